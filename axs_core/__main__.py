@@ -1,0 +1,3 @@
+from axs_core.cli.main import main
+
+raise SystemExit(main())

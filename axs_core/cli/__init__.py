@@ -1,0 +1,1 @@
+"""Words to a pipeline, and results to text."""

@@ -1,0 +1,51 @@
+"""The text of `--help` and `help`."""
+
+from __future__ import annotations
+
+import inspect
+
+from axs_core.language.actions import Action
+from axs_core.language.receiver import Receiver
+
+USAGE = """\
+axs finds a result, or runs the recipes that make it.
+
+usage: axs [--json] [--quiet] [--debug] ACTION [ARGUMENT...] [ , ACTION [ARGUMENT...] ]...
+
+  axs byquery QUERY                  the entry that answers; made now if there is none
+  axs byquery QUERY ---              only look; prints None if there is none
+  axs byquery QUERY --fresh+         make a new one, and keep the old
+  axs byquery QUERY , get KEY        one of its values
+  axs byquery QUERY , get_path       where its files are
+  axs recipes [TEXT]                 what can be made, and with which parameters
+  axs list [QUERY]                   what exists
+  axs help [ACTION]                  every action, or one in detail
+
+A query is tags and conditions, such as loadgen_output,task=mixtral,framework=torch,profile=demo
+A comma with a space on each side passes the result to the next action.
+
+  --json      print the result as JSON
+  --quiet     keep warnings and errors on stderr, and nothing else
+  --debug     show tracebacks
+  --version   print the version
+
+Results go to stdout, all else to stderr. The exit status is 0 for an answer, 1 for a failure or
+no answer, and 2 for bad usage. Entries are kept in $AXS_WORK_COLLECTION."""
+
+
+def describe(receiver: Receiver, action_name: str | None) -> str:
+    if action_name is not None:
+        action = receiver._find_action(str(action_name))
+        text = inspect.getdoc(action.function) or "It has no description."
+        return f"{_signature(action_name, action)}\n\n{text}"
+    lines = [
+        f"  {name:<18} {(inspect.getdoc(action.function) or '').partition(chr(10))[0]}".rstrip()
+        for name, action in receiver._actions().items()
+    ]
+    return "\n".join([f"Actions of {receiver}:", *lines])
+
+
+def _signature(name: str, action: Action) -> str:
+    words = [f"[{p}]" if p in action.defaults else p for p in action.positional]
+    words += ["..."] * action.takes_spare_positionals + [f"[--{p}]" for p in action.keyword_only]
+    return " ".join([name, *words])

@@ -1,0 +1,162 @@
+"""The `axs` command."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from axs_core import __version__
+from axs_core.cli.commands import CommandKernel, Report
+from axs_core.cli.words import parse_pipeline
+from axs_core.errors import AxsError, NoAnswer, ProgramFailed, UsageError, did_you_mean
+from axs_core.language.pipeline import run_pipeline
+from axs_core.language.values import is_call
+from axs_core.reporter import Reporter
+from axs_core.resolve.credentials import public
+from axs_core.store.entry import to_references
+from axs_core.store.store import default_work_path
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_FLAGS = ("json", "quiet", "debug", "help", "version")
+_SHORT_FLAGS = {"-h": "help", "-q": "quiet"}
+# No formula runs in the scope of these actions, so an option that they lack can only be a mistake.
+_CLOSED_ACTIONS = ("byquery", "all_byquery", "byqueries", "recipes", "list", "help")
+_RECURSION_LIMIT = 10_000  # Room for the deepest chain of formulas that the language allows.
+
+
+def main(argv: list[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else list(argv)
+    flags: set[str] = set()
+    sys.setrecursionlimit(_RECURSION_LIMIT)
+    _interrupt_on_termination()
+    try:
+        status = _run(words, flags)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt as interrupt:
+        number = interrupt.args[0] if interrupt.args else 2
+        print("axs: interrupted; unfinished work was not cached", file=sys.stderr)
+        return 128 + int(number)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception as error:
+        if "debug" in flags:
+            import traceback
+
+            traceback.print_exc()
+        print(public(_explain(error, flags)), file=sys.stderr)
+        return error.exit_status if isinstance(error, AxsError) else 1
+
+
+def _interrupt_on_termination() -> None:
+    """Treat `kill` and Slurm's time limit like Ctrl-C, so that programs stop when we do."""
+    import _signal  # type: ignore[import-not-found]  # `signal` adds a millisecond of enums.
+
+    def interrupt(number: int, _frame: object) -> None:
+        raise KeyboardInterrupt(number)
+
+    for number in (_signal.SIGTERM, _signal.SIGHUP):
+        if _signal.getsignal(number) == _signal.SIG_DFL:  # nohup has its own idea of SIGHUP.
+            _signal.signal(number, interrupt)
+
+
+def _run(words: list[str], flags: set[str]) -> int:
+    while words and words[0].startswith("-"):
+        flags.add(_read_flag(words.pop(0)))
+    if "version" in flags:
+        print(f"axs {__version__}")
+        return 0
+    if "help" in flags or not words:
+        from axs_core.cli.help import USAGE
+
+        print(USAGE)
+        return 0
+
+    pipeline = parse_pipeline(words)
+    kernel = CommandKernel(default_work_path(), Reporter())
+    _check_options(kernel, pipeline, flags)
+    kernel._reporter = _reporter("quiet" in flags)
+    try:
+        result = run_pipeline(kernel, pipeline, strict=True)
+    except NoAnswer:
+        _print(None, "json" in flags)
+        raise
+    _print(result, "json" in flags)
+    return 0
+
+
+def _read_flag(word: str) -> str:
+    flag = _SHORT_FLAGS.get(word, word.removeprefix("--"))
+    if flag not in _FLAGS:
+        hint = did_you_mean(word, [f"--{known}" for known in _FLAGS])
+        raise UsageError(f"unknown flag {word!r:.200}", hint or "Options go after their action.")
+    return flag
+
+
+def _check_options(kernel: CommandKernel, pipeline: list[Any], flags: set[str]) -> None:
+    """Take up flags typed after an action that has no use for them, and refuse stray options."""
+    for position, step in enumerate(pipeline):
+        if not step or not isinstance(step, list):
+            continue
+        name, args, named = step[:3]
+        starts_at_kernel = (
+            position == 0
+            or not pipeline[position - 1]
+            or not (isinstance(pipeline[position - 1], list))
+        )
+        is_closed = name in _CLOSED_ACTIONS and starts_at_kernel and not any(map(is_call, args))
+        if position == 0 and named.get("help") is True and kernel.can(name):
+            pipeline[:] = [["help", [name]]]
+            return
+        if is_closed or (name in ("get", "get_path") and position):
+            flags.update(f for f in _FLAGS[:3] if named.get(f) is True and f not in args)
+        action = kernel._action(name)
+        for key in named if is_closed and action else ():
+            assert action is not None
+            if key not in (*action.positional, *action.keyword_only, *flags):
+                guess = did_you_mean(f"--{key}", [f"--{option}" for option in action.defaults])
+                raise UsageError(
+                    f"{name} has no option --{key}",
+                    guess or f"Parameters go inside the query: TAG,{key}=VALUE",
+                )
+
+
+def _reporter(quiet: bool) -> Reporter:
+    if quiet or not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+        return Reporter(quiet)
+    from axs_core.cli.progress import TerminalReporter
+
+    return TerminalReporter()
+
+
+def _print(result: Any, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(_for_json(to_references(result)), indent=2))
+    elif isinstance(result, Report):
+        result.show(result)
+    else:
+        print(to_references(result))
+
+
+def _for_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {k if isinstance(k, str) else str(k): _for_json(v) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [_for_json(item) for item in value]
+    if isinstance(value, float) and (value != value or abs(value) == float("inf")):
+        return None  # JSON has no spelling for these.
+    return value if isinstance(value, str | int | float | None) else str(value)
+
+
+def _explain(error: Exception, flags: set[str]) -> str:
+    if not isinstance(error, AxsError):
+        hint = "" if "debug" in flags else "\nPut --debug before the first action for a traceback."
+        return f"axs: error: {type(error).__name__}: {error}{hint}"
+    if isinstance(error, ProgramFailed) and "quiet" in flags and error.log_tail:
+        return f"{error.log_tail}\naxs: error: {error}"  # Otherwise it has just scrolled by.
+    return f"axs: error: {error}"

@@ -1,0 +1,50 @@
+"""Every failure that axs explains. The command line renders them in one place."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+
+class AxsError(Exception):
+    """A failure with its cause and, where one is known, the next step."""
+
+    exit_status = 1
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message, hint)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message}\n{self.hint}" if self.hint else self.message
+
+
+class UsageError(AxsError):
+    """The command, query or value is malformed; asking again as it stands cannot work."""
+
+    exit_status = 2
+
+
+class Missing(AxsError, KeyError):
+    """A parameter or path has no value. It is a KeyError so that `entry[name]` acts as a dict."""
+
+
+class NoAnswer(AxsError):
+    """A search found nothing. Formulas see None; a command that ends here exits with 1."""
+
+
+class ProgramFailed(AxsError):
+    """A recipe's program ended badly. `log_tail` holds its last lines."""
+
+    log_tail = ""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A suggestion to use as a hint, or nothing if no known word is close."""
+    from difflib import get_close_matches
+
+    folded = {name.casefold(): name for name in known}
+    close = get_close_matches(word.casefold(), folded, n=1)
+    return f"Did you mean {folded[close[0]]}?" if close else ""

@@ -1,0 +1,1 @@
+"""Queries, expressions, scopes and built-in actions. Knows nothing of directories."""

@@ -1,0 +1,147 @@
+"""The actions that every receiver has. Each docstring is the text of `axs help ACTION`."""
+
+from __future__ import annotations
+
+import builtins
+import re
+from importlib import import_module
+
+from axs_core.errors import AxsError, Missing, NoAnswer, UsageError, did_you_mean
+from axs_core.language.actions import built_in, none_if_no_answer
+from axs_core.language.code import expose_helper_modules
+from axs_core.language.pipeline import run_pipeline
+from axs_core.language.receiver import Receiver
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_ANCHOR = r"#\{([\w.]+)\}#"
+_NO_DEFAULT = object()
+
+
+class Builtins(Receiver):
+    @none_if_no_answer
+    @built_in()
+    def get(self, param_name: str, default_value: Any = _NO_DEFAULT) -> Any:
+        """The value of a parameter, or else the default.
+
+        axs get colour --colour=teal
+        """
+        try:
+            return self[param_name]
+        except Missing as missing:
+            if default_value is not _NO_DEFAULT:
+                return default_value
+            raise _NoSuchParameter(self, param_name, missing) from None
+
+    @built_in()
+    def noop(self, value: Any) -> Any:
+        """The argument itself, to start a pipeline with.
+
+        axs noop red-green , split -
+        """
+        return value
+
+    @built_in()
+    def can(self, action_name: str) -> bool:
+        """Whether an action of that name exists.
+
+        axs can substitute
+        """
+        return self._action(action_name) is not None
+
+    @built_in()
+    def throw(self, message: str, exception_class: str | None = None) -> None:
+        """Fail with a message, as the named Python exception if one is given."""
+        raise self.attr(exception_class)(message) if exception_class else AxsError(str(message))
+
+    @built_in()
+    def substitute(self, template: Any, times: int = 1) -> Any:
+        """Replace each #{path}# in a string, or throughout a list or dict.
+
+        axs substitute 'hello #{who}#' --who=world
+        """
+        for _ in range(times):
+            template = self._substitute_once(template)
+        return template
+
+    def _substitute_once(self, template: Any) -> Any:
+        if isinstance(template, str):
+            if whole := re.fullmatch(_ANCHOR, template):
+                return self.dig(whole[1], safe=True)
+            return re.sub(_ANCHOR, lambda anchor: str(self.dig(anchor[1], safe=True)), template)
+        if isinstance(template, list):
+            if len(template) == 2 and template[0] == "AS#IS":
+                return template[1]
+            return [self._substitute_once(item) for item in template]
+        if isinstance(template, dict):
+            return {self._substitute_once(k): self._substitute_once(v) for k, v in template.items()}
+        return template
+
+    @built_in(remembered=True)
+    def case(
+        self, subject: Any, *arms: Any, default_value: Any = None, execute_value: bool = False
+    ) -> Any:
+        """The value after the first key that equals the subject, or is a list holding it.
+
+        axs case b a 1 b 2
+        """
+        if len(arms) % 2:
+            raise UsageError(f"case takes keys and values in pairs; {arms[-1]!r} has no value")
+        chosen = default_value
+        for key, value in zip(arms[::2], arms[1::2], strict=True):
+            keys = [key, *key] if isinstance(key, list) else [key]
+            if any(type(k) is type(subject) and k == subject for k in keys):
+                chosen = value
+                break
+        return self.execute(chosen) if execute_value and chosen is not None else chosen
+
+    @none_if_no_answer
+    @built_in()
+    def execute(self, pipeline: list[Any], data: dict[str, Any] | None = None) -> Any:
+        """Run a stored pipeline, with `data` in force at every step.
+
+        axs execute '---=[["noop", "quiet"], ["upper"]]'
+        """
+        return run_pipeline(self, pipeline, data)
+
+    @built_in(remembered=True)
+    def func(self, function_name: str, /, *args: Any, **keywords: Any) -> Any:
+        """Call a Python function: a built-in, or a dotted name to import.
+
+        axs func os.path.join a b
+        """
+        return self.attr(function_name)(*args, **keywords)
+
+    @built_in()
+    def attr(self, attribute_name: str) -> Any:
+        """A Python object, by its dotted name.
+
+        axs attr string.digits
+        """
+        expose_helper_modules()
+        first, *rest = str(attribute_name).split(".")
+        try:
+            found = getattr(builtins, first) if hasattr(builtins, first) else import_module(first)
+            for depth, name in enumerate(rest, 1):
+                if not hasattr(found, name):
+                    import_module(".".join([first, *rest[:depth]]))
+                found = getattr(found, name)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise AxsError(f"Python has no {attribute_name}: {error}") from None
+        return found
+
+
+class _NoSuchParameter(NoAnswer):
+    """Formulas miss parameters all the time, so the suggestion is worked out only if shown."""
+
+    def __init__(self, receiver: Receiver, name: str, cause: Missing) -> None:
+        self.message = cause.message
+        self._receiver = receiver
+        self._name = str(name)
+
+    @property
+    def hint(self) -> str:  # type: ignore[override]
+        names = {name for holder in self._receiver._lineage() for name in holder.own_data()}
+        return did_you_mean(self._name, names - {self._name})

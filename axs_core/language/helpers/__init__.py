@@ -1,0 +1,1 @@
+"""Modules that `code_axs.py` files import by their bare names."""

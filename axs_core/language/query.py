@@ -1,0 +1,236 @@
+"""Queries as values that print, hash and compare.
+
+query     = condition ("," condition)*      commas inside double quotes do not split
+condition = ["!" | "^" | "-"] tag
+          | key ("." | "!." | "+" | "-")
+          | key operator value
+          | tag "-:" query                  in a rule only
+key       = word ("." word)*
+
+A query may also be a list, of such strings and of [key, value] or [key, operator, value].
+"""
+
+from __future__ import annotations
+
+import operator
+import re
+
+from axs_core.errors import UsageError
+from axs_core.language.values import coerce, freeze, unquote
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+    from typing import Any
+
+MAX_QUERY_LENGTH = 65_536
+
+TAG, NOT_TAG, SHORTHAND = "tag", "!tag", "-:"
+EQUALITIES = ("=", "===", "?=")
+_SETTERS = ("=", "===", ":=", "+", "-")
+_SPELLINGS = {"==": "=", "<>": "!="}
+_UNARY_VALUES = {".": None, "!.": None, "+": True, "-": False}
+_TESTS: dict[str, Callable[[Any, Any], Any]] = {
+    **dict.fromkeys((*EQUALITIES, ":="), operator.eq),
+    **dict.fromkeys(("!=", "!=="), operator.ne),
+    **dict.fromkeys((TAG, SHORTHAND, ":"), lambda x, v: isinstance(x, list) and v in x),
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    NOT_TAG: lambda x, v: not (isinstance(x, list) and v in x),
+    "!:": lambda x, v: isinstance(x, list) and v not in x,
+    ".": lambda x, _: x is not None,
+    "!.": lambda x, _: x is None,
+    "+": lambda x, _: x,
+    "-": lambda x, _: not x,
+}
+_CONDITION = re.compile(
+    r"(?P<key>\w+(?:\.\w+)*)\s*"
+    r"(?:(?P<op>===|!==|==|!=|<>|<=|>=|:=|!:|\?=|-:|[=<>:])\s*(?P<text>.*)|(?P<unary>!\.|[.+-]))"
+    r"|(?P<negation>[!^-]?)(?P<tag>\w+(?:-\w+)*)",
+    re.DOTALL,
+)
+
+
+class Condition:
+    """One test of one key. `text` is the value as typed, for those who know its real type."""
+
+    __slots__ = ("key", "op", "text", "value")
+
+    def __init__(self, key: str, op: str, value: Any, text: str | None = None) -> None:
+        self.key = key
+        self.op = op
+        self.value = value
+        self.text = text
+
+    @property
+    def is_tag(self) -> bool:
+        return self.op in (TAG, NOT_TAG, SHORTHAND)
+
+    @property
+    def sets_value(self) -> bool:
+        return self.op in _SETTERS
+
+    def holds(self, value: Any) -> bool:
+        try:
+            return bool(_TESTS[self.op](value, self.value))
+        except TypeError:
+            return False  # Null, or text against a number: neither is less or greater.
+
+    def __str__(self) -> str:
+        if self.op == SHORTHAND:
+            return f"{self.value}{SHORTHAND}{self.text}"
+        if self.is_tag:
+            return f"!{self.value}" if self.op == NOT_TAG else str(self.value)
+        if self.op in _UNARY_VALUES:
+            return self.key + self.op
+        if self.text is not None:
+            return self.key + self.op + self.text
+        if self.op in ("=", ":=") and isinstance(self.value, list):
+            return f"{self.key}:={':'.join(map(_spell, self.value))}"
+        if self.op == "=" and isinstance(self.value, bool):
+            return self.key + ("+" if self.value else "-")
+        return self.key + self.op + _spell(self.value)
+
+    def __repr__(self) -> str:
+        return f"Condition({str(self)!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Condition) and self._meaning() == other._meaning()
+
+    def __hash__(self) -> int:
+        return hash(self._meaning())
+
+    def _meaning(self) -> tuple[Any, ...]:
+        return self.key, self.op, freeze(self.value)
+
+
+class Query:
+    """Conditions in the order given. `source` is the string or list that they came from."""
+
+    __slots__ = ("conditions", "source")
+
+    def __init__(self, conditions: Iterable[Condition], source: Any = None) -> None:
+        self.conditions = tuple(conditions)
+        self.source = str(self) if source is None else source
+
+    @classmethod
+    def parse(cls, source: Any, in_rule: bool = False) -> Query:
+        if isinstance(source, Query):
+            return source
+        items = split_conditions(source) if isinstance(source, str) else source or []
+        if not isinstance(items, list | tuple):
+            raise UsageError(f"a query is text or a list of conditions, not {source!r}")
+        conditions = [_parse_item(item) for item in items if item not in (None, "")]
+        for condition in conditions:
+            if condition.op == SHORTHAND and not in_rule:
+                raise UsageError(f"'{condition}' is allowed only in a rule's conditions")
+        return cls(conditions, source)
+
+    @property
+    def tags(self) -> list[str]:
+        return list(dict.fromkeys(c.value for c in self if c.op in (TAG, SHORTHAND)))
+
+    @property
+    def negated_tags(self) -> list[str]:
+        return [c.value for c in self if c.op == NOT_TAG]
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """What the setting conditions set."""
+        return {c.key: c.value for c in self if c.sets_value}
+
+    def mentions(self, key: str) -> bool:
+        return any(c.key == key for c in self)
+
+    def holds(self, value_of: Callable[[str], Any]) -> bool:
+        return all(c.holds(value_of(c.key)) for c in self)
+
+    def refuse_contradictions(self) -> None:
+        """Fail now if the query sets a value that another of its conditions rejects."""
+        setters = {c.key: c for c in self if c.sets_value}
+        for condition in self:
+            setter = setters.get(condition.key)
+            if setter and not condition.holds(setter.value):
+                raise UsageError(f"the query asks for both {condition} and {setter}", "Keep one.")
+
+    def __iter__(self) -> Iterator[Condition]:
+        return iter(self.conditions)
+
+    def __len__(self) -> int:
+        return len(self.conditions)
+
+    def __str__(self) -> str:
+        return ",".join(map(str, self))
+
+
+def split_conditions(text: str) -> list[str]:
+    if len(text) > MAX_QUERY_LENGTH:
+        raise UsageError(f"the query has {len(text)} characters; the limit is {MAX_QUERY_LENGTH}")
+    if text.count('"') % 2:
+        raise UsageError(f"the query {_excerpt(text)} has a double quote that is never closed")
+    return [part.strip() for part in split_unquoted(text, ",")]
+
+
+def split_unquoted(text: str, delimiter: str) -> list[str]:
+    parts: list[str] = []
+    quote_is_open = False
+    for piece in text.split(delimiter):
+        if quote_is_open:
+            parts[-1] += delimiter + piece
+        else:
+            parts.append(piece)
+        quote_is_open ^= bool(piece.count('"') % 2)
+    return parts
+
+
+def parse_condition(text: str) -> Condition:
+    match = _CONDITION.fullmatch(text)
+    if not match:
+        raise UsageError(
+            f"cannot read the condition {_excerpt(text)}",
+            "Write a tag or key=value, with commas between conditions. "
+            'Put a value that holds a comma in double quotes: key="a,b".',
+        )
+    if match["tag"]:
+        return Condition("tags", NOT_TAG if match["negation"] else TAG, match["tag"])
+    if match["unary"]:
+        return Condition(match["key"], match["unary"], _UNARY_VALUES[match["unary"]])
+    key, op, text = match["key"], _SPELLINGS.get(match["op"], match["op"]), match["text"]
+    if op == SHORTHAND:
+        return Condition("tags", op, key, text)
+    if op == ":=":
+        return Condition(key, op, [coerce(item) for item in split_unquoted(text, ":")], text)
+    return Condition(key, op, text if op in ("===", "!==") else coerce(text), text)
+
+
+def literal_text(condition: Condition) -> str | None:
+    """The characters that the user meant as the value, if it was typed at all."""
+    if condition.text is None or condition.op in ("===", "!=="):
+        return condition.text
+    return unquote(condition.text)
+
+
+def _parse_item(item: Any) -> Condition:
+    match item:
+        case str():
+            return parse_condition(item.strip())
+        case [str(key), value]:
+            return Condition(key, "=", value)
+        case [str(key), str(op), value] if _SPELLINGS.get(op, op) in _TESTS and op != SHORTHAND:
+            return Condition(key, _SPELLINGS.get(op, op), _UNARY_VALUES.get(op, value))
+    raise UsageError(
+        f"cannot read the condition {item!r}",
+        "In a list, a condition is a string, [key, value] or [key, operator, value].",
+    )
+
+
+def _spell(value: Any) -> str:
+    text = str(value)
+    ambiguous = coerce(text) != text or text != text.strip() or "," in text or text[:1] == "="
+    return f'"{text}"' if isinstance(value, str) and ambiguous else text
+
+
+def _excerpt(text: str) -> str:
+    return repr(text if len(text) <= 200 else text[:200] + "...")

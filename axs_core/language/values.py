@@ -1,0 +1,98 @@
+"""Plain values: how text becomes one, and how one is copied, compared and kept from evaluation."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+ESCAPE = "AS^IS"
+CALL_MARKS = ("^", "^^")
+MAX_NESTING = 100
+
+_NUMBER_CHARACTERS = frozenset("0123456789+-.eE")
+
+
+def is_quoted(text: str) -> bool:
+    return len(text) >= 2 and text[0] == text[-1] == '"'
+
+
+def unquote(text: str) -> str:
+    return text[1:-1] if is_quoted(text) else text
+
+
+def coerce(text: str) -> int | float | str:
+    """Read a word as a number if it is one; double quotes keep it text."""
+    if is_quoted(text):
+        return text[1:-1]
+    # Python alone would also take "1_0" and "nan", and read a checksum like "12e999" as infinity.
+    if _NUMBER_CHARACTERS.issuperset(text):
+        for number_type in (int, float):
+            try:
+                number = number_type(text)
+            except ValueError:
+                continue
+            if abs(number) != float("inf"):
+                return number
+    return text
+
+
+def is_call(value: Any) -> bool:
+    return type(value) is list and bool(value) and _is_one_of(value[0], CALL_MARKS)
+
+
+def is_escaped(value: Any) -> bool:
+    if type(value) is list:
+        return bool(value) and _is_one_of(value[0], (ESCAPE,))
+    return type(value) is dict and len(value) == 1 and ESCAPE in value
+
+
+def _is_one_of(value: Any, marks: tuple[str, ...]) -> bool:
+    return type(value) is str and value in marks
+
+
+def escape(value: Any) -> Any:
+    """What evaluates to `value` in one pass. Data that looks like no formula stays as it is."""
+    if is_call(value) or is_escaped(value):
+        return [ESCAPE, *value] if type(value) is list else {ESCAPE: value}
+    if type(value) is list:
+        return [escape(item) for item in value]
+    if type(value) is dict:
+        return {key: escape(item) for key, item in value.items()}
+    return value
+
+
+def copy_data(value: Any) -> Any:
+    """Copy lists and dicts, and share everything else, entries included."""
+    if type(value) is list:
+        return [copy_data(item) for item in value]
+    if type(value) is dict:
+        return {key: copy_data(item) for key, item in value.items()}
+    return value
+
+
+def nests_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        containers = [item for item in level if isinstance(item, list | dict)]
+        if not containers:
+            return False
+        level = [
+            item
+            for container in containers
+            for item in (container.values() if isinstance(container, dict) else container)
+        ]
+    return True
+
+
+def freeze(value: Any) -> object:
+    """A dictionary key for any value, under which 1, 1.0 and True differ."""
+    if type(value) in (list, tuple):
+        return type(value), tuple(map(freeze, value))
+    if type(value) is dict:
+        return dict, tuple((key, freeze(item)) for key, item in value.items())
+    try:
+        hash(value)
+    except TypeError:
+        return object()  # It may have changed since it was last seen, so it equals nothing.
+    return type(value), value

@@ -1,0 +1,99 @@
+"""Where notices, program output and progress go. Results never pass through here."""
+
+from __future__ import annotations
+
+import sys
+import time
+
+PLAIN_PROGRESS_SECONDS = 10
+
+
+class Progress:
+    """How far one production has come."""
+
+    __slots__ = ("detail", "done", "seconds_left", "total", "unit")
+
+    def __init__(
+        self,
+        done: float,
+        total: float | None = None,
+        unit: str = "",
+        detail: str = "",
+        seconds_left: float | None = None,
+    ) -> None:
+        self.done = float(done)
+        self.total = float(total) if total else None
+        self.unit = str(unit)
+        self.detail = str(detail)
+        self.seconds_left = None if seconds_left is None else int(seconds_left)
+
+    def __str__(self) -> str:
+        amounts = [self.done] if self.total is None else [self.done, self.total]
+        if self.unit == "bytes":
+            count = " of ".join(map(format_size, amounts))
+        else:
+            count = f"{'/'.join(f'{amount:.0f}' for amount in amounts)} {self.unit}".rstrip()
+        left = "" if self.seconds_left is None else f"{format_duration(self.seconds_left)} left"
+        return ", ".join(filter(None, [count, self.detail, left]))
+
+
+class Reporter:
+    """Writes plain lines to stderr. Any thread may call it."""
+
+    def __init__(self, quiet: bool = False) -> None:
+        self.quiet = quiet
+        self._warned: set[str] = set()
+        self._progress_shown_at: dict[str, float] = {}
+
+    def note(self, message: str) -> None:
+        """Say what is going on."""
+        if not self.quiet:
+            self._write(f"axs: {message}")
+
+    def warn(self, message: str) -> None:
+        """Say, once, something that bears on how far the answer can be trusted."""
+        if message not in self._warned:
+            self._warned.add(message)
+            self._write(f"axs: warning: {message}")
+
+    def output(self, task: str, line: str) -> None:
+        """Pass on a line that a task's program wrote."""
+        if not self.quiet:
+            self._write(f"{task} | {line}")
+
+    def progress(self, task: str, progress: Progress) -> None:
+        now = time.monotonic()
+        if now - self._progress_shown_at.get(task, -PLAIN_PROGRESS_SECONDS) >= (
+            PLAIN_PROGRESS_SECONDS
+        ):
+            self._progress_shown_at[task] = now
+            self.output(task, str(progress))
+
+    def finished(self, task: str) -> None:
+        """The task will report no more progress, whether it succeeded or not."""
+        self._progress_shown_at.pop(task, None)
+
+    def _write(self, line: str) -> None:
+        try:
+            sys.stderr.write(line + "\n")
+            sys.stderr.flush()
+        except OSError:
+            self.quiet = True  # A closed terminal must not end a run of several days.
+
+
+def format_size(size: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:.3g} TB"
+
+
+def format_duration(seconds: float) -> str:
+    minutes, seconds = divmod(max(int(seconds), 0), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours >= 48:
+        return f"{hours // 24}d {hours % 24}h"
+    if hours:
+        return f"{hours}h {minutes:02}m"
+    return f"{minutes}m {seconds:02}s" if minutes else f"{seconds}s"

@@ -1,0 +1,120 @@
+"""What can be made, and what exists: plain rows, for the command line to lay out."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+from datetime import datetime
+from typing import Any
+
+from axs_core.language.expressions import evaluate
+from axs_core.language.query import Query
+from axs_core.resolve.answers import matches
+from axs_core.resolve.chain import lock_path
+from axs_core.resolve.kernel import Entry, Kernel
+from axs_core.resolve.parameters import Parameter
+from axs_core.resolve.provenance import change_since, damage, provenance_of
+from axs_core.resolve.remarks import staleness
+from axs_core.resolve.rules import Rule
+from axs_core.store.terms import RULES
+
+
+def describe_recipes(kernel: Kernel, text: str) -> list[dict[str, Any]]:
+    """Each recipe and classic rule whose name, query or summary holds `text`."""
+    described: dict[Any, dict[str, Any]] = {}
+    for rule in kernel.rules(kernel.work_collection(), RULES, thorough=True):
+        described[rule.advertiser if rule.advertiser.is_recipe else rule] = _describe_rule(rule)
+    rows = list(described.values())
+    named = [row for row in rows if row["name"] == text]
+    return named or [
+        row
+        for row in rows
+        if text.casefold() in " ".join([row["name"], *row["provides"], row["summary"]]).casefold()
+    ]
+
+
+def _describe_rule(rule: Rule) -> dict[str, Any]:
+    entry = rule.advertiser
+    recipe = entry.recipe() if entry.is_recipe else None
+    summary = entry.own_data().get("summary")
+    return {
+        "name": entry.get_name(),
+        "summary": summary if isinstance(summary, str) else "",
+        "provides": [str(query) for query in (recipe.provides if recipe else [rule.conditions])],
+        "parameters": [_describe_parameter(p) for p in recipe.parameters.values()]
+        if recipe
+        else [],
+        "path": entry.directory,
+    }
+
+
+def _describe_parameter(parameter: Parameter) -> dict[str, Any]:
+    fields = ("name", "type", "required", "default", "choices", "identity", "detected", "help")
+    described = {field: getattr(parameter, field) for field in fields}
+    return described | ({"default": None} if parameter.secret else {})
+
+
+def user_entries(kernel: Kernel, query: Query) -> list[Entry]:
+    """Without a query: all but collections, recipes and what comes with axs."""
+    found = matches(kernel.work_collection(), query, thorough=True)
+    return [
+        entry
+        for entry in found
+        if query or not (entry.is_collection or entry.is_recipe or kernel._is_part_of_axs(entry))
+    ]
+
+
+def describe_entry(entry: Entry) -> dict[str, Any]:
+    state, reason = state_of(entry)
+    made_for = evaluate(entry.own_data().get("__query"), entry)
+    return {
+        "name": entry.get_name(),
+        "state": state,
+        "reason": reason,
+        "size": size_of(entry.directory) if not entry._is_bare_file() else 0,
+        "modified": _modified(entry).isoformat(timespec="seconds"),
+        "query": made_for if isinstance(made_for, str | None) else str(Query.parse(made_for)),
+        "path": entry._path,
+    }
+
+
+def state_of(entry: Entry) -> tuple[str, str | None]:
+    record = provenance_of(entry)
+    if not entry.is_complete:
+        if record and is_being_made(entry.get_kernel(), record["identity"]):
+            return "running", None
+        return "failed", "it was never finished"
+    if record and (reason := damage(entry, record)):
+        return "damaged", reason
+    if record and (reason := staleness(entry) or change_since(record)):
+        return "stale", reason
+    return "complete", None
+
+
+def is_being_made(kernel: Kernel, identity: str) -> bool:
+    try:
+        with open(lock_path(kernel, identity), "rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def size_of(directory: str) -> int:
+    """Bytes under a directory, not counting what its links point to."""
+    total = 0
+    for parent, _, names in os.walk(directory):
+        for name in names:
+            try:
+                total += os.lstat(os.path.join(parent, name)).st_size
+            except FileNotFoundError:
+                continue  # A program is still at work here.
+    return total
+
+
+def _modified(entry: Entry) -> datetime:
+    record = provenance_of(entry)
+    if record:
+        return datetime.fromisoformat(record.get("finished") or record["started"])
+    path = entry._data_file() if os.path.exists(entry._data_file()) else entry.directory
+    return datetime.fromtimestamp(os.path.getmtime(path)).astimezone()

@@ -1,0 +1,136 @@
+"""Runs a recipe's program: logs what it writes, shows its progress, and says how it ended."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import selectors
+import signal
+import subprocess
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TextIO
+
+from axs_core.errors import AxsError, ProgramFailed
+from axs_core.reporter import Progress, Reporter
+from axs_core.store.locks import FileLock
+
+PROGRESS_PREFIX = "::progress "
+_TAIL_LINES = 15
+_LONGEST_LINE = 1 << 16
+_GRACE_SECONDS = 5
+_SIGNAL_HINTS = {
+    signal.SIGKILL: "The system sends that when it runs out of memory, and so does kill -9. ",
+}
+
+_running: set[subprocess.Popen[bytes]] = set()
+
+
+@dataclass(frozen=True)
+class Program:
+    task: str
+    argv: Sequence[str]
+    directory: str
+    environment: Mapping[str, str]
+    scrub: Callable[[str], str]
+
+    def run(self, log: TextIO, locks: Sequence[FileLock], reporter: Reporter) -> None:
+        """The child holds the locks too, so that if we are killed no one works beside it."""
+        child = self._start(locks)
+        tail: deque[str] = deque(maxlen=_TAIL_LINES)
+        try:
+            _running.add(child)
+            for lock in locks:
+                lock.name_holder(child.pid)
+            for line in map(self.scrub, _lines_of(child)):
+                if progress := _read_progress(line):
+                    reporter.progress(self.task, progress)
+                else:
+                    tail.append(line)
+                    reporter.output(self.task, line)
+                    log.write(line + "\n")
+                    log.flush()
+            status = child.wait()
+        finally:
+            stop(child)
+            _running.discard(child)
+            reporter.finished(self.task)
+        if status:
+            failure = _failure(self.task, status, log.name)
+            failure.log_tail = "\n".join(tail)
+            log.write(f"axs: {failure.message}\n")
+            raise failure
+
+    def _start(self, locks: Sequence[FileLock]) -> subprocess.Popen[bytes]:
+        try:
+            return subprocess.Popen(
+                self.argv,
+                cwd=self.directory,
+                env=self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                pass_fds=[lock.descriptor for lock in locks],
+            )
+        except (OSError, ValueError) as error:
+            raise AxsError(
+                f"{self.task} cannot start {self.argv[0]}: {getattr(error, 'strerror', error)}",
+                "Install it, or correct `run` in the recipe.",
+            ) from None
+
+
+def stop(child: subprocess.Popen[bytes]) -> None:
+    child.terminate()
+    try:
+        child.wait(_GRACE_SECONDS)
+    except subprocess.TimeoutExpired:
+        child.kill()
+        child.wait()
+
+
+def stop_all() -> None:
+    """For an interrupt, which only the main thread is told of."""
+    for child in list(_running):
+        stop(child)
+
+
+def _lines_of(child: subprocess.Popen[bytes]) -> Iterator[str]:
+    """Ends with the child, even if something that it started keeps the pipe open."""
+    assert child.stdout is not None
+    pending = b""
+    with child.stdout, selectors.DefaultSelector() as selector:
+        selector.register(child.stdout, selectors.EVENT_READ)
+        reads_after_exit = 0
+        while reads_after_exit < 16:  # Enough to empty a full pipe.
+            has_ended = child.poll() is not None
+            reads_after_exit += has_ended
+            if not selector.select(0 if has_ended else 0.2):
+                continue
+            chunk = os.read(child.stdout.fileno(), 1 << 16)
+            if not chunk:
+                break
+            *lines, pending = re.split(rb"\r\n?|\n", pending + chunk)
+            if len(pending) > _LONGEST_LINE:
+                lines, pending = [*lines, pending], b""
+            yield from (line.decode(errors="replace") for line in lines)
+    if pending:
+        yield pending.decode(errors="replace")
+
+
+def _read_progress(line: str) -> Progress | None:
+    if line.startswith(PROGRESS_PREFIX):
+        with suppress(ValueError, TypeError, OverflowError):
+            return Progress(**json.loads(line.removeprefix(PROGRESS_PREFIX)))
+    return None
+
+
+def _failure(task: str, status: int, log_path: str) -> ProgramFailed:
+    next_step = f"Nothing was cached, so asking again retries. The log is {log_path}"
+    if status > 0:
+        return ProgramFailed(f"{task} failed with exit status {status}", next_step)
+    name = next((s.name for s in signal.Signals if s == -status), f"signal {-status}")
+    cause = next((hint for number, hint in _SIGNAL_HINTS.items() if number == -status), "")
+    return ProgramFailed(f"{task} was killed by {name}", cause + next_step)

@@ -1,0 +1,80 @@
+"""A `recipe.yaml`, once checked: an entry with a rule. Lookups get it without parsing YAML."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from axs_core.errors import AxsError
+from axs_core.language.query import Query
+from axs_core.language.values import escape
+from axs_core.resolve.parameters import Parameter
+from axs_core.store.files import RECIPE_FILE, joint_stamp
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from axs_core.store.store import Store
+
+
+class Recipe:
+    def __init__(self, name: str, directory: str, spec: dict[str, Any]) -> None:
+        self.name = name
+        self.directory = directory
+        self.spec = spec
+        self.version: int = spec["version"]
+        self.parameters = {key: Parameter(key, p) for key, p in spec["parameters"].items()}
+        self.provides = [Query.parse(text) for text in spec["provides"]]
+        self.tags = list(dict.fromkeys(tag for query in self.provides for tag in query.tags))
+        self.fixed_values = self.provides[0].values
+
+    def digest(self, store: Store) -> str:
+        """Covers the recipe's folder, with its scripts, and the files that it includes."""
+        from axs_core.store.digests import file_digest, files_under, text_digest
+
+        names = [name for name in files_under(self.directory) if not _is_litter(name)]
+        paths = [os.path.join(self.directory, name) for name in names] + self.spec["included"]
+        current = joint_stamp(*paths)
+        known, digest = store._database.recall("recipe digest", self.directory)
+        if not current or current != known:
+            digest = text_digest(repr([names, [file_digest(path, store) for path in paths]]))
+            store._database.remember("recipe digest", self.directory, current, digest)
+        return digest
+
+
+def entry_data(spec: dict[str, Any]) -> dict[str, Any]:
+    """The entry that a recipe stands for."""
+    required = [f"{key}." for key, p in spec["parameters"].items() if Parameter(key, p).required]
+    return {
+        "summary": spec["summary"],
+        "_recipe": escape(spec),
+        "_producer_rules": [[",".join([text, *required]), [["run"]]] for text in spec["provides"]],
+    }
+
+
+def load_spec(directory: str, store: Store) -> dict[str, Any]:
+    """Parse the file, unless neither it nor an included file has changed since the last time."""
+    path = os.path.join(directory, RECIPE_FILE)
+    known, text = store._database.recall("recipe", path)
+    outcome = json.loads(text) if known else None
+    if outcome is None or known != joint_stamp(*outcome["files"]):
+        from axs_core.resolve.recipe_file import RecipeReader
+
+        reader = RecipeReader()
+        try:
+            outcome = {"spec": reader.read(path)}
+        except AxsError as error:
+            outcome = {"error": [error.message, error.hint]}
+        outcome["files"] = list(reader.stamps)
+        current = " ".join(reader.stamps.values()) if all(reader.stamps.values()) else ""
+        store._database.remember("recipe", path, current, json.dumps(outcome))
+    if "error" in outcome:
+        raise AxsError(*outcome["error"])
+    spec: dict[str, Any] = outcome["spec"]
+    return spec
+
+
+def _is_litter(name: str) -> bool:
+    """Editors' swap and backup files."""
+    return os.path.basename(name).startswith((".", "#")) or name.endswith("~")

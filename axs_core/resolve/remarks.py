@@ -1,0 +1,128 @@
+"""What a user should know about an answer, or about the lack of one."""
+
+from __future__ import annotations
+
+import os
+
+from axs_core.errors import AxsError, NoAnswer, did_you_mean
+from axs_core.language.expressions import evaluate
+from axs_core.language.query import Query
+from axs_core.resolve.credentials import public
+from axs_core.resolve.provenance import provenance_of, this_host
+from axs_core.store.terms import RULES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from axs_core.resolve.kernel import Entry
+    from axs_core.resolve.rules import Rule
+
+_SHOWN = 3
+
+
+def remark_on_answer(entry: Entry, query: Query, is_exact: bool) -> None:
+    reporter = entry.get_kernel()._reporter
+    name = entry.get_name()
+    if not is_exact and (unasked := _left_out(entry, query)):
+        reporter.warn(f"{name} was made with settings that the query leaves out: {unasked}")
+    record = provenance_of(entry)
+    if record is None or not entry.is_complete:
+        return
+    if record.get("is_host_specific") and record["host"] != this_host():
+        reporter.warn(f"{name} was made on another host, {record['host']}")
+    for caveat in record.get("caveats", ()):
+        reporter.warn(caveat["message"])
+    if reason := staleness(entry):
+        reporter.warn(f"{name} is stale: {reason}. Add --fresh+ to make it again.")
+
+
+def staleness(entry: Entry, visited: frozenset[Entry] = frozenset()) -> str | None:
+    """Why making the entry again might give something else."""
+    record = provenance_of(entry)
+    if record is None or entry in visited:
+        return None
+    kernel = entry.get_kernel()
+    maker = kernel.find_by_name(kernel.work_collection(), record["recipe"]["name"], thorough=False)
+    if maker and maker.is_recipe:
+        # A recipe that cannot be read might have ruled this entry out, so that error is not hidden.
+        recipe = maker.recipe()
+        if recipe.version != record["recipe"]["version"]:
+            return f"its recipe {recipe.name} is now at version {recipe.version}"
+        if recipe.digest(kernel) != record["recipe"]["digest"]:
+            return f"its recipe {recipe.name} has changed"
+    for name, known in record["inputs"].items():
+        from axs_core.store.digests import content_digest, content_stamp
+
+        path = os.path.normpath(os.path.join(entry.directory, known["path"]))
+        if not os.path.exists(path):
+            return f"its input {name}, {path}, is gone"
+        is_untouched = known["stamp"] and known["stamp"] == content_stamp(path)
+        if not is_untouched and known["sha256"] != content_digest(path, kernel):
+            return f"its input {name}, {path}, has changed"
+    for name, known in record["dependencies"].items():
+        dependency = kernel.find_by_name(kernel.work_collection(), known["name"], thorough=False)
+        if dependency is None:
+            continue  # Deleting a checkpoint to free space does not make its results wrong.
+        if _was_superseded(dependency, known.get("content")):
+            return f"its dependency {name} has been made again, with another outcome"
+        if reason := staleness(dependency, visited | {entry}):
+            return f"its dependency {name} is stale, since {reason}"
+    return None
+
+
+def _was_superseded(dependency: Entry, content: str | None) -> bool:
+    from axs_core.resolve.answers import first_match
+
+    if provenance_of(dependency) is None:
+        return False
+    same_key = Query.parse([["__key", dependency.own_data()["__key"]]])
+    newest = first_match(dependency.get_kernel().work_collection(), same_key, False, False)
+    record = newest and provenance_of(newest)
+    return bool(record and record["content"] != content)
+
+
+def remark_on_near_misses(near_misses: dict[Entry, str]) -> None:
+    for entry, reason in list(near_misses.items())[-_SHOWN:]:
+        entry.get_kernel()._reporter.note(f"{entry.get_name()} does not answer: {reason}")
+    if len(near_misses) > _SHOWN:
+        entry.get_kernel()._reporter.note(f"nor do {len(near_misses) - _SHOWN} more like it")
+
+
+def no_answer(root: Entry, query: Query, declined: list[Rule]) -> NoAnswer:
+    """Name the rules that came nearest, and what rejected each."""
+    kernel = root.get_kernel()
+    rules = kernel.rules(root, RULES, thorough=False)
+    asked = set(query.tags)
+    near = [
+        (-len(asked & set(rule.conditions.tags)), len(objections), rule, objections)
+        for rule in rules
+        if asked & set(rule.conditions.tags) and (objections := rule.objections(query))
+    ]
+    near.sort(key=lambda item: item[:2])
+    lines = [f"{rule} was tried, and gave nothing" for rule in declined]
+    lines += [f"{rule} {' and '.join(objections)}" for *_, rule, objections in near[:_SHOWN]]
+    known_tags = {tag for rule in rules for tag in rule.conditions.tags}
+    guesses = [did_you_mean(tag, known_tags) for tag in query.tags if tag not in known_tags]
+    hint = "\n".join([*(f"  {line}" for line in lines), *filter(None, guesses)])
+    return NoAnswer(
+        f"no entry answers {_shown(query, rules)}, and no rule makes one",
+        public(hint) or "`axs recipes` lists what can be made, and `axs list` what exists.",
+    )
+
+
+def _shown(query: Query, rules: list[Rule]) -> str:
+    secrets = {
+        name
+        for rule in rules
+        if rule.advertiser.is_recipe
+        for name, parameter in rule.advertiser.recipe().parameters.items()
+        if parameter.secret
+    }
+    return ",".join(f"{c.key}=***" if c.key in secrets else public(str(c)) for c in query)
+
+
+def _left_out(entry: Entry, query: Query) -> str:
+    try:
+        made_with = Query.parse(evaluate(entry.own_data().get("__query"), entry))
+    except AxsError:
+        return ""
+    return ",".join(str(c) for c in made_with if c.sets_value and not query.mentions(c.key))

@@ -1,0 +1,103 @@
+"""Rules, and whether one matches a query. A mismatch is a sentence, so a miss can be explained."""
+
+from __future__ import annotations
+
+from axs_core.errors import AxsError
+from axs_core.language.expressions import evaluate
+from axs_core.language.query import SHORTHAND, Condition, Query
+from axs_core.language.scope import without_overrides
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from axs_core.resolve.kernel import Entry
+
+
+class Rule:
+    """One item of an entry's `_producer_rules`: [conditions, pipeline, extras?, exports?]."""
+
+    def __init__(self, advertiser: Entry, source: Any) -> None:
+        if not isinstance(source, list) or not 2 <= len(source) <= 4:
+            raise AxsError(f"a rule must be [conditions, pipeline, extras, exports], not {source}")
+        self.advertiser = advertiser
+        self.source = source
+        with without_overrides():
+            self.conditions = Query.parse(evaluate(source[0], advertiser), in_rule=True)
+
+    def __str__(self) -> str:
+        return f"{self.advertiser.get_name()} ({self.conditions})"
+
+    def objections(self, query: Query) -> list[str]:
+        """Why the rule cannot make what the query asks for. Empty if it matches."""
+        if self.advertiser.is_recipe:
+            query = self._as_recipe_reads(query)
+        found = self._objections_to_tags(query)
+        set_by_query = query.values
+        for condition in self.conditions:
+            if condition.is_tag:
+                continue
+            if condition.key in set_by_query:
+                if not condition.holds(set_by_query[condition.key]):
+                    found.append(f"needs {condition}")
+            elif not self._may_go_unset(condition, query):
+                found.append(
+                    f"needs {condition.key}=..." if condition.op == "." else f"needs {condition}"
+                )
+
+        set_by_rule = self.conditions.values
+        for condition in query:
+            if condition.is_tag or condition.key in set_by_query.keys() & set_by_rule.keys():
+                continue
+            if condition.key in set_by_rule:
+                if not condition.holds(set_by_rule[condition.key]):
+                    found.append(f"does not give {condition}")
+            elif not (condition.sets_value or self.advertiser.is_recipe):
+                found.append(f"cannot choose a value for {condition}")
+        return found
+
+    def _objections_to_tags(self, query: Query) -> list[str]:
+        asked, offered = query.tags, self.conditions.tags
+        refused = self.conditions.negated_tags + [
+            tag for c in self.conditions if c.op == SHORTHAND for tag in Query.parse(c.text).tags
+        ]
+        found = [f"needs the tag {tag}" for tag in offered if tag not in asked]
+        found += [f"refuses the tag {tag}" for tag in refused if tag in asked]
+        if self.advertiser.is_recipe:
+            # A classic rule stamps any tag on its product. To a recipe, a strange tag is a typo.
+            offered = self.advertiser.recipe().tags
+            found += [f"does not give the tag {tag}" for tag in asked if tag not in offered]
+        return found + [f"gives the tag {tag}" for tag in query.negated_tags if tag in offered]
+
+    def _may_go_unset(self, condition: Condition, query: Query) -> bool:
+        mentioned = query.mentions(condition.key)
+        if condition.op in ("?=", "!."):
+            return not mentioned
+        return mentioned and (condition.sets_value or self.advertiser.is_recipe)
+
+    def _as_recipe_reads(self, query: Query) -> Query:
+        return Query(in_spelling_of(self.conditions.values, condition) for condition in query)
+
+
+def in_spelling_of(fixed_values: dict[str, Any], condition: Condition) -> Condition:
+    """A recipe's fixed value is recognised in any letter case."""
+    fixed = fixed_values.get(condition.key)
+    if condition.op in ("=", "===") and isinstance(fixed, str):
+        typed = condition.value if isinstance(condition.value, str) else condition.text
+        if typed is not None and typed.casefold() == fixed.casefold():
+            return Condition(condition.key, "=", fixed)
+    return condition
+
+
+def rules_of(entry: Entry) -> list[Rule]:
+    sources = entry.own_data().get("_producer_rules") or []
+    if not isinstance(sources, list):
+        raise AxsError("_producer_rules must be a list of rules")
+    return [Rule(entry, source) for source in sources]
+
+
+def best_first(rules: list[Rule], query: Query) -> list[Rule]:
+    """The rules that match: most conditions first, then in walk order."""
+    tags = set(query.tags)
+    matching = [r for r in rules if tags.issuperset(r.conditions.tags) and not r.objections(query)]
+    return sorted(matching, key=lambda rule: -len(rule.conditions)) if tags else []

@@ -1,0 +1,75 @@
+"""The directory in which a result is built."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from itertools import count
+from typing import TYPE_CHECKING
+
+from axs_core.errors import AxsError
+from axs_core.resolve.request import Request
+from axs_core.store.files import DATA_FILE, read_object
+
+if TYPE_CHECKING:
+    from axs_core.resolve.kernel import Entry, Kernel
+
+RESULTS = "results"
+FAILED_FOLDER = ".failed"
+_SLUG_LENGTH = 64
+
+
+def results_collection(kernel: Kernel) -> Entry:
+    """Indexed by its folders, so that no list grows with the results."""
+    path = os.path.join(kernel._work_path, RESULTS)
+    kernel._ensure_collection(path, "auto")
+    results = kernel._open(os.path.realpath(path))
+    if not results.is_collection or results.own_data().get("contained_entries") != "auto":
+        raise AxsError(
+            f"{path} is not the collection of results that axs keeps there",
+            "Give that entry another name.",
+        )
+    results._name = RESULTS
+    if kernel.find_by_name(kernel.work_collection(), RESULTS, False) is not results:
+        results.attach()
+    return results
+
+
+def claim_directory(results: Entry, request: Request, identity: str) -> str:
+    """A directory that holds no finished entry. Call it with the identity's lock held."""
+    base = os.path.join(results.directory, f"{_slug(request)}-{identity[:10]}")
+    for number in count(1):
+        directory = base if number == 1 else f"{base}-{number}"
+        if not _is_kept(directory):
+            break
+    if os.path.isdir(directory) and not request.recipe.spec["resumable"]:
+        # The last failed attempt is set aside whole: it may hold the logs of several days.
+        kept = os.path.join(results.directory, FAILED_FOLDER, os.path.basename(directory))
+        shutil.rmtree(kept, ignore_errors=True)
+        os.makedirs(os.path.dirname(kept), exist_ok=True)
+        os.rename(directory, kept)
+    os.makedirs(directory, exist_ok=True)
+    return directory
+
+
+def _is_kept(directory: str) -> bool:
+    try:
+        return bool(read_object(os.path.join(directory, DATA_FILE)).get("__completed", True))
+    except FileNotFoundError:
+        return False
+    except AxsError:
+        return True  # Damaged, and so for its owner to repair or remove.
+
+
+def _slug(request: Request) -> str:
+    parameters = request.recipe.parameters
+    words = [request.recipe.name.removesuffix("_recipe")]
+    for name, value in request.settings.items():
+        if isinstance(value, list) or not (
+            parameters[name].choices or value != parameters[name].default
+        ):
+            continue
+        words.append(name if value is True else str(value).rstrip("/").rpartition("/")[2])
+    slug = re.sub(r"[^a-z0-9_.]+", "-", "-".join(words).lower())
+    return slug[:_SLUG_LENGTH].strip("-.") or "result"

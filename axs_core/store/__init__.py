@@ -1,0 +1,1 @@
+"""Entries, collections, the index and locks."""

@@ -1,0 +1,99 @@
+"""A disposable SQLite cache, private to one user on one node. Directories are the truth."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from binascii import crc32
+from contextlib import contextmanager, suppress
+
+from axs_core import __version__
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+_BUSY_SECONDS = 3
+# Paths and names are blobs because a file name need not be valid UTF-8.
+_SCHEMA = """
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS facts (kind, path, stamp, value, PRIMARY KEY (kind, path));
+CREATE TABLE IF NOT EXISTS collections (id INTEGER PRIMARY KEY, path UNIQUE, stamp);
+CREATE TABLE IF NOT EXISTS members (
+    collection, rank, name, path, stamp, terms, PRIMARY KEY (collection, rank)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS terms (
+    collection, term, rank, PRIMARY KEY (collection, term, rank)) WITHOUT ROWID;
+PRAGMA user_version = 1;
+COMMIT;
+"""
+
+
+def cache_directory() -> str | None:
+    """Not under the home directory, which clusters share: SQLite's locks fail over NFS."""
+    path = os.environ.get("AXS_CACHE_DIR") or f"/tmp/axs-{os.getuid()}"
+    try:
+        os.makedirs(path, mode=0o700, exist_ok=True)
+        return path if os.stat(path).st_uid == os.getuid() else None
+    except OSError:
+        return None
+
+
+class Database:
+    """After any error it carries on in memory, which costs a scan and changes no answer."""
+
+    def __init__(self, work_collection: str) -> None:
+        directory = cache_directory()
+        name = f"index-{__version__}-{crc32(os.fsencode(work_collection)):08x}.sqlite"
+        self._path = directory and os.path.join(directory, name)
+        try:
+            self._connection = _connect(self._path or ":memory:")
+        except sqlite3.Error as error:
+            self.give_up(error)
+
+    def give_up(self, error: sqlite3.Error) -> None:
+        if not self._path:
+            raise error
+        if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY:
+            with suppress(OSError):
+                os.unlink(self._path)  # The next process builds a sound one.
+        self._path = None
+        self._connection = _connect(":memory:")
+
+    def rows(self, statement: str, *parameters: Any) -> list[Any]:
+        return self._connection.execute(statement, parameters).fetchall()
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        with self._connection:
+            self._connection.execute("BEGIN IMMEDIATE")
+            yield self._connection
+
+    def recall(self, kind: str, path: str) -> tuple[str, str]:
+        """The stamp and value last remembered for a file, or two empty strings."""
+        try:
+            found = self.rows(
+                "SELECT stamp, value FROM facts WHERE kind = ? AND path = ?",
+                kind,
+                os.fsencode(path),
+            )
+        except sqlite3.Error as error:
+            self.give_up(error)
+            found = []
+        return found[0] if found else ("", "")
+
+    def remember(self, kind: str, path: str, stamp: str, value: str) -> None:
+        try:
+            self.rows(
+                "REPLACE INTO facts VALUES (?, ?, ?, ?)", kind, os.fsencode(path), stamp, value
+            )
+        except sqlite3.Error as error:
+            self.give_up(error)
+
+
+def _connect(path: str) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
+    connection.execute("PRAGMA synchronous = OFF")
+    if not connection.execute("PRAGMA user_version").fetchone()[0]:
+        connection.executescript(_SCHEMA)
+    return connection

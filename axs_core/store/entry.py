@@ -1,0 +1,206 @@
+"""An entry as it is changed: edited in memory, saved, attached, removed."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+
+from axs_core.errors import AxsError, UsageError
+from axs_core.language.actions import built_in
+from axs_core.language.edits import apply_edit, is_edit, remove_path
+from axs_core.store.files import RECIPE_FILE, relative_if_inside, write_object
+from axs_core.store.listing import Listing
+from axs_core.store.stored import StoredEntry
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Self
+
+_COLLISION_POLICIES = ("force", "raise", "timestamp")
+
+
+def timestamp() -> str:
+    return time.strftime("%Y.%m.%d_%Hh%Mm%Ss")
+
+
+def to_references(value: Any) -> Any:
+    """Replace each entry by the formula that finds it again."""
+    if isinstance(value, Entry):
+        return value._reference()
+    if isinstance(value, list):
+        return [to_references(item) for item in value]
+    if isinstance(value, dict):
+        return {key: to_references(item) for key, item in value.items()}
+    return value
+
+
+class Entry(StoredEntry):
+    _name_prefix = "generated"
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self.own_data()[name] = value
+        self._mark_modified()
+
+    @built_in()
+    def plant(self, *keys_and_values: Any) -> Self:
+        """Set parameters in memory. `a.b` descends, and `a+` adds to the value.
+
+        axs fresh_entry , plant width 3 , own_data
+        """
+        if len(keys_and_values) % 2:
+            raise UsageError(f"plant takes pairs; the key {keys_and_values[-1]!r} has no value")
+        for key, value in zip(keys_and_values[::2], keys_and_values[1::2], strict=True):
+            key = ".".join(map(str, key)) if isinstance(key, list) else key
+            if is_edit(key):
+                apply_edit(self.own_data(), key, value, self)
+                self._mark_modified()
+            else:
+                self[key] = value
+        return self
+
+    @built_in()
+    def pluck(self, *keys: Any) -> Self:
+        """Delete parameters, or parts of them, in memory."""
+        for key in keys:
+            remove_path(self.own_data(), key)
+            self._mark_modified()
+        return self
+
+    @built_in()
+    def set_path(self, new_path: str) -> Self:
+        """Say where the next `save` writes: inside the entry's collection, else from here."""
+        self.own_data()
+        base = self._container.directory if self._container else ""
+        path = os.path.realpath(os.path.join(base, str(new_path)))
+        if path != self._path:
+            self._store._forget(self)
+            self._path, self._name, self._data_stamp = path, os.path.basename(path), None
+            self._forget_results()
+        return self
+
+    @built_in()
+    def save(
+        self, new_path: str | None = None, on_collision: str = "force", completed: Any = None
+    ) -> Self:
+        """Write the entry, and list it in its collection.
+
+        A new entry that meets an existing directory overwrites its data (force), fails (raise)
+        or takes a longer name (timestamp).
+        """
+        if on_collision not in _COLLISION_POLICIES:
+            raise UsageError(f"on_collision is one of {_COLLISION_POLICIES}, not {on_collision!r}")
+        data = self.own_data()
+        if new_path is not None:
+            self.set_path(new_path)
+        elif self._path is None:
+            self.set_path(f"{self._name_prefix}_{os.urandom(16).hex()}")
+        if self._data_stamp is None and on_collision != "force":
+            self._claim_directory(on_collision)
+        if os.path.exists(os.path.join(self.directory, RECIPE_FILE)) and not self._is_bare_file():
+            raise AxsError(f"cannot save over the recipe in {self.directory}", "Edit its YAML.")
+
+        if completed is not None:
+            data["__completed"] = completed
+        elif "__query" in data:
+            data.setdefault("__completed", False)
+        write_object(self._data_file(), to_references(data))
+        self._data_stamp = ""
+        self._store._modified.discard(self)
+        self._store._register(self)
+        if self._container:
+            self._enlist(self._container)
+        return self
+
+    @built_in()
+    def attach(self, collection: Entry | None = None) -> Self:
+        """List the entry in a collection, by default the work collection."""
+        if collection is None:
+            collection = self._store.work_collection()
+        if not isinstance(collection, Entry) or not collection.is_collection:
+            raise UsageError(f"cannot attach {self} to {collection}, which is not a collection")
+        if self._path is not None:
+            self._enlist(collection)
+        self._container = collection
+        return self
+
+    @built_in()
+    def detach(self) -> Self:
+        """Drop the entry from its collection's list. Its files stay."""
+        if self._container is None:
+            raise AxsError(f"{self} was not found in a collection", "Reach it with byname.")
+        listing = Listing(self._container)
+        if listing.is_sorted() and os.path.exists(self.directory):
+            raise AxsError(
+                f"cannot detach {self}: every folder of {self._container} is a member",
+                "Move the folder away, or use remove.",
+            )
+        listing.drop(str(self._name))
+        self._container = None
+        return self
+
+    @built_in()
+    def remove(self) -> Self:
+        """Delete the entry's directory, and drop it from its collection."""
+        import shutil
+
+        if self._store._is_part_of_axs(self):
+            raise AxsError(f"cannot remove {self}, which is part of axs itself")
+        self.own_data()
+        # The data file goes first, so that half a directory never passes for a result.
+        with suppress(FileNotFoundError):
+            os.unlink(self._data_file())
+        if self._path and os.path.isdir(self._path):
+            shutil.rmtree(self._path)
+        if self._container:
+            self.detach()
+        self._store._forget(self)
+        self._data_stamp = None
+        return self
+
+    @built_in()
+    def attached_entry(
+        self, name: str | None = None, own_data: dict[str, Any] | None = None
+    ) -> Entry:
+        """A new entry that `save` will put into this collection.
+
+        axs work_collection , attached_entry memo , plant text hello , save
+        """
+        entry = self._store.fresh_entry(own_data=own_data)
+        entry._container = self
+        return entry if name is None else entry.set_path(name)
+
+    @property
+    def is_collection(self) -> bool:
+        tags = self.own_data().get("tags")
+        return isinstance(tags, list) and "collection" in tags
+
+    def _mark_modified(self) -> None:
+        if self._data_stamp is not None:
+            self._store._modified.add(self)
+        self._forget_results()
+
+    def _claim_directory(self, on_collision: str) -> None:
+        wanted, attempt = self.directory, 0
+        while True:
+            try:
+                os.makedirs(self.directory)
+                return
+            except FileExistsError:
+                if on_collision == "raise":
+                    raise AxsError(f"cannot save a new entry: {wanted} exists") from None
+            attempt += 1
+            self.set_path(f"{wanted}_{timestamp()}" + (f"_{attempt}" if attempt > 1 else ""))
+
+    def _enlist(self, collection: Entry) -> None:
+        assert self._path is not None and self._name is not None
+        listing = Listing(collection)
+        if not listing.has(self._name, self._path):
+            listing.add(self._name, relative_if_inside(self._path, collection.directory))
+        with suppress(OSError):
+            os.utime(collection.directory)  # Tells every index that a member has changed.
+
+    def _reference(self) -> list[Any]:
+        if self._path is None:
+            return ["^", "fresh_entry", [], {"own_data": to_references(self.own_data())}]
+        return ["^", "byname", self._name] if self._container else ["^", "bypath", self._path]

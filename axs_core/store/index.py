@@ -1,0 +1,195 @@
+"""Narrows a collection to the members worth reading, so that a lookup does not grow with it."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from os import fsdecode, fsencode
+
+from axs_core.errors import AxsError
+from axs_core.store import terms
+from axs_core.store.files import DATA_FILE, RECIPE_FILE, read_object, stamp
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+    from typing import Protocol
+
+    from axs_core.store.database import Database
+    from axs_core.store.terms import Wanted
+
+    Rank = int | bytes
+    Member = tuple[str, str, bool]  # Name, path, and whether it is a collection.
+
+    class Listing(Protocol):
+        directory: str
+        has_formulas: bool
+
+        def stamp(self) -> str:
+            """Changes with the list of members. Empty if nothing can vouch for that."""
+
+        def members(self) -> dict[str, str]:
+            """Names and paths, in walk order."""
+
+        def is_sorted(self) -> bool:
+            """Whether walk order is the order of names."""
+
+
+ITSELF = ""
+
+_PAGE = 256
+_COUNT_LIMIT = 500
+_HAS_TERM = (
+    "EXISTS (SELECT 1 FROM terms u WHERE u.collection = ?1 AND u.rank = t.rank AND u.term IN ({}))"
+)
+
+
+class Index:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def select(
+        self, listing: Listing, wanted: Sequence[Wanted], thorough: bool
+    ) -> Iterator[Member]:
+        """The members that may match, or may hold one that does, in order.
+
+        The collection itself comes first, under the name ITSELF, if it may match.
+        Unless `thorough`, members that were edited in place are still filed as they were.
+        """
+        seen = set()
+        while True:
+            try:
+                collection = self._update(listing, thorough)
+                for member in self._candidates(collection, wanted):
+                    if member not in seen:
+                        seen.add(member)
+                        yield member
+                return
+            except sqlite3.Error as error:
+                self._database.give_up(error)
+
+    def _candidates(self, collection: int, wanted: Sequence[Wanted]) -> Iterator[Member]:
+        arm = "SELECT rank FROM terms t WHERE collection = ?1 AND rank > ?2 AND term = {}"
+        if wanted:
+            rarest, *others = self._rarest_first(collection, wanted)
+            tests = "".join(" AND " + _HAS_TERM.format(",".join(map(str, w))) for w in others)
+            arms = [arm.format(term) + tests for term in rarest]
+            arms += [arm.format(terms.NESTED), arm.format(terms.BROKEN)]
+        else:
+            arms = ["SELECT rank FROM members WHERE collection = ?1 AND rank > ?2"]
+        statement = (
+            "SELECT rank, name, path, terms FROM members WHERE collection = ?1 AND rank IN "
+            f"({' UNION '.join(arms)} ORDER BY rank LIMIT {_PAGE}) ORDER BY rank"
+        )
+        # By pages, so that no read lock is held while a candidate is evaluated.
+        after: Rank = -1
+        while True:
+            page = self._database.rows(statement, collection, after)
+            for _, name, path, filed in page:
+                yield fsdecode(name), fsdecode(path), str(terms.NESTED) in filed.split(",")
+            if len(page) < _PAGE:
+                return
+            after = page[-1][0]
+
+    def _rarest_first(self, collection: int, wanted: Sequence[Wanted]) -> list[Wanted]:
+        def count(either: Wanted) -> int:
+            statement = (
+                "SELECT count(*) FROM (SELECT 1 FROM terms "
+                f"WHERE collection = ? AND term IN (?, ?) LIMIT {_COUNT_LIMIT})"
+            )
+            return int(self._database.rows(statement, collection, either[0], either[-1])[0][0])
+
+        return sorted(wanted[:32], key=count) if len(wanted) > 1 else list(wanted)
+
+    def _update(self, listing: Listing, thorough: bool) -> int:
+        """Bring one collection's rows up to date, and return its id."""
+        path, current = fsencode(listing.directory), listing.stamp()
+        found = self._database.rows("SELECT id, stamp FROM collections WHERE path = ?", path)
+        is_current = bool(found and current and found[0][1] == current)
+        if is_current and not (thorough and self._any_member_changed(found[0][0], listing)):
+            return int(found[0][0])
+
+        members = {ITSELF: ".", **listing.members()}  # May run formulas: not in a transaction.
+        current = "" if listing.has_formulas else current
+        with self._database.writing() as database:
+            database.execute("INSERT OR IGNORE INTO collections (path) VALUES (?)", (path,))
+            collection: int = database.execute(
+                "SELECT id FROM collections WHERE path = ?", (path,)
+            ).fetchone()[0]
+            _refile(database, collection, listing, members)
+            database.execute("UPDATE collections SET stamp = ? WHERE id = ?", (current, collection))
+        return collection
+
+    def _any_member_changed(self, collection: int, listing: Listing) -> bool:
+        return any(
+            not known or known != _member_stamp(_locate(listing, fsdecode(path)))
+            for path, known in self._database.rows(
+                "SELECT path, stamp FROM members WHERE collection = ?", collection
+            )
+        )
+
+
+def _refile(
+    database: sqlite3.Connection, collection: int, listing: Listing, members: dict[str, str]
+) -> None:
+    """Rewrite the rows of members that are new, changed, moved or gone, and no others."""
+    outdated = {
+        fsdecode(name): (rank, fsdecode(path), known)
+        for name, rank, path, known in database.execute(
+            "SELECT name, rank, path, stamp FROM members WHERE collection = ?", (collection,)
+        )
+    }
+    fresh: list[tuple[Rank, str, str, str]] = []
+    by_name, position = listing.is_sorted(), 0
+    for name, path in members.items():
+        old = outdated.get(name)
+        # Positions only have to rise, so a member keeps its own when others are removed.
+        position = max(position + 1, old[0] if old and isinstance(old[0], int) else 0)
+        rank: Rank = fsencode(name) if by_name else position
+        current = _member_stamp(_locate(listing, path))
+        if current and old == (rank, path, current):
+            del outdated[name]
+        else:
+            fresh.append((rank, name, path, current))
+
+    for rank, _, _ in outdated.values():
+        where = "WHERE collection = ? AND rank = ?"
+        (filed,) = database.execute(
+            f"SELECT terms FROM members {where}", (collection, rank)
+        ).fetchone()
+        database.execute(f"DELETE FROM terms {where} AND term IN ({filed})", (collection, rank))
+        database.execute(f"DELETE FROM members {where}", (collection, rank))
+    for rank, name, path, current in fresh:
+        filed = _member_terms(_locate(listing, path)) | {terms.name_term(name)}
+        if name == ITSELF:
+            filed.discard(terms.NESTED)
+        database.execute(
+            "INSERT INTO members VALUES (?, ?, ?, ?, ?, ?)",
+            (collection, rank, fsencode(name), fsencode(path), current, ",".join(map(str, filed))),
+        )
+        database.executemany(
+            "INSERT INTO terms VALUES (?, ?, ?)", [(collection, term, rank) for term in filed]
+        )
+
+
+def _locate(listing: Listing, path: str) -> str:
+    return path if path[:1] == "/" else f"{listing.directory}/{path}"
+
+
+def _data_file(path: str) -> str:
+    return path if path.endswith(".json") and not os.path.isdir(path) else f"{path}/{DATA_FILE}"
+
+
+def _member_stamp(path: str) -> str:
+    current = stamp(_data_file(path))
+    return f"{current} recipe" if current and os.access(f"{path}/{RECIPE_FILE}", 0) else current
+
+
+def _member_terms(path: str) -> set[int]:
+    found = {terms.RECIPE, terms.RULES} if os.access(f"{path}/{RECIPE_FILE}", 0) else set()
+    try:
+        return found | terms.terms_of(read_object(_data_file(path)))
+    except FileNotFoundError:
+        return found
+    except AxsError:
+        return found | {terms.BROKEN}

@@ -1,0 +1,101 @@
+"""File locks that the operating system releases when their last holder dies.
+
+A lock file is never deleted: a waiter would then lock a file that newcomers cannot see.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+
+from axs_core.errors import AxsError
+from axs_core.store.files import cannot_write
+
+LOCK_FOLDER = ".locks"
+LOCK_FORMAT = 1
+
+
+class FileLock:
+    """Excludes other processes and other threads. A child that inherits `descriptor` holds it too.
+
+    `on_wait` is told who the holder is, before the first and only wait.
+    """
+
+    def __init__(
+        self, path: str, on_wait: Callable[[str], None] | None = None, shared: bool = False
+    ) -> None:
+        self.path = path
+        self.descriptor = -1
+        self._on_wait = on_wait
+        self._mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+
+    def __enter__(self) -> FileLock:
+        try:
+            os.makedirs(os.path.dirname(self.path), exist_ok=True)
+            self.descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o666)
+        except OSError as error:
+            raise cannot_write(self.path, error) from None
+        try:
+            self._acquire()
+        except BaseException:
+            os.close(self.descriptor)
+            raise
+        self.name_holder(os.getpid())
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        # After a failure, the lock stays with any process that our child left running, so that
+        # the next attempt does not work beside it. After a success there is nothing to protect.
+        if error_type is None:
+            fcntl.flock(self.descriptor, fcntl.LOCK_UN)
+        os.close(self.descriptor)
+
+    def name_holder(self, pid: int) -> None:
+        holder = {"format": LOCK_FORMAT, "host": socket.gethostname(), "pid": pid}
+        with suppress(OSError):  # Only a courtesy to waiters; a full disk is reported elsewhere.
+            os.pwrite(self.descriptor, json.dumps(holder).encode().ljust(320), 0)
+
+    def _acquire(self) -> None:
+        try:
+            fcntl.flock(self.descriptor, self._mode | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if self._on_wait:
+                self._on_wait(self._holder())
+            fcntl.flock(self.descriptor, self._mode)
+        except OSError as error:
+            raise AxsError(
+                f"cannot lock {self.path}: {error.strerror}",
+                "Keep the work collection on a file system that supports flock.",
+            ) from None
+
+    def _holder(self) -> str:
+        try:
+            holder = json.loads(os.pread(self.descriptor, 4096, 0))
+            return f"process {holder['pid']} on {holder['host']}"
+        except (ValueError, KeyError, TypeError):
+            return "another process"
+
+
+def node_local_mount(path: str, mount_table: str = "/proc/mounts") -> str | None:
+    """Describe the mount of `path` if it is shared between nodes while its locks are not."""
+    try:
+        with open(mount_table, encoding="utf-8", errors="replace") as table:
+            mounts = [line.split()[1:4] for line in table]
+    except OSError:
+        return None
+    holding = [
+        (len(point), order, point, kind, options)
+        for order, (escaped_point, kind, options) in enumerate(mounts)
+        if (path + "/").startswith((point := escaped_point.replace("\\040", " ")).rstrip("/") + "/")
+    ]
+    if not holding:
+        return None
+    *_, point, kind, options = max(holding)
+    local = {"localflock", "nolock", "local_lock=flock", "local_lock=all"} & {*options.split(",")}
+    if local and kind.startswith(("nfs", "lustre")):
+        return f"{point} ({kind}, {min(local)})"
+    return None

@@ -1,0 +1,182 @@
+"""The entries that one process has opened, and the walk through their collections."""
+
+from __future__ import annotations
+
+import os
+from itertools import chain, islice
+
+from axs_core.errors import AxsError
+from axs_core.language.actions import built_in
+from axs_core.language.builtins import Builtins
+from axs_core.language.values import copy_data
+from axs_core.store.database import Database
+from axs_core.store.entry import Entry
+from axs_core.store.files import DATA_FILE, write_object
+from axs_core.store.index import ITSELF, Index
+from axs_core.store.listing import CORE_NAME, CORE_PATH_FORMULA, Listing, collection_data
+from axs_core.store.terms import name_term
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+    from typing import Any
+
+    from axs_core.reporter import Reporter
+    from axs_core.store.stored import StoredEntry
+    from axs_core.store.terms import Wanted
+
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
+_IS_CHECKOUT = not os.path.isdir(os.path.join(_PACKAGE, "_bundled"))
+BUNDLE = os.path.dirname(_PACKAGE) if _IS_CHECKOUT else os.path.join(_PACKAGE, "_bundled")
+_RECIPES = os.path.join(BUNDLE, "recipes")
+_BUNDLED_COLLECTIONS = ("mlperf", "evaluation")
+
+
+def default_work_path() -> str:
+    if chosen := os.environ.get("AXS_WORK_COLLECTION"):
+        return os.path.expanduser(chosen)
+    if _IS_CHECKOUT:
+        return os.path.join(BUNDLE, "collection_work")
+    return os.path.expanduser("~/work_collection")
+
+
+class Store(Builtins):
+    """The part of the kernel that knows directories, but nothing of queries."""
+
+    _entry_class = Entry
+
+    def __init__(self, work_path: str, reporter: Reporter) -> None:
+        super().__init__()
+        self._work_path = os.path.realpath(work_path)
+        self._reporter = reporter
+        self._database = Database(self._work_path)
+        self._index = Index(self._database)
+        self._entries: dict[str, Entry] = {}
+        self._modified: set[StoredEntry] = set()  # Changed in memory since they were read or saved.
+        self._work: Entry | None = None
+
+    def __repr__(self) -> str:
+        return "the kernel"
+
+    def byname(self, entry_name: str) -> Entry | None:
+        raise NotImplementedError
+
+    @built_in()
+    def own_data(self) -> dict[str, Any]:
+        """The entry's own data, unevaluated."""
+        return {}
+
+    @built_in()
+    def get_kernel(self) -> Store:
+        """The kernel, on which a command line starts."""
+        return self
+
+    @built_in()
+    def bypath(self, path: str) -> Entry:
+        """The entry in a directory, or in a JSON file."""
+        entry = self._open(os.path.realpath(os.path.expanduser(str(path))))
+        if not os.path.exists(str(entry._path)):
+            self._reporter.warn(f"{path} does not exist; it reads as an empty entry")
+        return entry
+
+    @built_in()
+    def fresh_entry(
+        self, entry_path: str | None = None, own_data: dict[str, Any] | None = None
+    ) -> Entry:
+        """A new entry, in memory until it is saved."""
+        entry = self._entry_class(self, data=copy_data(own_data or {}))
+        return entry if entry_path is None else entry.set_path(entry_path)
+
+    @built_in()
+    def work_collection(self) -> Entry:
+        """The collection that searches start from and results go into."""
+        if self._work is None:
+            if os.path.isfile(self._work_path):
+                raise AxsError(
+                    f"the work collection {self._work_path} is a file",
+                    "Set AXS_WORK_COLLECTION to a folder.",
+                )
+            self._ensure_collection(self._work_path, {CORE_NAME: CORE_PATH_FORMULA})
+            self._work = self._open(self._work_path)
+        return self._work
+
+    @built_in()
+    def core_collection(self) -> Entry:
+        """The collection that comes with axs, and that other collections inherit from."""
+        core = self._open(os.path.join(_RECIPES, "core"))
+        core._name = CORE_NAME
+        return core
+
+    def walk(
+        self, root: Entry, wanted: Sequence[Wanted] = (), thorough: bool = True
+    ) -> Iterator[Entry]:
+        """The collection, then its members in order, descending into collections.
+
+        Entries that lack a `wanted` term may be left out. Those that cannot be read are not.
+        """
+        if any(entry._container or entry is root for entry in self._modified):
+            wanted = ()  # The index knows only what is on disk.
+        seen: set[Entry] = set()
+
+        def visit(collection: Entry) -> Iterator[Entry]:
+            seen.add(collection)
+            members = self._index.select(Listing(collection), wanted, thorough)
+            first = list(islice(members, 1))
+            may_match = bool(first) and first[0][0] == ITSELF
+            if may_match or (name_term(str(collection._name)),) in wanted:
+                yield collection
+            if collection is self._work:
+                yield from visit_member(collection, CORE_NAME, self.core_collection(), True)
+            for name, path, nested in members if may_match else chain(first, members):
+                yield from visit_member(collection, name, self._member(collection, path), nested)
+
+        def visit_member(
+            collection: Entry, name: str, member: Entry | None, nested: bool
+        ) -> Iterator[Entry]:
+            if member is not None and member not in seen:
+                member._name, member._container = name, collection
+                yield from visit(member) if nested else [member]
+
+        yield from visit(root)
+        if root is self._work:
+            for name in _BUNDLED_COLLECTIONS:
+                yield from visit_member(root, name, self._open(os.path.join(_RECIPES, name)), True)
+
+    def _member(self, collection: Entry, path: str) -> Entry | None:
+        full_path = os.path.join(collection.directory, path)
+        if os.sep in path or path[:1] == "." or os.path.islink(full_path):
+            full_path = os.path.realpath(full_path)
+        return self._open(full_path) if os.path.exists(full_path) else None
+
+    def _open(self, real_path: str) -> Entry:
+        if real_path not in self._entries:
+            self._entries[real_path] = self._entry_class(self, real_path)
+        return self._entries[real_path]
+
+    def _ensure_collection(self, path: str, contained_entries: Any) -> None:
+        data_file = os.path.join(path, DATA_FILE)
+        if not os.path.exists(data_file):
+            from axs_core.store.locks import LOCK_FOLDER, FileLock
+
+            with FileLock(os.path.join(path, LOCK_FOLDER, "contained_entries")):
+                if not os.path.exists(data_file):
+                    write_object(data_file, collection_data(contained_entries))
+
+    def _register(self, entry: Entry) -> None:
+        self._entries[str(entry._path)] = entry
+
+    def _forget(self, entry: Entry) -> None:
+        self._modified.discard(entry)
+        if entry._path and self._entries.get(entry._path) is entry:
+            del self._entries[entry._path]
+
+    def _is_part_of_axs(self, entry: Entry) -> bool:
+        return (entry.directory + os.sep).startswith(_RECIPES + os.sep)
+
+    def _new_record(self, action_name: str) -> Entry:
+        return self._record_for("kernel", action_name)
+
+    def _record_for(self, receiver_name: str, action_name: str) -> Entry:
+        record = self.work_collection().attached_entry()
+        record._name_prefix = f"generated_by_{receiver_name}_on_{action_name}"
+        return record

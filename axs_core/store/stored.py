@@ -1,0 +1,215 @@
+"""An entry as it is read: its data, parents and code, each loaded when first needed."""
+
+from __future__ import annotations
+
+import os
+
+from axs_core.errors import AxsError, Missing
+from axs_core.language.actions import built_in
+from axs_core.language.builtins import Builtins
+from axs_core.language.code import load_functions
+from axs_core.language.edits import apply_edit, is_edit
+from axs_core.language.memo import Memo
+from axs_core.language.scope import without_overrides
+from axs_core.store.files import CODE_FILE, DATA_FILE, read_object, stamp
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from typing import Any
+
+    from axs_core.language.receiver import Receiver
+    from axs_core.store.entry import Entry
+    from axs_core.store.store import Store
+
+ENTRY_FORMAT = 1
+
+
+class StoredEntry(Builtins):
+    def __init__(
+        self, store: Store, path: str | None = None, data: dict[str, Any] | None = None
+    ) -> None:
+        super().__init__()
+        self._store = store
+        self._path = path
+        self._name = path and os.path.basename(path)
+        self._container: Entry | None = None
+        self._data = data
+        self._data_stamp: str | None = None  # None until it has been read from, or put on, disk.
+        self._parent_list: Sequence[Receiver] | None = None
+        self._heirs: set[StoredEntry] = set()
+        self._code: Mapping[str, Any] | None = None
+
+    def __repr__(self) -> str:
+        return f"entry {self._name}" if self._name else "an unsaved entry"
+
+    @property
+    def directory(self) -> str:
+        if self._path is None:
+            raise AxsError("this entry has no directory yet", "Save it first.")
+        return os.path.dirname(self._path) if self._is_bare_file() else self._path
+
+    @built_in()
+    def own_data(self) -> dict[str, Any]:
+        """The entry's own data, unevaluated."""
+        if self._data is None:
+            data_stamp, stored = stamp(self._data_file()), self._read()
+            self._data_stamp = data_stamp
+            self._adopt(stored)
+        assert self._data is not None
+        return self._data
+
+    @built_in()
+    def get_name(self) -> str | None:
+        """The entry's name: its key in its collection, or else that of its directory."""
+        return self._name
+
+    @built_in()
+    def get_kernel(self) -> Store:
+        """The kernel, on which a command line starts."""
+        return self._store
+
+    @built_in()
+    def get_container(self) -> Entry | None:
+        """The collection in which the entry was found."""
+        return self._container
+
+    @built_in(injected=("file_name",))
+    def get_path(self, file_name: str | list[str] | None = None) -> str:
+        """The path of the entry's main file (`file_name`), of a named file, or of its directory.
+
+        axs work_collection , get_path
+        """
+        if file_name in (None, ""):
+            return self.directory
+        parts = [str(part) for part in (file_name if isinstance(file_name, list) else [file_name])]
+        if parts and os.path.isabs(parts[0]):
+            return os.path.join(*parts)
+        path = os.path.join(self.directory, *parts)
+        return os.path.normpath(path) if parts and parts[0].startswith("..") else path
+
+    @built_in()
+    def get_path_from(self, key: str) -> str | None:
+        """The path that a parameter names."""
+        file_name = self.dig(key)
+        return None if file_name is None else self.get_path(file_name)
+
+    @built_in()
+    def get_path_of(self, name: str, strict: bool = True) -> str:
+        """The path of one of the entry's `contained_files`, which must exist if `strict`."""
+        path = self.get_path(self.dig(["contained_files", name]))
+        if strict and not os.path.exists(path):
+            raise AxsError(f"{self} lists {name} at {path}, which does not exist")
+        return path
+
+    @property
+    def _is_modified(self) -> bool:
+        return self in self._store._modified
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.own_data().get("__completed", True))
+
+    def _is_bare_file(self) -> bool:
+        return bool(self._path and self._path.endswith(".json") and not os.path.isdir(self._path))
+
+    def _data_file(self) -> str:
+        assert self._path is not None
+        return self._path if self._is_bare_file() else os.path.join(self._path, DATA_FILE)
+
+    def _read(self) -> dict[str, Any]:
+        try:
+            data = read_object(self._data_file())
+        except FileNotFoundError:
+            return {}
+        if data.get("__format", ENTRY_FORMAT) != ENTRY_FORMAT:
+            raise AxsError(
+                f"{self._data_file()} is in format {data['__format']}, "
+                f"and this axs reads format {ENTRY_FORMAT}",
+                "Upgrade axs.",
+            )
+        return data
+
+    def _adopt(self, stored: dict[str, Any]) -> None:
+        # A program's results are plain data, whatever their keys look like.
+        edits = [] if "__format" in stored else [key for key in stored if is_edit(key)]
+        self._data = data = {key: value for key, value in stored.items() if key not in edits}
+        try:
+            with without_overrides():
+                for key in edits:
+                    apply_edit(data, key, stored[key], self)
+                    self._forget_results()
+                if "_AFTER_DATA_LOADING" in data:
+                    self["_AFTER_DATA_LOADING"]
+        except BaseException:
+            self._data = None
+            raise
+
+    def _reload_if_changed(self) -> None:
+        if self._data is None or self._data_stamp is None or self._is_modified:
+            return
+        if not self._data_stamp or self._data_stamp != stamp(self._data_file()):
+            data_stamp, stored = stamp(self._data_file()), self._read()
+            self._data_stamp = data_stamp
+            if stored != self._data:
+                self._forget_results()
+                self._adopt(stored)
+
+    def _forget_results(self) -> None:
+        heirs, self._heirs = self._heirs, set()
+        self._memo = Memo()
+        self._parent_list = None
+        for heir in heirs:
+            heir._forget_results()
+
+    def _parents(self) -> Sequence[Receiver]:
+        if self._parent_list is None:
+            self.own_data()
+            # A formula among the parents sees an orphan, and what it reads so is not kept.
+            self._parent_list, memo, self._memo = (), self._memo, Memo()
+            try:
+                self._parent_list = self._find_parents()
+            except BaseException:
+                self._parent_list = None
+                raise
+            finally:
+                self._memo = memo
+        return self._parent_list
+
+    def _find_parents(self) -> list[Receiver]:
+        data = self.own_data()
+        try:
+            with without_overrides():
+                parents = self["_parent_entries"] if data.get("_parent_entries") else []
+        except Missing as missing:
+            raise AxsError(f"cannot find the parents of {self}: {missing.message}") from None
+        if not isinstance(parents, list):
+            raise AxsError(f"_parent_entries of {self} must be a list of entries")
+        # Results name theirs apart, so that tools which lack those entries can still open them.
+        parents += [self._store.byname(name) for name in data.get("__parents", ())]
+        for parent in parents:
+            if not isinstance(parent, StoredEntry):
+                wanted = data.get("_parent_entries") or data.get("__parents")
+                raise AxsError(
+                    f"a parent of {self} was not found among {wanted}",
+                    "Attach the collection that holds it.",
+                )
+            parent._heirs.add(self)
+        return parents
+
+    def _functions(self) -> Mapping[str, Any]:
+        if self._code is None:
+            self._code = {}
+            if self._path and os.path.isfile(path := os.path.join(self._path, CODE_FILE)):
+                try:
+                    if "_BEFORE_CODE_LOADING" in self.own_data():
+                        with without_overrides():
+                            self["_BEFORE_CODE_LOADING"]
+                    self._code = load_functions(path)
+                except BaseException:
+                    self._code = None
+                    raise
+        return self._code
+
+    def _new_record(self, action_name: str) -> Entry:
+        return self._store._record_for(self._name or "entry", action_name)

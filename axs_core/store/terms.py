@@ -1,0 +1,75 @@
+"""The words under which the index files an entry, and those that a query is sure to need.
+
+Terms only narrow a search: each candidate is then read and tested. So two values may share a term,
+but an entry must never lack a term of a query that it matches.
+"""
+
+from __future__ import annotations
+
+from binascii import crc32
+
+from axs_core.language.edits import edited_name, is_edit
+from axs_core.language.query import EQUALITIES, TAG
+from axs_core.language.values import coerce, is_call, is_escaped
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    from axs_core.language.query import Condition
+
+    # An entry must have one of these: the exact term, or one saying that its value is a formula.
+    Wanted = tuple[int, ...]
+
+
+def _term(text: str) -> int:
+    return crc32(text.encode("utf-8", "surrogatepass"))
+
+
+NESTED = _term("#collection")
+RECIPE = _term("#recipe")
+RULES = _term("#rules")
+BROKEN = _term("#broken")
+
+
+def name_term(name: str) -> int:
+    return _term(f"#name={name}")
+
+
+def terms_of(data: dict[str, Any]) -> set[int]:
+    terms = {RULES} if data.get("_producer_rules") else set()
+    for key, value in data.items():
+        if is_edit(key) or is_call(value) or is_escaped(value):
+            terms.add(_formula_term(edited_name(key)))
+        elif key == "tags" and isinstance(value, list):
+            terms.update(_value_term(key, tag) or _formula_term(key) for tag in value)
+        elif key != "__query" and (term := _value_term(key, value)):
+            terms.add(term)
+    if isinstance(data.get("tags"), list) and "collection" in data["tags"]:
+        terms.add(NESTED)
+    return terms
+
+
+def wanted_by(conditions: Iterable[Condition]) -> list[Wanted]:
+    return [
+        (term, _formula_term(c.key))
+        for c in conditions
+        if (c.op == TAG or c.op in EQUALITIES)
+        and "." not in c.key
+        and c.key != "__query"
+        and (term := _value_term(c.key, c.value))
+    ]
+
+
+def _formula_term(key: str) -> int:
+    return _term(f"#formula={key}")
+
+
+def _value_term(key: str, value: Any) -> int | None:
+    """Values that could be taken as equal share a term: 1, 1.0, True and "1"; "a" and "A"."""
+    if isinstance(value, str):
+        value = coerce(value.casefold())
+    if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
+        value = int(value)
+    return _term(f"{key}={value}") if isinstance(value, str | int | float) else None
