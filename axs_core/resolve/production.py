@@ -116,7 +116,7 @@ def _build(
     scrub, started = _scrubber(request), time.monotonic()
     argv = [fill(word, needs.lookup) for word in recipe.spec["run"]]
     outputs = [fill(name, needs.lookup) for name in recipe.spec["outputs"]]
-    kernel._reporter.note(f"making {request.query}")
+    kernel._reporter.note(f"making {request.portable_query}")
     directory = results.directory
     try:
         directory = claim_directory(results, request, identity)

@@ -68,6 +68,16 @@ class Request:
         }
 
     @property
+    def portable_query(self) -> Query:
+        """With paths inside the work collection written as ./relative ones."""
+        return Query(
+            Condition(c.key, c.op, self.portable(c.key, c.value))
+            if c.key in self.input_paths and c.op == "="
+            else c
+            for c in self.query
+        )
+
+    @property
     def key(self) -> str:
         """Shared by all results with these settings. It is cheap, and only narrows a search."""
         settings = {

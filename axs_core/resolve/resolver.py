@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from axs_core.errors import NoAnswer
+from axs_core.language.query import Query
 from axs_core.resolve.answers import ExactSearch, first_match
 from axs_core.resolve.remarks import no_answer, remark_on_answer, remark_on_near_misses
 from axs_core.resolve.request import Request
@@ -13,7 +14,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from axs_core.language.query import Query
     from axs_core.resolve.kernel import Entry
     from axs_core.resolve.rules import Rule
 

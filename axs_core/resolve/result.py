@@ -12,7 +12,6 @@ from typing import Any
 
 from axs_core import __version__
 from axs_core.errors import AxsError
-from axs_core.language.query import Condition, Query
 from axs_core.language.values import escape
 from axs_core.resolve.interpreter import Interpreter
 from axs_core.resolve.needs import Need
@@ -90,14 +89,8 @@ class Result:
         entries = {name: need.entry for name, need in self.needs.items() if need and need.entry}
         if self.interpreter.entry:
             entries["python"] = self.interpreter.entry
-        portable_query = Query(
-            Condition(c.key, c.op, request.portable(c.key, c.value))
-            if c.key in request.input_paths and c.op == "="
-            else c
-            for c in request.query
-        )
         return {
-            "query": str(portable_query),
+            "query": str(request.portable_query),
             "identity": self.identity,
             "recipe": {
                 "name": recipe.name,

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 RESULTS = "results"
 FAILED_FOLDER = ".failed"
-_SLUG_LENGTH = 64
+_SLUG_LENGTH = 52
 
 
 def results_collection(kernel: Kernel) -> Entry:
@@ -63,13 +63,14 @@ def _is_kept(directory: str) -> bool:
 
 
 def _slug(request: Request) -> str:
-    parameters = request.recipe.parameters
-    words = [request.recipe.name.removesuffix("_recipe")]
+    """The recipe's name, then as many of the telling values as fit."""
+    slug = request.recipe.name.removesuffix("_recipe")
     for name, value in request.settings.items():
-        if isinstance(value, list) or not (
-            parameters[name].choices or value != parameters[name].default
-        ):
-            continue
-        words.append(name if value is True else str(value).rstrip("/").rpartition("/")[2])
-    slug = re.sub(r"[^a-z0-9_.]+", "-", "-".join(words).lower())
-    return slug[:_SLUG_LENGTH].strip("-.") or "result"
+        parameter = request.recipe.parameters[name]
+        word = name if value is True else str(value).rstrip("/").rpartition("/")[2]
+        is_telling = not isinstance(value, list) and (
+            parameter.choices or value != parameter.default
+        )
+        if is_telling and len(slug) + len(word) < _SLUG_LENGTH:
+            slug += f"-{word}"
+    return re.sub(r"[^a-z0-9_.]+", "-", slug.lower())[:_SLUG_LENGTH].strip("-.") or "result"

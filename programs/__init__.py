@@ -1,0 +1,1 @@
+"""What recipes run in child processes. Nothing here imports axs_core."""

@@ -1,0 +1,13 @@
+"""`python programs NAME [ARGUMENT...]` runs `main` of the module programs.NAME."""
+
+import importlib
+import os
+import sys
+
+if __name__ == "__main__":
+    # Running a folder puts it on the path; its parent makes it a package, wherever it is installed.
+    sys.path[0] = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    from programs.protocol import run_main
+
+    name = sys.argv.pop(1)
+    run_main(lambda: importlib.import_module(f"programs.{name}").main())

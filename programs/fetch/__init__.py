@@ -1,0 +1,1 @@
+"""Downloads, and the Python environments that other programs run in."""

@@ -1,0 +1,137 @@
+"""One file, streamed to the disk in constant memory, hashed on the way, resumed after any cut."""
+
+from __future__ import annotations
+
+import hashlib
+import shutil
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from programs.fetch.network import mirrored, shown
+from programs.fetch.sources import BLOCK_BYTES, CannotResume, Interruption, Stream, open_url
+from programs.protocol import Failure, say
+
+ATTEMPTS_WITHOUT_PROGRESS = 4
+MAX_ATTEMPTS = 1000
+_PAGE_SUFFIXES = ("", ".html", ".htm", ".xhtml", ".php", ".asp", ".aspx")
+
+
+@dataclass
+class Download:
+    """`target` appears only once it is whole and checked. Until then the bytes are in a .part."""
+
+    url: str
+    target: Path
+    expected: Mapping[str, str] = field(default_factory=dict)  # Checksums, by algorithm.
+    credentials: Mapping[str, str] | None = None
+    on_progress: Callable[[int, int | None], None] = lambda done, size: None
+    may_be_empty: bool = False
+
+    def __post_init__(self) -> None:
+        self._part = self.target.with_name(f".{self.target.name}.part")
+        self._version_file = self.target.with_name(f".{self.target.name}.version")
+        self._restart_hashes()
+
+    def run(self) -> dict[str, str]:
+        """Return the file's sha256 and md5."""
+        self.target.parent.mkdir(parents=True, exist_ok=True)
+        if self.expected and self.target.is_file():
+            self._hash_file(self.target)
+            if not self._mismatch():
+                return self._digests()
+            self._restart_hashes()
+        # Without a version or a checksum, nothing would show that the two halves belong together.
+        if self._part.is_file() and (self._version() or self.expected):
+            self._hash_file(self._part)
+        was_resumed = self._done > 0
+
+        self._transfer()
+        if self._mismatch() and was_resumed:
+            say(f"the part of {self.target.name} kept from before was bad; starting again")
+            self._restart_hashes()
+            self._transfer()
+        problem = self._mismatch() or ("" if self._done or self.may_be_empty else "is empty")
+        self._version_file.unlink(missing_ok=True)
+        if problem:
+            self._part.unlink()
+            raise Failure(f"{shown(mirrored(self.url))} {problem}. The file was not kept.")
+        self._part.replace(self.target)
+        return self._digests()
+
+    def _transfer(self) -> None:
+        furthest, stalls = self._done, 0
+        for _ in range(MAX_ATTEMPTS):
+            try:
+                with open_url(self.url, self._done, self._version(), self.credentials) as stream:
+                    self._receive(stream)
+                return
+            except Interruption as interruption:
+                cause = str(interruption)
+                stalls = 0 if self._done > furthest else stalls + 1
+                furthest = max(furthest, self._done)
+                if isinstance(interruption, CannotResume) or not (self._version() or self.expected):
+                    self._restart_hashes()
+            if stalls == ATTEMPTS_WITHOUT_PROGRESS:
+                break
+            say(f"{self.target.name}: {cause}; trying again from byte {self._done}")
+            time.sleep(0.1 * 4**stalls)
+        raise Failure(
+            f"could not download {shown(mirrored(self.url))}: {cause}. "
+            "Check the network, or name a mirror in AXS_MIRRORS. Asking again resumes."
+        )
+
+    def _receive(self, stream: Stream) -> None:
+        if stream.is_html and not self.expected and self.target.suffix not in _PAGE_SUFFIXES:
+            raise Failure(
+                f"{shown(mirrored(self.url))} answered with a web page, not {self.target.name}: "
+                "perhaps an error or a login form. If it is the right file, give its sha256."
+            )
+        if stream.offset == 0:
+            self._restart_hashes()
+            self._part.write_bytes(b"")
+            self._version_file.write_text(stream.version)
+        require_space(self.target.parent, (stream.size or 0) - stream.offset, self.target.name)
+        with self._part.open("ab") as file:
+            for block in stream.blocks:
+                file.write(block)
+                self._absorb(block)
+                self.on_progress(self._done, stream.size)
+        if stream.size is not None and self._done != stream.size:
+            raise Interruption(f"it ended after {self._done} of {stream.size} bytes")
+
+    def _version(self) -> str:
+        return self._version_file.read_text() if self._version_file.is_file() else ""
+
+    def _restart_hashes(self) -> None:
+        self._hashes = {"sha256": hashlib.sha256(), "md5": hashlib.md5(usedforsecurity=False)}
+        self._done = 0
+
+    def _hash_file(self, path: Path) -> None:
+        with path.open("rb") as file:
+            while block := file.read(BLOCK_BYTES):
+                self._absorb(block)
+                self.on_progress(self._done, None)
+
+    def _absorb(self, block: bytes) -> None:
+        for digest in self._hashes.values():
+            digest.update(block)
+        self._done += len(block)
+
+    def _digests(self) -> dict[str, str]:
+        return {name: digest.hexdigest() for name, digest in self._hashes.items()}
+
+    def _mismatch(self) -> str:
+        actual = self._digests()
+        wrong = [name for name, wanted in self.expected.items() if actual[name] != wanted.lower()]
+        return "; ".join(f"has {n} {actual[n]}, not {self.expected[n]}" for n in wrong)
+
+
+def require_space(folder: Path, size: int, what: str) -> None:
+    free = shutil.disk_usage(folder).free
+    if size > free:
+        raise Failure(
+            f"{what} needs {size / 1e9:.3g} GB more, and {folder.resolve()} has "
+            f"{free / 1e9:.3g} GB free. Free some, or set AXS_WORK_COLLECTION to a larger disk."
+        )

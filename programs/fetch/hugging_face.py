@@ -1,0 +1,112 @@
+"""A checkpoint from the Hugging Face hub, at a recorded commit, by way of its shared cache."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+from programs.fetch.checkpoint import require_complete, require_tokenizer
+from programs.fetch.network import is_offline, mirrored
+from programs.protocol import Failure, ProgressMeter, read_request, write_result
+
+_HUB = "https://huggingface.co"
+_SMALL_FILES = ("*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken")
+
+
+def choose_files(names: list[str], tokenizer_only: bool) -> list[str]:
+    """What transformers loads, without the same weights again in other formats."""
+    top = [name for name in names if "/" not in name]
+    patterns = list(_SMALL_FILES)
+    if not tokenizer_only:
+        has_safetensors = any(fnmatch(name, "model*.safetensors") for name in top)
+        patterns.append("model*.safetensors" if has_safetensors else "pytorch_model*.bin")
+    return [name for name in top if any(fnmatch(name, pattern) for pattern in patterns)]
+
+
+def main() -> None:
+    request = read_request()
+    repo_id, tokenizer_only = request["repo_id"], request["tokenizer_only"]
+    # huggingface_hub reads these as it is imported.
+    os.environ["HF_ENDPOINT"] = mirrored(os.environ.get("HF_ENDPOINT") or _HUB)
+    if is_offline():
+        os.environ["HF_HUB_OFFLINE"] = "1"
+    snapshot = _snapshot(repo_id, request["revision"], tokenizer_only)
+
+    folder = Path("checkpoint")
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    digests = {}
+    for name in choose_files(sorted(os.listdir(snapshot)), tokenizer_only):
+        blob = (snapshot / name).resolve()
+        _share(blob, folder / name)
+        if re.fullmatch(r"[0-9a-f]{64}", blob.name):  # The cache names large files by their sha256.
+            digests[str(folder / name)] = blob.name
+    (require_tokenizer if tokenizer_only else require_complete)(folder)
+    write_result({"file_name": str(folder), "commit": snapshot.name}, (), digests)
+
+
+def _snapshot(repo_id: str, revision: str, tokenizer_only: bool) -> Path:
+    import huggingface_hub as hub
+    from huggingface_hub import constants, errors
+
+    try:
+        if constants.HF_HUB_OFFLINE:
+            config = hub.hf_hub_download(repo_id, "config.json", revision=revision)
+            return Path(config).parent
+        model = hub.HfApi().model_info(repo_id, revision=revision)
+        names = choose_files([file.rfilename for file in model.siblings], tokenizer_only)
+        return Path(
+            hub.snapshot_download(
+                repo_id, revision=model.sha, allow_patterns=names, tqdm_class=_progress_class()
+            )
+        )
+    except errors.GatedRepoError:
+        raise Failure(
+            f"{repo_id} is gated. Ask for access at {_HUB}/{repo_id}, then run `hf auth login` or "
+            "set HF_TOKEN. If you have a copy, give the run model_path= instead."
+        ) from None
+    except errors.RevisionNotFoundError:
+        raise Failure(f"{repo_id} has no revision {revision}.") from None
+    except errors.RepositoryNotFoundError:
+        raise Failure(
+            f"the hub has no model {repo_id}. Check the name; if it is private, set HF_TOKEN."
+        ) from None
+    except Exception as error:
+        if constants.HF_HUB_OFFLINE:
+            raise Failure(
+                f"{repo_id} is not in the Hugging Face cache, and AXS_OFFLINE or HF_HUB_OFFLINE "
+                "forbids the network."
+            ) from None
+        raise Failure(f"cannot fetch {repo_id}: {type(error).__name__}: {error}") from None
+
+
+def _progress_class() -> type:
+    """Stands in for the hub's progress bars, and passes their count of bytes on to axs."""
+    from huggingface_hub.utils import tqdm
+
+    meter = ProgressMeter(None, "bytes")
+
+    class Forwarder(tqdm):  # type: ignore[misc]
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options | {"disable": True})
+            self._counts_bytes = options.get("unit") == "B"
+
+        def update(self, count: float | None = 1) -> None:
+            self.n += count or 0
+            if self._counts_bytes:
+                meter.total = self.total
+                meter.update(self.n)
+
+    return Forwarder
+
+
+def _share(blob: Path, target: Path) -> None:
+    """A hard link takes no space and outlives the cache. Across file systems, link by name."""
+    try:
+        target.hardlink_to(blob)
+    except OSError:
+        target.symlink_to(blob)

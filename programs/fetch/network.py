@@ -1,0 +1,76 @@
+"""Where a URL really leads: mirrors, proxies, and whether the network may be used at all."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import cache
+from urllib.parse import unquote, urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+from programs.protocol import Failure
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import urllib3
+
+
+def is_offline() -> bool:
+    return os.environ.get("AXS_OFFLINE", "").strip().lower() not in ("", "0", "false", "no", "off")
+
+
+def refuse_if_offline(what: str) -> None:
+    if is_offline():
+        raise Failure(
+            f"AXS_OFFLINE is set, and {what} needs the network. "
+            "Unset it, or point AXS_MIRRORS at a file:// copy."
+        )
+
+
+def mirrored(url: str) -> str:
+    """Apply AXS_MIRRORS='PREFIX=REPLACEMENT;...'. The longest prefix that fits wins."""
+    mirrors = {}
+    for rule in filter(str.strip, os.environ.get("AXS_MIRRORS", "").split(";")):
+        prefix, _, replacement = map(str.strip, rule.partition("="))
+        if not prefix or "://" not in replacement:
+            raise Failure(
+                f"cannot read {shown(rule)!r} in AXS_MIRRORS. Write PREFIX=URL;PREFIX=URL"
+            )
+        mirrors[prefix.rstrip("/")] = replacement.rstrip("/")
+    prefix = max(filter(url.startswith, mirrors), key=len, default="")
+    return mirrors[prefix] + url[len(prefix) :] if prefix else url
+
+
+def shown(url: str) -> str:
+    """For messages: without the user, password and query, any of which may be a secret."""
+    return re.sub(r"(?<=://)[^/]*@", "", url).partition("?")[0]
+
+
+def basic_authorization(url: str) -> str | None:
+    import urllib3
+
+    parts = urlsplit(url)
+    if parts.username is None:
+        return None
+    credentials = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
+    return urllib3.make_headers(basic_auth=credentials)["authorization"]
+
+
+def pool_for(url: str) -> urllib3.PoolManager:
+    parts = urlsplit(url)
+    proxies = getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    return _pool(None if proxy_bypass(parts.netloc.rpartition("@")[2]) else proxy)
+
+
+@cache
+def _pool(proxy: str | None) -> urllib3.PoolManager:
+    import urllib3
+
+    certificates = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
+    if proxy is None:
+        return urllib3.PoolManager(ca_certs=certificates, maxsize=8)
+    proxy = proxy if "://" in proxy else f"http://{proxy}"
+    authorization = basic_authorization(proxy)
+    headers = {"Proxy-Authorization": authorization} if authorization else {}
+    return urllib3.ProxyManager(proxy, proxy_headers=headers, ca_certs=certificates, maxsize=8)

@@ -1,0 +1,54 @@
+"""Builds a virtual environment with pip, which honours the user's own configuration."""
+
+from __future__ import annotations
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from programs.fetch.network import is_offline
+from programs.protocol import Failure, read_request, write_result
+
+# Hidden, so that axs does not hash its tens of thousands of files. The versions describe it.
+_FOLDER = Path(".venv")
+
+
+def main() -> None:
+    request = read_request()
+    requirements = [str(requirement) for requirement in request["requirements"]]
+    if options := [text for text in requirements if text.startswith("-")]:
+        raise Failure(f"{options[0]!r} is no requirement. Put pip's options in its configuration.")
+    running = f"{sys.version_info.major}.{sys.version_info.minor}"
+    if request["python_version"] not in (None, running):
+        raise Failure(f"axs runs on Python {running}, and builds environments for no other.")
+
+    python = _FOLDER / "bin" / "python"
+    pip = [str(python.absolute()), "-m", "pip", "--disable-pip-version-check", "--no-input"]
+    _run(
+        [sys.executable, "-m", "venv", "--clear", str(_FOLDER)], "On Debian, install python3-venv."
+    )
+    if requirements:
+        offline = ["--no-index"] if is_offline() else []
+        hint = "AXS_OFFLINE is set." if offline else "Its own message is above."
+        _run([*pip, "install", "--progress-bar=off", *offline, *requirements], hint)
+    listed = json.loads(subprocess.check_output([*pip, "list", "--format=json"]))
+    packages = {re.sub(r"[-_.]+", "-", p["name"]).lower(): p["version"] for p in listed}
+    write_result({"file_name": str(python), "python_version": running, "packages": packages})
+
+
+def _run(command: list[str], hint: str) -> None:
+    """Show the few lines that say how far it is; all of them only if it fails."""
+    lines = []
+    # pip inherits axs's lock, so that if we are killed the next attempt waits for it.
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, close_fds=False
+    ) as child:
+        for line in child.stdout or ():
+            lines.append(line)
+            if line.startswith(("Collecting", "Installing")) and "(from" not in line:
+                print(line[:100].rstrip())
+    if child.returncode:
+        print(*lines[-30:], sep="", end="")
+        raise Failure(f"{command[2]} failed with exit status {child.returncode}. {hint}")

@@ -1,0 +1,136 @@
+"""Opens an HTTP(S) or file:// URL as a stream of bytes, from some offset if it can."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from urllib.parse import urljoin, urlsplit
+from urllib.request import url2pathname
+
+import urllib3
+
+from programs.fetch.network import basic_authorization, mirrored, pool_for, refuse_if_offline, shown
+from programs.protocol import Failure
+
+BLOCK_BYTES = 1 << 20
+_MAX_REDIRECTS = 10
+_PASSING_STATUSES = (408, 425, 429, 500, 502, 503, 504)
+_STATUS_HINTS = {
+    401: "It needs credentials.",
+    403: "Access was refused: it needs credentials, or those given have expired.",
+    404: "Check the URL, and AXS_MIRRORS if it is set.",
+}
+
+
+class Interruption(Exception):
+    """A fault that may pass: worth another attempt."""
+
+
+@dataclass(frozen=True)
+class Stream:
+    blocks: Iterator[bytes]
+    offset: int  # Where the blocks begin: at the offset asked for, or else at 0.
+    size: int | None  # Of the whole file.
+    version: str  # Changes when the file does. Empty if the source does not say.
+    is_html: bool = False
+
+
+@contextmanager
+def open_url(
+    url: str, offset: int = 0, version: str = "", credentials: Mapping[str, str] | None = None
+) -> Iterator[Stream]:
+    """Resume at `offset`, unless the file is no longer that `version`."""
+    location = mirrored(url)
+    scheme = urlsplit(location).scheme.lower()
+    if scheme == "file":
+        with _open_file(location, offset, version) as stream:
+            yield stream
+        return
+    if scheme not in ("http", "https"):
+        raise Failure(f"cannot download {shown(location)}: a URL starts with https, http or file.")
+    refuse_if_offline(shown(location))
+
+    headers = {"Accept-Encoding": "identity", "User-Agent": "axs"}
+    if offset:
+        headers |= {"Range": f"bytes={offset}-", **({"If-Range": version} if version else {})}
+    try:
+        # A mirror is another host, and is not told the credentials of the one that it stands for.
+        response = _get(location, headers, credentials if location == url else None)
+        try:
+            yield _stream_of(response, location, offset)
+        finally:
+            response.close()
+    except (urllib3.exceptions.SSLError, urllib3.exceptions.LocationValueError) as error:
+        if "EOF" in str(error):
+            raise Interruption(str(error)) from None
+        raise Failure(f"cannot download {shown(location)}: {error}") from None
+    except urllib3.exceptions.HTTPError as error:
+        raise Interruption(re.sub(r"^\S+Connection\S*\(.*?\): ", "", str(error))) from None
+
+
+def _get(
+    url: str, headers: dict[str, str], credentials: Mapping[str, str] | None
+) -> urllib3.BaseHTTPResponse:
+    secrets = dict(credentials or {})
+    if authorization := basic_authorization(url):
+        secrets["Authorization"] = authorization
+    url = re.sub(r"^(\w+://)[^/]*@", r"\1", url)
+    home = urlsplit(url)[:2]
+    timeout = float(os.environ.get("AXS_DOWNLOAD_TIMEOUT") or 60)
+    for _ in range(_MAX_REDIRECTS):
+        response = pool_for(url).request(
+            "GET",
+            url,
+            headers=headers | (secrets if urlsplit(url)[:2] == home else {}),
+            timeout=urllib3.Timeout(connect=min(timeout, 15), read=timeout),
+            retries=False,
+            redirect=False,
+            preload_content=False,
+            decode_content=False,
+        )
+        if not (target := response.get_redirect_location()):
+            return response
+        response.close()
+        url = urljoin(url, target)
+    raise Failure(f"{shown(url)} redirects more than {_MAX_REDIRECTS} times.")
+
+
+def _stream_of(response: urllib3.BaseHTTPResponse, url: str, offset: int) -> Stream:
+    headers, status = response.headers, response.status
+    etag = headers.get("ETag", "")
+    version = etag if etag and not etag.startswith("W/") else headers.get("Last-Modified", "")
+    blocks = iter(lambda: response.read1(BLOCK_BYTES, decode_content=False), b"")
+    span = re.fullmatch(r"bytes (?:(\d+)-\d+|\*)/(\d+)", headers.get("Content-Range", ""))
+    if status == 200:
+        length = headers.get("Content-Length", "")
+        is_html = headers.get("Content-Type", "").startswith("text/html")
+        return Stream(blocks, 0, int(length) if length.isdecimal() else None, version, is_html)
+    if status == 206 and span and span[1] == str(offset):
+        return Stream(blocks, offset, int(span[2]), version)
+    if status == 416 and span and int(span[2]) == offset:
+        return Stream(iter(()), offset, offset, version)  # It was all there already.
+    if status in (206, 416):
+        raise CannotResume(f"it cannot resume at byte {offset}")
+    answer = f"HTTP {status} {response.reason or ''}".rstrip()
+    if status in _PASSING_STATUSES:
+        raise Interruption(answer)
+    raise Failure(f"{shown(url)} answered {answer}. {_STATUS_HINTS.get(status, '')}".rstrip())
+
+
+class CannotResume(Interruption):
+    """The next attempt has to start from the beginning."""
+
+
+@contextmanager
+def _open_file(url: str, offset: int, version: str) -> Iterator[Stream]:
+    path = url2pathname(re.sub(r"(?i)^file:(//(localhost)?)?", "", url))
+    if not os.path.isabs(path) or not os.path.isfile(path):
+        raise Failure(f"there is no file {path}. Write file:///ABSOLUTE/PATH.")
+    with open(path, "rb") as file:
+        status = os.fstat(file.fileno())
+        current = f"{status.st_size}:{status.st_mtime_ns}"
+        start = file.seek(offset if version == current else 0)
+        yield Stream(iter(lambda: file.read(BLOCK_BYTES), b""), start, status.st_size, current)

@@ -1,0 +1,1 @@
+"""MLPerf tasks, datasets and settings, and the run under LoadGen."""

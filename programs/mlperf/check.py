@@ -1,0 +1,34 @@
+"""Refuses a run's parameters before anything is downloaded, or prints the settings they give."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from pathlib import Path
+
+from programs.fetch.checkpoint import require_complete
+from programs.mlperf.settings import make_plan
+from programs.mlperf.tasks import TASKS
+from programs.protocol import Failure
+
+
+def main() -> None:
+    request = json.load(sys.stdin)
+    if request["model_path"] and request["hf_model"]:
+        raise Failure("model_path and hf_model each name a model. Give one of them.")
+    if request["model_path"]:
+        require_complete(Path(request["model_path"]))
+    if request["dataset_path"] and not Path(request["dataset_path"]).is_file():
+        raise Failure(f"dataset_path must be a file, and {request['dataset_path']} is a folder.")
+    if request.get("device") and not re.fullmatch(r"cpu|cuda(:\d+)?", request["device"]):
+        raise Failure(f"device must be cpu, cuda or cuda:N, not {request['device']!r}.")
+
+    rows = TASKS[request["task"]].sample_count
+    if request["dataset_path"] or request["profile"] == "demo":
+        # Its size is not known yet, so only what is wrong for any size can be refused.
+        counts = ("total_sample_count", "loadgen_dataset_size", "loadgen_query_count")
+        make_plan(request, max(request[name] or 1 for name in counts))
+    else:
+        plan = make_plan(request, rows)
+        print(plan.describe(), *plan.notes, plan.user_conf(), sep="\n", end="")

@@ -1,0 +1,127 @@
+"""Runs a system under LoadGen.
+
+LoadGen cannot be stopped, and crashes if a callback raises. So it gets a thread of its own, its
+callbacks only queue the samples, and the system works on the main thread. Any exception there ends
+the process at once (see `protocol.abort`).
+"""
+
+from __future__ import annotations
+
+import queue
+import threading
+from array import array
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Protocol
+
+import mlperf_loadgen as loadgen
+
+from programs.mlperf.prompts import Prompt
+from programs.mlperf.settings import Plan
+from programs.protocol import Failure, ProgressMeter, abort
+
+USER_CONF = "user.conf"
+OnTokens = Callable[[list[int]], None]
+
+
+class System(Protocol):
+    generated_tokens: int
+
+    @property
+    def is_idle(self) -> bool: ...
+
+    def submit(self, prompt: Prompt, on_first_token: OnTokens, on_finish: OnTokens) -> None: ...
+
+    def step(self) -> None:
+        """Do a short piece of work, calling back for the samples that it advances."""
+
+
+def load_settings(plan: Plan) -> Any:
+    """Reads user.conf in the working directory. LoadGen allows that once in a process."""
+    settings = loadgen.TestSettings()
+    settings.scenario = getattr(loadgen.TestScenario, plan.scenario)
+    if status := settings.FromConfig(USER_CONF, plan.task.loadgen_name, plan.scenario):
+        raise Failure(f"LoadGen rejected {USER_CONF} with status {status}.")
+    settings.mode = getattr(loadgen.TestMode, plan.mode)
+    for name, seed in plan.seeds.items():  # It would ignore them in user.conf.
+        setattr(settings, name, seed)
+    return settings
+
+
+class Harness:
+    def __init__(self, system: System, prompts: list[Prompt], finish: Callable[..., Any]) -> None:
+        """`finish` turns the generated tokens into the response."""
+        self._system = system
+        self._prompts = prompts
+        self._finish = finish
+        self._arrivals: queue.SimpleQueue[list[Any] | None] = queue.SimpleQueue()
+        self.completed = 0
+
+    def run(self, settings: Any, expected_samples: int) -> None:
+        thread = threading.Thread(target=self._run_loadgen, args=(settings,), daemon=True)
+        meter = ProgressMeter(expected_samples, "samples")
+        tokens_before = self._system.generated_tokens
+        thread.start()
+        while self._admit_arrivals():
+            if not self._system.is_idle:
+                self._system.step()
+            rate = (self._system.generated_tokens - tokens_before) / meter.elapsed
+            meter.update(self.completed, f"{rate:.1f} tokens/s")
+        thread.join()
+
+    def _admit_arrivals(self) -> bool:
+        """Returns False once LoadGen has finished."""
+        try:
+            while True:
+                samples = self._arrivals.get(block=self._system.is_idle, timeout=1)
+                if samples is None:
+                    return False
+                # The rules allow sorting within a query. Long ones first leave no slow tail.
+                for sample_id, row in sorted(samples, key=self._prompt_length, reverse=True):
+                    self._system.submit(
+                        self._prompts[row],
+                        partial(self._report_first_token, sample_id),
+                        partial(self._report_finish, sample_id),
+                    )
+        except queue.Empty:
+            return True
+
+    def _prompt_length(self, sample: tuple[int, int]) -> int:
+        return len(self._prompts[sample[1]].tokens)
+
+    def _report_first_token(self, sample_id: int, tokens: list[int]) -> None:
+        # Offline needs no first token, but LoadGen reads one anyway; hardened builds then abort.
+        _respond(loadgen.FirstTokenComplete, sample_id, tokens)
+
+    def _report_finish(self, sample_id: int, tokens: list[int]) -> None:
+        _respond(loadgen.QuerySamplesComplete, sample_id, self._finish(tokens))
+        self.completed += 1
+
+    def _issue(self, samples: list[Any]) -> None:
+        try:
+            self._arrivals.put([(sample.id, sample.index) for sample in samples])
+        except BaseException as error:
+            abort(error)
+
+    def _run_loadgen(self, settings: Any) -> None:
+        try:
+            rows = len(self._prompts)
+            sut = loadgen.ConstructSUT(self._issue, lambda: None)
+            qsl = loadgen.ConstructQSL(rows, rows, lambda _: None, lambda _: None)
+            logging = loadgen.LogSettings()
+            logging.log_output.outdir = "."
+            logging.log_output.copy_summary_to_stdout = False
+            logging.enable_trace = False
+            # The empty name keeps a stray audit.config from changing the run.
+            loadgen.StartTestWithLogSettings(sut, qsl, settings, logging, "")
+            loadgen.DestroyQSL(qsl)
+            loadgen.DestroySUT(sut)
+            self._arrivals.put(None)
+        except BaseException as error:
+            abort(error)
+
+
+def _respond(complete: Callable[[list[Any]], None], sample_id: int, tokens: list[int]) -> None:
+    data = array("i", tokens)  # int32, and alive until LoadGen has copied it.
+    address, count = data.buffer_info()
+    complete([loadgen.QuerySampleResponse(sample_id, address, count * data.itemsize, count)])

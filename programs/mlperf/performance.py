@@ -1,0 +1,101 @@
+"""One verdict on a performance run, with its causes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from programs.mlperf.detail_log import DetailLog
+
+_QUERIES_FOR_EARLY_STOPPING = 459
+_TTFT = "result_first_token_99.00_percentile_latency_ns"
+_TPOT = "result_time_per_output_token_99.00_percentile_ns"
+# A 99th percentile and its limit: their keys in the log, then their names and that of their ratio.
+_LATENCIES = (
+    (
+        *("result_99.00_percentile_latency_ns", "effective_target_latency_ns"),
+        *("99.00_percentile_latency", "target_latency", "latency_cutoff_ratio"),
+    ),
+    (
+        *(_TTFT, "requested_server_ttft_latency"),
+        *("99.00_percentile_first_token_latency", "ttft_latency", "cutoff_ratio_ttft"),
+    ),
+    (
+        *(_TPOT, "requested_server_tpot_latency"),
+        *("99.00_percentile_time_to_output_token", "tpot_latency", "cutoff_ratio_tpot"),
+    ),
+)
+
+
+def performance_dict(log: DetailLog, sample_count: int) -> dict[str, Any]:
+    values = log.values
+    is_server = values["effective_scenario"] == "Server"
+    causes = _causes(log, sample_count)
+    return {
+        "scenario": values["effective_scenario"],
+        "validity": "INVALID" if causes else "VALID",
+        "sample_count": sample_count,
+        "samples_per_second": _samples_per_second(values),
+        "tokens_per_second": values.get(
+            "result_completed_tokens_per_second" if is_server else "result_tokens_per_second"
+        ),
+        "ttft_p99_ns": values.get(_TTFT) if is_server else None,
+        "tpot_p99_ns": values.get(_TPOT) if is_server else None,
+        "invalid_because": causes,
+    }
+
+
+def performance_list(log: DetailLog, verdict: dict[str, Any]) -> list[str]:
+    """The same, under the names that scripts written for axs2mlperf look for."""
+    values = log.values
+    rate, target = verdict["samples_per_second"], f"target_qps={values['effective_target_qps']}"
+    if verdict["scenario"] != "Server":
+        figures = [f"Samples_per_second={rate}", target]
+    else:
+        figures = [target]
+        for measured_key, limit_key, name, limit_name, ratio_name in _LATENCIES:
+            measured, limit = values.get(measured_key), values.get(limit_key)
+            if measured is not None:
+                figures.append(f"{name}={_time(measured)}")
+            if measured is not None and limit:
+                figures += [f"{limit_name}={_time(limit)}", f"{ratio_name}={measured / limit:.2f}"]
+        figures.append(f"Completed_samples_per_second={rate}")
+    return [verdict["validity"], *figures, *(f"cause={c}" for c in verdict["invalid_because"])]
+
+
+def logged_errors(log: DetailLog) -> list[str]:
+    return [f"LoadGen logged an error: {error}" for error in list(dict.fromkeys(log.errors))[:3]]
+
+
+def _causes(log: DetailLog, sample_count: int) -> list[str]:
+    """LoadGen can say VALID and log errors too. Those count here, as they do for the checker."""
+    values, causes = log.values, []
+    if values.get("result_min_duration_met") is False:
+        causes.append("it ended before the minimum duration; raise loadgen_target_qps")
+    if values.get("result_min_queries_met") is False:
+        causes.append("it ended before the minimum number of queries")
+    if values.get("result_perf_constraints_met") is False:
+        causes += [
+            f"{name} is {_time(values[measured])}, over its limit of {_time(values[limit])}"
+            for measured, limit, name, *_ in _LATENCIES
+            if values.get(limit) and values.get(measured, 0) > values[limit]
+        ] or ["a latency limit was exceeded"]
+    if values.get("early_stopping_met") is False:
+        causes.append(
+            f"early stopping needs at least {_QUERIES_FOR_EARLY_STOPPING} queries, "
+            f"and it ran {sample_count}"
+            if sample_count < _QUERIES_FOR_EARLY_STOPPING
+            else "too many queries were over the latency limits for early stopping"
+        )
+    if values.get("result_validity") != "VALID" and not causes:
+        causes.append(str(values.get("result_invalid_reason", "LoadGen did not call it VALID")))
+    return causes + logged_errors(log)
+
+
+def _samples_per_second(values: dict[str, Any]) -> Any:
+    return values.get("result_samples_per_second", values.get("result_completed_samples_per_sec"))
+
+
+def _time(nanoseconds: float) -> str:
+    if nanoseconds >= 1e9:
+        return f"{nanoseconds / 1e9:.3f} seconds"
+    return f"{nanoseconds / 1e6:.3f} milliseconds"

@@ -1,0 +1,89 @@
+"""Pickled pandas DataFrames, read without running whatever code the file asks for."""
+
+from __future__ import annotations
+
+import importlib
+import pickle
+from pathlib import Path
+from typing import IO, Any
+
+from programs.protocol import Failure
+
+_NUMPY_CORE = {"multiarray": ("_reconstruct", "scalar"), "numeric": ("_frombuffer",)}
+# What pandas 1.0 to 3 need to rebuild a frame of text, numbers and lists. None of it does more.
+_ALLOWED = {
+    "builtins": ("slice", "range", "list", "set", "frozenset", "bytearray", "complex"),
+    "_codecs": ("encode",),
+    "numpy": ("ndarray", "dtype"),
+    **{f"numpy._core.{module}": names for module, names in _NUMPY_CORE.items()},
+    "pandas": (
+        *("DataFrame", "Index", "RangeIndex", "StringDtype", "NA"),
+        *("Categorical", "CategoricalDtype"),
+    ),
+    "pandas.arrays": ("StringArray", "ArrowStringArray"),
+    "pandas._libs.arrays": ("__pyx_unpickle_NDArrayBacked",),
+    "pandas._libs.internals": ("_unpickle_block",),
+    "pandas._libs.missing": ("NA",),
+    "pandas.core.arrays.categorical": ("Categorical",),
+    "pandas.core.arrays.string_": ("StringArray", "StringDtype"),
+    "pandas.core.arrays.string_arrow": ("ArrowStringArray",),
+    "pandas.core.dtypes.dtypes": ("CategoricalDtype",),
+    "pandas.core.frame": ("DataFrame",),
+    "pandas.core.indexes.base": ("Index", "_new_Index"),
+    "pandas.core.indexes.range": ("RangeIndex",),
+    "pandas.core.internals.managers": ("BlockManager",),
+    "pyarrow.lib": ("_restore_array", "type_for_alias", "py_buffer", "chunked_array"),
+}
+_OLD_MODULES = {
+    "__builtin__": "builtins",
+    **{f"numpy.core.{module}": f"numpy._core.{module}" for module in _NUMPY_CORE},
+}
+
+
+class _FrameUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        module = _OLD_MODULES.get(module, module)
+        if module == "pandas.core.indexes.numeric":  # Int64Index and its kin, gone in pandas 2.
+            module, name = "pandas", "Index"
+        if (module, name) == ("pandas.core.internals.blocks", "new_block"):
+            return _block_of_pandas_1_3
+        if (module, name) == ("functools", "partial"):
+            from functools import partial
+
+            return partial  # It can wrap only what this list lets through.
+        if name not in _ALLOWED.get(module, ()):
+            raise Failure(
+                f"it asks to run {module}.{name}, which no dataset needs. If you trust the file, "
+                "load it with pandas and save it as Parquet or JSON Lines"
+            )
+        return getattr(importlib.import_module(module), name)
+
+
+def _block_of_pandas_1_3(values: Any, placement: Any, ndim: int) -> Any:
+    from pandas._libs.internals import _unpickle_block
+
+    return _unpickle_block(values, placement, ndim)
+
+
+def read_frame(file: IO[bytes]) -> list[dict[str, Any]]:
+    import pandas
+
+    frame = _FrameUnpickler(file).load()
+    if not isinstance(frame, pandas.DataFrame):
+        raise Failure(f"it holds a {type(frame).__name__}, not a pandas DataFrame")
+    names = [str(name) for name in frame.columns]
+    return [dict(zip(names, row, strict=True)) for row in frame.itertuples(index=False, name=None)]
+
+
+def write_frame(rows: list[dict[str, Any]], path: Path) -> None:
+    """As the call DataFrame(columns), which every version of pandas can read back."""
+    import pandas
+
+    names = dict.fromkeys(name for row in rows for name in row)
+    columns = {name: [row.get(name) for row in rows] for name in names}
+
+    class Frame:
+        def __reduce__(self) -> tuple[Any, ...]:
+            return pandas.DataFrame, (columns,)
+
+    path.write_bytes(pickle.dumps(Frame(), protocol=4))

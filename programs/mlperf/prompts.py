@@ -1,0 +1,90 @@
+"""Rows to what the model is given: token ids, and the point at which each response ends."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from programs.fetch.checkpoint import require_tokenizer
+from programs.mlperf.datasets import Row
+from programs.mlperf.tasks import MBXP, Task
+from programs.protocol import Failure
+
+CODE_FENCE = "\n```\n"
+_MIXTRAL_CODE_FENCE = [13, 13940, 28832, 13]
+_ROWS_COMPARED = 200
+_FEWEST_TOKENS = 2  # LoadGen logs an error for a shorter response.
+
+Stop = Callable[[Sequence[int]], bool]
+
+
+@dataclass(frozen=True)
+class Prompt:
+    tokens: list[int]
+    stop: Stop | None = None  # Besides the end-of-sequence token.
+
+
+def load_tokenizer(folder: Path) -> Any:
+    require_tokenizer(folder)
+    from transformers import AutoTokenizer
+
+    try:
+        return AutoTokenizer.from_pretrained(folder, local_files_only=True, trust_remote_code=False)
+    except Exception as error:
+        raise Failure(f"cannot load the tokenizer in {folder}: {error}") from None
+
+
+def make_prompts(rows: list[Row], tokenizer: Any) -> tuple[list[Prompt], str]:
+    """The prompts, and the column that they came from: tok_input or input."""
+    if ids_belong_to(tokenizer, rows):
+        source, token_lists = "tok_input", [row["tok_input"] for row in rows]
+    else:
+        source = "input"
+        token_lists = tokenizer([row["input"] for row in rows], verbose=False)["input_ids"]
+    stops = (_stop_of(row, tokenizer) for row in rows)
+    return [Prompt(*pair) for pair in zip(token_lists, stops, strict=True)], source
+
+
+def ids_belong_to(tokenizer: Any, rows: list[Row]) -> bool:
+    """Whether tok_input, decoded, gives the text back.
+
+    Tokenising the text again would be no test: Llama 2's ids have an extra token at each end.
+    """
+    size = len(tokenizer)
+    for row in rows:
+        ids = row.get("tok_input")
+        if not (isinstance(ids, list) and ids and all(type(i) is int for i in ids)):
+            return False
+        if min(ids) < 0 or max(ids) >= size:
+            return False
+    specials = sorted(tokenizer.all_special_tokens, key=len, reverse=True)
+    noise = re.compile("|".join([*map(re.escape, specials), r"\s+"]))
+    compared = rows[:: max(len(rows) // _ROWS_COMPARED, 1)]
+    agreeing = sum(
+        noise.sub("", tokenizer.decode(row["tok_input"])) == noise.sub("", row["input"])
+        for row in compared
+    )
+    return bool(agreeing >= 0.95 * len(compared))  # A tokenizer may normalise a rare character.
+
+
+def _stop_of(row: Row, tokenizer: Any) -> Stop | None:
+    if row.get("dataset") != MBXP:
+        return None
+    text = row.get("stop_sequence") or CODE_FENCE
+    fence = _MIXTRAL_CODE_FENCE
+    if text == CODE_FENCE and max(fence) < len(tokenizer) and tokenizer.decode(fence) == text:
+        return lambda tokens: list(tokens[-len(fence) :]) == fence  # Just as the reference does.
+    # Other tokenizers merge the fence with its neighbours, so only the text can tell.
+    window = len(text.encode()) + 1
+    return lambda tokens: text in tokenizer.decode(tokens[-window:])
+
+
+def response_of(generated: list[int], task: Task, end_ids: set[int]) -> list[int]:
+    """What is reported to LoadGen."""
+    length = len(generated)
+    while not task.keeps_eos and length > _FEWEST_TOKENS and generated[length - 1] in end_ids:
+        length -= 1
+    return generated[:length]

@@ -1,0 +1,198 @@
+"""From the `loadgen_*` parameters to a `user.conf` that issues just what was asked for.
+
+Left alone, LoadGen runs for 600 s whatever the query count, and rounds that count up to whole
+passes over the loaded rows. So a short run has to switch both off.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from programs.mlperf.tasks import SEED_NAMES, SEEDS, TASKS, Task
+from programs.protocol import Failure, Request
+
+OFFICIAL_DURATION_MS = 600_000
+# Nothing is timed in an accuracy run, yet LoadGen paces it: 15,000 rows take 4 hours at 1 query/s.
+ACCURACY_QPS = 10_000.0
+_OFFLINE_SLACK = 1.1  # LoadGen's margin over the samples that fill the minimum duration.
+_SERVER_KEYS = {
+    "loadgen_target_latency": "target_latency",
+    "loadgen_ttft_latency": "ttft_latency",
+    "loadgen_tpot_latency": "tpot_latency",
+    "loadgen_server_coalesce_queries": "coalesce_queries",
+}
+_TIMING_KEYS = ("loadgen_min_duration_s", "loadgen_max_duration_s", "loadgen_min_query_count")
+
+
+@dataclass
+class Plan:
+    task: Task
+    scenario: str
+    mode: str
+    mlperf_round: str
+    max_new_tokens: int
+    rows: int = 0  # How many of the dataset's rows LoadGen is given.
+    samples: int = 0  # How many it will issue.
+    is_exact: bool = True  # False where that depends on the clock.
+    conf: dict[str, float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def is_accuracy(self) -> bool:
+        return self.mode == "AccuracyOnly"
+
+    @property
+    def seeds(self) -> dict[str, int]:
+        return dict(zip(SEED_NAMES, SEEDS[self.mlperf_round], strict=True))
+
+    def user_conf(self) -> str:
+        prefix = f"{self.task.loadgen_name}.{self.scenario}"
+        return "".join(f"{prefix}.{key} = {value}\n" for key, value in self.conf.items())
+
+    def describe(self) -> str:
+        count = f"{'exactly' if self.is_exact else 'about'} {self.samples} samples"
+        text = f"{self.task.name} {self.scenario} {self.mode}: {count} over {self.rows} rows"
+        if self.scenario == "Server" and self.conf["target_qps"] != ACCURACY_QPS:
+            qps = self.conf["target_qps"]
+            text += f", arriving at {qps:g} a second for about {self.samples / qps:.0f} s"
+        return text
+
+    def departures_from_rules(self) -> list[str]:
+        task, found = self.task, []
+        loaded = min(self.rows, int(self.conf["performance_sample_count_override"]))
+        used = self.rows if self.is_accuracy else min(loaded, self.samples)
+        if used < task.sample_count:
+            found.append(f"it covers {used} of the {task.sample_count} official samples")
+        if not self.is_accuracy and self.conf["min_duration"] < OFFICIAL_DURATION_MS:
+            found.append("its minimum duration is under 600 s")
+        if self.max_new_tokens != task.max_new_tokens:
+            found.append(f"max_new_tokens is not {task.max_new_tokens}")
+        official = {
+            "ttft_latency": task.ttft_ms,
+            "tpot_latency": task.tpot_ms,
+            "use_token_latencies": 1,
+            "sample_concatenate_permutation": 1,
+        }
+        found += [f"{k} is not {v}" for k, v in official.items() if self.conf.get(k, v) != v]
+        return found
+
+
+def make_plan(request: Request, available_rows: int) -> Plan:
+    task = TASKS[request["task"]]
+    mlperf_round = request["mlperf_round"] or task.rounds[-1]
+    if mlperf_round not in task.rounds:
+        raise Failure(f"round {mlperf_round} has no {task.name}. Use {' or '.join(task.rounds)}.")
+    plan = Plan(
+        task,
+        request["loadgen_scenario"],
+        request["loadgen_mode"],
+        mlperf_round,
+        request["max_new_tokens"] or task.max_new_tokens,
+    )
+    _set_rate_and_limits(plan, request)
+    (_plan_accuracy if plan.is_accuracy else _plan_performance)(plan, request, available_rows)
+    return plan
+
+
+def _set_rate_and_limits(plan: Plan, request: Request) -> None:
+    is_server = plan.scenario == "Server"
+    rates = ["loadgen_target_qps", *([] if is_server else ["loadgen_offline_expected_qps"])]
+    qps = _agreed(request, *rates)
+    if qps is not None and qps <= 0:
+        raise Failure(f"{rates[0]} must be above 0.")
+    plan.conf["target_qps"] = qps or (ACCURACY_QPS if plan.is_accuracy and is_server else 1.0)
+    if request["loadgen_use_token_latencies"] is not None:
+        plan.conf["use_token_latencies"] = int(request["loadgen_use_token_latencies"])
+    if is_server:
+        given = {key: request[name] for name, key in _SERVER_KEYS.items()}
+        plan.conf |= {key: int(value) for key, value in given.items() if value is not None}
+    unused = ["loadgen_offline_expected_qps"] if is_server else list(_SERVER_KEYS)
+    _note_unused(plan, request, unused, f"in {plan.scenario}")
+
+
+def _plan_accuracy(plan: Plan, request: Request, available: int) -> None:
+    """Each row runs once, so there is only one count."""
+    names = ("total_sample_count", "loadgen_dataset_size", "loadgen_query_count")
+    most = request["loadgen_max_query_count"] or math.inf
+    plan.rows = plan.samples = _agreed(request, *names) or int(min(available, most))
+    if plan.rows > available:
+        raise Failure(f"{plan.rows} samples were asked for, and the dataset has {available} rows.")
+    if plan.rows > most:
+        raise Failure(f"{plan.rows} samples are more than loadgen_max_query_count={most}.")
+    plan.conf["performance_sample_count_override"] = request["loadgen_buffer_size"] or plan.rows
+    unused = [*_TIMING_KEYS, "loadgen_sample_concatenate_permutation"]
+    _note_unused(plan, request, unused, "on an accuracy run")
+
+
+def _plan_performance(plan: Plan, request: Request, available: int) -> None:
+    rows = _agreed(request, "total_sample_count", "loadgen_dataset_size")
+    exact = request["loadgen_query_count"]
+    least = _agreed(request, "loadgen_query_count", "loadgen_min_query_count")
+    most = _agreed(request, "loadgen_query_count", "loadgen_max_query_count") or math.inf
+    if least and least > most:
+        raise Failure(f"loadgen_min_query_count={least} is above loadgen_max_query_count={most}.")
+    count = int(least or min(rows or available, most))
+
+    duration = _milliseconds(request["loadgen_min_duration_s"])
+    if duration is None:
+        is_full = count >= plan.task.sample_count and not exact
+        duration = OFFICIAL_DURATION_MS if is_full else 0
+    elif duration and exact:
+        raise Failure(
+            "loadgen_query_count asks for an exact number, and loadgen_min_duration_s for as many "
+            "as fill the time. Drop one, or use loadgen_min_query_count."
+        )
+    plan.rows = min(rows or (available if duration else count), available)
+    if max(count, rows or 0) > available:
+        plan.notes.append(f"the dataset has only {available} rows, so some run more than once")
+
+    buffer_size = request["loadgen_buffer_size"] or plan.rows
+    loaded = min(buffer_size, plan.rows)
+    whole_passes = request["loadgen_sample_concatenate_permutation"]
+    if whole_passes is None:
+        whole_passes = bool(duration) or count % loaded == 0
+    plan.conf |= {
+        "min_duration": duration,
+        "min_query_count": count,
+        "performance_sample_count_override": buffer_size,
+        "sample_concatenate_permutation": int(whole_passes),
+    }
+    if longest := _milliseconds(request["loadgen_max_duration_s"]):
+        if longest < duration:
+            raise Failure("loadgen_max_duration_s is below the minimum duration.")
+        plan.conf["max_duration"] = longest
+
+    samples = max(count, _samples_to_fill(plan))
+    plan.samples = math.ceil(samples / loaded) * loaded if whole_passes else samples
+    plan.is_exact = plan.scenario == "Offline" or not (duration or longest)
+    if plan.samples > most:
+        raise Failure(
+            f"these settings issue {plan.samples} samples, and at most {most} were asked for. "
+            "Lower the duration or the rate, or turn loadgen_sample_concatenate_permutation off."
+        )
+    if not plan.is_exact and most != math.inf:
+        plan.conf["max_query_count"] = most
+
+
+def _samples_to_fill(plan: Plan) -> int:
+    slack = _OFFLINE_SLACK if plan.scenario == "Offline" else 1
+    return int(slack * (plan.conf["min_duration"] / 1000) * plan.conf["target_qps"])
+
+
+def _milliseconds(seconds: float | None) -> int | None:
+    return None if seconds is None else round(seconds * 1000)
+
+
+def _agreed(request: Request, *names: str) -> Any:
+    """The one value that these names for the same thing were given, if any."""
+    given = {name: request[name] for name in names if request[name] is not None}
+    if len(set(given.values())) > 1:
+        settings = " and ".join(f"{name}={value}" for name, value in given.items())
+        raise Failure(f"{settings} contradict each other. Give one of them.")
+    return next(iter(given.values()), None)
+
+
+def _note_unused(plan: Plan, request: Request, names: list[str], where: str) -> None:
+    plan.notes += [f"{name} has no effect {where}" for name in names if request[name] is not None]

@@ -1,0 +1,101 @@
+"""How a program talks to axs: request.json in, result.json and progress lines out."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+Request = dict[str, Any]
+Caveat = dict[str, Any]
+
+
+class Failure(Exception):
+    """A failure that is explained in full: its message is shown, and no traceback."""
+
+
+def run_main(main: Callable[[], None]) -> None:
+    # Python's own handler would wait for LoadGen, or for a long tensor operation, to return.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        main()
+    except Exception as error:
+        abort(error)
+
+
+def abort(error: BaseException) -> NoReturn:
+    """End the process now, from any thread. An orderly exit would wait for LoadGen for ever."""
+    try:
+        if isinstance(error, Failure):
+            print(error, file=sys.stderr)
+        else:
+            traceback.print_exception(error)
+        sys.stdout.flush()
+        sys.stderr.flush()
+    finally:
+        os._exit(1)
+
+
+def read_request() -> Request:
+    request: Request = json.loads(Path("request.json").read_bytes())
+    return request
+
+
+def with_credentials(request: Request, name: str) -> Any:
+    """A parameter as it was given. request.json holds no secrets, so axs passes those apart."""
+    return os.environ.get(f"AXS_SECRET_{name.upper()}", request.get(name))
+
+
+def write_result(
+    result: dict[str, Any], caveats: Sequence[Caveat] = (), sha256: dict[str, str] | None = None
+) -> None:
+    """`sha256` spares axs from reading again the files that were hashed on their way in."""
+    result = {**result, "__caveats": list(caveats), "__sha256": sha256 or {}}
+    Path("result.json").write_text(json.dumps(result, indent=4) + "\n", encoding="utf-8")
+
+
+def caveat(
+    message: str,
+    paths: Sequence[str] = (),
+    commands: Sequence[str] = (),
+    variables: Sequence[str] = (),
+) -> Caveat:
+    """A warning that comes with every answer. If anything named changes, the result is remade."""
+    watch = {"paths": list(paths), "commands": list(commands), "variables": list(variables)}
+    return {"message": message, "watch": watch}
+
+
+def say(message: str) -> None:
+    sys.stderr.write(message + "\n")
+
+
+class ProgressMeter:
+    """Tells axs how far the work is, a few times a second at most."""
+
+    def __init__(self, total: float | None, unit: str, done: float = 0) -> None:
+        self.total = total
+        self._unit = unit
+        self._done_at_start = done
+        self._started = self._reported = time.monotonic()
+
+    @property
+    def elapsed(self) -> float:
+        return max(time.monotonic() - self._started, 1e-9)
+
+    def update(self, done: float, detail: str = "") -> None:
+        if time.monotonic() - self._reported < 0.5:
+            return
+        self._reported = time.monotonic()
+        rate = (done - self._done_at_start) / self.elapsed
+        if self._unit == "bytes" and not detail:
+            detail = f"{rate / 1e6:.1f} MB/s"
+        left = (self.total - done) / rate if self.total and rate > 0 and done < self.total else None
+        fields = {"done": done, "total": self.total, "unit": self._unit, "detail": detail}
+        say("::progress " + json.dumps(fields | {"seconds_left": left}))

@@ -1,0 +1,1 @@
+"""Accuracy scores that equal those of the official scripts."""

@@ -1,0 +1,78 @@
+"""The responses in a `mlperf_log_accuracy.json`."""
+
+from __future__ import annotations
+
+import json
+from array import array
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from programs.protocol import Failure
+
+_TYPE_CODES = {"int32": "i", "int64": "q"}
+_TOKENS_THAT_PROVE_INT64 = 8
+
+
+@dataclass(frozen=True)
+class Responses:
+    tokens: dict[int, list[int]]  # By row. The first response to a row is the one that counts.
+    logged_count: int  # Repeats included.
+    dtype: str
+
+
+def read_responses(path: Path, dtype: str | None = None) -> Responses:
+    records = _read_records(path)
+    told = _tell_dtype(records)
+    if dtype and told and dtype != told:
+        raise Failure(
+            f"log_dtype={dtype}, but {path} holds {told}; token counts would be wrong by a factor "
+            "of two. Leave log_dtype out."
+        )
+    dtype = dtype or told
+    if dtype is None:
+        raise Failure(f"cannot tell whether {path} holds int32 or int64. Give log_dtype=.")
+    tokens: dict[int, list[int]] = {}
+    for row, data, _ in records:
+        tokens.setdefault(row, array(_TYPE_CODES[dtype], data).tolist())
+    return Responses(tokens, len(records), dtype)
+
+
+def _read_records(path: Path) -> list[tuple[int, bytes, Any]]:
+    """Each response's row, bytes and token_count."""
+    try:
+        entries = json.loads(path.read_bytes())
+    except OSError as error:
+        raise Failure(f"cannot read {path}: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise Failure(
+            f"{path} is not a whole accuracy log: {error}. The log of a killed run lacks its end, "
+            "and a published one has its middle cut out; neither can be scored."
+        ) from None
+    if not isinstance(entries, list) or not entries:
+        raise Failure(f"{path} holds no responses. Only an AccuracyOnly run logs them.")
+    records = []
+    for number, entry in enumerate(entries):
+        try:
+            row, data = entry["qsl_idx"], bytes.fromhex(entry["data"])
+            if type(row) is not int or row < 0 or len(data) % 4:
+                raise ValueError
+        except (LookupError, TypeError, ValueError):
+            raise Failure(
+                f"{path}: response {number} needs a qsl_idx, and token ids in hex as its data."
+            ) from None
+        records.append((row, data, entry.get("token_count")))
+    return records
+
+
+def _tell_dtype(records: list[tuple[int, bytes, Any]]) -> str | None:
+    """Read as int32, an int64 log has a zero after each id. Those decode to nothing, so the scores
+    look right while every count is doubled.
+    """
+    words = [array("i", data) for _, data, _ in records]
+    if any(len(response) % 2 or any(response[1::2]) for response in words):
+        return "int32"
+    widths = {len(data) / count for _, data, count in records if type(count) is int and count}
+    if widths:
+        return "int64" if widths == {8} else None
+    return "int64" if sum(map(len, words)) >= 2 * _TOKENS_THAT_PROVE_INT64 else None

@@ -1,0 +1,27 @@
+"""Whether a response gives the right number."""
+
+from __future__ import annotations
+
+import re
+
+_NUMBER = re.compile(r"-?[\d,]*\.?\d+")
+_MARKER = "The answer is"
+
+
+def answer_in(response: str) -> str | None:
+    """The first number after the last marker; failing that, the last number anywhere."""
+    own_answer = response.partition("\nQ:")[0]  # A few-shot model goes on to invent a question.
+    _, marker, conclusion = own_answer.rpartition(_MARKER)
+    numbers = (_NUMBER.findall(conclusion)[:1] if marker else []) or _NUMBER.findall(own_answer)[
+        -1:
+    ]
+    return numbers[0].replace(",", "") if numbers else None
+
+
+def is_correct(response: str, target: str) -> bool:
+    # Officially, commas are dropped from the answer only, so a target of 5,600 is never met.
+    answer = answer_in(response)
+    try:
+        return answer is not None and float(answer) == float(target)
+    except ValueError:
+        return False

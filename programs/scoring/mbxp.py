@@ -1,0 +1,150 @@
+"""Runs each code answer against its tests, as the official scorer does, quirks included."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from programs.mlperf.datasets import Row
+from programs.mlperf.tasks import MBXP
+from programs.protocol import Caveat, ProgressMeter, caveat
+from programs.scoring.sandbox import Outcome, run_limited
+from programs.scoring.toolchains import PROBE_OUTPUT, TOOLCHAINS, Toolchain
+
+RUN_SECONDS, BUILD_SECONDS = 20, 100
+
+
+def language_of(row: Row) -> str:
+    return str(row["id"]).partition("_")[0].lower()
+
+
+def languages_of(rows: Iterable[Row]) -> list[str]:
+    """Rows in any other language are left out of the score, as they officially are."""
+    return sorted({language_of(row) for row in rows if row["dataset"] == MBXP} & TOOLCHAINS.keys())
+
+
+def program_for(row: Row, response: str) -> str:
+    code = response.partition("```")[0].replace("\\_", "_")
+    if language_of(row) != "python":
+        return code + str(row["gt_output"])
+    return f"{code.lstrip()}\n{row['gt_output']}\ncheck({row['id'].partition('_')[2]})"
+
+
+def passes(language: str, program: str) -> bool:
+    succeeded, outcome = _execute(TOOLCHAINS[language], program)
+    try:
+        outcome.output.decode()
+    except UnicodeDecodeError:
+        return False  # The official scorer trips over such output, and counts a failure.
+    return succeeded
+
+
+def probe(languages: list[str]) -> dict[str, str]:
+    """What is wrong with each toolchain that fails a right program, and the cure.
+
+    The official scorer takes a missing compiler for wrong answers, and says nothing.
+    """
+    with ThreadPoolExecutor(_cores()) as pool:
+        faults = dict(zip(languages, pool.map(_fault_of, languages), strict=True))
+    return {
+        language: f"{language} answers cannot be run: {fault}. {TOOLCHAINS[language].cure}"
+        for language, fault in faults.items()
+        if fault
+    }
+
+
+def score_mbxp(
+    answers: dict[int, tuple[Row, str]], workers: int | None
+) -> tuple[float | None, dict[str, Any], dict[int, bool], list[Caveat]]:
+    """The percentage, the counts behind it, each row's verdict, and warnings."""
+    languages = languages_of(row for row, _ in answers.values())
+    problems = probe(languages)
+    programs = {
+        number: (language_of(row), program_for(row, response))
+        for number, (row, response) in answers.items()
+        if language_of(row) in languages and language_of(row) not in problems
+    }
+    verdicts = {}
+    meter = ProgressMeter(len(programs), "programs")
+    with ThreadPoolExecutor(workers or _cores()) as pool:
+        results = pool.map(lambda job: passes(*job), programs.values())
+        for number, passed in zip(programs, results, strict=True):
+            verdicts[number] = passed
+            meter.update(len(verdicts))
+
+    totals = Counter(language_of(row) for row, _ in answers.values())
+    passing = [programs[number] for number, passed in verdicts.items() if passed]
+    passed_by = Counter(language for language, _ in passing)
+    unrun = sum(language == "php" and not _opens_php(program) for language, program in passing)
+    details = {
+        "passed": {name: None if name in problems else passed_by[name] for name in languages},
+        "total": {name: totals[name] for name in languages},
+        "php_passed_without_running": unrun,
+    }
+    caveats = [_toolchain_caveat(name, problem) for name, problem in problems.items()]
+    if unrun:
+        message = f"{unrun} PHP answers have no <?php tag, so they passed without running"
+        caveats.append(caveat(f"{message}; mbxp counts them, as the official figure does"))
+    score = 100 * len(passing) / len(programs) if programs and not problems else None
+    return score, details, verdicts, caveats
+
+
+def _opens_php(program: str) -> bool:
+    return "<?" in program
+
+
+def _execute(toolchain: Toolchain, program: str) -> tuple[bool, Outcome]:
+    variables = {"NODE_PATH": os.pathsep.join(_node_paths())} if "node" in toolchain.run else {}
+    with tempfile.TemporaryDirectory(prefix="mbxp-", ignore_cleanup_errors=True) as scratch:
+        folder = Path(scratch)
+        (folder / toolchain.file_name).write_text(program, encoding="utf-8", errors="replace")
+        if toolchain.build:
+            outcome = run_limited(list(toolchain.build), folder, BUILD_SECONDS, variables)
+            if outcome.status != toolchain.built_status:
+                return False, outcome
+        outcome = run_limited(list(toolchain.run), folder, RUN_SECONDS, variables)
+        return outcome.status == toolchain.passed_status, outcome
+
+
+def _fault_of(language: str) -> str | None:
+    toolchain = TOOLCHAINS[language]
+    if missing := [command for command in toolchain.commands if not shutil.which(command)]:
+        return f"{' and '.join(missing)} not found on PATH"
+    succeeded, outcome = _execute(toolchain, toolchain.probe)
+    if succeeded and PROBE_OUTPUT in outcome.output:
+        return None
+    lines = outcome.output.decode(errors="replace").strip().splitlines()
+    said = next((line for line in lines if "error" in line.lower()), lines[-1] if lines else "")
+    return f"a correct program failed ({said.strip()[:160] or f'exit status {outcome.status}'})"
+
+
+def _toolchain_caveat(language: str, problem: str) -> Caveat:
+    commands = TOOLCHAINS[language].commands
+    uses_node = "node" in commands
+    return caveat(
+        f"mbxp is null, since {problem} The next ask then scores again, without a new run",
+        commands=commands,
+        paths=[os.path.join(path, "lodash") for path in _node_paths()] if uses_node else [],
+        variables=["NODE_PATH"] if uses_node else [],
+    )
+
+
+@cache
+def _node_paths() -> list[str]:
+    """NODE_PATH, and where `npm install -g` puts packages: node itself does not look there."""
+    paths = os.environ.get("NODE_PATH", "").split(os.pathsep)
+    if shutil.which("npm"):
+        outcome = run_limited(["npm", "root", "-g"], Path(tempfile.gettempdir()), RUN_SECONDS)
+        paths += outcome.output.decode(errors="replace").split("\n") if outcome.status == 0 else []
+    return [os.path.abspath(path) for path in paths if os.path.isabs(path)]
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

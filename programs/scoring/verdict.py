@@ -1,0 +1,45 @@
+"""Holds each score against MLPerf's target for it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from programs.mlperf.tasks import Task
+
+_SHARE_OF_REFERENCE = 0.99
+
+
+def judge(scores: dict[str, Any], task: Task, rows_scored: int) -> dict[str, Any]:
+    """`passed` is None for a metric with no score, and overall if that alone stands in the way."""
+    bounds: dict[str, tuple[float, float | None]] = {
+        name: (round(reference * _SHARE_OF_REFERENCE, 6), None)
+        for name, reference in task.references.items()
+    }
+    metrics = {
+        name: {
+            "value": scores[name],
+            "minimum": low,
+            "maximum": high,
+            "passed": _within(scores[name], low, high),
+        }
+        for name, (low, high) in (bounds | task.length_bounds).items()
+    }
+    failures = [_shortfall(name, m) for name, m in metrics.items() if m["passed"] is False]
+    unknowns = [f"{name} has no score" for name, m in metrics.items() if m["passed"] is None]
+    if rows_scored != task.sample_count:
+        unknowns.append(f"the targets are for {task.sample_count} samples, not {rows_scored}")
+    return {
+        "passed": False if failures else None if unknowns else True,
+        "reasons": failures + unknowns,
+        "metrics": metrics,
+    }
+
+
+def _within(value: float | None, low: float, high: float | None) -> bool | None:
+    return None if value is None else low <= value and (high is None or value <= high)
+
+
+def _shortfall(name: str, metric: dict[str, Any]) -> str:
+    if metric["value"] < metric["minimum"]:
+        return f"{name} is {metric['value']:g}, below {metric['minimum']:g}"
+    return f"{name} is {metric['value']:g}, above {metric['maximum']:g}"

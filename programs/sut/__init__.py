@@ -1,0 +1,1 @@
+"""The torch system under test: continuous batching over a stock transformers model."""

@@ -1,0 +1,96 @@
+"""One loop for every scenario: schedule, run, account."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from programs.mlperf.prompts import Prompt
+from programs.protocol import Failure
+from programs.sut.model import load_model
+from programs.sut.runner import Runner
+from programs.sut.scheduler import PAGE_TOKENS, Scheduler, Sequence, pages_for
+
+OnTokens = Callable[[list[int]], None]
+
+
+@dataclass(frozen=True)
+class Limits:
+    min_new_tokens: int
+    max_new_tokens: int
+    longest_prompt: int
+    batch_size: int
+    prefill_tokens: int = 512  # In one step.
+
+
+class Engine:
+    def __init__(self, model: Any, limits: Limits, eos_ids: list[int]) -> None:
+        self.eos_ids = eos_ids
+        self.generated_tokens = 0
+        self._limits = limits
+        longest = pages_for(limits.longest_prompt + limits.max_new_tokens)
+        self._runner = Runner(model, longest * limits.batch_size, eos_ids, limits.min_new_tokens)
+        if self._runner.page_count < longest:
+            raise Failure(
+                f"out of memory: beside the model there is room for "
+                f"{self._runner.page_count * PAGE_TOKENS} tokens, and one sample may need "
+                f"{longest * PAGE_TOKENS}. Try dtype=bfloat16, or a smaller max_new_tokens."
+            )
+        self._scheduler = Scheduler(
+            limits.batch_size, self._runner.page_count, limits.prefill_tokens
+        )
+        self._clients: dict[Sequence, tuple[Prompt, OnTokens, OnTokens]] = {}
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._clients
+
+    def submit(self, prompt: Prompt, on_first_token: OnTokens, on_finish: OnTokens) -> None:
+        sequence = Sequence(prompt.tokens, self._limits.max_new_tokens)
+        self._clients[sequence] = prompt, on_first_token, on_finish
+        self._scheduler.waiting.append(sequence)
+
+    def step(self) -> None:
+        finished = []
+        for sequence, token in self._runner.next_tokens(self._scheduler.next_batch()).items():
+            prompt, on_first_token, on_finish = self._clients[sequence]
+            sequence.generated.append(token)
+            self.generated_tokens += 1
+            if len(sequence.generated) == 1:
+                on_first_token([token])
+            if self._is_finished(sequence, prompt):
+                on_finish(sequence.generated)
+                finished.append(sequence)
+                self._scheduler.retire(sequence)
+                del self._clients[sequence]
+        self._runner.release(finished)
+
+    def generate(self, prompts: list[Prompt]) -> list[list[int]]:
+        """Serve these prompts to the end, without LoadGen."""
+        responses: list[list[int]] = [[] for _ in prompts]
+        for prompt, response in zip(prompts, responses, strict=True):
+            self.submit(prompt, lambda _: None, response.extend)
+        while not self.is_idle:
+            self.step()
+        return responses
+
+    def _is_finished(self, sequence: Sequence, prompt: Prompt) -> bool:
+        tokens = sequence.generated
+        if tokens[-1] in self.eos_ids or len(tokens) >= sequence.max_new_tokens:
+            return True
+        return len(tokens) > 1 and prompt.stop is not None and prompt.stop(tokens)
+
+
+def start_engine(path: Path, device: str, dtype: str, limits: Limits, eos_id: int | None) -> Engine:
+    """`eos_id` is the tokenizer's, for a checkpoint that names none of its own."""
+    model = load_model(path, device, dtype, limits.longest_prompt, limits.max_new_tokens)
+    ends = model.generation_config.eos_token_id
+    ends = eos_id if ends is None else ends
+    engine = Engine(
+        model, limits, [] if ends is None else ends if isinstance(ends, list) else [ends]
+    )
+    # The first steps compile kernels and fault the weights in, which no sample should pay for.
+    engine.generate([Prompt([0] * min(limits.longest_prompt, 32), stop=lambda _: True)])
+    return engine

@@ -1,0 +1,8 @@
+summary: A checkpoint from the Hugging Face hub, sharing its files with the hub's own cache.
+provides: downloaded,hf_model
+parameters:
+  repo_id: {help: ORG/NAME on the hub.}
+  revision: {default: main, help: "A branch, tag or commit. The result records the commit."}
+  tokenizer_only: {type: bool, default: false, help: Leave the weights out.}
+requirements: [huggingface-hub==2.8.0]
+run: ["${python}", "${programs}", fetch.hugging_face]

@@ -1,0 +1,8 @@
+summary: Download one file, and check it against a checksum if one is given.
+provides: downloaded
+parameters:
+  url: {help: "An https, http or file URL."}
+  sha256: {default: null, help: The SHA-256 that the file must have.}
+  md5: {default: null, help: The MD5 that the file must have.}
+resumable: true
+run: ["${python}", "${programs}", fetch.url]

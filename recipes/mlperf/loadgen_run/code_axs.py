@@ -1,0 +1,23 @@
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def find_score(task: str, loadgen_mode: str, __entry__: Any) -> Any:
+    """The entry that scores this run's log. The run itself never changes."""
+    run = __entry__
+    if loadgen_mode != "AccuracyOnly":
+        run.throw("a PerformanceOnly run logs no responses. Ask with loadgen_mode=AccuracyOnly.")
+    if not run.is_complete:
+        run.throw(f"{run} was never finished, so it has no score.")
+    return run.get_kernel().byquery(
+        [
+            "scored",
+            ["task", task],
+            ["accuracy_log_path", run.get_path("mlperf_log_accuracy.json")],
+            ["dataset_path", run.get_path("dataset.pkl")],
+            ["tokenizer_path", run.get_path("tokenizer")],
+        ]
+    )

@@ -1,0 +1,17 @@
+summary: MLPerf's Llama-2-70B-Chat checkpoint. For members of MLCommons, with CF_ACCESS_TOKEN set.
+provides:
+  - downloaded,checkpoint,model_name=llama2
+  - extracted,checkpoint,model_name=llama2
+download_size: 138e9 # 69 billion weights in float16. The same again as .bin and in .git is skipped.
+resumable: true
+run:
+  - ${python}
+  - ${programs}
+  - fetch.r2
+  - https://llama2.mlcommons-storage.org/metadata/llama-2-70b-chat-hf
+  - --gated
+  - --size=138000000000
+  - --skip
+  - "*.bin"
+  - "*.bin.index.json"
+  - ".git*"

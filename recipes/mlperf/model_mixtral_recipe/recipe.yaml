@@ -1,0 +1,13 @@
+summary: MLPerf's Mixtral-8x7B-Instruct checkpoint, with its tokenizer.
+provides:
+  - downloaded,checkpoint,model_name=mixtral
+  - extracted,checkpoint,model_name=mixtral
+download_size: 187e9
+resumable: true
+run:
+  - ${python}
+  - ${programs}
+  - fetch.r2
+  - https://inference.mlcommons-storage.org/metadata/mixtral-8x7b-model-checkpoint
+  - --size=187000000000
+  - --tokenizer=https://huggingface.co/mistralai/Mixtral-8x7B-Instruct-v0.1/resolve/a60832cb6c88d5cb6e507680d0e9996fbad77050
