@@ -17,6 +17,7 @@ Rows = list[dict[str, Any]]
 STATE_STYLES = {
     "complete": "green",
     "running": "cyan",
+    "provisional": "yellow",
     "stale": "yellow",
     "failed": "red",
     "damaged": "red",

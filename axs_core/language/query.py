@@ -86,7 +86,7 @@ class Condition:
         if self.op in _UNARY_VALUES:
             return self.key + self.op
         if self.text is not None:
-            return self.key + self.op + self.text
+            return self.key + self.op + " " * self.text.startswith(("=", ">")) + self.text
         if self.op in ("=", ":=") and isinstance(self.value, list):
             return f"{self.key}:={':'.join(map(_spell, self.value))}"
         if self.op == "=" and isinstance(self.value, bool):
@@ -228,7 +228,7 @@ def _parse_item(item: Any) -> Condition:
 
 def _spell(value: Any) -> str:
     text = str(value)
-    ambiguous = coerce(text) != text or text != text.strip() or "," in text or text[:1] == "="
+    ambiguous = coerce(text) != text or text != text.strip() or "," in text or text[:1] in "=>"
     return f'"{text}"' if isinstance(value, str) and ambiguous else text
 
 

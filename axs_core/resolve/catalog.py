@@ -88,6 +88,8 @@ def state_of(entry: Entry) -> tuple[str, str | None]:
         return "damaged", reason
     if record and (reason := staleness(entry) or change_since(record)):
         return "stale", reason
+    if record and (waits := [c["message"] for c in record["caveats"] if c["observed"]]):
+        return "provisional", waits[0]
     return "complete", None
 
 

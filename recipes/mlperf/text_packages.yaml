@@ -5,6 +5,7 @@ requirements:
   - nltk==3.10.4
   - numpy==2.4.6
   - pandas==3.1.2
+  - protobuf==7.37.1 # For checkpoints whose only tokenizer file is tokenizer.model.
   - pyarrow==27.0.0
   - rouge-score==0.1.2
   - sentencepiece==0.2.3

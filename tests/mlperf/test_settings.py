@@ -1,0 +1,138 @@
+import json
+import subprocess
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from programs.mlperf.settings import make_plan
+from programs.protocol import Failure
+
+BASE = {"task": "mixtral", "loadgen_mode": "PerformanceOnly", "loadgen_scenario": "Offline"}
+SERVER = {"loadgen_scenario": "Server", "loadgen_target_qps": 2000.0}
+
+
+@pytest.fixture
+def loadgen(tmp_path):
+    def run(status=0, **request):
+        script = Path(__file__).with_name("instant_run.py")
+        command = [sys.executable, script, json.dumps(BASE | {"available": 15000} | request)]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+        assert done.returncode == status, done.stderr
+        return done.stderr if status else json.loads(done.stdout)
+
+    return run
+
+
+def plan(available=15000, **request):
+    return make_plan(defaultdict(lambda: None, BASE | request), available)
+
+
+@pytest.mark.parametrize("scenario", [{}, SERVER], ids=["Offline", "Server"])
+@pytest.mark.parametrize(
+    ("asked", "count"),
+    [
+        ({"total_sample_count": 10, "loadgen_query_count": 10}, 10),
+        ({"total_sample_count": 5, "loadgen_min_query_count": 5}, 5),
+        ({"total_sample_count": 662}, 662),
+        ({"loadgen_query_count": 1}, 1),
+        ({"loadgen_query_count": 10, "loadgen_buffer_size": 8}, 10),
+        ({"loadgen_query_count": 10, "loadgen_buffer_size": 100}, 10),
+        ({"loadgen_query_count": 7, "total_sample_count": 100}, 7),
+        ({"loadgen_query_count": 25, "available": 10}, 25),
+        ({"loadgen_max_query_count": 12}, 12),
+        ({"task": "llama2", "available": 24}, 24),
+        ({"total_sample_count": 9, "loadgen_use_token_latencies": False}, 9),
+        ({"loadgen_mode": "AccuracyOnly", "total_sample_count": 15, "loadgen_buffer_size": 4}, 15),
+    ],
+    ids=lambda value: ",".join(value) if isinstance(value, dict) else None,
+)
+def test_asking_for_n_issues_exactly_n(loadgen, scenario, asked, count):
+    report = loadgen(**scenario, **asked)
+    assert (len(report["rows"]), report["errors"]) == (count, [])
+
+
+def test_a_duration_is_filled_with_whole_passes_and_the_count_is_foreseen(loadgen):
+    report = loadgen(total_sample_count=8, loadgen_min_duration_s=600.0)
+    assert len(report["rows"]) == report["planned"] == 664
+    assert report["invalid_because"] == [
+        "it ended before the minimum duration; raise loadgen_target_qps"
+    ]
+
+
+def test_a_server_accuracy_run_is_not_paced(loadgen):
+    report = loadgen(
+        loadgen_mode="AccuracyOnly", loadgen_scenario="Server", total_sample_count=3000
+    )
+    assert sorted(report["rows"]) == list(range(3000))
+
+
+def test_a_setting_that_loadgen_did_not_take_fails_the_run(loadgen):
+    stderr = loadgen(
+        1, total_sample_count=10, extra_conf="mixtral-8x7b.Offline.min_duration = 600000\n"
+    )
+    assert "effective_min_duration_ms is 600000, not 0; it issued 660 samples, not 10" in stderr
+
+
+def test_a_stray_audit_file_changes_nothing(loadgen, tmp_path):
+    (tmp_path / "audit.config").write_text("*.*.mode = 2\n*.*.min_query_count = 100\n")
+    assert len(loadgen(loadgen_mode="AccuracyOnly", total_sample_count=3)["rows"]) == 3
+
+
+@pytest.mark.parametrize("scenario", [{}, SERVER], ids=["Offline", "Server"])
+def test_an_exception_ends_the_run_with_its_cause(loadgen, scenario):
+    assert "RuntimeError: the system broke" in loadgen(1, raises=True, **scenario)
+
+
+def test_a_valid_run_has_its_figures(loadgen):
+    limits = {"loadgen_ttft_latency": 9000, "loadgen_server_coalesce_queries": True}
+    report = loadgen(total_sample_count=459, **SERVER, **limits)
+    assert (report["validity"], report["list"][0]) == ("VALID", "VALID")
+    assert report["tokens_per_second"] == pytest.approx(3 * report["samples_per_second"], rel=0.02)
+    assert report["ttft_p99_ns"] > 0 and report["tpot_p99_ns"] > 0
+    assert "ttft_latency=9.000 seconds" in report["list"]
+
+
+def test_too_few_server_queries_are_named_as_the_cause(loadgen):
+    report = loadgen(total_sample_count=458, **SERVER)
+    assert (report["list"][0], report["list"][-1]) == (
+        "INVALID",
+        "cause=early stopping needs at least 459 queries, and it ran 458",
+    )
+
+
+def test_a_logged_error_makes_a_run_invalid_whatever_loadgen_says(loadgen, tmp_path):
+    report = loadgen(total_sample_count=5, response_length=1)
+    assert "Result is : VALID" in (tmp_path / "mlperf_log_summary.txt").read_text()
+    assert report["validity"] == "INVALID"
+    assert "LoadGen logged an error" in report["invalid_because"][0]
+
+
+@pytest.mark.parametrize("scenario", ["Offline", "Server"])
+@pytest.mark.parametrize("mode", ["AccuracyOnly", "PerformanceOnly"])
+def test_a_full_run_keeps_to_the_rules_and_a_short_one_is_marked(scenario, mode):
+    settings = {"loadgen_scenario": scenario, "loadgen_mode": mode}
+    assert plan(**settings).departures_from_rules() == []
+    assert "10 of the 15000" in plan(**settings, total_sample_count=10).departures_from_rules()[0]
+
+
+@pytest.mark.parametrize(
+    ("asked", "complaint"),
+    [
+        ({"total_sample_count": 5, "loadgen_dataset_size": 6}, "contradict each other"),
+        ({"loadgen_query_count": 5, "loadgen_min_duration_s": 60}, "exact number"),
+        ({"loadgen_min_query_count": 9, "loadgen_max_query_count": 5}, "is above"),
+        ({"loadgen_max_query_count": 5, "loadgen_min_duration_s": 60}, "at most 5"),
+        ({"loadgen_target_qps": 0.0}, "above 0"),
+        ({"mlperf_round": "v6.1"}, "v6.1 has no mixtral"),
+        ({"loadgen_mode": "AccuracyOnly", "total_sample_count": 15001}, "has 15000 rows"),
+    ],
+)
+def test_settings_that_cannot_take_effect_are_refused(asked, complaint):
+    with pytest.raises(Failure, match=complaint):
+        plan(**asked)
+
+
+def test_a_setting_of_another_scenario_is_pointed_out():
+    assert plan(loadgen_ttft_latency=5).notes == ["loadgen_ttft_latency has no effect in Offline"]

@@ -1,0 +1,182 @@
+"""Which entry answers."""
+
+import json
+import shutil
+
+import pytest
+from support import write
+
+RUN = """
+    provides: run,kind=test
+    parameters:
+      samples: {type: int, default: 100, min: 1}
+      scenario: {choices: [Offline, Server], default: Offline}
+      note: {default: ""}
+      workers: {type: int, default: 2, identity: false}
+      device: {detected: true}
+      data: {type: path, default: null}
+"""
+PROGRAM = """
+    result["device"] = request["device"] or "cpu"
+    result["seen"] = os.path.isfile(request["data"] or "") and open(request["data"]).read()
+"""
+Q = "run,kind=test"
+
+
+@pytest.fixture(autouse=True)
+def recipe(axs):
+    return axs.recipe("runner", RUN, PROGRAM)
+
+
+def test_spelling_order_defaults_and_workers_do_not_change_identity(axs):
+    spellings = [
+        f"{Q},samples=10,scenario=Server",
+        "scenario=server, samples=010, kind=TEST, run",
+        f"{Q},samples=1e1,scenario==Server,note=,workers=8",
+    ]
+    assert len({axs.name(query) for query in spellings}) == 1
+    assert len(axs.starts("runner")) == 1
+
+
+def test_a_short_run_never_answers_for_the_full_one(axs):
+    short = axs.name(f"{Q},samples=10")
+    done = axs.run("byquery", Q, ",", "get", "samples")
+    assert done.stdout == "100\n"
+    assert f"{short} does not answer: it was made with samples=10" in done.stderr
+
+
+def test_a_dot_or_a_range_accepts_other_values_of_that_parameter_only(axs):
+    axs.name(f"{Q},samples=10,scenario=Server")
+    assert axs.probe(f"{Q},samples.") is None
+    assert axs.get(f"{Q},samples.,scenario.", "samples") == 10
+    assert axs.get(f"{Q},samples<50,scenario=Server", "samples") == 10
+    assert "give a value in place of samples>500" in axs.fails("byquery", f"{Q},samples>500")
+
+
+def test_a_query_that_no_recipe_could_make_is_a_plain_filter_that_says_so(axs):
+    axs.name(f"{Q},samples=10")
+    done = axs.run("byquery", "run", ",", "get", "samples")
+    assert done.stdout == "10\n"
+    assert "leaves out: kind=test,samples=10" in done.stderr
+
+
+def test_text_stays_text(axs):
+    assert [axs.get(f"{Q},note={note}", "note") for note in ("3.10", "3.1")] == ["3.10", "3.1"]
+    assert axs("all_byquery", "run,note=3.10", "--template=<#{note}#>") == "<3.10>"
+
+
+@pytest.mark.parametrize(
+    ("mistake", "complaint"),
+    [
+        ("sampels=10", "has no parameter sampels\nDid you mean samples?"),
+        ("samples=ten", "samples must be a whole number, not 'ten'"),
+        ("samples=2.5", "samples must be a whole number"),
+        ("samples=0", "samples must be at least 1"),
+        ("samples+", "samples must be a whole number"),
+        ("scenario=Sever", "must be one of Offline, Server, not 'Sever'\nDid you mean Server?"),
+        ("samples=1,samples=2", "asks for both samples=1 and samples=2"),
+    ],
+)
+def test_a_mistake_runs_nothing(axs, mistake, complaint):
+    assert complaint in axs.fails("byquery", f"{Q},{mistake}", status=2)
+    assert not axs.starts("runner")
+
+
+def test_a_miss_names_the_nearest_rules_and_what_rejected_them(axs):
+    assert "runner (run,kind=test) needs kind=test" in axs.fails("byquery", "run,kind=real")
+    assert "does not give the tag quick" in axs.fails("byquery", f"{Q},quick")
+    assert "Did you mean run?" in axs.fails("byquery", "runn,kind=test")
+
+
+def test_labels_tell_repeats_apart(axs):
+    first, second = (axs.name(f"{Q},label.attempt={n}") for n in (1, 2))
+    assert first != second
+    assert axs.name(f"{Q},label.attempt=1") == first
+    assert axs.name(Q) == second
+
+
+def test_fresh_makes_another_and_the_newest_answers(axs):
+    old, new = axs.name(Q), axs.name(Q, "--fresh+")
+    assert old != new
+    assert axs.name(Q) == axs.name("run") == new
+    assert axs.states() == ["complete", "complete"]
+
+
+def test_a_detected_value_filters_only_when_named(axs):
+    on_gpu = axs.name(f"{Q},device=cuda")
+    assert axs.name(Q) == on_gpu
+    assert axs.name(f"{Q},device=cpu") != on_gpu
+
+
+def test_this_hosts_entry_is_preferred_and_anothers_is_announced(axs):
+    ours, theirs = axs.name(Q), axs.name(Q, "--fresh+")
+    path = axs.work / "results" / theirs / "data_axs.json"
+    data = json.loads(path.read_text())
+    data["__provenance"]["host"] = "node7"
+    write(path, data)
+    assert axs.name(Q) == ours
+    axs("byname", ours, ",", "remove")
+    assert "another host, node7" in axs.run("byquery", Q).stderr
+
+
+def test_a_replaced_input_is_another_input(axs):
+    data = write(axs.home / "data.txt", "one")
+    first = axs.name(f"{Q},data=data.txt")
+    data.write_text("two")
+    assert axs.get(f"{Q},data={data}", "seen") == "two"
+    data.write_text("one")
+    assert axs.name(f"{Q},data=./data.txt") == first
+
+
+def test_a_folder_counts_with_all_that_it_holds(axs):
+    part = write(axs.home / "model/shards/1", "a")
+    first = axs.name(f"{Q},data=model")
+    assert axs.name(f"{Q},data=model/") == first
+    part.write_text("b")
+    assert axs.name(f"{Q},data=model") != first
+
+
+def test_a_missing_input_is_refused_and_a_lost_one_is_announced(axs):
+    assert "there is no file or folder" in axs.fails("byquery", f"{Q},data=d.txt")
+    data = write(axs.home / "d.txt", "one")
+    axs.name(f"{Q},data=d.txt")
+    data.unlink()
+    assert "d.txt, is gone" in axs.run("byquery", f"{Q},data=d.txt").stderr
+
+
+def test_a_changed_recipe_makes_a_result_stale_and_reruns_nothing(axs, recipe):
+    made = axs.name(Q)
+    script = recipe.with_name("main.py")
+    script.write_text(script.read_text() + "# changed\n")
+    done = axs.run("byquery", Q, ",", "get_name")
+    assert done.stdout == made + "\n"
+    assert "is stale: its recipe runner has changed" in done.stderr
+    assert axs.states() == ["stale"]
+
+
+def test_a_new_version_or_default_retires_old_results_and_a_new_parameter_does_not(axs):
+    first = axs.name(Q)
+    axs.recipe("runner", RUN + "      extra: {type: int, default: 7}", PROGRAM)
+    assert axs.name(f"{Q},extra=7") == first
+    axs.recipe("runner", RUN.replace("100", "200"), PROGRAM)
+    assert axs.get(Q, "samples") == 200
+    axs.recipe("runner", RUN + "    version: 2", PROGRAM)
+    assert axs.name(Q) != first
+
+
+def test_an_entry_of_a_classic_rule_is_judged_by_its_query(axs):
+    data = {"tags": ["run"], "kind": "test", "samples": 10, "__completed": "then"}
+    axs.entry("theirs", data | {"__query": f"{Q},samples=10"})
+    assert axs.probe(Q) is None
+    assert axs.name(f"{Q},samples=10") == "theirs"
+
+
+def test_a_moved_collection_still_answers(axs):
+    write(axs.work / "inputs/data.txt", "one")
+    made = axs.name(f"{Q},data={axs.work}/inputs/data.txt")
+    moved = axs.home / "déplacé ici"
+    shutil.move(axs.work, moved)
+    query, env = f"{Q},data={moved}/inputs/data.txt", {"AXS_WORK_COLLECTION": moved}
+    done = axs.run("byquery", query, ",", "substitute", "#{data}#", env=env)
+    assert (done.stdout, done.stderr) == (f"{moved}/inputs/data.txt\n", "")
+    assert axs.name(query, env=env) == made

@@ -1,0 +1,94 @@
+import json
+import sys
+
+import pytest
+from support import is_alive, outside_data, wait_until, write
+
+from programs.scoring import mbxp
+from programs.scoring.sandbox import run_limited
+
+SUMS = {
+    "python": ("def f(): return {}", "def check(f):\n    assert f() == 3"),
+    "cpp": ("int f() {{ return {}; }}", "\nint main() { return f() != 3; }"),
+    "ruby": ("def f\n  {}\nend", "\nraise unless f == 3"),
+    "php": ("<?php function f() {{ return {}; }}", "\nif (f() != 3) throw new Exception();"),
+    "javascript": ("const f = () => {};", '\nif (!require("lodash").isEqual(f(), 3)) throw "no";'),
+    "typescript": ("const f = (): number => {};", "\nimport * as a from 'assert'\na.equal(f(), 3)"),
+}
+
+
+def require(language):
+    if problems := mbxp.probe([language]):
+        pytest.skip(problems[language])
+
+
+def passes(language, response, tests):
+    row = {"id": f"{language}_f", "gt_output": tests}
+    return mbxp.passes(language, mbxp.program_for(row, response))
+
+
+@pytest.mark.parametrize("language", SUMS)
+def test_a_right_answer_passes_and_a_wrong_one_fails(language):
+    require(language)
+    code, tests = SUMS[language]
+    assert passes(language, code.format(3) + "\n```\nAnd now some prose.", tests)
+    assert not passes(language, code.format(4), tests)
+
+
+@pytest.mark.parametrize("language", SUMS)
+def test_canonical_solutions_fare_as_they_do_under_mxeval(language):
+    require(language)
+    folder = outside_data("data/mbxp")
+    known_failures = {"javascript": {106, 697}, "php": {106, 697}, "typescript": {24, 318}}
+    tasks = [json.loads(line) for line in (folder / f"{language}.jsonl").read_text().splitlines()]
+    failing = known_failures.get(language, set())
+    numbered = {int(task["task_id"].partition("/")[2]): task for task in tasks}
+    for number in {*list(numbered)[:3], *failing}:
+        task = numbered[number]
+        row = {"id": f"{language}_{task['entry_point']}", "gt_output": task["test"]}
+        program = mbxp.program_for(row, task["prompt"] + task["canonical_solution"])
+        assert mbxp.passes(language, program) == (number not in failing), number
+
+
+@pytest.mark.parametrize(
+    ("response", "passed"),
+    [
+        ("  def f(): return max\\_of\nmax_of = 3", True),
+        ("def f(): return 3\nif __name__ == '__main__': input()", True),
+        ("```python\ndef f(): return 3\n```", False),
+        ("raise SystemExit(0)", False),
+        ("import os; os._exit(0)", False),
+        ("def f(): return len(bytearray(3 << 30)) >> 30", False),
+    ],
+)
+def test_python_is_run_as_officially_and_within_its_memory(response, passed):
+    assert passes("python", response, SUMS["python"][1]) is passed
+
+
+def test_php_without_its_tag_passes_and_is_counted():
+    require("php")
+    row = {"dataset": "MBXP", "id": "php_f", "gt_output": SUMS["php"][1]}
+    answers = {0: (row, "function f() { return 4; }"), 1: (row | {"id": "cobol_f"}, "")}
+    score, details, _, caveats = mbxp.score_mbxp(answers, workers=None)
+    assert (score, details["php_passed_without_running"]) == (100, 1)
+    assert "without running" in caveats[0]["message"]
+
+
+def test_a_toolchain_that_runs_nothing_fails_its_probe(tmp_path, monkeypatch):
+    write(tmp_path / "ruby", "#!/bin/sh\n").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "a correct program failed" in mbxp.probe(["ruby"])["ruby"]
+
+
+def test_a_slow_program_is_ended_with_all_that_it_started(tmp_path):
+    outcome = run_limited(["sh", "-c", "sleep 60 & echo $!; wait"], tmp_path, seconds=1)
+    assert outcome.status is None
+    wait_until(lambda: not is_alive(int(outcome.output)), 5)
+
+
+def test_output_is_bounded_and_secrets_are_withheld(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "sesame")
+    assert b"sesame" not in run_limited(["env"], tmp_path, 20).output
+    flood = run_limited([sys.executable, "-c", "while True: print('x' * 9999)"], tmp_path, 20)
+    assert flood.status not in (0, None)
+    assert len(flood.output) <= 128 << 20

@@ -1,0 +1,171 @@
+import json
+import os
+import shutil
+from array import array
+
+import pytest
+from support import SMOL, json_lines, outside_data, write
+
+from programs.mlperf.tasks import TASKS
+from programs.protocol import Failure
+from programs.scoring import gsm8k, mbxp
+from programs.scoring.accuracy_log import read_responses
+from programs.scoring.verdict import judge
+
+
+def log_of(responses, code="i", counts=True):
+    return [
+        {"qsl_idx": row, "data": array(code, ids).tobytes().hex()}
+        | ({"token_count": len(ids)} if counts else {})
+        for row, ids in responses
+    ]
+
+
+@pytest.mark.parametrize("code", ["i", "q"], ids=["int32", "int64"])
+@pytest.mark.parametrize("task", ["mixtral", "llama2"])
+def test_scores_equal_the_official_scorers(axs, smol, task, code):
+    oracle = outside_data(f"data/scorer-oracle/{task}")
+    expected = json.loads((oracle / "expected.json").read_text())
+    dataset = outside_data(expected["dataset"].partition("/")[2])
+    if problems := mbxp.probe(list(expected.get("mbxp_total", ()))):
+        pytest.skip(" ".join(problems.values()))
+    entries = json.loads((oracle / "mlperf_log_accuracy.json").read_text())
+    responses = [(e["qsl_idx"], array("i", bytes.fromhex(e["data"])).tolist()) for e in entries]
+    log = write(axs.home / "log.json", log_of(responses, code, counts=code == "i"))
+    tokenizer = SMOL if code == "i" else smol
+    query = f"scored,task={task},accuracy_log_path={log},dataset_path={dataset}"
+    query += f",tokenizer_path={tokenizer}"
+
+    scores = axs.get(query, "accuracy_dict", env={"NLTK_DATA": outside_data("data/nltk_data")})
+    assert list(scores.items()) == list(expected["result"].items())
+    if task == "mixtral":
+        details = axs.get(query, "mbxp_details")
+        assert (details["passed"], details["php_passed_without_running"]) == (
+            expected["mbxp_passed"],
+            1,
+        )
+        verdicts = map(json.loads, axs.path(query, "responses.jsonl").read_text().splitlines())
+        official = [row.get("passed", row.get("correct")) for row in expected["rows"]]
+        assert [verdict["correct"] for verdict in verdicts] == official
+
+
+@pytest.fixture
+def scored(axs, tiny_llama, tiny_tokenizer):
+    def query(*answers):
+        """Each answer is a kind, an id, a target and a response."""
+        rows = [{"dataset": kind, "id": name, "gt_output": gt} for kind, name, gt, _ in answers]
+        write(axs.home / "rows.jsonl", json_lines(rows))
+        responses = enumerate(tiny_tokenizer(answer[3]).input_ids for answer in answers)
+        write(axs.home / "log.json", log_of(responses))
+        return (
+            "scored,task=mixtral,accuracy_log_path=log.json,dataset_path=rows.jsonl,"
+            f"tokenizer_path={tiny_llama}"
+        )
+
+    return query
+
+
+def test_a_missing_toolchain_gives_null_with_the_cure_until_it_is_there(axs, scored):
+    if not (ruby := shutil.which("ruby")):
+        pytest.skip("ruby is not installed")
+    query = scored(
+        ("MBXP", "ruby_f", "\nraise unless f == 1\n", "def f\n 1\nend\n```\n"),
+        ("MBXP", "python_f", "def check(f): assert f() == 1", "def f(): return 2"),
+    )
+    tools = axs.home / "bin"
+    tools.mkdir()
+    done = axs.run("--json", "byquery", query, ",", "get", "accuracy_dict", env={"PATH": tools})
+    scores = json.loads(done.stdout)
+    assert (scores["mbxp"], scores["gsm8k"], scores["rouge1"]) == (None, None, None)
+    assert "ruby not found on PATH. Install ruby" in done.stderr
+    assert "no GSM8K rows" in done.stderr
+    (tools / "ruby").symlink_to(os.path.realpath(ruby))
+    assert axs.get(query, "accuracy_dict", env={"PATH": tools})["mbxp"] == 50
+
+
+def test_without_punkt_two_figures_are_approximate_until_it_is_there(axs, scored):
+    punkt = outside_data("data/nltk_data")
+    query = scored(("OpenOrca", "a", "Dr. Who left. He ran.", "He ran. Dr. Who  left."))
+    env = {"NLTK_DATA": axs.home / "nltk", "HOME": axs.home}
+    stderr = axs.run("byquery", query, env=env).stderr
+    if "approximate" not in stderr and os.path.exists("/usr/share/nltk_data"):
+        pytest.skip("punkt is installed system-wide")
+    assert "rougeLsum and gen_len are approximate" in stderr
+    assert axs.get(query, "approximate", env=env) == ["rougeLsum", "gen_len"]
+    shutil.copytree(punkt, axs.home / "nltk")
+    assert axs.get(query, "approximate", env=env) == []
+
+
+@pytest.mark.parametrize(
+    ("responses", "complaint"),
+    [([(1, [5, 6])], "the dataset has 1 rows"), ([(0, [31999, 5])], "not among the tokenizer's")],
+)
+def test_a_log_of_another_dataset_or_tokenizer_is_refused(axs, scored, responses, complaint):
+    query = scored(("GSM8K", "a", "1", "1"))
+    write(axs.home / "log.json", log_of(responses))
+    assert complaint in axs.fails("byquery", query)
+
+
+@pytest.mark.parametrize("counts", [True, False])
+@pytest.mark.parametrize(
+    ("code", "dtype", "other"), [("i", "int32", "int64"), ("q", "int64", "int32")]
+)
+def test_the_width_is_told_from_the_log_and_cannot_be_overruled(
+    tmp_path, code, dtype, other, counts
+):
+    tokens = list(range(1, 11))
+    log = write(tmp_path / "log.json", log_of([(0, tokens), (0, [9, 9])], code, counts))
+    responses = read_responses(log)
+    assert (responses.dtype, responses.tokens, responses.logged_count) == (dtype, {0: tokens}, 2)
+    with pytest.raises(Failure, match=f"holds {dtype}"):
+        read_responses(log, other)
+
+
+def test_a_width_that_cannot_be_told_has_to_be_given(tmp_path):
+    log = write(tmp_path / "log.json", log_of([(0, [5, 0])], counts=False))
+    with pytest.raises(Failure, match="Give log_dtype"):
+        read_responses(log)
+    assert read_responses(log, "int64").tokens == {0: [5]}
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        ('[\n{"qsl_idx": 0, "data": "01000000"}', "not a whole"),
+        ("[]", "no responses"),
+        ("[{}]", "needs a qsl_idx"),
+    ],
+)
+def test_an_unusable_log_is_explained(tmp_path, content, complaint):
+    with pytest.raises(Failure, match=complaint):
+        read_responses(write(tmp_path / "log.json", content))
+
+
+@pytest.mark.parametrize(
+    ("response", "target", "is_correct"),
+    [
+        ("3 and 4. The answer is 7, not 8.", "7", True),
+        ("The answer is 1. The answer is -2.50", "-2.5", True),
+        ("the answer is 7, not 8", "8", True),
+        ("So 9. The answer is unknown", "9", True),
+        ("The answer is 7.\nQ: The answer is 8", "7", True),
+        ("The answer is 5,600", "5600", True),
+        ("The answer is 5,600", "5,600", False),
+        ("no idea", "0", False),
+    ],
+)
+def test_gsm8k(response, target, is_correct):
+    assert gsm8k.is_correct(response, target) is is_correct
+
+
+def test_the_verdict():
+    task = TASKS["mixtral"]
+    good = task.references | {"tokens_per_sample": 145.9}
+    assert judge(good, task, 15000)["passed"] is True
+    assert judge(good | {"gsm8k": 72.93}, task, 15000)["passed"] is True
+    assert judge(good | {"gsm8k": 72.92}, task, 15000)["reasons"] == [
+        "gsm8k is 72.92, below 72.9234"
+    ]
+    assert judge(good | {"tokens_per_sample": 284.3}, task, 15000)["passed"] is False
+    assert judge(good | {"mbxp": None}, task, 15000)["passed"] is None
+    assert judge(good, task, 15)["passed"] is None

@@ -1,0 +1,151 @@
+"""Drives axs as a user does: as a process, on a work collection of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+FIXTURES = ROOT / "tests" / "fixtures"
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SMOL_COMMIT = "12fd25f77366fa6b3b4b768ec3050bf629380bac"
+DEMO_ROWS = ROOT / "recipes/mlperf/demo_dataset_mixtral/rows.jsonl"
+
+
+def outside_data(relative):
+    """Public test data that is not in the repository. Tests that need it skip without it."""
+    path = Path(os.environ.get("AXS_TEST_DATA", ROOT.parent / "shared")) / relative
+    if not path.exists():
+        pytest.skip(f"{relative} is not under $AXS_TEST_DATA")
+    return path
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return found
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not isinstance(content, str | bytes):
+        content = json.dumps(content)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def json_lines(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def demo_rows():
+    return [json.loads(line) for line in DEMO_ROWS.read_text().splitlines()]
+
+
+class Axs:
+    def __init__(self, home, command=(sys.executable, "-m", "axs_core")):
+        self.home = home
+        self.work = home / "work"
+        self.command = list(command)
+        self.env = {
+            **{k: v for k, v in os.environ.items() if not k.startswith(("AXS_", "NLTK_"))},
+            "AXS_WORK_COLLECTION": str(self.work),
+            "AXS_CACHE_DIR": str(home / "cache"),
+        }
+
+    def start(self, *words, env=None, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        return subprocess.Popen(
+            [*self.command, *map(str, words)],
+            cwd=self.home,
+            env=self.env | {key: str(value) for key, value in (env or {}).items()},
+            stdin=subprocess.DEVNULL,
+            **options,
+        )
+
+    def run(self, *words, status=0, timeout=300, **options):
+        with self.start(*words, **options) as child:
+            try:
+                stdout, stderr = child.communicate(timeout=timeout)
+            finally:
+                child.kill()
+        assert child.returncode == status, stderr
+        return subprocess.CompletedProcess(child.args, child.returncode, stdout, stderr)
+
+    def __call__(self, *words, **options):
+        """The result of a command that must succeed."""
+        return json.loads(self.run("--json", *words, **options).stdout)
+
+    def fails(self, *words, status=1, **options):
+        """What a command that must fail has to say."""
+        done = self.run(*words, status=status, **options)
+        assert done.stdout in ("", "None\n")
+        return done.stderr
+
+    def get(self, query, key, **options):
+        return self("byquery", query, ",", "get", key, **options)
+
+    def name(self, query, *flags, **options):
+        return self("byquery", query, *flags, ",", "get_name", **options)
+
+    def path(self, query, *file_name, **options):
+        return Path(self("byquery", query, ",", "get_path", *file_name, **options))
+
+    def probe(self, query, **options):
+        return self("byquery", query, "---", **options)
+
+    def states(self, *query):
+        return sorted(row["state"] for row in self("list", *query))
+
+    def entry(self, name, data, code=None):
+        write(self.work / name / "data_axs.json", data)
+        if code:
+            write(self.work / name / "code_axs.py", textwrap.dedent(code))
+        self("bypath", self.work / name, ",", "attach")
+
+    def recipe(self, name, yaml, program=""):
+        """The program finds `request` and fills `result`. Each of its starts is counted."""
+        yaml = textwrap.dedent(yaml)
+        if "run:" not in yaml:
+            yaml += '\nrun: ["${python}", "${recipe}/main.py"]\n'
+        source = _PROGRAM.format(
+            starts=str(self.home / f"{name}.starts"), body=textwrap.dedent(program)
+        )
+        write(self.work / name / "main.py", source)
+        return write(self.work / name / "recipe.yaml", yaml)
+
+    def starts(self, name):
+        """The process id of each start of a recipe's program."""
+        path = self.home / f"{name}.starts"
+        return [int(pid) for pid in path.read_text().split()] if path.exists() else []
+
+
+_PROGRAM = """\
+import json, os, sys, time
+with open({starts!r}, "a") as starts:
+    starts.write(f"{{os.getpid()}}\\n")
+request, result = json.load(open("request.json")), {{}}
+def wait_for(path):
+    for _ in range(3000):
+        if os.path.exists(path):
+            return
+        time.sleep(0.02)
+    sys.exit("waited in vain for " + path)
+{body}
+with open("result.json", "w") as file:
+    json.dump(result, file)
+"""

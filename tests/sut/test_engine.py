@@ -1,0 +1,131 @@
+import random
+import shutil
+
+import pytest
+import torch
+import transformers
+from support import demo_rows
+
+from programs.mlperf.prompts import Prompt
+from programs.protocol import Failure
+from programs.sut import runner
+from programs.sut.engine import Limits, start_engine
+from programs.sut.model import MODEL_TYPES, choose_device, explaining_lack_of_memory
+from programs.sut.scheduler import PAGE_TOKENS, Scheduler, Sequence
+
+NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=NO_GPU)]
+
+
+def by_generate(path, prompts, limits, device="cpu"):
+    model = transformers.AutoModelForCausalLM.from_pretrained(path, dtype=torch.float32).to(device)
+    lengths = {"min_new_tokens": limits.min_new_tokens, "max_new_tokens": limits.max_new_tokens}
+    outputs = (
+        model.generate(ids, attention_mask=torch.ones_like(ids), do_sample=False, **lengths)
+        for ids in (torch.tensor([prompt], device=device) for prompt in prompts)
+    )
+    return [output[0, len(p) :].tolist() for p, output in zip(prompts, outputs, strict=True)]
+
+
+def by_engine(path, prompts, limits, device="cpu", dtype="float32"):
+    engine = start_engine(path, device, dtype, limits, eos_id=None)
+    return engine.generate([Prompt(prompt) for prompt in prompts])
+
+
+def random_prompts():
+    rng = random.Random(0)
+    lengths = [1, 2, 63, 64, 65, 128, 300, *(rng.randrange(3, 200) for _ in range(13))]
+    return [[rng.randrange(3, 400) for _ in range(length)] for length in lengths]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("kind", MODEL_TYPES)
+def test_tokens_equal_generate_with_slots_refilled_and_prompts_in_chunks(tiny_model, kind, device):
+    path, prompts = tiny_model(kind), random_prompts()
+    limits = Limits(2, 70, longest_prompt=300, batch_size=5, prefill_tokens=100)
+    expected = by_generate(path, prompts, limits, device)
+    assert len(set(map(len, expected))) > 5
+    assert by_engine(path, prompts, limits, device) == expected
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_tokens_equal_generate_on_a_real_model(smol, device):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(smol)
+    prompts = tokenizer([row["input"] for row in demo_rows()[::3]]).input_ids
+    limits = Limits(2, 24, max(map(len, prompts)), batch_size=3, prefill_tokens=100)
+    assert by_engine(smol, prompts, limits, device) == by_generate(smol, prompts, limits, device)
+
+
+def test_the_end_is_held_back_for_the_minimum_number_of_tokens(tiny_llama):
+    prompts = random_prompts()
+    unbounded = by_engine(tiny_llama, prompts, Limits(0, 30, 300, 8))
+    assert min(map(len, unbounded)) < 12
+    limits = Limits(12, 30, 300, 8)
+    assert by_engine(tiny_llama, prompts, limits) == by_generate(tiny_llama, prompts, limits)
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_half_precision_mostly_agrees(tiny_mixtral, dtype):
+    prompts, limits = random_prompts(), Limits(2, 2, 300, 8)
+    exact, rounded = (by_engine(tiny_mixtral, prompts, limits, dtype=d) for d in ("float32", dtype))
+    assert sum(a == b for a, b in zip(exact, rounded, strict=True)) >= 12
+
+
+def test_little_memory_means_fewer_in_flight_and_too_little_is_refused(tiny_llama, monkeypatch):
+    prompts, limits = random_prompts(), Limits(2, 20, 300, 16)
+    expected = by_engine(tiny_llama, prompts, limits)
+    monkeypatch.setattr(runner, "free_bytes", lambda _: 150_000)
+    assert by_engine(tiny_llama, prompts, limits) == expected
+    monkeypatch.setattr(runner, "free_bytes", lambda _: 50_000)
+    with pytest.raises(Failure, match=r"out of memory: .* one sample may need 320"):
+        by_engine(tiny_llama, prompts, limits)
+
+
+def test_a_failed_allocation_is_explained():
+    with pytest.raises(Failure, match="out of memory"), explaining_lack_of_memory():
+        torch.empty(1 << 55)
+
+
+def test_a_gpu_that_is_not_there_is_refused():
+    with pytest.raises(Failure, match=r"sees \d+ GPUs"):
+        choose_device("cuda:99")
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        ({"num_hidden_layers": 3}, "lacks .* of the model's weights"),
+        ({"sliding_window": 16}, "sliding window of 16"),
+        ({"max_position_embeddings": 100}, "a prompt has 300 tokens"),
+    ],
+)
+def test_a_model_that_would_give_wrong_tokens_is_refused(tiny_mixtral, tmp_path, change, complaint):
+    path = shutil.copytree(tiny_mixtral, tmp_path / "model")
+    transformers.AutoConfig.from_pretrained(path, **change).save_pretrained(path)
+    with pytest.raises(Failure, match=complaint):
+        by_engine(path, random_prompts(), Limits(2, 8, 300, 4))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_scheduler_feeds_each_token_once_and_keeps_to_its_limits(seed):
+    rng = random.Random(seed)
+    scheduler = Scheduler(max_sequences=4, page_count=9, prefill_tokens=50)
+    sequences = [
+        Sequence(list(range(rng.randrange(1, 200))), rng.randrange(1, 70)) for _ in range(20)
+    ]
+    scheduler.waiting.extend(sequences)
+    fed = {sequence: [] for sequence in sequences}
+    while scheduler.waiting or scheduler.running:
+        batch = scheduler.next_batch()
+        assert batch.chunks
+        assert sum(len(chunk.tokens) for chunk in batch.prefills) <= 50
+        assert len(scheduler.running) <= 4
+        assert sum(-(-s.cached // PAGE_TOKENS) for s in scheduler.running) <= 9
+        for chunk in batch.chunks:
+            sequence = chunk.sequence
+            fed[sequence] += chunk.tokens
+            if chunk.yields_token:
+                sequence.generated.append(chunk.end)
+            if len(sequence.generated) == sequence.max_new_tokens:
+                scheduler.retire(sequence)
+    assert all(fed[s] == list(range(len(s.prompt) + s.max_new_tokens - 1)) for s in sequences)
