@@ -1,26 +1,47 @@
-"""Actions meant for people. Each gives plain data, together with a way to lay it out."""
+"""Actions meant for people. Each gives the Python API's plain data, and a way to lay it out."""
 
 from __future__ import annotations
 
-from axs_core.errors import NoAnswer
+from axs_core.errors import AxsError, NoAnswer, UsageError
 from axs_core.language.actions import built_in
-from axs_core.language.query import Query
 from axs_core.resolve.kernel import Entry, Kernel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
-    Rows = list[dict[str, Any]]
+    from axs_core.api import Axs
 
 
-class Report(list):  # type: ignore[type-arg]
-    """A list to `--json` and to the next step, and a table to a reader."""
+class Report:
+    """Data to `--json` and to the next step; to a reader, a table or a tree."""
 
-    def __init__(self, rows: Rows, show: Callable[[Rows], None]) -> None:
-        super().__init__(rows)
-        self.show = show
+    layout = ""  # A function of cli.layouts, which is too slow to import before it is needed.
+
+    def show(self) -> None:
+        from axs_core.cli import layouts
+
+        getattr(layouts, self.layout)(self)
+
+
+class ListReport(Report, list):  # type: ignore[type-arg]
+    pass
+
+
+class DictReport(Report, dict):  # type: ignore[type-arg]
+    pass
+
+
+def _report(data: Any, layout: str) -> Report:
+    report = DictReport(data) if isinstance(data, dict) else ListReport(data)
+    report.layout = layout
+    return report
+
+
+def _api(kernel: Kernel) -> Axs:
+    from axs_core.api import Axs
+
+    return Axs._over(kernel)
 
 
 class CommandEntry(Entry):
@@ -34,9 +55,16 @@ class CommandEntry(Entry):
 
         return describe(self, action_name)
 
+    @built_in()
+    def why(self) -> Report:
+        """How the entry came to be: its query, recipe, inputs, packages and dependencies."""
+        return _report(_api(self.get_kernel()).why(self), "show_explanation")
+
 
 class CommandKernel(Kernel):
     _entry_class = CommandEntry
+    #: Set by a command whose report is worth printing although it means failure.
+    failure: AxsError | None = None
 
     help = CommandEntry.help
 
@@ -46,22 +74,77 @@ class CommandKernel(Kernel):
 
         axs recipes scored
         """
-        from axs_core.cli import tables
-        from axs_core.resolve.catalog import describe_recipes
-
-        rows = describe_recipes(self, str(text))
-        if not rows:
+        if not (rows := _api(self).recipes(str(text))):
             raise NoAnswer(f"no recipe mentions {text!r}", "`axs recipes` lists them all.")
-        return Report(rows, tables.show_recipes_in_full if text else tables.show_recipes)
+        return _report(rows, "show_recipes_in_full" if text else "show_recipes")
 
     @built_in()
-    def list(self, query: Any = None) -> Report:
+    def list(self, query: Any = "") -> Report:
         """The entries that exist, or those that pass a query, with their size, age and state.
 
         axs list loadgen_output
         """
-        from axs_core.cli import tables
-        from axs_core.resolve.catalog import describe_entry, user_entries
+        return _report(_api(self).list(query), "show_entries")
 
-        rows = [describe_entry(entry) for entry in user_entries(self, Query.parse(query))]
-        return Report(rows, tables.show_entries)
+    @built_in()
+    def plan(self, query: Any) -> Report:
+        """What a query needs, what of that is cached, and how much it would download.
+
+        axs plan loadgen_output,task=mixtral,framework=torch
+        """
+        return _report(_api(self).plan(query), "show_plan")
+
+    @built_in()
+    def prepare(self, query: Any) -> Report:
+        """Make a query's dependencies but not its result, as before going offline."""
+        return _report(_api(self).prepare(query), "show_prepared")
+
+    @built_in()
+    def adopt(self, query: Any, path: str) -> Entry:
+        """Take files that you already have as the answer to a query.
+
+        They are checked and hashed. axs never copies, changes or deletes them.
+        """
+        return _api(self).adopt(query, str(path))
+
+    @built_in()
+    def stale(self, query: Any = "") -> Report:
+        """The results that are out of date or damaged, and why.
+
+        axs stale
+        """
+        return _report(_api(self).stale(query), "show_stale")
+
+    @built_in()
+    def verify(self, query: Any = "") -> Report:
+        """Hash the files of every result again, or of those that pass a query.
+
+        axs verify
+        """
+        rows = _api(self).verify(query)
+        if damaged := sum(row["ok"] is False for row in rows):
+            self.failure = AxsError(
+                f"{damaged} of {len(rows)} entries are damaged",
+                "`axs byname NAME , remove` deletes one, and the next ask makes it again.",
+            )
+        return _report(rows, "show_verification")
+
+    @built_in()
+    def gc(self, *, yes: bool = False) -> Report:
+        """List dead attempts, and dependencies that no result uses. `--yes+` deletes them.
+
+        axs gc
+        """
+        if not isinstance(yes, bool):
+            raise UsageError(f"--yes takes no value, not {yes!r}", "Write --yes+ to delete.")
+        return _report(_api(self).gc(yes=yes), "show_garbage")
+
+    @built_in()
+    def completion(self, shell: str) -> str:
+        """The script that gives bash or zsh tab completion: eval "$(axs completion bash)"
+
+        axs completion zsh
+        """
+        from axs_core.cli.completion import script_for
+
+        return script_for(shell)

@@ -17,8 +17,16 @@ usage: axs [--json] [--quiet] [--debug] ACTION [ARGUMENT...] [ , ACTION [ARGUMEN
   axs byquery QUERY --fresh+         make a new one, and keep the old
   axs byquery QUERY , get KEY        one of its values
   axs byquery QUERY , get_path       where its files are
+  axs byquery QUERY , why            how it was made, and from what
+  axs plan QUERY                     what it would make and download; runs nothing
+  axs prepare QUERY                  make its dependencies only
+  axs adopt QUERY PATH               take files that you have as its answer
   axs recipes [TEXT]                 what can be made, and with which parameters
   axs list [QUERY]                   what exists
+  axs stale                          what is out of date, and why
+  axs verify [QUERY]                 hash the files again
+  axs gc [--yes+]                    list, or delete, dead attempts and unused dependencies
+  axs completion bash|zsh            a script for tab completion
   axs help [ACTION]                  every action, or one in detail
 
 A query is tags and conditions, such as loadgen_output,task=mixtral,framework=torch,profile=demo

@@ -24,7 +24,10 @@ if TYPE_CHECKING:
 _FLAGS = ("json", "quiet", "debug", "help", "version")
 _SHORT_FLAGS = {"-h": "help", "-q": "quiet"}
 # No formula runs in the scope of these actions, so an option that they lack can only be a mistake.
-_CLOSED_ACTIONS = ("byquery", "all_byquery", "byqueries", "recipes", "list", "help")
+_CLOSED_ACTIONS = (
+    *("byquery", "all_byquery", "byqueries", "recipes", "list", "help"),
+    *("plan", "prepare", "adopt", "stale", "verify", "gc"),
+)
 _RECURSION_LIMIT = 10_000  # Room for the deepest chain of formulas that the language allows.
 
 
@@ -66,6 +69,11 @@ def _interrupt_on_termination() -> None:
 
 
 def _run(words: list[str], flags: set[str]) -> int:
+    if words[:1] == ["--complete"]:
+        from axs_core.cli.completion import complete
+
+        print(*complete(" ".join(words[1:])), sep="\n")
+        return 0
     while words and words[0].startswith("-"):
         flags.add(_read_flag(words.pop(0)))
     if "version" in flags:
@@ -87,6 +95,8 @@ def _run(words: list[str], flags: set[str]) -> int:
         _print(None, "json" in flags)
         raise
     _print(result, "json" in flags)
+    if kernel.failure:
+        raise kernel.failure
     return 0
 
 
@@ -113,7 +123,7 @@ def _check_options(kernel: CommandKernel, pipeline: list[Any], flags: set[str]) 
         if position == 0 and named.get("help") is True and kernel.can(name):
             pipeline[:] = [["help", [name]]]
             return
-        if is_closed or (name in ("get", "get_path") and position):
+        if is_closed or (name in ("get", "get_path", "why") and position):
             flags.update(f for f in _FLAGS[:3] if named.get(f) is True and f not in args)
         action = kernel._action(name)
         for key in named if is_closed and action else ():
@@ -138,7 +148,7 @@ def _print(result: Any, as_json: bool) -> None:
     if as_json:
         print(json.dumps(_for_json(to_references(result)), indent=2))
     elif isinstance(result, Report):
-        result.show(result)
+        result.show()
     else:
         print(to_references(result))
 

@@ -10,6 +10,7 @@ from axs_core.language.query import Condition, Query, literal_text
 from axs_core.language.scope import being_evaluated, without_overrides
 from axs_core.resolve import provenance
 from axs_core.resolve.provenance import provenance_of
+from axs_core.store.digests import content_stamp
 from axs_core.store.terms import wanted_by
 
 TYPE_CHECKING = False
@@ -193,8 +194,6 @@ class ExactSearch:
 
     def _replaced_input(self, record: dict[str, Any]) -> str | None:
         for name, path in self._request.input_paths.items():
-            from axs_core.store.digests import content_stamp
-
             known = record["inputs"].get(name)
             if known is None or not os.path.exists(path):
                 continue  # Nothing to compare. A lost input is reported as staleness.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 from datetime import datetime
 from typing import Any
@@ -10,12 +9,13 @@ from typing import Any
 from axs_core.language.expressions import evaluate
 from axs_core.language.query import Query
 from axs_core.resolve.answers import matches
-from axs_core.resolve.chain import lock_path
+from axs_core.resolve.chain import classic_identity, lock_path
 from axs_core.resolve.kernel import Entry, Kernel
 from axs_core.resolve.parameters import Parameter
-from axs_core.resolve.provenance import change_since, damage, provenance_of
+from axs_core.resolve.provenance import altered_file, change_since, damage, provenance_of
 from axs_core.resolve.remarks import staleness
 from axs_core.resolve.rules import Rule
+from axs_core.store.locks import is_held
 from axs_core.store.terms import RULES
 
 
@@ -81,10 +81,10 @@ def describe_entry(entry: Entry) -> dict[str, Any]:
 def state_of(entry: Entry) -> tuple[str, str | None]:
     record = provenance_of(entry)
     if not entry.is_complete:
-        if record and is_being_made(entry.get_kernel(), record["identity"]):
+        if is_held(lock_of(entry)):
             return "running", None
         return "failed", "it was never finished"
-    if record and (reason := damage(entry, record)):
+    if record and (reason := damage(entry, record) or altered_file(entry, record, record["files"])):
         return "damaged", reason
     if record and (reason := staleness(entry) or change_since(record)):
         return "stale", reason
@@ -93,13 +93,12 @@ def state_of(entry: Entry) -> tuple[str, str | None]:
     return "complete", None
 
 
-def is_being_made(kernel: Kernel, identity: str) -> bool:
-    try:
-        with open(lock_path(kernel, identity), "rb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
+def lock_of(entry: Entry) -> str:
+    """The lock that is held while this entry is being made."""
+    if record := provenance_of(entry):
+        return lock_path(entry.get_kernel(), record["identity"])
+    made_for = Query.parse(evaluate(entry.own_data().get("__query"), entry))
+    return lock_path(entry.get_kernel(), classic_identity(made_for))
 
 
 def size_of(directory: str) -> int:

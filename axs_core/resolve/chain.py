@@ -9,15 +9,19 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from axs_core.errors import AxsError, Missing
+from axs_core.language.query import Query
 from axs_core.language.scope import from_scratch, setting
+from axs_core.store.digests import text_digest
 from axs_core.store.locks import LOCK_FOLDER, FileLock, node_local_mount
 from axs_core.store.store import Store
 
 MAX_DEPTH = 50
 CHAIN_VARIABLE = "AXS_PRODUCTION_CHAIN"
+IN_USE = "in-use"  # The lock that productions share, and that `gc` needs to itself.
 
 Link = tuple[str, str]  # An identity, and the query that it is shown as.
 _chain: ContextVar[tuple[Link, ...] | None] = ContextVar("chain", default=None)
+_requested_depth: ContextVar[int] = ContextVar("requested depth", default=1)
 
 
 def current_chain() -> tuple[Link, ...]:
@@ -42,11 +46,27 @@ def producing(store: Store, identity: str, query: str) -> Iterator[None]:
         steps = "\n  needs ".join([*(shown for _, shown in loop), query])
         raise AxsError(f"{query} {cause}:\n  {steps}", "Change one of these recipes.")
     try:
-        with setting(_chain, (*chain, (key, query[:500]))), from_scratch():
+        with (
+            FileLock(lock_path(store, IN_USE), shared=True),
+            setting(_chain, (*chain, (key, query[:500]))),
+            from_scratch(),
+        ):
             yield
     except Missing as missing:
         # Left as it is, this would only make the formula that asked look undefined.
         raise AxsError(f"cannot make {query}: {missing.message}", missing.hint) from None
+
+
+@contextmanager
+def as_requested() -> Iterator[None]:
+    """What the next production in the chain makes was asked for, though only as a need."""
+    with setting(_requested_depth, len(current_chain()) + 2):
+        yield
+
+
+def is_requested() -> bool:
+    """Whether a user asked for the production now under way, so that `gc` leaves it alone."""
+    return len(current_chain()) <= _requested_depth.get()
 
 
 def producer_lock(store: Store, identity: str, query: str) -> FileLock:
@@ -63,3 +83,7 @@ def producer_lock(store: Store, identity: str, query: str) -> FileLock:
 
 def lock_path(store: Store, identity: str) -> str:
     return os.path.join(store._work_path, LOCK_FOLDER, identity[:32])
+
+
+def classic_identity(query: Query) -> str:
+    return text_digest(repr(sorted({repr((c.key, c.op, c.value)) for c in query})))

@@ -10,10 +10,9 @@ from axs_core.language.pipeline import run_pipeline
 from axs_core.language.query import SHORTHAND, TAG, Query
 from axs_core.language.values import escape
 from axs_core.resolve.answers import first_match, satisfies, tested_value
-from axs_core.resolve.chain import producer_lock, producing
+from axs_core.resolve.chain import classic_identity, producer_lock, producing
 from axs_core.resolve.credentials import public
 from axs_core.resolve.rules import Rule, best_first
-from axs_core.store.digests import text_digest
 from axs_core.store.entry import timestamp
 from axs_core.store.terms import RULES
 
@@ -27,7 +26,7 @@ def run_rule(
     """The rule's product, marked complete; or None if the rule declines."""
     kernel = root.get_kernel()
     query.refuse_contradictions()
-    identity = text_digest(repr(sorted({repr((c.key, c.op, c.value)) for c in query})))
+    identity = classic_identity(query)
     shown = public(str(query))
     with producing(kernel, identity, shown), producer_lock(kernel, identity, shown):
         if not fresh and (made_meanwhile := first_match(root, query, True, inherited)):

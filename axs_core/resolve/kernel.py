@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
     from typing import Any
 
+    from axs_core.reporter import Reporter
     from axs_core.resolve.rules import Rule
     from axs_core.store.terms import Wanted
 
@@ -148,6 +149,10 @@ class Entry(stored.Entry, Searches):
 class Kernel(Searches, Store):
     _entry_class = Entry
 
+    def __init__(self, work_path: str, reporter: Reporter) -> None:
+        super().__init__(work_path, reporter)
+        self._unreadable: dict[Entry, str] = {}  # Those that searches had to skip, and why.
+
     if TYPE_CHECKING:
 
         def work_collection(self) -> Entry: ...
@@ -184,8 +189,10 @@ class Kernel(Searches, Store):
                 entry._reload_if_changed()
                 entry.own_data()
             except AxsError as error:
+                self._unreadable[entry] = error.message
                 self._reporter.warn(f"skipping {entry}: {error}")
             else:
+                self._unreadable.pop(entry, None)
                 yield entry
 
     def find_by_name(self, root: Entry, name: str, thorough: bool) -> Entry | None:

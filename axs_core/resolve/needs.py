@@ -22,6 +22,8 @@ from axs_core.store.store import BUNDLE
 if TYPE_CHECKING:
     from axs_core.resolve.kernel import Entry, Kernel
 
+UNKNOWN = "<not known until it is made>"  # The path and values of a need that is only planned.
+
 
 @dataclass(frozen=True)
 class Need:
@@ -60,7 +62,7 @@ class Needs:
         if name not in self.met:
             return (self.constants | self._request.values)[name]
         need = self.met[name]
-        if need is None or key == "path":
+        if need is None or key == "path" or need.path == UNKNOWN:
             return need and need.path
         try:
             return need.entry and to_references(need.entry.dig(key))
@@ -92,7 +94,7 @@ class Needs:
                 continue
             if "query" in case:
                 return fill_query(case["query"], self.lookup)
-            if os.path.isabs(path := fill(case["path"], self.lookup)):
+            if os.path.isabs(path := fill(case["path"], self.lookup)) or UNKNOWN in path:
                 return Need(path)
         return None
 

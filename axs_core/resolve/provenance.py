@@ -6,10 +6,12 @@ import os
 
 from axs_core.errors import AxsError
 from axs_core.language.expressions import evaluate
+from axs_core.store.digests import file_digest
 from axs_core.store.files import ABSENT, stamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any
 
     from axs_core.store.entry import Entry
@@ -40,12 +42,26 @@ def damage(entry: Entry, record: dict[str, Any]) -> str | None:
     if not os.path.exists(entry.get_path(payload)):
         return f"its {payload} is gone"
     names = [name for name in record["files"] if name == payload or name.startswith(payload + "/")]
-    for name in names[:_FILES_CHECKED_ON_A_HIT]:
+    return altered_file(entry, record, names)
+
+
+def altered_file(entry: Entry, record: dict[str, Any], names: Iterable[str]) -> str | None:
+    """A quick look: a file is read again only if its time of change is not the recorded one."""
+    store = entry.get_kernel()
+    for name in list(names)[:_FILES_CHECKED_ON_A_HIT]:
+        path, recorded = entry.get_path(name), record["files"][name]
         try:
-            if os.path.getsize(entry.get_path(name)) != record["files"][name]["size"]:
-                return f"its {name} has changed size"
+            status = os.stat(path)
         except OSError:
             return f"its {name} is gone"
+        if status.st_size != recorded["size"]:
+            return f"its {name} has changed"
+        known, digest = store._database.recall("sha256", path)  # What `verify` last saw, perhaps.
+        if not known or known != stamp(path):
+            is_untouched = status.st_mtime_ns == recorded.get("mtime_ns")
+            digest = recorded["sha256"] if is_untouched else file_digest(path, store)
+        if digest != recorded["sha256"]:
+            return f"its {name} has changed"
     return None
 
 

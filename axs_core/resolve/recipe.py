@@ -9,6 +9,7 @@ from axs_core.errors import AxsError
 from axs_core.language.query import Query
 from axs_core.language.values import escape
 from axs_core.resolve.parameters import Parameter
+from axs_core.store.digests import file_digest, files_under, text_digest
 from axs_core.store.files import RECIPE_FILE, joint_stamp
 
 TYPE_CHECKING = False
@@ -31,8 +32,6 @@ class Recipe:
 
     def digest(self, store: Store) -> str:
         """Covers the recipe's folder, with its scripts, and the files that it includes."""
-        from axs_core.store.digests import file_digest, files_under, text_digest
-
         names = [name for name in files_under(self.directory) if not _is_litter(name)]
         paths = [os.path.join(self.directory, name) for name in names] + self.spec["included"]
         current = joint_stamp(*paths)

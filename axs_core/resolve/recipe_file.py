@@ -19,11 +19,11 @@ from axs_core.store.files import stamp
 
 _KEYS = (
     *("summary", "provides", "version", "include", "parameters", "needs", "requirements"),
-    *("check", "run", "outputs", "parents", "exclusive", "resumable", "download_size"),
+    *("check", "run", "adopt", "outputs", "parents", "exclusive", "resumable", "download_size"),
 )
 _PARAMETER_FLAGS = ("identity", "detected", "secret", "or_name")
 _PARAMETER_KEYS = ("type", "help", "default", "choices", "aliases", "min", *_PARAMETER_FLAGS)
-_RESERVED_NAMES = (*BUILT_IN_NAMES, "tags", "label")
+_RESERVED_NAMES = (*BUILT_IN_NAMES, "tags", "label", "adopted")
 _SECRET_NAME = r"(\w+_)?(password|secret|api_key)|((hf|api|auth|access)_)?token"
 
 
@@ -66,6 +66,7 @@ class RecipeReader:
             "requirements": [_requirement(node) for node in _list(field("requirements"))],
             "check": _command(fields["check"], "check", known, set()) if "check" in fields else [],
             "run": _command(fields["run"], "run", known, set(cases)),
+            "adopt": _command(fields["adopt"], "adopt", known, set()) if "adopt" in fields else [],
             "outputs": [_template(node, known, set()) for node in _list(field("outputs"))],
             "parents": [node.text("a parent") for node in _list(field("parents"))],
             "exclusive": _exclusive(field("exclusive"), values),

@@ -7,8 +7,10 @@ import os
 from axs_core.errors import AxsError, NoAnswer, did_you_mean
 from axs_core.language.expressions import evaluate
 from axs_core.language.query import Query
+from axs_core.resolve.answers import first_match
 from axs_core.resolve.credentials import public
-from axs_core.resolve.provenance import provenance_of, this_host
+from axs_core.resolve.provenance import altered_file, provenance_of, this_host
+from axs_core.store.digests import content_digest, content_stamp
 from axs_core.store.terms import RULES
 
 TYPE_CHECKING = False
@@ -31,6 +33,10 @@ def remark_on_answer(entry: Entry, query: Query, is_exact: bool) -> None:
         reporter.warn(f"{name} was made on another host, {record['host']}")
     for caveat in record.get("caveats", ()):
         reporter.warn(caveat["message"])
+    if "file_name" not in entry.own_data() and (
+        reason := altered_file(entry, record, record["files"])
+    ):
+        reporter.warn(f"{name} is not as it was made: {reason}")
     if reason := staleness(entry):
         reporter.warn(f"{name} is stale: {reason}. Add --fresh+ to make it again.")
 
@@ -42,7 +48,7 @@ def staleness(entry: Entry, visited: frozenset[Entry] = frozenset()) -> str | No
         return None
     kernel = entry.get_kernel()
     maker = kernel.find_by_name(kernel.work_collection(), record["recipe"]["name"], thorough=False)
-    if maker and maker.is_recipe:
+    if maker and maker.is_recipe and not record.get("adopted"):
         # A recipe that cannot be read might have ruled this entry out, so that error is not hidden.
         recipe = maker.recipe()
         if recipe.version != record["recipe"]["version"]:
@@ -50,8 +56,6 @@ def staleness(entry: Entry, visited: frozenset[Entry] = frozenset()) -> str | No
         if recipe.digest(kernel) != record["recipe"]["digest"]:
             return f"its recipe {recipe.name} has changed"
     for name, known in record["inputs"].items():
-        from axs_core.store.digests import content_digest, content_stamp
-
         path = os.path.normpath(os.path.join(entry.directory, known["path"]))
         if not os.path.exists(path):
             return f"its input {name}, {path}, is gone"
@@ -62,22 +66,20 @@ def staleness(entry: Entry, visited: frozenset[Entry] = frozenset()) -> str | No
         dependency = kernel.find_by_name(kernel.work_collection(), known["name"], thorough=False)
         if dependency is None:
             continue  # Deleting a checkpoint to free space does not make its results wrong.
-        if _was_superseded(dependency, known.get("content")):
+        newest = _newest_remake(dependency)
+        if (provenance_of(newest) or {}).get("content") != known.get("content"):
             return f"its dependency {name} has been made again, with another outcome"
-        if reason := staleness(dependency, visited | {entry}):
-            return f"its dependency {name} is stale, since {reason}"
+        if reason := staleness(newest, visited | {entry}):
+            return f"its dependency {newest.get_name()} has to be made again first, since {reason}"
     return None
 
 
-def _was_superseded(dependency: Entry, content: str | None) -> bool:
-    from axs_core.resolve.answers import first_match
-
-    if provenance_of(dependency) is None:
-        return False
-    same_key = Query.parse([["__key", dependency.own_data()["__key"]]])
-    newest = first_match(dependency.get_kernel().work_collection(), same_key, False, False)
-    record = newest and provenance_of(newest)
-    return bool(record and record["content"] != content)
+def _newest_remake(entry: Entry) -> Entry:
+    if not (record := provenance_of(entry)):
+        return entry
+    same = [["__key", entry.own_data()["__key"]], ["__provenance.identity", record["identity"]]]
+    work = entry.get_kernel().work_collection()
+    return first_match(work, Query.parse(same), thorough=False, inherited=False) or entry
 
 
 def remark_on_near_misses(near_misses: dict[Entry, str]) -> None:

@@ -11,6 +11,7 @@ from axs_core.language.query import EQUALITIES, Condition, Query, literal_text
 from axs_core.resolve.credentials import public
 from axs_core.resolve.parameters import list_item
 from axs_core.resolve.rules import in_spelling_of
+from axs_core.store.digests import content_digest, text_digest
 from axs_core.store.files import relative_if_inside
 
 TYPE_CHECKING = False
@@ -87,15 +88,11 @@ class Request:
         return f"{self.recipe.name}:{crc32(text.encode()):08x}"
 
     def identity(self) -> str:
-        from axs_core.store.digests import text_digest
-
         inputs = {name: self.input_digest(name) for name in self.input_paths}
         parts = [self.recipe.name, self.recipe.version, self.settings, inputs, self.labels]
         return text_digest(json.dumps(parts, sort_keys=True))
 
     def input_digest(self, name: str) -> str:
-        from axs_core.store.digests import content_digest
-
         if name not in self._digests:
             self._digests[name] = content_digest(self.input_paths[name], self.store)
         return self._digests[name]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from axs_core.errors import NoAnswer
+from axs_core.errors import AxsError, NoAnswer
 from axs_core.language.query import Query
 from axs_core.resolve.answers import ExactSearch, first_match
 from axs_core.resolve.remarks import no_answer, remark_on_answer, remark_on_near_misses
@@ -43,17 +43,28 @@ class Resolution:
         rules = self.rules(thorough=fresh)  # Otherwise `find` has only just checked everything.
         for rule in rules:
             if rule.advertiser.is_recipe:
-                from axs_core.resolve.production import produce
+                from axs_core.resolve.production import Production
 
                 query = Query([*self.query, *Query.parse(list(map(list, extras.items())))])
                 request = Request(rule.advertiser.recipe(), query, self.root.get_kernel())
-                return produce(self.root, request, fresh)
+                return Production(request, self.root.get_kernel()).make(fresh)
 
             from axs_core.resolve.classic import run_rule
 
             if entry := run_rule(self.root, rule, self.query, extras, self._inherited, fresh):
                 return entry
         raise no_answer(self.root, self.query, declined=rules)
+
+    def recipe_request(self, verb: str) -> Request:
+        """For what can be done only with the recipe that would make the answer."""
+        rules = self.rules(thorough=True)
+        if not rules:
+            raise no_answer(self.root, self.query, declined=[])
+        if not rules[0].advertiser.is_recipe:
+            raise AxsError(
+                f"cannot {verb} {self.query}: {rules[0]} is a classic rule, not a recipe"
+            )
+        return Request(rules[0].advertiser.recipe(), self.query, self.root.get_kernel())
 
     def rules(self, thorough: bool = False) -> list[Rule]:
         return best_first(self.root.get_kernel().rules(self.root, RULES, thorough), self.query)

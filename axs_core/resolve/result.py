@@ -29,6 +29,7 @@ from axs_core.store.files import CODE_FILE, DATA_FILE, RECIPE_FILE, read_object,
 from axs_core.store.stored import ENTRY_FORMAT
 
 REQUEST_FILE, RESULT_FILE, LOG_FILE = "request.json", "result.json", "axs.log"
+_BOOKKEEPING = (DATA_FILE, REQUEST_FILE, LOG_FILE)
 
 
 @dataclass
@@ -38,6 +39,8 @@ class Result:
     directory: str
     interpreter: Interpreter
     needs: dict[str, Need | None]
+    is_requested: bool  # By a user, rather than by another recipe.
+    adopted: str | None = None  # The user's own file or folder, if that is the result.
 
     def __post_init__(self) -> None:
         self._record = self._opening_record()
@@ -52,16 +55,17 @@ class Result:
         self._refuse_changed_inputs()
         reported = self._read_report(scrub)
         caveats, known_digests = reported.pop("__caveats", []), reported.pop("__sha256", {})
+        names = [n for n in files_under(self.directory) if n not in _BOOKKEEPING]
+        if self.adopted:
+            reported["file_name"] = self._stored_path(self.adopted)
+            inside = files_under(self.adopted) if os.path.isdir(self.adopted) else [""]
+            names += [os.path.join(reported["file_name"], name).rstrip("/") for name in inside]
         self._check_report(reported)
-        files = {
-            name: self._describe_file(name, known_digests.get(name))
-            for name in files_under(self.directory)
-            if name not in (DATA_FILE, REQUEST_FILE, LOG_FILE)
-        }
+        files = {name: self._describe_file(name, known_digests.get(name)) for name in names}
         self._record |= {
             "finished": _now(),
             "files": files,
-            "content": text_digest(json.dumps(files)),
+            "content": text_digest(json.dumps({n: file["sha256"] for n, file in files.items()})),
             "caveats": [self._read_caveat(caveat) for caveat in caveats],
         }
         return self._data(reported, completed=timestamp())
@@ -120,6 +124,8 @@ class Result:
             },
             "host": this_host(),
             "is_host_specific": any(p.detected for p in recipe.parameters.values()),
+            "is_requested": self.is_requested,
+            "adopted": bool(self.adopted),
             "started": _now(),
         }
 
@@ -134,7 +140,7 @@ class Result:
         )
 
     def _require(self, name: str) -> None:
-        if not os.path.exists(os.path.join(self.directory, name)):
+        if not os.path.exists(os.path.join(self.adopted or self.directory, name)):
             raise self._failure(f"did not write {name}")
 
     def _refuse_changed_inputs(self) -> None:
@@ -168,7 +174,7 @@ class Result:
                 raise self._failure(f"{RESULT_FILE} sets {key}, a name that axs reserves")
             if asked.get(key) not in (None, value):
                 raise self._failure(f"{RESULT_FILE} changes {key} from {asked[key]!r} to {value!r}")
-        if isinstance(reported.get("file_name"), str):
+        if isinstance(reported.get("file_name"), str) and not self.adopted:
             self._require(reported["file_name"])
         for name in (RECIPE_FILE, CODE_FILE):
             if os.path.exists(os.path.join(self.directory, name)):
@@ -187,6 +193,7 @@ class Result:
         sync(path)
         return {
             "size": os.path.getsize(path),
+            "mtime_ns": os.stat(path).st_mtime_ns,
             "sha256": digest or file_digest(path, self.request.store),
         }
 

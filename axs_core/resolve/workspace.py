@@ -36,14 +36,14 @@ def results_collection(kernel: Kernel) -> Entry:
     return results
 
 
-def claim_directory(results: Entry, request: Request, identity: str) -> str:
+def claim_directory(results: Entry, request: Request, identity: str, resume: bool) -> str:
     """A directory that holds no finished entry. Call it with the identity's lock held."""
     base = os.path.join(results.directory, f"{_slug(request)}-{identity[:10]}")
     for number in count(1):
         directory = base if number == 1 else f"{base}-{number}"
         if not _is_kept(directory):
             break
-    if os.path.isdir(directory) and not request.recipe.spec["resumable"]:
+    if os.path.isdir(directory) and not resume:
         # The last failed attempt is set aside whole: it may hold the logs of several days.
         kept = os.path.join(results.directory, FAILED_FOLDER, os.path.basename(directory))
         shutil.rmtree(kept, ignore_errors=True)

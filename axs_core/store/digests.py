@@ -53,19 +53,18 @@ def content_digest(path: str, store: Store) -> str:
     return text_digest(repr([(n, file_digest(os.path.join(path, n), store)) for n in names]))
 
 
-def file_digest(path: str, store: Store) -> str:
+def file_digest(path: str, store: Store, reread: bool = False) -> str:
     current = stamp(path)
     known, digest = store._database.recall("sha256", path)
-    if current and current == known:
+    if current and current == known and not reread:
         return digest
-    digest = read_digest(path, store)
+    digest = _read_digest(path, store)
     if current and current == stamp(path):
         store._database.remember("sha256", path, current, digest)
     return digest
 
 
-def read_digest(path: str, store: Store) -> str:
-    """Hash the file now, whatever is remembered."""
+def _read_digest(path: str, store: Store) -> str:
     from hashlib import sha256
 
     digest, done, task = sha256(), 0, f"hashing {os.path.basename(path)}"

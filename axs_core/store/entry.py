@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import time
 from contextlib import suppress
@@ -100,6 +101,8 @@ class Entry(StoredEntry):
         if os.path.exists(os.path.join(self.directory, RECIPE_FILE)) and not self._is_bare_file():
             raise AxsError(f"cannot save over the recipe in {self.directory}", "Edit its YAML.")
 
+        if "__format" in data and self._data_stamp is not None and self.is_complete:
+            self._refuse_to_rewrite_a_result()
         if completed is not None:
             data["__completed"] = completed
         elif "__query" in data:
@@ -179,6 +182,15 @@ class Entry(StoredEntry):
         if self._data_stamp is not None:
             self._store._modified.add(self)
         self._forget_results()
+
+    def _refuse_to_rewrite_a_result(self) -> None:
+        data = self.own_data()
+        for key, value in self._read().items():
+            if json.dumps(to_references(data.get(key, ...)), default=str) != json.dumps(value):
+                raise AxsError(
+                    f"cannot change {key} of {self}: a finished result stays as it was made",
+                    "You can add keys of your own, or make it again with --fresh+.",
+                )
 
     def _claim_directory(self, on_collision: str) -> None:
         wanted, attempt = self.directory, 0

@@ -177,7 +177,9 @@ def _locate(listing: Listing, path: str) -> str:
 
 
 def _data_file(path: str) -> str:
-    return path if path.endswith(".json") and not os.path.isdir(path) else f"{path}/{DATA_FILE}"
+    return (
+        path if path[-5:].lower() == ".json" and not os.path.isdir(path) else f"{path}/{DATA_FILE}"
+    )
 
 
 def _member_stamp(path: str) -> str:

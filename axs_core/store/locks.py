@@ -9,8 +9,8 @@ import fcntl
 import json
 import os
 import socket
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from axs_core.errors import AxsError
 from axs_core.store.files import cannot_write
@@ -78,6 +78,33 @@ class FileLock:
             return f"process {holder['pid']} on {holder['host']}"
         except (ValueError, KeyError, TypeError):
             return "another process"
+
+
+@contextmanager
+def if_free(path: str) -> Iterator[bool]:
+    """Take the lock only if no one has it, and say whether that was so."""
+    try:
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    except OSError:
+        yield not os.path.exists(path)
+        return
+    with open(descriptor, "rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            yield False
+        else:
+            yield True
+
+
+def is_held(path: str) -> bool:
+    """Only looks, so it works in a collection that cannot be written to."""
+    try:
+        with open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def node_local_mount(path: str, mount_table: str = "/proc/mounts") -> str | None:

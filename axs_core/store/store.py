@@ -8,6 +8,7 @@ from itertools import chain, islice
 from axs_core.errors import AxsError
 from axs_core.language.actions import built_in
 from axs_core.language.builtins import Builtins
+from axs_core.language.memo import Memo
 from axs_core.language.values import copy_data
 from axs_core.store.database import Database
 from axs_core.store.entry import Entry
@@ -141,6 +142,11 @@ class Store(Builtins):
         if root is self._work:
             for name in _BUNDLED_COLLECTIONS:
                 yield from visit_member(root, name, self._open(os.path.join(_RECIPES, name)), True)
+
+    def forget_results(self) -> None:
+        self._memo = Memo()
+        for entry in self._entries.values():
+            entry._forget_results()
 
     def _member(self, collection: Entry, path: str) -> Entry | None:
         full_path = os.path.join(collection.directory, path)

@@ -111,7 +111,9 @@ class StoredEntry(Builtins):
         return bool(self.own_data().get("__completed", True))
 
     def _is_bare_file(self) -> bool:
-        return bool(self._path and self._path.endswith(".json") and not os.path.isdir(self._path))
+        return bool(
+            self._path and self._path[-5:].lower() == ".json" and not os.path.isdir(self._path)
+        )
 
     def _data_file(self) -> str:
         assert self._path is not None

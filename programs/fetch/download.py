@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import hashlib
-import shutil
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from programs.fetch.checksums import Checksums
 from programs.fetch.network import mirrored, shown
-from programs.fetch.sources import BLOCK_BYTES, CannotResume, Interruption, Stream, open_url
+from programs.fetch.sources import CannotResume, Interruption, Stream, open_url
+from programs.fetch.space import require_space
 from programs.protocol import Failure, say
 
 ATTEMPTS_WITHOUT_PROGRESS = 4
@@ -32,50 +32,54 @@ class Download:
     def __post_init__(self) -> None:
         self._part = self.target.with_name(f".{self.target.name}.part")
         self._version_file = self.target.with_name(f".{self.target.name}.version")
-        self._restart_hashes()
+        self._sums = Checksums()
 
     def run(self) -> dict[str, str]:
         """Return the file's sha256 and md5."""
         self.target.parent.mkdir(parents=True, exist_ok=True)
         if self.expected and self.target.is_file():
-            self._hash_file(self.target)
-            if not self._mismatch():
-                return self._digests()
-            self._restart_hashes()
+            self._resume_from(self.target)
+            if not self._sums.mismatch(self.expected):
+                return self._sums.digests()
+            self._sums = Checksums()
         # Without a version or a checksum, nothing would show that the two halves belong together.
         if self._part.is_file() and (self._version() or self.expected):
-            self._hash_file(self._part)
-        was_resumed = self._done > 0
+            self._resume_from(self._part)
+        was_resumed = self._sums.size > 0
 
         self._transfer()
-        if self._mismatch() and was_resumed:
+        if self._sums.mismatch(self.expected) and was_resumed:
             say(f"the part of {self.target.name} kept from before was bad; starting again")
-            self._restart_hashes()
+            self._sums = Checksums()
             self._transfer()
-        problem = self._mismatch() or ("" if self._done or self.may_be_empty else "is empty")
+        problem = self._sums.mismatch(self.expected) or (
+            "" if self._sums.size or self.may_be_empty else "is empty"
+        )
         self._version_file.unlink(missing_ok=True)
         if problem:
             self._part.unlink()
             raise Failure(f"{shown(mirrored(self.url))} {problem}. The file was not kept.")
         self._part.replace(self.target)
-        return self._digests()
+        return self._sums.digests()
 
     def _transfer(self) -> None:
-        furthest, stalls = self._done, 0
+        furthest, stalls = self._sums.size, 0
         for _ in range(MAX_ATTEMPTS):
             try:
-                with open_url(self.url, self._done, self._version(), self.credentials) as stream:
+                with open_url(
+                    self.url, self._sums.size, self._version(), self.credentials
+                ) as stream:
                     self._receive(stream)
                 return
             except Interruption as interruption:
                 cause = str(interruption)
-                stalls = 0 if self._done > furthest else stalls + 1
-                furthest = max(furthest, self._done)
+                stalls = 0 if self._sums.size > furthest else stalls + 1
+                furthest = max(furthest, self._sums.size)
                 if isinstance(interruption, CannotResume) or not (self._version() or self.expected):
-                    self._restart_hashes()
+                    self._sums = Checksums()
             if stalls == ATTEMPTS_WITHOUT_PROGRESS:
                 break
-            say(f"{self.target.name}: {cause}; trying again from byte {self._done}")
+            say(f"{self.target.name}: {cause}; trying again from byte {self._sums.size}")
             time.sleep(0.1 * 4**stalls)
         raise Failure(
             f"could not download {shown(mirrored(self.url))}: {cause}. "
@@ -89,49 +93,20 @@ class Download:
                 "perhaps an error or a login form. If it is the right file, give its sha256."
             )
         if stream.offset == 0:
-            self._restart_hashes()
+            self._sums = Checksums()
             self._part.write_bytes(b"")
             self._version_file.write_text(stream.version)
         require_space(self.target.parent, (stream.size or 0) - stream.offset, self.target.name)
         with self._part.open("ab") as file:
             for block in stream.blocks:
                 file.write(block)
-                self._absorb(block)
-                self.on_progress(self._done, stream.size)
-        if stream.size is not None and self._done != stream.size:
-            raise Interruption(f"it ended after {self._done} of {stream.size} bytes")
+                self._sums.add(block)
+                self.on_progress(self._sums.size, stream.size)
+        if stream.size is not None and self._sums.size != stream.size:
+            raise Interruption(f"it ended after {self._sums.size} of {stream.size} bytes")
 
     def _version(self) -> str:
         return self._version_file.read_text() if self._version_file.is_file() else ""
 
-    def _restart_hashes(self) -> None:
-        self._hashes = {"sha256": hashlib.sha256(), "md5": hashlib.md5(usedforsecurity=False)}
-        self._done = 0
-
-    def _hash_file(self, path: Path) -> None:
-        with path.open("rb") as file:
-            while block := file.read(BLOCK_BYTES):
-                self._absorb(block)
-                self.on_progress(self._done, None)
-
-    def _absorb(self, block: bytes) -> None:
-        for digest in self._hashes.values():
-            digest.update(block)
-        self._done += len(block)
-
-    def _digests(self) -> dict[str, str]:
-        return {name: digest.hexdigest() for name, digest in self._hashes.items()}
-
-    def _mismatch(self) -> str:
-        actual = self._digests()
-        wrong = [name for name, wanted in self.expected.items() if actual[name] != wanted.lower()]
-        return "; ".join(f"has {n} {actual[n]}, not {self.expected[n]}" for n in wrong)
-
-
-def require_space(folder: Path, size: int, what: str) -> None:
-    free = shutil.disk_usage(folder).free
-    if size > free:
-        raise Failure(
-            f"{what} needs {size / 1e9:.3g} GB more, and {folder.resolve()} has "
-            f"{free / 1e9:.3g} GB free. Free some, or set AXS_WORK_COLLECTION to a larger disk."
-        )
+    def _resume_from(self, path: Path) -> None:
+        self._sums.add_file(path, lambda done: self.on_progress(done, None))

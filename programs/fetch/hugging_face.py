@@ -8,9 +8,12 @@ import shutil
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from programs.fetch.checkpoint import require_complete, require_tokenizer
 from programs.fetch.network import is_offline, mirrored
+from programs.fetch.space import require_space
 from programs.protocol import Failure, ProgressMeter, read_request, write_result
 
 _HUB = "https://huggingface.co"
@@ -34,7 +37,8 @@ def main() -> None:
     os.environ["HF_ENDPOINT"] = mirrored(os.environ.get("HF_ENDPOINT") or _HUB)
     if is_offline():
         os.environ["HF_HUB_OFFLINE"] = "1"
-    snapshot = _snapshot(repo_id, request["revision"], tokenizer_only)
+    copy = _mirrored_folder(repo_id, request["revision"])
+    snapshot = copy or _snapshot(repo_id, request["revision"], tokenizer_only)
 
     folder = Path("checkpoint")
     shutil.rmtree(folder, ignore_errors=True)
@@ -46,7 +50,20 @@ def main() -> None:
         if re.fullmatch(r"[0-9a-f]{64}", blob.name):  # The cache names large files by their sha256.
             digests[str(folder / name)] = blob.name
     (require_tokenizer if tokenizer_only else require_complete)(folder)
-    write_result({"file_name": str(folder), "commit": snapshot.name}, (), digests)
+    write_result({"file_name": str(folder), "commit": None if copy else snapshot.name}, (), digests)
+
+
+def _mirrored_folder(repo_id: str, revision: str) -> Path | None:
+    """A file:// mirror speaks no hub protocol: it is the model's folder, or is laid out as URLs."""
+    location = urlsplit(mirrored(f"{_HUB}/{repo_id}"))
+    if location.scheme != "file":
+        return None
+    folder = Path(url2pathname(location.path))
+    if (at_revision := folder / "resolve" / revision).is_dir():
+        return at_revision
+    if revision != "main" or not folder.is_dir():
+        raise Failure(f"the mirror has no folder {at_revision if revision != 'main' else folder}.")
+    return folder
 
 
 def _snapshot(repo_id: str, revision: str, tokenizer_only: bool) -> Path:
@@ -57,17 +74,26 @@ def _snapshot(repo_id: str, revision: str, tokenizer_only: bool) -> Path:
         if constants.HF_HUB_OFFLINE:
             config = hub.hf_hub_download(repo_id, "config.json", revision=revision)
             return Path(config).parent
-        model = hub.HfApi().model_info(repo_id, revision=revision)
-        names = choose_files([file.rfilename for file in model.siblings], tokenizer_only)
+        model = hub.HfApi().model_info(repo_id, revision=revision, files_metadata=True)
+        sizes = {file.rfilename: file.size or 0 for file in model.siblings}
+        names = choose_files(list(sizes), tokenizer_only)
+        absent = [
+            n for n in names if not hub.try_to_load_from_cache(repo_id, n, revision=model.sha)
+        ]
+        cache = Path(constants.HF_HUB_CACHE)
+        cache.mkdir(parents=True, exist_ok=True)
+        require_space(cache, sum(sizes[name] for name in absent), repo_id, "HF_HOME")
         return Path(
             hub.snapshot_download(
                 repo_id, revision=model.sha, allow_patterns=names, tqdm_class=_progress_class()
             )
         )
+    except Failure:
+        raise
     except errors.GatedRepoError:
         raise Failure(
             f"{repo_id} is gated. Ask for access at {_HUB}/{repo_id}, then run `hf auth login` or "
-            "set HF_TOKEN. If you have a copy, give the run model_path= instead."
+            "set HF_TOKEN. If you have a copy, `axs adopt QUERY FOLDER` registers it."
         ) from None
     except errors.RevisionNotFoundError:
         raise Failure(f"{repo_id} has no revision {revision}.") from None

@@ -16,8 +16,9 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import quote, urlsplit
 
 from programs.fetch.checkpoint import has_tokenizer, require_complete
-from programs.fetch.download import Download, require_space
+from programs.fetch.download import Download
 from programs.fetch.network import mirrored, shown
+from programs.fetch.space import require_space
 from programs.protocol import Caveat, Failure, ProgressMeter, caveat, say, write_result
 
 _PARALLEL_FILES = 4
@@ -27,8 +28,9 @@ _ACCESS_VARIABLE = "CF_ACCESS_TOKEN"
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("metadata", help="the URL of NAME, without .uri or .md5")
-    parser.add_argument("--file", help="the one file wanted; else a checkpoint is fetched")
+    parser.add_argument("metadata", help="the URL of NAME or NAME.uri")
+    parser.add_argument("--file", help="the one file wanted")
+    parser.add_argument("--checkpoint", action="store_true", help="the files must make up one")
     parser.add_argument("--md5", help="the published checksum of that file")
     parser.add_argument("--skip", nargs="*", default=[], help="patterns of files not wanted")
     parser.add_argument("--size", type=int, default=0, help="bytes that the official copy takes")
@@ -39,12 +41,15 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
-    credentials = _access(arguments.metadata) if arguments.gated else None
-    base, checksums = read_listing(arguments.metadata, credentials)
-    if urlsplit(base).netloc != urlsplit(arguments.metadata).netloc:
+    metadata = arguments.metadata.removesuffix(".uri")
+    credentials = _access(metadata) if arguments.gated else None
+    base, checksums = read_listing(metadata, credentials)
+    if urlsplit(base).netloc != urlsplit(metadata).netloc:
         credentials = None
     if arguments.file:
         _fetch_dataset(base, checksums, arguments.file, arguments.md5)
+    elif not arguments.checkpoint:
+        write_result({"file_name": "files"}, (), fetch_files(base, checksums, Path("files")))
     else:
         wanted = {
             path: md5
@@ -73,6 +78,8 @@ def read_listing(
                 f"inside the folder, not {line[:80]!r}."
             )
         checksums[str(path)] = parts[1].lower()
+    if not checksums:
+        raise Failure(f"{shown(mirrored(metadata))}.md5 lists no files.")
     if len(checksums) == 1:  # Such a list's URL may name the file itself.
         base = base.removesuffix("/" + quote(next(iter(checksums))))
     return base, checksums
@@ -111,7 +118,7 @@ def _fetch_dataset(base: str, checksums: dict[str, str], name: str, published_md
     # Should the file be renamed, a list of one still says which is meant.
     paths = [p for p in checksums if PurePosixPath(p).name == name or len(checksums) == 1]
     if not paths:
-        raise Failure(f"the list has no {name}, only {', '.join(checksums) or 'nothing'}.")
+        raise Failure(f"the list has no {name}, only {', '.join(checksums)}.")
     path, md5 = paths[0], checksums[paths[0]]
     digests = fetch_files(base, {path: md5}, Path("data"))
     caveats: list[Caveat] = []
@@ -155,7 +162,7 @@ def _access(metadata: str) -> dict[str, str] | None:
     host = urlsplit(metadata).netloc
     raise Failure(
         f"{host} is for MLCommons members. Run `cloudflared access login https://{host}` and set "
-        f"{_ACCESS_VARIABLE} to the token; or give the run model_path= or hf_model= instead."
+        f"{_ACCESS_VARIABLE} to the token. If you have a copy, see `axs help adopt`."
     )
 
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from programs.fetch.checksums import asked_for
 from programs.fetch.download import Download
-from programs.protocol import Failure, ProgressMeter, read_request, with_credentials, write_result
+from programs.protocol import ProgressMeter, read_request, with_credentials, write_result
 
-_CHECKSUM_LENGTHS = {"sha256": 64, "md5": 32}
 # An entry's own files, and those that would turn a download into code that axs runs.
 _RESERVED_NAMES = (
     *("data_axs.json", "code_axs.py", "recipe.yaml"),
@@ -24,10 +23,7 @@ def file_name_for(url: str) -> str:
 
 def main() -> None:
     request = read_request()
-    expected = {name: request[name] for name in _CHECKSUM_LENGTHS if request[name] is not None}
-    for name, checksum in expected.items():
-        if not re.fullmatch(f"[0-9a-fA-F]{{{_CHECKSUM_LENGTHS[name]}}}", checksum):
-            raise Failure(f"{name} is {_CHECKSUM_LENGTHS[name]} hex digits, not {checksum!r}.")
+    expected = asked_for(request)
     file_name = file_name_for(request["url"])
     meter = ProgressMeter(None, "bytes")
 

@@ -28,7 +28,9 @@ def main() -> None:
     if request["dataset_path"] or request["profile"] == "demo":
         # Its size is not known yet, so only what is wrong for any size can be refused.
         counts = ("total_sample_count", "loadgen_dataset_size", "loadgen_query_count")
-        make_plan(request, max(request[name] or 1 for name in counts))
-    else:
-        plan = make_plan(request, rows)
+        rows = max(request[name] or 0 for name in counts)
+    plan = make_plan(request, rows or 1)
+    if rows:
         print(plan.describe(), *plan.notes, plan.user_conf(), sep="\n", end="")
+    else:
+        print("the number of samples depends on the size of the dataset", *plan.notes, sep="\n")

@@ -36,7 +36,7 @@ def test_provenance(axs):
     record = data["__provenance"]
     assert (data["__format"], record["query"], record["parameters"]) == (1, "whole,n=3", {"n": 3})
     assert record["dependencies"]["p"]["name"] == axs.name("part")
-    assert record["files"]["out.txt"] == {"size": 2, "sha256": hashlib.sha256(b"hi").hexdigest()}
+    assert record["files"]["out.txt"]["sha256"] == hashlib.sha256(b"hi").hexdigest()
     assert record["packages"]["python"] == sys.version.split()[0]
     assert record["started"] < record["finished"]
     assert str(axs.work) not in json.dumps(data)

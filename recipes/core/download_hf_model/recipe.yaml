@@ -6,3 +6,4 @@ parameters:
   tokenizer_only: {type: bool, default: false, help: Leave the weights out.}
 requirements: [huggingface-hub==2.8.0]
 run: ["${python}", "${programs}", fetch.hugging_face]
+adopt: ["${python}", "${programs}", fetch.adopt, checkpoint]

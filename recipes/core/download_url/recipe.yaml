@@ -6,3 +6,4 @@ parameters:
   md5: {default: null, help: The MD5 that the file must have.}
 resumable: true
 run: ["${python}", "${programs}", fetch.url]
+adopt: ["${python}", "${programs}", fetch.adopt, file]

@@ -10,8 +10,10 @@ run:
   - fetch.r2
   - https://llama2.mlcommons-storage.org/metadata/llama-2-70b-chat-hf
   - --gated
+  - --checkpoint
   - --size=138000000000
   - --skip
   - "*.bin"
   - "*.bin.index.json"
   - ".git*"
+adopt: ["${python}", "${programs}", fetch.adopt, checkpoint, --model-type=llama]

@@ -1,0 +1,104 @@
+"""axs from Python. docs/python.md describes it, and the few methods of an entry that are public."""
+
+from __future__ import annotations
+
+import builtins
+import os
+from typing import Any
+
+from axs_core.errors import AxsError, NoAnswer, UsageError
+from axs_core.language.query import Query
+from axs_core.reporter import Reporter
+from axs_core.resolve import catalog, explanation, plan, upkeep
+from axs_core.resolve.kernel import Entry, Kernel
+from axs_core.resolve.parameters import Parameter
+from axs_core.resolve.production import Production
+from axs_core.resolve.resolver import Resolution, resolve
+from axs_core.store.store import default_work_path
+
+__all__ = ["Axs", "AxsError", "Entry", "NoAnswer", "UsageError"]
+
+QueryText = str | list[Any]
+Rows = list[dict[str, Any]]
+StrPath = str | os.PathLike[str]
+
+
+class Axs:
+    """One work collection. Give each thread an instance of its own.
+
+    Keyword arguments add conditions to a query, and their values need no quoting.
+    """
+
+    def __init__(self, work_collection: StrPath | None = None, *, quiet: bool = False) -> None:
+        path = os.path.expanduser(work_collection) if work_collection else default_work_path()
+        self._kernel = Kernel(path, Reporter(quiet))
+
+    @classmethod
+    def _over(cls, kernel: Kernel) -> Axs:
+        axs = cls.__new__(cls)
+        axs._kernel = kernel
+        return axs
+
+    def byquery(self, query: QueryText, /, *, fresh: bool = False, **values: Any) -> Entry:
+        """The entry that answers, made now if there is none."""
+        entry = resolve(self._work(), _query(query, values), fresh=fresh)
+        assert entry is not None
+        return entry
+
+    def find(self, query: QueryText, /, **values: Any) -> Entry | None:
+        """The entry that answers, if there is one already."""
+        return resolve(self._work(), _query(query, values), produce=False)
+
+    def all_byquery(self, query: QueryText, /, **values: Any) -> builtins.list[Entry]:
+        """Every entry that passes the query as a plain filter."""
+        self._work()
+        return list(self._kernel.all_byquery(_query(query, values)))
+
+    def byname(self, name: str) -> Entry:
+        self._work()
+        if (entry := self._kernel.byname(name)) is None:
+            raise NoAnswer(f"no entry is named {name}")
+        return entry
+
+    def recipes(self, text: str = "") -> Rows:
+        return catalog.describe_recipes(self._kernel, text)
+
+    def list(self, query: QueryText = "", /, **values: Any) -> Rows:
+        entries = catalog.user_entries(self._kernel, _query(query, values))
+        return [catalog.describe_entry(entry) for entry in entries]
+
+    def plan(self, query: QueryText, /, **values: Any) -> dict[str, Any]:
+        return plan.plan(self._kernel, _query(query, values))
+
+    def prepare(self, query: QueryText, /, **values: Any) -> Rows:
+        entries = self._production(_query(query, values), "prepare").prepare()
+        return [{"need": name} | catalog.describe_entry(entry) for name, entry in entries.items()]
+
+    def adopt(self, query: QueryText, path: StrPath, /, **values: Any) -> Entry:
+        located = Parameter("the path", {"type": "path"}).convert(os.fspath(path))
+        return self._production(_query(query, values), "adopt files for").adopt(located)
+
+    def why(self, entry: Entry) -> dict[str, Any]:
+        return explanation.explain(entry)
+
+    def stale(self, query: QueryText = "", /, **values: Any) -> Rows:
+        return upkeep.stale(self._kernel, _query(query, values))
+
+    def verify(self, query: QueryText = "", /, **values: Any) -> Rows:
+        return upkeep.verify(self._kernel, _query(query, values))
+
+    def gc(self, *, yes: bool = False) -> Rows:
+        return upkeep.collect_garbage(self._kernel, delete=yes)
+
+    def _work(self) -> Entry:
+        """An instance may live for days, so each search starts without remembered formulas."""
+        self._kernel.forget_results()
+        return self._kernel.work_collection()
+
+    def _production(self, query: Query, verb: str) -> Production:
+        return Production(Resolution(self._work(), query).recipe_request(verb), self._kernel)
+
+
+def _query(query: QueryText, values: dict[str, Any]) -> Query:
+    extra = [[k, os.fspath(v) if isinstance(v, os.PathLike) else v] for k, v in values.items()]
+    return Query([*Query.parse(query), *Query.parse(extra)]) if extra else Query.parse(query)

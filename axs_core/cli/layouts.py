@@ -1,0 +1,195 @@
+"""Reports, laid out for reading."""
+
+from __future__ import annotations
+
+import sys
+from datetime import UTC, datetime
+from typing import Any
+
+from rich.text import Text
+
+from axs_core.cli.drawing import Branch, print_table, print_tree, state_text
+from axs_core.reporter import format_duration, format_size
+
+Rows = list[dict[str, Any]]
+
+
+def show_recipes(rows: Rows) -> None:
+    print_table(
+        ["RECIPE", "QUERY", "SUMMARY"], [[r["name"], _query(r), r["summary"]] for r in rows]
+    )
+    print("\n`axs recipes NAME` shows a recipe's parameters.", file=sys.stderr)
+
+
+def show_recipes_in_full(rows: Rows) -> None:
+    for number, row in enumerate(rows):
+        print("\n" * bool(number) + f"{row['name']}: {row['summary']}".rstrip(": "))
+        print(f"  axs byquery {_query(row)}")
+        if row["parameters"]:
+            print()
+            print_table(
+                ["PARAMETER", "TYPE", "DEFAULT", "MEANING"],
+                [[p["name"], _type(p), _default(p), p["help"]] for p in row["parameters"]],
+                indent=2,
+            )
+
+
+def show_entries(rows: Rows) -> None:
+    if not rows:
+        print("No entries. `axs recipes` lists what can be made.", file=sys.stderr)
+        return
+    print_table(
+        ["NAME", "STATE", "SIZE", "AGE", "QUERY"],
+        [
+            [
+                row["name"],
+                state_text(row["state"]),
+                format_size(row["size"]),
+                age(row["modified"]),
+                row["query"] or "",
+            ]
+            for row in rows
+        ],
+    )
+
+
+def show_prepared(rows: Rows) -> None:
+    if not rows:
+        print("It depends on nothing that has to be made.", file=sys.stderr)
+        return
+    print_table(
+        ["NEED", "SIZE", "NAME"], [[r["need"], format_size(r["size"]), r["name"]] for r in rows]
+    )
+
+
+def show_stale(rows: Rows) -> None:
+    if not rows:
+        print("Nothing is out of date.", file=sys.stderr)
+        return
+    print_table(
+        ["NAME", "STATE", "WHY"], [[r["name"], state_text(r["state"]), r["reason"]] for r in rows]
+    )
+
+
+def show_verification(rows: Rows) -> None:
+    if not rows:
+        print("There is nothing to verify.", file=sys.stderr)
+        return
+    states = {True: "ok", False: "damaged", None: "unchecked"}
+    print_table(
+        ["NAME", "STATE", "FILES", "PROBLEMS"],
+        [
+            [
+                row["name"],
+                state_text(states[row["ok"]]),
+                str(row["files"]),
+                "no checksums were recorded" if row["ok"] is None else "; ".join(row["problems"]),
+            ]
+            for row in rows
+        ],
+    )
+
+
+def show_garbage(rows: Rows) -> None:
+    if not rows:
+        print("There is nothing to delete.", file=sys.stderr)
+        return
+    print_table(
+        ["NAME", "SIZE", "WHY"], [[r["name"], format_size(r["size"]), r["reason"]] for r in rows]
+    )
+    deleted = [row for row in rows if row["deleted"]]
+    size = format_size(sum(row["size"] for row in deleted or rows))
+    outcome = f"Deleted {len(deleted)}" if deleted else f"`axs gc --yes+` deletes these {len(rows)}"
+    print(f"\n{outcome}, of {size} in all.", file=sys.stderr)
+
+
+def show_plan(plan: dict[str, Any]) -> None:
+    print_tree(_plan_branch("", plan))
+    known, unknown = plan["total_download_size"], plan["downloads_of_unknown_size"]
+    sizes = [format_size(known)] * bool(known) + [f"{unknown} of unknown size"] * bool(unknown)
+    print(
+        f"\nTo make: {plan['entries_to_make']}. To download: {', and '.join(sizes) or 'nothing'}."
+    )
+    if known > plan["free_space"]:
+        print(f"That does not fit: the work collection has {format_size(plan['free_space'])} free.")
+
+
+def _plan_branch(role: str, node: dict[str, Any]) -> Branch:
+    title = Text.assemble(
+        _role(role), state_text(node["state"]), "  ", node["query"] or node["path"]
+    )
+    lines = [node["entry"]] if "entry" in node else []
+    if node["state"] == "to make":
+        size = node["download_size"]
+        lines.append(
+            f"by {node['recipe']}" + (f", downloading {format_size(size)}" if size else "")
+        )
+        defaults = {k: v for k, v in node.get("parameters", {}).items() if k not in node["query"]}
+        lines += [f"with {_pairs(defaults)}"] * bool(defaults) + node.get("settings", [])
+    return Branch(title, lines, [_plan_branch(*need) for need in node["needs"].items()])
+
+
+def show_explanation(explanation: dict[str, Any]) -> None:
+    print_tree(_explanation_branch("", explanation))
+
+
+def _explanation_branch(role: str, node: dict[str, Any]) -> Branch:
+    facts = [("because", node.get("reason")), ("query", node.get("query"))]
+    if recipe := node.get("recipe"):
+        how = "adopted for" if node["adopted"] else "made by"
+        facts += [
+            (how, f"{recipe['name']}, version {recipe['version']} ({recipe['digest'][:12]})"),
+            ("when", _period(node)),
+            ("values", _pairs({k: v for k, v in node["parameters"].items() if v is not None})),
+            *(("input", f"{i['path']} ({i['sha256'][:12]})") for i in node["inputs"].values()),
+            ("packages", _pairs(node["packages"])),
+            (
+                "files",
+                f"{len(node['files'] or ())}, in {node['path']} ({format_size(node['size'])})",
+            ),
+            *(("warning", warning) for warning in node["warnings"]),
+        ]
+    elif "recipe" in node:
+        facts += [("finished", node["finished"]), ("path", node["path"])]
+        facts.append(("made by", "a classic rule or a person, so nothing more is recorded"))
+    return Branch(
+        Text.assemble(_role(role), str(node["name"]), "  ", state_text(node["state"])),
+        [f"{label:<9} {fact}" for label, fact in facts if fact],
+        [_explanation_branch(*dependency) for dependency in node["dependencies"].items()],
+    )
+
+
+def _period(node: dict[str, Any]) -> str:
+    started = datetime.fromisoformat(node["started"])
+    text = f"{started.astimezone():%Y-%m-%d %H:%M:%S %Z} on {node['host']}"
+    if not node["finished"]:
+        return text
+    seconds = (datetime.fromisoformat(node["finished"]) - started).total_seconds()
+    return f"{text}, for {format_duration(seconds)}"
+
+
+def _role(role: str) -> Text:
+    return Text(f"{role}: " if role else "", "bold")
+
+
+def _pairs(values: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in values.items())
+
+
+def age(moment: str) -> str:
+    return format_duration((datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds())
+
+
+def _query(recipe: dict[str, Any]) -> str:
+    required = [f"{p['name']}=..." for p in recipe["parameters"] if p["required"]]
+    return ",".join([recipe["provides"][0], *required])
+
+
+def _type(parameter: dict[str, Any]) -> str:
+    return " | ".join(map(str, parameter["choices"])) or str(parameter["type"])
+
+
+def _default(parameter: dict[str, Any]) -> str:
+    if parameter["required"] or parameter["detected"]:
+        return "(required)" if parameter["required"] else "(detected)"
+    return "" if parameter["default"] is None else str(parameter["default"])

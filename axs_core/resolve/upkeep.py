@@ -1,0 +1,129 @@
+"""Looking after a collection: what is out of date, what is damaged, and what can go."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from axs_core.errors import NoAnswer
+from axs_core.language.query import Query
+from axs_core.resolve.catalog import describe_entry, lock_of, size_of, state_of, user_entries
+from axs_core.resolve.chain import IN_USE, lock_path
+from axs_core.resolve.kernel import Entry, Kernel
+from axs_core.resolve.provenance import provenance_of
+from axs_core.resolve.workspace import FAILED_FOLDER, RESULTS
+from axs_core.store.digests import file_digest
+from axs_core.store.locks import if_free, is_held
+
+Rows = list[dict[str, Any]]
+_DAY_SECONDS = 86_400
+
+
+def stale(kernel: Kernel, query: Query) -> Rows:
+    entries = [entry for entry in user_entries(kernel, query) if provenance_of(entry)]
+    return [describe_entry(e) for e in entries if state_of(e)[0] in ("stale", "damaged")]
+
+
+def verify(kernel: Kernel, query: Query) -> Rows:
+    """Read every file again. `ok` is None for an entry that has no checksums to compare."""
+    entries = [entry for entry in user_entries(kernel, query) if entry.is_complete]
+    if query and not entries:
+        raise NoAnswer(f"no finished entry matches {query}", "`axs list` shows what exists.")
+    rows = [
+        {"name": entry.get_name(), "ok": False, "files": 0, "problems": [cause]}
+        for entry, cause in ({} if query else kernel._unreadable).items()
+    ]
+    for entry in entries:
+        record = provenance_of(entry)
+        files = record["files"] if record else {}
+        problems = [p for name, file in files.items() if (p := _problem(entry, name, file))]
+        ok = not problems if record else None
+        rows.append({"name": entry.get_name(), "ok": ok, "files": len(files), "problems": problems})
+    return rows
+
+
+def _problem(entry: Entry, name: str, recorded: dict[str, Any]) -> str | None:
+    path = entry.get_path(name)
+    if not os.path.isfile(path):
+        return f"{name} is gone"
+    is_same = file_digest(path, entry.get_kernel(), reread=True) == recorded["sha256"]
+    return None if is_same else f"{name} has changed"
+
+
+@dataclass(frozen=True)
+class _Litter:
+    path: str
+    reason: str
+    lock: str  # It may be deleted only while no one else holds this.
+    entry: Entry | None = None
+
+
+def collect_garbage(kernel: Kernel, delete: bool) -> Rows:
+    """Only what is inside the work collection, and never a result that a user asked for."""
+    with if_free(lock_path(kernel, IN_USE)) as is_idle:
+        entries = user_entries(kernel, Query([]))
+        litter = list(_dead_attempts(kernel, entries))
+        if is_idle and not kernel._unreadable:
+            litter += _unused_dependencies(kernel, entries)
+        else:
+            cause = "an entry cannot be read" if is_idle else "something is being made"
+            kernel._reporter.note(f"{cause}, and may need any dependency; all of them are kept")
+        inside = [item for item in litter if item.path.startswith(kernel._work_path + os.sep)]
+        return [_dispose(item, delete) for item in inside]
+
+
+def _dispose(item: _Litter, delete: bool) -> dict[str, Any]:
+    name = os.path.basename(item.path)
+    row = {"name": name, "reason": item.reason, "size": size_of(item.path), "path": item.path}
+    if not delete:
+        return row | {"deleted": False}
+    with if_free(item.lock) as is_free:
+        if item.entry:
+            was_complete = item.entry.is_complete
+            item.entry._reload_if_changed()  # It may have been finished since it was listed.
+            is_free = is_free and item.entry.is_complete == was_complete
+        if is_free and item.entry:
+            item.entry.remove()
+        elif is_free:
+            shutil.rmtree(item.path)
+    return row | {"deleted": is_free}
+
+
+def _dead_attempts(kernel: Kernel, entries: list[Entry]) -> Iterator[_Litter]:
+    for entry in entries:
+        if entry.is_complete or is_held(lock := lock_of(entry)):
+            continue
+        # KRAI's axs takes no locks, so an attempt of its own may only be quiet.
+        is_ours = provenance_of(entry) or os.path.exists(lock)
+        if is_ours or _idle_seconds(entry.directory) > _DAY_SECONDS:
+            yield _Litter(str(entry._path), "dead attempt", lock, entry)
+    set_aside = os.path.join(kernel._work_path, RESULTS, FAILED_FOLDER)
+    for name in sorted(os.listdir(set_aside)) if os.path.isdir(set_aside) else ():
+        yield _Litter(os.path.join(set_aside, name), "earlier attempt", lock_path(kernel, "gc"))
+
+
+def _unused_dependencies(kernel: Kernel, entries: list[Entry]) -> Iterator[_Litter]:
+    """A dead attempt still counts as a use: whoever retries it will want its 187 GB."""
+    records = {str(entry.get_name()): provenance_of(entry) or {} for entry in entries}
+    finished = {str(entry.get_name()): entry for entry in entries if entry.is_complete}
+    pending = [n for n, r in records.items() if r.get("is_requested", True) or n not in finished]
+    used = set(pending)
+    while pending:
+        record = records.get(pending.pop(), {})
+        needed = {known["name"] for known in record.get("dependencies", {}).values()}
+        for known in record.get("inputs", {}).values():  # Such as ../another-result/its-file.
+            needed.update(part for part in known["path"].split(os.sep) if part in records)
+        pending += needed - used
+        used |= needed
+    for name, entry in finished.items():
+        if name not in used:
+            yield _Litter(entry.directory, "unused dependency", lock_of(entry), entry)
+
+
+def _idle_seconds(directory: str) -> float:
+    paths = (os.path.join(parent, n) for parent, _, names in os.walk(directory) for n in names)
+    return time.time() - max((os.lstat(path).st_mtime for path in paths), default=0)

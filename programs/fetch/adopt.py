@@ -1,0 +1,38 @@
+"""Checks the files that a user offers in place of a download."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from pathlib import Path
+
+from programs.fetch.checkpoint import require_complete, require_tokenizer
+from programs.fetch.checksums import Checksums, asked_for
+from programs.protocol import Failure, read_request, write_result
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kind", choices=["file", "checkpoint"])
+    parser.add_argument("--md5", help="the published checksum of the file")
+    parser.add_argument("--model-type", help="what the checkpoint's config.json must say")
+    arguments = parser.parse_args()
+    request = read_request()
+    path = Path(request["adopted"])
+
+    if arguments.kind == "checkpoint":
+        (require_tokenizer if request.get("tokenizer_only") else require_complete)(path)
+        if wanted := arguments.model_type:
+            found = json.loads((path / "config.json").read_bytes()).get("model_type")
+            if found != wanted:
+                raise Failure(f"{path} holds a {found} model, not a {wanted} one.")
+        return
+
+    if not path.is_file() or not path.stat().st_size:
+        raise Failure(f"{path} is empty, or is not a file.")
+    expected = {"md5": arguments.md5} if arguments.md5 else asked_for(request)
+    checksums = Checksums()
+    checksums.add_file(path)
+    if mismatch := checksums.mismatch(expected):
+        raise Failure(f"{path} {mismatch}.")
+    write_result(checksums.digests() | expected, (), {str(path): checksums.digests()["sha256"]})

@@ -1,0 +1,86 @@
+"""A file or folder from one of the user's rclone remotes."""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from programs.fetch.checksums import Checksums, asked_for
+from programs.fetch.network import is_offline, refuse_if_offline
+from programs.fetch.space import require_space
+from programs.protocol import Failure, ProgressMeter, read_request, say, write_result
+
+_FOLDER = Path("files")
+_PATIENCE = ("--retries=3", "--low-level-retries=4", "--contimeout=15s", "--timeout=60s")
+
+
+def main() -> None:
+    if sys.argv[1:] == ["check"]:
+        # Before any entry is written, since a connection string can hold keys.
+        if not re.match(r"\w[\w .+@-]*:", json.load(sys.stdin)["rclone_path"]):
+            raise Failure("write rclone_path=REMOTE:PATH, with a remote from `rclone config`.")
+        return
+    request = read_request()
+    expected = asked_for(request)
+    path = copy(request["rclone_path"], _FOLDER)
+    if expected:
+        if not path.is_file():
+            raise Failure(f"{request['rclone_path']} is a folder, so it has no one checksum.")
+        checksums = Checksums()
+        checksums.add_file(path)
+        if mismatch := checksums.mismatch(expected):
+            path.unlink()
+            raise Failure(f"{request['rclone_path']} {mismatch}. The file was not kept.")
+    write_result({"file_name": str(path)})
+
+
+def copy(source: str, folder: Path) -> Path:
+    """Files that are there from an earlier attempt are kept. Returns the file, or the folder."""
+    if not shutil.which("rclone"):
+        raise Failure("rclone is not installed (on Debian: apt-get install rclone).")
+    if is_offline() and not json.loads(_ask("backend", "features", source))["Features"]["IsLocal"]:
+        refuse_if_offline(source)
+    is_folder = json.loads(_ask("lsjson", "--stat", source))["IsDir"]
+    listing = json.loads(_ask("lsjson", "--recursive", "--files-only", source))
+    sizes = {folder / item["Path"]: item["Size"] for item in listing}
+    if not any(sizes.values()):
+        raise Failure(f"{source} is empty, or does not exist.")
+    folder.mkdir(exist_ok=True)
+    require_space(folder, sum(size for path, size in sizes.items() if not path.exists()), source)
+
+    meter = ProgressMeter(sum(sizes.values()), "bytes")
+    reporting = ("--use-json-log", "--stats=1s", "--stats-log-level=NOTICE")
+    command = [
+        "rclone",
+        *_PATIENCE,
+        *reporting,
+        "sync" if is_folder else "copy",
+        source,
+        str(folder),
+    ]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, close_fds=False) as child:
+        for line in child.stderr or ():
+            record: dict[str, Any] = json.loads(line) if line.startswith("{") else {"msg": line}
+            if "stats" in record:
+                meter.update(record["stats"]["bytes"])
+            else:
+                say(record["msg"].strip())
+    short = [
+        p for p, size in sizes.items() if not p.is_file() or size not in (-1, p.stat().st_size)
+    ]
+    if child.returncode or short:
+        raise Failure(f"rclone did not copy all of {source} (exit status {child.returncode}).")
+    return folder if is_folder else next(iter(sizes))
+
+
+def _ask(*arguments: str) -> str:
+    done = subprocess.run(["rclone", *_PATIENCE, *arguments], capture_output=True, text=True)
+    if done.returncode:
+        last_line = done.stderr.strip().rpartition("\n")[2]
+        raise Failure(f"rclone cannot read {arguments[-1]}: {last_line}")
+    return done.stdout
