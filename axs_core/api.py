@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from axs_core.errors import AxsError, NoAnswer, UsageError
@@ -63,9 +64,20 @@ class Axs:
     def recipes(self, text: str = "") -> Rows:
         return catalog.describe_recipes(self._kernel, text)
 
-    def list(self, query: QueryText = "", /, **values: Any) -> Rows:
+    def list(
+        self,
+        query: QueryText = "",
+        /,
+        *,
+        state: str | None = None,
+        show: Sequence[str] = (),
+        **values: Any,
+    ) -> Rows:
+        if state is not None:
+            state = Parameter("state", {"choices": catalog.STATES}).convert(state)
         entries = catalog.user_entries(self._kernel, _query(query, values))
-        return [catalog.describe_entry(entry) for entry in entries]
+        chosen = (entry for entry in entries if not state or catalog.state_of(entry)[0] == state)
+        return [catalog.describe_entry(entry) | catalog.values_of(entry, show) for entry in chosen]
 
     def plan(self, query: QueryText, /, **values: Any) -> dict[str, Any]:
         return plan.plan(self._kernel, _query(query, values))

@@ -54,10 +54,17 @@ def with_credentials(request: Request, name: str) -> Any:
 
 
 def write_result(
-    result: dict[str, Any], caveats: Sequence[Caveat] = (), sha256: dict[str, str] | None = None
+    result: dict[str, Any],
+    caveats: Sequence[Caveat] = (),
+    sha256: dict[str, str] | None = None,
+    sources: Sequence[str] = (),
 ) -> None:
-    """`sha256` spares axs from reading again the files that were hashed on their way in."""
+    """`sha256` spares axs from reading again the files that were hashed on their way in.
+
+    `sources` are local files that were copied. If one changes, the result is stale.
+    """
     result = {**result, "__caveats": list(caveats), "__sha256": sha256 or {}}
+    result |= {"__sources": list(sources)} if sources else {}
     Path("result.json").write_text(json.dumps(result, indent=4) + "\n", encoding="utf-8")
 
 

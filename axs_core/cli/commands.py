@@ -79,12 +79,15 @@ class CommandKernel(Kernel):
         return _report(rows, "show_recipes_in_full" if text else "show_recipes")
 
     @built_in()
-    def list(self, query: Any = "") -> Report:
+    def list(self, query: Any = "", *, state: str | None = None, show: Any = ()) -> Report:
         """The entries that exist, or those that pass a query, with their size, age and state.
 
-        axs list loadgen_output
+        `--state=failed` keeps one state. `--show=A,B.C` adds those values as columns.
+
+        axs list loadgen_output --show=dtype,performance_dict.tokens_per_second
         """
-        return _report(_api(self).list(query), "show_entries")
+        paths = show.split(",") if isinstance(show, str) else show
+        return _report(_api(self).list(query, state=state, show=paths), "show_entries")
 
     @built_in()
     def plan(self, query: Any) -> Report:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import islice
 
 from axs_core.cli.commands import CommandEntry, CommandKernel
+from axs_core.cli.options import FLAGS
 from axs_core.errors import AxsError, UsageError
 from axs_core.language.query import Query
 from axs_core.reporter import Reporter
@@ -41,7 +42,7 @@ _axs() {
 compdef _axs axs
 """,
 }
-_FLAGS = ("--json", "--quiet", "--debug", "--help", "--version")
+
 _TAKE_A_QUERY = ("byquery", "all_byquery", "plan", "prepare", "adopt", "list", "stale", "verify")
 _MOST_NAMES = 2000
 
@@ -73,7 +74,7 @@ def _candidates(kernel: CommandKernel, steps: list[list[str]], word: str) -> lis
     receiver = kernel if on_kernel else _receiver(kernel, steps[-2])
     match step:
         case [] if word.startswith("-"):
-            names = list(_FLAGS)
+            names = [f"--{flag}" for flag in FLAGS]
         case []:
             names = list(receiver._actions())
         case [action, *_] if word.startswith("--") and (found := receiver._action(action)):

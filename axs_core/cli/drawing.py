@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import sys
 from dataclasses import dataclass, field
 
 from rich.console import Console
-from rich.table import Column, Table
 from rich.text import Text
 
 _STYLES = {
@@ -21,23 +19,20 @@ def state_text(state: str) -> Text:
     return Text(state, next((style for style, states in _STYLES.items() if state in states), ""))
 
 
-def print_table(headings: list[str], rows: list[list[str | Text]], indent: int = 0) -> None:
-    cells = [[cell if isinstance(cell, Text) else Text(cell) for cell in row] for row in rows]
-    if not sys.stdout.isatty():
-        lines = [headings, *([cell.plain for cell in row] for row in cells)]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        for line in lines:
-            print(" " * indent + "  ".join(map(str.ljust, line, widths)).rstrip())
-        return
-    console = Console()
-    columns = [Column(heading, overflow="fold") for heading in headings]
-    # The first column is a name, to be copied, so it stays in one piece wherever there is room.
-    name_width = max(len(row[0]) for row in cells)
-    columns[0].no_wrap = name_width + 10 * len(headings) < console.width
-    table = Table(*columns, box=None, pad_edge=bool(indent), header_style="bold")
-    for row in cells:
-        table.add_row(*row)
-    console.print(table)
+def print_table(headings: list[str], rows: list[list[str | Text]]) -> None:
+    """Nothing is cut or split, so that any name or query can be copied."""
+    lines = [[Text(heading, "bold") for heading in headings]]
+    lines += [[cell if isinstance(cell, Text) else Text(cell) for cell in row] for row in rows]
+    widths = [max(cell.cell_len for cell in column) for column in zip(*lines, strict=True)]
+    console = Console(soft_wrap=True)
+    # On a narrow terminal, the last column goes on a line of its own.
+    is_narrow = console.is_terminal and sum(widths) + 2 * len(widths) > console.width
+    for *leading, last in lines:
+        for cell, width in zip(leading, widths, strict=False):
+            cell.pad_right(width - cell.cell_len)
+        line = Text("  ").join(leading) + Text("\n    " if is_narrow and last else "  ") + last
+        line.rstrip()
+        (console.print if console.is_terminal else print)(line)
 
 
 @dataclass

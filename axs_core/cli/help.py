@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import textwrap
 
 from axs_core.language.actions import Action
 from axs_core.language.receiver import Receiver
@@ -16,6 +17,7 @@ usage: axs [--json] [--quiet] [--debug] ACTION [ARGUMENT...] [ , ACTION [ARGUMEN
   axs byquery QUERY ---              only look; prints None if there is none
   axs byquery QUERY --fresh+         make a new one, and keep the old
   axs byquery QUERY , get KEY        one of its values
+  axs byquery QUERY , dig KEY.PART   a part of one
   axs byquery QUERY , get_path       where its files are
   axs byquery QUERY , why            how it was made, and from what
   axs plan QUERY                     what it would make and download; runs nothing
@@ -50,7 +52,13 @@ def describe(receiver: Receiver, action_name: str | None) -> str:
         f"  {name:<18} {(inspect.getdoc(action.function) or '').partition(chr(10))[0]}".rstrip()
         for name, action in receiver._actions().items()
     ]
-    return "\n".join([f"Actions of {receiver}:", *lines])
+    values = {key for holder in receiver._lineage() for key in holder.own_data() if key[:1] != "_"}
+    listed = textwrap.fill(
+        ", ".join(sorted(values)), 100, initial_indent="  ", subsequent_indent="  "
+    )
+    return "\n".join(
+        [f"Actions of {receiver}:", *lines, *(["", "Values, for `get`:", listed] * bool(values))]
+    )
 
 
 def _signature(name: str, action: Action) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import textwrap
 from datetime import UTC, datetime
 from typing import Any
 
@@ -24,30 +25,24 @@ def show_recipes(rows: Rows) -> None:
 def show_recipes_in_full(rows: Rows) -> None:
     for number, row in enumerate(rows):
         print("\n" * bool(number) + f"{row['name']}: {row['summary']}".rstrip(": "))
-        print(f"  axs byquery {_query(row)}")
-        if row["parameters"]:
-            print()
-            print_table(
-                ["PARAMETER", "TYPE", "DEFAULT", "MEANING"],
-                [[p["name"], _type(p), _default(p), p["help"]] for p in row["parameters"]],
-                indent=2,
-            )
+        print(f"  axs byquery {_query(row)}" + "\n" * bool(row["parameters"]))
+        for parameter in row["parameters"]:
+            kind = " | ".join(map(str, parameter["choices"])) or parameter["type"]
+            print(f"  {parameter['name']}: {kind} ({_default(parameter)})")
+            for line in textwrap.wrap(parameter["help"], 72):
+                print(f"      {line}")
 
 
 def show_entries(rows: Rows) -> None:
     if not rows:
-        print("No entries. `axs recipes` lists what can be made.", file=sys.stderr)
+        print("No entry matches. `axs list` alone shows them all.", file=sys.stderr)
         return
+    chosen = list(rows[0].get("values", ()))
     print_table(
-        ["NAME", "STATE", "SIZE", "AGE", "QUERY"],
+        ["NAME", "STATE", "SIZE", "AGE", *(chosen or ["QUERY"])],
         [
-            [
-                row["name"],
-                state_text(row["state"]),
-                format_size(row["size"]),
-                age(row["modified"]),
-                row["query"] or "",
-            ]
+            [row["name"], state_text(row["state"]), format_size(row["size"]), age(row["modified"])]
+            + ([str(row["values"][path]) for path in chosen] or [row["query"] or ""])
             for row in rows
         ],
     )
@@ -185,11 +180,7 @@ def _query(recipe: dict[str, Any]) -> str:
     return ",".join([recipe["provides"][0], *required])
 
 
-def _type(parameter: dict[str, Any]) -> str:
-    return " | ".join(map(str, parameter["choices"])) or str(parameter["type"])
-
-
 def _default(parameter: dict[str, Any]) -> str:
     if parameter["required"] or parameter["detected"]:
-        return "(required)" if parameter["required"] else "(detected)"
-    return "" if parameter["default"] is None else str(parameter["default"])
+        return "required" if parameter["required"] else "detected"
+    return "optional" if parameter["default"] is None else f"default {parameter['default']}"

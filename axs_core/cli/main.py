@@ -8,10 +8,10 @@ import sys
 
 from axs_core import __version__
 from axs_core.cli.commands import CommandKernel, Report
+from axs_core.cli.options import read_flag, vet_options
 from axs_core.cli.words import parse_pipeline
-from axs_core.errors import AxsError, NoAnswer, ProgramFailed, UsageError, did_you_mean
+from axs_core.errors import AxsError, NoAnswer, ProgramFailed
 from axs_core.language.pipeline import run_pipeline
-from axs_core.language.values import is_call
 from axs_core.reporter import Reporter
 from axs_core.resolve.credentials import public
 from axs_core.store.entry import to_references
@@ -21,13 +21,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_FLAGS = ("json", "quiet", "debug", "help", "version")
-_SHORT_FLAGS = {"-h": "help", "-q": "quiet"}
-# No formula runs in the scope of these actions, so an option that they lack can only be a mistake.
-_CLOSED_ACTIONS = (
-    *("byquery", "all_byquery", "byqueries", "recipes", "list", "help"),
-    *("plan", "prepare", "adopt", "stale", "verify", "gc"),
-)
 _RECURSION_LIMIT = 10_000  # Room for the deepest chain of formulas that the language allows.
 
 
@@ -75,7 +68,7 @@ def _run(words: list[str], flags: set[str]) -> int:
         print(*complete(" ".join(words[1:])), sep="\n")
         return 0
     while words and words[0].startswith("-"):
-        flags.add(_read_flag(words.pop(0)))
+        flags.add(read_flag(words.pop(0)))
     if "version" in flags:
         print(f"axs {__version__}")
         return 0
@@ -87,7 +80,7 @@ def _run(words: list[str], flags: set[str]) -> int:
 
     pipeline = parse_pipeline(words)
     kernel = CommandKernel(default_work_path(), Reporter())
-    _check_options(kernel, pipeline, flags)
+    pipeline = vet_options(kernel, pipeline, flags)
     kernel._reporter = _reporter("quiet" in flags)
     try:
         result = run_pipeline(kernel, pipeline, strict=True)
@@ -98,42 +91,6 @@ def _run(words: list[str], flags: set[str]) -> int:
     if kernel.failure:
         raise kernel.failure
     return 0
-
-
-def _read_flag(word: str) -> str:
-    flag = _SHORT_FLAGS.get(word, word.removeprefix("--"))
-    if flag not in _FLAGS:
-        hint = did_you_mean(word, [f"--{known}" for known in _FLAGS])
-        raise UsageError(f"unknown flag {word!r:.200}", hint or "Options go after their action.")
-    return flag
-
-
-def _check_options(kernel: CommandKernel, pipeline: list[Any], flags: set[str]) -> None:
-    """Take up flags typed after an action that has no use for them, and refuse stray options."""
-    for position, step in enumerate(pipeline):
-        if not step or not isinstance(step, list):
-            continue
-        name, args, named = step[:3]
-        starts_at_kernel = (
-            position == 0
-            or not pipeline[position - 1]
-            or not (isinstance(pipeline[position - 1], list))
-        )
-        is_closed = name in _CLOSED_ACTIONS and starts_at_kernel and not any(map(is_call, args))
-        if position == 0 and named.get("help") is True and kernel.can(name):
-            pipeline[:] = [["help", [name]]]
-            return
-        if is_closed or (name in ("get", "get_path", "why") and position):
-            flags.update(f for f in _FLAGS[:3] if named.get(f) is True and f not in args)
-        action = kernel._action(name)
-        for key in named if is_closed and action else ():
-            assert action is not None
-            if key not in (*action.positional, *action.keyword_only, *flags):
-                guess = did_you_mean(f"--{key}", [f"--{option}" for option in action.defaults])
-                raise UsageError(
-                    f"{name} has no option --{key}",
-                    guess or f"Parameters go inside the query: TAG,{key}=VALUE",
-                )
 
 
 def _reporter(quiet: bool) -> Reporter:

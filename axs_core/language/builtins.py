@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import re
-from importlib import import_module
 
 from axs_core.errors import AxsError, Missing, NoAnswer, UsageError, did_you_mean
 from axs_core.language.actions import built_in, none_if_no_answer
@@ -120,6 +119,8 @@ class Builtins(Receiver):
 
         axs attr string.digits
         """
+        from importlib import import_module
+
         expose_helper_modules()
         first, *rest = str(attribute_name).split(".")
         try:
@@ -143,5 +144,12 @@ class _NoSuchParameter(NoAnswer):
 
     @property
     def hint(self) -> str:  # type: ignore[override]
-        names = {name for holder in self._receiver._lineage() for name in holder.own_data()}
-        return did_you_mean(self._name, names - {self._name})
+        values = {
+            k: v for holder in self._receiver._lineage() for k, v in holder.own_data().items()
+        }
+        paths = [
+            f"{k}.{self._name}" for k, v in values.items() if type(v) is dict and self._name in v
+        ]
+        if paths or self._name.partition(".")[0] in values.keys() - {self._name}:
+            return f"For a part of a value, use `dig {paths[0] if paths else self._name}`."
+        return did_you_mean(self._name, values.keys() - {self._name})

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from axs_core.errors import AxsError
 from axs_core.language.expressions import evaluate
 from axs_core.language.query import Query
 from axs_core.resolve.answers import matches
@@ -17,6 +20,8 @@ from axs_core.resolve.remarks import staleness
 from axs_core.resolve.rules import Rule
 from axs_core.store.locks import is_held
 from axs_core.store.terms import RULES
+
+STATES = ("complete", "stale", "provisional", "running", "failed", "damaged")
 
 
 def describe_recipes(kernel: Kernel, text: str) -> list[dict[str, Any]]:
@@ -76,6 +81,15 @@ def describe_entry(entry: Entry) -> dict[str, Any]:
         "query": made_for if isinstance(made_for, str | None) else str(Query.parse(made_for)),
         "path": entry._path,
     }
+
+
+def values_of(entry: Entry, paths: Sequence[str]) -> dict[str, Any]:
+    """None where a value does not apply, as accuracy does not to a performance run."""
+    values = dict.fromkeys(map(str, paths))
+    for path in values if entry.is_complete else ():
+        with suppress(AxsError):
+            values[path] = entry.dig(path)
+    return {"values": values} if values else {}
 
 
 def state_of(entry: Entry) -> tuple[str, str | None]:

@@ -28,8 +28,9 @@ def run_rule(
     query.refuse_contradictions()
     identity = classic_identity(query)
     shown = public(str(query))
-    with producing(kernel, identity, shown), producer_lock(kernel, identity, shown):
-        if not fresh and (made_meanwhile := first_match(root, query, True, inherited)):
+    with producing(kernel, identity, shown), producer_lock(kernel, identity, shown) as lock:
+        may_exist = lock.was_held_before and not fresh
+        if may_exist and (made_meanwhile := first_match(root, query, True, inherited)):
             return made_meanwhile
         _, pipeline, *rest = evaluate(rule.source, rule.advertiser)
         if pipeline and isinstance(pipeline[0], str):

@@ -72,7 +72,17 @@ class Invocation:
         program = Program(self._recipe.name, argv, directory, self._environment(), self.scrub)
         log_path = os.path.join(directory, LOG_FILE)
         with self._machine() as machine, open(log_path, "a", encoding="utf-8") as log:
-            program.run(log, [lock, *machine], self._request.store._reporter)
+            try:
+                program.run(log, [lock, *machine], self._request.store._reporter)
+            except AxsError as failure:
+                for word in self._recipe.spec["run"]:
+                    if word[:1] != "/" and os.path.isfile(
+                        os.path.join(self._recipe.directory, word)
+                    ):
+                        failure.hint += (
+                            f"\nIt starts in a new folder: did you mean ${{recipe}}/{word}?"
+                        )
+                raise
 
     def _environment(self) -> dict[str, str]:
         return {

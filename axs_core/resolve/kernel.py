@@ -8,9 +8,9 @@ from axs_core import __version__
 from axs_core.errors import AxsError, NoAnswer, UsageError, did_you_mean
 from axs_core.language.actions import built_in, none_if_no_answer
 from axs_core.language.builtins import Builtins
-from axs_core.language.expressions import evaluate
 from axs_core.language.query import Condition, Query
 from axs_core.language.scope import scope_of
+from axs_core.language.values import ESCAPE
 from axs_core.resolve.answers import matches
 from axs_core.resolve.recipe import Recipe, entry_data, load_spec
 from axs_core.resolve.resolver import resolve
@@ -101,6 +101,7 @@ class Searches(Builtins):
 
 class Entry(stored.Entry, Searches):
     _recipe: Recipe | None = None
+    _rules: list[Rule] | None = None
 
     if TYPE_CHECKING:
 
@@ -110,10 +111,15 @@ class Entry(stored.Entry, Searches):
     def is_recipe(self) -> bool:
         return "_recipe" in self.own_data()
 
+    def rules(self) -> list[Rule]:
+        if self._rules is None:
+            self._rules = rules_of(self)
+        return self._rules
+
     def recipe(self) -> Recipe:
-        spec = self.own_data()["_recipe"]
+        spec = self.own_data()["_recipe"][ESCAPE]
         if self._recipe is None or self._recipe.name != self._name:
-            self._recipe = Recipe(str(self._name), self.directory, evaluate(spec, self))
+            self._recipe = Recipe(str(self._name), self.directory, spec)
         return self._recipe
 
     @built_in()
@@ -142,7 +148,7 @@ class Entry(stored.Entry, Searches):
         return data | entry_data(load_spec(self.directory, self._store))
 
     def _forget_results(self) -> None:
-        self._recipe = None
+        self._recipe = self._rules = None
         super()._forget_results()
 
 
@@ -208,7 +214,7 @@ class Kernel(Searches, Store):
         found = []
         for entry in list(self.readable(root, [(term,)], thorough)):
             try:
-                found += rules_of(entry)
+                found += entry.rules()
             except AxsError as error:
                 self._reporter.warn(f"skipping the rules of {entry}: {error}")
         return found

@@ -95,6 +95,8 @@ class Parameter:
         return int(number) if number == int(number) else None
 
     def _as_path(self, text: str) -> str:
+        if re.match(r"\w+://", text):
+            raise self._refusal(text, "must be a local path", "`downloaded,url=...` fetches a URL.")
         path = os.path.expanduser(text)
         if (
             self.or_name

@@ -62,7 +62,7 @@ class Production:
         with producing(self._kernel, identity, shown):
             self._meet_needs()  # Before the lock, so no one waits for a lock while holding another.
             with producer_lock(self._kernel, identity, shown) as lock:
-                entry = (None if fresh else self._look_again()) or self._build(identity, lock)
+                entry = (None if fresh else self._look_again(lock)) or self._build(identity, lock)
         remark_on_answer(entry, self._request.query, is_exact=True)
         return entry
 
@@ -89,7 +89,7 @@ class Production:
             producing(self._kernel, identity, shown),
             producer_lock(self._kernel, identity, shown) as lock,
         ):
-            entry = self._look_again()
+            entry = self._look_again(lock)
             is_adopted = entry and (provenance_of(entry) or {}).get("adopted")
             if entry and is_adopted and entry.call("get_path") == path:
                 return entry
@@ -100,9 +100,10 @@ class Production:
         self.needs.python = self._interpreter.path
         self.needs.meet()
 
-    def _look_again(self) -> Entry | None:
+    def _look_again(self, lock: FileLock) -> Entry | None:
         """Someone may have finished it while we waited."""
-        return ExactSearch(self._kernel.work_collection(), self._request).thorough()
+        search = ExactSearch(self._kernel.work_collection(), self._request)
+        return search.thorough() if lock.was_held_before else None
 
     def _build(self, identity: str, lock: FileLock, adopted: str | None = None) -> Entry:
         request, reporter, started = self._request, self._kernel._reporter, time.monotonic()
@@ -133,8 +134,7 @@ class Production:
             write_object(os.path.join(directory, DATA_FILE), finished)
         except OSError as error:
             raise cannot_write(error.filename or directory, error) from None
-        with suppress(OSError):
-            os.utime(results.directory)  # Tells every index that a member has changed.
+        self._kernel._index.invalidate(results.directory, os.path.basename(directory))
 
         entry = self._kernel._open(directory)
         entry._container = results

@@ -7,7 +7,7 @@ import os
 
 from axs_core.errors import AxsError
 from axs_core.language.query import Query
-from axs_core.language.values import escape
+from axs_core.language.values import ESCAPE
 from axs_core.resolve.parameters import Parameter
 from axs_core.store.digests import file_digest, files_under, text_digest
 from axs_core.store.files import RECIPE_FILE, joint_stamp
@@ -47,7 +47,7 @@ def entry_data(spec: dict[str, Any]) -> dict[str, Any]:
     required = [f"{key}." for key, p in spec["parameters"].items() if Parameter(key, p).required]
     return {
         "summary": spec["summary"],
-        "_recipe": escape(spec),
+        "_recipe": {ESCAPE: spec},
         "_producer_rules": [[",".join([text, *required]), [["run"]]] for text in spec["provides"]],
     }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from itertools import islice
 
 from axs_core.errors import AxsError, NoAnswer, did_you_mean
 from axs_core.language.expressions import evaluate
@@ -11,6 +12,7 @@ from axs_core.resolve.answers import first_match
 from axs_core.resolve.credentials import public
 from axs_core.resolve.provenance import altered_file, provenance_of, this_host
 from axs_core.store.digests import content_digest, content_stamp
+from axs_core.store.files import RECIPE_FILE
 from axs_core.store.terms import RULES
 
 TYPE_CHECKING = False
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
     from axs_core.resolve.rules import Rule
 
 _SHOWN = 3
+_FOLDERS_LOOKED_AT = 500
+_MISNAMINGS = ("recipe.yml", "Recipe.yaml", "recipe.YAML", "recipe.yaml.txt")
 
 
 def remark_on_answer(entry: Entry, query: Query, is_exact: bool) -> None:
@@ -38,7 +42,7 @@ def remark_on_answer(entry: Entry, query: Query, is_exact: bool) -> None:
     ):
         reporter.warn(f"{name} is not as it was made: {reason}")
     if reason := staleness(entry):
-        reporter.warn(f"{name} is stale: {reason}. Add --fresh+ to make it again.")
+        reporter.warn(f"{name} is stale: {reason}. `byquery QUERY --fresh+` makes an entry again.")
 
 
 def staleness(entry: Entry, visited: frozenset[Entry] = frozenset()) -> str | None:
@@ -58,6 +62,8 @@ def staleness(entry: Entry, visited: frozenset[Entry] = frozenset()) -> str | No
     for name, known in record["inputs"].items():
         path = os.path.normpath(os.path.join(entry.directory, known["path"]))
         if not os.path.exists(path):
+            if known.get("copied"):
+                continue  # That is what a copy is for.
             return f"its input {name}, {path}, is gone"
         is_untouched = known["stamp"] and known["stamp"] == content_stamp(path)
         if not is_untouched and known["sha256"] != content_digest(path, kernel):
@@ -103,12 +109,22 @@ def no_answer(root: Entry, query: Query, declined: list[Rule]) -> NoAnswer:
     lines = [f"{rule} was tried, and gave nothing" for rule in declined]
     lines += [f"{rule} {' and '.join(objections)}" for *_, rule, objections in near[:_SHOWN]]
     known_tags = {tag for rule in rules for tag in rule.conditions.tags}
+    lines += [f"{entry} cannot be read: {cause}" for entry, cause in kernel._unreadable.items()]
+    lines += [f"{path} is no recipe unless it is named {RECIPE_FILE}" for path in _misnamed(root)]
     guesses = [did_you_mean(tag, known_tags) for tag in query.tags if tag not in known_tags]
     hint = "\n".join([*(f"  {line}" for line in lines), *filter(None, guesses)])
     return NoAnswer(
         f"no entry answers {_shown(query, rules)}, and no rule makes one",
         public(hint) or "`axs recipes` lists what can be made, and `axs list` what exists.",
     )
+
+
+def _misnamed(root: Entry) -> list[str]:
+    """Near misses of the file's name, in a collection small enough to look through."""
+    with os.scandir(root.directory) as items:
+        folders = [item.path for item in islice(items, _FOLDERS_LOOKED_AT)]
+    paths = (os.path.join(folder, name) for folder in folders for name in _MISNAMINGS)
+    return sorted(path for path in paths if os.access(path, os.F_OK))
 
 
 def _shown(query: Query, rules: list[Rule]) -> str:

@@ -6,7 +6,7 @@ import json
 import os
 from binascii import crc32
 
-from axs_core.errors import AxsError, NoAnswer, UsageError, did_you_mean
+from axs_core.errors import NoAnswer, UsageError, did_you_mean
 from axs_core.language.query import EQUALITIES, Condition, Query, literal_text
 from axs_core.resolve.credentials import public
 from axs_core.resolve.parameters import list_item
@@ -142,7 +142,7 @@ class Request:
                     )
         for name, path in self.input_paths.items():
             if not (os.path.isfile(path) or os.path.isdir(path)):
-                raise AxsError(f"{name}: there is no file or folder {path}", "Check the path.")
+                raise UsageError(f"{name}: there is no file or folder {path}", "Check the path.")
 
     def _affects_result(self, key: str) -> bool:
         return key not in self.recipe.parameters or self.recipe.parameters[key].identity
@@ -168,4 +168,6 @@ class Request:
         if op in ("!=", "!=="):
             return Condition(key, "!=", public(value))
         self.given[key] = value
+        if isinstance(value, str) and value.partition("?")[2] != public(value).partition("?")[2]:
+            self.store._reporter.note(f"{key} counts as {public(value)}, without its credentials")
         return Condition(key, "=", public(value))

@@ -98,4 +98,6 @@ def resolve(
     entry = None if fresh and may_produce else resolution.find()
     if entry or not may_produce:
         return entry
-    return resolution.make(produce if isinstance(produce, dict) else {}, fresh)
+    entry = resolution.make(produce if isinstance(produce, dict) else {}, fresh)
+    root.get_kernel().settle_index()
+    return entry

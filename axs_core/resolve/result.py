@@ -55,6 +55,10 @@ class Result:
         self._refuse_changed_inputs()
         reported = self._read_report(scrub)
         caveats, known_digests = reported.pop("__caveats", []), reported.pop("__sha256", {})
+        for path in reported.pop("__sources", []):
+            self._record["inputs"][os.path.basename(path)] = self._describe_input(path) | {
+                "copied": True
+            }
         names = [n for n in files_under(self.directory) if n not in _BOOKKEEPING]
         if self.adopted:
             reported["file_name"] = self._stored_path(self.adopted)
@@ -102,14 +106,7 @@ class Result:
                 "digest": recipe.digest(store),
             },
             "parameters": {k: request.portable(k, v) for k, v in request.public_values.items()},
-            "inputs": {
-                name: {
-                    "path": self._stored_path(path),
-                    "stamp": content_stamp(path),
-                    "sha256": content_digest(path, store),
-                }
-                for name, path in request.input_paths.items()
-            },
+            "inputs": {name: self._describe_input(p) for name, p in request.input_paths.items()},
             "dependencies": {
                 name: {
                     "name": entry.get_name(),
@@ -127,6 +124,13 @@ class Result:
             "is_requested": self.is_requested,
             "adopted": bool(self.adopted),
             "started": _now(),
+        }
+
+    def _describe_input(self, path: str) -> dict[str, Any]:
+        return {
+            "path": self._stored_path(path),
+            "stamp": content_stamp(path),
+            "sha256": content_digest(path, self.request.store),
         }
 
     def _stored_path(self, path: str) -> str:

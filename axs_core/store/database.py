@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sqlite3
 from binascii import crc32
 from contextlib import contextmanager, suppress
 
@@ -11,8 +10,13 @@ from axs_core import __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import sqlite3
     from collections.abc import Iterator
     from typing import Any
+else:
+    import _sqlite3 as sqlite3  # The same, less 2 ms of adapters for dates.
+
+DatabaseError = sqlite3.Error
 
 _BUSY_SECONDS = 3
 # Paths and names are blobs because a file name need not be valid UTF-8.
@@ -65,6 +69,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
+        self._connection.execute("PRAGMA cache_size = -64000")  # In kB, and taken only if needed.
         with self._connection:
             self._connection.execute("BEGIN IMMEDIATE")
             yield self._connection

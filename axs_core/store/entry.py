@@ -143,13 +143,19 @@ class Entry(StoredEntry):
         return self
 
     @built_in()
-    def remove(self) -> Self:
-        """Delete the entry's directory, and drop it from its collection."""
+    def remove(self, *, force: bool = False) -> Self:
+        """Delete the entry's directory, and drop it from its collection.
+
+        A recipe, whose directory holds its source, takes --force+.
+        """
         import shutil
 
         if self._store._is_part_of_axs(self):
             raise AxsError(f"cannot remove {self}, which is part of axs itself")
-        self.own_data()
+        if force is not True and os.path.exists(os.path.join(str(self._path), RECIPE_FILE)):
+            raise AxsError(
+                f"{self} is a recipe, not one of its results", "To delete its source, add --force+."
+            )
         # The data file goes first, so that half a directory never passes for a result.
         with suppress(FileNotFoundError):
             os.unlink(self._data_file())
@@ -159,6 +165,7 @@ class Entry(StoredEntry):
             self.detach()
         self._store._forget(self)
         self._data_stamp = None
+        self._store._reporter.note(f"removed {self._path}")
         return self
 
     @built_in()
@@ -209,8 +216,7 @@ class Entry(StoredEntry):
         listing = Listing(collection)
         if not listing.has(self._name, self._path):
             listing.add(self._name, relative_if_inside(self._path, collection.directory))
-        with suppress(OSError):
-            os.utime(collection.directory)  # Tells every index that a member has changed.
+        self._store._index.invalidate(collection.directory, self._name)
 
     def _reference(self) -> list[Any]:
         if self._path is None:

@@ -18,6 +18,7 @@ CODE_FILE = "code_axs.py"
 RECIPE_FILE = "recipe.yaml"
 MAX_DATA_BYTES = 256_000_000
 ABSENT = "absent"
+YOUNG_FILE_NS = 12_000_000  # Linux stamps files by a clock that ticks every 10 ms at worst.
 
 
 def stamp(path: str) -> str:
@@ -27,7 +28,7 @@ def stamp(path: str) -> str:
     except OSError:
         return ABSENT
     whole_seconds = status.st_ctime_ns % 10**9 == 0
-    if 0 <= time.time_ns() - status.st_ctime_ns < (2 * 10**9 if whole_seconds else 12 * 10**6):
+    if 0 <= time.time_ns() - status.st_ctime_ns < (2 * 10**9 if whole_seconds else YOUNG_FILE_NS):
         return ""
     return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import os
-import sqlite3
 from os import fsdecode, fsencode
 
 from axs_core.errors import AxsError
 from axs_core.store import terms
+from axs_core.store.database import DatabaseError
 from axs_core.store.files import DATA_FILE, RECIPE_FILE, read_object, stamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    import sqlite3
+    from collections.abc import Callable, Iterator, Sequence
     from typing import Protocol
 
     from axs_core.store.database import Database
@@ -39,14 +40,16 @@ ITSELF = ""
 
 _PAGE = 256
 _COUNT_LIMIT = 500
+_ANNOUNCED_MEMBERS = 5000
 _HAS_TERM = (
     "EXISTS (SELECT 1 FROM terms u WHERE u.collection = ?1 AND u.rank = t.rank AND u.term IN ({}))"
 )
 
 
 class Index:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, announce: Callable[[str], None]) -> None:
         self._database = database
+        self._announce = announce
 
     def select(
         self, listing: Listing, wanted: Sequence[Wanted], thorough: bool
@@ -65,8 +68,23 @@ class Index:
                         seen.add(member)
                         yield member
                 return
-            except sqlite3.Error as error:
+            except DatabaseError as error:
                 self._database.give_up(error)
+
+    def invalidate(self, directory: str, name: str) -> None:
+        """A member has changed in place, which its collection's stamp does not show."""
+        try:
+            for (collection,) in self._database.rows(
+                "SELECT id FROM collections WHERE path = ?", fsencode(directory)
+            ):
+                self._database.rows(
+                    "UPDATE members SET stamp = '' WHERE collection = ?1 AND rank IN "
+                    "(SELECT rank FROM terms WHERE collection = ?1 AND term = ?2)",
+                    *(collection, terms.name_term(name)),
+                )
+                self._database.rows("UPDATE collections SET stamp = '' WHERE id = ?", collection)
+        except DatabaseError as error:
+            self._database.give_up(error)
 
     def _candidates(self, collection: int, wanted: Sequence[Wanted]) -> Iterator[Member]:
         arm = "SELECT rank FROM terms t WHERE collection = ?1 AND rank > ?2 AND term = {}"
@@ -111,12 +129,14 @@ class Index:
 
         members = {ITSELF: ".", **listing.members()}  # May run formulas: not in a transaction.
         current = "" if listing.has_formulas else current
+        if not found and len(members) > _ANNOUNCED_MEMBERS:
+            self._announce(f"indexing the {len(members) - 1} entries of {listing.directory}, once")
         with self._database.writing() as database:
             database.execute("INSERT OR IGNORE INTO collections (path) VALUES (?)", (path,))
             collection: int = database.execute(
                 "SELECT id FROM collections WHERE path = ?", (path,)
             ).fetchone()[0]
-            _refile(database, collection, listing, members)
+            _refile(database, collection, listing, members, thorough)
             database.execute("UPDATE collections SET stamp = ? WHERE id = ?", (current, collection))
         return collection
 
@@ -130,7 +150,11 @@ class Index:
 
 
 def _refile(
-    database: sqlite3.Connection, collection: int, listing: Listing, members: dict[str, str]
+    database: sqlite3.Connection,
+    collection: int,
+    listing: Listing,
+    members: dict[str, str],
+    thorough: bool,
 ) -> None:
     """Rewrite the rows of members that are new, changed, moved or gone, and no others."""
     outdated = {
@@ -146,7 +170,8 @@ def _refile(
         # Positions only have to rise, so a member keeps its own when others are removed.
         position = max(position + 1, old[0] if old and isinstance(old[0], int) else 0)
         rank: Rank = fsencode(name) if by_name else position
-        current = _member_stamp(_locate(listing, path))
+        is_trusted = old and old[2] and old[1] == path and not thorough and name != ITSELF
+        current = old[2] if old and is_trusted else _member_stamp(_locate(listing, path))
         if current and old == (rank, path, current):
             del outdated[name]
         else:

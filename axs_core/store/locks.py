@@ -8,7 +8,6 @@ from __future__ import annotations
 import fcntl
 import json
 import os
-import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -17,6 +16,7 @@ from axs_core.store.files import cannot_write
 
 LOCK_FOLDER = ".locks"
 LOCK_FORMAT = 1
+_HOLDER_BYTES = 320
 
 
 class FileLock:
@@ -30,6 +30,7 @@ class FileLock:
     ) -> None:
         self.path = path
         self.descriptor = -1
+        self.was_held_before = False
         self._on_wait = on_wait
         self._mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
 
@@ -44,6 +45,7 @@ class FileLock:
         except BaseException:
             os.close(self.descriptor)
             raise
+        self.was_held_before = os.fstat(self.descriptor).st_size > 0
         self.name_holder(os.getpid())
         return self
 
@@ -55,9 +57,12 @@ class FileLock:
         os.close(self.descriptor)
 
     def name_holder(self, pid: int) -> None:
-        holder = {"format": LOCK_FORMAT, "host": socket.gethostname(), "pid": pid}
-        with suppress(OSError):  # Only a courtesy to waiters; a full disk is reported elsewhere.
-            os.pwrite(self.descriptor, json.dumps(holder).encode().ljust(320), 0)
+        holder = {"format": LOCK_FORMAT, "host": os.uname().nodename, "pid": pid}
+        with suppress(OSError):  # A full disk is reported by what the holder writes next.
+            os.ftruncate(
+                self.descriptor, _HOLDER_BYTES
+            )  # Takes no space, and shows that it was held.
+            os.pwrite(self.descriptor, json.dumps(holder).encode().ljust(_HOLDER_BYTES), 0)
 
     def _acquire(self) -> None:
         try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from itertools import chain, islice
 
 from axs_core.errors import AxsError
@@ -12,7 +13,7 @@ from axs_core.language.memo import Memo
 from axs_core.language.values import copy_data
 from axs_core.store.database import Database
 from axs_core.store.entry import Entry
-from axs_core.store.files import DATA_FILE, write_object
+from axs_core.store.files import DATA_FILE, YOUNG_FILE_NS, write_object
 from axs_core.store.index import ITSELF, Index
 from axs_core.store.listing import CORE_NAME, CORE_PATH_FORMULA, Listing, collection_data
 from axs_core.store.terms import name_term
@@ -51,7 +52,7 @@ class Store(Builtins):
         self._work_path = os.path.realpath(work_path)
         self._reporter = reporter
         self._database = Database(self._work_path)
-        self._index = Index(self._database)
+        self._index = Index(self._database, lambda message: self._reporter.note(message))
         self._entries: dict[str, Entry] = {}
         self._modified: set[StoredEntry] = set()  # Changed in memory since they were read or saved.
         self._work: Entry | None = None
@@ -142,6 +143,12 @@ class Store(Builtins):
         if root is self._work:
             for name in _BUNDLED_COLLECTIONS:
                 yield from visit_member(root, name, self._open(os.path.join(_RECIPES, name)), True)
+
+    def settle_index(self) -> None:
+        """After a change, do now what the next lookup would otherwise have to."""
+        time.sleep(YOUNG_FILE_NS / 1e9)
+        for _ in self.walk(self.work_collection(), [(name_term(""),)], thorough=False):
+            pass
 
     def forget_results(self) -> None:
         self._memo = Memo()

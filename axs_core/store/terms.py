@@ -7,6 +7,7 @@ but an entry must never lack a term of a query that it matches.
 from __future__ import annotations
 
 from binascii import crc32
+from functools import lru_cache
 
 from axs_core.language.edits import edited_name, is_edit
 from axs_core.language.query import EQUALITIES, TAG
@@ -67,9 +68,14 @@ def _formula_term(key: str) -> int:
 
 
 def _value_term(key: str, value: Any) -> int | None:
+    return _scalar_term(key, value) if isinstance(value, str | int | float) else None
+
+
+@lru_cache(maxsize=4096)
+def _scalar_term(key: str, value: str | int | float) -> int:
     """Values that could be taken as equal share a term: 1, 1.0, True and "1"; "a" and "A"."""
     if isinstance(value, str):
         value = coerce(value.casefold())
     if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
         value = int(value)
-    return _term(f"{key}={value}") if isinstance(value, str | int | float) else None
+    return _term(f"{key}={value}")

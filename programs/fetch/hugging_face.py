@@ -83,11 +83,9 @@ def _snapshot(repo_id: str, revision: str, tokenizer_only: bool) -> Path:
         cache = Path(constants.HF_HUB_CACHE)
         cache.mkdir(parents=True, exist_ok=True)
         require_space(cache, sum(sizes[name] for name in absent), repo_id, "HF_HOME")
-        return Path(
-            hub.snapshot_download(
-                repo_id, revision=model.sha, allow_patterns=names, tqdm_class=_progress_class()
-            )
-        )
+        # By the name that was given, so that the cache knows it by that name when offline.
+        options = {"allow_patterns": names, "tqdm_class": _progress_class()}
+        return Path(hub.snapshot_download(repo_id, revision=revision, **options))
     except Failure:
         raise
     except errors.GatedRepoError:
@@ -103,9 +101,11 @@ def _snapshot(repo_id: str, revision: str, tokenizer_only: bool) -> Path:
         ) from None
     except Exception as error:
         if constants.HF_HUB_OFFLINE:
+            folder = Path(constants.HF_HUB_CACHE, "--".join(["models", *repo_id.split("/")]))
+            commits = [f"revision={path.name}" for path in folder.glob("snapshots/*")]
             raise Failure(
-                f"{repo_id} is not in the Hugging Face cache, and AXS_OFFLINE or HF_HUB_OFFLINE "
-                "forbids the network."
+                f"{repo_id} at {revision} is not in the Hugging Face cache, and AXS_OFFLINE or "
+                f"HF_HUB_OFFLINE forbids the network. It has {' and '.join(commits) or 'none'}."
             ) from None
         raise Failure(f"cannot fetch {repo_id}: {type(error).__name__}: {error}") from None
 

@@ -124,9 +124,13 @@ class CannotResume(Interruption):
     """The next attempt has to start from the beginning."""
 
 
+def local_path(file_url: str) -> str:
+    return url2pathname(re.sub(r"(?i)^file:(//(localhost)?)?", "", file_url))
+
+
 @contextmanager
 def _open_file(url: str, offset: int, version: str) -> Iterator[Stream]:
-    path = url2pathname(re.sub(r"(?i)^file:(//(localhost)?)?", "", url))
+    path = local_path(url)
     if not os.path.isabs(path) or not os.path.isfile(path):
         raise Failure(f"there is no file {path}. Write file:///ABSOLUTE/PATH.")
     with open(path, "rb") as file:

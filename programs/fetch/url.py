@@ -7,6 +7,8 @@ from urllib.parse import unquote, urlsplit
 
 from programs.fetch.checksums import asked_for
 from programs.fetch.download import Download
+from programs.fetch.network import mirrored
+from programs.fetch.sources import local_path
 from programs.protocol import ProgressMeter, read_request, with_credentials, write_result
 
 # An entry's own files, and those that would turn a download into code that axs runs.
@@ -33,6 +35,6 @@ def main() -> None:
 
     url = with_credentials(request, "url")
     digests = Download(url, Path(file_name), expected, on_progress=show).run()
-    write_result(
-        {"file_name": file_name, **digests, **expected}, (), {file_name: digests["sha256"]}
-    )
+    sources = [local_path(url)] if urlsplit(url).scheme == "file" and mirrored(url) == url else []
+    result = {"file_name": file_name, **digests, **expected}
+    write_result(result, (), {file_name: digests["sha256"]}, sources)

@@ -16,6 +16,7 @@ from programs.protocol import Failure
 
 Row = dict[str, Any]
 
+ROWS_FILE = "dataset.pkl"  # The rows that a run used, beside its log.
 MAX_BYTES = 4_000_000_000
 _KIND_SPELLINGS = {kind.casefold(): kind for kind in KINDS}
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import socket
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from programs.fetch.checkpoint import require_complete
 from programs.mlperf import performance
-from programs.mlperf.datasets import Row, draw, read_rows
+from programs.mlperf.datasets import ROWS_FILE, Row, draw, read_rows
 from programs.mlperf.detail_log import DETAIL_LOG, DetailLog, require_as_planned
 from programs.mlperf.harness import USER_CONF, Harness, load_settings
 from programs.mlperf.pickles import write_frame
@@ -21,7 +22,7 @@ from programs.protocol import Failure, Request, caveat, read_request, say, write
 from programs.scoring import mbxp
 from programs.scoring.accuracy_log import read_responses
 
-ACCURACY_LOG, ROWS_FILE, TOKENIZER_FOLDER = "mlperf_log_accuracy.json", "dataset.pkl", "tokenizer"
+ACCURACY_LOG, TOKENIZER_FOLDER = "mlperf_log_accuracy.json", "tokenizer"
 
 
 def main() -> None:
@@ -51,7 +52,8 @@ def main() -> None:
         harness = Harness(engine, prompts, partial(response_of, task=plan.task, end_ids=end_ids))
         harness.run(settings, plan.samples)
 
-    result, warnings = _conclude(plan, harness.completed, _departures(plan, request, dataset_path))
+    departures = _departures(replace(plan, samples=harness.completed), request, dataset_path)
+    result, warnings = _conclude(plan, harness.completed, departures)
     detected = {"device": device, "sut_name": request["sut_name"] or socket.gethostname()}
     write_result(result | detected | {"prompt_source": prompt_source}, list(map(caveat, warnings)))
 

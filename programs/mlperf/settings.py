@@ -57,6 +57,8 @@ class Plan:
         if self.scenario == "Server" and self.conf["target_qps"] != ACCURACY_QPS:
             qps = self.conf["target_qps"]
             text += f", arriving at {qps:g} a second for about {self.samples / qps:.0f} s"
+        if self.scenario == "Server" and "max_duration" in self.conf:
+            text += f"; fewer if that passes {self.conf['max_duration'] / 1000:g} s"
         return text
 
     def departures_from_rules(self) -> list[str]:

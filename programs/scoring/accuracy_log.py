@@ -45,6 +45,8 @@ def _read_records(path: Path) -> list[tuple[int, bytes, Any]]:
     except OSError as error:
         raise Failure(f"cannot read {path}: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:
+        if getattr(error, "pos", None) == 0:
+            raise Failure(f"{path} is not JSON. Give the run's mlperf_log_accuracy.json.") from None
         raise Failure(
             f"{path} is not a whole accuracy log: {error}. The log of a killed run lacks its end, "
             "and a published one has its middle cut out; neither can be scored."

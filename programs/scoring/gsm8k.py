@@ -20,8 +20,12 @@ def answer_in(response: str) -> str | None:
 
 def is_correct(response: str, target: str) -> bool:
     # Officially, commas are dropped from the answer only, so a target of 5,600 is never met.
-    answer = answer_in(response)
+    answer = as_number(answer_in(response) or "")
+    return answer is not None and answer == as_number(target)
+
+
+def as_number(text: str) -> float | None:
     try:
-        return answer is not None and float(answer) == float(target)
+        return float(text)
     except ValueError:
-        return False
+        return None

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from programs.mlperf.datasets import Row, read_rows
+from programs.mlperf.datasets import ROWS_FILE, Row, read_rows
 from programs.mlperf.prompts import load_tokenizer
 from programs.mlperf.tasks import GSM8K, MBXP, OPEN_ORCA, TASKS, Task
 from programs.protocol import Caveat, Failure, caveat, read_request, write_result
@@ -66,10 +66,17 @@ class Scoring:
         return rouge.score_rouge(pairs, split)
 
     def _score_sums(self) -> float | None:
+        answers = self._answers(GSM8K)
         verdicts = {
-            number: gsm8k.is_correct(text, row["gt_output"])
-            for number, (row, text) in self._answers(GSM8K).items()
+            n: gsm8k.is_correct(text, row["gt_output"]) for n, (row, text) in answers.items()
         }
+        if unmeetable := [
+            n for n, (row, _) in answers.items() if gsm8k.as_number(row["gt_output"]) is None
+        ]:
+            message = (
+                f"{len(unmeetable)} GSM8K targets, such as that of row {unmeetable[0]}, are not"
+            )
+            self.caveats.append(caveat(f"{message} bare numbers; officially no answer meets those"))
         self.verdicts |= verdicts
         return 100.0 * sum(verdicts.values()) / len(verdicts) if verdicts else None
 
@@ -93,6 +100,29 @@ def decode(responses: Responses, tokenizer: Any) -> dict[int, str]:
     return {row: tokenizer.decode(ids, skip_special_tokens=True) for row, ids in known.items()}
 
 
+def require_matching_rows(
+    log_path: Path, responses: Responses, rows: list[Row], task: Task
+) -> None:
+    if max(responses.tokens) >= len(rows):
+        raise Failure(
+            f"the log answers row {max(responses.tokens)}, and the dataset has {len(rows)} rows. "
+            "Give the rows that the log's qsl_idx counts."
+        )
+    # A short run of ours numbers its rows afresh, and leaves them beside its log.
+    if not (drawn_path := log_path.with_name(ROWS_FILE)).is_file():
+        return
+    try:
+        drawn = read_rows(drawn_path, task, with_prompts=False)
+    except Failure:
+        return  # Someone else's file of that name proves nothing.
+    for number, (used, given) in enumerate(zip(drawn, rows, strict=False)):
+        is_same = all(used[column] == given[column] for column in task.columns)
+        if used.get("source_row", number) != number and not is_same:
+            raise Failure(
+                f"this log is of rows drawn for a short run. Give dataset_path={drawn_path}"
+            )
+
+
 def main() -> None:
     # transformers would import torch, which takes seconds and which no tokenizer needs.
     sys.modules["torch"] = None  # type: ignore[assignment]
@@ -101,15 +131,15 @@ def main() -> None:
     task = TASKS[request["task"]]
     responses = read_responses(Path(request["accuracy_log_path"]), request["log_dtype"])
     rows = read_rows(Path(request["dataset_path"]), task, with_prompts=False)
-    if max(responses.tokens) >= len(rows):
-        raise Failure(
-            f"the log answers row {max(responses.tokens)}, and the dataset has {len(rows)} rows. "
-            "Give the dataset that the run used."
-        )
+    require_matching_rows(Path(request["accuracy_log_path"]), responses, rows, task)
     texts = decode(responses, load_tokenizer(Path(request["tokenizer"]["path"])))
 
     scoring = Scoring(task, rows, texts)
     scores = scoring.accuracy_dict(responses, request["workers"])
+    if len(texts) < len(rows):
+        scoring.caveats.append(
+            caveat(f"the log answers {len(texts)} of the dataset's {len(rows)} rows")
+        )
     with open(RESPONSES_FILE, "w", encoding="utf-8") as file:
         for number, text in sorted(texts.items()):
             record = {"row": number, "id": rows[number].get("id"), "response": text}

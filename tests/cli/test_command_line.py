@@ -69,6 +69,9 @@ def test_any_words_parse_or_are_refused_in_words(words):
         ("--jsno list", 2, "Did you mean --json?"),
         ("byquery x --frseh+", 2, "Did you mean --fresh?"),
         ("byquery x --total_sample_count=3", 2, "Parameters go inside the query"),
+        ("byquery x , get y --fresh+", 2, "right after the query"),
+        ("byname python_env , get _recipe.run", 1, "use `dig _recipe.run`"),
+        ("list --state=faild", 2, "Did you mean failed?"),
         ("byquery x, y=1", 2, "without spaces"),
         ("byquery 'x,a b'", 2, "cannot read the condition 'a b'"),
         ("noop 1 ,", 2, "ends with ','"),
@@ -121,7 +124,7 @@ def test_recipes_and_list(axs):
     )
     axs.recipe("maker", yaml)
     assert re.search(r"maker +thing,n=\.\.\. +Makes \[bold\]things", axs.run("recipes").stdout)
-    assert re.search(r"n +int +\(required\) +Size", axs.run("recipes", "maker").stdout)
+    assert re.search(r"n: int \(required\)\s+Size", axs.run("recipes", "maker").stdout)
     name = axs.name("thing,n=1")
     assert re.search(rf"{name} +complete +[\d.]+ kB +\ds +thing,n=1", axs.run("list").stdout)
     assert [row["name"] for row in json.loads(axs.run("list", "thing", "--json").stdout)] == [name]

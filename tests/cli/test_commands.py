@@ -195,3 +195,29 @@ def test_the_python_api(axs, chain, monkeypatch):
         mine.byquery("unicorn")
     with pytest.raises(api.UsageError):
         mine.byquery("part", m=1)
+
+
+def test_list_filters_by_state_and_shows_chosen_values(axs, chain):
+    axs.fails("byquery", "whole", env={"FAIL": 1})
+    assert [row["query"] for row in axs("list", "--state=failed")] == ["whole"]
+    assert axs("list", "part", "--show=k,absent")[0]["values"] == {"k": 7, "absent": None}
+    assert re.search(r"AGE +n +k\n.* a +7\n", axs.run("list", "part", "--show=n,k").stdout)
+
+
+def test_a_recipes_source_is_not_removed_by_a_slip(axs, chain):
+    assert "--force+" in axs.fails("byname", "part", ",", "remove")
+    axs("byname", "part", ",", "remove", "--force+")
+    assert not (axs.work / "part").exists()
+
+
+def test_a_parameter_typed_after_the_query_is_pointed_out(axs, chain):
+    assert (
+        "--n is not part of the query"
+        in axs.run("byquery", "part", ",", "get", "k", "--n=b").stderr
+    )
+
+
+def test_a_lost_log_is_announced_and_reruns_nothing(axs, chain):
+    axs.path("whole", "result.json").unlink()
+    assert "its result.json is gone" in axs.run("byquery", "whole").stderr
+    assert (axs.states("whole"), len(axs.starts("whole"))) == (["damaged"], 1)

@@ -120,3 +120,13 @@ def test_a_proxy_is_used(axs, server):
 def test_a_file_cannot_take_the_place_of_an_entrys_own(axs, server):
     server.files["/code_axs.py"] = b"raise SystemExit(9)"
     assert axs.path(f"downloaded,url={server.url}/code_axs.py").parent.name == "file"
+
+
+def test_a_changed_local_source_makes_its_copy_stale_and_a_lost_one_does_not(axs):
+    source = write(axs.home / "text.txt", "one")
+    query = f"downloaded,url={source.as_uri()}"
+    axs.name(query)
+    source.write_text("two")
+    assert "text.txt, has changed" in axs.run("byquery", query).stderr
+    source.unlink()
+    assert axs.states() == ["complete"]

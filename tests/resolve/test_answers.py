@@ -137,7 +137,7 @@ def test_a_folder_counts_with_all_that_it_holds(axs):
 
 
 def test_a_missing_input_is_refused_and_a_lost_one_is_announced(axs):
-    assert "there is no file or folder" in axs.fails("byquery", f"{Q},data=d.txt")
+    assert "there is no file or folder" in axs.fails("byquery", f"{Q},data=d.txt", status=2)
     data = write(axs.home / "d.txt", "one")
     axs.name(f"{Q},data=d.txt")
     data.unlink()

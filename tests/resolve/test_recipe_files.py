@@ -129,3 +129,10 @@ def test_a_broken_recipe_is_named_and_its_results_do_not_answer_unchecked(axs):
     axs.get("thing,n=5", "n")
     path.write_text(path.read_text() + "oops: 1\n")
     assert "recipe.yaml, line 4: unknown key 'oops'" in axs.fails("byquery", "thing")
+
+
+def test_a_misnamed_file_and_a_misplaced_script_are_pointed_out(axs):
+    path = axs.recipe("maker", 'provides: thing\nrun: ["${python}", main.py]')
+    assert "did you mean ${recipe}/main.py?" in axs.fails("byquery", "thing")
+    path.rename(path.with_suffix(".yml"))
+    assert "recipe.yml is no recipe unless it is named recipe.yaml" in axs.fails("byquery", "thing")
