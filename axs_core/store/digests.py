@@ -43,7 +43,8 @@ def content_stamp(path: str) -> str:
         return stamp(path)
     names = files_under(path)
     stamps = joint_stamp(*(os.path.join(path, name) for name in names))
-    return stamps and text_digest(repr(names) + stamps)
+    text = stamps and f"{names} {stamps}"
+    return text if len(text) < 1000 else text_digest(text)  # Short, it spares importing hashlib.
 
 
 def content_digest(path: str, store: Store) -> str:
