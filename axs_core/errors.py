@@ -31,6 +31,10 @@ class Missing(AxsError, KeyError):
     """A parameter or path has no value. It is a KeyError so that `entry[name]` acts as a dict."""
 
 
+class MissingParent(AxsError):
+    """An entry inherits from one that is in no attached collection."""
+
+
 class NoAnswer(AxsError):
     """A search found nothing. Formulas see None; a command that ends here exits with 1."""
 

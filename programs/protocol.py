@@ -96,6 +96,10 @@ class ProgressMeter:
     def elapsed(self) -> float:
         return max(time.monotonic() - self._started, 1e-9)
 
+    def update_of(self, done: float, total: float | None) -> None:
+        self.total = total
+        self.update(done)
+
     def update(self, done: float, detail: str = "") -> None:
         if time.monotonic() - self._reported < 0.5:
             return

@@ -91,7 +91,7 @@ def main() -> None:
         }
         ours = axs(collection, ["loadgen_output", *settings.items()], "get", "performance_dict")
 
-        prompts, _ = make_prompts(rows, load_tokenizer(Path(path)))
+        prompts, _ = make_prompts(rows, load_tokenizer(Path(path)), TASK)
         transformers.logging.disable_progress_bar()
         model = transformers.AutoModelForCausalLM.from_pretrained(
             path, dtype=getattr(torch, arguments.dtype), device_map=arguments.device

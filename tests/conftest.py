@@ -62,6 +62,7 @@ def save_tiny_model(kind, folder, tokenizer):
 
     torch.manual_seed(0)
     experts = {"num_local_experts": 4} if kind in ("mixtral", "granitemoe") else {}
+    rotary = {"rotary_dim": 4} if kind == "gptj" else {}
     config = transformers.AutoConfig.for_model(
         kind,
         vocab_size=len(tokenizer),
@@ -74,6 +75,7 @@ def save_tiny_model(kind, folder, tokenizer):
         initializer_range=0.3,
         eos_token_id=tokenizer.eos_token_id,
         **experts,
+        **rotary,
     )
     model = transformers.AutoModelForCausalLM.from_config(config)
     with torch.no_grad():

@@ -25,6 +25,13 @@ def outside_data(relative):
     return path
 
 
+def outside_checkout(variable):
+    """Another project's source, which a test runs as a black box."""
+    if not os.environ.get(variable):
+        pytest.skip(f"${variable} does not name a checkout")
+    return Path(os.environ[variable]).resolve()
+
+
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (found := condition()):

@@ -35,7 +35,10 @@ def test_the_scheduler_touches_no_tensors():
 
 def test_the_mlperf_extra_has_every_pin_of_the_bundled_recipes():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    specs = [RecipeReader().read(str(path)) for path in ROOT.glob("recipes/*/*/recipe.yaml")]
+    paths = [
+        p for p in ROOT.glob("recipes/*/*/recipe.yaml") if p.parent.name != "loadgen_reference"
+    ]
+    specs = [RecipeReader().read(str(path)) for path in paths]
     pins = {pin for spec in specs for pin in spec["requirements"]}
     assert "torch==2.13.0" in pins
     assert pins <= set(project["optional-dependencies"]["mlperf"])

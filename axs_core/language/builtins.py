@@ -91,7 +91,7 @@ class Builtins(Receiver):
         chosen = default_value
         for key, value in zip(arms[::2], arms[1::2], strict=True):
             keys = [key, *key] if isinstance(key, list) else [key]
-            if any(type(k) is type(subject) and k == subject for k in keys):
+            if any(_kind(k) is _kind(subject) and subject == k for k in keys):
                 chosen = value
                 break
         return self.execute(chosen) if execute_value and chosen is not None else chosen
@@ -132,6 +132,11 @@ class Builtins(Receiver):
         except (ImportError, AttributeError, ValueError) as error:
             raise AxsError(f"Python has no {attribute_name}: {error}") from None
         return found
+
+
+def _kind(value: Any) -> type:
+    """An exit status is an int, though of a subclass; True is not."""
+    return int if isinstance(value, int) and not isinstance(value, bool) else type(value)
 
 
 class _NoSuchParameter(NoAnswer):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from axs_core.errors import AxsError, Missing
 from axs_core.language.expressions import evaluate
 from axs_core.language.values import copy_data, is_call
@@ -53,13 +55,11 @@ def apply_edit(level: dict[str, Any], key: str, operand: Any, receiver: Receiver
 
 def remove_path(data: dict[str, Any], key: str | list[Any]) -> None:
     *route, last = key.split(".") if isinstance(key, str) else key
-    try:
+    with suppress(LookupError, ValueError, TypeError):  # Collections pluck what may not be there.
         holder: Any = data
         for step in route:
             holder = holder[int(step) if isinstance(holder, list) else step]
         del holder[int(last) if isinstance(holder, list) else last]
-    except (LookupError, ValueError, TypeError):
-        raise AxsError(f"cannot pluck {key}: the entry's own data has no such key") from None
 
 
 def _add(current: Any, operand: Any) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from axs_core.errors import Missing, UsageError
+from axs_core.errors import Missing, MissingParent, UsageError
 from axs_core.language.expressions import evaluate
 from axs_core.language.query import Condition, Query, literal_text
 from axs_core.language.scope import being_evaluated, without_overrides
@@ -53,7 +53,11 @@ def matches(root: Entry, query: Query, thorough: bool, inherited: bool = False) 
     """The plain filter: every entry that satisfies the query, in walk order."""
     kernel = root.get_kernel()
     for entry in kernel.readable(root, [] if inherited else wanted_by(query), thorough):
-        if satisfies(entry, query, inherited):
+        try:
+            is_match = satisfies(entry, query, inherited)
+        except MissingParent:
+            continue  # A stranger whose collection is not attached must not stop every search.
+        if is_match:
             yield entry
 
 

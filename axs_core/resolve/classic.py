@@ -8,10 +8,12 @@ from axs_core.errors import AxsError, NoAnswer
 from axs_core.language.expressions import evaluate
 from axs_core.language.pipeline import run_pipeline
 from axs_core.language.query import SHORTHAND, TAG, Query
+from axs_core.language.scope import setting
 from axs_core.language.values import escape
 from axs_core.resolve.answers import first_match, satisfies, tested_value
+from axs_core.resolve.attempt import Attempt, current_attempt
 from axs_core.resolve.chain import classic_identity, producer_lock, producing
-from axs_core.resolve.credentials import public
+from axs_core.resolve.credentials import is_secret_name, public
 from axs_core.resolve.rules import Rule, best_first
 from axs_core.store.entry import timestamp
 from axs_core.store.terms import RULES
@@ -27,7 +29,7 @@ def run_rule(
     kernel = root.get_kernel()
     query.refuse_contradictions()
     identity = classic_identity(query)
-    shown = public(str(query))
+    shown = public(",".join(f"{c.key}=***" if is_secret_name(c.key) else str(c) for c in query))
     with producing(kernel, identity, shown), producer_lock(kernel, identity, shown) as lock:
         may_exist = lock.was_held_before and not fresh
         if may_exist and (made_meanwhile := first_match(root, query, True, inherited)):
@@ -35,12 +37,17 @@ def run_rule(
         _, pipeline, *rest = evaluate(rule.source, rule.advertiser)
         if pipeline and isinstance(pipeline[0], str):
             pipeline = [pipeline]
+        data = _pipeline_data(root, rule, query, *rest) | extras
+        data["__cumulative_param_names"] = list(data)
+        outer = current_attempt.get()
+        attempt = Attempt((*(outer.queries if outer else ()), query), [lock])
         try:
-            data = _pipeline_data(root, rule, query, *rest) | extras
-            data["__cumulative_param_names"] = list(data)
-            product = run_pipeline(rule.advertiser, pipeline, data)
+            with setting(current_attempt, attempt):
+                product = run_pipeline(rule.advertiser, pipeline, data)
         except NoAnswer:
             return None
+        if product is not None:
+            attempt.refuse_dropped_failures()
         if not product:
             return None
         return _complete(product, rule, query, inherited)

@@ -20,6 +20,13 @@ _SECRET_VARIABLE = r"(?i)(?:^|_)(?:token|password|passwd|secret|api_?key|access_
 _SHORTEST_ENVIRONMENT_SECRET = 8  # Shorter values, such as "1" or "true", would garble logs.
 
 
+def is_secret_name(name: str) -> bool:
+    """Not every `token` is one: a model has an eos_token."""
+    return bool(
+        re.fullmatch(r"(\w+_)?(password|secret|api_key)|((hf|api|auth|access)_)?token", name)
+    )
+
+
 def public(value: Any) -> Any:
     """The value without any credentials that a URL in it carries."""
     if isinstance(value, list):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from types import MappingProxyType
 
 from axs_core import __version__
 from axs_core.errors import AxsError, NoAnswer, UsageError, did_you_mean
@@ -22,9 +23,10 @@ from axs_core.store.terms import name_term
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Iterator, Mapping, Sequence
     from typing import Any
 
+    from axs_core.language.receiver import Receiver
     from axs_core.reporter import Reporter
     from axs_core.resolve.rules import Rule
     from axs_core.store.terms import Wanted
@@ -102,6 +104,7 @@ class Searches(Builtins):
 class Entry(stored.Entry, Searches):
     _recipe: Recipe | None = None
     _rules: list[Rule] | None = None
+    _reading_values: Mapping[str, Any] = MappingProxyType({})
 
     if TYPE_CHECKING:
 
@@ -110,6 +113,19 @@ class Entry(stored.Entry, Searches):
     @property
     def is_recipe(self) -> bool:
         return "_recipe" in self.own_data()
+
+    def read_with(self, values: dict[str, Any]) -> None:
+        """Stand these in for parameters, in this process, until the entry is asked for again."""
+        if values != self._reading_values:
+            self._reading_values = values
+            self._forget_results()
+
+    def _definitions(
+        self, name: str, overrides: Mapping[str, Any]
+    ) -> Iterator[tuple[Receiver | None, Any]]:
+        if name in self._reading_values:
+            overrides = {**self._reading_values, **overrides}
+        return super()._definitions(name, overrides)
 
     def rules(self) -> list[Rule]:
         if self._rules is None:

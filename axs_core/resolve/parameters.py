@@ -43,7 +43,8 @@ class Parameter:
         self.or_name: bool = spec.get("or_name", False)
         self.detected: bool = spec.get("detected", False)
         self.secret: bool = spec.get("secret", False)
-        self.identity: bool = spec.get("identity", True) and not self.secret
+        self.when_read: bool = spec.get("when_read", False)
+        self.identity: bool = spec.get("identity", True) and not (self.secret or self.when_read)
         self.required = "default" not in spec and not self.detected
 
     def value_in(self, condition: Condition) -> Any:

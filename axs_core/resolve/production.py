@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from axs_core.errors import AxsError
+from axs_core.errors import AxsError, NoAnswer, ProgramFailed
 from axs_core.language.query import Condition, Query
 from axs_core.reporter import format_duration
 from axs_core.resolve.answers import ExactSearch
@@ -20,7 +20,8 @@ from axs_core.resolve.recipe import Recipe
 from axs_core.resolve.remarks import remark_on_answer, remark_on_near_misses
 from axs_core.resolve.request import Request
 from axs_core.resolve.result import REQUEST_FILE, RESULT_FILE, Result
-from axs_core.resolve.workspace import claim_directory, results_collection
+from axs_core.resolve.templates import fill
+from axs_core.resolve.workspace import claim_directory, move_into, results_collection
 from axs_core.store.files import DATA_FILE, cannot_write, write_object
 from axs_core.store.locks import FileLock
 
@@ -95,6 +96,12 @@ class Production:
                 return entry
             return self._build(identity, lock, adopted=path)
 
+    def _classic_name(self) -> str:
+        def last_part(name: str) -> str:
+            return os.path.basename(str(self.needs.lookup(name)))
+
+        return fill(self._request.recipe.spec["classic_name"], last_part)
+
     def _meet_needs(self) -> None:
         self._interpreter = interpreter_for(self._kernel, self._request.recipe.spec["requirements"])
         self.needs.python = self._interpreter.path
@@ -130,8 +137,15 @@ class Production:
                 os.unlink(os.path.join(directory, RESULT_FILE))  # A resumed attempt's is not ours.
             if argv:
                 self._invocation.run(argv, directory, lock)
+            if request.recipe.spec["classic_name"] and not adopted:
+                results = self._kernel.work_collection()
+                directory = result.directory = move_into(results, directory, self._classic_name())
             finished = result.finished(self._invocation.outputs(), self._invocation.scrub)
             write_object(os.path.join(directory, DATA_FILE), finished)
+        except ProgramFailed as failure:
+            if request.recipe.spec["classic_name"]:
+                raise NoAnswer(failure.message, failure.hint) from None  # As its classic rule does.
+            raise
         except OSError as error:
             raise cannot_write(error.filename or directory, error) from None
         self._kernel._index.invalidate(results.directory, os.path.basename(directory))

@@ -10,7 +10,7 @@ import signal
 import subprocess
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TextIO
 
@@ -41,8 +41,7 @@ class Program:
         """The child holds the locks too, so that if we are killed no one works beside it."""
         child = self._start(locks)
         tail: deque[str] = deque(maxlen=_TAIL_LINES)
-        try:
-            _running.add(child)
+        with supervised(child), _reporting(self.task, reporter):
             for lock in locks:
                 lock.name_holder(child.pid)
             for line in map(self.scrub, _lines_of(child)):
@@ -54,10 +53,6 @@ class Program:
                     log.write(line + "\n")
                     log.flush()
             status = child.wait()
-        finally:
-            stop(child)
-            _running.discard(child)
-            reporter.finished(self.task)
         if status:
             failure = _failure(self.task, status, log.name)
             failure.log_tail = "\n".join(tail)
@@ -82,7 +77,26 @@ class Program:
             ) from None
 
 
-def stop(child: subprocess.Popen[bytes]) -> None:
+@contextmanager
+def supervised(child: subprocess.Popen[bytes]) -> Iterator[None]:
+    """However the block ends, the child has ended too."""
+    _running.add(child)
+    try:
+        yield
+    finally:
+        _stop(child)
+        _running.discard(child)
+
+
+@contextmanager
+def _reporting(task: str, reporter: Reporter) -> Iterator[None]:
+    try:
+        yield
+    finally:
+        reporter.finished(task)
+
+
+def _stop(child: subprocess.Popen[bytes]) -> None:
     child.terminate()
     try:
         child.wait(_GRACE_SECONDS)
@@ -94,7 +108,7 @@ def stop(child: subprocess.Popen[bytes]) -> None:
 def stop_all() -> None:
     """For an interrupt, which only the main thread is told of."""
     for child in list(_running):
-        stop(child)
+        _stop(child)
 
 
 def _lines_of(child: subprocess.Popen[bytes]) -> Iterator[str]:

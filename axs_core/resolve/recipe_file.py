@@ -12,6 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from axs_core.errors import UsageError, did_you_mean
 from axs_core.language.query import TAG, Query
+from axs_core.resolve.credentials import is_secret_name
 from axs_core.resolve.parameters import TYPES, Parameter, list_item
 from axs_core.resolve.templates import BUILT_IN_NAMES, placeholders
 from axs_core.resolve.yaml_nodes import Node, read_yaml
@@ -20,11 +21,11 @@ from axs_core.store.files import stamp
 _KEYS = (
     *("summary", "provides", "version", "include", "parameters", "needs", "requirements"),
     *("check", "run", "adopt", "outputs", "parents", "exclusive", "resumable", "download_size"),
+    "classic_name",
 )
-_PARAMETER_FLAGS = ("identity", "detected", "secret", "or_name")
+_PARAMETER_FLAGS = ("identity", "detected", "secret", "or_name", "when_read")
 _PARAMETER_KEYS = ("type", "help", "default", "choices", "aliases", "min", *_PARAMETER_FLAGS)
 _RESERVED_NAMES = (*BUILT_IN_NAMES, "tags", "label", "adopted")
-_SECRET_NAME = r"(\w+_)?(password|secret|api_key)|((hf|api|auth|access)_)?token"
 
 
 class RecipeReader:
@@ -67,6 +68,7 @@ class RecipeReader:
             "check": _command(fields["check"], "check", known, set()) if "check" in fields else [],
             "run": _command(fields["run"], "run", known, set(cases)),
             "adopt": _command(fields["adopt"], "adopt", known, set()) if "adopt" in fields else [],
+            "classic_name": _typed(field("classic_name"), "classic_name", "str", default=None),
             "outputs": [_template(node, known, set()) for node in _list(field("outputs"))],
             "parents": [node.text("a parent") for node in _list(field("parents"))],
             "exclusive": _exclusive(field("exclusive"), values),
@@ -148,7 +150,7 @@ def _provides(node: Node, parameters: dict[str, Any]) -> list[str]:
 
 def _parameter(name: str, node: Node) -> dict[str, Any]:
     fields = node.fields(f"parameter {name}", _PARAMETER_KEYS)
-    spec: dict[str, Any] = {"type": "str", "secret": bool(re.fullmatch(_SECRET_NAME, name))}
+    spec: dict[str, Any] = {"type": "str", "secret": is_secret_name(name)}
     if "type" in fields:
         with _blaming(fields["type"]):
             spec["type"] = Parameter("type", {"choices": TYPES}).convert(fields["type"].value)

@@ -44,9 +44,13 @@ class Request:
 
     @property
     def public_values(self) -> dict[str, Any]:
-        """Every parameter but the secret ones."""
+        """Every parameter that is stored with the result."""
         parameters = self.recipe.parameters
-        return {name: public(v) for name, v in self.values.items() if not parameters[name].secret}
+        return {
+            name: public(v)
+            for name, v in self.values.items()
+            if not (parameters[name].secret or parameters[name].when_read)
+        }
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -56,6 +60,11 @@ class Request:
             for name, value in self.public_values.items()
             if self.recipe.parameters[name].identity and value is not None
         }
+
+    @property
+    def reading_values(self) -> dict[str, Any]:
+        """Those that bear on how the result is read, and not on how it is made."""
+        return {k: v for k, v in self.values.items() if self.recipe.parameters[k].when_read}
 
     @property
     def input_paths(self) -> dict[str, str]:
@@ -163,6 +172,8 @@ class Request:
         try:
             value = parameter.value_in(condition)
         except UsageError as mistake:
+            if parameter.when_read:
+                raise  # It matters even if an entry answers.
             self._mistakes.append(mistake)
             return condition
         if op in ("!=", "!=="):

@@ -46,8 +46,8 @@ class Resolution:
                 from axs_core.resolve.production import Production
 
                 query = Query([*self.query, *Query.parse(list(map(list, extras.items())))])
-                request = Request(rule.advertiser.recipe(), query, self.root.get_kernel())
-                return Production(request, self.root.get_kernel()).make(fresh)
+                self.request = Request(rule.advertiser.recipe(), query, self.root.get_kernel())
+                return Production(self.request, self.root.get_kernel()).make(fresh)
 
             from axs_core.resolve.classic import run_rule
 
@@ -96,8 +96,9 @@ def resolve(
         return None
     resolution = Resolution(root, query, inherited)
     entry = None if fresh and may_produce else resolution.find()
-    if entry or not may_produce:
-        return entry
-    entry = resolution.make(produce if isinstance(produce, dict) else {}, fresh)
-    root.get_kernel().settle_index()
+    if entry is None and may_produce:
+        entry = resolution.make(produce if isinstance(produce, dict) else {}, fresh)
+        root.get_kernel().settle_index()
+    if entry and resolution.request:
+        entry.read_with(resolution.request.reading_values)
     return entry

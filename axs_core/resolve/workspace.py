@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
+from contextlib import suppress
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -51,6 +52,18 @@ def claim_directory(results: Entry, request: Request, identity: str, resume: boo
         os.rename(directory, kept)
     os.makedirs(directory, exist_ok=True)
     return directory
+
+
+def move_into(collection: Entry, directory: str, name: str) -> str:
+    """Give an unfinished result the name and place that scripts written for KRAI's axs expect."""
+    for number in count(1):
+        target = os.path.join(collection.directory, name if number == 1 else f"{name}-{number}")
+        with suppress(FileExistsError):
+            os.mkdir(target)
+            break
+    os.rename(directory, target)
+    collection.get_kernel()._open(target).attach(collection)
+    return target
 
 
 def _is_kept(directory: str) -> bool:

@@ -31,7 +31,7 @@ _PACKAGE = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
 _IS_CHECKOUT = not os.path.isdir(os.path.join(_PACKAGE, "_bundled"))
 BUNDLE = os.path.dirname(_PACKAGE) if _IS_CHECKOUT else os.path.join(_PACKAGE, "_bundled")
 _RECIPES = os.path.join(BUNDLE, "recipes")
-_BUNDLED_COLLECTIONS = ("mlperf", "evaluation")
+_BUNDLED_COLLECTIONS = ("mlperf", "evaluation", "compatibility")
 
 
 def default_work_path() -> str:

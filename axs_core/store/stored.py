@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from axs_core.errors import AxsError, Missing
+from axs_core.errors import AxsError, Missing, MissingParent
 from axs_core.language.actions import built_in
 from axs_core.language.builtins import Builtins
 from axs_core.language.code import load_functions
@@ -192,7 +192,7 @@ class StoredEntry(Builtins):
         for parent in parents:
             if not isinstance(parent, StoredEntry):
                 wanted = data.get("_parent_entries") or data.get("__parents")
-                raise AxsError(
+                raise MissingParent(
                     f"a parent of {self} was not found among {wanted}",
                     "Attach the collection that holds it.",
                 )

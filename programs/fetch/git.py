@@ -23,6 +23,36 @@ def main() -> None:
 
 def check_out(url: str, revision: str, folder: Path) -> str:
     """Fetch no more history than it takes, and return the commit."""
+    source = _source(url, revision)
+    folder.mkdir(exist_ok=True)
+    _git(folder, "init", "--quiet")
+    # The URL is fetched from, and not configured, since it may hold a password.
+    target = "FETCH_HEAD"
+    if _git(folder, "fetch", "--quiet", "--depth=1", source, revision).returncode:
+        # A short hash, or a server that hands out only what its branches point at.
+        branches = "+refs/heads/*:refs/remotes/origin/*"
+        if (fetch := _git(folder, "fetch", "--quiet", "--tags", source, branches)).returncode:
+            raise Failure(f"cannot fetch {shown(source)}: {fetch.stderr.strip()}")
+        target = revision
+    if _git(folder, "checkout", "--quiet", "--detach", f"{target}^{{commit}}").returncode:
+        raise Failure(f"{shown(source)} has no commit, branch or tag {revision}.")
+    _git(folder, "remote", "add", "origin", shown(url))
+    return _git(folder, "rev-parse", "HEAD").stdout.strip()
+
+
+def clone(url: str, revision: str | None, folder: Path) -> str:
+    """With its history and branches, to be worked in; unless it is pinned to a commit."""
+    if revision and re.fullmatch("[0-9a-f]{7,40}", revision):
+        return check_out(url, revision, folder)
+    source = _source(url, revision or "")
+    branch = ["--branch", revision] if revision else []
+    if (done := _git(folder.parent, "clone", "--quiet", *branch, source, str(folder))).returncode:
+        raise Failure(f"cannot clone {shown(source)}: {done.stderr.strip()}")
+    _git(folder, "remote", "set-url", "origin", shown(url))
+    return _git(folder, "rev-parse", "HEAD").stdout.strip()
+
+
+def _source(url: str, revision: str) -> str:
     source = mirrored(url)
     if not shutil.which("git"):
         raise Failure("git is not installed.")
@@ -30,31 +60,16 @@ def check_out(url: str, revision: str, folder: Path) -> str:
         raise Failure(f"{shown(source)} at {revision} is no repository and revision.")
     if not source.startswith(("file:", "/")):
         refuse_if_offline(shown(source))
+    return source
 
-    def git(*arguments: str) -> subprocess.CompletedProcess[str]:
-        inherited = {k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_WORK_TREE")}
-        return subprocess.run(
-            ["git", "-C", str(folder), *_GIVE_UP_ON_A_STALL, *arguments],
-            env=inherited | {"GIT_TERMINAL_PROMPT": "0"},
-            capture_output=True,
-            text=True,
-            errors="replace",
-            close_fds=False,  # It inherits axs's lock.
-        )
 
-    folder.mkdir(exist_ok=True)
-    git("init", "--quiet")
-    # The URL is fetched from, and not configured, since it may hold a password.
-    target = "FETCH_HEAD"
-    if git("fetch", "--quiet", "--depth=1", source, revision).returncode:
-        # A short hash, or a server that hands out only what its branches point at.
-        everything = git(
-            "fetch", "--quiet", "--tags", source, "+refs/heads/*:refs/remotes/origin/*"
-        )
-        if everything.returncode:
-            raise Failure(f"cannot fetch {shown(source)}: {everything.stderr.strip()}")
-        target = revision
-    if git("checkout", "--quiet", "--detach", f"{target}^{{commit}}").returncode:
-        raise Failure(f"{shown(source)} has no commit, branch or tag {revision}.")
-    git("remote", "add", "origin", shown(url))
-    return git("rev-parse", "HEAD").stdout.strip()
+def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
+    inherited = {k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_WORK_TREE")}
+    return subprocess.run(
+        ["git", "-C", str(folder), *_GIVE_UP_ON_A_STALL, *arguments],
+        env=inherited | {"GIT_TERMINAL_PROMPT": "0"},
+        capture_output=True,
+        text=True,
+        errors="replace",
+        close_fds=False,  # It inherits axs's lock.
+    )

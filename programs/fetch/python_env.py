@@ -13,6 +13,7 @@ from programs.protocol import Failure, read_request, write_result
 
 # Hidden, so that axs does not hash its tens of thousands of files. The versions describe it.
 _FOLDER = Path(".venv")
+_PIP = ("-m", "pip", "--disable-pip-version-check", "--no-input")
 
 
 def main() -> None:
@@ -25,17 +26,28 @@ def main() -> None:
         raise Failure(f"axs runs on Python {running}, and builds environments for no other.")
 
     python = _FOLDER / "bin" / "python"
-    pip = [str(python.absolute()), "-m", "pip", "--disable-pip-version-check", "--no-input"]
     _run(
         [sys.executable, "-m", "venv", "--clear", str(_FOLDER)], "On Debian, install python3-venv."
     )
     if requirements:
-        offline = ["--no-index"] if is_offline() else []
-        hint = "AXS_OFFLINE is set." if offline else "Its own message is above."
-        _run([*pip, "install", "--progress-bar=off", *offline, *requirements], hint)
-    listed = json.loads(subprocess.check_output([*pip, "list", "--format=json"]))
+        _install(str(python.absolute()), requirements)
+    listed = json.loads(subprocess.check_output([python, *_PIP, "list", "--format=json"]))
     packages = {re.sub(r"[-_.]+", "-", p["name"]).lower(): p["version"] for p in listed}
     write_result({"file_name": str(python), "python_version": running, "packages": packages})
+
+
+def install_under_prefix(python: str, arguments: list[str], prefix: Path) -> None:
+    """A package with all that it requires, for PYTHONPATH and not as an environment."""
+    _install(
+        python,
+        ["--ignore-installed", "--no-warn-script-location", f"--prefix={prefix}", *arguments],
+    )
+
+
+def _install(python: str, arguments: list[str]) -> None:
+    offline = ["--no-index"] if is_offline() else []
+    hint = "AXS_OFFLINE is set." if offline else "Its own message is above."
+    _run([python, *_PIP, "install", "--progress-bar=off", *offline, *arguments], hint)
 
 
 def _run(command: list[str], hint: str) -> None:

@@ -22,7 +22,7 @@ from programs.fetch.space import require_space
 from programs.protocol import Caveat, Failure, ProgressMeter, caveat, say, write_result
 
 _PARALLEL_FILES = 4
-_TOKENIZER_FILES = ("tokenizer_config.json", "tokenizer.json", "tokenizer.model")
+_TOKENIZER_FILES = ("tokenizer_config.json", "tokenizer.json")
 _ACCESS_VARIABLE = "CF_ACCESS_TOKEN"
 
 

@@ -18,23 +18,19 @@ _RESERVED_NAMES = (
 )
 
 
-def file_name_for(url: str) -> str:
-    name = unquote(urlsplit(url).path).rstrip("/").rpartition("/")[2].lstrip(".")[-200:]
+def file_name_for(path: str) -> str:
+    name = path.rstrip("/").rpartition("/")[2].lstrip(".")[-200:]
     return f"file/{name}" if name in _RESERVED_NAMES else name or "download"
 
 
 def main() -> None:
     request = read_request()
     expected = asked_for(request)
-    file_name = file_name_for(request["url"])
+    file_name = file_name_for(request["file_path"] or unquote(urlsplit(request["url"]).path))
     meter = ProgressMeter(None, "bytes")
 
-    def show(done: int, size: int | None) -> None:
-        meter.total = size
-        meter.update(done)
-
     url = with_credentials(request, "url")
-    digests = Download(url, Path(file_name), expected, on_progress=show).run()
+    digests = Download(url, Path(file_name), expected, on_progress=meter.update_of).run()
     sources = [local_path(url)] if urlsplit(url).scheme == "file" and mirrored(url) == url else []
     result = {"file_name": file_name, **digests, **expected}
     write_result(result, (), {file_name: digests["sha256"]}, sources)

@@ -10,11 +10,14 @@ from pathlib import Path
 from programs.fetch.checkpoint import require_complete
 from programs.mlperf.settings import make_plan
 from programs.mlperf.tasks import TASKS
-from programs.protocol import Failure
+from programs.protocol import Failure, Request
 
 
 def main() -> None:
-    request = json.load(sys.stdin)
+    check_run(json.load(sys.stdin))
+
+
+def check_run(request: Request) -> None:
     if request["model_path"] and request["hf_model"]:
         raise Failure("model_path and hf_model each name a model. Give one of them.")
     if request["model_path"]:
@@ -24,7 +27,7 @@ def main() -> None:
     if request.get("device") and not re.fullmatch(r"cpu|cuda(:\d+)?", request["device"]):
         raise Failure(f"device must be cpu, cuda or cuda:N, not {request['device']!r}.")
 
-    rows = TASKS[request["task"]].sample_count
+    rows = TASKS[request["task"]].in_scenario(request["loadgen_scenario"]).sample_count
     if request["dataset_path"] or request["profile"] == "demo":
         # Its size is not known yet, so only what is wrong for any size can be refused.
         counts = ("total_sample_count", "loadgen_dataset_size", "loadgen_query_count")

@@ -54,13 +54,15 @@ class DetailLog:
 def require_as_planned(log: DetailLog, plan: Plan, completed: int) -> None:
     """LoadGen ignores what it does not understand, so its own account is the only proof."""
     expected: dict[str, Any] = {
-        "effective_scenario": plan.scenario,
+        "effective_scenario": plan.loadgen_scenario,
         "effective_test_mode": plan.mode,
         **{f"effective_{name}": seed for name, seed in plan.seeds.items()},
     }
     for key, value in plan.conf.items():
         if key in _LOGGED_AS:
             logged_key, factor = _LOGGED_AS[key]
+            if key == "target_latency" and plan.scenario == "SingleStream":
+                logged_key = "requested_single_stream_expected_latency_ns"
             expected[logged_key] = value * factor
     differences = [
         f"{key} is {log.values.get(key)}, not {value}"

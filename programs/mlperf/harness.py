@@ -17,10 +17,9 @@ from typing import Any, Protocol
 import mlperf_loadgen as loadgen
 
 from programs.mlperf.prompts import Prompt
-from programs.mlperf.settings import Plan
+from programs.mlperf.settings import USER_CONF, Plan
 from programs.protocol import Failure, ProgressMeter, abort
 
-USER_CONF = "user.conf"
 OnTokens = Callable[[list[int]], None]
 
 
@@ -39,8 +38,8 @@ class System(Protocol):
 def load_settings(plan: Plan) -> Any:
     """Reads user.conf in the working directory. LoadGen allows that once in a process."""
     settings = loadgen.TestSettings()
-    settings.scenario = getattr(loadgen.TestScenario, plan.scenario)
-    if status := settings.FromConfig(USER_CONF, plan.task.loadgen_name, plan.scenario):
+    settings.scenario = getattr(loadgen.TestScenario, plan.loadgen_scenario)
+    if status := settings.FromConfig(USER_CONF, plan.loadgen_name, plan.loadgen_scenario):
         raise Failure(f"LoadGen rejected {USER_CONF} with status {status}.")
     settings.mode = getattr(loadgen.TestMode, plan.mode)
     for name, seed in plan.seeds.items():  # It would ignore them in user.conf.

@@ -6,7 +6,24 @@ from typing import Any
 
 from programs.mlperf.detail_log import DetailLog
 
-_QUERIES_FOR_EARLY_STOPPING = 459
+_QUERIES_FOR_EARLY_STOPPING = {"Server": 459, "SingleStream": 64}
+# Samples a second; then tokens a second, measured or else inferred from a fixed length.
+_RATE_KEYS = {
+    "Offline": (
+        "result_samples_per_second",
+        "result_tokens_per_second",
+        "result_inferred_tokens_per_second",
+    ),
+    "Server": (
+        *("result_completed_samples_per_sec", "result_completed_tokens_per_second"),
+        "result_inferred_completed_tokens_per_second",
+    ),
+    "SingleStream": (
+        "result_qps_without_loadgen_overhead",
+        "result_token_throughput_with_loadgen_overhead",
+    ),
+}
+_P90 = "result_90.00_percentile_latency_ns"
 _TTFT = "result_first_token_99.00_percentile_latency_ns"
 _TPOT = "result_time_per_output_token_99.00_percentile_ns"
 # A 99th percentile and its limit: their keys in the log, then their names and that of their ratio.
@@ -28,18 +45,18 @@ _LATENCIES = (
 
 def performance_dict(log: DetailLog, sample_count: int) -> dict[str, Any]:
     values = log.values
-    is_server = values["effective_scenario"] == "Server"
+    scenario = values["effective_scenario"]
     causes = _causes(log, sample_count)
+    samples_key, *token_keys = _RATE_KEYS[scenario]
     return {
-        "scenario": values["effective_scenario"],
+        "scenario": scenario,
         "validity": "INVALID" if causes else "VALID",
         "sample_count": sample_count,
-        "samples_per_second": _samples_per_second(values),
-        "tokens_per_second": values.get(
-            "result_completed_tokens_per_second" if is_server else "result_tokens_per_second"
-        ),
-        "ttft_p99_ns": values.get(_TTFT) if is_server else None,
-        "tpot_p99_ns": values.get(_TPOT) if is_server else None,
+        "samples_per_second": values.get(samples_key),
+        "tokens_per_second": next((values[key] for key in token_keys if key in values), None),
+        "ttft_p99_ns": values.get(_TTFT) if scenario != "Offline" else None,
+        "tpot_p99_ns": values.get(_TPOT) if scenario != "Offline" else None,
+        "latency_p90_ns": values.get(_P90) if scenario == "SingleStream" else None,
         "invalid_because": causes,
     }
 
@@ -48,8 +65,12 @@ def performance_list(log: DetailLog, verdict: dict[str, Any]) -> list[str]:
     """The same, under the names that scripts written for axs2mlperf look for."""
     values = log.values
     rate, target = verdict["samples_per_second"], f"target_qps={values['effective_target_qps']}"
-    if verdict["scenario"] != "Server":
+    if verdict["scenario"] == "Offline":
         figures = [f"Samples_per_second={rate}", target]
+    elif verdict["scenario"] == "SingleStream":
+        figures = [f"90th_percentile_latency={_time(values[_P90])}"]
+        if estimate := values.get("early_stopping_latency_ss"):
+            figures.append(f"_Early_stopping_90th_percentile_estimate={_time(estimate)}")
     else:
         figures = [target]
         for measured_key, limit_key, name, limit_name, ratio_name in _LATENCIES:
@@ -80,19 +101,15 @@ def _causes(log: DetailLog, sample_count: int) -> list[str]:
             if values.get(limit) and values.get(measured, 0) > values[limit]
         ] or ["a latency limit was exceeded"]
     if values.get("early_stopping_met") is False:
+        fewest = _QUERIES_FOR_EARLY_STOPPING[values["effective_scenario"]]
         causes.append(
-            f"early stopping needs at least {_QUERIES_FOR_EARLY_STOPPING} queries, "
-            f"and it ran {sample_count}"
-            if sample_count < _QUERIES_FOR_EARLY_STOPPING
+            f"early stopping needs at least {fewest} queries, and it ran {sample_count}"
+            if sample_count < fewest
             else "too many queries were over the latency limits for early stopping"
         )
     if values.get("result_validity") != "VALID" and not causes:
         causes.append(str(values.get("result_invalid_reason", "LoadGen did not call it VALID")))
     return causes + logged_errors(log)
-
-
-def _samples_per_second(values: dict[str, Any]) -> Any:
-    return values.get("result_samples_per_second", values.get("result_completed_samples_per_sec"))
 
 
 def _time(nanoseconds: float) -> str:

@@ -37,18 +37,20 @@ def load_tokenizer(folder: Path) -> Any:
         raise Failure(f"cannot load the tokenizer in {folder}: {error}") from None
 
 
-def make_prompts(rows: list[Row], tokenizer: Any) -> tuple[list[Prompt], str]:
+def make_prompts(rows: list[Row], tokenizer: Any, task: Task) -> tuple[list[Prompt], str]:
     """The prompts, and the column that they came from: tok_input or input."""
-    if ids_belong_to(tokenizer, rows):
+    texts = [task.prompt.replace("{input}", row["input"]) for row in rows]
+    if ids_belong_to(tokenizer, rows, texts):
         source, token_lists = "tok_input", [row["tok_input"] for row in rows]
     else:
         source = "input"
-        token_lists = tokenizer([row["input"] for row in rows], verbose=False)["input_ids"]
+        token_lists = tokenizer(texts, verbose=False)["input_ids"]
+    token_lists = [tokens[: task.max_prompt_tokens] for tokens in token_lists]
     stops = (_stop_of(row, tokenizer) for row in rows)
     return [Prompt(*pair) for pair in zip(token_lists, stops, strict=True)], source
 
 
-def ids_belong_to(tokenizer: Any, rows: list[Row]) -> bool:
+def ids_belong_to(tokenizer: Any, rows: list[Row], texts: list[str]) -> bool:
     """Whether tok_input, decoded, gives the text back.
 
     Tokenising the text again would be no test: Llama 2's ids have an extra token at each end.
@@ -62,12 +64,17 @@ def ids_belong_to(tokenizer: Any, rows: list[Row]) -> bool:
             return False
     specials = sorted(tokenizer.all_special_tokens, key=len, reverse=True)
     noise = re.compile("|".join([*map(re.escape, specials), r"\s+"]))
-    compared = rows[:: max(len(rows) // _ROWS_COMPARED, 1)]
+    compared = list(zip(rows, texts, strict=True))[:: max(len(rows) // _ROWS_COMPARED, 1)]
     agreeing = sum(
-        noise.sub("", tokenizer.decode(row["tok_input"])) == noise.sub("", row["input"])
-        for row in compared
+        noise.sub("", tokenizer.decode(row["tok_input"])) == noise.sub("", text)
+        for row, text in compared
     )
     return bool(agreeing >= 0.95 * len(compared))  # A tokenizer may normalise a rare character.
+
+
+def has_mixtrals_ids(tokenizer: Any) -> bool:
+    fence = _MIXTRAL_CODE_FENCE
+    return max(fence) < len(tokenizer) and tokenizer.decode(fence) == CODE_FENCE
 
 
 def _stop_of(row: Row, tokenizer: Any) -> Stop | None:
@@ -75,7 +82,7 @@ def _stop_of(row: Row, tokenizer: Any) -> Stop | None:
         return None
     text = row.get("stop_sequence") or CODE_FENCE
     fence = _MIXTRAL_CODE_FENCE
-    if text == CODE_FENCE and max(fence) < len(tokenizer) and tokenizer.decode(fence) == text:
+    if text == CODE_FENCE and has_mixtrals_ids(tokenizer):
         return lambda tokens: list(tokens[-len(fence) :]) == fence  # Just as the reference does.
     # Other tokenizers merge the fence with its neighbours, so only the text can tell.
     window = len(text.encode()) + 1

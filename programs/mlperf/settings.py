@@ -13,6 +13,7 @@ from typing import Any
 from programs.mlperf.tasks import SEED_NAMES, SEEDS, TASKS, Task
 from programs.protocol import Failure, Request
 
+USER_CONF = "user.conf"
 OFFICIAL_DURATION_MS = 600_000
 # Nothing is timed in an accuracy run, yet LoadGen paces it: 15,000 rows take 4 hours at 1 query/s.
 ACCURACY_QPS = 10_000.0
@@ -44,20 +45,29 @@ class Plan:
         return self.mode == "AccuracyOnly"
 
     @property
+    def loadgen_name(self) -> str:
+        return self.task.scenarios[self.scenario].loadgen_name
+
+    @property
+    def loadgen_scenario(self) -> str:
+        """Interactive is Server under another model name, which has tighter limits."""
+        return "Server" if self.scenario == "Interactive" else self.scenario
+
+    @property
     def seeds(self) -> dict[str, int]:
         return dict(zip(SEED_NAMES, SEEDS[self.mlperf_round], strict=True))
 
     def user_conf(self) -> str:
-        prefix = f"{self.task.loadgen_name}.{self.scenario}"
+        prefix = f"{self.loadgen_name}.{self.loadgen_scenario}"
         return "".join(f"{prefix}.{key} = {value}\n" for key, value in self.conf.items())
 
     def describe(self) -> str:
         count = f"{'exactly' if self.is_exact else 'about'} {self.samples} samples"
         text = f"{self.task.name} {self.scenario} {self.mode}: {count} over {self.rows} rows"
-        if self.scenario == "Server" and self.conf["target_qps"] != ACCURACY_QPS:
+        if self.loadgen_scenario == "Server" and self.conf["target_qps"] != ACCURACY_QPS:
             qps = self.conf["target_qps"]
             text += f", arriving at {qps:g} a second for about {self.samples / qps:.0f} s"
-        if self.scenario == "Server" and "max_duration" in self.conf:
+        if self.loadgen_scenario == "Server" and "max_duration" in self.conf:
             text += f"; fewer if that passes {self.conf['max_duration'] / 1000:g} s"
         return text
 
@@ -72,9 +82,8 @@ class Plan:
         if self.max_new_tokens != task.max_new_tokens:
             found.append(f"max_new_tokens is not {task.max_new_tokens}")
         official = {
-            "ttft_latency": task.ttft_ms,
-            "tpot_latency": task.tpot_ms,
-            "use_token_latencies": 1,
+            **task.scenarios[self.scenario].limits_ms,
+            "use_token_latencies": int(task.measures_tokens),
             "sample_concatenate_permutation": 1,
         }
         found += [f"{k} is not {v}" for k, v in official.items() if self.conf.get(k, v) != v]
@@ -82,7 +91,9 @@ class Plan:
 
 
 def make_plan(request: Request, available_rows: int) -> Plan:
-    task = TASKS[request["task"]]
+    task = TASKS[request["task"]].in_scenario(request["loadgen_scenario"])
+    if request["loadgen_scenario"] not in task.scenarios:
+        raise Failure(f"{task.name} has only the scenarios {', '.join(task.scenarios)}.")
     mlperf_round = request["mlperf_round"] or task.rounds[-1]
     if mlperf_round not in task.rounds:
         raise Failure(f"round {mlperf_round} has no {task.name}. Use {' or '.join(task.rounds)}.")
@@ -99,14 +110,20 @@ def make_plan(request: Request, available_rows: int) -> Plan:
 
 
 def _set_rate_and_limits(plan: Plan, request: Request) -> None:
-    is_server = plan.scenario == "Server"
+    if request["loadgen_use_token_latencies"] is not None:
+        plan.conf["use_token_latencies"] = int(request["loadgen_use_token_latencies"])
+    if plan.scenario == "SingleStream":  # It issues each query as the one before ends.
+        if request["loadgen_target_latency"]:
+            plan.conf["target_latency"] = request["loadgen_target_latency"]
+        unused = ["loadgen_target_qps", "loadgen_offline_expected_qps", *list(_SERVER_KEYS)[1:]]
+        _note_unused(plan, request, unused, "in SingleStream")
+        return
+    is_server = plan.loadgen_scenario == "Server"
     rates = ["loadgen_target_qps", *([] if is_server else ["loadgen_offline_expected_qps"])]
     qps = _agreed(request, *rates)
     if qps is not None and qps <= 0:
         raise Failure(f"{rates[0]} must be above 0.")
     plan.conf["target_qps"] = qps or (ACCURACY_QPS if plan.is_accuracy and is_server else 1.0)
-    if request["loadgen_use_token_latencies"] is not None:
-        plan.conf["use_token_latencies"] = int(request["loadgen_use_token_latencies"])
     if is_server:
         given = {key: request[name] for name, key in _SERVER_KEYS.items()}
         plan.conf |= {key: int(value) for key, value in given.items() if value is not None}
@@ -176,11 +193,26 @@ def _plan_performance(plan: Plan, request: Request, available: int) -> None:
         )
     if not plan.is_exact and most != math.inf:
         plan.conf["max_query_count"] = most
+    if plan.scenario == "SingleStream" and whole_passes:
+        _undo_single_stream_padding(plan, count, loaded)
+
+
+def _undo_single_stream_padding(plan: Plan, count: int, loaded: int) -> None:
+    """There, LoadGen adds a whole pass to a count that is whole already, and also demands twice the
+    queries that would fill the duration at the expected latency, by default 10 ms.
+    """
+    if count > 1 and loaded == plan.rows > 1:
+        plan.conf["min_query_count"] = count - 1
+    else:
+        plan.conf["sample_concatenate_permutation"] = 0
+        plan.samples = count
+    if duration := plan.conf["min_duration"]:
+        plan.conf.setdefault("target_latency", math.ceil(2 * duration / max(count - 1, 1)))
 
 
 def _samples_to_fill(plan: Plan) -> int:
     slack = _OFFLINE_SLACK if plan.scenario == "Offline" else 1
-    return int(slack * (plan.conf["min_duration"] / 1000) * plan.conf["target_qps"])
+    return int(slack * (plan.conf["min_duration"] / 1000) * plan.conf.get("target_qps", 0))
 
 
 def _milliseconds(seconds: float | None) -> int | None:

@@ -1,75 +1,151 @@
-"""The benchmarks and the rounds, as MLCommons defines them."""
+"""The benchmarks and the rounds, as MLCommons defines them. Nothing else knows a task by name."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 GSM8K, OPEN_ORCA, MBXP = KINDS = ("GSM8K", "OpenOrca", "MBXP")
 
 
 @dataclass(frozen=True)
+class Scenario:
+    loadgen_name: str  # The model's name in LoadGen's own mlperf.conf.
+    limits_ms: dict[str, int]  # The official latency limits, by their keys in user.conf.
+
+
+@dataclass(frozen=True)
 class Task:
     name: str
-    loadgen_name: str
+    scenarios: dict[str, Scenario]
     rounds: tuple[str, ...]  # Oldest first.
     sample_count: int
     dataset_md5s: tuple[str, ...]
-    columns: tuple[str, ...]  # Besides the prompt.
-    target_column: str
-    min_new_tokens: int
-    keeps_eos: bool
-    counts_repeats: bool  # Whether gen_num includes a sample that the log holds twice.
     references: dict[str, float]  # A run must reach 99% of each.
-    length_bounds: dict[str, tuple[float, float]]
-    max_new_tokens: int = 1024
-    ttft_ms: int = 2000
-    tpot_ms: int = 200
+    length_bounds: dict[str, tuple[float, float | None]]
+    max_new_tokens: int
+    min_new_tokens: int = 1
+    beams: int = 1
+    prompt: str = "{input}"
+    max_prompt_tokens: int | None = None
+    columns: tuple[str, ...] = ("output",)  # Besides the input. The last is the target.
+    keeps_eos: bool = True
+    measures_tokens: bool = True
+    reports_tokens: bool = False  # Whether its scores include gen_tok_len and tokens_per_sample.
+    counts_repeats: bool = False  # Whether gen_num includes a sample that the log holds twice.
+    edge: Task | None = None  # What SingleStream runs, if it has a dataset and targets of its own.
+
+    @property
+    def target_column(self) -> str:
+        return self.columns[-1]
 
     @property
     def is_mixed(self) -> bool:
         """Whether its rows are of several kinds, each scored in its own way."""
         return "dataset" in self.columns
 
+    def in_scenario(self, scenario: str) -> Task:
+        return self.edge if self.edge and scenario == "SingleStream" else self
 
+
+def _token_limits(name: str, ttft_ms: int, tpot_ms: int) -> Scenario:
+    return Scenario(name, {"ttft_latency": ttft_ms, "tpot_latency": tpot_ms, "target_latency": 0})
+
+
+_MIXTRAL = Task(
+    name="mixtral",
+    scenarios={
+        "Offline": Scenario("mixtral-8x7b", {}),
+        "Server": _token_limits("mixtral-8x7b", 2000, 200),
+    },
+    rounds=("v5.0", "v5.1", "v6.0"),
+    sample_count=15000,
+    dataset_md5s=("ded6c711288c9bbca02929855557b8c1",),
+    references={
+        "rouge1": 45.5989,
+        "rouge2": 23.3526,
+        "rougeL": 30.4608,
+        "gsm8k": 73.66,
+        "mbxp": 60.16,
+    },
+    length_bounds={"tokens_per_sample": (130.356, 160.49)},
+    max_new_tokens=1024,
+    min_new_tokens=2,
+    columns=("dataset", "id", "gt_output"),
+    keeps_eos=False,
+    reports_tokens=True,
+    counts_repeats=True,
+)
+_LLAMA2 = Task(
+    name="llama2",
+    scenarios={
+        "Offline": Scenario("llama2-70b", {}),
+        "Server": _token_limits("llama2-70b", 2000, 200),
+        "Interactive": _token_limits("llama2-70b-interactive", 450, 40),
+    },
+    rounds=("v5.0", "v5.1", "v6.0", "v6.1"),
+    sample_count=24576,
+    dataset_md5s=("c247a315b9328365f66d2c2585b35cd4",),
+    references={"rouge1": 44.4312, "rouge2": 22.0352, "rougeL": 28.6162},
+    length_bounds={"tokens_per_sample": (265.005, 323.895)},
+    max_new_tokens=1024,
+    reports_tokens=True,
+)
+_LLAMA3_1 = Task(
+    name="llama3_1",
+    scenarios={
+        "Offline": Scenario("llama3_1-8b", {}),
+        "Server": _token_limits("llama3_1-8b", 2000, 100),
+        "Interactive": _token_limits("llama3_1-8b-interactive", 500, 30),
+        "SingleStream": Scenario("llama3_1-8b-edge", {}),
+    },
+    rounds=("v5.1", "v6.0", "v6.1"),
+    sample_count=13368,
+    dataset_md5s=("c41c613c17794d117899fdcdeeadbe3c",),
+    references={"rouge1": 38.7792, "rouge2": 15.9075, "rougeL": 24.4957, "rougeLsum": 35.793},
+    length_bounds={"gen_len": (7350879.6, 8984408.4)},
+    max_new_tokens=128,
+    prompt=(
+        "Summarize the following news article in 128 tokens. Please output the summary only, "
+        "without any other text.\n\nArticle:\n{input}\n\nSummary:"
+    ),
+)
+_LLAMA3_1_EDGE = replace(
+    _LLAMA3_1,
+    sample_count=5000,
+    dataset_md5s=("b9d994f8a8431c89f57b38d33b94a00d",),
+    references={"rouge1": 39.06, "rouge2": 16.1147, "rougeL": 24.6375, "rougeLsum": 36.124},
+    length_bounds={"gen_len": (2746001.7, 3356224.3)},
+)
+_GPTJ = Task(
+    name="gptj",
+    scenarios={
+        "Offline": Scenario("gptj", {}),
+        "Server": Scenario("gptj", {"target_latency": 20000}),
+        "SingleStream": Scenario("gptj", {}),
+    },
+    rounds=("v5.0",),
+    sample_count=13368,
+    dataset_md5s=(),  # MLCommons publishes a script that builds it, and no file.
+    references={"rouge1": 42.9865, "rouge2": 20.1235, "rougeL": 29.9881},
+    length_bounds={"gen_len": (3615190.2, None)},
+    max_new_tokens=128,
+    min_new_tokens=30,
+    beams=4,
+    prompt=(
+        "Below is an instruction that describes a task, paired with an input that provides further "
+        "context. Write a response that appropriately completes the request.\n\n### Instruction:\n"
+        "Summarize the following news article:\n\n### Input:\n{input}\n\n### Response:"
+    ),
+    max_prompt_tokens=1919,
+    measures_tokens=False,
+)
 TASKS = {
-    "mixtral": Task(
-        name="mixtral",
-        loadgen_name="mixtral-8x7b",
-        rounds=("v5.1", "v6.0"),
-        sample_count=15000,
-        dataset_md5s=("ded6c711288c9bbca02929855557b8c1",),
-        columns=("dataset", "id", "gt_output"),
-        target_column="gt_output",
-        min_new_tokens=2,
-        keeps_eos=False,
-        counts_repeats=True,
-        references={
-            "rouge1": 45.5989,
-            "rouge2": 23.3526,
-            "rougeL": 30.4608,
-            "gsm8k": 73.66,
-            "mbxp": 60.16,
-        },
-        length_bounds={"tokens_per_sample": (130.356, 160.49)},
-    ),
-    "llama2": Task(
-        name="llama2",
-        loadgen_name="llama2-70b",
-        rounds=("v5.1", "v6.0", "v6.1"),
-        sample_count=24576,
-        dataset_md5s=("c247a315b9328365f66d2c2585b35cd4",),
-        columns=("output",),
-        target_column="output",
-        min_new_tokens=1,
-        keeps_eos=True,
-        counts_repeats=False,
-        references={"rouge1": 44.4312, "rouge2": 22.0352, "rougeL": 28.6162},
-        length_bounds={"tokens_per_sample": (265.005, 323.895)},
-    ),
+    task.name: task for task in (_MIXTRAL, _LLAMA2, replace(_LLAMA3_1, edge=_LLAMA3_1_EDGE), _GPTJ)
 }
 
 SEED_NAMES = ("qsl_rng_seed", "sample_index_rng_seed", "schedule_rng_seed")
 SEEDS = {
+    "v5.0": (6023615788873153749, 15036839855038426416, 9933818062894767841),
     "v5.1": (1780908523862526354, 14771362308971278857, 18209322760996052031),
     "v6.0": (2465351861681999779, 14276810075590677512, 3936089224930324775),
     "v6.1": (2085463073848966840, 2747215439041700203, 16159082839903944936),

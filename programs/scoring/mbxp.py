@@ -51,7 +51,7 @@ def probe(languages: list[str]) -> dict[str, str]:
 
     The official scorer takes a missing compiler for wrong answers, and says nothing.
     """
-    with ThreadPoolExecutor(_cores()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         faults = dict(zip(languages, pool.map(_fault_of, languages), strict=True))
     return {
         language: f"{language} answers cannot be run: {fault}. {TOOLCHAINS[language].cure}"
@@ -73,7 +73,7 @@ def score_mbxp(
     }
     verdicts = {}
     meter = ProgressMeter(len(programs), "programs")
-    with ThreadPoolExecutor(workers or _cores()) as pool:
+    with ThreadPoolExecutor(workers or cores()) as pool:
         results = pool.map(lambda job: passes(*job), programs.values())
         for number, passed in zip(programs, results, strict=True):
             verdicts[number] = passed
@@ -101,7 +101,7 @@ def _opens_php(program: str) -> bool:
 
 
 def _execute(toolchain: Toolchain, program: str) -> tuple[bool, Outcome]:
-    variables = {"NODE_PATH": os.pathsep.join(_node_paths())} if "node" in toolchain.run else {}
+    variables = {"NODE_PATH": os.pathsep.join(node_paths())} if "node" in toolchain.run else {}
     with tempfile.TemporaryDirectory(prefix="mbxp-", ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch)
         (folder / toolchain.file_name).write_text(program, encoding="utf-8", errors="replace")
@@ -131,13 +131,13 @@ def _toolchain_caveat(language: str, problem: str) -> Caveat:
     return caveat(
         f"mbxp is null, since {problem} The next ask then scores again, without a new run",
         commands=commands,
-        paths=[os.path.join(path, "lodash") for path in _node_paths()] if uses_node else [],
+        paths=[os.path.join(path, "lodash") for path in node_paths()] if uses_node else [],
         variables=["NODE_PATH"] if uses_node else [],
     )
 
 
 @cache
-def _node_paths() -> list[str]:
+def node_paths() -> list[str]:
     """NODE_PATH, and where `npm install -g` puts packages: node itself does not look there."""
     paths = os.environ.get("NODE_PATH", "").split(os.pathsep)
     if shutil.which("npm"):
@@ -146,5 +146,5 @@ def _node_paths() -> list[str]:
     return [os.path.abspath(path) for path in paths if os.path.isabs(path)]
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -12,6 +12,7 @@ from programs.protocol import Caveat, ProgressMeter, caveat
 
 METRICS = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 DEPEND_ON_PUNKT = ("rougeLsum", "gen_len")
+PUNKT_CURE = f"Run `{sys.executable} -m nltk.downloader punkt_tab` or set NLTK_DATA"
 
 Splitter = Callable[[str], list[str]]
 
@@ -30,8 +31,7 @@ def sentence_splitter() -> tuple[Splitter, Caveat | None]:
         ]
         message = (
             f"{' and '.join(DEPEND_ON_PUNKT)} are approximate, since NLTK's punkt_tab data is "
-            f"missing. Run `{sys.executable} -m nltk.downloader punkt_tab` or set NLTK_DATA, "
-            "and they are redone at the next ask"
+            f"missing. {PUNKT_CURE}, and they are redone at the next ask"
         )
         return _split_at_punctuation, caveat(message, paths=places, variables=["NLTK_DATA"])
     return nltk.sent_tokenize, None

@@ -37,12 +37,13 @@ class Scoring:
             scores |= {"gsm8k": self._score_sums(), "mbxp": self._score_code(workers)}
         count = responses.logged_count if self._task.counts_repeats else len(responses.tokens)
         token_count = sum(map(len, responses.tokens.values()))
-        return scores | {
-            "gen_len": summaries.get("gen_len", 0),
-            "gen_num": count,
-            "gen_tok_len": token_count,
-            "tokens_per_sample": round(token_count / count, 1),
-        }
+        scores |= {"gen_len": summaries.get("gen_len", 0), "gen_num": count}
+        if self._task.reports_tokens:
+            scores |= {
+                "gen_tok_len": token_count,
+                "tokens_per_sample": round(token_count / count, 1),
+            }
+        return scores
 
     def _answers(self, kind: str) -> dict[int, tuple[Row, str]]:
         answers = {
@@ -146,7 +147,7 @@ def main() -> None:
             print(json.dumps(record | {"correct": scoring.verdicts.get(number)}), file=file)
     result = {
         "accuracy_dict": scores,
-        "accuracy_verdict": judge(scores, task, len(texts)),
+        "accuracy_verdict": judge(scores, task, len(texts), scoring.details["approximate"]),
         "log_dtype": responses.dtype,
     }
     write_result(result | scoring.details, scoring.caveats)

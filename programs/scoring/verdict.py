@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from programs.mlperf.tasks import Task
@@ -9,8 +10,12 @@ from programs.mlperf.tasks import Task
 _SHARE_OF_REFERENCE = 0.99
 
 
-def judge(scores: dict[str, Any], task: Task, rows_scored: int) -> dict[str, Any]:
-    """`passed` is None for a metric with no score, and overall if that alone stands in the way."""
+def judge(
+    scores: dict[str, Any], task: Task, rows_scored: int, approximate: Sequence[str] = ()
+) -> dict[str, Any]:
+    """`passed` is None for a metric with no exact score, and overall if only that is amiss."""
+    if task.edge and rows_scored == task.edge.sample_count:
+        task = task.edge
     bounds: dict[str, tuple[float, float | None]] = {
         name: (round(reference * _SHARE_OF_REFERENCE, 6), None)
         for name, reference in task.references.items()
@@ -20,12 +25,12 @@ def judge(scores: dict[str, Any], task: Task, rows_scored: int) -> dict[str, Any
             "value": scores[name],
             "minimum": low,
             "maximum": high,
-            "passed": _within(scores[name], low, high),
+            "passed": None if name in approximate else _within(scores[name], low, high),
         }
         for name, (low, high) in (bounds | task.length_bounds).items()
     }
     failures = [_shortfall(name, m) for name, m in metrics.items() if m["passed"] is False]
-    unknowns = [f"{name} has no score" for name, m in metrics.items() if m["passed"] is None]
+    unknowns = [f"{name} has no exact score" for name, m in metrics.items() if m["passed"] is None]
     if rows_scored != task.sample_count:
         unknowns.append(f"the targets are for {task.sample_count} samples, not {rows_scored}")
     return {

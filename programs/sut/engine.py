@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from programs.mlperf.prompts import Prompt
 from programs.protocol import Failure
-from programs.sut.model import load_model
 from programs.sut.runner import Runner
 from programs.sut.scheduler import PAGE_TOKENS, Scheduler, Sequence, pages_for
 
@@ -23,6 +21,7 @@ class Limits:
     longest_prompt: int
     batch_size: int
     prefill_tokens: int = 512  # In one step.
+    beams: int = 1
 
 
 class Engine:
@@ -67,30 +66,8 @@ class Engine:
                 del self._clients[sequence]
         self._runner.release(finished)
 
-    def generate(self, prompts: list[Prompt]) -> list[list[int]]:
-        """Serve these prompts to the end, without LoadGen."""
-        responses: list[list[int]] = [[] for _ in prompts]
-        for prompt, response in zip(prompts, responses, strict=True):
-            self.submit(prompt, lambda _: None, response.extend)
-        while not self.is_idle:
-            self.step()
-        return responses
-
     def _is_finished(self, sequence: Sequence, prompt: Prompt) -> bool:
         tokens = sequence.generated
         if tokens[-1] in self.eos_ids or len(tokens) >= sequence.max_new_tokens:
             return True
         return len(tokens) > 1 and prompt.stop is not None and prompt.stop(tokens)
-
-
-def start_engine(path: Path, device: str, dtype: str, limits: Limits, eos_id: int | None) -> Engine:
-    """`eos_id` is the tokenizer's, for a checkpoint that names none of its own."""
-    model = load_model(path, device, dtype, limits.longest_prompt, limits.max_new_tokens)
-    ends = model.generation_config.eos_token_id
-    ends = eos_id if ends is None else ends
-    engine = Engine(
-        model, limits, [] if ends is None else ends if isinstance(ends, list) else [ends]
-    )
-    # The first steps compile kernels and fault the weights in, which no sample should pay for.
-    engine.generate([Prompt([0] * min(limits.longest_prompt, 32), stop=lambda _: True)])
-    return engine

@@ -10,13 +10,9 @@ from typing import Any
 import torch
 import transformers
 
-from programs.protocol import Failure, say
+from programs.protocol import Failure
 from programs.sut.attention import ATTENTION_NAME, paged_attention
 from programs.sut.linear import prepack_linear_layers
-
-# Plain causal attention throughout, with positions taken from position_ids alone.
-MODEL_TYPES = ("llama", "mistral", "mixtral", "granite", "granitemoe", "qwen2", "qwen3")
-_LENGTH_FREE_ROPE = ("default", "linear", "llama3", "yarn")
 
 
 def choose_device(asked: str | None) -> str:
@@ -28,16 +24,19 @@ def choose_device(asked: str | None) -> str:
     return asked
 
 
-def load_model(path: Path, device: str, dtype: str, longest_prompt: int, new_tokens: int) -> Any:
+def load_config(path: Path) -> Any:
+    return transformers.AutoConfig.from_pretrained(path, trust_remote_code=False)
+
+
+def load_model(path: Path, device: str, dtype: str, paged: bool) -> Any:
     transformers.logging.disable_progress_bar()
     transformers.AttentionInterface.register(ATTENTION_NAME, paged_attention)
-    config = transformers.AutoConfig.from_pretrained(path, trust_remote_code=False)
-    _require_servable(config, longest_prompt, new_tokens)
     model, report = transformers.AutoModelForCausalLM.from_pretrained(
         path,
         dtype=getattr(torch, dtype),
         device_map={"cpu": None, "cuda": "auto"}.get(device, device),
-        attn_implementation=ATTENTION_NAME,
+        attn_implementation=ATTENTION_NAME if paged else None,
+        trust_remote_code=False,
         output_loading_info=True,
     )
     # transformers fills what is missing with random numbers, and only warns.
@@ -45,28 +44,9 @@ def load_model(path: Path, device: str, dtype: str, longest_prompt: int, new_tok
         raise Failure(f"{path} lacks {len(missing)} of the model's weights, such as {missing[0]}.")
     if device != "cpu" and any(weight.device.type != "cuda" for weight in model.parameters()):
         raise Failure(f"the model does not fit the GPUs in {dtype}. Try dtype=bfloat16.")
-    if device == "cpu":
+    if device == "cpu" and paged:
         prepack_linear_layers(model)
     return model.eval()
-
-
-def _require_servable(config: Any, longest_prompt: int, new_tokens: int) -> None:
-    if config.model_type not in MODEL_TYPES:
-        raise Failure(
-            f"framework=torch serves {', '.join(MODEL_TYPES)} models, not {config.model_type}."
-        )
-    window = getattr(config, "sliding_window", None)
-    if window and window < longest_prompt + new_tokens:
-        raise Failure(f"the model's sliding window of {window} tokens is not supported.")
-    if (rope := config.rope_parameters["rope_type"]) not in _LENGTH_FREE_ROPE:
-        raise Failure(f"the model's {rope} position encoding would differ from batch to batch.")
-    context = config.max_position_embeddings
-    if longest_prompt > context:
-        raise Failure(
-            f"a prompt has {longest_prompt} tokens, and the model's context is {context}."
-        )
-    if longest_prompt + new_tokens > context:
-        say(f"warning: a long response would run past the model's context of {context} tokens")
 
 
 @contextmanager

@@ -1,5 +1,4 @@
 # What every LoadGen run has, whichever system is under test.
-include: text_packages.yaml
 requirements: [mlcommons-loadgen==6.0.17]
 parents: [loadgen_run]
 exclusive: loadgen_mode=PerformanceOnly
@@ -7,15 +6,15 @@ check: ["${python}", "${programs}", mlperf.check]
 outputs: [user.conf, mlperf_log_detail.txt, mlperf_log_summary.txt, mlperf_log_accuracy.json]
 
 parameters:
-  task: {choices: [mixtral, llama2], aliases: {moe: mixtral}, help: The benchmark.}
+  task: {choices: [mixtral, llama2, llama3_1, gptj], aliases: {moe: mixtral}, help: The benchmark.}
   loadgen_mode:
     choices: [AccuracyOnly, PerformanceOnly]
     default: AccuracyOnly
     help: Whether to log the responses or to time them.
   loadgen_scenario:
-    choices: [Offline, Server]
+    choices: [Offline, Server, Interactive, SingleStream]
     default: Offline
-    help: All samples at once, or arriving at random.
+    help: All samples at once; arriving at random; the same under tighter limits; one by one.
   profile:
     choices: [official, demo]
     default: official
@@ -24,12 +23,17 @@ parameters:
   model_path: {type: path, default: null, help: Your own checkpoint folder.}
   hf_model: {default: null, help: "A model on the Hugging Face hub, as ORG/NAME."}
   total_sample_count: {type: int, min: 1, default: null, help: Run this many rows instead of all.}
-  max_new_tokens: {type: int, min: 2, default: null, help: Instead of the task's 1024.}
+  max_new_tokens: {type: int, min: 2, default: null, help: Instead of the task's own.}
   mlperf_round:
-    choices: [v5.1, v6.0, v6.1]
-    aliases: {"5.1": v5.1, "6.0": v6.0, "6.1": v6.1}
+    choices: [v5.0, v5.1, v6.0, v6.1]
+    aliases: {"5.0": v5.0, "5.1": v5.1, "6.0": v6.0, "6.1": v6.1}
     default: null
     help: Whose seeds to use. By default the newest round that has the task.
+  scorer:
+    choices: [axs, reference]
+    default: axs
+    when_read: true
+    help: Who works out accuracy_dict. It needs no new run.
   sut_name: {detected: true, help: A name for this system. By default the host's.}
 
   loadgen_dataset_size: {type: int, min: 1, default: null, help: The same as total_sample_count.}
@@ -54,9 +58,12 @@ parameters:
 needs:
   dataset:
     - path: ${dataset_path}
-    - {when: profile=demo, query: "demo_dataset,task=${task}"}
+    - {when: profile=demo, query: "demo_dataset,tasks:${task}"}
     - {when: task=mixtral, query: "downloaded,preprocessed,dataset_name=mixtral"}
     - {when: task=llama2, query: "downloaded,preprocessed,dataset_name=openorca"}
+    - when: task=llama3_1,loadgen_scenario=SingleStream
+      query: downloaded,preprocessed,dataset_name=cnndm_edge
+    - query: downloaded,preprocessed,dataset_name=cnndm
   model:
     - path: ${model_path}
     - {when: hf_model., query: "downloaded,hf_model,repo_id=${hf_model}"}

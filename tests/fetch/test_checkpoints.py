@@ -37,7 +37,6 @@ def test_a_checkpoint_without_a_tokenizer_is_completed(axs, server, files):
     tokenizer = {name: files.pop(name) for name in list(files) if "tokenizer" in name}
     server.publish("mixtral-8x7b-model-checkpoint", "mixtral", files)
     server.files |= {f"{TOKENIZER}/{name}": data for name, data in tokenizer.items()}
-    server.files[f"{TOKENIZER}/tokenizer.model"] = b"pieces"
     assert (axs.path(MIXTRAL) / "tokenizer.json").read_bytes() == tokenizer["tokenizer.json"]
 
 

@@ -8,9 +8,9 @@ from support import Axs, outside_data, write
 
 AREAS = (
     *("cli", "values", "pipeline", "builtins", "nested", "scope", "cache", "code"),
-    *("storage", "collection", "query", "rules"),
+    *("storage", "collection", "query", "rules", "shell", "python_script"),
+    *("entry_creator", "fetch", "experiment"),
 )
-NEED_THE_SHELL_ENTRY = {"work-collection-is-created-on-demand"}
 
 
 def failure_of(case, home):
@@ -30,7 +30,7 @@ def failure_of(case, home):
 @pytest.mark.parametrize("area", AREAS)
 def test_cases(area, tmp_path):
     cases = json.loads(outside_data("axs-language/cases.json").read_text())
-    chosen = [c for c in cases if c["area"] == area and c["name"] not in NEED_THE_SHELL_ENTRY]
+    chosen = [c for c in cases if c["area"] == area]
     assert chosen
     failures = [failure_of(case, tmp_path.resolve() / case["name"]) for case in chosen]
     assert not any(failures), "\n".join(filter(None, failures))

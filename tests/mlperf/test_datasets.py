@@ -114,16 +114,16 @@ def test_tok_input_is_used_only_with_its_own_tokenizer(smol, tiny_tokenizer):
     tokenizer = load_tokenizer(smol)
     # As in Llama 2's dataset, the ids are not quite what tokenising the text would give.
     own = [row | {"tok_input": [1, *tokenizer(row["input"]).input_ids]} for row in demo_rows()]
-    prompts, source = make_prompts(own, tokenizer)
+    prompts, source = make_prompts(own, tokenizer, MIXTRAL)
     assert (source, prompts[0].tokens) == ("tok_input", own[0]["tok_input"])
 
     foreign = [row | {"tok_input": tiny_tokenizer(row["input"]).input_ids} for row in own]
-    prompts, source = make_prompts(foreign, tokenizer)
+    prompts, source = make_prompts(foreign, tokenizer, MIXTRAL)
     assert (source, prompts[0].tokens) == ("input", own[0]["tok_input"][1:])
 
 
 def test_code_stops_at_its_fence_in_any_tokenisation(tiny_tokenizer):
-    prompts, _ = make_prompts(demo_rows(), tiny_tokenizer)
+    prompts, _ = make_prompts(demo_rows(), tiny_tokenizer, MIXTRAL)
     assert [prompt.stop is not None for prompt in prompts] == [False] * 16 + [True] * 8
     stop = prompts[-1].stop
     assert stop(tiny_tokenizer("f(x)\n```\n").input_ids)
@@ -136,7 +136,7 @@ def test_mixtrals_tokenizer_stops_at_the_official_ids(tmp_path):
         outside_data("data/tokenizers/mistral-v1/tokenizer.model").read_bytes(),
     )
     write(tmp_path / "tokenizer_config.json", {"tokenizer_class": "LlamaTokenizer"})
-    stop = make_prompts(demo_rows(), load_tokenizer(tmp_path))[0][-1].stop
+    stop = make_prompts(demo_rows(), load_tokenizer(tmp_path), MIXTRAL)[0][-1].stop
     assert stop([7, 13, 13940, 28832, 13])
     assert not stop([13, 28832, 28832, 28832, 13])  # The same text, which the reference passes by.
 

@@ -136,3 +136,35 @@ def test_settings_that_cannot_take_effect_are_refused(asked, complaint):
 
 def test_a_setting_of_another_scenario_is_pointed_out():
     assert plan(loadgen_ttft_latency=5).notes == ["loadgen_ttft_latency has no effect in Offline"]
+
+
+@pytest.mark.parametrize("task", ["llama3_1", "gptj"])
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"loadgen_query_count": 1},
+        {"loadgen_query_count": 10},
+        {"loadgen_query_count": 64, "available": 4},
+        {"loadgen_query_count": 64, "available": 1},
+        {"loadgen_query_count": 65, "available": 4},
+        {"loadgen_query_count": 12, "loadgen_buffer_size": 4},
+    ],
+    ids=str,
+)
+def test_single_stream_issues_exactly_n(loadgen, task, asked):
+    report = loadgen(task=task, loadgen_scenario="SingleStream", **asked)
+    count = asked["loadgen_query_count"]
+    assert (len(report["rows"]), report["errors"]) == (count, [])
+    assert report["validity"] == ("VALID" if count >= 64 else "INVALID")
+    assert report["latency_p90_ns"] > 0 and report["samples_per_second"] > 0
+
+
+@pytest.mark.parametrize("scenario", [{}, SERVER], ids=["Offline", "Server"])
+def test_gptj_has_its_tokens_inferred(loadgen, scenario):
+    report = loadgen(task="gptj", total_sample_count=20, **scenario)
+    assert report["tokens_per_second"] == pytest.approx(69 * report["samples_per_second"], rel=0.1)
+
+
+def test_a_scenario_that_the_task_lacks_is_refused():
+    with pytest.raises(Failure, match="mixtral has only the scenarios Offline, Server"):
+        plan(loadgen_scenario="Interactive")

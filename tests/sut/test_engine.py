@@ -9,9 +9,9 @@ from support import demo_rows
 from programs.mlperf.prompts import Prompt
 from programs.protocol import Failure
 from programs.sut import runner
-from programs.sut.engine import Limits, start_engine
-from programs.sut.model import MODEL_TYPES, choose_device, explaining_lack_of_memory
+from programs.sut.model import choose_device, explaining_lack_of_memory
 from programs.sut.scheduler import PAGE_TOKENS, Scheduler, Sequence
+from programs.sut.start import BATCHED_TYPES, Limits, serve, start_system
 
 NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=NO_GPU)]
@@ -20,6 +20,7 @@ DEVICES = ["cpu", pytest.param("cuda", marks=NO_GPU)]
 def by_generate(path, prompts, limits, device="cpu"):
     model = transformers.AutoModelForCausalLM.from_pretrained(path, dtype=torch.float32).to(device)
     lengths = {"min_new_tokens": limits.min_new_tokens, "max_new_tokens": limits.max_new_tokens}
+    lengths |= {"num_beams": limits.beams, "early_stopping": limits.beams > 1}
     outputs = (
         model.generate(ids, attention_mask=torch.ones_like(ids), do_sample=False, **lengths)
         for ids in (torch.tensor([prompt], device=device) for prompt in prompts)
@@ -28,8 +29,8 @@ def by_generate(path, prompts, limits, device="cpu"):
 
 
 def by_engine(path, prompts, limits, device="cpu", dtype="float32"):
-    engine = start_engine(path, device, dtype, limits, eos_id=None)
-    return engine.generate([Prompt(prompt) for prompt in prompts])
+    system = start_system(path, device, dtype, limits, eos_id=None)
+    return serve(system, [Prompt(prompt) for prompt in prompts])
 
 
 def random_prompts():
@@ -39,7 +40,7 @@ def random_prompts():
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("kind", MODEL_TYPES)
+@pytest.mark.parametrize("kind", BATCHED_TYPES)
 def test_tokens_equal_generate_with_slots_refilled_and_prompts_in_chunks(tiny_model, kind, device):
     path, prompts = tiny_model(kind), random_prompts()
     limits = Limits(2, 70, longest_prompt=300, batch_size=5, prefill_tokens=100)
@@ -81,6 +82,22 @@ def test_little_memory_means_fewer_in_flight_and_too_little_is_refused(tiny_llam
         by_engine(tiny_llama, prompts, limits)
 
 
+@pytest.mark.parametrize(
+    ("change", "beams", "reason"),
+    [({"sliding_window": 16}, 1, "sliding window"), ({}, 4, "4 beams")],
+)
+def test_what_cannot_be_batched_exactly_goes_through_generate(
+    tiny_mixtral, tmp_path, capsys, change, beams, reason
+):
+    path = shutil.copytree(tiny_mixtral, tmp_path / "model")
+    transformers.AutoConfig.from_pretrained(path, **change).save_pretrained(path)
+    prompts, limits = random_prompts()[:6], Limits(5, 12, 300, 4, beams=beams)
+    tokens = by_engine(path, prompts, limits)
+    assert reason in capsys.readouterr().err
+    assert tokens == by_generate(path, prompts, limits)
+    assert tokens != by_engine(tiny_mixtral, prompts, Limits(5, 12, 300, 4))
+
+
 def test_a_failed_allocation_is_explained():
     with pytest.raises(Failure, match="out of memory"), explaining_lack_of_memory():
         torch.empty(1 << 55)
@@ -95,7 +112,6 @@ def test_a_gpu_that_is_not_there_is_refused():
     ("change", "complaint"),
     [
         ({"num_hidden_layers": 3}, "lacks .* of the model's weights"),
-        ({"sliding_window": 16}, "sliding window of 16"),
         ({"max_position_embeddings": 100}, "a prompt has 300 tokens"),
     ],
 )

@@ -1,16 +1,6 @@
 summary: Score anyone's accuracy log, with the same figures as MLPerf's own scripts.
 provides: scored
-include: ../../mlperf/text_packages.yaml
+include: ../accuracy_log.yaml
 parameters:
-  task: {choices: [mixtral, llama2], aliases: {moe: mixtral}, help: The benchmark.}
-  accuracy_log_path: {type: path, help: An mlperf_log_accuracy.json.}
-  dataset_path: {type: path, help: The rows that the log's qsl_idx counts.}
-  tokenizer_path: {type: path, or_name: true, help: "A folder, or a model on the Hugging Face hub."}
-  log_dtype: {choices: [int32, int64], default: null, help: Only if the log does not show it.}
-  workers: {type: int, min: 1, default: null, identity: false, help: Programs run at once.}
-needs:
-  tokenizer:
-    - path: ${tokenizer_path}
-    - query: downloaded,hf_model,repo_id=${tokenizer_path},tokenizer_only+
+  scorer: {choices: [axs, reference], default: axs, help: "With reference, MLCommons' own script."}
 run: ["${python}", "${programs}", scoring.score]
-outputs: [result.json]

@@ -5,16 +5,21 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def find_score(task: str, loadgen_mode: str, __entry__: Any) -> Any:
+def find_score(task: str, loadgen_mode: str, __entry__: Any, scorer: str = "axs") -> Any:
     """The entry that scores this run's log. The run itself never changes."""
     run = __entry__
     if loadgen_mode != "AccuracyOnly":
         run.throw("a PerformanceOnly run logs no responses. Ask with loadgen_mode=AccuracyOnly.")
     if not run.is_complete:
         run.throw(f"{run} was never finished, so it has no score.")
+    checkouts = (
+        run.slice("inference_path", "mxeval_path", safe=True) if scorer == "reference" else {}
+    )
     return run.get_kernel().byquery(
         [
             "scored",
+            ["scorer", scorer],
+            *([name, path] for name, path in checkouts.items() if path),
             ["task", task],
             ["accuracy_log_path", run.get_path("mlperf_log_accuracy.json")],
             ["dataset_path", run.get_path("dataset.pkl")],

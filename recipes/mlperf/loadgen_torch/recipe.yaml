@@ -1,6 +1,6 @@
 summary: Run an LLM under LoadGen, on a continuous-batching torch system.
 provides: loadgen_output,framework=torch
-include: ../loadgen.yaml
+include: [../loadgen.yaml, ../text_packages.yaml]
 requirements: [accelerate==1.16.0, torch==2.13.0]
 parameters:
   device: {detected: true, help: "cpu, cuda (every GPU) or cuda:N. By default cuda if there is one."}
@@ -9,4 +9,4 @@ parameters:
     default: float32
     help: Only float32 gives the same tokens in any batch; the others are faster.
   batch_size: {type: int, min: 1, default: 64, help: The most samples in flight at once.}
-run: ["${python}", "${programs}", mlperf.run]
+run: ["${python}", "${programs}", mlperf.run_torch]

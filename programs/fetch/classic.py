@@ -1,0 +1,26 @@
+"""The downloader, extractor, git and pip, writing where a classic entry wants the outcome."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from programs.fetch import extract, git, python_env
+from programs.fetch.download import Download
+from programs.protocol import ProgressMeter, read_request, write_result
+
+
+def main() -> None:
+    request = read_request()
+    target, result = Path(request["target"]), {}
+    match request["job"]:
+        case "download":
+            meter = ProgressMeter(None, "bytes")
+            expected = {"md5": request["md5"]} if request["md5"] else {}
+            Download(request["url"], target, expected, on_progress=meter.update_of).run()
+        case "extract":
+            extract.extract(Path(request["archive"]), target, request["strip_components"])
+        case "clone":
+            result["commit"] = git.clone(request["url"], request["checkout"], target)
+        case "install":
+            python_env.install_under_prefix(request["python"], request["arguments"], target)
+    write_result(result)

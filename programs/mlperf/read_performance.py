@@ -1,0 +1,21 @@
+"""The verdict on a performance run that something else made, from its detail log."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from programs.mlperf.detail_log import DetailLog
+from programs.mlperf.performance import performance_dict, performance_list
+from programs.protocol import Failure, read_request, write_result
+
+
+def main() -> None:
+    path = Path(read_request()["detail_log"])
+    if not path.is_file():
+        raise Failure(f"{path} is missing, so the run did not get as far as LoadGen.")
+    log = DetailLog.read(path)
+    if "result_validity" not in log.values:
+        raise Failure(f"{path} holds no result: the run crashed, or measured only accuracy.")
+    queries = log.values.get("result_query_count", log.values["generated_query_count"])
+    verdict = performance_dict(log, queries * log.values["generated_samples_per_query"])
+    write_result({"performance_dict": verdict, "performance": performance_list(log, verdict)})

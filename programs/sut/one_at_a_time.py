@@ -1,0 +1,60 @@
+"""The slow and general system: transformers' own `generate`, for one sample after another."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import Any
+
+import torch
+
+from programs.mlperf.prompts import Prompt
+from programs.sut.engine import Limits, OnTokens
+
+
+class OneAtATime:
+    def __init__(self, model: Any, limits: Limits, eos_ids: list[int]) -> None:
+        self.eos_ids = eos_ids
+        self.generated_tokens = 0
+        self._model = model
+        self._limits = limits
+        self._waiting: deque[tuple[Prompt, OnTokens, OnTokens]] = deque()
+        # A checkpoint's own settings, such as a repetition penalty, are not MLPerf's.
+        model.generation_config = type(model.generation_config)(
+            min_new_tokens=limits.min_new_tokens,
+            max_new_tokens=limits.max_new_tokens,
+            num_beams=limits.beams,
+            early_stopping=limits.beams > 1,
+            eos_token_id=eos_ids or None,
+            pad_token_id=next(iter(eos_ids), 0),
+            do_sample=False,
+            use_cache=True,
+        )
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._waiting
+
+    def submit(self, prompt: Prompt, on_first_token: OnTokens, on_finish: OnTokens) -> None:
+        self._waiting.append((prompt, on_first_token, on_finish))
+
+    def step(self) -> None:
+        prompt, on_first_token, on_finish = self._waiting.popleft()
+        start, is_greedy = len(prompt.tokens), self._limits.beams == 1
+
+        def watch(ids: torch.Tensor, _scores: object) -> torch.Tensor:
+            tokens = ids[0, start:].tolist()
+            if len(tokens) == 1:
+                on_first_token(tokens)
+            return ids.new_tensor(
+                [len(tokens) > 1 and bool(prompt.stop and prompt.stop(tokens))]
+            ).bool()
+
+        ids = torch.tensor([prompt.tokens], device=self._model.device)
+        output = self._model.generate(
+            ids, attention_mask=torch.ones_like(ids), stopping_criteria=[watch] if is_greedy else []
+        )
+        tokens = output[0, start:].tolist()
+        if not is_greedy:
+            on_first_token(tokens[:1])  # Which beam wins is known only at the end.
+        self.generated_tokens += len(tokens)
+        on_finish(tokens)

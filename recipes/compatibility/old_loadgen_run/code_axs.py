@@ -1,0 +1,66 @@
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_HOW_TO_GIVE = "Name them with --dataset_path=FILE and --tokenizer_path=FOLDER after `get KEY`."
+
+
+def find_accuracy(__entry__: Any, accuracy_report: str | None = None) -> Any:
+    """Scored anew if it can be: a stored report may hide a missing compiler or a doubled count."""
+    import ast
+    import re
+
+    if accuracy_report is None or None not in _inputs(__entry__):
+        return __entry__.dig("score.accuracy_dict")
+    __entry__.get_kernel()._reporter.warn(
+        f"the dataset or tokenizer of {__entry__.get_name()} is not here, so these are the figures "
+        f"that axs2mlperf stored; its token counts may be doubled, and mbxp too low. {_HOW_TO_GIVE}"
+    )
+    return ast.literal_eval(re.sub(r"np\.\w+\(([^()]*)\)", r"\1", accuracy_report))
+
+
+def find_score(scored_task: str, __entry__: Any) -> Any:
+    dataset, tokenizer = _inputs(__entry__)
+    if not (dataset and tokenizer):
+        __entry__.throw(f"the dataset or tokenizer of {__entry__} is not here. {_HOW_TO_GIVE}")
+    return __entry__.get_kernel().byquery(
+        [
+            "scored",
+            ["task", scored_task],
+            ["accuracy_log_path", __entry__.get_path("mlperf_log_accuracy.json")],
+            ["dataset_path", dataset],
+            ["tokenizer_path", tokenizer],
+        ]
+    )
+
+
+def read_performance(__entry__: Any) -> dict[str, Any]:
+    from axs_core.resolve.attempt import run_bundled
+
+    request = {"detail_log": __entry__.get_path("mlperf_log_detail.txt")}
+    return run_bundled(__entry__, "mlperf.read_performance", request)
+
+
+def _inputs(run: Any) -> tuple[str | None, str | None]:
+    dataset = run.get("dataset_path")
+    if dataset is None:  # Llama 2 runs do not record it.
+        dataset = _official_openorca(run)
+    tokenizer = run.get("tokenizer_path") or _existing(run.get("model_path"), os.path.isdir)
+    return _existing(dataset, os.path.isfile), tokenizer
+
+
+def _official_openorca(run: Any) -> str | None:
+    name = "open_orca_gpt4_tokenized_llama.sampled_24576.pkl"
+    for entry in run.get_kernel().all_byquery("downloaded,dataset_name=openorca"):
+        for path in (entry.call("get_path"), entry.get_path(name)):
+            if entry.is_complete and os.path.isfile(path):
+                return str(path)
+    return None
+
+
+def _existing(path: Any, test: Any) -> str | None:
+    return path if isinstance(path, str) and test(path) else None

@@ -1,0 +1,66 @@
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def create_newborn(
+    __entry__: Any,
+    newborn_entry_name: Any = None,
+    collection_name: str | None = None,
+    newborn_entry_tags: list[str] | None = None,
+    newborn_parent_names: list[str] | None = None,
+    newborn_entry_param_names: list[Any] | None = None,
+    newborn_entry_param_mapping: dict[str, Any] | None = None,
+    __cumulative_param_names: list[str] | None = None,
+) -> Any:
+    """An unsaved entry that holds the rule's data and the parameters named."""
+    maker, kernel = __entry__, __entry__.get_kernel()
+    name = None if newborn_entry_name is None else str(newborn_entry_name)
+    if name is not None and (os.path.isabs(name) or ".." in name.split(os.sep) or name == "."):
+        maker.throw(f"the name {name!r} would put the new entry outside its collection")
+    collection = kernel.work_collection()
+    if collection_name:
+        query = ["collection", ["collection_name", collection_name]]
+        collection = kernel.byquery(query, parent_recursion=True)
+
+    rule_data = __cumulative_param_names or []
+    data = {"tags": maker["tags"] if "tags" in rule_data else newborn_entry_tags or []}
+    if newborn_parent_names:
+        data["_parent_entries"] = [["^", "byname", parent] for parent in newborn_parent_names]
+    names = [*rule_data, *(newborn_entry_param_names or ())]
+    values = maker.slice(*names, skip_missing=True) | maker.substitute(
+        newborn_entry_param_mapping or {}
+    )
+    # Through `call`, since rules count on planting to evaluate each value once more.
+    pairs = [part for pair in values.items() for part in pair]
+    return collection.attached_entry(name, data).call("plant", pairs)
+
+
+def store_newborn(newborn_entry: Any) -> Any:
+    return newborn_entry.save(on_collision="timestamp")
+
+
+def locate_newborn(stored_newborn_entry: Any) -> str:
+    return str(stored_newborn_entry.get_path())
+
+
+def create_install_dir(newborn_entry_path: str, rel_install_dir: Any = None) -> str:
+    path = os.path.join(newborn_entry_path, *_parts(rel_install_dir))
+    os.makedirs(path, exist_ok=True)
+    return path
+
+
+def join_result_path(rel_install_dir: Any = None, inside_install_dir: Any = None) -> str:
+    return os.path.join("", *_parts(rel_install_dir), *_parts(inside_install_dir))
+
+
+def locate_result(abs_install_dir: str, inside_install_dir: Any = None) -> str:
+    return os.path.join(abs_install_dir, *_parts(inside_install_dir))
+
+
+def _parts(path: Any) -> list[str]:
+    return [str(part) for part in (path if isinstance(path, list) else [path]) if part]

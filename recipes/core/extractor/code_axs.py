@@ -1,0 +1,29 @@
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def extract(archive_path: str, __entry__: Any, strip_components: int | None = 0) -> Any:
+    """Unpack an archive into a new entry. Its format is told from its content."""
+    from axs_core.errors import AxsError
+    from axs_core.resolve.attempt import run_bundled
+
+    entry = __entry__["stored_newborn_entry"]
+    request = {
+        "job": "extract",
+        "archive": os.path.abspath(archive_path),
+        "target": __entry__["abs_install_dir"],
+        "strip_components": strip_components or 0,
+    }
+    try:
+        run_bundled(__entry__, "fetch.classic", request)
+    except AxsError as failure:
+        entry.get_kernel()._reporter.warn(f"{archive_path} was not extracted: {failure.message}")
+        entry.remove()
+        return None
+    entry.own_data().setdefault("file_name", __entry__["rel_result_path"])
+    return entry.save()

@@ -1,0 +1,22 @@
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def find_python(desired_python_version: Any, __entry__: Any) -> Any:
+    return _require(__entry__, ["shell_tool", "can_python"], desired_python_version)
+
+
+def python_sync_pip_package(query: Any, desired_python_version: Any, __entry__: Any) -> Any:
+    """The package that the query names, installed for this entry's Python."""
+    from axs_core.language.query import split_conditions
+
+    conditions = split_conditions(query) if isinstance(query, str) else query
+    return _require(__entry__, conditions, desired_python_version)
+
+
+def _require(entry: Any, conditions: list[Any], version: Any) -> Any:
+    query = [*conditions, ["desired_python_version", str(version)]]
+    return entry.get_kernel().byquery(query) or entry.throw(f"nothing answers {query}")

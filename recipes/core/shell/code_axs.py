@@ -1,0 +1,65 @@
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def pick_template(shell_cmd_templates: dict[str, Any], cmd_key: str, __entry__: Any) -> Any:
+    if cmd_key not in shell_cmd_templates:
+        __entry__.throw(f"cmd_key is {cmd_key!r}, not one of {', '.join(shell_cmd_templates)}")
+    return shell_cmd_templates[cmd_key]
+
+
+def assemble_command(
+    shell_cmd_prefix_with_subs: str,
+    shell_cmd_with_subs: Any,
+    shell_cmd_suffix_with_subs: str,
+    __entry__: Any,
+) -> Any:
+    if isinstance(shell_cmd_with_subs, list):
+        return __entry__.substitute(shell_cmd_with_subs)
+    parts = shell_cmd_prefix_with_subs, shell_cmd_with_subs, shell_cmd_suffix_with_subs
+    return __entry__.substitute("".join(part or "" for part in parts))
+
+
+def run(
+    shell_cmd: Any,
+    in_dir: str | None = None,
+    env: dict[str, Any] | None = None,
+    capture_output: bool = False,
+    errorize_output: bool = False,
+    capture_stderr: bool = False,
+    split_to_lines: bool = False,
+    return_saved_record_entry: bool = False,
+    return_this_entry: Any = None,
+    get_and_return_on_success: str | None = None,
+    n_attempts: int = 1,
+    __entry__: Any = None,
+    __record_entry__: Any = None,
+) -> Any:
+    """Run text through the shell, or a list directly. By default it gives the exit status."""
+    from subprocess import PIPE
+
+    from axs_core.resolve.attempt import run_command
+
+    stdout = PIPE if capture_output else 2 if errorize_output else None
+    stderr = PIPE if capture_stderr else None
+    for attempts_left in reversed(range(max(n_attempts, 1))):
+        status, out, err = run_command(
+            __entry__, shell_cmd, env, cwd=in_dir or None, stdout=stdout, stderr=stderr
+        )
+        # Testing a status marks it as dealt with, so the last one is left for the caller to test.
+        if attempts_left and status == 0:
+            break
+
+    if capture_output or capture_stderr:
+        text = (out + err).rstrip()
+        return text.splitlines() if split_to_lines else text
+    if return_saved_record_entry:
+        return __record_entry__.save()
+    if return_this_entry:
+        return return_this_entry
+    if get_and_return_on_success and int(status) == 0:
+        return __entry__[get_and_return_on_success]
+    return status

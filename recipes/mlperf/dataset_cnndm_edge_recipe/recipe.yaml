@@ -1,0 +1,14 @@
+summary: The 5,000 CNN/DailyMail articles of Llama 3.1's SingleStream scenario.
+provides:
+  - downloaded,preprocessed,dataset_name=cnndm_edge
+  - downloaded,dataset_name=cnndm_edge
+download_size: 101e6
+resumable: true
+run:
+  - ${python}
+  - ${programs}
+  - fetch.r2
+  - https://inference.mlcommons-storage.org/metadata/llama3-1-8b-sample-cnn-eval-5000
+  - --file=sample_cnn_eval_5000.json
+  - --md5=b9d994f8a8431c89f57b38d33b94a00d
+adopt: ["${python}", "${programs}", fetch.adopt, file, --md5=b9d994f8a8431c89f57b38d33b94a00d]

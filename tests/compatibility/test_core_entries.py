@@ -1,0 +1,149 @@
+"""The entries that classic collections build on, with the guarantees that ours add."""
+
+import json
+import os
+import subprocess
+
+import pytest
+from support import is_alive, wait_until, write
+
+SHELL_AND_CREATOR = [["^", "byname", "shell"], ["^", "byname", "entry_creator"]]
+RUN_THEN_STORE = [["run"], [], ["get", "stored_newborn_entry"]]
+
+
+def maker(axs, template, pipeline=RUN_THEN_STORE, **data):
+    rules = {"_producer_rules": [[["job"], pipeline]], "shell_cmd_with_subs": template}
+    axs.entry("maker", {"_parent_entries": SHELL_AND_CREATOR} | rules | data)
+
+
+def job(word):
+    return "---=" + json.dumps(["job", ["word", word]])
+
+
+@pytest.mark.parametrize(
+    ("template", "word"),
+    [
+        ("echo #{word}#", "$(touch pwned)"),
+        ("echo #{word}#", "a; touch pwned"),
+        ("echo #{word}#", "a\ntouch pwned"),
+        ("echo #{word}#", "a >pwned"),
+        ('echo "#{word}#"', "`touch pwned`"),
+        ('echo "#{word}#"', '"; touch "pwned'),
+        ("echo '#{word}#'", "'; touch 'pwned"),
+        ("sh -c 'echo #{word}#'", "a; touch pwned"),
+        ('echo "#{lower}#"', "$(TOUCH PWNED)"),
+    ],
+)
+def test_a_querys_value_is_never_run_as_shell_code(axs, template, word):
+    maker(axs, template, lower=["^^", "execute", [[["get", "word"], ["lower"]]]])
+    assert "the value of word holds" in axs.fails("byquery", job(word))
+    assert not (axs.home / "pwned").exists()
+
+
+@pytest.mark.parametrize(
+    ("quote", "word"), [('"', "http://h/?a=1&b=(2); it's"), ("'", "$(date) `date`"), ("", "a b*c")]
+)
+def test_a_value_that_its_quotes_make_harmless_passes(axs, quote, word):
+    maker(axs, f"echo {quote}#{{word}}#{quote} > out")
+    axs("byquery", job(word))
+    assert (axs.home / "out").read_text() == word + "\n"
+
+
+def test_a_value_is_not_run_later_from_the_entry_that_stored_it(axs):
+    data = {"word": "$(touch pwned)", "__query": "job,word=$(touch pwned)", "__completed": "then"}
+    tool = {"_parent_entries": SHELL_AND_CREATOR[:1], "shell_cmd_with_subs": "echo #{word}#"}
+    axs.entry("tool", tool | data)
+    assert "the value of word holds" in axs.fails("byname", "tool", ",", "run")
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {},
+        {"pipeline": [["run"]], "return_this_entry": ["^^", "get", "stored_newborn_entry"]},
+        {"pipeline": [["run"]], "return_saved_record_entry": True},
+        {"pipeline": [["run"]], "get_and_return_on_success": "stored_newborn_entry"},
+        {"capture_output": True},
+    ],
+    ids=["dropped", "this entry", "record", "on success", "captured"],
+)
+def test_a_failed_command_is_never_cached(axs, data):
+    maker(axs, "test -e ready || exit 3", **data)
+    assert "failed with exit status 3" in axs.fails("byquery", "job")
+    assert axs.probe("job") is None
+    (axs.home / "ready").touch()
+    assert axs.name("job") == axs.name("job")
+
+
+def test_a_status_that_the_rule_deals_with_is_no_failure(axs):
+    tested = [["run"], 0, ["case", [3, "expected"]], [], ["get", "stored_newborn_entry"]]
+    maker(axs, "exit 3", tested)
+    assert axs.name("job")
+
+
+def test_a_retry_that_succeeds_is_no_failure(axs):
+    maker(axs, "test -e ready || { touch ready; exit 1; }", n_attempts=2)
+    assert axs.name("job")
+
+
+def test_an_orphaned_command_keeps_its_replacement_waiting(axs):
+    maker(axs, "echo $$ >> sh.starts; for i in $(seq 600); do test -e go && break; sleep 0.1; done")
+    with axs.start("byquery", "job", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as first:
+        (orphan,) = wait_until(lambda: axs.starts("sh"))
+        first.kill()
+    with axs.start("byquery", "job") as second:
+        assert "waiting for" in second.stderr.readline()
+        assert is_alive(orphan) and axs.starts("sh") == [orphan]
+        (axs.home / "go").touch()
+        second.communicate(timeout=30)
+    assert second.returncode == 0
+
+
+def test_a_token_in_a_query_is_not_shown(axs):
+    maker(axs, "true --token=#{hf_token}#")
+    assert "hunter2" not in axs.run("byquery", "job,hf_token=hunter2").stderr
+
+
+def test_a_classic_download_uses_our_downloader(axs, server):
+    server.files["/a.txt"] = b"alpha"
+    server.faults["/a.txt"] = [("cut", 2)]
+    path = axs.path(f"downloaded,words,url={server.url}/a.txt")
+    assert (path, path.read_text()) == (axs.work / "downloaded_a.txt/a.txt", "alpha")
+    assert "HTTP 404" in axs.fails("byquery", f"downloaded,words,url={server.url}/b.txt")
+    assert not (axs.work / "downloaded_b.txt").exists()
+
+
+def test_loadgen_is_the_published_wheel_and_a_script_can_import_it(axs):
+    package = ["^^", "python_sync_pip_package", "python_package,package_name=mlperf_loadgen"]
+    script = {"_parent_entries": [["^", "byname", "python_script"]], "rel_script_path": "main.py"}
+    axs.entry("script", script | {"python_deps": [package]})
+    write(axs.work / "script/main.py", "import mlperf_loadgen as m; print(m.__file__)")
+    printed = axs("byname", "script", ",", "run", "--capture_output")
+    assert printed.startswith(str(axs.path("python_package,package_name=mlperf_loadgen")))
+
+
+def test_tools_and_gpus_are_detected(axs):
+    assert axs.get("shell_tool,can_git", "tool_path").endswith("/git")
+    assert "no entry answers" in axs.fails(
+        "byquery", 'shell_tool,can_python,desired_python_version="2.1"'
+    )
+    write(axs.home / "bin/nvidia-smi", "#!/bin/sh\necho 'GPU 0: A'; echo 'GPU 1: B'\n").chmod(0o755)
+    counts = [
+        axs(".nvidia_gpu_support.get", "num_gpus", env={"PATH": p})
+        for p in ("/none", axs.home / "bin")
+    ]
+    assert counts == ["0", "2"]
+
+
+def test_a_collection_is_attached_from_git(axs):
+    source = axs.home / "hub/krai/lab.git"
+    write(source / "data_axs.json", {"tags": ["collection"], "contained_entries": {"memo": "memo"}})
+    write(source / "memo/data_axs.json", {"text": "hello"})
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in (["init"], ["add", "."], ["commit", "-m", "first"]):
+        subprocess.run(["git", *identity, "-C", source, *words], check=True, capture_output=True)
+    env = {"AXS_MIRRORS": f"https://github.com={axs.home.as_uri()}/hub", "AXS_OFFLINE": 1}
+    assert axs.name("git_repo,collection,repo_name=lab", env=env) == "lab"
+    assert axs("byname", "memo", ",", "get", "text") == "hello"
+    assert "cannot clone" in axs.fails("byquery", "git_repo,collection,repo_name=absent", env=env)
+    assert sorted(n for n in os.listdir(axs.work) if n != ".locks") == ["data_axs.json", "lab"]
