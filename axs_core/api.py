@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import os
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -90,22 +91,31 @@ class Axs:
         located = Parameter("the path", {"type": "path"}).convert(os.fspath(path))
         return self._production(_query(query, values), "adopt files for").adopt(located)
 
-    def why(self, entry: Entry) -> dict[str, Any]:
-        return explanation.explain(entry)
+    def why(self, entry: Entry | str) -> dict[str, Any]:
+        return explanation.explain(self.byname(entry) if isinstance(entry, str) else entry)
 
     def stale(self, query: QueryText = "", /, **values: Any) -> Rows:
-        return upkeep.stale(self._kernel, _query(query, values))
+        return upkeep.stale(self._kernel, self._selection(query, values))
 
     def verify(self, query: QueryText = "", /, **values: Any) -> Rows:
-        return upkeep.verify(self._kernel, _query(query, values))
+        return upkeep.verify(self._kernel, self._selection(query, values))
 
     def gc(self, *, yes: bool = False) -> Rows:
+        if not isinstance(yes, bool):
+            raise UsageError(
+                f"yes takes no value but true or false, not {yes!r}", "--yes+ deletes."
+            )
         return upkeep.collect_garbage(self._kernel, delete=yes)
 
     def _work(self) -> Entry:
         """An instance may live for days, so each search starts without remembered formulas."""
         self._kernel.forget_results()
         return self._kernel.work_collection()
+
+    def _selection(self, query: QueryText, values: dict[str, Any]) -> Query | Entry:
+        """A result's name, as tables print it, does as well as a query."""
+        is_name = isinstance(query, str) and re.fullmatch(r"[\w.-]*-[\w.-]+", query) and not values
+        return (self._kernel.byname(str(query)) if is_name else None) or _query(query, values)
 
     def _production(self, query: Query, verb: str) -> Production:
         return Production(Resolution(self._work(), query).recipe_request(verb), self._kernel)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from axs_core.errors import AxsError, NoAnswer, UsageError
+from axs_core.errors import AxsError, NoAnswer
 from axs_core.language.actions import built_in
 from axs_core.resolve.kernel import Entry, Kernel
 
@@ -98,6 +98,15 @@ class CommandKernel(Kernel):
         return _report(_api(self).plan(query), "show_plan")
 
     @built_in()
+    def why(self, query: Any) -> Report:
+        """How the entry that answers a query came to be. It makes nothing."""
+        if (entry := _api(self).find(query)) is None:
+            raise NoAnswer(
+                "no entry answers that query yet", "`axs plan` shows what would make one."
+            )
+        return _report(_api(self).why(entry), "show_explanation")
+
+    @built_in()
     def prepare(self, query: Any) -> Report:
         """Make a query's dependencies but not its result, as before going offline."""
         return _report(_api(self).prepare(query), "show_prepared")
@@ -138,8 +147,6 @@ class CommandKernel(Kernel):
 
         axs gc
         """
-        if not isinstance(yes, bool):
-            raise UsageError(f"--yes takes no value, not {yes!r}", "Write --yes+ to delete.")
         return _report(_api(self).gc(yes=yes), "show_garbage")
 
     @built_in()

@@ -10,6 +10,7 @@ from axs_core.cli.options import FLAGS
 from axs_core.errors import AxsError, UsageError
 from axs_core.language.query import Query
 from axs_core.reporter import Reporter
+from axs_core.resolve.catalog import STATES
 from axs_core.resolve.recipe import Recipe
 from axs_core.resolve.resolver import Resolution
 from axs_core.store.store import default_work_path
@@ -77,6 +78,8 @@ def _candidates(kernel: CommandKernel, steps: list[list[str]], word: str) -> lis
             names = [f"--{flag}" for flag in FLAGS]
         case []:
             names = list(receiver._actions())
+        case ["list", *_] if word.startswith("--state="):
+            names = [f"--state={state}" for state in STATES]
         case [action, *_] if word.startswith("--") and (found := receiver._action(action)):
             names = [f"--{option}" for option in found.defaults]
         case [action] if action in _TAKE_A_QUERY:

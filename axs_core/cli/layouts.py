@@ -134,6 +134,7 @@ def _explanation_branch(role: str, node: dict[str, Any]) -> Branch:
         how = "adopted for" if node["adopted"] else "made by"
         facts += [
             (how, f"{recipe['name']}, version {recipe['version']} ({recipe['digest'][:12]})"),
+            ("from", node["fetched_from"]),
             ("when", _period(node)),
             ("values", _pairs({k: v for k, v in node["parameters"].items() if v is not None})),
             *(("input", f"{i['path']} ({i['sha256'][:12]})") for i in node["inputs"].values()),

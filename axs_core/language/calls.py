@@ -175,6 +175,10 @@ def _bind(
             try:
                 bound[parameter] = receiver[parameter]
             except Missing as missing:
+                if parameter not in action.defaults and action.built_in:
+                    raise UsageError(
+                        f"{name} needs its {parameter}", f"See `axs help {name}`."
+                    ) from None
                 if parameter not in action.defaults:
                     raise Missing(f"{name} needs {parameter}: {missing.message}") from None
                 bound[parameter] = action.defaults[parameter]

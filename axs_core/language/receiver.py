@@ -68,6 +68,11 @@ class Receiver:
         except Missing as missing:
             raise Missing(f"{missing.message}, which {name} needs") from None
 
+    __iter__ = None  # Else Python would iterate by asking for parameters 0, 1, 2...
+
+    def __contains__(self, name: str) -> bool:
+        return any(self._definitions(name, scope_of(self).overrides))
+
     def call(
         self,
         action: str,
@@ -157,7 +162,7 @@ class Receiver:
         action = self._action(name)
         if action is None:
             hint = did_you_mean(name, self._actions()) or "`axs help` lists the actions."
-            if any(self._definitions(name, {})):
+            if name in self:
                 hint = f"It is a parameter: use `get {name}`."
             raise UsageError(f"{self} has no action {name}", hint)
         return action

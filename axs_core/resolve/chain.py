@@ -21,7 +21,6 @@ IN_USE = "in-use"  # The lock that productions share, and that `gc` needs to its
 
 Link = tuple[str, str]  # An identity, and the query that it is shown as.
 _chain: ContextVar[tuple[Link, ...] | None] = ContextVar("chain", default=None)
-_requested_depth: ContextVar[int] = ContextVar("requested depth", default=1)
 
 
 def current_chain() -> tuple[Link, ...]:
@@ -57,16 +56,9 @@ def producing(store: Store, identity: str, query: str) -> Iterator[None]:
         raise AxsError(f"cannot make {query}: {missing.message}", missing.hint) from None
 
 
-@contextmanager
-def as_requested() -> Iterator[None]:
-    """What the next production in the chain makes was asked for, though only as a need."""
-    with setting(_requested_depth, len(current_chain()) + 2):
-        yield
-
-
 def is_requested() -> bool:
     """Whether a user asked for the production now under way, so that `gc` leaves it alone."""
-    return len(current_chain()) <= _requested_depth.get()
+    return len(current_chain()) == 1
 
 
 def producer_lock(store: Store, identity: str, query: str) -> FileLock:

@@ -41,6 +41,7 @@ def explain(entry: Entry, explained: set[Entry] | None = None) -> dict[str, Any]
         **summary,
         **{key: record.get(key) for key in _SHOWN},
         "inputs": inputs,
+        "fetched_from": entry.own_data().get("fetched_from"),
         "warnings": [caveat["message"] for caveat in record.get("caveats", ())],
         "dependencies": dependencies,
     }

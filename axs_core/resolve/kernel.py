@@ -149,6 +149,21 @@ class Entry(stored.Entry, Searches):
         conditions = [Condition(name, "=", self[name]) for name in given]
         return find_or_produce(self.recipe(), conditions, self.get_kernel(), fresh)
 
+    def _refuse_removal(self) -> None:
+        from axs_core.resolve.catalog import state_of
+
+        super()._refuse_removal()
+        try:
+            is_running = (
+                "__format" in self.own_data()
+                and not self.is_complete
+                and state_of(self)[0] == "running"
+            )
+        except AxsError:
+            return  # An entry that cannot be read must still be removable.
+        if is_running:
+            raise AxsError(f"{self} is being made", "Stop its program first, or add --force+.")
+
     def _search_root(self) -> Entry:
         if self is not self._store._work and not self.is_collection:
             raise UsageError(

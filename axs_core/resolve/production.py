@@ -11,7 +11,7 @@ from axs_core.errors import AxsError, NoAnswer, ProgramFailed
 from axs_core.language.query import Condition, Query
 from axs_core.reporter import format_duration
 from axs_core.resolve.answers import ExactSearch
-from axs_core.resolve.chain import as_requested, is_requested, producer_lock, producing
+from axs_core.resolve.chain import is_requested, producer_lock, producing
 from axs_core.resolve.interpreter import Interpreter, interpreter_for
 from axs_core.resolve.invocation import Invocation
 from axs_core.resolve.needs import Needs
@@ -21,7 +21,7 @@ from axs_core.resolve.remarks import remark_on_answer, remark_on_near_misses
 from axs_core.resolve.request import Request
 from axs_core.resolve.result import REQUEST_FILE, RESULT_FILE, Result
 from axs_core.resolve.templates import fill
-from axs_core.resolve.workspace import claim_directory, move_into, results_collection
+from axs_core.resolve.workspace import claim_directory, keep, move_into, results_collection
 from axs_core.store.files import DATA_FILE, cannot_write, write_object
 from axs_core.store.locks import FileLock
 
@@ -69,14 +69,22 @@ class Production:
 
     def prepare(self) -> dict[str, Entry]:
         """Make the dependencies only, and return them by name."""
-        with as_requested(), producing(self._kernel, self._request.key, str(self._request.query)):
+        with producing(self._kernel, self._request.key, str(self._request.query)):
             self._meet_needs()
         entries = {name: need and need.entry for name, need in self.needs.met.items()}
         entries = {"python": self._interpreter.entry, **entries}
-        return {name: entry for name, entry in entries.items() if entry}
+        prepared = {name: entry for name, entry in entries.items() if entry}
+        for entry in prepared.values():
+            keep(entry)
+        return prepared
 
     def adopt(self, path: str) -> Entry:
         """Register the user's own file or folder as the result."""
+        recipe = self._request.recipe
+        if recipe.spec["adopt"] is None:
+            raise AxsError(f"cannot adopt {path}: {recipe.name} has no way to check such files")
+        if not (recipe.spec["adopt"] or recipe.spec["outputs"]):
+            self._kernel._reporter.warn(f"{recipe.name} has no check, so {path} is taken on trust")
         if not os.path.exists(path):
             raise AxsError(f"cannot adopt {path}: there is no such file or folder")
         results = results_collection(self._kernel).directory

@@ -55,6 +55,8 @@ class Program:
             status = child.wait()
         if status:
             failure = _failure(self.task, status, log.name)
+            if status > 0 and tail:
+                failure.message += f": {tail[-1].strip()[:300]}"
             failure.log_tail = "\n".join(tail)
             log.write(f"axs: {failure.message}\n")
             raise failure

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from axs_core.store.entry import Entry
 
+DAMAGE_MARKER = ".damaged"
 _FILES_CHECKED_ON_A_HIT = 100
 
 
@@ -48,6 +49,8 @@ def damage(entry: Entry, record: dict[str, Any]) -> str | None:
 def altered_file(entry: Entry, record: dict[str, Any], names: Iterable[str]) -> str | None:
     """A quick look: a file is read again only if its time of change is not the recorded one."""
     store = entry.get_kernel()
+    if os.access(entry.get_path(DAMAGE_MARKER), os.F_OK):
+        return "`verify` found it damaged"
     for name in list(names)[:_FILES_CHECKED_ON_A_HIT]:
         path, recorded = entry.get_path(name), record["files"][name]
         try:

@@ -67,7 +67,7 @@ class RecipeReader:
             "requirements": [_requirement(node) for node in _list(field("requirements"))],
             "check": _command(fields["check"], "check", known, set()) if "check" in fields else [],
             "run": _command(fields["run"], "run", known, set(cases)),
-            "adopt": _command(fields["adopt"], "adopt", known, set()) if "adopt" in fields else [],
+            "adopt": _adoption(field("adopt"), known),
             "classic_name": _typed(field("classic_name"), "classic_name", "str", default=None),
             "outputs": [_template(node, known, set()) for node in _list(field("outputs"))],
             "parents": [node.text("a parent") for node in _list(field("parents"))],
@@ -204,6 +204,13 @@ def _command(node: Node, what: str, names: set[str], needs: set[str]) -> list[st
             'For example: ["${python}", "${recipe}/main.py"]',
         )
     return [_template(item, names, needs) for item in node.value]
+
+
+def _adoption(node: Node, names: set[str]) -> list[str] | None:
+    """The command that checks adopted files, which may be empty; None if adoption is refused."""
+    if isinstance(node.value, list):
+        return _command(node, "adopt", names, set())
+    return [] if _typed(node, "adopt", "bool", default=True) else None
 
 
 def _when(node: Node, values: set[str]) -> str:

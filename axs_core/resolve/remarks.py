@@ -10,7 +10,7 @@ from axs_core.language.expressions import evaluate
 from axs_core.language.query import Query
 from axs_core.resolve.answers import first_match
 from axs_core.resolve.credentials import public
-from axs_core.resolve.provenance import altered_file, provenance_of, this_host
+from axs_core.resolve.provenance import altered_file, damage, provenance_of, this_host
 from axs_core.store.digests import content_digest, content_stamp
 from axs_core.store.files import RECIPE_FILE
 from axs_core.store.terms import RULES
@@ -73,8 +73,16 @@ def staleness(entry: Entry, visited: frozenset[Entry] = frozenset()) -> str | No
         if dependency is None:
             continue  # Deleting a checkpoint to free space does not make its results wrong.
         newest = _newest_remake(dependency)
-        if (provenance_of(newest) or {}).get("content") != known.get("content"):
+        made = provenance_of(newest)
+        if (made or {}).get("content") != known.get("content"):
             return f"its dependency {name} has been made again, with another outcome"
+        if (
+            made
+            and made.get("adopted")
+            and os.path.exists(newest.call("get_path"))
+            and (reason := damage(newest, made))
+        ):
+            return f"the files adopted as its {name} are not what they were: {reason}"
         if reason := staleness(newest, visited | {entry}):
             return f"its dependency {newest.get_name()} has to be made again first, since {reason}"
     return None

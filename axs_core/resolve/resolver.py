@@ -99,6 +99,11 @@ def resolve(
     if entry is None and may_produce:
         entry = resolution.make(produce if isinstance(produce, dict) else {}, fresh)
         root.get_kernel().settle_index()
+    elif entry is None and resolution.request:
+        try:
+            resolution.request.refuse_if_unmakeable()
+        except AxsError as mistake:  # A probe still gives None, but not for a typo unremarked.
+            root.get_kernel()._reporter.warn(f"{mistake.message}. {mistake.hint}".strip())
     if entry and resolution.request:
         entry.read_with(resolution.request.reading_values)
     return entry

@@ -66,10 +66,13 @@ class Result:
             names += [os.path.join(reported["file_name"], name).rstrip("/") for name in inside]
         self._check_report(reported)
         files = {name: self._describe_file(name, known_digests.get(name)) for name in names}
+        outcome = {name: file["sha256"] for name, file in files.items()}
+        if "file_name" in reported:
+            outcome.pop(RESULT_FILE, None)  # It may say no more than which mirror was used.
         self._record |= {
             "finished": _now(),
             "files": files,
-            "content": text_digest(json.dumps({n: file["sha256"] for n, file in files.items()})),
+            "content": text_digest(json.dumps(outcome)),
             "caveats": [self._read_caveat(caveat) for caveat in caveats],
         }
         return self._data(reported, completed=timestamp())

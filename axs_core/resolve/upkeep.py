@@ -6,44 +6,64 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from axs_core.errors import NoAnswer
+from axs_core.errors import AxsError, NoAnswer
 from axs_core.language.query import Query
 from axs_core.resolve.catalog import describe_entry, lock_of, size_of, state_of, user_entries
 from axs_core.resolve.chain import IN_USE, lock_path
 from axs_core.resolve.kernel import Entry, Kernel
-from axs_core.resolve.provenance import provenance_of
-from axs_core.resolve.workspace import FAILED_FOLDER, RESULTS
+from axs_core.resolve.provenance import DAMAGE_MARKER, provenance_of
+from axs_core.resolve.workspace import FAILED_FOLDER, RESULTS, kept_marker
 from axs_core.store.digests import file_digest
+from axs_core.store.files import write_object
 from axs_core.store.locks import if_free, is_held
 
 Rows = list[dict[str, Any]]
 _DAY_SECONDS = 86_400
 
 
-def stale(kernel: Kernel, query: Query) -> Rows:
-    entries = [entry for entry in user_entries(kernel, query) if provenance_of(entry)]
+def _chosen(kernel: Kernel, selection: Query | Entry) -> list[Entry]:
+    found = user_entries(kernel, selection) if isinstance(selection, Query) else [selection]
+    entries = [entry for entry in found if entry.is_complete]
+    if selection and not entries:
+        raise NoAnswer(f"no finished entry matches {selection}", "`axs list` shows what exists.")
+    return entries
+
+
+def stale(kernel: Kernel, selection: Query | Entry) -> Rows:
+    entries = [entry for entry in _chosen(kernel, selection) if provenance_of(entry)]
     return [describe_entry(e) for e in entries if state_of(e)[0] in ("stale", "damaged")]
 
 
-def verify(kernel: Kernel, query: Query) -> Rows:
+def verify(kernel: Kernel, selection: Query | Entry) -> Rows:
     """Read every file again. `ok` is None for an entry that has no checksums to compare."""
-    entries = [entry for entry in user_entries(kernel, query) if entry.is_complete]
-    if query and not entries:
-        raise NoAnswer(f"no finished entry matches {query}", "`axs list` shows what exists.")
+    entries = _chosen(kernel, selection)
     rows = [
         {"name": entry.get_name(), "ok": False, "files": 0, "problems": [cause]}
-        for entry, cause in ({} if query else kernel._unreadable).items()
+        for entry, cause in ({} if selection else kernel._unreadable).items()
     ]
     for entry in entries:
         record = provenance_of(entry)
         files = record["files"] if record else {}
         problems = [p for name, file in files.items() if (p := _problem(entry, name, file))]
         ok = not problems if record else None
+        if record:
+            _leave_verdict(entry, problems)
         rows.append({"name": entry.get_name(), "ok": ok, "files": len(files), "problems": problems})
     return rows
+
+
+def _leave_verdict(entry: Entry, problems: list[str]) -> None:
+    """Beside the files, so that other nodes, with caches of their own, learn of the damage too."""
+    marker = entry.get_path(DAMAGE_MARKER)
+    with suppress(OSError, AxsError):  # The collection may be read-only.
+        if problems:
+            write_object(marker, {"problems": problems})
+        else:
+            os.unlink(marker)
 
 
 def _problem(entry: Entry, name: str, recorded: dict[str, Any]) -> str | None:
@@ -87,7 +107,7 @@ def _dispose(item: _Litter, delete: bool) -> dict[str, Any]:
             item.entry._reload_if_changed()  # It may have been finished since it was listed.
             is_free = is_free and item.entry.is_complete == was_complete
         if is_free and item.entry:
-            item.entry.remove()
+            item.entry.remove(force=True)
         elif is_free:
             shutil.rmtree(item.path)
     return row | {"deleted": is_free}
@@ -111,6 +131,7 @@ def _unused_dependencies(kernel: Kernel, entries: list[Entry]) -> Iterator[_Litt
     records = {str(entry.get_name()): provenance_of(entry) or {} for entry in entries}
     finished = {str(entry.get_name()): entry for entry in entries if entry.is_complete}
     pending = [n for n, r in records.items() if r.get("is_requested", True) or n not in finished]
+    pending += [name for name, entry in finished.items() if os.path.exists(kept_marker(entry))]
     used = set(pending)
     while pending:
         record = records.get(pending.pop(), {})

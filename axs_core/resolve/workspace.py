@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from axs_core.errors import AxsError
 from axs_core.resolve.request import Request
-from axs_core.store.files import DATA_FILE, read_object
+from axs_core.store.files import DATA_FILE, read_object, write_object
 
 if TYPE_CHECKING:
     from axs_core.resolve.kernel import Entry, Kernel
@@ -42,7 +42,7 @@ def claim_directory(results: Entry, request: Request, identity: str, resume: boo
     base = os.path.join(results.directory, f"{_slug(request)}-{identity[:10]}")
     for number in count(1):
         directory = base if number == 1 else f"{base}-{number}"
-        if not _is_kept(directory):
+        if not _is_finished(directory):
             break
     if os.path.isdir(directory) and not resume:
         # The last failed attempt is set aside whole: it may hold the logs of several days.
@@ -52,6 +52,15 @@ def claim_directory(results: Entry, request: Request, identity: str, resume: boo
         os.rename(directory, kept)
     os.makedirs(directory, exist_ok=True)
     return directory
+
+
+def keep(entry: Entry) -> None:
+    """Mark a dependency as asked for, so that `gc` leaves it. The entry itself does not change."""
+    write_object(kept_marker(entry), {})
+
+
+def kept_marker(entry: Entry) -> str:
+    return os.path.join(entry.get_kernel()._work_path, ".kept", str(entry.get_name()))
 
 
 def move_into(collection: Entry, directory: str, name: str) -> str:
@@ -66,7 +75,7 @@ def move_into(collection: Entry, directory: str, name: str) -> str:
     return target
 
 
-def _is_kept(directory: str) -> bool:
+def _is_finished(directory: str) -> bool:
     try:
         return bool(read_object(os.path.join(directory, DATA_FILE)).get("__completed", True))
     except FileNotFoundError:

@@ -152,10 +152,8 @@ class Entry(StoredEntry):
 
         if self._store._is_part_of_axs(self):
             raise AxsError(f"cannot remove {self}, which is part of axs itself")
-        if force is not True and os.path.exists(os.path.join(str(self._path), RECIPE_FILE)):
-            raise AxsError(
-                f"{self} is a recipe, not one of its results", "To delete its source, add --force+."
-            )
+        if force is not True:
+            self._refuse_removal()
         # The data file goes first, so that half a directory never passes for a result.
         with suppress(FileNotFoundError):
             os.unlink(self._data_file())
@@ -184,6 +182,12 @@ class Entry(StoredEntry):
     def is_collection(self) -> bool:
         tags = self.own_data().get("tags")
         return isinstance(tags, list) and "collection" in tags
+
+    def _refuse_removal(self) -> None:
+        if os.path.exists(os.path.join(str(self._path), RECIPE_FILE)):
+            raise AxsError(
+                f"{self} is a recipe, not one of its results", "To delete its source, add --force+."
+            )
 
     def _mark_modified(self) -> None:
         if self._data_stamp is not None:

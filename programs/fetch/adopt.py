@@ -13,7 +13,7 @@ from programs.protocol import Failure, read_request, write_result
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=["file", "checkpoint"])
+    parser.add_argument("kind", choices=["file", "file-or-folder", "checkpoint"])
     parser.add_argument("--md5", help="the published checksum of the file")
     parser.add_argument("--model-type", help="what the checkpoint's config.json must say")
     arguments = parser.parse_args()
@@ -28,6 +28,10 @@ def main() -> None:
                 raise Failure(f"{path} holds a {found} model, not a {wanted} one.")
         return
 
+    if arguments.kind == "file-or-folder" and path.is_dir() and not asked_for(request):
+        if not any(path.iterdir()):
+            raise Failure(f"{path} is empty.")
+        return
     if not path.is_file() or not path.stat().st_size:
         raise Failure(f"{path} is empty, or is not a file.")
     expected = {"md5": arguments.md5} if arguments.md5 else asked_for(request)

@@ -92,6 +92,13 @@ class Download:
                 f"{shown(mirrored(self.url))} answered with a web page, not {self.target.name}: "
                 "perhaps an error or a login form. If it is the right file, give its sha256."
             )
+        if stream.is_compressed and not self.expected and not self.target.name.endswith("gz"):
+            raise Failure(
+                f"{shown(mirrored(self.url))} came compressed, so it is not {self.target.name}. "
+                f"Ask with file_path={self.target.name}.gz, and unpack that with `extracted`."
+            )
+        if stream.size is None and not self.expected:
+            say(f"warning: {self.target.name} has no size or checksum to reveal a cut")
         if stream.offset == 0:
             self._sums = Checksums()
             self._part.write_bytes(b"")

@@ -16,7 +16,10 @@ _GIVE_UP_ON_A_STALL = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60
 
 def main() -> None:
     request = read_request()
-    commit = check_out(with_credentials(request, "url"), request["checkout"], Path("repo"))
+    if adopted := request.get("adopted"):
+        commit = _require_checked_out(request["checkout"], Path(adopted))
+    else:
+        commit = check_out(with_credentials(request, "url"), request["checkout"], Path("repo"))
     name = re.split("[/:]", request["url"].rstrip("/"))[-1].removesuffix(".git")
     write_result({"file_name": "repo", "commit": commit, "repo_name": request["repo_name"] or name})
 
@@ -52,12 +55,30 @@ def clone(url: str, revision: str | None, folder: Path) -> str:
     return _git(folder, "rev-parse", "HEAD").stdout.strip()
 
 
+def _require_checked_out(revision: str, folder: Path) -> str:
+    if not (folder / ".git").exists():
+        raise Failure(f"{folder} is not the top of a git working tree.")
+    head, wanted = (
+        _git(
+            folder, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}"
+        ).stdout.strip()
+        for name in ("HEAD", revision)
+    )
+    if not head or head != wanted:
+        raise Failure(f"{folder} is at {head or 'no commit'}, not at {revision}.")
+    if _git(folder, "diff", "--quiet", "HEAD").returncode:
+        raise Failure(f"{folder} has changes that are not committed.")
+    return head
+
+
 def _source(url: str, revision: str) -> str:
     source = mirrored(url)
     if not shutil.which("git"):
         raise Failure("git is not installed.")
     if revision.startswith("-") or source.startswith("-"):
         raise Failure(f"{shown(source)} at {revision} is no repository and revision.")
+    if ":" not in source and not source.startswith("/"):
+        raise Failure(f"{source} is a relative path. Give a URL or an absolute path.")
     if not source.startswith(("file:", "/")):
         refuse_if_offline(shown(source))
     return source

@@ -151,7 +151,7 @@ def _fetch_checkpoint(
         for name in _TOKENIZER_FILES:
             Download(f"{tokenizer_url}/{name}", folder / name).run()
     require_complete(folder)
-    write_result({"file_name": str(folder), "source": shown(mirrored(base))}, (), digests)
+    write_result({"file_name": str(folder), "fetched_from": shown(mirrored(base))}, (), digests)
 
 
 def _access(metadata: str) -> dict[str, str] | None:

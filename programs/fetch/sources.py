@@ -36,6 +36,7 @@ class Stream:
     size: int | None  # Of the whole file.
     version: str  # Changes when the file does. Empty if the source does not say.
     is_html: bool = False
+    is_compressed: bool = False  # In transit, although we asked for it not to be.
 
 
 @contextmanager
@@ -79,7 +80,7 @@ def _get(
         secrets["Authorization"] = authorization
     url = re.sub(r"^(\w+://)[^/]*@", r"\1", url)
     home = urlsplit(url)[:2]
-    timeout = float(os.environ.get("AXS_DOWNLOAD_TIMEOUT") or 60)
+    timeout = _timeout()
     for _ in range(_MAX_REDIRECTS):
         response = pool_for(url).request(
             "GET",
@@ -98,6 +99,13 @@ def _get(
     raise Failure(f"{shown(url)} redirects more than {_MAX_REDIRECTS} times.")
 
 
+def _timeout() -> float:
+    text = os.environ.get("AXS_DOWNLOAD_TIMEOUT", "").strip().removesuffix("s") or "60"
+    if not re.fullmatch(r"\d+(\.\d+)?", text) or not float(text):
+        raise Failure(f"AXS_DOWNLOAD_TIMEOUT is a number of seconds above 0, not {text!r}.")
+    return float(text)
+
+
 def _stream_of(response: urllib3.BaseHTTPResponse, url: str, offset: int) -> Stream:
     headers, status = response.headers, response.status
     etag = headers.get("ETag", "")
@@ -107,7 +115,10 @@ def _stream_of(response: urllib3.BaseHTTPResponse, url: str, offset: int) -> Str
     if status == 200:
         length = headers.get("Content-Length", "")
         is_html = headers.get("Content-Type", "").startswith("text/html")
-        return Stream(blocks, 0, int(length) if length.isdecimal() else None, version, is_html)
+        is_compressed = headers.get("Content-Encoding", "identity").lower() != "identity"
+        return Stream(
+            blocks, 0, int(length) if length.isdecimal() else None, version, is_html, is_compressed
+        )
     if status == 206 and span and span[1] == str(offset):
         return Stream(blocks, offset, int(span[2]), version)
     if status == 416 and span and int(span[2]) == offset:
@@ -125,14 +136,16 @@ class CannotResume(Interruption):
 
 
 def local_path(file_url: str) -> str:
-    return url2pathname(re.sub(r"(?i)^file:(//(localhost)?)?", "", file_url))
+    return url2pathname(re.sub(r"(?i)^file:(//(localhost)?)?", "", file_url).partition("?")[0])
 
 
 @contextmanager
 def _open_file(url: str, offset: int, version: str) -> Iterator[Stream]:
     path = local_path(url)
     if not os.path.isabs(path) or not os.path.isfile(path):
-        raise Failure(f"there is no file {path}. Write file:///ABSOLUTE/PATH.")
+        raise Failure(
+            f"there is no file {path}." + " Write file:///ABSOLUTE/PATH." * (path[:1] != "/")
+        )
     with open(path, "rb") as file:
         status = os.fstat(file.fileno())
         current = f"{status.st_size}:{status.st_mtime_ns}"

@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from programs.fetch.checksums import asked_for
 from programs.fetch.download import Download
-from programs.fetch.network import mirrored
+from programs.fetch.network import mirrored, shown
 from programs.fetch.sources import local_path
 from programs.protocol import ProgressMeter, read_request, with_credentials, write_result
 
@@ -32,5 +32,5 @@ def main() -> None:
     url = with_credentials(request, "url")
     digests = Download(url, Path(file_name), expected, on_progress=meter.update_of).run()
     sources = [local_path(url)] if urlsplit(url).scheme == "file" and mirrored(url) == url else []
-    result = {"file_name": file_name, **digests, **expected}
+    result = {"file_name": file_name, "fetched_from": shown(mirrored(url)), **digests, **expected}
     write_result(result, (), {file_name: digests["sha256"]}, sources)

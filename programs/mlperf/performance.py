@@ -91,7 +91,9 @@ def _causes(log: DetailLog, sample_count: int) -> list[str]:
     """LoadGen can say VALID and log errors too. Those count here, as they do for the checker."""
     values, causes = log.values, []
     if values.get("result_min_duration_met") is False:
-        causes.append("it ended before the minimum duration; raise loadgen_target_qps")
+        is_paced = values["effective_scenario"] != "SingleStream"
+        cure = "raise loadgen_target_qps" if is_paced else "lower loadgen_target_latency"
+        causes.append(f"it ended before the minimum duration; {cure}")
     if values.get("result_min_queries_met") is False:
         causes.append("it ended before the minimum number of queries")
     if values.get("result_perf_constraints_met") is False:

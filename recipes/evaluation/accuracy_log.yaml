@@ -12,3 +12,4 @@ needs:
     - path: ${tokenizer_path}
     - query: downloaded,hf_model,repo_id=${tokenizer_path},tokenizer_only+
 outputs: [result.json]
+adopt: false

@@ -1,5 +1,6 @@
 # What every LoadGen run has, whichever system is under test.
 requirements: [mlcommons-loadgen==6.0.17]
+adopt: false
 parents: [loadgen_run]
 exclusive: loadgen_mode=PerformanceOnly
 check: ["${python}", "${programs}", mlperf.check]

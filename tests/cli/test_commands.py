@@ -91,7 +91,9 @@ def test_verify_finds_rot_that_no_stat_shows_and_the_entry_stops_answering(axs, 
     path.write_text("eno")
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert re.search("damaged +2 +f has changed", axs.run("verify", status=1).stdout)
+    assert axs.probe("part", env={"AXS_CACHE_DIR": axs.home / "another node"}) is None
     assert axs.path("part").read_text() == "one"
+    assert [row["ok"] for row in axs("verify", axs.name("part"))] == [True]
     assert "no finished entry matches" in axs.fails("verify", "unicorn")
 
 
@@ -126,6 +128,7 @@ def test_gc_leaves_work_in_progress_and_what_it_may_need(axs, chain):
     with axs.start("byquery", "top") as child:
         wait_until(lambda: axs.starts("slow") and axs.probe("part"))
         assert axs("gc", "--yes+") == []
+        assert "is being made" in axs.fails("byname", axs("list", "slow")[0]["name"], ",", "remove")
         release.touch()
         child.communicate(timeout=30)
     assert child.returncode == 0
@@ -169,6 +172,7 @@ def test_an_adopted_checkpoint_cancels_the_download(axs, tiny_mixtral, tiny_llam
 def test_what_cannot_be_adopted(axs, chain):
     assert "no such file" in axs.fails("adopt", "part", "absent")
     assert "where axs deletes things" in axs.fails("adopt", "part,n=b", axs.path("part"))
+    assert "no way to check" in axs.fails("adopt", "python_env,requirements:=six", axs.home)
     axs.recipe("logs", "provides: logs\noutputs: [a.log]")
     assert "it lacks a.log" in axs.fails("adopt", "logs", axs.work / "logs")
 
@@ -221,3 +225,24 @@ def test_a_lost_log_is_announced_and_reruns_nothing(axs, chain):
     axs.path("whole", "result.json").unlink()
     assert "its result.json is gone" in axs.run("byquery", "whole").stderr
     assert (axs.states("whole"), len(axs.starts("whole"))) == (["damaged"], 1)
+
+
+def test_prepare_protects_a_dependency_that_was_there_already(axs, chain):
+    axs.name("whole")
+    axs("prepare", "whole")
+    axs("byquery", "whole", ",", "remove")
+    assert axs("gc") == []
+
+
+def test_a_change_to_adopted_files_makes_what_used_them_stale(axs, chain):
+    mine = write(axs.home / "mine", "one")
+    assert "taken on trust" in axs.run("adopt", "part", mine).stderr
+    axs.name("whole")
+    mine.write_text("three")
+    assert "are not what they were" in axs.run("byquery", "whole").stderr
+    assert axs("why", "whole")["state"] == "stale"
+
+
+def test_a_probe_with_a_typo_says_so(axs, chain):
+    done = axs.run("byquery", "part,nn=1", "---")
+    assert (done.stdout, "has no parameter nn" in done.stderr) == ("None\n", True)

@@ -111,3 +111,9 @@ def test_a_large_download_takes_little_memory(axs, server):
     assert int(subprocess.check_output(command, env=axs.env).split()[-1]) < 100_000
     assert os.path.getsize(axs.path(query)) == 400_000_000
     axs("byquery", query, ",", "remove")
+
+
+def test_a_working_tree_is_adopted_only_at_its_commit(axs, repository):
+    url, (old, new) = repository
+    assert f"not at {old}" in axs.fails("adopt", f"git_repo,url={url},checkout={old}", "lab.git")
+    assert axs("adopt", f"git_repo,url={url},checkout=new", "lab.git", ",", "get", "commit") == new

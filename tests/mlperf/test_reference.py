@@ -29,8 +29,9 @@ def test_both_systems_give_the_same_text(axs, task, scenario):
     reference = f"{base},loadgen_scenario={scenario},framework=reference,inference_path={checkout}"
     theirs, ours = responses(axs, reference), responses(axs, f"{base},framework=torch")
     assert axs.get(reference, "log_dtype") == ("int64" if scenario == "Offline" else "int32")
-    if (task, scenario) == ("llama2", "Server") and theirs != ours:
-        assert all(text and mine.endswith(text) for text, mine in zip(theirs, ours, strict=True))
+    if (task, scenario) == ("llama2", "Server"):  # There, the reference drops each first token.
+        pairs = zip(theirs, ours, strict=True)
+        assert all(0 < len(text) < len(mine) and mine.endswith(text) for text, mine in pairs)
     else:  # With this tokenizer, the reference does not stop at a code fence.
         assert ["".join(text.partition("\n```\n")[:2]) for text in theirs] == ours
 

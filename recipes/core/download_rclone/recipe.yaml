@@ -7,3 +7,4 @@ parameters:
 resumable: true
 check: ["${python}", "${programs}", fetch.rclone, check]
 run: ["${python}", "${programs}", fetch.rclone]
+adopt: ["${python}", "${programs}", fetch.adopt, file-or-folder]

@@ -6,3 +6,4 @@ parameters:
   archive_format: {default: null, identity: false, help: "Accepted, and not needed."}
 classic_name: extracted_${archive_path}
 run: ["${python}", "${programs}", fetch.extract]
+adopt: false

@@ -5,3 +5,4 @@ parameters:
   checkout: {default: HEAD, help: "A commit, tag or branch. The result records the commit."}
   repo_name: {detected: true, help: A name to find it by. By default the URL's last part.}
 run: ["${python}", "${programs}", fetch.git]
+adopt: ["${python}", "${programs}", fetch.git]

@@ -4,3 +4,4 @@ parameters:
   requirements: {type: list, help: "As pip takes them: requirements:=six==1.17.0:idna"}
   python_version: {default: null, help: "If given, it must be that of the Python that runs axs."}
 run: ["${python}", "${programs}", fetch.python_env]
+adopt: false

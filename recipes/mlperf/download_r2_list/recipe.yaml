@@ -4,3 +4,4 @@ parameters:
   r2_list: {help: "The URL of NAME.uri, beside which is NAME.md5."}
 resumable: true
 run: ["${python}", "${programs}", fetch.r2, "${r2_list}"]
+adopt: false
