@@ -49,8 +49,10 @@ def parse_pipeline(words: list[str]) -> list[Any]:
         step = []
     if step:
         pipeline.append(_parse_step(step))
-    elif words:
+    elif words and (words[-1] != "," or not any(pipeline)):
         raise UsageError(f"the command ends with {words[-1]!r}", "Put an action after it.")
+    while pipeline and not (pipeline[-1] and isinstance(pipeline[-1], list)):
+        pipeline.pop()  # A stray comma at the end changes nothing.
     return pipeline
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from axs_core.errors import AxsError, NoAnswer
@@ -41,16 +43,29 @@ def run_rule(
         data["__cumulative_param_names"] = list(data)
         outer = current_attempt.get()
         attempt = Attempt((*(outer.queries if outer else ()), query), [lock])
-        try:
-            with setting(current_attempt, attempt):
+        with _hiding_leftovers(root, query), setting(current_attempt, attempt):
+            try:
                 product = run_pipeline(rule.advertiser, pipeline, data)
-        except NoAnswer:
-            return None
-        if product is not None:
-            attempt.refuse_dropped_failures()
-        if not product:
-            return None
-        return _complete(product, rule, query, inherited)
+            except NoAnswer:
+                return None
+            if product is not None:
+                attempt.refuse_dropped_failures()
+            return _complete(product, rule, query, inherited) if product else None
+
+
+@contextmanager
+def _hiding_leftovers(root: Entry, query: Query) -> Iterator[None]:
+    """What a failing rule saved without a `__query` would otherwise pass for its product."""
+    created = root.get_kernel()._created
+    known_before = set(created)
+    try:
+        yield
+    except BaseException:
+        for entry in created - known_before:
+            assert isinstance(entry, type(root))
+            if "__completed" not in entry.own_data() and satisfies(entry, query):
+                entry.save(completed=False)
+        raise
 
 
 def _pipeline_data(

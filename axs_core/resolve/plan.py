@@ -58,11 +58,10 @@ class _Planner:
             return self._visit_recipe(resolution.request, chain), None
         if not (rules := resolution.rules()):
             raise no_answer(resolution.root, query, declined=[])
-        # What a classic rule needs is known only once it runs.
-        size = None if _FETCHING_TAGS & set(query.tags) else 0
-        return _node(
-            query, "to make", recipe=rules[0].advertiser.get_name(), download_size=size
-        ), None
+        resolution.remark_on_outranked_recipe(rules)
+        # What a classic rule needs, and so downloads, is known only once it runs.
+        maker = rules[0].advertiser.get_name()
+        return _node(query, "to make", recipe=maker, download_size=None), None
 
     def _visit_recipe(self, request: Request, chain: tuple[str, ...]) -> Node:
         recipe, key = request.recipe, f"{request.key} {request.labels}"

@@ -147,7 +147,8 @@ class Production:
                 self._invocation.run(argv, directory, lock)
             if request.recipe.spec["classic_name"] and not adopted:
                 results = self._kernel.work_collection()
-                directory = result.directory = move_into(results, directory, self._classic_name())
+                directory = move_into(results, directory, self._classic_name())
+                result.moved_to(directory)
             finished = result.finished(self._invocation.outputs(), self._invocation.scrub)
             write_object(os.path.join(directory, DATA_FILE), finished)
         except ProgramFailed as failure:

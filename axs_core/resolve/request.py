@@ -151,7 +151,8 @@ class Request:
                     )
         for name, path in self.input_paths.items():
             if not (os.path.isfile(path) or os.path.isdir(path)):
-                raise UsageError(f"{name}: there is no file or folder {path}", "Check the path.")
+                failure = NoAnswer if self.recipe.spec["classic_name"] else UsageError
+                raise failure(f"{name}: there is no file or folder {path}", "Check the path.")
 
     def _affects_result(self, key: str) -> bool:
         return key not in self.recipe.parameters or self.recipe.parameters[key].identity

@@ -41,6 +41,7 @@ class Resolution:
     def make(self, extras: dict[str, Any], fresh: bool) -> Entry:
         """Try each rule that matches. Raises NoAnswer if none gives anything."""
         rules = self.rules(thorough=fresh)  # Otherwise `find` has only just checked everything.
+        self.remark_on_outranked_recipe(rules)
         for rule in rules:
             if rule.advertiser.is_recipe:
                 from axs_core.resolve.production import Production
@@ -54,6 +55,20 @@ class Resolution:
             if entry := run_rule(self.root, rule, self.query, extras, self._inherited, fresh):
                 return entry
         raise no_answer(self.root, self.query, declined=rules)
+
+    def remark_on_outranked_recipe(self, rules: list[Rule]) -> None:
+        """A classic rule takes any parameter, and does nothing with one that it does not know."""
+        kernel = self.root.get_kernel()
+        recipe = next((rule.advertiser for rule in rules if rule.advertiser.is_recipe), None)
+        if (
+            recipe
+            and not rules[0].advertiser.is_recipe
+            and not kernel._is_part_of_axs(rules[0].advertiser)
+        ):
+            kernel._reporter.warn(
+                f"{rules[0]} takes this query in place of the recipe {recipe.get_name()}, "
+                "whose own parameters it may ignore"
+            )
 
     def recipe_request(self, verb: str) -> Request:
         """For what can be done only with the recipe that would make the answer."""

@@ -45,6 +45,11 @@ class Result:
     def __post_init__(self) -> None:
         self._record = self._opening_record()
 
+    def moved_to(self, directory: str) -> None:
+        self.directory = directory
+        for name, path in self.request.input_paths.items():
+            self._record["inputs"][name]["path"] = self._stored_path(path)
+
     def unfinished(self) -> dict[str, Any]:
         return self._data({}, completed=False)
 

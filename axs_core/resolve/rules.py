@@ -28,6 +28,15 @@ class Rule:
     def __str__(self) -> str:
         return f"{self.advertiser.get_name()} ({self.conditions})"
 
+    @property
+    def rank(self) -> tuple[int, int]:
+        """More conditions rank higher. In a core rule, `url.` only says what it cannot do without,
+        and must not lift it over a collection's own rule for something particular.
+        """
+        is_core = self.advertiser._container is self.advertiser.get_kernel().core_collection()
+        mere_needs = sum(condition.op == "." for condition in self.conditions) if is_core else 0
+        return len(self.conditions) - mere_needs, mere_needs
+
     def objections(self, query: Query) -> list[str]:
         """Why the rule cannot make what the query asks for. Empty if it matches."""
         if self.advertiser.is_recipe:
@@ -97,7 +106,7 @@ def rules_of(entry: Entry) -> list[Rule]:
 
 
 def best_first(rules: list[Rule], query: Query) -> list[Rule]:
-    """The rules that match: most conditions first, then in walk order."""
+    """The rules that match: highest rank first, then in walk order."""
     tags = set(query.tags)
     matching = [r for r in rules if tags.issuperset(r.conditions.tags) and not r.objections(query)]
-    return sorted(matching, key=lambda rule: -len(rule.conditions)) if tags else []
+    return sorted(matching, key=lambda rule: rule.rank, reverse=True) if tags else []

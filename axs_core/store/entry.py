@@ -108,6 +108,8 @@ class Entry(StoredEntry):
         elif "__query" in data:
             data.setdefault("__completed", False)
         write_object(self._data_file(), to_references(data))
+        if self._data_stamp is None:
+            self._store._created.add(self)
         self._data_stamp = ""
         self._store._modified.discard(self)
         self._store._register(self)
@@ -177,6 +179,12 @@ class Entry(StoredEntry):
         entry = self._store.fresh_entry(own_data=own_data)
         entry._container = self
         return entry if name is None else entry.set_path(name)
+
+    @built_in()
+    def add_entry_path(self, new_entry_path: str) -> Self:
+        """List the entry in that directory in this collection."""
+        self._store.bypath(new_entry_path).attach(self)
+        return self
 
     @property
     def is_collection(self) -> bool:

@@ -55,6 +55,7 @@ class Store(Builtins):
         self._index = Index(self._database, lambda message: self._reporter.note(message))
         self._entries: dict[str, Entry] = {}
         self._modified: set[StoredEntry] = set()  # Changed in memory since they were read or saved.
+        self._created: set[StoredEntry] = set()  # First saved by this process.
         self._work: Entry | None = None
 
     def __repr__(self) -> str:
@@ -180,6 +181,7 @@ class Store(Builtins):
 
     def _forget(self, entry: Entry) -> None:
         self._modified.discard(entry)
+        self._created.discard(entry)
         if entry._path and self._entries.get(entry._path) is entry:
             del self._entries[entry._path]
 

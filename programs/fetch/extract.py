@@ -152,7 +152,8 @@ class _Unpacker:
         path = PurePosixPath(name)
         if path.is_absolute() or ".." in path.parts:
             raise Failure(f"the archive's {name} would be written outside its folder.")
-        return self._root.joinpath(*path.parts[self._strip :])
+        parts = [part for part in name.split("/") if part]  # As for tar, a leading ./ counts.
+        return self._root.joinpath(*parts[self._strip :])
 
     def _write(self, path: Path, member: Member) -> None:
         assert member.content is not None

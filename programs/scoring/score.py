@@ -129,7 +129,7 @@ def main() -> None:
     sys.modules["torch"] = None  # type: ignore[assignment]
     os.environ["TRANSFORMERS_NO_ADVISORY_WARNINGS"] = "1"
     request = read_request()
-    task = TASKS[request["task"]]
+    task = TASKS[request["task"]].in_scenario(request["loadgen_scenario"])
     responses = read_responses(Path(request["accuracy_log_path"]), request["log_dtype"])
     rows = read_rows(Path(request["dataset_path"]), task, with_prompts=False)
     require_matching_rows(Path(request["accuracy_log_path"]), responses, rows, task)

@@ -74,7 +74,7 @@ def test_any_words_parse_or_are_refused_in_words(words):
         ("list --state=faild", 2, "Did you mean failed?"),
         ("byquery x, y=1", 2, "without spaces"),
         ("byquery 'x,a b'", 2, "cannot read the condition 'a b'"),
-        ("noop 1 ,", 2, "ends with ','"),
+        ("noop 1 ,0", 2, "ends with ',0'"),
         ("get x --two-words=1", 2, "cannot read the option"),
     ],
 )

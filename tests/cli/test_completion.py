@@ -19,7 +19,7 @@ RUN = "loadgen_output,task=mixtral,framework=torch"
         ("--json byname model_m", ["model_mixtral_recipe "]),
         ("byquery loadg", ["loadgen_output"]),
         ("plan loadgen_output,ta", ["loadgen_output,task="]),
-        (f"byquery {RUN},loadgen_scenario=S", [f"{RUN},loadgen_scenario=Server"]),
+        (f"byquery {RUN},loadgen_scenario=Se", [f"{RUN},loadgen_scenario=Server"]),
         (
             "byquery downloaded,checkpoint,model_name=m",
             ["downloaded,checkpoint,model_name=mixtral"],
@@ -60,7 +60,7 @@ def test_tab_in_a_real_shell(axs, shell):
     with subprocess.Popen(["setsid", "--ctty", *shell], env=env, cwd=axs.home, **streams) as child:
         try:
             type_until(f'eval "$(axs completion {shell[0]})"; echo $((6 * 7))ready\n', "42ready")
-            type_until("axs pla\tloadg\t,tas\tmix\t,fr\t,dty\tbf\t\n", "To make")
+            type_until("axs pla\tloadg\t,tas\tmix\t,fr\tt\t,dty\tbf\t\n", "To make")
         finally:
             child.kill()
     assert f"{RUN},dtype=bfloat16".encode() in seen

@@ -1,5 +1,6 @@
 """The entries that classic collections build on, with the guarantees that ours add."""
 
+import gzip
 import json
 import os
 import subprocess
@@ -14,6 +15,12 @@ RUN_THEN_STORE = [["run"], [], ["get", "stored_newborn_entry"]]
 def maker(axs, template, pipeline=RUN_THEN_STORE, **data):
     rules = {"_producer_rules": [[["job"], pipeline]], "shell_cmd_with_subs": template}
     axs.entry("maker", {"_parent_entries": SHELL_AND_CREATOR} | rules | data)
+
+
+def commit_all(source):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in (["init", "--initial-branch=main"], ["add", "."], ["commit", "-m", "first"]):
+        subprocess.run(["git", *identity, "-C", source, *words], check=True, capture_output=True)
 
 
 def job(word):
@@ -139,11 +146,50 @@ def test_a_collection_is_attached_from_git(axs):
     source = axs.home / "hub/krai/lab.git"
     write(source / "data_axs.json", {"tags": ["collection"], "contained_entries": {"memo": "memo"}})
     write(source / "memo/data_axs.json", {"text": "hello"})
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for words in (["init"], ["add", "."], ["commit", "-m", "first"]):
-        subprocess.run(["git", *identity, "-C", source, *words], check=True, capture_output=True)
+    commit_all(source)
     env = {"AXS_MIRRORS": f"https://github.com={axs.home.as_uri()}/hub", "AXS_OFFLINE": 1}
     assert axs.name("git_repo,collection,repo_name=lab", env=env) == "lab"
     assert axs("byname", "memo", ",", "get", "text") == "hello"
     assert "cannot clone" in axs.fails("byquery", "git_repo,collection,repo_name=absent", env=env)
     assert sorted(n for n in os.listdir(axs.work) if n != ".locks") == ["data_axs.json", "lab"]
+
+
+def test_a_failure_is_not_cached_even_in_an_entry_that_the_rule_made_by_hand(axs):
+    by_hand = [["work_collection"], ["attached_entry", ["mine", {"tags": ["job"]}]], ["save"]]
+    maker(axs, "exit 3", [["run"], [], ["get_kernel"], *by_hand])
+    assert "exit status 3" in axs.fails("byquery", "job")
+    assert axs.probe("job") is None
+
+
+@pytest.mark.parametrize(
+    ("conditions", "more"),
+    [
+        ("git_repo,repo_name=mine", ""),
+        ("python_package,package_name=mine", ""),
+        ("downloaded,mine", ",url=file:///absent"),
+    ],
+)
+def test_a_collections_own_rule_beats_a_general_core_one(axs, conditions, more):
+    rule = [conditions, [["get", "__record_entry__"], ["save"]], {"made_by": "mine"}]
+    axs.entry("rules", {"_producer_rules": [rule]})
+    assert axs.get(conditions + more, "made_by", env={"AXS_OFFLINE": 1}) == "mine"
+
+
+def test_a_direct_download_keeps_its_tags_and_can_be_uncompressed(axs, server):
+    server.files["/a.txt.gz"] = gzip.compress(b"alpha")
+    options = [f"--url={server.url}/a.txt.gz", "--uncompress_format=gz", "--tags,=mine"]
+    axs("byname", "downloader", ",", "download", *options)
+    assert (axs.path("mine").name, axs.path("mine").read_text()) == ("a.txt", "alpha")
+
+
+def test_the_inference_repository_is_pinned_and_names_its_files(axs):
+    plan = axs("plan", "git_repo,repo_name=mlperf_inference_git")
+    assert (plan["recipe"], plan["downloads_of_unknown_size"]) == ("git", 1)
+    source = axs.home / "hub/mlcommons/inference.git"
+    write(source / "loadgen/mlperf.conf", "")
+    commit_all(source)
+    env = {"AXS_MIRRORS": f"https://github.com={axs.home.as_uri()}/hub", "AXS_OFFLINE": 1}
+    query = "git_repo,repo_name=mlperf_inference_git"
+    assert "has no commit, branch or tag b66003e1" in axs.fails("byquery", query, env=env)
+    path = axs("byquery", f"{query},checkout=main", ",", "get_path_of", "mlperf_conf_file", env=env)
+    assert path == str(axs.work / "mlperf_inference_git_main/loadgen/mlperf.conf")

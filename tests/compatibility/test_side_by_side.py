@@ -114,6 +114,14 @@ print(len(entries))
     assert "skipping" not in done.stderr
 
 
+def test_loadgen_stays_the_published_wheel_with_axs2mlperf_attached(tmp_path):
+    ours, _ = pair(tmp_path.resolve())
+    furnish(ours)
+    ours("byname", "mlperf_loadgen", ",", "remove")
+    query = f"python_package,package_name=mlperf_loadgen,desired_python_version==={PYTHON}"
+    assert ours("plan", query)["recipe"] == "pip"
+
+
 def test_each_opens_what_the_other_stored(tmp_path):
     ours, theirs = pair(tmp_path.resolve())
     theirs.run(

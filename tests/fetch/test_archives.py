@@ -98,3 +98,14 @@ NOISE = random.Random(0).randbytes(20_000)
 def test_a_cut_archive_is_never_taken_for_a_whole_one(tmp_path, content):
     with pytest.raises(Failure):
         extract(write(tmp_path / "archive.x", content), tmp_path / "out")
+
+
+def test_a_downloaded_archive_is_unpacked_under_its_classic_name(axs, server):
+    server.files["/pack.tar"] = tar_of(("./top/a", b"alpha"))
+    archive = axs.path(f"downloaded,url={server.url}/pack.tar")
+    folder = axs.path(f"extracted,archive_path={archive},strip_components=2")
+    assert (folder, (folder / "a").read_text()) == (
+        axs.work / "extracted_pack.tar/extracted",
+        "alpha",
+    )
+    assert axs.states() == ["complete", "complete"]

@@ -6,6 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_UNCOMPRESSORS = {"gz": "gzip", "xz": "lzma", "bz2": "bz2"}
 _ANY_TOOL = "shell_tool,can_download_url"
 
 
@@ -23,6 +24,7 @@ def download(
     downloading_tool_query: Any,
     __entry__: Any,
     md5: Any = None,
+    uncompress_format: str | None = None,
     uncompressed_split_file_path: list[str] | None = None,
 ) -> Any:
     """Fetch `url` into a new entry: by axs's own downloader, unless a tool is named."""
@@ -31,6 +33,8 @@ def download(
 
     if ".." in _parts(file_path):
         __entry__.throw(f"file_path {file_path!r} leads outside the new entry")
+    if uncompress_format not in (None, *_UNCOMPRESSORS):
+        __entry__.throw(f"uncompress_format is one of {', '.join(_UNCOMPRESSORS)}")
     entry = __entry__["stored_newborn_entry"]
     target = entry.get_path(_parts(file_path))
     md5 = None if md5 is None else str(md5).zfill(32)  # A query takes one of digits for a number.
@@ -44,9 +48,10 @@ def download(
         entry.get_kernel()._reporter.warn(f"{url} was not downloaded: {failure.message}")
         entry.remove()
         return None
-    if "file_name" not in entry.own_data():
-        parts = uncompressed_split_file_path
-        entry["file_name"] = "/".join(_parts(file_path)) if parts is None else parts
+    if uncompress_format:
+        file_path = os.path.relpath(_uncompress(target, uncompress_format), entry.get_path())
+    parts = uncompressed_split_file_path
+    entry["file_name"] = _parts(file_path) if parts is None else parts
     return entry.save()
 
 
@@ -71,6 +76,18 @@ def _fetch_with_tool(maker: Any, url: str, target: str, folder: str, md5: str | 
             actual = hashlib.file_digest(file, "md5").hexdigest()
         if actual != md5.lower():
             maker.throw(f"its md5 is {actual}, not {md5}")
+
+
+def _uncompress(path: str, suffix: str) -> str:
+    import importlib
+    import shutil
+
+    plain = path.removesuffix(f".{suffix}")
+    with importlib.import_module(_UNCOMPRESSORS[suffix]).open(path) as source:
+        os.unlink(path)  # It stays readable while it is open, and the two names may be one.
+        with open(plain, "wb") as target:
+            shutil.copyfileobj(source, target)
+    return plain
 
 
 def _parts(file_path: Any) -> list[str]:

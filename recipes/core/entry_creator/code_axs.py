@@ -11,6 +11,7 @@ def create_newborn(
     __entry__: Any,
     newborn_entry_name: Any = None,
     collection_name: str | None = None,
+    tags: list[str] | None = None,
     newborn_entry_tags: list[str] | None = None,
     newborn_parent_names: list[str] | None = None,
     newborn_entry_param_names: list[Any] | None = None,
@@ -28,9 +29,8 @@ def create_newborn(
         collection = kernel.byquery(query, parent_recursion=True)
 
     rule_data = __cumulative_param_names or []
-    data = {"tags": maker["tags"] if "tags" in rule_data else newborn_entry_tags or []}
-    if newborn_parent_names:
-        data["_parent_entries"] = [["^", "byname", parent] for parent in newborn_parent_names]
+    data: dict[str, Any] = {"tags": tags or newborn_entry_tags or []}
+    data["_parent_entries"] = [["^", "byname", parent] for parent in newborn_parent_names or ()]
     names = [*rule_data, *(newborn_entry_param_names or ())]
     values = maker.slice(*names, skip_missing=True) | maker.substitute(
         newborn_entry_param_mapping or {}

@@ -25,5 +25,5 @@ def extract(archive_path: str, __entry__: Any, strip_components: int | None = 0)
         entry.get_kernel()._reporter.warn(f"{archive_path} was not extracted: {failure.message}")
         entry.remove()
         return None
-    entry.own_data().setdefault("file_name", __entry__["rel_result_path"])
+    entry["file_name"] = __entry__["rel_result_path"]
     return entry.save()

@@ -25,19 +25,20 @@ def clone(
         __entry__.throw(f"clone needs a plain repo_name or a url, not {name!r}")
     kernel = __entry__.get_kernel()
     work = kernel.work_collection()
-    values = __entry__.slice(*__cumulative_param_names or (), "contained_files", skip_missing=True)
-    values |= {"repo_name": repo_name or name}
+    given = [*(__cumulative_param_names or ()), "tags", "url", "checkout", "contained_files"]
+    values = __entry__["known_repositories"].get(name, {}) | {"repo_name": repo_name or name}
+    values |= __entry__.slice(*given, skip_missing=True)
 
-    path = work.get_path(name)
-    if (
-        url or checkout or not os.path.isdir(os.path.join(path, ".git"))
-    ):  # Else it was cloned by hand.
+    path = work.get_path(f"{name}_{checkout}".replace(os.sep, "_") if checkout else name)
+    was_cloned_by_hand = not (url or checkout) and os.path.isdir(os.path.join(path, ".git"))
+    if was_cloned_by_hand:
+        values.pop("checkout", None)
+    else:
         draft = work.get_path(f".cloning-{name}-{os.getpid()}")
-        source = url or f"https://github.com/krai/{name}.git"
         request = {
             "job": "clone",
-            "url": source,
-            "checkout": checkout and str(checkout),
+            "url": values.get("url") or f"https://github.com/krai/{name}.git",
+            "checkout": str(values.get("checkout") or ""),
             "target": draft,
         }
         try:

@@ -13,3 +13,10 @@ def find_interpreter(tool_name: str) -> str | None:
     path = shutil.which(tool_name)
     works = path and subprocess.run([path, "-c", ""], capture_output=True).returncode == 0
     return path if works else None
+
+
+def ask_version(tool_path: str) -> str:
+    import subprocess
+
+    code = "import platform; print(platform.python_version())"
+    return subprocess.check_output([tool_path, "-c", code], text=True).strip()

@@ -54,8 +54,8 @@ def run(
             break
 
     if capture_output or capture_stderr:
-        text = (out + err).rstrip()
-        return text.splitlines() if split_to_lines else text
+        text = (err if capture_stderr else out).rstrip()
+        return text.split("\n") if split_to_lines else text
     if return_saved_record_entry:
         return __record_entry__.save()
     if return_this_entry:
