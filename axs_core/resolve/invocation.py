@@ -100,8 +100,7 @@ class Invocation:
         if folder is None or is_inside_a_program():  # Its parent holds the lock on its behalf.
             yield []
             return
-        exclusive = self._recipe.spec["exclusive"]
-        exclusive = self._request.holds(exclusive) if isinstance(exclusive, str) else exclusive
+        exclusive = self._request.is_on("exclusive")
         why = "needs the machine to itself" if exclusive else "must not disturb a measurement"
 
         def announce(holder: str) -> None:

@@ -127,7 +127,7 @@ class Production:
         reporter.note(f"{'checking' if adopted else 'making'} {adopted or request.portable_query}")
         directory = results.directory
         try:
-            resume = request.recipe.spec["resumable"] and not adopted
+            resume = request.is_on("resumable") and not adopted
             directory = claim_directory(results, request, identity, resume)
             result = Result(
                 request,

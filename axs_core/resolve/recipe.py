@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 
     from axs_core.store.store import Store
 
+# What is remembered is also void once axs itself has changed, as after a `git pull`.
+_READER_SOURCES = [
+    os.path.join(os.path.dirname(__file__), name) for name in ("recipe_file.py", "parameters.py")
+]
+
 
 class Recipe:
     def __init__(self, name: str, directory: str, spec: dict[str, Any]) -> None:
@@ -57,7 +62,7 @@ def load_spec(directory: str, store: Store) -> dict[str, Any]:
     path = os.path.join(directory, RECIPE_FILE)
     known, text = store._database.recall("recipe", path)
     outcome = json.loads(text) if known else None
-    if outcome is None or known != joint_stamp(*outcome["files"]):
+    if outcome is None or known != joint_stamp(*outcome["files"], *_READER_SOURCES):
         from axs_core.resolve.recipe_file import RecipeReader
 
         reader = RecipeReader()
@@ -66,7 +71,8 @@ def load_spec(directory: str, store: Store) -> dict[str, Any]:
         except AxsError as error:
             outcome = {"error": [error.message, error.hint]}
         outcome["files"] = list(reader.stamps)
-        current = " ".join(reader.stamps.values()) if all(reader.stamps.values()) else ""
+        stamps = [*reader.stamps.values(), joint_stamp(*_READER_SOURCES)]
+        current = " ".join(stamps) if all(stamps) else ""
         store._database.remember("recipe", path, current, json.dumps(outcome))
     if "error" in outcome:
         raise AxsError(*outcome["error"])

@@ -71,8 +71,8 @@ class RecipeReader:
             "classic_name": _typed(field("classic_name"), "classic_name", "str", default=None),
             "outputs": [_template(node, known, set()) for node in _list(field("outputs"))],
             "parents": [node.text("a parent") for node in _list(field("parents"))],
-            "exclusive": _exclusive(field("exclusive"), values),
-            "resumable": _typed(field("resumable"), "resumable", "bool", default=False),
+            "exclusive": _switch(field("exclusive"), "exclusive", values),
+            "resumable": _switch(field("resumable"), "resumable", values),
             "download_size": _typed(field("download_size"), "download_size", "int", default=None),
         }
 
@@ -238,10 +238,11 @@ def _case(node: Node, values: set[str], names: set[str], needs: set[str]) -> dic
     return case | ({"when": _when(fields["when"], values)} if "when" in fields else {})
 
 
-def _exclusive(node: Node, values: set[str]) -> bool | str:
+def _switch(node: Node, what: str, values: set[str]) -> bool | str:
+    """True, false, or a condition on the parameters."""
     if isinstance(node.value, str) and not node.value.isalnum():
         return _when(node, values)
-    return bool(_typed(node, "exclusive", "bool", default=False))
+    return bool(_typed(node, what, "bool", default=False))
 
 
 def _requirement(node: Node) -> str:

@@ -123,6 +123,11 @@ class Request:
                 return False
         return True
 
+    def is_on(self, switch: str) -> bool:
+        """Whether the recipe's `exclusive` or `resumable` applies to these parameters."""
+        setting = self.recipe.spec[switch]
+        return self.holds(setting) if isinstance(setting, str) else bool(setting)
+
     def refuse_if_unmakeable(self) -> None:
         if self._mistakes:
             raise self._mistakes[0]

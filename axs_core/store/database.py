@@ -6,8 +6,6 @@ import os
 from binascii import crc32
 from contextlib import contextmanager, suppress
 
-from axs_core import __version__
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
@@ -18,6 +16,7 @@ else:
 
 DatabaseError = sqlite3.Error
 
+_LAYOUT = 1  # Raise it with any change to the schema, or to what terms.py derives from an entry.
 _BUSY_SECONDS = 3
 # Paths and names are blobs because a file name need not be valid UTF-8.
 _SCHEMA = """
@@ -48,7 +47,7 @@ class Database:
 
     def __init__(self, work_collection: str) -> None:
         directory = cache_directory()
-        name = f"index-{__version__}-{crc32(os.fsencode(work_collection)):08x}.sqlite"
+        name = f"index-{_LAYOUT}-{crc32(os.fsencode(work_collection)):08x}.sqlite"
         self._path = directory and os.path.join(directory, name)
         try:
             self._connection = _connect(self._path or ":memory:")

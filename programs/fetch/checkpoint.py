@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import math
 from pathlib import Path
+from typing import Any
 
 from programs.protocol import Failure
 
@@ -49,16 +51,26 @@ def weight_files(folder: Path) -> list[Path]:
     return [folder / _WEIGHTS[0]]
 
 
+def count_weights(folder: Path) -> int | None:
+    """None for PyTorch's own format, which has no header to say."""
+    shards = weight_files(folder)
+    if shards[0].suffix != ".safetensors":
+        return None
+    return sum(math.prod(tensor["shape"]) for shard in shards for tensor in _tensors(shard)[1])
+
+
 def _is_whole(shard: Path) -> bool:
+    try:
+        start, tensors = _tensors(shard)
+        end = max((tensor["data_offsets"][1] for tensor in tensors), default=0)
+    except (ValueError, LookupError, AttributeError, TypeError):
+        return False
+    return bool(shard.stat().st_size == start + end)
+
+
+def _tensors(shard: Path) -> tuple[int, list[dict[str, Any]]]:
     """The file is a length, a JSON header of that length, and the bytes that the header lists."""
-    size = shard.stat().st_size
     with shard.open("rb") as file:
         length = int.from_bytes(file.read(8), "little")
-        try:
-            header = json.loads(file.read(length if length < min(size, 10**8) else 0))
-            ends = [
-                item["data_offsets"][1] for key, item in header.items() if key != "__metadata__"
-            ]
-        except (ValueError, LookupError, AttributeError, TypeError):
-            return False
-    return bool(size == 8 + length + max(ends, default=0))
+        header = json.loads(file.read(length if length < 10**8 else 0))
+    return 8 + length, [tensor for name, tensor in header.items() if name != "__metadata__"]

@@ -24,7 +24,8 @@ OnTokens = Callable[[list[int]], None]
 
 
 class System(Protocol):
-    generated_tokens: int
+    @property
+    def generated_tokens(self) -> int: ...
 
     @property
     def is_idle(self) -> bool: ...
@@ -56,9 +57,10 @@ class Harness:
         self._arrivals: queue.SimpleQueue[list[Any] | None] = queue.SimpleQueue()
         self.completed = 0
 
-    def run(self, settings: Any, expected_samples: int) -> None:
+    def run(self, settings: Any, expected_samples: int, recalled: int = 0) -> None:
+        """`recalled` samples will take no time, and so say nothing of the time left."""
         thread = threading.Thread(target=self._run_loadgen, args=(settings,), daemon=True)
-        meter = ProgressMeter(expected_samples, "samples")
+        meter = ProgressMeter(expected_samples, "samples", done=recalled)
         tokens_before = self._system.generated_tokens
         thread.start()
         while self._admit_arrivals():

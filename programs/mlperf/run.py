@@ -55,14 +55,22 @@ class Run:
             self.tokenizer.save_pretrained(TOKENIZER_FOLDER)  # So scoring needs no model.
 
     def conclude(
-        self, completed: int, device: str, log_dtype: str, warnings: Sequence[str] = ()
+        self,
+        completed: int,
+        device: str,
+        log_dtype: str,
+        warnings: Sequence[str] = (),
+        resumed_rows: int = 0,
     ) -> None:
         """Fail unless LoadGen did as planned; else write the result."""
         plan, warnings = self.plan, list(warnings)
         log = DetailLog.read(Path(DETAIL_LOG))
         require_as_planned(log, plan, completed)
         departures = self._departures(completed)
+        if resumed_rows:
+            departures.append(f"it was resumed, with {resumed_rows} rows from an earlier attempt")
         result: dict[str, Any] = {
+            "resumed": bool(resumed_rows),
             "sample_count": completed,
             "device": device,
             "sut_name": self._request["sut_name"] or socket.gethostname(),

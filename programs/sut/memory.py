@@ -7,11 +7,33 @@ from pathlib import Path
 import psutil
 import torch
 
+from programs.protocol import Failure
+
 
 def free_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         return torch.cuda.mem_get_info(device)[0]
     return int(min([psutil.virtual_memory().available, *_room_in_cgroups()]))
+
+
+def require_room_for_weights(count: int, dtype: str, device: str) -> None:
+    """Before loading, since loading too much ends with the system killing the process."""
+    devices = (
+        [f"cuda:{i}" for i in range(torch.cuda.device_count())] if device == "cuda" else [device]
+    )
+    free = sum(free_bytes(torch.device(name)) for name in devices)
+    needed = count * getattr(torch, dtype).itemsize
+    if needed > free:
+        cure = (
+            "Try dtype=bfloat16."
+            if needed / 2 < free and dtype == "float32"
+            else "Use a larger machine."
+        )
+        raise Failure(
+            f"the model does not fit: its {count / 1e9:.3g} billion weights take "
+            f"{needed / 1e9:.3g} GB in {dtype}, and {' + '.join(devices)} has "
+            f"{free / 1e9:.3g} GB free. {cure}"
+        )
 
 
 def _room_in_cgroups(root: Path = Path("/sys/fs/cgroup")) -> list[int]:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from programs.fetch.checkpoint import count_weights
 from programs.mlperf.prompts import Prompt
 from programs.protocol import Failure, say
 from programs.sut.engine import Engine, Limits
+from programs.sut.memory import require_room_for_weights
 from programs.sut.model import load_config, load_model
 from programs.sut.one_at_a_time import OneAtATime
 
@@ -23,7 +25,8 @@ System = Engine | OneAtATime
 def start_system(path: Path, device: str, dtype: str, limits: Limits, eos_id: int | None) -> System:
     """`eos_id` is the tokenizer's, for a checkpoint that names none of its own."""
     config = load_config(path)
-    _require_room(config, limits)
+    _require_context(config, limits)
+    require_room_for_weights(count_weights(path) or 0, dtype, device)
     if obstacle := _obstacle_to_batching(config, limits):
         say(f"{obstacle}, so samples go through `generate` one at a time, which is far slower")
     model = load_model(path, device, dtype, paged=not obstacle)
@@ -61,7 +64,7 @@ def _obstacle_to_batching(config: Any, limits: Limits) -> str | None:
     return None
 
 
-def _require_room(config: Any, limits: Limits) -> None:
+def _require_context(config: Any, limits: Limits) -> None:
     context = getattr(config, "max_position_embeddings", None) or float("inf")
     longest = limits.longest_prompt
     if longest > context:

@@ -154,9 +154,38 @@ def test_a_run_that_the_system_kills_is_reported_and_not_cached(axs, tiny_mixtra
     )
     with axs.start("byquery", query) as child:
         wait_until(lambda: list(axs.work.glob("results/*/mlperf_log_detail.txt")))
+        assert not list(axs.work.rglob("journal*"))
         holder = json.loads((axs.home / "cache/machine.lock").read_text())
         os.kill(holder["pid"], signal.SIGKILL)
         stderr = child.communicate(timeout=10)[1]
     assert child.returncode == 1
     assert "killed by SIGKILL" in stderr and "out of memory" in stderr
     assert axs.probe(query) is None
+
+
+@pytest.mark.parametrize("scenario", ["Offline", "Server"])
+def test_a_killed_accuracy_run_resumes_with_the_same_responses(axs, smol, scenario):
+    query = f"{BASE},profile=demo,total_sample_count=6,max_new_tokens=24,batch_size=1"
+    query += f",loadgen_scenario={scenario}"
+
+    def journals():
+        return [
+            p for p in axs.work.glob("results/*/journal.jsonl") if p.read_text().count("\n") > 2
+        ]
+
+    with axs.start("byquery", query, start_new_session=True) as child:
+        (journal,) = wait_until(journals, 120)
+        os.killpg(child.pid, signal.SIGKILL)
+    with journal.open("a") as file:
+        file.write('{"row": 5, "tok')
+
+    done = axs.run("--json", "byquery", query, ",", "slice", "resumed", "submittable")
+    assert json.loads(done.stdout) == {"resumed": True, "submittable": False}
+    assert "rows were finished before" in done.stderr and "it was resumed" in done.stderr
+    resumed = axs.path(query)
+    assert axs("byquery", query, "--fresh+", ",", "get", "resumed") is False
+    responses = [
+        {e["qsl_idx"]: e["data"] for e in logged(run)} for run in (resumed, axs.path(query))
+    ]
+    assert responses[0] == responses[1]
+    assert not list(axs.work.rglob("journal*"))

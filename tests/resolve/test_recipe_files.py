@@ -1,7 +1,9 @@
+import shutil
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import write
+from support import ROOT, write
 
 from axs_core.errors import AxsError
 from axs_core.resolve.recipe_file import RecipeReader
@@ -136,3 +138,14 @@ def test_a_misnamed_file_and_a_misplaced_script_are_pointed_out(axs):
     assert "did you mean ${recipe}/main.py?" in axs.fails("byquery", "thing")
     path.rename(path.with_suffix(".yml"))
     assert "recipe.yml is no recipe unless it is named recipe.yaml" in axs.fails("byquery", "thing")
+
+
+def test_a_recipe_compiled_by_another_axs_is_read_again(axs):
+    other = axs.home / "other"
+    for folder in ("axs_core", "recipes"):
+        shutil.copytree(ROOT / folder, other / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    reader = other / "axs_core/resolve/recipe_file.py"
+    reader.write_text(reader.read_text().replace('"int", default=1)', '"int", default=9)'))
+    axs.recipe("maker", "provides: thing")
+    version = ("byname", "maker", ",", "dig", "_recipe.version")
+    assert (axs(*version, env={"PYTHONPATH": other}), axs(*version)) == (9, 1)

@@ -8,7 +8,7 @@ from support import demo_rows
 
 from programs.mlperf.prompts import Prompt
 from programs.protocol import Failure
-from programs.sut import runner
+from programs.sut import memory, runner
 from programs.sut.model import choose_device, explaining_lack_of_memory
 from programs.sut.scheduler import PAGE_TOKENS, Scheduler, Sequence
 from programs.sut.start import BATCHED_TYPES, Limits, serve, start_system
@@ -145,3 +145,10 @@ def test_the_scheduler_feeds_each_token_once_and_keeps_to_its_limits(seed):
             if len(sequence.generated) == sequence.max_new_tokens:
                 scheduler.retire(sequence)
     assert all(fed[s] == list(range(len(s.prompt) + s.max_new_tokens - 1)) for s in sequences)
+
+
+def test_a_model_that_cannot_fit_is_refused_before_it_loads(smol, monkeypatch):
+    monkeypatch.setattr(memory, "free_bytes", lambda _: 400_000_000)
+    numbers = r"0.135 billion weights take 0.538 GB in float32, and cpu has 0.4 GB free. Try dtype"
+    with pytest.raises(Failure, match=numbers):
+        by_engine(smol, [[1]], Limits(2, 2, 1, 1))

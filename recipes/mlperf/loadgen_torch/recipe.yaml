@@ -9,4 +9,5 @@ parameters:
     default: float32
     help: Only float32 gives the same tokens in any batch; the others are faster.
   batch_size: {type: int, min: 1, default: 64, help: The most samples in flight at once.}
+resumable: loadgen_mode=AccuracyOnly
 run: ["${python}", "${programs}", mlperf.run_torch]

@@ -1,0 +1,29 @@
+import pytest
+
+from programs.mlperf.journal import Journaled
+from programs.mlperf.prompts import Prompt
+
+
+class Answering:
+    def __init__(self, answer):
+        self._answer = answer
+
+    def submit(self, prompt, on_first_token, on_finish):
+        on_finish(self._answer)
+
+
+def answer_of(answer, tokens, conditions):
+    prompt, received = Prompt(tokens), []
+    Journaled(Answering(answer), [prompt], conditions).submit(prompt, list, received.extend)
+    return received
+
+
+@pytest.mark.parametrize(
+    ("tokens", "conditions", "expected"), [([1], "cpu", [7]), ([2], "cpu", [8]), ([1], "cuda", [8])]
+)
+def test_a_journal_answers_only_for_the_same_prompts_and_conditions(
+    tmp_path, monkeypatch, tokens, conditions, expected
+):
+    monkeypatch.chdir(tmp_path)
+    answer_of([7], [1], "cpu")
+    assert answer_of([8], tokens, conditions) == expected
