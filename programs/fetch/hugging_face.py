@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,12 +19,14 @@ from programs.fetch.space import require_space
 from programs.protocol import Failure, ProgressMeter, read_request, write_result
 
 _HUB = "https://huggingface.co"
+_FILES_AT_ONCE = 8
+_TRAINING_RECORDS = ("_results.json", "trainer_state.json")
 _SMALL_FILES = ("*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken")
 
 
 def choose_files(names: list[str], tokenizer_only: bool) -> list[str]:
     """What transformers loads, without the same weights again in other formats."""
-    top = [name for name in names if "/" not in name]
+    top = [name for name in names if "/" not in name and not name.endswith(_TRAINING_RECORDS)]
     patterns = list(_SMALL_FILES)
     if not tokenizer_only:
         has_safetensors = any(fnmatch(name, "model*.safetensors") for name in top)
@@ -83,9 +87,7 @@ def _snapshot(repo_id: str, revision: str, tokenizer_only: bool) -> Path:
         cache = Path(constants.HF_HUB_CACHE)
         cache.mkdir(parents=True, exist_ok=True)
         require_space(cache, sum(sizes[name] for name in absent), repo_id, "HF_HOME")
-        # By the name that was given, so that the cache knows it by that name when offline.
-        options = {"allow_patterns": names, "tqdm_class": _progress_class()}
-        return Path(hub.snapshot_download(repo_id, revision=revision, **options))
+        return _download(repo_id, revision, names, sum(sizes[name] for name in absent))
     except Failure:
         raise
     except errors.GatedRepoError:
@@ -110,22 +112,37 @@ def _snapshot(repo_id: str, revision: str, tokenizer_only: bool) -> Path:
         raise Failure(f"cannot fetch {repo_id}: {type(error).__name__}: {error}") from None
 
 
-def _progress_class() -> type:
+def _download(repo_id: str, revision: str, names: list[str], size: int) -> Path:
+    """File by file, which asks less of a mirror than `snapshot_download` does.
+
+    By the revision's given name, so that the cache knows it by that name when offline.
+    """
+    from huggingface_hub import hf_hub_download
+
+    fetch = partial(hf_hub_download, repo_id, revision=revision, tqdm_class=_progress_class(size))
+    with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+        snapshots = {Path(path).parent for path in pool.map(fetch, names)}
+    if len(snapshots) != 1:
+        cause = "changed while it was fetched. Ask again" if names else "holds no checkpoint"
+        raise Failure(f"{repo_id} at {revision} {cause}.")
+    return snapshots.pop()
+
+
+def _progress_class(size: int) -> type:
     """Stands in for the hub's progress bars, and passes their count of bytes on to axs."""
     from huggingface_hub.utils import tqdm
 
-    meter = ProgressMeter(None, "bytes")
+    meter = ProgressMeter(size, "bytes")
+    bars: list[Any] = []
 
     class Forwarder(tqdm):  # type: ignore[misc]
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(*args, **options | {"disable": True})
-            self._counts_bytes = options.get("unit") == "B"
+            bars.append(self)
 
         def update(self, count: float | None = 1) -> None:
             self.n += count or 0
-            if self._counts_bytes:
-                meter.total = self.total
-                meter.update(self.n)
+            meter.update(sum(bar.n for bar in bars))
 
     return Forwarder
 

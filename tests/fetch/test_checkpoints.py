@@ -20,7 +20,7 @@ def files(axs, server, tiny_mixtral):
 
 
 def test_a_hub_model_is_pinned_and_shares_the_cache(axs, smol):
-    query = f"downloaded,hf_model,repo_id={SMOL}"
+    query = f"downloaded,hf_model,repo_id={SMOL},revision={SMOL_COMMIT}"
     assert (axs.path(query) / "model.safetensors").samefile(f"{smol}/model.safetensors")
     assert axs.get(query, "commit") == SMOL_COMMIT
     assert not (axs.path(f"{query},tokenizer_only+") / "model.safetensors").exists()
