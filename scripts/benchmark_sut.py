@@ -1,6 +1,6 @@
-"""Offline tokens/s of the torch system under LoadGen, beside batch-1 `generate` on the same rows.
+"""Offline tokens/s of the torch system under LoadGen, beside its peers on the same rows.
 
-    python scripts/benchmark_sut.py [--dataset FILE] [--rows 48] [--dtype bfloat16]
+    python scripts/benchmark_sut.py [--dataset FILE] [--rows 48] [--llama-server URL]
 
 Run it with the mlperf extra installed, and nothing else at work on the machine.
 """
@@ -14,6 +14,9 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +26,13 @@ import transformers
 from programs.mlperf.datasets import draw, read_rows
 from programs.mlperf.prompts import Prompt, load_tokenizer, make_prompts, response_of
 from programs.mlperf.tasks import TASKS
+from programs.sut.linear import join_linear_layers
+from scripts.sut_peers import Peers
 
 TASK = TASKS["mixtral"]
 DEMO_ROWS = Path(__file__).parents[1] / "recipes/mlperf/demo_dataset_mixtral/rows.jsonl"
+
+Generate = Callable[[list[Prompt]], list[list[int]]]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -36,6 +43,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--max-new-tokens", type=int, default=96)
     parser.add_argument("--dtype", default="bfloat16")
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[1, 8, 16, 24, 48])
+    parser.add_argument("--no-generate-batch", action="store_true", help="leave that peer out")
+    parser.add_argument("--llama-server", metavar="URL", help="one that serves the same model")
     return parser.parse_args()
 
 
@@ -46,30 +56,59 @@ def axs(collection: str, query: list[Any], *action: str) -> Any:
     return json.loads(subprocess.check_output(command, env=environment))
 
 
-def one_at_a_time(model: Any, prompts: list[Prompt], max_new_tokens: int) -> tuple[int, float]:
-    """Tokens and seconds. It stops and counts as the system does, and so does no extra work."""
+def under_loadgen(collection: str, arguments: argparse.Namespace, rows: int) -> tuple[int, float]:
+    """Tokens, and tokens a second."""
+    settings = {
+        "task": TASK.name,
+        "framework": "torch",
+        "loadgen_mode": "PerformanceOnly",
+        "hf_model": arguments.model,
+        "dataset_path": str(arguments.dataset.absolute()),
+        "total_sample_count": rows,
+        "max_new_tokens": arguments.max_new_tokens,
+        "dtype": arguments.dtype,
+        "device": arguments.device,
+    }
+    figures = axs(collection, ["loadgen_output", *settings.items()], "get", "performance_dict")
+    rate = figures["tokens_per_second"]
+    return round(rate / figures["samples_per_second"] * rows), rate
 
-    def generate(prompt: Prompt, limit: int) -> list[int]:
-        def stop(ids: torch.Tensor, _scores: object) -> torch.Tensor:
-            new = ids[0, len(prompt.tokens) :].tolist()
-            return ids.new_tensor([len(new) > 1 and bool(prompt.stop and prompt.stop(new))]).bool()
 
-        ids = torch.tensor([prompt.tokens], device=model.device)
-        output = model.generate(
-            ids,
-            attention_mask=torch.ones_like(ids),
-            do_sample=False,
-            min_new_tokens=TASK.min_new_tokens,
-            max_new_tokens=limit,
-            stopping_criteria=[stop],
-        )
-        end_ids = {model.generation_config.eos_token_id}
-        return response_of(output[0, ids.shape[1] :].tolist(), TASK, end_ids)
+def contenders(peers: Peers, arguments: argparse.Namespace) -> dict[str, Generate]:
+    found: dict[str, Generate] = {
+        f"generate, batches of {size}": partial(peers.static_batches, size=size)
+        for size in arguments.batch_sizes
+    }
+    if not arguments.no_generate_batch:
+        found["generate_batch"] = peers.generate_batch
+    if arguments.llama_server:
+        found["llama.cpp"] = partial(peers.llama_server, url=arguments.llama_server)
+    return found
 
-    generate(prompts[0], 4)
+
+def time_peer(generate: Generate, prompts: list[Prompt], end_id: int) -> tuple[int, float]:
+    generate([min(prompts, key=lambda prompt: len(prompt.tokens))])
     started = time.perf_counter()
-    tokens = sum(len(generate(prompt, max_new_tokens)) for prompt in prompts)
-    return tokens, time.perf_counter() - started
+    tokens = sum(len(response_of(response, TASK, {end_id})) for response in generate(prompts))
+    return tokens, tokens / (time.perf_counter() - started)
+
+
+@torch.inference_mode()
+def gemm_limit(model: Any, tokens_in: int, tokens_out: int) -> float:
+    """Tokens/s if there were only the products with weights, all at the best rate measured here."""
+    config, size = model.config, 2048
+    product = join_linear_layers(torch.nn.Linear(size, size, False, model.device, model.dtype))
+    inputs = torch.randn(size, size, device=model.device, dtype=model.dtype)
+    seconds = min(timeit.repeat(lambda: product(inputs)[0, 0].item(), number=1, repeat=20))
+    experts_used = getattr(config, "num_experts_per_tok", 1) / getattr(
+        config, "num_local_experts", 1
+    )
+    weights = sum(
+        weight.numel() * (experts_used if "experts" in name else 1)
+        for name, weight in model.model.layers.named_parameters()
+    )
+    products = weights * (tokens_in + tokens_out) + model.lm_head.weight.numel() * tokens_out
+    return float(tokens_out / (products / size**3 * seconds))
 
 
 def main() -> None:
@@ -78,34 +117,24 @@ def main() -> None:
     rows = [everything[i] for i in draw(everything, arguments.rows, TASK)]
     with tempfile.TemporaryDirectory() as collection:
         path = axs(collection, ["downloaded", "hf_model", ["repo_id", arguments.model]], "get_path")
-        settings = {
-            "task": TASK.name,
-            "framework": "torch",
-            "loadgen_mode": "PerformanceOnly",
-            "hf_model": arguments.model,
-            "dataset_path": str(arguments.dataset.absolute()),
-            "total_sample_count": len(rows),
-            "max_new_tokens": arguments.max_new_tokens,
-            "dtype": arguments.dtype,
-            "device": arguments.device,
-        }
-        ours = axs(collection, ["loadgen_output", *settings.items()], "get", "performance_dict")
-
+        our_tokens, our_rate = under_loadgen(collection, arguments, len(rows))
         prompts, _ = make_prompts(rows, load_tokenizer(Path(path)), TASK)
         transformers.logging.disable_progress_bar()
         model = transformers.AutoModelForCausalLM.from_pretrained(
             path, dtype=getattr(torch, arguments.dtype), device_map=arguments.device
         )
-        tokens, seconds = one_at_a_time(model, prompts, arguments.max_new_tokens)
 
-    our_rate = ours["tokens_per_second"]
-    our_tokens = round(our_rate / ours["samples_per_second"] * len(rows))
-    tokens_in = sum(len(prompt.tokens) for prompt in prompts)
-    print(f"{len(rows)} rows, {tokens_in} tokens in, {arguments.dtype}, ", end="")
-    print(f"{torch.get_num_threads()} threads on {arguments.device}")
-    print(f"batch-1 generate  {tokens:6} tokens  {tokens / seconds:7.1f} tokens/s")
-    print(f"axs               {our_tokens:6} tokens  {our_rate:7.1f} tokens/s")
-    print(f"ratio             {our_rate / (tokens / seconds):.1f}")
+        def show(name: str, tokens: int, rate: float) -> None:
+            print(f"{name:26}{tokens:7}{rate:10.1f}{our_rate / rate:10.2f}", flush=True)
+
+        tokens_in = sum(len(prompt.tokens) for prompt in prompts)
+        print(f"{len(rows)} rows, {tokens_in} tokens in, {arguments.dtype}, ", end="")
+        print(f"{torch.get_num_threads()} threads on {arguments.device}")
+        print(f"{'':26} tokens  tokens/s  axs/this")
+        show("axs", our_tokens, our_rate)
+        show("GEMM limit", our_tokens, gemm_limit(model, tokens_in, our_tokens))
+        for name, generate in contenders(Peers(model, arguments.max_new_tokens), arguments).items():
+            show(name, *time_peer(generate, prompts, model.generation_config.eos_token_id))
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ Stop = Callable[[Sequence[int]], bool]
 class Prompt:
     tokens: list[int]
     stop: Stop | None = None  # Besides the end-of-sequence token.
+    stop_text: str | None = None  # The same, for a system that sees only text.
 
 
 def load_tokenizer(folder: Path) -> Any:
@@ -46,8 +47,7 @@ def make_prompts(rows: list[Row], tokenizer: Any, task: Task) -> tuple[list[Prom
         source = "input"
         token_lists = tokenizer(texts, verbose=False)["input_ids"]
     token_lists = [tokens[: task.max_prompt_tokens] for tokens in token_lists]
-    stops = (_stop_of(row, tokenizer) for row in rows)
-    return [Prompt(*pair) for pair in zip(token_lists, stops, strict=True)], source
+    return [_prompt(*pair, tokenizer) for pair in zip(token_lists, rows, strict=True)], source
 
 
 def ids_belong_to(tokenizer: Any, rows: list[Row], texts: list[str]) -> bool:
@@ -77,10 +77,14 @@ def has_mixtrals_ids(tokenizer: Any) -> bool:
     return max(fence) < len(tokenizer) and tokenizer.decode(fence) == CODE_FENCE
 
 
-def _stop_of(row: Row, tokenizer: Any) -> Stop | None:
+def _prompt(tokens: list[int], row: Row, tokenizer: Any) -> Prompt:
     if row.get("dataset") != MBXP:
-        return None
+        return Prompt(tokens)
     text = row.get("stop_sequence") or CODE_FENCE
+    return Prompt(tokens, _stop_at(text, tokenizer), text)
+
+
+def _stop_at(text: str, tokenizer: Any) -> Stop:
     fence = _MIXTRAL_CODE_FENCE
     if text == CODE_FENCE and has_mixtrals_ids(tokenizer):
         return lambda tokens: list(tokens[-len(fence) :]) == fence  # Just as the reference does.

@@ -28,7 +28,8 @@ def main() -> None:
         run.plan.max_new_tokens,
         max(len(prompt.tokens) for prompt in run.prompts),
         request["batch_size"],
-        beams=task.beams,
+        request["prefill_tokens"] or (1024 if run.plan.scenario == "Offline" else 512),
+        task.beams,
     )
     say(f"loading the model in {request['dtype']} on {device}")
     with explaining_lack_of_memory():

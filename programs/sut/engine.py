@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from programs.mlperf.prompts import Prompt
 from programs.protocol import Failure
+from programs.sut.decoder import Decoder
 from programs.sut.runner import Runner
 from programs.sut.scheduler import PAGE_TOKENS, Scheduler, Sequence, pages_for
 
@@ -25,12 +25,12 @@ class Limits:
 
 
 class Engine:
-    def __init__(self, model: Any, limits: Limits, eos_ids: list[int]) -> None:
+    def __init__(self, decoder: Decoder, limits: Limits, eos_ids: list[int]) -> None:
         self.eos_ids = eos_ids
         self.generated_tokens = 0
         self._limits = limits
         longest = pages_for(limits.longest_prompt + limits.max_new_tokens)
-        self._runner = Runner(model, longest * limits.batch_size, eos_ids, limits.min_new_tokens)
+        self._runner = Runner(decoder, longest * limits.batch_size, eos_ids, limits.min_new_tokens)
         if self._runner.page_count < longest:
             raise Failure(
                 f"out of memory: beside the model there is room for "
@@ -52,7 +52,6 @@ class Engine:
         self._scheduler.waiting.append(sequence)
 
     def step(self) -> None:
-        finished = []
         for sequence, token in self._runner.next_tokens(self._scheduler.next_batch()).items():
             prompt, on_first_token, on_finish = self._clients[sequence]
             sequence.generated.append(token)
@@ -61,10 +60,9 @@ class Engine:
                 on_first_token([token])
             if self._is_finished(sequence, prompt):
                 on_finish(sequence.generated)
-                finished.append(sequence)
+                self._runner.release(sequence)
                 self._scheduler.retire(sequence)
                 del self._clients[sequence]
-        self._runner.release(finished)
 
     def _is_finished(self, sequence: Sequence, prompt: Prompt) -> bool:
         tokens = sequence.generated

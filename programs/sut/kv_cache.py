@@ -1,8 +1,6 @@
-"""Keys and values in pages. The pages in use are always the first ones, with no gaps.
+"""Keys and values in pages, which sequences take as they grow.
 
-That lets one batched product over a slice of the pool serve every sequence, whatever their lengths,
-with nothing gathered and under a page of padding each. And since the rest of the pool is never
-touched, on a CPU it takes no memory.
+Freed pages are used again before new ones, so on a CPU the rest of the pool takes no memory.
 """
 
 from __future__ import annotations
@@ -10,9 +8,6 @@ from __future__ import annotations
 import torch
 
 from programs.sut.scheduler import PAGE_TOKENS, Sequence, pages_for
-
-# oneDNN compiles a kernel for each new shape, so the slice grows in steps of this many pages.
-PAGE_STRIDE = 8
 
 
 class KVCache:
@@ -24,45 +19,28 @@ class KVCache:
         dtype: torch.dtype,
         layer_devices: list[torch.device],
     ) -> None:
-        # One [key or value, page, kv_head, token, head_size] for each layer.
-        shape = (2, _round_up(page_count), kv_heads, PAGE_TOKENS, head_size)
-        self.layers = [torch.empty(shape, dtype=dtype, device=device) for device in layer_devices]
+        def pools(*page_shape: int) -> list[torch.Tensor]:
+            shape = (page_count, kv_heads, *page_shape)
+            return [torch.empty(shape, dtype=dtype, device=device) for device in layer_devices]
+
+        # Keys lie on their side, so that scores, like outputs, are weighted sums of rows.
+        self.keys = pools(head_size, PAGE_TOKENS)
+        self.values = pools(PAGE_TOKENS, head_size)
         self.pages: dict[Sequence, list[int]] = {}
-        self._owners: list[Sequence] = []
-        self._cleared = 0
+        self.pages_touched = 0
+        self._freed: list[int] = []
 
-    @property
-    def span(self) -> int:
-        """How many pages attention looks at."""
-        return _round_up(len(self._owners))
-
-    def grow(self, sequence: Sequence, tokens: int) -> list[int]:
-        """Give the sequence room for that many tokens, and return its pages."""
+    def grow(self, sequence: Sequence, tokens: int) -> None:
+        """Give the sequence room for that many tokens."""
         pages = self.pages.setdefault(sequence, [])
         while len(pages) < pages_for(tokens):
-            pages.append(len(self._owners))
-            self._owners.append(sequence)
-        if self.span > self._cleared:
-            for layer in self.layers:  # A mask hides old values, but not a NaN in fresh memory.
-                layer[:, self._cleared : self.span] = 0
-            self._cleared = self.span
-        return pages
+            pages.append(self._freed.pop() if self._freed else self._new_page())
 
-    def release(self, sequences: list[Sequence]) -> None:
-        """Free their pages, and move the last pages of the pool into the gaps."""
-        freed = {page for sequence in sequences for page in self.pages.pop(sequence)}
-        remaining = len(self._owners) - len(freed)
-        gaps = sorted(page for page in freed if page < remaining)
-        movers = [page for page in range(remaining, len(self._owners)) if page not in freed]
-        for gap, mover in zip(gaps, movers, strict=True):
-            owner = self._owners[gap] = self._owners[mover]
-            self.pages[owner][self.pages[owner].index(mover)] = gap
-        del self._owners[remaining:]
-        if gaps:
-            targets, sources = torch.tensor(gaps), torch.tensor(movers)
-            for layer in self.layers:
-                layer[:, targets] = layer[:, sources]
+    def release(self, sequence: Sequence) -> None:
+        self._freed += self.pages.pop(sequence)
 
-
-def _round_up(pages: int) -> int:
-    return -(-pages // PAGE_STRIDE) * PAGE_STRIDE
+    def _new_page(self) -> int:
+        for pool in self.keys + self.values:  # A mask hides old values, but not a NaN.
+            pool[self.pages_touched].zero_()
+        self.pages_touched += 1
+        return self.pages_touched - 1

@@ -12,6 +12,7 @@ from programs.protocol import Failure
 
 def free_bytes(device: torch.device) -> int:
     if device.type == "cuda":
+        torch.cuda.empty_cache()
         return torch.cuda.mem_get_info(device)[0]
     return int(min([psutil.virtual_memory().available, *_room_in_cgroups()]))
 

@@ -1,4 +1,4 @@
-"""Loads a checkpoint as the stock transformers model, with our attention in it."""
+"""Loads a checkpoint as the stock transformers model."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ import torch
 import transformers
 
 from programs.protocol import Failure
-from programs.sut.attention import ATTENTION_NAME, paged_attention
-from programs.sut.linear import prepack_linear_layers
+from programs.sut.memory import free_bytes
+from programs.sut.placement import spread_over
 
 
 def choose_device(asked: str | None) -> str:
@@ -28,25 +28,27 @@ def load_config(path: Path) -> Any:
     return transformers.AutoConfig.from_pretrained(path, trust_remote_code=False)
 
 
-def load_model(path: Path, device: str, dtype: str, paged: bool) -> Any:
+def load_model(path: Path, device: str, dtype: str) -> Any:
     transformers.logging.disable_progress_bar()
-    transformers.AttentionInterface.register(ATTENTION_NAME, paged_attention)
     model, report = transformers.AutoModelForCausalLM.from_pretrained(
         path,
         dtype=getattr(torch, dtype),
-        device_map={"cpu": None, "cuda": "auto"}.get(device, device),
-        attn_implementation=ATTENTION_NAME if paged else None,
+        device_map=_device_map(path, device, dtype),
         trust_remote_code=False,
         output_loading_info=True,
     )
     # transformers fills what is missing with random numbers, and only warns.
     if missing := sorted(report["missing_keys"]):
         raise Failure(f"{path} lacks {len(missing)} of the model's weights, such as {missing[0]}.")
-    if device != "cpu" and any(weight.device.type != "cuda" for weight in model.parameters()):
-        raise Failure(f"the model does not fit the GPUs in {dtype}. Try dtype=bfloat16.")
-    if device == "cpu" and paged:
-        prepack_linear_layers(model)
     return model.eval()
+
+
+def _device_map(path: Path, device: str, dtype: str) -> Any:
+    if device != "cuda":
+        return None if device == "cpu" else device
+    gpus = range(torch.cuda.device_count())
+    free = {gpu: free_bytes(torch.device("cuda", gpu)) for gpu in gpus}
+    return spread_over(free, load_config(path), getattr(torch, dtype))
 
 
 @contextmanager

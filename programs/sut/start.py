@@ -8,6 +8,7 @@ from typing import Any
 from programs.fetch.checkpoint import count_weights
 from programs.mlperf.prompts import Prompt
 from programs.protocol import Failure, say
+from programs.sut.decoder import Decoder
 from programs.sut.engine import Engine, Limits
 from programs.sut.memory import require_room_for_weights
 from programs.sut.model import load_config, load_model
@@ -29,13 +30,13 @@ def start_system(path: Path, device: str, dtype: str, limits: Limits, eos_id: in
     require_room_for_weights(count_weights(path) or 0, dtype, device)
     if obstacle := _obstacle_to_batching(config, limits):
         say(f"{obstacle}, so samples go through `generate` one at a time, which is far slower")
-    model = load_model(path, device, dtype, paged=not obstacle)
+    model = load_model(path, device, dtype)
     ends = model.generation_config.eos_token_id
     ends = eos_id if ends is None else ends
     eos_ids = ends if isinstance(ends, list) else [] if ends is None else [ends]
     if obstacle:
         return OneAtATime(model, limits, eos_ids)
-    engine = Engine(model, limits, eos_ids)
+    engine = Engine(Decoder(model), limits, eos_ids)
     # The first steps compile kernels and fault the weights in, which no sample should pay for.
     serve(engine, [Prompt([0] * min(limits.longest_prompt, 32), stop=lambda _: True)])
     return engine

@@ -8,8 +8,9 @@ from support import demo_rows
 
 from programs.mlperf.prompts import Prompt
 from programs.protocol import Failure
-from programs.sut import memory, runner
+from programs.sut import attention, linear, memory, runner
 from programs.sut.model import choose_device, explaining_lack_of_memory
+from programs.sut.placement import spread_over
 from programs.sut.scheduler import PAGE_TOKENS, Scheduler, Sequence
 from programs.sut.start import BATCHED_TYPES, Limits, serve, start_system
 
@@ -152,3 +153,31 @@ def test_a_model_that_cannot_fit_is_refused_before_it_loads(smol, monkeypatch):
     numbers = r"0.135 billion weights take 0.538 GB in float32, and cpu has 0.4 GB free. Try dtype"
     with pytest.raises(Failure, match=numbers):
         by_engine(smol, [[1]], Limits(2, 2, 1, 1))
+
+
+@pytest.mark.parametrize("kind", ["qwen2", "mixtral"])
+def test_the_attention_of_a_gpu_and_unpacked_weights_give_the_same_tokens(
+    tiny_model, monkeypatch, kind
+):
+    monkeypatch.setattr(attention, "_BLOCKED_ON", ())
+    monkeypatch.setattr(linear, "_can_prepack", lambda _: False)
+    path, prompts, limits = tiny_model(kind), random_prompts(), Limits(2, 20, 300, 5, 100)
+    assert by_engine(path, prompts, limits) == by_generate(path, prompts, limits)
+
+
+def test_the_cache_follows_the_tokens_in_flight_however_many_rows_there_are(tiny_llama):
+    prompts = [[5] * 1000] + [[7] * 20] * 7
+    system = start_system(tiny_llama, "cpu", "float32", Limits(8, 8, 1000, 8), eos_id=None)
+    for _ in range(10):
+        serve(system, [Prompt(prompt) for prompt in prompts])
+        assert system._runner._cache.pages_touched == 16 + 7
+
+
+def test_mixtral_is_spread_over_gpus_in_whole_layers_with_room_left_on_each():
+    config, gb = transformers.MixtralConfig(), 10**9
+    placed = spread_over({0: 80 * gb, 1: 40 * gb, 2: 80 * gb}, config, torch.bfloat16)
+    gpus = [placed[f"model.layers.{number}"] for number in range(32)]
+    assert gpus == sorted(gpus)
+    assert 11 <= gpus.count(0) <= 14 and 5 <= gpus.count(1) <= 8 and 11 <= gpus.count(2) <= 14
+    with pytest.raises(Failure, match=r"take 187 GB .* have 80 \+ 80 GB free"):
+        spread_over({0: 80 * gb, 1: 80 * gb}, config, torch.float32)

@@ -9,5 +9,10 @@ parameters:
     default: float32
     help: Only float32 gives the same tokens in any batch; the others are faster.
   batch_size: {type: int, min: 1, default: 64, help: The most samples in flight at once.}
+  prefill_tokens:
+    type: int
+    min: 1
+    default: null
+    help: Prompt tokens in one step. Fewer keep TPOT low. By default 1024 in Offline, else 512.
 resumable: loadgen_mode=AccuracyOnly
 run: ["${python}", "${programs}", mlperf.run_torch]

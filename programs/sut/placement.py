@@ -1,0 +1,39 @@
+"""Which GPU holds which layers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+import transformers
+from accelerate import infer_auto_device_map, init_empty_weights
+from accelerate.utils import compute_module_sizes
+
+from programs.protocol import Failure
+
+_SHARES_TRIED = range(1, 19)  # Twentieths of each GPU's free memory. The last tenth stays free.
+
+
+def spread_over(free: dict[int, int], config: Any, dtype: torch.dtype) -> dict[str, int]:
+    """accelerate's device map, given each GPU's free bytes. No layer is split or offloaded.
+
+    Each GPU gives the least share of its memory that will do, so all have room for their KV cache.
+    """
+    with init_empty_weights():
+        model = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype)
+    model.tie_weights()
+    for share in _SHARES_TRIED:
+        placed: dict[str, Any] = infer_auto_device_map(
+            model,
+            max_memory={gpu: size * share // 20 for gpu, size in free.items()},
+            no_split_module_classes=list(model._no_split_modules or ()),
+            offload_buffers=True,
+        )
+        if set(placed.values()) <= free.keys():
+            return dict(placed)
+    sizes = " + ".join(f"{size / 1e9:.3g}" for size in free.values())
+    raise Failure(
+        f"the model does not fit the GPUs: its weights take "
+        f"{compute_module_sizes(model)[''] / 1e9:.3g} GB in whole layers, and they have {sizes} GB "
+        "free, of which a tenth is kept for the KV cache. Try dtype=bfloat16, or more GPUs."
+    )
