@@ -12,10 +12,14 @@ from axs_core.errors import AxsError, NoAnswer, UsageError
 from axs_core.language.query import Query
 from axs_core.reporter import Reporter
 from axs_core.resolve import catalog, explanation, plan, upkeep
+from axs_core.resolve.credentials import public
 from axs_core.resolve.kernel import Entry, Kernel
 from axs_core.resolve.parameters import Parameter
 from axs_core.resolve.production import Production
 from axs_core.resolve.resolver import Resolution, resolve
+from axs_core.review import differences, lock, outcome, report
+from axs_core.review.reproduction import Reproduction
+from axs_core.review.text_formats import write_text
 from axs_core.store.store import default_work_path
 
 __all__ = ["Axs", "AxsError", "Entry", "NoAnswer", "UsageError"]
@@ -107,6 +111,55 @@ class Axs:
             )
         return upkeep.collect_garbage(self._kernel, delete=yes)
 
+    def lock(
+        self, entry: Entry | str, path: StrPath, *, speed_tolerance: float | None = None
+    ) -> dict[str, Any]:
+        return lock.write_lock(self._result(entry), _located(path), speed_tolerance)
+
+    def reproduce(
+        self,
+        path: StrPath,
+        *,
+        changes: QueryText = "",
+        speed_tolerance: float | None = None,
+        into: StrPath | None = None,
+        junit: StrPath | None = None,
+        markdown: StrPath | None = None,
+    ) -> dict[str, Any]:
+        files = {outcome.as_junit: junit, outcome.as_markdown: markdown}
+        targets = {write: _located(file) for write, file in files.items() if file is not None}
+        for target in targets.values():
+            write_text(target, "")  # So that a bad path fails now, and no old verdict stays.
+        attempt = Reproduction(self._kernel, os.fspath(path), Query.parse(changes), speed_tolerance)
+        found = attempt.run(None if into is None else _located(into))
+        for write, target in targets.items():
+            write_text(target, write(found))
+        return found
+
+    def diff(
+        self, first: Entry | QueryText, second: Entry | QueryText, *, rows: int = 3
+    ) -> dict[str, Any]:
+        most_rows = Parameter("rows", {"type": "int", "min": 0}).convert(rows)
+        return differences.diff(self._result(first), self._result(second), most_rows)
+
+    def report(self, query: QueryText, path: StrPath, /, **values: Any) -> None:
+        selection = self._selection(query, values)
+        entries = upkeep.chosen(self._kernel, selection)
+        if not entries:
+            raise NoAnswer("there are no results to report")
+        title = selection.get_name() if isinstance(selection, Entry) else public(str(selection))
+        report.write_report(title or "All results", entries, _located(path))
+
+    def _result(self, which: Entry | QueryText) -> Entry:
+        """One that exists already, given as itself, by its name or by its query."""
+        chosen = which if isinstance(which, Entry) else self._selection(which, {})
+        entry = (
+            resolve(self._work(), chosen, produce=False) if isinstance(chosen, Query) else chosen
+        )
+        if entry is None:
+            raise NoAnswer(f"no entry answers {public(str(chosen))} yet", "`axs byquery` makes it.")
+        return entry
+
     def _work(self) -> Entry:
         """An instance may live for days, so each search starts without remembered formulas."""
         self._kernel.forget_results()
@@ -119,6 +172,12 @@ class Axs:
 
     def _production(self, query: Query, verb: str) -> Production:
         return Production(Resolution(self._work(), query).recipe_request(verb), self._kernel)
+
+
+def _located(path: Any) -> str:
+    if isinstance(path, bool) or path == "":
+        raise UsageError("a path is missing", "Write --option=PATH.")
+    return os.path.abspath(os.path.expanduser(str(path)))
 
 
 def _query(query: QueryText, values: dict[str, Any]) -> Query:

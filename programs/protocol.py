@@ -58,13 +58,16 @@ def write_result(
     caveats: Sequence[Caveat] = (),
     sha256: dict[str, str] | None = None,
     sources: Sequence[str] = (),
+    dependencies: dict[str, str] | None = None,
 ) -> None:
     """`sha256` spares axs from reading again the files that were hashed on their way in.
 
     `sources` are local files that were copied. If one changes, the result is stale.
+    `dependencies` name, by role, the entries that the program asked axs for.
     """
     result = {**result, "__caveats": list(caveats), "__sha256": sha256 or {}}
     result |= {"__sources": list(sources)} if sources else {}
+    result |= {"__dependencies": dependencies} if dependencies else {}
     Path("result.json").write_text(json.dumps(result, indent=4) + "\n", encoding="utf-8")
 
 

@@ -6,7 +6,7 @@ from support import ROOT
 
 from axs_core.resolve.recipe_file import RecipeReader
 
-LAYERS = ["cli", "resolve", "store", "language"]
+LAYERS = ["cli", "review", "resolve", "store", "language"]
 
 
 def imports_under(folder):
@@ -41,4 +41,4 @@ def test_the_mlperf_extra_has_every_pin_of_the_bundled_recipes():
     specs = [RecipeReader().read(str(path)) for path in paths]
     pins = {pin for spec in specs for pin in spec["requirements"]}
     assert "torch==2.13.0" in pins
-    assert pins <= set(project["optional-dependencies"]["mlperf"])
+    assert pins <= {*project["dependencies"], *project["optional-dependencies"]["mlperf"]}

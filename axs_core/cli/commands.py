@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 class Report:
     """Data to `--json` and to the next step; to a reader, a table or a tree."""
 
-    layout = ""  # A function of cli.layouts, which is too slow to import before it is needed.
+    layout = ""  # The name of a function that is too slow to import before it is needed.
 
     def show(self) -> None:
-        from axs_core.cli import layouts
+        from axs_core.cli import layouts, review_layouts
 
-        getattr(layouts, self.layout)(self)
+        (getattr(layouts, self.layout, None) or getattr(review_layouts, self.layout))(self)
 
 
 class ListReport(Report, list):  # type: ignore[type-arg]
@@ -59,6 +59,15 @@ class CommandEntry(Entry):
     def why(self) -> Report:
         """How the entry came to be: its query, recipe, inputs, packages and dependencies."""
         return _report(_api(self.get_kernel()).why(self), "show_explanation")
+
+    @built_in()
+    def lock(self, path: str, *, speed_tolerance: float | None = None) -> str:
+        """Write what it takes to make this result again, and its figures, for `reproduce`.
+
+        `--speed_tolerance=0.2` has speeds compared on any hardware, to within 20%.
+        """
+        _api(self.get_kernel()).lock(self, str(path), speed_tolerance=speed_tolerance)
+        return str(path)
 
 
 class CommandKernel(Kernel):
@@ -148,6 +157,49 @@ class CommandKernel(Kernel):
         axs gc
         """
         return _report(_api(self).gc(yes=yes), "show_garbage")
+
+    @built_in()
+    def reproduce(
+        self,
+        path: str,
+        *,
+        changes: Any = "",
+        speed_tolerance: float | None = None,
+        into: str | None = None,
+        junit: str | None = None,
+        markdown: str | None = None,
+    ) -> Report:
+        """Make a locked result again in an empty collection, and compare its figures.
+
+        `--changes=KEY=VALUE,...` alters its query. `--into=FOLDER` keeps the collection.
+        `--junit=FILE` and `--markdown=FILE` write the outcome for CI.
+        """
+        from axs_core.review.outcome import headline
+
+        outcome = _api(self).reproduce(
+            str(path),
+            changes=changes,
+            speed_tolerance=speed_tolerance,
+            into=into,
+            junit=junit,
+            markdown=markdown,
+        )
+        if not outcome["reproduced"]:
+            self.failure = AxsError(
+                headline(outcome), f"What was made is in {outcome['collection']}"
+            )
+        return _report(outcome, "show_reproduction")
+
+    @built_in()
+    def diff(self, first: Any, second: Any, *, rows: int = 3) -> Report:
+        """What differs between two results, given by query or by name. It runs neither."""
+        return _report(_api(self).diff(first, second, rows=rows), "show_diff")
+
+    @built_in()
+    def report(self, query: Any, path: str) -> str:
+        """Write every result that passes the query to one .html, .md or .csv file."""
+        _api(self).report(query, str(path))
+        return str(path)
 
     @built_in()
     def completion(self, shell: str) -> str:

@@ -10,8 +10,8 @@ from rich.text import Text
 _STYLES = {
     "green": ("complete", "cached", "given", "ok"),
     "cyan": ("running", "to make"),
-    "yellow": ("stale", "provisional", "unknown", "unchecked"),
-    "red": ("failed", "damaged", "removed"),
+    "yellow": ("stale", "provisional", "unknown", "unchecked", "skipped"),
+    "red": ("failed", "damaged", "removed", "differs"),
 }
 
 

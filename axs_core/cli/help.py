@@ -28,6 +28,10 @@ usage: axs [--json] [--quiet] [--debug] ACTION [ARGUMENT...] [ , ACTION [ARGUMEN
   axs stale                          what is out of date, and why
   axs verify [QUERY]                 hash the files again
   axs gc [--yes+]                    list, or delete, dead attempts and unused dependencies
+  axs byquery QUERY , lock FILE      pin a result, with its figures
+  axs reproduce FILE                 make it again from nothing, and compare
+  axs diff QUERY QUERY               what differs between two results
+  axs report QUERY FILE              results side by side, as .html, .md or .csv
   axs completion bash|zsh            a script for tab completion
   axs help [ACTION]                  every action, or one in detail
 

@@ -21,6 +21,7 @@ _SHORT_FLAGS = {"-h": "help", "-q": "quiet"}
 _COMMANDS = (
     *("byquery", "all_byquery", "byqueries", "recipes", "list", "help"),
     *("plan", "prepare", "adopt", "stale", "verify", "gc"),
+    *("reproduce", "diff", "report"),
 )
 _READS = ("get", "dig", "slice", "get_path", "get_name", "why")
 

@@ -92,6 +92,17 @@ def values_of(entry: Entry, paths: Sequence[str]) -> dict[str, Any]:
     return {"values": values} if values else {}
 
 
+def dependencies_of(entry: Entry) -> dict[str, Entry]:
+    """Those that still exist, by role. A result whose files were an input is one too."""
+    record, kernel = provenance_of(entry) or {}, entry.get_kernel()
+    names = {role: known["name"] for role, known in record.get("dependencies", {}).items()}
+    for role, known in record.get("inputs", {}).items():
+        if known["path"].startswith(os.pardir + os.sep) and known["path"].count(os.sep):
+            names.setdefault(role, known["path"].split(os.sep)[1])  # ../NAME/FILE
+    found = {role: kernel.byname(name) for role, name in names.items()}
+    return {role: dependency for role, dependency in found.items() if dependency}
+
+
 def state_of(entry: Entry) -> tuple[str, str | None]:
     record = provenance_of(entry)
     if not entry.is_complete:

@@ -8,10 +8,12 @@ from importlib import metadata
 from typing import TYPE_CHECKING
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from axs_core.language.query import Query
 from axs_core.resolve.answers import matches
+from axs_core.resolve.pins import pinned_packages
 from axs_core.resolve.provenance import damage, provenance_of
 from axs_core.resolve.resolver import resolve
 
@@ -51,6 +53,7 @@ def find_interpreter(kernel: Kernel, requirements: list[str]) -> Interpreter | N
 
 
 def interpreter_for(kernel: Kernel, requirements: list[str]) -> Interpreter:
+    requirements = _held_to(pinned_packages(kernel), requirements)
     if found := find_interpreter(kernel, requirements):
         return found
     entry = resolve(kernel.work_collection(), environment_query(requirements))
@@ -58,6 +61,19 @@ def interpreter_for(kernel: Kernel, requirements: list[str]) -> Interpreter:
     names = {canonicalize_name(Requirement(text).name) for text in requirements}
     packages = {name: version for name, version in entry["packages"].items() if name in names}
     return Interpreter(entry.call("get_path"), packages, entry)
+
+
+def _held_to(versions: dict[str, str], requirements: list[str]) -> list[str]:
+    """Each at its locked version, where the recipe allows that."""
+    held = []
+    for text in requirements:
+        requirement = Requirement(text)
+        version = versions.get(canonicalize_name(requirement.name))
+        if version and not requirement.url and requirement.specifier.contains(version, True):
+            requirement.specifier = SpecifierSet(f"=={version}")
+            text = str(requirement)
+        held.append(text)
+    return held
 
 
 def _installed_here(wanted: list[Requirement]) -> dict[str, str]:

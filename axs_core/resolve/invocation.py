@@ -46,7 +46,8 @@ class Invocation:
 
     def request_data(self) -> dict[str, Any]:
         described = {name: need and need.described() for name, need in self._needs.met.items()}
-        return self._needs.constants | self._request.public_values | described
+        labels = {"label": self._request.labels} if self._request.labels else {}
+        return self._needs.constants | self._request.public_values | labels | described
 
     def check(self) -> str:
         """Let the recipe refuse its parameters. Returns what it prints."""

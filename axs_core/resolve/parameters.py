@@ -44,6 +44,7 @@ class Parameter:
         self.detected: bool = spec.get("detected", False)
         self.secret: bool = spec.get("secret", False)
         self.when_read: bool = spec.get("when_read", False)
+        self.pinned_by: str | None = spec.get("pinned_by")
         self.identity: bool = spec.get("identity", True) and not (self.secret or self.when_read)
         self.required = "default" not in spec and not self.detected
 

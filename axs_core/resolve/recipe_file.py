@@ -24,7 +24,16 @@ _KEYS = (
     "classic_name",
 )
 _PARAMETER_FLAGS = ("identity", "detected", "secret", "or_name", "when_read")
-_PARAMETER_KEYS = ("type", "help", "default", "choices", "aliases", "min", *_PARAMETER_FLAGS)
+_PARAMETER_KEYS = (
+    "type",
+    "help",
+    "default",
+    "choices",
+    "aliases",
+    "min",
+    "pinned_by",
+    *_PARAMETER_FLAGS,
+)
 _RESERVED_NAMES = (*BUILT_IN_NAMES, "tags", "label", "adopted")
 
 
@@ -154,8 +163,7 @@ def _parameter(name: str, node: Node) -> dict[str, Any]:
     if "type" in fields:
         with _blaming(fields["type"]):
             spec["type"] = Parameter("type", {"choices": TYPES}).convert(fields["type"].value)
-    if "help" in fields:
-        spec["help"] = fields["help"].text("help")
+    spec |= {key: fields[key].text(key) for key in ("help", "pinned_by") if key in fields}
     for flag in _PARAMETER_FLAGS:
         if flag in fields:
             spec[flag] = _typed(fields[flag], flag, "bool", default=False)

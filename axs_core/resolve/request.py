@@ -10,6 +10,7 @@ from axs_core.errors import NoAnswer, UsageError, did_you_mean
 from axs_core.language.query import EQUALITIES, Condition, Query, literal_text
 from axs_core.resolve.credentials import public
 from axs_core.resolve.parameters import list_item
+from axs_core.resolve.pins import pinned_values
 from axs_core.resolve.rules import in_spelling_of
 from axs_core.store.digests import content_digest, text_digest
 from axs_core.store.files import relative_if_inside
@@ -36,11 +37,17 @@ class Request:
         self._mistakes: list[UsageError] = []
         self._digests: dict[str, str] = {}
         typed = [self._typed(in_spelling_of(recipe.fixed_values, c)) for c in asked]
+        defaults = {name: p.default for name, p in recipe.parameters.items()}
+        if any(p.pinned_by for p in recipe.parameters.values()):
+            known = {name: public(value) for name, value in (defaults | self.given).items()}
+            pinned = pinned_values(store, recipe.name, known)
+            typed = [condition for condition in typed if condition.key not in pinned]
+            typed += [self._typed(Condition(name, "=", value)) for name, value in pinned.items()]
 
         #: What an answer must satisfy. It holds no secret, so it may be stored and shown.
         self.query = Query(c for c in typed if self._affects_result(c.key))
         #: Every parameter, secrets included: for the program and for nothing else.
-        self.values = {name: p.default for name, p in recipe.parameters.items()} | self.given
+        self.values = defaults | self.given
 
     @property
     def public_values(self) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from typing import Any
 from axs_core import __version__
 from axs_core.errors import AxsError
 from axs_core.language.values import escape
+from axs_core.resolve.hardware import this_hardware
 from axs_core.resolve.interpreter import Interpreter
 from axs_core.resolve.needs import Need
 from axs_core.resolve.provenance import observe, provenance_of, this_host
@@ -24,7 +25,7 @@ from axs_core.store.digests import (
     files_under,
     text_digest,
 )
-from axs_core.store.entry import timestamp
+from axs_core.store.entry import Entry, timestamp
 from axs_core.store.files import CODE_FILE, DATA_FILE, RECIPE_FILE, read_object, sync
 from axs_core.store.stored import ENTRY_FORMAT
 
@@ -64,6 +65,10 @@ class Result:
             self._record["inputs"][os.path.basename(path)] = self._describe_input(path) | {
                 "copied": True
             }
+        for role, name in reported.pop("__dependencies", {}).items():
+            if (entry := self.request.store.byname(name)) is None:
+                raise self._failure(f"{RESULT_FILE} depends on {name}, which is no entry")
+            self._record["dependencies"][role] = _describe_dependency(entry)
         names = [n for n in files_under(self.directory) if n not in _BOOKKEEPING]
         if self.adopted:
             reported["file_name"] = self._stored_path(self.adopted)
@@ -115,19 +120,14 @@ class Result:
             },
             "parameters": {k: request.portable(k, v) for k, v in request.public_values.items()},
             "inputs": {name: self._describe_input(p) for name, p in request.input_paths.items()},
-            "dependencies": {
-                name: {
-                    "name": entry.get_name(),
-                    "content": (provenance_of(entry) or {}).get("content"),
-                }
-                for name, entry in entries.items()
-            },
+            "dependencies": {name: _describe_dependency(entry) for name, entry in entries.items()},
             "packages": {
                 "axs": __version__,
                 "python": platform.python_version(),
                 **self.interpreter.packages,
             },
             "host": this_host(),
+            "hardware": this_hardware(),
             "is_host_specific": any(p.detected for p in recipe.parameters.values()),
             "is_requested": self.is_requested,
             "adopted": bool(self.adopted),
@@ -208,6 +208,10 @@ class Result:
             "mtime_ns": os.stat(path).st_mtime_ns,
             "sha256": digest or file_digest(path, self.request.store),
         }
+
+
+def _describe_dependency(entry: Entry) -> dict[str, Any]:
+    return {"name": entry.get_name(), "content": (provenance_of(entry) or {}).get("content")}
 
 
 def _scrubbed(value: Any, scrub: Callable[[str], str]) -> Any:

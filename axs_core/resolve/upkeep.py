@@ -25,7 +25,7 @@ Rows = list[dict[str, Any]]
 _DAY_SECONDS = 86_400
 
 
-def _chosen(kernel: Kernel, selection: Query | Entry) -> list[Entry]:
+def chosen(kernel: Kernel, selection: Query | Entry) -> list[Entry]:
     found = user_entries(kernel, selection) if isinstance(selection, Query) else [selection]
     entries = [entry for entry in found if entry.is_complete]
     if selection and not entries:
@@ -34,13 +34,13 @@ def _chosen(kernel: Kernel, selection: Query | Entry) -> list[Entry]:
 
 
 def stale(kernel: Kernel, selection: Query | Entry) -> Rows:
-    entries = [entry for entry in _chosen(kernel, selection) if provenance_of(entry)]
+    entries = [entry for entry in chosen(kernel, selection) if provenance_of(entry)]
     return [describe_entry(e) for e in entries if state_of(e)[0] in ("stale", "damaged")]
 
 
 def verify(kernel: Kernel, selection: Query | Entry) -> Rows:
     """Read every file again. `ok` is None for an entry that has no checksums to compare."""
-    entries = _chosen(kernel, selection)
+    entries = chosen(kernel, selection)
     rows = [
         {"name": entry.get_name(), "ok": False, "files": 0, "problems": [cause]}
         for entry, cause in ({} if selection else kernel._unreadable).items()

@@ -16,11 +16,9 @@ from typing import Any, Protocol
 
 import mlperf_loadgen as loadgen
 
-from programs.mlperf.prompts import Prompt
+from programs.mlperf.prompts import OnTokens, Prompt
 from programs.mlperf.settings import USER_CONF, Plan
 from programs.protocol import Failure, ProgressMeter, abort
-
-OnTokens = Callable[[list[int]], None]
 
 
 class System(Protocol):
@@ -49,12 +47,20 @@ def load_settings(plan: Plan) -> Any:
 
 
 class Harness:
-    def __init__(self, system: System, prompts: list[Prompt], finish: Callable[..., Any]) -> None:
-        """`finish` turns the generated tokens into the response."""
+    def __init__(
+        self,
+        system: System,
+        prompts: list[Prompt],
+        finish: Callable[..., Any],
+        audit_file: str = "",
+    ) -> None:
+        """`finish` turns the generated tokens into the response. Any thread may call back."""
         self._system = system
         self._prompts = prompts
         self._finish = finish
         self._arrivals: queue.SimpleQueue[list[Any] | None] = queue.SimpleQueue()
+        self._audit_file = audit_file
+        self._counting = threading.Lock()
         self.completed = 0
 
     def run(self, settings: Any, expected_samples: int, recalled: int = 0) -> None:
@@ -95,8 +101,9 @@ class Harness:
         _respond(loadgen.FirstTokenComplete, sample_id, tokens)
 
     def _report_finish(self, sample_id: int, tokens: list[int]) -> None:
+        with self._counting:
+            self.completed += 1
         _respond(loadgen.QuerySamplesComplete, sample_id, self._finish(tokens))
-        self.completed += 1
 
     def _issue(self, samples: list[Any]) -> None:
         try:
@@ -113,8 +120,8 @@ class Harness:
             logging.log_output.outdir = "."
             logging.log_output.copy_summary_to_stdout = False
             logging.enable_trace = False
-            # The empty name keeps a stray audit.config from changing the run.
-            loadgen.StartTestWithLogSettings(sut, qsl, settings, logging, "")
+            # An empty name keeps a stray audit.config from changing the run.
+            loadgen.StartTestWithLogSettings(sut, qsl, settings, logging, self._audit_file)
             loadgen.DestroyQSL(qsl)
             loadgen.DestroySUT(sut)
             self._arrivals.put(None)

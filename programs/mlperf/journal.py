@@ -9,15 +9,15 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import threading
 import time
-from pathlib import Path
 from typing import Any
 
-from programs.mlperf.harness import OnTokens, System
-from programs.mlperf.prompts import Prompt
+from programs.mlperf.harness import System
+from programs.mlperf.prompts import OnTokens, Prompt
+from programs.mlperf.run import JOURNAL_FILE
 from programs.protocol import say
 
-JOURNAL_FILE = Path("journal.jsonl")
 _SECONDS_BETWEEN_SYNCS = 10  # A killed process loses no row; a machine that dies loses this much.
 
 
@@ -37,6 +37,7 @@ class Journaled:
         draft = JOURNAL_FILE.with_suffix(".draft")
         self._file = draft.open("w", buffering=1)
         self._synced_at = 0.0
+        self._writing = threading.Lock()
         for record in [header, *({"row": r, "tokens": t} for r, t in self.recalled.items())]:
             print(json.dumps(record), file=self._file)
         os.fsync(self._file.fileno())
@@ -61,7 +62,8 @@ class Journaled:
             return
 
         def record_and_finish(tokens: list[int]) -> None:
-            self._file.write(json.dumps({"row": row, "tokens": tokens}) + "\n")
+            with self._writing:
+                self._file.write(json.dumps({"row": row, "tokens": tokens}) + "\n")
             if time.monotonic() - self._synced_at > _SECONDS_BETWEEN_SYNCS:
                 os.fsync(self._file.fileno())
                 self._synced_at = time.monotonic()

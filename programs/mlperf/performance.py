@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
+from programs.figures import LATENCY_TOLERANCE, SPEED_TOLERANCE, Figure, figure
 from programs.mlperf.detail_log import DetailLog
 
-_QUERIES_FOR_EARLY_STOPPING = {"Server": 459, "SingleStream": 64}
+QUERIES_FOR_EARLY_STOPPING = {"Server": 459, "SingleStream": 64}
 # Samples a second; then tokens a second, measured or else inferred from a fixed length.
 _RATE_KEYS = {
     "Offline": (
@@ -41,6 +43,10 @@ _LATENCIES = (
         *("99.00_percentile_time_to_output_token", "tpot_latency", "cutoff_ratio_tpot"),
     ),
 )
+_PERCENTILES = [
+    (name, *latency[:2])
+    for name, latency in zip(("latency", "ttft", "tpot"), _LATENCIES, strict=True)
+]
 
 
 def performance_dict(log: DetailLog, sample_count: int) -> dict[str, Any]:
@@ -83,6 +89,25 @@ def performance_list(log: DetailLog, verdict: dict[str, Any]) -> list[str]:
     return [verdict["validity"], *figures, *(f"cause={c}" for c in verdict["invalid_because"])]
 
 
+def performance_figures(log: DetailLog, verdict: dict[str, Any]) -> list[Figure]:
+    timed = partial(figure, hardware_bound=True)
+    figures = timed("validity", verdict["validity"], tolerance=0)
+    for name, chart in (("tokens_per_second", "Throughput"), ("samples_per_second", None)):
+        figures += timed(name, verdict[name], tolerance=SPEED_TOLERANCE, chart=chart)
+    for name, key, limit_key in _PERCENTILES if verdict["scenario"] != "Offline" else ():
+        limit = log.values.get(limit_key) if verdict["scenario"] == "Server" else None
+        for rank in (50, 90, 99):
+            if (nanoseconds := log.values.get(key.replace("99.00", f"{rank}.00"))) is not None:
+                figures += timed(
+                    f"{name}_p{rank}_ms",
+                    round(nanoseconds / 1e6, 3),
+                    tolerance=LATENCY_TOLERANCE if rank == 50 else None,  # Tails are too noisy.
+                    maximum=limit / 1e6 if limit else None,
+                    chart="Latency",
+                )
+    return figures
+
+
 def logged_errors(log: DetailLog) -> list[str]:
     return [f"LoadGen logged an error: {error}" for error in list(dict.fromkeys(log.errors))[:3]]
 
@@ -103,7 +128,7 @@ def _causes(log: DetailLog, sample_count: int) -> list[str]:
             if values.get(limit) and values.get(measured, 0) > values[limit]
         ] or ["a latency limit was exceeded"]
     if values.get("early_stopping_met") is False:
-        fewest = _QUERIES_FOR_EARLY_STOPPING[values["effective_scenario"]]
+        fewest = QUERIES_FOR_EARLY_STOPPING[values["effective_scenario"]]
         causes.append(
             f"early stopping needs at least {fewest} queries, and it ran {sample_count}"
             if sample_count < fewest

@@ -19,6 +19,7 @@ _ROWS_COMPARED = 200
 _FEWEST_TOKENS = 2  # LoadGen logs an error for a shorter response.
 
 Stop = Callable[[Sequence[int]], bool]
+OnTokens = Callable[[list[int]], None]
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ def main() -> None:
         *("--scenario", plan.scenario, *["--accuracy"] * plan.is_accuracy),
         *("--model-path", str(run.model_path), "--dataset-path", str(_ROWS)),
         *("--total-sample-count", str(plan.rows), "--batch-size", "1"),
-        *("--user-conf", USER_CONF, "--audit-conf", "", "--output-log-dir", "."),
+        *("--user-conf", USER_CONF, "--audit-conf", plan.audit_file, "--output-log-dir", "."),
         *("--dtype", request["dtype"], "--device", "cpu" if device == "cpu" else "cuda:0"),
     ]
     say(f"running {script}; what it prints is in {_OUTPUT}")
@@ -64,9 +64,8 @@ def main() -> None:
     shutil.rmtree("run_outputs", ignore_errors=True)
     if request["task"] == "mixtral":
         run.prompt_source = "input"
-    run.conclude(
-        completed, device, "int64" if plan.scenario == "Offline" else "int32", _faults(run)
-    )
+    run.warnings += _faults(run)
+    run.conclude(completed, device, "int64" if plan.scenario == "Offline" else "int32")
 
 
 def script_in(checkout: str, task: str, name: str) -> Path:
@@ -87,7 +86,7 @@ def _check(request: Request) -> None:
         raise Failure("the reference takes device=cpu, or device=cuda for every GPU.")
     if request["inference_path"]:
         script_in(request["inference_path"], request["task"], "main.py")
-    check_run(request)
+    print(*check_run(request), sep="\n")
 
 
 def _run_script(script: Path, arguments: list[str], run: Run) -> int:

@@ -18,6 +18,15 @@ OFFICIAL_DURATION_MS = 600_000
 # Nothing is timed in an accuracy run, yet LoadGen paces it: 15,000 rows take 4 hours at 1 query/s.
 ACCURACY_QPS = 10_000.0
 _OFFLINE_SLACK = 1.1  # LoadGen's margin over the samples that fill the minimum duration.
+TEST06_SAMPLES = 100
+TEST06_AUDIT = f"""\
+*.*.mode = 2
+*.*.accuracy_log_rng_seed = 720381539243781796
+*.*.accuracy_log_sampling_target = {TEST06_SAMPLES}
+*.*.min_query_count = {TEST06_SAMPLES}
+*.*.min_duration = 0
+*.*.sample_concatenate_permutation = 0
+"""
 _SERVER_KEYS = {
     "loadgen_target_latency": "target_latency",
     "loadgen_ttft_latency": "ttft_latency",
@@ -37,6 +46,7 @@ class Plan:
     rows: int = 0  # How many of the dataset's rows LoadGen is given.
     samples: int = 0  # How many it will issue.
     is_exact: bool = True  # False where that depends on the clock.
+    audit_file: str = ""  # For a compliance test.
     conf: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -52,6 +62,10 @@ class Plan:
     def loadgen_scenario(self) -> str:
         """Interactive is Server under another model name, which has tighter limits."""
         return "Server" if self.scenario == "Interactive" else self.scenario
+
+    @property
+    def response_lengths(self) -> range:
+        return range(min(self.task.min_new_tokens, self.max_new_tokens), self.max_new_tokens + 1)
 
     @property
     def seeds(self) -> dict[str, int]:
@@ -74,17 +88,20 @@ class Plan:
     def departures_from_rules(self) -> list[str]:
         task, found = self.task, []
         loaded = min(self.rows, int(self.conf["performance_sample_count_override"]))
-        used = self.rows if self.is_accuracy else min(loaded, self.samples)
+        used = self.rows if self.is_accuracy or self.audit_file else min(loaded, self.samples)
         if used < task.sample_count:
             found.append(f"it covers {used} of the {task.sample_count} official samples")
-        if not self.is_accuracy and self.conf["min_duration"] < OFFICIAL_DURATION_MS:
+        if (
+            not (self.is_accuracy or self.audit_file)
+            and self.conf["min_duration"] < OFFICIAL_DURATION_MS
+        ):
             found.append("its minimum duration is under 600 s")
         if self.max_new_tokens != task.max_new_tokens:
             found.append(f"max_new_tokens is not {task.max_new_tokens}")
         official = {
             **task.scenarios[self.scenario].limits_ms,
             "use_token_latencies": int(task.measures_tokens),
-            "sample_concatenate_permutation": 1,
+            "sample_concatenate_permutation": int(not self.audit_file),
         }
         found += [f"{k} is not {v}" for k, v in official.items() if self.conf.get(k, v) != v]
         return found
@@ -104,9 +121,30 @@ def make_plan(request: Request, available_rows: int) -> Plan:
         mlperf_round,
         request["max_new_tokens"] or task.max_new_tokens,
     )
+    if request["loadgen_compliance_test"]:
+        request = _under_audit(plan, request, available_rows)
     _set_rate_and_limits(plan, request)
     (_plan_accuracy if plan.is_accuracy else _plan_performance)(plan, request, available_rows)
     return plan
+
+
+def _under_audit(plan: Plan, request: Request, available: int) -> Request:
+    """The audit file overrides these whatever user.conf says, so user.conf says the same."""
+    if plan.is_accuracy:
+        raise Failure("a compliance test is a performance run. Add loadgen_mode=PerformanceOnly.")
+    fixed = [*_TIMING_KEYS, "loadgen_query_count", "loadgen_sample_concatenate_permutation"]
+    _note_unused(plan, request, fixed, "on TEST06")
+    plan.audit_file = "audit.config"
+    rows = _agreed(request, "total_sample_count", "loadgen_dataset_size") or available
+    return (
+        request
+        | dict.fromkeys(fixed)
+        | {
+            "total_sample_count": rows,
+            "loadgen_query_count": TEST06_SAMPLES,
+            "loadgen_sample_concatenate_permutation": False,
+        }
+    )
 
 
 def _set_rate_and_limits(plan: Plan, request: Request) -> None:

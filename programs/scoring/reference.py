@@ -27,7 +27,7 @@ from programs.protocol import Failure, Request, read_request, write_result
 from programs.scoring import mbxp, rouge
 from programs.scoring.accuracy_log import read_responses
 from programs.scoring.score import require_matching_rows
-from programs.scoring.verdict import judge
+from programs.scoring.verdict import accuracy_figures, judge
 
 
 def main() -> None:
@@ -53,9 +53,8 @@ def main() -> None:
     last_line = printed.strip().rpartition("\n")[2]
     scores = ast.literal_eval(re.sub(r"np\.\w+\(([^()]*)\)", r"\1", last_line))
     verdict = judge(dict.fromkeys(task.references) | scores, task, len(responses.tokens))
-    write_result(
-        {"accuracy_dict": scores, "accuracy_verdict": verdict, "log_dtype": responses.dtype}
-    )
+    result = {"accuracy_dict": scores, "accuracy_verdict": verdict, "log_dtype": responses.dtype}
+    write_result(result | {"figures": accuracy_figures(scores, verdict)})
 
 
 def _refuse_what_it_gets_wrong(rows: list[Row], is_mixed: bool) -> None:

@@ -14,7 +14,7 @@ from programs.mlperf.tasks import GSM8K, MBXP, OPEN_ORCA, TASKS, Task
 from programs.protocol import Caveat, Failure, caveat, read_request, write_result
 from programs.scoring import gsm8k, mbxp, rouge
 from programs.scoring.accuracy_log import Responses, read_responses
-from programs.scoring.verdict import judge
+from programs.scoring.verdict import accuracy_figures, judge
 
 RESPONSES_FILE = "responses.jsonl"
 _TOLERATED_UNKNOWN_IDS = 0.01  # A model's vocabulary may be padded beyond its tokenizer's.
@@ -145,9 +145,11 @@ def main() -> None:
         for number, text in sorted(texts.items()):
             record = {"row": number, "id": rows[number].get("id"), "response": text}
             print(json.dumps(record | {"correct": scoring.verdicts.get(number)}), file=file)
+    verdict = judge(scores, task, len(texts), scoring.details["approximate"])
     result = {
         "accuracy_dict": scores,
-        "accuracy_verdict": judge(scores, task, len(texts), scoring.details["approximate"]),
+        "accuracy_verdict": verdict,
+        "figures": accuracy_figures(scores, verdict, scoring.details["approximate"]),
         "log_dtype": responses.dtype,
     }
     write_result(result | scoring.details, scoring.caveats)

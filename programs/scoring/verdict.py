@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from programs.figures import Figure, figure
 from programs.mlperf.tasks import Task
 
 _SHARE_OF_REFERENCE = 0.99
+_LENGTHS = ("gen_len", "gen_tok_len", "tokens_per_sample")
 
 
 def judge(
@@ -38,6 +40,25 @@ def judge(
         "reasons": failures + unknowns,
         "metrics": metrics,
     }
+
+
+def accuracy_figures(
+    scores: dict[str, Any], verdict: dict[str, Any] | None, approximate: Sequence[str] = ()
+) -> list[Figure]:
+    """Each with the leeway that MLPerf itself allows: 1% on a score, and 10% on a length."""
+    figures = []
+    for name, value in scores.items():
+        target = verdict["metrics"].get(name, {}) if verdict else {}
+        tolerance = 0 if name == "gen_num" else 0.1 if name in _LENGTHS else 0.01
+        figures += figure(
+            name,
+            None if name in approximate else value,
+            tolerance=tolerance,
+            minimum=target.get("minimum"),
+            maximum=target.get("maximum"),
+            chart="Accuracy" if target else None,
+        )
+    return figures
 
 
 def _within(value: float | None, low: float, high: float | None) -> bool | None:

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from programs.mlperf.prompts import Prompt
+from programs.mlperf.prompts import OnTokens, Prompt
 from programs.protocol import Failure
 from programs.sut.decoder import Decoder
 from programs.sut.runner import Runner
 from programs.sut.scheduler import PAGE_TOKENS, Scheduler, Sequence, pages_for
-
-OnTokens = Callable[[list[int]], None]
 
 
 @dataclass(frozen=True)

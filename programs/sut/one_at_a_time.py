@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 
-from programs.mlperf.prompts import Prompt
-from programs.sut.engine import Limits, OnTokens
+from programs.mlperf.prompts import OnTokens, Prompt
+from programs.sut.engine import Limits
 
 
 class OneAtATime:

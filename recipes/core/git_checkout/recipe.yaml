@@ -2,7 +2,7 @@ summary: A git repository at one commit.
 provides: git_repo
 parameters:
   url: {help: Anything that git can fetch from.}
-  checkout: {default: HEAD, help: "A commit, tag or branch. The result records the commit."}
+  checkout: {default: HEAD, pinned_by: commit, help: "A branch, tag or commit, which is recorded."}
   repo_name: {detected: true, help: A name to find it by. By default the URL's last part.}
 run: ["${python}", "${programs}", fetch.git]
 adopt: ["${python}", "${programs}", fetch.git]

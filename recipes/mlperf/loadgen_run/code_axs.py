@@ -27,3 +27,9 @@ def find_score(task: str, loadgen_mode: str, __entry__: Any, scorer: str = "axs"
             ["tokenizer_path", run.get_path("tokenizer")],
         ]
     )
+
+
+def find_responses(loadgen_mode: str, __entry__: Any) -> str | None:
+    """The file that holds each row's text."""
+    is_scored = loadgen_mode == "AccuracyOnly" and __entry__.get("scorer", "axs") == "axs"
+    return str(__entry__["score"].get_path("responses.jsonl")) if is_scored else None

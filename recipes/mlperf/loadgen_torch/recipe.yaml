@@ -1,18 +1,6 @@
 summary: Run an LLM under LoadGen, on a continuous-batching torch system.
 provides: loadgen_output,framework=torch
-include: [../loadgen.yaml, ../text_packages.yaml]
+include: [../loadgen.yaml, ../torch_system.yaml, ../text_packages.yaml]
 requirements: [accelerate==1.16.0, torch==2.13.0]
-parameters:
-  device: {detected: true, help: "cpu, cuda (every GPU) or cuda:N. By default cuda if there is one."}
-  dtype:
-    choices: [float32, bfloat16, float16]
-    default: float32
-    help: Only float32 gives the same tokens in any batch; the others are faster.
-  batch_size: {type: int, min: 1, default: 64, help: The most samples in flight at once.}
-  prefill_tokens:
-    type: int
-    min: 1
-    default: null
-    help: Prompt tokens in one step. Fewer keep TPOT low. By default 1024 in Offline, else 512.
 resumable: loadgen_mode=AccuracyOnly
 run: ["${python}", "${programs}", mlperf.run_torch]

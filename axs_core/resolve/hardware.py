@@ -1,0 +1,31 @@
+"""What decides whether two speeds can be compared."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+
+def this_hardware() -> dict[str, Any]:
+    gpus = sorted(Path("/proc/driver/nvidia/gpus").glob("*/information"))
+    can_tell_share = hasattr(os, "sched_getaffinity")
+    return {
+        "processor": _field(Path("/proc/cpuinfo"), "model name") or platform.machine(),
+        # Clouds give many generations one name, and these numbers tell them apart.
+        "processor_model": "-".join(
+            _field(Path("/proc/cpuinfo"), k) for k in ("cpu family", "model")
+        ),
+        "cores": len(os.sched_getaffinity(0)) if can_tell_share else os.cpu_count(),
+        "gpus": [_field(path, "Model") for path in gpus],
+    }
+
+
+def _field(path: Path, name: str) -> str:
+    with suppress(OSError), path.open(errors="replace") as file:
+        if found := re.search(rf"(?m)^{name}\s*:\s*(.*)$", file.read(4096)):
+            return found[1].strip()
+    return ""

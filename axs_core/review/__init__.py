@@ -1,0 +1,1 @@
+"""Results pinned, made again, compared and shown."""

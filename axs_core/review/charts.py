@@ -1,0 +1,127 @@
+"""Charts as SVG elements. They are built as trees, so no text can turn into markup."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement
+
+from axs_core.review.figures import Figure
+from axs_core.review.text_formats import shown
+
+_WIDTH, _ROW = 560, 20
+_LABEL_WIDTH, _BAR_WIDTH = 215, 215
+_COLOURS = 6
+
+
+def add(parent: Element, tag: str, text: str | None = None, **attributes: Any) -> Element:
+    """In an attribute's name, `_` stands for `-`, and is dropped from the end."""
+    named = {k.rstrip("_").replace("_", "-"): str(v) for k, v in attributes.items()}
+    element = SubElement(parent, tag, named)
+    element.text = text
+    return element
+
+
+def draw_bars(parent: Element, groups: dict[str, list[tuple[str, Figure]]]) -> None:
+    """Each group has a scale of its own, on which its bounds are marked."""
+    svg = _canvas(parent, _WIDTH, sum(len(bars) + 1.3 for bars in groups.values()) * _ROW)
+    y = 0.0
+    for name, bars in groups.items():
+        add(svg, "text", _cut(name, 70), x=0, y=y + 14, class_="group")
+        top = max(abs(n) for _, f in bars for n in (f["value"], *_bounds(f))) or 1
+        for label, figure in bars:
+            y += _ROW
+            _draw_bar(add(svg, "g", transform=f"translate(0 {y})"), label, figure, _BAR_WIDTH / top)
+        y += 1.3 * _ROW
+
+
+def _draw_bar(row: Element, label: str, figure: Figure, scale: float) -> None:
+    value, low, high = figure["value"], figure.get("minimum"), figure.get("maximum")
+    miss = f" < {low:.4g}" if low is not None and value < low else ""
+    miss += f" > {high:.4g}" if high is not None and value > high else ""
+    kind = "miss" if miss else "met" if _bounds(figure) else "plain"
+    add(row, "title", shown(label))
+    add(row, "text", _cut(label, 34), x=_LABEL_WIDTH - 8, y=13, text_anchor="end")
+    add(row, "rect", x=_LABEL_WIDTH, y=2, width=max(value * scale, 1), height=14, class_=kind)
+    for bound in _bounds(figure):
+        x = _LABEL_WIDTH + bound * scale
+        add(add(row, "line", x1=x, x2=x, y1=0, y2=_ROW - 2, class_="bound"), "title", shown(bound))
+    text = f"{value:.0f}" if value >= 1e4 else f"{value:.4g}"
+    add(row, "text", text + miss, x=_LABEL_WIDTH + _BAR_WIDTH + 8, y=13)
+
+
+def draw_lines(parent: Element, series: dict[str, list[Figure]]) -> None:
+    left, right, top, bottom = 60, _WIDTH - 20, 10, 210
+    points = [figure for figures in series.values() for figure in figures]
+    xs = sorted({figure["x"] for figure in points})
+    highest = _round_ceiling(max(figure["value"] for figure in points))
+    svg = _canvas(parent, _WIDTH, bottom + 45 + len(series) * _ROW)
+
+    def across(x: float) -> float:
+        return float(left + (right - left) * (x - xs[0]) / (xs[-1] - xs[0] or 1))
+
+    def up(value: float) -> float:
+        return bottom - (bottom - top) * value / highest
+
+    for value in (highest * step / 4 for step in range(5)):
+        add(svg, "line", x1=left, x2=right, y1=up(value), y2=up(value), class_="grid")
+        add(svg, "text", f"{value:g}", x=left - 8, y=up(value) + 4, text_anchor="end")
+    for x in xs:
+        add(svg, "text", shown(x), x=across(x), y=bottom + 16, text_anchor="middle")
+    add(svg, "text", shown(points[0].get("x_name")), x=right, y=bottom + 32, text_anchor="end")
+    for number, (name, figures) in enumerate(series.items()):
+        line = add(svg, "g", class_=f"series s{number % _COLOURS}")
+        places = sorted((across(f["x"]), up(f["value"])) for f in figures)
+        add(line, "polyline", points=" ".join(f"{x:.1f},{y:.1f}" for x, y in places))
+        legend = bottom + 45 + number * _ROW
+        for x, y in [*places, (left, legend - 4)]:
+            add(line, "circle", cx=x, cy=y, r=4)
+        add(svg, "text", _cut(name, 70), x=left + 12, y=legend)
+
+
+def draw_graph(parent: Element, needs: dict[str, list[str]], labels: dict[str, str]) -> None:
+    """Each entry stands to the right of all that it was made from."""
+    depths: dict[str, int] = {}
+
+    def depth(name: str) -> int:
+        if name not in depths:
+            depths[name] = 0  # So that a damaged record cannot make it loop.
+            depths[name] = max((depth(need) + 1 for need in needs[name]), default=0)
+        return depths[name]
+
+    width, gap, pitch = 390, 70, 30
+    places, heights = {}, dict.fromkeys(map(depth, needs), 0)
+    for name in needs:
+        places[name] = depth(name) * (width + gap) + 1, heights[depth(name)] + 1
+        heights[depth(name)] += pitch
+    svg = _canvas(parent, len(heights) * (width + gap) - gap + 2, max(heights.values()))
+    for name, (x, y) in places.items():
+        for start_x, start_y in (places[need] for need in needs[name]):
+            start, middle = start_x + width, x - gap / 2
+            curve = (
+                f"M{start} {start_y + 11}C{middle} {start_y + 11} {middle} {y + 11} {x} {y + 11}"
+            )
+            add(svg, "path", d=curve, class_="edge")
+    for name, (x, y) in places.items():
+        node = add(svg, "g", class_="node")
+        add(node, "title", shown(name))
+        add(node, "rect", x=x, y=y, width=width, height=22, rx=4)
+        add(node, "text", _cut(labels.get(name, name), 60), x=x + 8, y=y + 15)
+
+
+def _canvas(parent: Element, width: float, height: float) -> Element:
+    return add(parent, "svg", viewBox=f"0 0 {width} {height:.0f}", width=width, role="img")
+
+
+def _bounds(figure: Figure) -> list[float]:
+    return [figure[key] for key in ("minimum", "maximum") if figure.get(key) is not None]
+
+
+def _round_ceiling(value: float) -> float:
+    unit = 10.0 ** math.floor(math.log10(value)) if value > 0 else 1
+    return next(step * unit for step in (1, 2, 4, 6, 8, 10) if step * unit >= value)
+
+
+def _cut(text: str, length: int) -> str:
+    text = shown(text)
+    return text if len(text) <= length else text[: length - 1] + "…"

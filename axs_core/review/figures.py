@@ -1,0 +1,51 @@
+"""The numbers by which a result is judged. A result lists its own, as `figures`."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from axs_core.errors import AxsError
+from axs_core.resolve.kernel import Entry
+from axs_core.resolve.provenance import provenance_of
+from axs_core.resolve.result import RESULT_FILE
+from axs_core.store.files import read_object
+
+Figure = dict[str, Any]
+_NUMERIC_FIELDS = ("tolerance", "minimum", "maximum", "x")
+
+
+def figures_of(entry: Entry) -> dict[str, Figure]:
+    """By name. One that lists none is judged by all that its program reported, exactly."""
+    listed = entry.get("figures")
+    if listed is None:
+        return {name: {"value": value, "tolerance": 0} for name, value in _reported(entry).items()}
+    if not isinstance(listed, list) or not all(is_figure(f) and "name" in f for f in listed):
+        raise AxsError(f"the figures of {entry} are malformed", "Each needs a name and a value.")
+    return {str(f["name"]): {k: v for k, v in f.items() if k != "name"} for f in listed}
+
+
+def is_figure(figure: Any) -> bool:
+    return (
+        isinstance(figure, dict)
+        and isinstance(figure.get("value"), str | int | float)
+        and all(figure.get(key) is None or is_number(figure[key]) for key in _NUMERIC_FIELDS)
+    )
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300
+
+
+def _reported(entry: Entry) -> dict[str, Any]:
+    if (record := provenance_of(entry)) is None:
+        return {}
+    path = entry.get_path(RESULT_FILE)
+    if "file_name" in entry.own_data() or not os.path.exists(path):
+        return {"sha256": record["content"]}
+    values = {
+        name: value
+        for name, value in read_object(path).items()
+        if name[:1] != "_" and isinstance(value, str | int | float)
+    }
+    return values or {"sha256": record["content"]}

@@ -1,0 +1,88 @@
+"""A report as one HTML page, which loads nothing else."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from pathlib import Path
+from xml.etree.ElementTree import Element, tostring
+
+from axs_core.review.charts import add, draw_bars, draw_graph, draw_lines
+from axs_core.review.figures import Figure, is_number
+from axs_core.review.report import Report
+from axs_core.review.text_formats import Table, shown
+
+
+def as_html(report: Report) -> str:
+    style, script = (Path(__file__).with_suffix(s).read_text("utf-8") for s in (".css", ".js"))
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+    page = Element("html", lang="en")
+    head, body = add(page, "head"), add(page, "body")
+    add(head, "meta", charset="utf-8")
+    add(head, "meta", http_equiv="Content-Security-Policy", content=policy)
+    add(head, "meta", name="viewport", content="width=device-width, initial-scale=1")
+    add(head, "title", shown(report.title))
+    add(head, "style", style)
+
+    add(body, "h1", shown(report.title))
+    add(body, "p", ", ".join(shown(f"{k}={v}") for k, v in report.shared.items()), class_="shared")
+    _add_table(add(body, "div", class_="wide"), report.table(report.varied))
+    _add_charts(add(body, "div", class_="charts"), report)
+    add(body, "h2", "Dependencies")
+    labels = {s.name: f"#{number} {s.name}" for number, s in enumerate(report.subjects, 1)}
+    draw_graph(add(body, "div", class_="wide"), report.needs, labels)
+    if report.warnings:
+        add(body, "h2", "Warnings")
+        warnings = add(body, "ul")
+        for warning in report.warnings:
+            add(warnings, "li", shown(warning))
+    add(body, "script", script)
+    return f"<!doctype html>\n{tostring(page, encoding='unicode', method='html')}\n"
+
+
+def _add_table(parent: Element, rows: Table) -> None:
+    table = add(parent, "table")
+    headings, body = add(add(table, "thead"), "tr"), add(table, "tbody")
+    for heading in rows[0]:
+        add(add(headings, "th"), "button", shown(heading))
+    for cells in rows[1:]:
+        row = add(body, "tr")
+        for cell in cells:
+            add(row, "td", shown(cell), **({"data_number": cell} if is_number(cell) else {}))
+
+
+def _add_charts(parent: Element, report: Report) -> None:
+    bars: dict[str, dict[str, list[tuple[str, Figure]]]] = {}
+    lines: dict[str, dict[str, list[Figure]]] = {}
+    varied = report.varied
+    for number, subject in enumerate(report.subjects, 1):
+        charts = {figure.get("chart") for figure in subject.figures.values()}
+        peers = [
+            s
+            for s in report.subjects
+            if any(f.get("chart") in charts - {None} for f in s.figures.values())
+        ]
+        telling = [
+            n for n in varied if any(p.settings.get(n) != subject.settings.get(n) for p in peers)
+        ]
+        values = (str(subject.settings.get(name, "")).rpartition("/")[2] for name in telling)
+        label = " ".join([f"#{number}", *filter(None, values)])
+        for name, figure in subject.figures.items():
+            if not (figure.get("chart") and is_number(figure["value"])):
+                continue
+            if figure.get("x") is None:
+                bars.setdefault(figure["chart"], {}).setdefault(name, []).append((label, figure))
+            else:
+                series = f"{label}: {figure.get('series', '')}"
+                lines.setdefault(figure["chart"], {}).setdefault(series, []).append(figure)
+    for title, groups in sorted(bars.items()):
+        draw_bars(_section(parent, title), groups)
+    for title, curves in lines.items():
+        draw_lines(_section(parent, title), curves)
+
+
+def _section(parent: Element, title: str) -> Element:
+    section = add(parent, "section")
+    add(section, "h2", shown(title))
+    return section

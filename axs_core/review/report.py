@@ -1,0 +1,128 @@
+"""Several results side by side, in one file."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from axs_core.errors import UsageError
+from axs_core.resolve.catalog import dependencies_of, state_of
+from axs_core.resolve.kernel import Entry
+from axs_core.resolve.provenance import provenance_of
+from axs_core.review.figures import Figure, figures_of
+from axs_core.review.text_formats import Table, csv_table, markdown_table, markdown_text, write_text
+
+MAX_RESULTS = 2000
+_SUFFIXES = (".html", ".htm", ".md", ".csv")
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    settings: dict[str, Any]
+    figures: dict[str, Figure]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    subjects: list[Subject]
+    needs: dict[str, list[str]]  # Every entry involved, and those that it was made from.
+
+    @property
+    def varied(self) -> list[str]:
+        """The settings that tell the subjects apart."""
+        names = dict.fromkeys(name for subject in self.subjects for name in subject.settings)
+        return [n for n in names if len({repr(s.settings.get(n)) for s in self.subjects}) > 1]
+
+    @property
+    def shared(self) -> dict[str, Any]:
+        varied = self.varied
+        return {k: v for k, v in self.subjects[0].settings.items() if k not in varied}
+
+    def table(self, settings: list[str]) -> Table:
+        """Each subject's number is the one that charts and warnings call it by."""
+        figures = list(dict.fromkeys(name for subject in self.subjects for name in subject.figures))
+        return [["#", "name", *settings, *figures]] + [
+            [
+                number,
+                subject.name,
+                *map(subject.settings.get, settings),
+                *(subject.figures.get(name, {}).get("value") for name in figures),
+            ]
+            for number, subject in enumerate(self.subjects, 1)
+        ]
+
+    @property
+    def warnings(self) -> list[str]:
+        numbers: dict[str, list[str]] = {}
+        for number, subject in enumerate(self.subjects, 1):
+            for warning in subject.warnings:
+                numbers.setdefault(warning, []).append(f"#{number}")
+        return [f"{', '.join(some)}: {warning}" for warning, some in numbers.items()]
+
+
+def write_report(title: str, entries: list[Entry], path: str) -> None:
+    suffix = os.path.splitext(path)[1].lower()
+    if suffix not in _SUFFIXES:
+        raise UsageError(f"cannot tell the format of {path}", "End it with .html, .md or .csv.")
+    if len(entries) > MAX_RESULTS:
+        raise UsageError(f"a report takes {MAX_RESULTS} results, not {len(entries)}", "Narrow it.")
+    report = Report(title, list(map(_subject, entries)), _needs(entries))
+    if suffix == ".csv":
+        table = report.table([*report.varied, *report.shared])
+        warnings = ["warnings", *("; ".join(subject.warnings) for subject in report.subjects)]
+        text = csv_table(
+            [[*row[1:], warning] for row, warning in zip(table, warnings, strict=True)]
+        )
+    elif suffix == ".md":
+        text = _as_markdown(report)
+    else:
+        from axs_core.review.page import as_html
+
+        text = as_html(report)
+    write_text(path, text)
+
+
+def _subject(entry: Entry) -> Subject:
+    record = provenance_of(entry) or {"parameters": {}, "caveats": []}
+    maker = entry.get_kernel().byname(record["recipe"]["name"]) if "recipe" in record else None
+    fixed = maker.recipe().fixed_values if maker and maker.is_recipe else {}
+    # A parameter that was left unset may have been filled in by the program.
+    settings = fixed | {
+        k: entry.get(k) if v is None else v for k, v in record["parameters"].items()
+    }
+    settings |= {f"label.{name}": value for name, value in (entry.get("label") or {}).items()}
+    state, reason = state_of(entry)
+    warnings = [caveat["message"] for caveat in record["caveats"]]
+    return Subject(
+        str(entry.get_name()),
+        {name: value for name, value in settings.items() if value is not None},
+        figures_of(entry),
+        warnings + [f"it is {state}: {reason}"] * (state in ("stale", "damaged")),
+    )
+
+
+def _needs(entries: list[Entry]) -> dict[str, list[str]]:
+    needs: dict[str, list[str]] = {}
+    pending = list(entries)
+    while pending:
+        entry = pending.pop(0)
+        if (name := str(entry.get_name())) not in needs:
+            dependencies = list(dict.fromkeys(dependencies_of(entry).values()))
+            needs[name] = [str(dependency.get_name()) for dependency in dependencies]
+            pending += dependencies
+    return needs
+
+
+def _as_markdown(report: Report) -> str:
+    shared = ", ".join(f"{name}={value}" for name, value in report.shared.items())
+    parts = [
+        f"# {markdown_text(report.title)}\n",
+        markdown_table(report.table(report.varied)),
+        f"All have {markdown_text(shared)}\n" if shared else "",
+        "".join(f"- {markdown_text(warning)}\n" for warning in report.warnings),
+    ]
+    return "\n".join(filter(None, parts))

@@ -1,0 +1,156 @@
+"""Makes a locked result again in an empty collection, where nothing cached can answer."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from typing import Any
+
+from axs_core.errors import AxsError, UsageError
+from axs_core.language.query import Condition, Query
+from axs_core.resolve.hardware import this_hardware
+from axs_core.resolve.kernel import Entry, Kernel
+from axs_core.resolve.pins import PINS_FILE
+from axs_core.resolve.resolver import resolve
+from axs_core.review.differences import differences
+from axs_core.review.figures import Figure, is_number
+from axs_core.review.lock import Lock, checked_tolerance, describe, read_lock, with_values
+from axs_core.store.files import cannot_write, write_object
+from axs_core.store.terms import RECIPE
+
+_FOLDER = ".reproductions"
+
+
+class Reproduction:
+    """Creating one refuses a lock that cannot be reproduced here, before anything runs."""
+
+    def __init__(self, kernel: Kernel, path: str, changes: Query, speed_tolerance: Any) -> None:
+        self._home = kernel
+        self._path = path
+        self._lock = lock = read_lock(os.path.abspath(path))
+        self._changes = changes
+        stated = lock.get("speed_tolerance") if speed_tolerance is None else speed_tolerance
+        self._speed_tolerance = checked_tolerance(stated)
+        is_same_hardware = lock["hardware"] == this_hardware()
+        self._compares_speed = is_same_hardware or stated is not None
+        if not any(self._tolerance(figure) is not None for figure in lock["figures"].values()):
+            raise AxsError(
+                f"{path} has no figure that can be compared on this hardware",
+                f"It was made on {lock['hardware']}, and this is {this_hardware()}.\n"
+                "--speed_tolerance=0.2 compares speeds all the same, to within 20%.",
+            )
+        for name, known in lock["inputs"].items():
+            if not os.path.exists(known["path"]) and not changes.mentions(name):
+                raise AxsError(
+                    f"the input {name}, {known['path']}, is not here",
+                    f"Say where it is: --changes={name}=PATH",
+                )
+
+    def run(self, into: str | None) -> dict[str, Any]:
+        """The collection is deleted if all is well, unless the user chose it."""
+        kernel = self._empty_collection(into)
+        measured: Lock = self._lock | {"figures": {}}
+        error = None
+        try:
+            for query in self._queries():
+                entry = resolve(kernel.work_collection(), query)
+                assert entry is not None
+                made = describe(entry)
+                measured = made | {"figures": measured["figures"] | made["figures"]}
+        except AxsError as failure:
+            error = str(failure)
+        figures = [
+            self._judge(name, expected, measured["figures"].get(name, {}).get("value"))
+            for name, expected in self._lock["figures"].items()
+        ]
+        is_reproduced = not error and all(figure["verdict"] != "differs" for figure in figures)
+        if is_reproduced and not into:
+            shutil.rmtree(kernel._work_path, ignore_errors=True)
+        return {
+            "lock": self._path,
+            "query": self._lock["query"],
+            "reproduced": is_reproduced,
+            "error": error,
+            "figures": figures,
+            "differences": self._differences(measured),
+            "collection": kernel._work_path if os.path.exists(kernel._work_path) else None,
+        }
+
+    def _queries(self) -> list[Query]:
+        lock = self._lock
+        if "repeat_queries" in lock:
+            queries = [
+                Query.parse(repeat["query"])
+                for repeat in lock["repeat_queries"]
+                if self._compares_speed or not repeat.get("hardware_bound")
+            ]
+        else:  # With every parameter, in case a default has changed since.
+            query = Query.parse(lock["query"])
+            values = {k: v for k, v in lock["parameters"].items() if not query.mentions(k)}
+            paths = {name: known["path"] for name, known in lock["inputs"].items()}
+            queries = [with_values(query, values | paths)]
+        return [Query([*filter(self._is_unchanged, query), *self._changes]) for query in queries]
+
+    def _is_unchanged(self, condition: Condition) -> bool:
+        return condition.is_tag or not self._changes.mentions(condition.key)
+
+    def _differences(self, measured: Lock) -> list[dict[str, Any]]:
+        measured = measured | {"hardware": this_hardware()}
+        if "repeat_queries" in self._lock:  # Its own settings and packages are not on record.
+            measured = self._lock | {
+                "hardware": this_hardware(),
+                "parameters": self._changes.values,
+            }
+        return [
+            {"kind": d["kind"], "name": d["name"], "expected": d["first"], "measured": d["second"]}
+            for d in differences(self._lock, measured)
+        ]
+
+    def _tolerance(self, figure: Figure) -> float | None:
+        if not figure.get("hardware_bound"):
+            return float(figure["tolerance"])
+        if not self._compares_speed:
+            return None
+        is_stated = self._speed_tolerance is not None and is_number(figure["value"])
+        return self._speed_tolerance if is_stated else float(figure["tolerance"])
+
+    def _judge(self, name: str, figure: Figure, measured: Any) -> dict[str, Any]:
+        expected, tolerance = figure["value"], self._tolerance(figure)
+        if tolerance is None:
+            verdict = "skipped"
+        elif is_number(expected) and is_number(measured):
+            verdict = "ok" if abs(measured - expected) <= tolerance * abs(expected) else "differs"
+        else:
+            verdict = "ok" if measured == expected else "differs"
+        row = {"name": name, "expected": expected, "measured": measured, "tolerance": tolerance}
+        return row | {"verdict": verdict}
+
+    def _empty_collection(self, into: str | None) -> Kernel:
+        home = self._home
+        if into and os.path.exists(into) and not (os.path.isdir(into) and not os.listdir(into)):
+            raise UsageError(f"{into} is not an empty folder", "Nothing cached may answer.")
+        # Not in /tmp, which seldom has room for a checkpoint.
+        parent = into or os.path.join(home.work_collection().directory, _FOLDER)
+        try:
+            os.makedirs(parent, exist_ok=True)
+            kernel = Kernel(into or tempfile.mkdtemp(dir=parent, prefix=""), home._reporter)
+        except OSError as error:
+            raise cannot_write(parent, error) from None
+        for entry in self._users_sources():
+            kernel.work_collection().add_entry_path(entry.directory)
+        pins = [known for known in self._lock["dependencies"].values() if known.get("pinned")]
+        write_object(
+            os.path.join(kernel._work_path, PINS_FILE),
+            {"entries": pins, "packages": self._lock["packages"]},
+        )
+        return kernel
+
+    def _users_sources(self) -> list[Entry]:
+        """The user's recipes, and the entries that they rely on but that nothing can make."""
+        home = self._home
+        recipes = [rule.advertiser for rule in home.rules(home.work_collection(), RECIPE, True)]
+        names = [known["name"] for known in self._lock["dependencies"].values() if "name" in known]
+        names += [parent for recipe in recipes for parent in recipe.recipe().spec["parents"]]
+        entries = dict.fromkeys([*recipes, *map(home.byname, names)])
+        return [entry for entry in entries if entry and not home._is_part_of_axs(entry)]

@@ -1,0 +1,54 @@
+"""Tables as Markdown and CSV, in which whatever a user wrote stays text."""
+
+from __future__ import annotations
+
+import csv
+import io
+import os
+import re
+from typing import Any
+
+from axs_core.store.files import cannot_write
+
+Table = list[list[Any]]  # Its first row holds the headings.
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:.7g}"
+    if isinstance(value, str) and re.fullmatch(r"[0-9a-f]{40,64}", value):
+        return value[:12]
+    return "" if value is None else printable(str(value))
+
+
+def printable(text: str) -> str:
+    """Neither XML nor a terminal may be given control characters."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda m: repr(m[0])[1:-1], text)
+
+
+def markdown_text(value: Any) -> str:
+    return re.sub(r"[\\`*\[\]<>|&~$@#]|\b_|_\b|:(?=//)|(?<=www)\.", r"\\\g<0>", shown(value))
+
+
+def markdown_table(table: Table) -> str:
+    lines = ["| " + " | ".join(map(markdown_text, row)) + " |\n" for row in table]
+    return "".join([lines[0], "|" + "---|" * len(table[0]) + "\n", *lines[1:]])
+
+
+def csv_table(table: Table) -> str:
+    def inert(cell: Any) -> Any:  # A spreadsheet would run it as a formula.
+        is_formula = isinstance(cell, str) and re.match(r"[\t\r]|\s*[=+\-@]", cell)
+        return f"'{cell}" if is_formula else cell
+
+    text = io.StringIO()
+    csv.writer(text).writerows(map(inert, row) for row in table)
+    return text.getvalue()
+
+
+def write_text(path: str, text: str) -> None:
+    try:
+        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+        with open(path, "w", encoding="utf-8", errors="replace", newline="") as file:
+            file.write(text)
+    except OSError as error:
+        raise cannot_write(path, error) from None

@@ -1,0 +1,52 @@
+"""For a program whose needs depend on what it finds: it asks axs for them as it goes.
+
+Its recipe must have no requirements, so that this interpreter is the one that runs axs.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import subprocess
+import sys
+from typing import Any
+
+from programs.protocol import Failure
+
+Conditions = dict[str, Any]
+
+
+def axs(*words: str) -> Any:
+    done = subprocess.run(
+        [sys.executable, "-m", "axs_core", "--json", *words], stdout=subprocess.PIPE, check=False
+    )
+    if done.returncode:
+        raise Failure("a step failed, as told above. What was finished is cached.")
+    return json.loads(done.stdout)
+
+
+def ask(tag: str, conditions: Conditions) -> str:
+    """The name of the entry that answers, which is made if need be."""
+    query = [tag, *([key, value] for key, value in conditions.items() if value is not None)]
+    return str(axs("byquery", f"---={json.dumps(query)}", ",", "get_name"))
+
+
+def values_of(name: str, *keys: str) -> dict[str, Any]:
+    return dict(axs("--quiet", "byname", name, ",", "slice", *keys))
+
+
+def path_of(name: str) -> str:
+    return str(axs("--quiet", "byname", name, ",", "get_path"))
+
+
+def query_text(tag: str, conditions: Conditions) -> str:
+    """As a user would type it."""
+    words = [tag]
+    for key, value in conditions.items():
+        if isinstance(value, bool):
+            words.append(key + ("+" if value else "-"))
+        elif value is not None:
+            words.append(
+                f'{key}="{value}"' if re.search(r"[,\s]", str(value)) else f"{key}={value}"
+            )
+    return ",".join(words)

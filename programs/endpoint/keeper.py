@@ -1,0 +1,52 @@
+"""Runs a server until our standard input closes, which happens however its owner ends."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+
+from programs.endpoint.client import KEY_VARIABLE
+
+_GRACE_SECONDS = 20
+
+
+def main() -> None:
+    try:
+        server = subprocess.Popen(
+            sys.argv[1:],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+    except OSError as error:
+        sys.exit(f"cannot start {sys.argv[1]}: {error.strerror}")
+    copier = threading.Thread(target=_copy_output, args=(server,), daemon=True)
+    copier.start()
+    threading.Thread(target=_stop_at_end_of_input, args=(server,), daemon=True).start()
+    signal.signal(signal.SIGTERM, lambda *_: _signal_group(server, signal.SIGTERM))
+    status = server.wait()
+    _signal_group(server, signal.SIGKILL)  # Its workers would keep their GPUs.
+    copier.join(1)
+    os._exit(status if status >= 0 else 128 - status)
+
+
+def _copy_output(server: subprocess.Popen[bytes]) -> None:
+    key = os.fsencode(os.environ.get(KEY_VARIABLE, "").strip())
+    for line in server.stdout or ():
+        os.write(1, line.replace(key, b"***") if key else line)
+
+
+def _stop_at_end_of_input(server: subprocess.Popen[bytes]) -> None:
+    os.read(0, 1)
+    _signal_group(server, signal.SIGTERM)
+    threading.Timer(_GRACE_SECONDS, _signal_group, (server, signal.SIGKILL)).start()
+
+
+def _signal_group(server: subprocess.Popen[bytes], number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(server.pid, number)

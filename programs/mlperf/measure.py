@@ -1,0 +1,23 @@
+"""Puts a run's prompts through a system under LoadGen. An accuracy run keeps a journal."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from programs.mlperf.harness import Harness, System, load_settings
+from programs.mlperf.journal import Journaled
+from programs.mlperf.prompts import response_of
+from programs.mlperf.run import Run
+
+
+def measure(run: Run, system: System, eos_ids: list[int], conditions: Any) -> int:
+    """Returns how many samples were completed. A journal made under other `conditions` is void."""
+    plan = run.plan
+    if plan.is_accuracy:
+        system = journal = Journaled(system, run.prompts, [conditions, plan.max_new_tokens])
+        run.resumed_rows = len(journal.recalled)
+    finish = partial(response_of, task=plan.task, end_ids={*eos_ids, run.tokenizer.unk_token_id})
+    harness = Harness(system, run.prompts, finish, plan.audit_file)
+    harness.run(load_settings(plan), plan.samples, run.resumed_rows)
+    return harness.completed

@@ -1,0 +1,139 @@
+"""Searches for the highest valid rate. Each trial is a cached run, and each rate follows from the
+trials before it, so a search that was cut short retraces its steps at no cost.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+from programs.asking import Conditions, ask, values_of
+from programs.mlperf.check import check_conditions
+from programs.mlperf.forwarding import run_conditions
+from programs.mlperf.performance import QUERIES_FOR_EARLY_STOPPING
+from programs.protocol import Failure, Request, caveat, read_request, say, write_result
+
+_PROBE_SAMPLES = 128
+_OFFLINE_MARGIN = 1.05
+
+
+@dataclass(frozen=True)
+class Trial:
+    qps: float | None
+    run: str
+    verdict: dict[str, Any]
+
+    @property
+    def is_valid(self) -> bool:
+        return bool(self.verdict["validity"] == "VALID")
+
+
+def main() -> None:
+    if sys.argv[1:] == ["check"]:
+        request = json.load(sys.stdin)
+        check_conditions(_base(request))
+        print(f"up to {request['max_trials']} {request['loadgen_scenario']} runs, each cached")
+        return
+    request = read_request()
+    search = Search(request)
+    best = search.offline() if request["loadgen_scenario"] == "Offline" else search.server()
+    run = values_of(best.run, "figures", "sut_name", "not_submittable_because")
+    result = {
+        "qps": best.verdict["samples_per_second"] if best.qps is None else best.qps,
+        "run_name": best.run,
+        "sut_name": run["sut_name"],
+        "performance_dict": best.verdict,
+        "figures": run["figures"],
+        "trials": [
+            {"qps": t.qps, "validity": t.verdict["validity"], "run_name": t.run}
+            for t in search.trials
+        ],
+    }
+    if departures := run["not_submittable_because"]:
+        search.warnings.append(f"its runs are not submittable: {'; '.join(departures)}")
+    write_result(result, list(map(caveat, search.warnings)), dependencies=search.runs)
+
+
+class Search:
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._conditions = _base(request)
+        self.trials: list[Trial] = []
+        self.runs: dict[str, str] = {}
+        self.warnings: list[str] = []
+
+    def offline(self) -> Trial:
+        """There, the rate only sizes the query, which must keep the system busy long enough."""
+        qps = self._request["start_qps"]
+        while not (trial := self._try(qps)).is_valid:
+            self._require_cause(trial, "minimum duration")
+            if len(self.trials) == self._request["max_trials"]:
+                raise Failure("every trial ended before the minimum duration. Raise start_qps.")
+            qps = _rounded(_OFFLINE_MARGIN * trial.verdict["samples_per_second"])
+        return Trial(None, trial.run, trial.verdict)
+
+    def server(self) -> Trial:
+        qps: float | None = self._first_rate()
+        while qps and len(self.trials) < self._request["max_trials"]:
+            if not (trial := self._try(qps)).is_valid:
+                self._require_cause(trial, "limit")
+            qps = next_rate(
+                {t.qps: t.is_valid for t in self.trials if t.qps}, self._request["precision"]
+            )
+        if not (valid := [trial for trial in self.trials if trial.is_valid]):
+            last = self.trials[-1]
+            raise Failure(
+                f"no rate was valid. At {last.qps:g} a second: "
+                f"{'; '.join(last.verdict['invalid_because'])}. Try a lower start_qps."
+            )
+        if qps:
+            self.warnings.append("the search reached max_trials, so a higher rate may be valid")
+        return max(valid, key=lambda trial: trial.qps or 0)
+
+    def _first_rate(self) -> float:
+        """Half of what a short Offline run manages. That run also tells the dataset's size."""
+        kept = {k: v for k, v in self._conditions.items() if not k.startswith("loadgen_")}
+        short = {"loadgen_mode": "PerformanceOnly", "loadgen_query_count": _PROBE_SAMPLES}
+        self.runs["probe"] = name = ask("loadgen_output", kept | short)
+        probe = values_of(name, "performance_dict", "dataset_rows")
+        fewest = QUERIES_FOR_EARLY_STOPPING["Server"]
+        if (self._request["total_sample_count"] or probe["dataset_rows"]) < fewest:
+            self._conditions.setdefault("loadgen_min_query_count", fewest)
+        return self._request["start_qps"] or _rounded(
+            probe["performance_dict"]["samples_per_second"] / 2
+        )
+
+    def _try(self, qps: float | None) -> Trial:
+        name = ask("loadgen_output", self._conditions | {"loadgen_target_qps": qps})
+        trial = Trial(qps, name, values_of(name, "performance_dict")["performance_dict"])
+        self.trials.append(trial)
+        self.runs[f"trial_{len(self.trials)}"] = name
+        say(f"trial {len(self.trials)}, at {qps or 1:g} a second: {trial.verdict['validity']}")
+        return trial
+
+    def _require_cause(self, trial: Trial, curable: str) -> None:
+        causes = trial.verdict["invalid_because"]
+        if not any(curable in cause for cause in causes):
+            raise Failure(f"another rate would not make {trial.run} valid: {'; '.join(causes)}.")
+
+
+def next_rate(verdicts: dict[float, bool], precision: float) -> float | None:
+    """Double or halve until both verdicts are seen, then bisect. None once that is close enough."""
+    low = max((qps for qps, is_valid in verdicts.items() if is_valid), default=0)
+    high = min((qps for qps, is_valid in verdicts.items() if not is_valid), default=0)
+    if not (low and high):
+        return _rounded(2 * low or high / 2)
+    middle = _rounded(math.sqrt(low * high))
+    return middle if high > low * (1 + precision) and middle not in verdicts else None
+
+
+def _base(request: Request) -> Conditions:
+    timed = {"loadgen_mode": "PerformanceOnly", "loadgen_scenario": request["loadgen_scenario"]}
+    return run_conditions(request) | timed
+
+
+def _rounded(qps: float) -> float:
+    return float(f"{qps:.3g}")

@@ -1,0 +1,17 @@
+summary: Search for the highest rate at which a run is VALID. Each trial is a cached run.
+provides: peak_qps
+include: ../runs.yaml
+parameters:
+  loadgen_scenario:
+    choices: [Server, Interactive, Offline]
+    default: Server
+    help: In Offline, it only finds a rate that makes the run last long enough.
+  start_qps: {type: float, min: 0.0001, default: null, help: By default half the Offline rate.}
+  precision:
+    {type: float, min: 0.001, default: 0.05, help: Stop once an invalid rate is within this share.}
+  max_trials: {type: int, min: 1, default: 12, help: Stop after this many runs.}
+  loadgen_buffer_size: {type: int, min: 1, default: null, help: How many rows LoadGen holds at once.}
+  loadgen_ttft_latency: {type: int, min: 1, default: null, help: "Limit to the first token, in ms."}
+  loadgen_tpot_latency: {type: int, min: 1, default: null, help: "Limit for each later one, in ms."}
+check: ["${python}", "${programs}", mlperf.peak_qps, check]
+run: ["${python}", "${programs}", mlperf.peak_qps]
