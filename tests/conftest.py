@@ -3,6 +3,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from completions import Completions
 from hypothesis import settings
 from support import SMOL, SMOL_COMMIT, Axs, demo_rows
 from web import Server
@@ -23,6 +24,13 @@ def axs(tmp_path):
 @pytest.fixture
 def server():
     server = Server()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def completions(tiny_tokenizer):
+    server = Completions(tiny_tokenizer)
     yield server
     server.close()
 

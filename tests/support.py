@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -30,6 +31,12 @@ def outside_checkout(variable):
     if not os.environ.get(variable):
         pytest.skip(f"${variable} does not name a checkout")
     return Path(os.environ[variable]).resolve()
+
+
+def installed(command):
+    if not shutil.which(command):
+        pytest.skip(f"{command} is not installed")
+    return command
 
 
 def wait_until(condition, seconds=60):

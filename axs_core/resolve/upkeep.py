@@ -16,7 +16,7 @@ from axs_core.resolve.catalog import describe_entry, lock_of, size_of, state_of,
 from axs_core.resolve.chain import IN_USE, lock_path
 from axs_core.resolve.kernel import Entry, Kernel
 from axs_core.resolve.provenance import DAMAGE_MARKER, provenance_of
-from axs_core.resolve.workspace import FAILED_FOLDER, RESULTS, kept_marker
+from axs_core.resolve.workspace import FAILED_FOLDER, REPRODUCTIONS_FOLDER, RESULTS, kept_marker
 from axs_core.store.digests import file_digest
 from axs_core.store.files import write_object
 from axs_core.store.locks import if_free, is_held
@@ -121,9 +121,16 @@ def _dead_attempts(kernel: Kernel, entries: list[Entry]) -> Iterator[_Litter]:
         is_ours = provenance_of(entry) or os.path.exists(lock)
         if is_ours or _idle_seconds(entry.directory) > _DAY_SECONDS:
             yield _Litter(str(entry._path), "dead attempt", lock, entry)
-    set_aside = os.path.join(kernel._work_path, RESULTS, FAILED_FOLDER)
-    for name in sorted(os.listdir(set_aside)) if os.path.isdir(set_aside) else ():
-        yield _Litter(os.path.join(set_aside, name), "earlier attempt", lock_path(kernel, "gc"))
+    for path in _inside(os.path.join(kernel._work_path, RESULTS, FAILED_FOLDER)):
+        yield _Litter(path, "earlier attempt", lock_path(kernel, "gc"))
+    for path in _inside(os.path.join(kernel._work_path, REPRODUCTIONS_FOLDER)):
+        if not is_held(lock := lock_path(kernel, os.path.basename(path))):
+            yield _Litter(path, "failed reproduction", lock)
+
+
+def _inside(folder: str) -> list[str]:
+    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    return [os.path.join(folder, name) for name in names]
 
 
 def _unused_dependencies(kernel: Kernel, entries: list[Entry]) -> Iterator[_Litter]:

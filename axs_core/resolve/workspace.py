@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 RESULTS = "results"
 FAILED_FOLDER = ".failed"
+REPRODUCTIONS_FOLDER = ".reproductions"
 _SLUG_LENGTH = 52
 
 

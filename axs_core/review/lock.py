@@ -31,6 +31,9 @@ def describe(entry: Entry) -> Lock:
         for name, known in record["inputs"].items()
         if not known.get("copied")
     }
+    parameters = record["parameters"]
+    if "repeat_queries" in entry.own_data():
+        parameters = entry.get("settings") or parameters
     family = dict(_family(entry, "", set()))
     records = [made for member in family.values() if (made := provenance_of(member))]
     return {
@@ -38,7 +41,7 @@ def describe(entry: Entry) -> Lock:
         "query": record["query"],
         "parameters": {
             name: value
-            for name, value in record["parameters"].items()
+            for name, value in parameters.items()
             if value is not None and name not in inputs
         },
         "inputs": inputs,

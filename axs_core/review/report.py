@@ -68,6 +68,7 @@ def write_report(title: str, entries: list[Entry], path: str) -> None:
     suffix = os.path.splitext(path)[1].lower()
     if suffix not in _SUFFIXES:
         raise UsageError(f"cannot tell the format of {path}", "End it with .html, .md or .csv.")
+    entries = list(dict.fromkeys(member for entry in entries for member in _members(entry)))
     if len(entries) > MAX_RESULTS:
         raise UsageError(f"a report takes {MAX_RESULTS} results, not {len(entries)}", "Narrow it.")
     report = Report(title, list(map(_subject, entries)), _needs(entries))
@@ -86,6 +87,14 @@ def write_report(title: str, entries: list[Entry], path: str) -> None:
     write_text(path, text)
 
 
+def _members(entry: Entry) -> list[Entry]:
+    """An entry that only gathers others stands for them."""
+    names = entry["members"] if "members" in entry.own_data() and provenance_of(entry) else None
+    if not isinstance(names, list):
+        return [entry]
+    return [member for name in names if (member := entry.get_kernel().byname(str(name)))] or [entry]
+
+
 def _subject(entry: Entry) -> Subject:
     record = provenance_of(entry) or {"parameters": {}, "caveats": []}
     maker = entry.get_kernel().byname(record["recipe"]["name"]) if "recipe" in record else None
@@ -94,6 +103,8 @@ def _subject(entry: Entry) -> Subject:
     settings = fixed | {
         k: entry.get(k) if v is None else v for k, v in record["parameters"].items()
     }
+    if "repeat_queries" in entry.own_data():  # It was measured somewhere else.
+        settings = dict(entry.get("settings") or settings)
     settings |= {f"label.{name}": value for name, value in (entry.get("label") or {}).items()}
     state, reason = state_of(entry)
     warnings = [caveat["message"] for caveat in record["caveats"]]

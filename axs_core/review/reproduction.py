@@ -5,21 +5,23 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
+from contextlib import nullcontext
 from typing import Any
 
 from axs_core.errors import AxsError, UsageError
 from axs_core.language.query import Condition, Query
+from axs_core.resolve.chain import lock_path
 from axs_core.resolve.hardware import this_hardware
 from axs_core.resolve.kernel import Entry, Kernel
 from axs_core.resolve.pins import PINS_FILE
 from axs_core.resolve.resolver import resolve
+from axs_core.resolve.workspace import REPRODUCTIONS_FOLDER
 from axs_core.review.differences import differences
 from axs_core.review.figures import Figure, is_number
 from axs_core.review.lock import Lock, checked_tolerance, describe, read_lock, with_values
 from axs_core.store.files import cannot_write, write_object
+from axs_core.store.locks import FileLock
 from axs_core.store.terms import RECIPE
-
-_FOLDER = ".reproductions"
 
 
 class Reproduction:
@@ -50,6 +52,11 @@ class Reproduction:
     def run(self, into: str | None) -> dict[str, Any]:
         """The collection is deleted if all is well, unless the user chose it."""
         kernel = self._empty_collection(into)
+        name = os.path.basename(kernel._work_path)
+        with nullcontext() if into else FileLock(lock_path(self._home, name)):  # Against `gc`.
+            return self._run_in(kernel, is_kept=bool(into))
+
+    def _run_in(self, kernel: Kernel, is_kept: bool) -> dict[str, Any]:
         measured: Lock = self._lock | {"figures": {}}
         error = None
         try:
@@ -65,7 +72,7 @@ class Reproduction:
             for name, expected in self._lock["figures"].items()
         ]
         is_reproduced = not error and all(figure["verdict"] != "differs" for figure in figures)
-        if is_reproduced and not into:
+        if is_reproduced and not is_kept:
             shutil.rmtree(kernel._work_path, ignore_errors=True)
         return {
             "lock": self._path,
@@ -131,7 +138,7 @@ class Reproduction:
         if into and os.path.exists(into) and not (os.path.isdir(into) and not os.listdir(into)):
             raise UsageError(f"{into} is not an empty folder", "Nothing cached may answer.")
         # Not in /tmp, which seldom has room for a checkpoint.
-        parent = into or os.path.join(home.work_collection().directory, _FOLDER)
+        parent = into or os.path.join(home.work_collection().directory, REPRODUCTIONS_FOLDER)
         try:
             os.makedirs(parent, exist_ok=True)
             kernel = Kernel(into or tempfile.mkdtemp(dir=parent, prefix=""), home._reporter)

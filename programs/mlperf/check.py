@@ -16,6 +16,8 @@ from programs.mlperf.settings import make_plan
 from programs.mlperf.tasks import TASKS
 from programs.protocol import Failure, Request
 
+NOT_SUBMITTABLE = "not submittable: "
+
 
 def main() -> None:
     print(*check_run(json.load(sys.stdin)), sep="\n")
@@ -53,5 +55,5 @@ def check_run(request: Request) -> list[str]:
     plan = make_plan(request, rows or 1)
     if not rows:
         return ["the number of samples depends on the size of the dataset", *plan.notes]
-    departures = [f"not submittable: {departure}" for departure in plan.departures_from_rules()]
+    departures = [f"{NOT_SUBMITTABLE}{departure}" for departure in plan.departures_from_rules()]
     return [plan.describe(), *plan.notes, *plan.user_conf().splitlines(), *departures]

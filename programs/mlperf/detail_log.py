@@ -11,7 +11,7 @@ from typing import Any
 from programs.mlperf.settings import Plan
 from programs.protocol import Failure
 
-DETAIL_LOG = "mlperf_log_detail.txt"
+DETAIL_LOG, SUMMARY_LOG = "mlperf_log_detail.txt", "mlperf_log_summary.txt"
 _PREFIX = ":::MLLOG "
 # Each key of user.conf, the key under which LoadGen logs it, and the factor between their units.
 _LOGGED_AS = {
@@ -49,6 +49,10 @@ class DetailLog:
                 if record.get("metadata", {}).get("is_error"):
                     log.errors.append(str(record["value"]).strip())
         return log
+
+    def sample_count(self) -> int:
+        queries = self.values.get("result_query_count", self.values["generated_query_count"])
+        return int(queries * self.values["generated_samples_per_query"])
 
 
 def require_as_planned(log: DetailLog, plan: Plan, completed: int) -> None:

@@ -72,7 +72,7 @@ class Search:
             self._require_cause(trial, "minimum duration")
             if len(self.trials) == self._request["max_trials"]:
                 raise Failure("every trial ended before the minimum duration. Raise start_qps.")
-            qps = _rounded(_OFFLINE_MARGIN * trial.verdict["samples_per_second"])
+            qps = rounded_rate(_OFFLINE_MARGIN * trial.verdict["samples_per_second"])
         return Trial(None, trial.run, trial.verdict)
 
     def server(self) -> Trial:
@@ -102,7 +102,7 @@ class Search:
         fewest = QUERIES_FOR_EARLY_STOPPING["Server"]
         if (self._request["total_sample_count"] or probe["dataset_rows"]) < fewest:
             self._conditions.setdefault("loadgen_min_query_count", fewest)
-        return self._request["start_qps"] or _rounded(
+        return self._request["start_qps"] or rounded_rate(
             probe["performance_dict"]["samples_per_second"] / 2
         )
 
@@ -125,8 +125,8 @@ def next_rate(verdicts: dict[float, bool], precision: float) -> float | None:
     low = max((qps for qps, is_valid in verdicts.items() if is_valid), default=0)
     high = min((qps for qps, is_valid in verdicts.items() if not is_valid), default=0)
     if not (low and high):
-        return _rounded(2 * low or high / 2)
-    middle = _rounded(math.sqrt(low * high))
+        return rounded_rate(2 * low or high / 2)
+    middle = rounded_rate(math.sqrt(low * high))
     return middle if high > low * (1 + precision) and middle not in verdicts else None
 
 
@@ -135,5 +135,5 @@ def _base(request: Request) -> Conditions:
     return run_conditions(request) | timed
 
 
-def _rounded(qps: float) -> float:
+def rounded_rate(qps: float) -> float:
     return float(f"{qps:.3g}")

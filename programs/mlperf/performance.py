@@ -8,7 +8,7 @@ from typing import Any
 from programs.figures import LATENCY_TOLERANCE, SPEED_TOLERANCE, Figure, figure
 from programs.mlperf.detail_log import DetailLog
 
-QUERIES_FOR_EARLY_STOPPING = {"Server": 459, "SingleStream": 64}
+QUERIES_FOR_EARLY_STOPPING = {"Server": 459, "SingleStream": 64, "MultiStream": 662}
 # Samples a second; then tokens a second, measured or else inferred from a fixed length.
 _RATE_KEYS = {
     "Offline": (
@@ -24,8 +24,10 @@ _RATE_KEYS = {
         "result_qps_without_loadgen_overhead",
         "result_token_throughput_with_loadgen_overhead",
     ),
+    "MultiStream": ("result_qps_without_loadgen_overhead",),  # Only in published results.
 }
 _P90 = "result_90.00_percentile_latency_ns"
+_P99_OF_QUERIES = "result_99.00_percentile_per_query_latency_ns"
 _TTFT = "result_first_token_99.00_percentile_latency_ns"
 _TPOT = "result_time_per_output_token_99.00_percentile_ns"
 # A 99th percentile and its limit: their keys in the log, then their names and that of their ratio.
@@ -73,6 +75,8 @@ def performance_list(log: DetailLog, verdict: dict[str, Any]) -> list[str]:
     rate, target = verdict["samples_per_second"], f"target_qps={values['effective_target_qps']}"
     if verdict["scenario"] == "Offline":
         figures = [f"Samples_per_second={rate}", target]
+    elif verdict["scenario"] == "MultiStream":
+        figures = [f"99th_percentile_latency={_time(values[_P99_OF_QUERIES])}"]
     elif verdict["scenario"] == "SingleStream":
         figures = [f"90th_percentile_latency={_time(values[_P90])}"]
         if estimate := values.get("early_stopping_latency_ss"):

@@ -16,6 +16,5 @@ def main() -> None:
     log = DetailLog.read(path)
     if "result_validity" not in log.values:
         raise Failure(f"{path} holds no result: the run crashed, or measured only accuracy.")
-    queries = log.values.get("result_query_count", log.values["generated_query_count"])
-    verdict = performance_dict(log, queries * log.values["generated_samples_per_query"])
+    verdict = performance_dict(log, log.sample_count())
     write_result({"performance_dict": verdict, "performance": performance_list(log, verdict)})

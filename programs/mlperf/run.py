@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import hashlib
 import socket
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +18,9 @@ from programs.mlperf.settings import TEST06_AUDIT, USER_CONF, make_plan
 from programs.mlperf.tasks import TASKS
 from programs.protocol import Failure, Request, caveat, say, write_result
 from programs.scoring import mbxp
-from programs.scoring.accuracy_log import read_responses
+from programs.scoring.accuracy_log import ACCURACY_LOG, read_responses
 
-ACCURACY_LOG, TOKENIZER_FOLDER = "mlperf_log_accuracy.json", "tokenizer"
+TOKENIZER_FOLDER = "tokenizer"
 JOURNAL_FILE = Path("journal.jsonl")
 
 
@@ -82,7 +80,7 @@ class Run:
             "sut_name": self._request["sut_name"] or socket.gethostname(),
             "prompt_source": self.prompt_source,
             "loadgen_version": log.values["loadgen_version"],
-            "seeds_of_round": plan.mlperf_round,
+            "seeds_of_round": plan.mlperf_round.name,
             "log_dtype": log_dtype,
             "end_token_id": self.tokenizer.eos_token_id,
         }
@@ -113,9 +111,7 @@ class Run:
 
     def _departures(self, completed: int) -> list[str]:
         found = replace(self.plan, samples=completed).departures_from_rules()
-        with self._dataset_path.open("rb") as file:
-            md5 = hashlib.file_digest(file, partial(hashlib.md5, usedforsecurity=False)).hexdigest()
-        if md5 not in self.plan.task.dataset_md5s:
+        if not self.plan.task.is_published_dataset(self._dataset_path):
             found.append("its dataset is not the published file")
         if self._request["profile"] == "demo":
             found.append("it is the demo")

@@ -8,11 +8,13 @@ from contextlib import suppress
 from programs.endpoint.start import check_latency, open_endpoint
 from programs.endpoint.system import Endpoint
 from programs.mlperf.measure import measure
+from programs.mlperf.prompts import do_without_torch
 from programs.mlperf.run import Run
 from programs.protocol import read_request
 
 
 def main() -> None:
+    do_without_torch()
     request = read_request()
     run = Run(request, needs_weights=False)
     with open_endpoint(request, run.tokenizer, run.plan.response_lengths) as endpoint:

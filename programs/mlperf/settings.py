@@ -10,11 +10,11 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from programs.mlperf.tasks import SEED_NAMES, SEEDS, TASKS, Task
+from programs.mlperf.rounds import SEED_NAMES, Round, round_for
+from programs.mlperf.tasks import TASKS, Task
 from programs.protocol import Failure, Request
 
 USER_CONF = "user.conf"
-OFFICIAL_DURATION_MS = 600_000
 # Nothing is timed in an accuracy run, yet LoadGen paces it: 15,000 rows take 4 hours at 1 query/s.
 ACCURACY_QPS = 10_000.0
 _OFFLINE_SLACK = 1.1  # LoadGen's margin over the samples that fill the minimum duration.
@@ -41,7 +41,7 @@ class Plan:
     task: Task
     scenario: str
     mode: str
-    mlperf_round: str
+    mlperf_round: Round
     max_new_tokens: int
     rows: int = 0  # How many of the dataset's rows LoadGen is given.
     samples: int = 0  # How many it will issue.
@@ -69,7 +69,7 @@ class Plan:
 
     @property
     def seeds(self) -> dict[str, int]:
-        return dict(zip(SEED_NAMES, SEEDS[self.mlperf_round], strict=True))
+        return dict(zip(SEED_NAMES, self.mlperf_round.seeds, strict=True))
 
     def user_conf(self) -> str:
         prefix = f"{self.loadgen_name}.{self.loadgen_scenario}"
@@ -91,11 +91,9 @@ class Plan:
         used = self.rows if self.is_accuracy or self.audit_file else min(loaded, self.samples)
         if used < task.sample_count:
             found.append(f"it covers {used} of the {task.sample_count} official samples")
-        if (
-            not (self.is_accuracy or self.audit_file)
-            and self.conf["min_duration"] < OFFICIAL_DURATION_MS
-        ):
-            found.append("its minimum duration is under 600 s")
+        duration = self.mlperf_round.min_duration_ms
+        if not (self.is_accuracy or self.audit_file) and self.conf["min_duration"] < duration:
+            found.append(f"its minimum duration is under {duration // 1000} s")
         if self.max_new_tokens != task.max_new_tokens:
             found.append(f"max_new_tokens is not {task.max_new_tokens}")
         official = {
@@ -111,14 +109,11 @@ def make_plan(request: Request, available_rows: int) -> Plan:
     task = TASKS[request["task"]].in_scenario(request["loadgen_scenario"])
     if request["loadgen_scenario"] not in task.scenarios:
         raise Failure(f"{task.name} has only the scenarios {', '.join(task.scenarios)}.")
-    mlperf_round = request["mlperf_round"] or task.rounds[-1]
-    if mlperf_round not in task.rounds:
-        raise Failure(f"round {mlperf_round} has no {task.name}. Use {' or '.join(task.rounds)}.")
     plan = Plan(
         task,
         request["loadgen_scenario"],
         request["loadgen_mode"],
-        mlperf_round,
+        round_for(task.name, request["mlperf_round"]),
         request["max_new_tokens"] or task.max_new_tokens,
     )
     if request["loadgen_compliance_test"]:
@@ -195,7 +190,7 @@ def _plan_performance(plan: Plan, request: Request, available: int) -> None:
     duration = _milliseconds(request["loadgen_min_duration_s"])
     if duration is None:
         is_full = count >= plan.task.sample_count and not exact
-        duration = OFFICIAL_DURATION_MS if is_full else 0
+        duration = plan.mlperf_round.min_duration_ms if is_full else 0
     elif duration and exact:
         raise Failure(
             "loadgen_query_count asks for an exact number, and loadgen_min_duration_s for as many "

@@ -1,8 +1,11 @@
-"""The benchmarks and the rounds, as MLCommons defines them. Nothing else knows a task by name."""
+"""The benchmarks, as MLCommons defines them."""
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 
 GSM8K, OPEN_ORCA, MBXP = KINDS = ("GSM8K", "OpenOrca", "MBXP")
 
@@ -17,7 +20,6 @@ class Scenario:
 class Task:
     name: str
     scenarios: dict[str, Scenario]
-    rounds: tuple[str, ...]  # Oldest first.
     sample_count: int
     dataset_md5s: tuple[str, ...]
     references: dict[str, float]  # A run must reach 99% of each.
@@ -46,6 +48,11 @@ class Task:
     def in_scenario(self, scenario: str) -> Task:
         return self.edge if self.edge and scenario == "SingleStream" else self
 
+    def is_published_dataset(self, path: Path) -> bool:
+        with path.open("rb") as file:
+            md5 = hashlib.file_digest(file, partial(hashlib.md5, usedforsecurity=False))
+        return md5.hexdigest() in self.dataset_md5s
+
 
 def _token_limits(name: str, ttft_ms: int, tpot_ms: int) -> Scenario:
     return Scenario(name, {"ttft_latency": ttft_ms, "tpot_latency": tpot_ms, "target_latency": 0})
@@ -57,7 +64,6 @@ _MIXTRAL = Task(
         "Offline": Scenario("mixtral-8x7b", {}),
         "Server": _token_limits("mixtral-8x7b", 2000, 200),
     },
-    rounds=("v5.0", "v5.1", "v6.0"),
     sample_count=15000,
     dataset_md5s=("ded6c711288c9bbca02929855557b8c1",),
     references={
@@ -82,7 +88,6 @@ _LLAMA2 = Task(
         "Server": _token_limits("llama2-70b", 2000, 200),
         "Interactive": _token_limits("llama2-70b-interactive", 450, 40),
     },
-    rounds=("v5.0", "v5.1", "v6.0", "v6.1"),
     sample_count=24576,
     dataset_md5s=("c247a315b9328365f66d2c2585b35cd4",),
     references={"rouge1": 44.4312, "rouge2": 22.0352, "rougeL": 28.6162},
@@ -98,7 +103,6 @@ _LLAMA3_1 = Task(
         "Interactive": _token_limits("llama3_1-8b-interactive", 500, 30),
         "SingleStream": Scenario("llama3_1-8b-edge", {}),
     },
-    rounds=("v5.1", "v6.0", "v6.1"),
     sample_count=13368,
     dataset_md5s=("c41c613c17794d117899fdcdeeadbe3c",),
     references={"rouge1": 38.7792, "rouge2": 15.9075, "rougeL": 24.4957, "rougeLsum": 35.793},
@@ -123,7 +127,6 @@ _GPTJ = Task(
         "Server": Scenario("gptj", {"target_latency": 20000}),
         "SingleStream": Scenario("gptj", {}),
     },
-    rounds=("v5.0",),
     sample_count=13368,
     dataset_md5s=(),  # MLCommons publishes a script that builds it, and no file.
     references={"rouge1": 42.9865, "rouge2": 20.1235, "rougeL": 29.9881},
@@ -141,12 +144,4 @@ _GPTJ = Task(
 )
 TASKS = {
     task.name: task for task in (_MIXTRAL, _LLAMA2, replace(_LLAMA3_1, edge=_LLAMA3_1_EDGE), _GPTJ)
-}
-
-SEED_NAMES = ("qsl_rng_seed", "sample_index_rng_seed", "schedule_rng_seed")
-SEEDS = {
-    "v5.0": (6023615788873153749, 15036839855038426416, 9933818062894767841),
-    "v5.1": (1780908523862526354, 14771362308971278857, 18209322760996052031),
-    "v6.0": (2465351861681999779, 14276810075590677512, 3936089224930324775),
-    "v6.1": (2085463073848966840, 2747215439041700203, 16159082839903944936),
 }

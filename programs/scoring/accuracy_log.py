@@ -10,7 +10,8 @@ from typing import Any
 
 from programs.protocol import Failure
 
-_TYPE_CODES = {"int32": "i", "int64": "q"}
+ACCURACY_LOG = "mlperf_log_accuracy.json"
+TYPE_CODES = {"int32": "i", "int64": "q"}
 _TOKENS_THAT_PROVE_INT64 = 8
 
 
@@ -34,7 +35,7 @@ def read_responses(path: Path, dtype: str | None = None) -> Responses:
         raise Failure(f"cannot tell whether {path} holds int32 or int64. Give log_dtype=.")
     tokens: dict[int, list[int]] = {}
     for row, data, _ in records:
-        tokens.setdefault(row, array(_TYPE_CODES[dtype], data).tolist())
+        tokens.setdefault(row, array(TYPE_CODES[dtype], data).tolist())
     return Responses(tokens, len(records), dtype)
 
 

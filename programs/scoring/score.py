@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import json
-import os
-import sys
 from pathlib import Path
 from typing import Any
 
 from programs.mlperf.datasets import ROWS_FILE, Row, read_rows
-from programs.mlperf.prompts import load_tokenizer
+from programs.mlperf.prompts import do_without_torch, load_tokenizer
 from programs.mlperf.tasks import GSM8K, MBXP, OPEN_ORCA, TASKS, Task
 from programs.protocol import Caveat, Failure, caveat, read_request, write_result
 from programs.scoring import gsm8k, mbxp, rouge
@@ -125,9 +123,7 @@ def require_matching_rows(
 
 
 def main() -> None:
-    # transformers would import torch, which takes seconds and which no tokenizer needs.
-    sys.modules["torch"] = None  # type: ignore[assignment]
-    os.environ["TRANSFORMERS_NO_ADVISORY_WARNINGS"] = "1"
+    do_without_torch()
     request = read_request()
     task = TASKS[request["task"]].in_scenario(request["loadgen_scenario"])
     responses = read_responses(Path(request["accuracy_log_path"]), request["log_dtype"])

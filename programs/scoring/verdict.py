@@ -8,19 +8,21 @@ from typing import Any
 from programs.figures import Figure, figure
 from programs.mlperf.tasks import Task
 
-_SHARE_OF_REFERENCE = 0.99
 _LENGTHS = ("gen_len", "gen_tok_len", "tokens_per_sample")
 
 
 def judge(
-    scores: dict[str, Any], task: Task, rows_scored: int, approximate: Sequence[str] = ()
+    scores: dict[str, Any],
+    task: Task,
+    rows_scored: int,
+    approximate: Sequence[str] = (),
+    share: float = 0.99,
 ) -> dict[str, Any]:
     """`passed` is None for a metric with no exact score, and overall if only that is amiss."""
     if task.edge and rows_scored == task.edge.sample_count:
         task = task.edge
     bounds: dict[str, tuple[float, float | None]] = {
-        name: (round(reference * _SHARE_OF_REFERENCE, 6), None)
-        for name, reference in task.references.items()
+        name: (round(reference * share, 6), None) for name, reference in task.references.items()
     }
     metrics = {
         name: {

@@ -1,0 +1,1 @@
+"""Preparing models, and evaluating them outside MLPerf."""

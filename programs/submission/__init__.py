@@ -1,0 +1,1 @@
+"""Submission trees: making one from runs, and reading a published one."""

@@ -1,0 +1,129 @@
+"""The system description and the measurements file: what is detected, under what the user says."""
+
+from __future__ import annotations
+
+import difflib
+import json
+from pathlib import Path
+from typing import Any
+
+from programs.models.lineage import Lineage
+from programs.protocol import Failure
+from programs.submission.intent import Intent
+from programs.submission.machine import detect
+
+Fields = dict[str, Any]
+
+_MUST_BE_FILLED = (
+    *("division", "submitter", "status", "system_type", "system_name", "number_of_nodes"),
+    *("host_processor_model_name", "host_processor_core_count", "host_processors_per_node"),
+    *("host_memory_capacity", "host_memory_configuration", "host_storage_capacity"),
+    *("host_storage_type", "host_networking", "host_networking_topology"),
+    *("host_network_card_count", "accelerators_per_node", "accelerator_model_name"),
+    *("accelerator_memory_capacity", "accelerator_memory_configuration"),
+    *("accelerator_host_interconnect", "accelerator_interconnect", "cooling", "framework"),
+    *("operating_system", "other_software_stack"),
+)
+_MAY_BE_EMPTY = (
+    *("host_processor_frequency", "host_processor_caches", "host_processor_interconnect"),
+    *("accelerator_frequency", "accelerator_interconnect_topology"),
+    *("accelerator_on-chip_memories", "hw_notes", "sw_notes", "system_type_detail"),
+)
+_OF_WEIGHTS = ("starting_weights_filename", "weight_data_types", "weight_transformations")
+_MEASUREMENTS = ("input_data_types", "retraining", *_OF_WEIGHTS)
+_CHOICES = {
+    "status": ("available", "preview", "rdi"),
+    "system_type": ("datacenter", "datacenter,edge"),
+}
+_LARGEST_FILE = 1 << 20
+_UNSTATED = "N/A"
+
+
+class Description:
+    """Creating one refuses fields that the checker would."""
+
+    def __init__(self, intent: Intent) -> None:
+        self._intent = intent
+        path = intent.request["system_path"]
+        given = (read_fields(Path(path)) if path else {}) | _parse(intent.request["fields"])
+        self._given = {name: value for name, value in given.items() if value not in ("", None)}
+        for name, choices in _CHOICES.items():
+            self._given[name] = str(self._given.get(name, choices[0])).lower().replace(" ", "")
+            if self._given[name] not in choices:
+                raise Failure(f"the system's {name} must be {' or '.join(choices)}.")
+        #: Fields that must be filled, and that nothing could tell.
+        self.unstated: list[str] = []
+
+    def faults(self, other_host: str | None = None) -> list[str]:
+        """What the user must state, since it cannot be seen from here."""
+        request, needed = self._intent.request, []
+        if request["framework"] == "openai":
+            needed += [*_OF_WEIGHTS, "framework"]
+        if other_host or self._is_remote:
+            needed += ["host_processor_model_name", "accelerator_model_name"]
+        if not (missing := [name for name in needed if name not in self._given]):
+            return []
+        where = f"on {other_host}" if other_host else "behind the endpoint"
+        return [f"fields= or system_path= must state {', '.join(missing)} of the system {where}"]
+
+    def system(self, packages: dict[str, str], device: str, other_host: str | None) -> Fields:
+        intent = self._intent
+        seen = {} if other_host or self._is_remote else detect(device)
+        seen["system_name"] = intent.system
+        seen["other_software_stack"] = ", ".join(f"{k} {v}" for k, v in packages.items())
+        if "torch" in packages:
+            seen["framework"] = (
+                f"PyTorch {packages['torch']}, transformers {packages['transformers']}"
+            )
+        fields = seen | {k: v for k, v in self._given.items() if k not in _MEASUREMENTS}
+        fields |= {"division": intent.request["division"], "submitter": intent.submitter}
+        self.unstated = [name for name in _MUST_BE_FILLED if name not in fields]
+        if intent.is_rehearsal:
+            fields["system_name"] = f"REHEARSAL, not a submission: {fields['system_name']}"
+        blanks = dict.fromkeys(_MUST_BE_FILLED, _UNSTATED) | dict.fromkeys(_MAY_BE_EMPTY, "")
+        # The checker takes the number 0 for an empty field.
+        return blanks | {name: "0" if value == 0 else value for name, value in fields.items()}
+
+    def measurements(self, dtype: str | None) -> Fields:
+        """`dtype` is the one that the weights were loaded in; None behind an endpoint."""
+        fields = dict.fromkeys(_MEASUREMENTS, _UNSTATED)
+        fields |= {"input_data_types": "int32", "retraining": "no"}
+        if dtype:
+            lineage = Lineage.of(self._intent.request["model"])
+            fields |= {
+                "starting_weights_filename": lineage.source,
+                "weight_data_types": lineage.quantized_to or dtype,
+                "weight_transformations": "; ".join([*lineage.steps, f"loaded in {dtype}"]),
+            }
+        return fields | {name: self._given[name] for name in _MEASUREMENTS if name in self._given}
+
+    @property
+    def _is_remote(self) -> bool:
+        request = self._intent.request
+        return request["framework"] == "openai" and not request["server_command"]
+
+
+def read_fields(path: Path) -> Fields:
+    try:
+        if path.stat().st_size > _LARGEST_FILE:
+            raise ValueError(f"it is over {_LARGEST_FILE >> 20} MB")
+        fields = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise Failure(f"cannot read {path} as JSON: {error}.") from None
+    if not isinstance(fields, dict):
+        raise Failure(f"{path} must hold one JSON object, of fields and their values.")
+    return {name.strip().lower(): value for name, value in fields.items()}
+
+
+def _parse(pairs: list[Any]) -> Fields:
+    known = (*_MUST_BE_FILLED, *_MAY_BE_EMPTY, *_MEASUREMENTS)
+    fields = {}
+    for pair in pairs:
+        name, _, value = str(pair).partition("=")
+        if name not in known or not value:
+            guess = "".join(
+                f" Did you mean {n}?" for n in difflib.get_close_matches(name, known, 1)
+            )
+            raise Failure(f"fields takes NAME=VALUE with a known name, not {pair!r}.{guess}")
+        fields[name] = value
+    return fields

@@ -1,0 +1,144 @@
+"""A published result as an entry that reads like a run of our own; or each result of a tree."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from programs.asking import ask, query_text
+from programs.mlperf import performance
+from programs.mlperf.detail_log import DetailLog
+from programs.mlperf.rounds import share_of_reference
+from programs.mlperf.tasks import Task
+from programs.protocol import Failure, ProgressMeter, caveat, read_request, write_result
+from programs.scoring.verdict import accuracy_figures, judge
+from programs.submission import repeat
+from programs.submission.published import Published, find
+
+
+def main() -> None:
+    folder = Path(read_request()["results_path"])
+    if not find(folder, "performance"):
+        import_tree(folder)
+        return
+    published = Published(folder)
+    try:
+        result = describe(published)
+    except KeyError as key:
+        raise Failure(
+            f"the detail log in {folder} lacks {key}. It must be of v4.1 or later."
+        ) from None
+    write_result(
+        result, list(map(caveat, published.warnings)), None, list(map(str, published.sources))
+    )
+
+
+def describe(published: Published) -> dict[str, Any]:
+    log, benchmark, system = published.performance_log(), published.benchmark(), published.system()
+    # The result was published on LoadGen's own verdict, so errors do not overturn that.
+    published.warnings += performance.logged_errors(log)
+    log.errors.clear()
+    verdict = performance.performance_dict(log, log.sample_count())
+    if causes := verdict["invalid_because"]:
+        published.warnings.append(f"this run is INVALID: {'; '.join(causes)}")
+    is_interactive = "interactive" in f"{benchmark} {published.folder.name}".lower()
+    scenario = (
+        "Interactive" if is_interactive and verdict["scenario"] == "Server" else verdict["scenario"]
+    )
+    task = repeat.task_of(benchmark, log)
+    settings = {
+        "submitter": published.submitter,
+        "division": published.division,
+        "sut_name": published.system_name,
+        "model_name": published.model_name,
+        "task": task and task.name,
+        "loadgen_scenario": scenario,
+        "loadgen_target_qps": log.values["effective_target_qps"],
+    }
+    result = settings | {
+        "settings": settings,
+        "loadgen_version": log.values["loadgen_version"],
+        "seeds_of_round": repeat.round_of(log),
+        "system": system,
+        "hardware": {
+            "processor": system.get("host_processor_model_name"),
+            "gpus": f"{system.get('accelerators_per_node')} x {system.get('accelerator_model_name')}",
+        }
+        if system
+        else {"processor": "unstated"},
+        "measurements": published.measurements(),
+        "performance": performance.performance_list(log, verdict),
+        "performance_dict": verdict | {"scenario": scenario},
+        "figures": performance.performance_figures(log, verdict),
+        "repeat_queries": [],
+    }
+    if scores := published.accuracy():
+        judged = _judge(scores, task, benchmark or "")
+        result |= {"accuracy_dict": scores, "accuracy_verdict": judged}
+        result["figures"] += accuracy_figures(scores, judged)
+    if task and scenario in task.scenarios:
+        result |= _repetition(task, log, result)
+    return result
+
+
+def _judge(scores: dict[str, Any], task: Task | None, benchmark: str) -> dict[str, Any] | None:
+    if task is None:
+        return None
+    known = dict.fromkeys([*task.references, *task.length_bounds]) | scores
+    return judge(known, task, scores.get("gen_num", 0), share=share_of_reference(benchmark))
+
+
+def _repetition(task: Task, log: DetailLog, result: dict[str, Any]) -> dict[str, Any]:
+    scenario, is_open = result["loadgen_scenario"], result["division"] == "open"
+    shared, notes = repeat.workload(task, scenario, log, result["measurements"], is_open)
+    timed = query_text("loadgen_output", shared | repeat.timing(task, scenario, log))
+    scored = query_text("loadgen_output", shared | {"loadgen_mode": "AccuracyOnly"})
+    queries = [{"query": scored}] * ("accuracy_dict" in result)
+    return {
+        "repeat_query": timed,
+        "repeat_queries": [*queries, {"query": timed, "hardware_bound": True}],
+        "repeat_notes": notes,
+    }
+
+
+def import_tree(root: Path) -> None:
+    folders = sorted(_scenario_folders(root))
+    if not folders:
+        raise Failure(f"{root} holds no result: no folder in it has performance/run_1.")
+    meter, members, skipped = ProgressMeter(len(folders), "results"), [], []
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        for folder, name in zip(folders, threads.map(_import_one, folders), strict=True):
+            if name:
+                members.append(name)
+            else:
+                skipped.append(str(folder.relative_to(root)))
+            meter.update(len(members) + len(skipped))
+    if not members:
+        raise Failure(f"none of the {len(folders)} results in {root} can be read, as told above.")
+    unread = f"{len(skipped)} of {len(folders)} results cannot be read; `get skipped` lists them"
+    write_result(
+        {"members": members, "skipped": skipped},
+        [caveat(unread)] * bool(skipped),
+        dependencies={f"member_{number}": name for number, name in enumerate(members, 1)},
+    )
+
+
+def _import_one(folder: Path) -> str | None:
+    try:
+        return ask("imported", {"results_path": str(folder)})
+    except Failure:
+        return None
+
+
+def _scenario_folders(root: Path) -> Iterator[Path]:
+    """Compliance tests have performance logs too, and are no results."""
+    for parent, children, _ in os.walk(root):
+        if find(Path(parent), "performance", "run_1"):
+            children.clear()
+            yield Path(parent)
+        children[:] = [
+            c for c in children if not c.lower().startswith((".", "compliance", "test0"))
+        ]

@@ -1,0 +1,66 @@
+"""MLCommons' own submission checker, run unedited."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from programs.asking import ask, path_of
+from programs.protocol import Failure, Request
+
+REPOSITORY = {
+    "url": "https://github.com/mlcommons/inference.git",
+    "checkout": "b66003e10e2db4b8c36a448b0545ec90fcc6e9e9",
+}
+CHECKER = "tools/submission/submission_checker/main.py"
+TEST06_SCRIPT = "compliance/TEST06/run_verification.py"
+CHECKER_LOG = Path("checker.log")
+STAND_IN_FLAG = "--skip-dataset-size-check"
+
+
+def find_checkout(request: Request) -> Path | None:
+    """None if the checks are off, or if a rehearsal cannot fetch it."""
+    if not request["official_checks"]:
+        return None
+    if request["inference"]:
+        return require_scripts(Path(request["inference"]["path"]))
+    with suppress(Failure):
+        return Path(path_of(ask("git_repo", REPOSITORY)))
+    return None
+
+
+def require_scripts(checkout: Path) -> Path:
+    for script in (CHECKER, TEST06_SCRIPT):
+        if not (checkout / script).is_file():
+            raise Failure(f"{checkout} has no {script}. Give a checkout of mlcommons/inference.")
+    return checkout
+
+
+def run_checker(
+    checkout: Path, tree: Path, version: str, results: int, flags: list[str]
+) -> dict[str, Any]:
+    """It calls an empty tree fine, so it must also have counted all the `results`."""
+    options = ["--input", str(tree), "--version", version, "--csv", "summary.csv", *flags]
+    done = subprocess.run(
+        [sys.executable, "-B", str(checkout / CHECKER), *options],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+        check=False,
+    )
+    with CHECKER_LOG.open("a", encoding="utf-8") as log:
+        log.write(f"$ {CHECKER} {' '.join(options)}\n{done.stdout}\n")
+    counted = re.search(r"\] Results=(\d+),", done.stdout)
+    accepted = int(counted[1]) if counted else 0
+    errors = re.findall(r"(?m) ERROR\] (.*)$", done.stdout.replace(f"{tree}/", ""))
+    return {
+        "accepted": done.returncode == 0 and accepted == results,
+        "flags": flags,
+        "results": accepted,
+        "errors": list(dict.fromkeys(errors)) if counted else done.stdout.splitlines()[-1:],
+    }

@@ -1,0 +1,121 @@
+"""From one query to a submission tree that has been checked."""
+
+from __future__ import annotations
+
+import json
+import socket
+import sys
+from pathlib import Path
+from typing import Any
+
+from programs.asking import axs
+from programs.figures import Figure
+from programs.protocol import Caveat, Failure, Request, caveat, read_request, say, write_result
+from programs.submission import official
+from programs.submission.description import Description
+from programs.submission.intent import Intent
+from programs.submission.runs import Collector
+from programs.submission.tree import TREE, Tree
+
+
+def main() -> None:
+    if sys.argv[1:] == ["check"]:
+        print(*check(json.load(sys.stdin)), sep="\n")
+    else:
+        package(read_request())
+
+
+def check(request: Request) -> list[str]:
+    intent = Intent(request)
+    lines, faults = intent.foresee()
+    faults += Description(intent).faults()
+    if request["inference_path"] and request["official_checks"]:
+        official.require_scripts(Path(request["inference_path"]))
+    if faults and not intent.is_rehearsal:
+        raise Failure(
+            f"this cannot be submitted: {'; '.join(faults)}. rehearsal+ builds it anyway."
+        )
+    heading = f"{intent.round.name}, {request['division']}, {intent.benchmark}"
+    return [heading, *lines, *(f"only a rehearsal: {fault}" for fault in faults)]
+
+
+def package(request: Request) -> None:
+    intent = Intent(request)
+    checkout = official.find_checkout(request)
+    runs = Collector(intent, checkout and checkout / official.TEST06_SCRIPT)
+    runs.collect()
+
+    description, measured = Description(intent), runs.performance[intent.scenarios[0]]
+    hosts = {run.provenance["host"] for run in runs.performance.values()}
+    other_host = ", ".join(sorted(hosts - {socket.gethostname()})) or None
+    faults = [*intent.missing_scenarios(), *description.faults(other_host), *runs.faults]
+    if faults and not intent.is_rehearsal:
+        raise Failure(f"{'; '.join(faults)}. The runs are cached.")
+    system = description.system(measured.provenance["packages"], measured["device"], other_host)
+    tree = Tree(intent, runs)
+    tree.write(system, description.measurements(measured.provenance["parameters"].get("dtype")))
+
+    checker = _check_officially(intent, checkout) if checkout else None
+    if not checker:
+        faults.append("MLCommons' checker has not read it")
+    elif not checker["accepted"]:
+        faults.append(f"MLCommons' checker rejects it, as {official.CHECKER_LOG} tells")
+    elif checker["flags"]:
+        faults.append(f"MLCommons' checker accepts it only with {' '.join(checker['flags'])}")
+    if intent.is_rehearsal:
+        faults = faults or ["it was asked for as a rehearsal"]
+        tree.mark_as_rehearsal(faults)
+    result = {
+        "file_name": str(TREE),
+        "sut_name": intent.system,
+        "submittable": not faults,
+        "not_submittable_because": faults,
+        "checker": checker,
+        "runs": runs.entries,
+        "figures": _figures(intent, runs),
+    }
+    caveats = _caveats(intent, faults, description.unstated, is_checked=bool(checker))
+    write_result(result, caveats, dependencies=runs.entries)
+
+
+def _check_officially(intent: Intent, checkout: Path) -> dict[str, Any]:
+    def run(*flags: str) -> dict[str, Any]:
+        count = len(intent.scenarios)
+        return official.run_checker(checkout, TREE, intent.round.name, count, list(flags))
+
+    verdict = run()
+    if intent.is_rehearsal:
+        return verdict if verdict["accepted"] else run(official.STAND_IN_FLAG)
+    if not verdict["accepted"]:
+        say("\n".join(verdict["errors"]))
+        raise Failure(f"MLCommons' checker rejects the tree. See {official.CHECKER_LOG.absolute()}")
+    return verdict
+
+
+def _figures(intent: Intent, runs: Collector) -> list[Figure]:
+    return [
+        figure | {"name": f"{scenario}.{figure['name']}"}
+        for scenario in intent.scenarios
+        for run in (runs.accuracy[scenario], runs.performance[scenario])
+        for figure in axs("--quiet", "byname", run.name, ",", "get", "figures")
+    ]
+
+
+def _caveats(
+    intent: Intent, faults: list[str], unstated: list[str], is_checked: bool
+) -> list[Caveat]:
+    caveats = []
+    if intent.is_rehearsal:
+        causes = dict.fromkeys(fault.partition(": ")[2] or fault for fault in faults)
+        caveats.append(caveat(f"this is a REHEARSAL, not a submission: {'; '.join(causes)}"))
+    else:
+        caveats += map(caveat, faults)
+    if intent.request["official_checks"] and not is_checked:
+        message = "MLCommons' checker could not be fetched; inference_path= names a checkout of it"
+        caveats.append(caveat(message, variables=["AXS_OFFLINE", "AXS_MIRRORS"]))
+    if unstated:
+        message = (
+            f"the system's {', '.join(unstated)} read N/A; fields= or system_path= states them"
+        )
+        caveats.append(caveat(message))
+    return caveats

@@ -1,0 +1,134 @@
+"""One scenario's folder in a published results tree, and the files elsewhere that belong to it."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from programs.mlperf.detail_log import DETAIL_LOG, SUMMARY_LOG, DetailLog
+from programs.protocol import Failure
+from programs.submission.description import read_fields
+
+_NUMBER = r"-?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
+# As Python prints a dict's item, in which a number may be quoted, or be np.float64(...).
+_ITEM = re.compile(
+    rf"""['"]([\w.-]+)['"]\s*:\s*(?:np\.\w+\()?['"]?({_NUMBER})['"]?\)?\s*(?=[,}}])"""
+)
+_ASSIGNMENT = re.compile(rf"\b(accuracy|good|total|mAP|AUC|mean)\s*=\s*({_NUMBER})")
+_SCORES = ("rouge1", "rougeL", "exact_match", "f1", "FID_SCORE", "gen_num", "tokens_per_sample")
+_TAIL_BYTES = 1 << 20
+# The summary has the published figures. The detail log rounds them to six digits.
+_SUMMARY_RATES = {
+    "Samples per second": "result_samples_per_second",
+    "Tokens per second": "result_tokens_per_second",
+    "Completed samples per second": "result_completed_samples_per_sec",
+    "Completed tokens per second": "result_completed_tokens_per_second",
+}
+
+
+def find(folder: Path, *names: str) -> Path | None:
+    """Submitters differ in letter case."""
+    for name in names:
+        children = sorted(folder.iterdir()) if folder.is_dir() else []
+        alike = [child for child in children if child.name.lower() == name.lower()]
+        if not alike:
+            return None
+        folder = folder / name if folder / name in alike else alike[0]
+    return folder
+
+
+class Published:
+    """The layout is DIVISION/SUBMITTER/results/SYSTEM/MODEL/SCENARIO. A lone folder reads too."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.sources: list[Path] = []  # What was read from outside it.
+        self.warnings: list[str] = []
+        is_in_tree = len(folder.parents) > 4 and folder.parents[2].name.lower() == "results"
+        self._root = folder.parents[3] if is_in_tree else None
+        self.model_name = folder.parent.name if is_in_tree else None
+        self.system_name = folder.parents[1].name if is_in_tree else None
+        self.submitter = folder.parents[3].name if is_in_tree else None
+        self.division = folder.parents[4].name if is_in_tree else None
+
+    def performance_log(self) -> DetailLog:
+        path = find(self.folder, "performance", "run_1", DETAIL_LOG)
+        if path is None:
+            raise Failure(f"{self.folder} has no performance/run_1/{DETAIL_LOG}.")
+        log = DetailLog.read(path)
+        if "result_validity" not in log.values:
+            raise Failure(f"{path} holds no result. It may be cut short, or a Git LFS pointer.")
+        if summary := find(path.parent, SUMMARY_LOG):
+            _take_from_summary(summary, log)
+        return log
+
+    def accuracy(self) -> dict[str, float] | None:
+        path = find(self.folder, "accuracy", "accuracy.txt")
+        if path is None:
+            self.warnings.append("it has no accuracy/accuracy.txt, and so no accuracy_dict")
+            return None
+        with path.open("rb") as file:
+            file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
+            scores = read_scores(file.read().decode(errors="replace"))
+        if not scores:
+            self.warnings.append("its accuracy.txt holds no scores in a known form")
+        return scores or None
+
+    def system(self) -> dict[str, Any]:
+        fields = self._fields(
+            self._root and find(self._root, "systems", f"{self.system_name}.json")
+        )
+        if not fields:
+            self.warnings.append("its system description is not in a systems/ folder above it")
+        return fields
+
+    def measurements(self) -> dict[str, Any]:
+        apart = self._root and find(self._root, "measurements", *self.folder.parts[-3:])
+        files = [path for place in (self.folder, apart) if place for path in place.glob("*.json")]
+        prefixes = ("measurements", self.system_name or "measurements")
+        return self._fields(min((f for f in files if f.name.startswith(prefixes)), default=None))
+
+    def benchmark(self) -> str | None:
+        """An open result may go by a name of its own."""
+        mapping = self._fields(self._root and find(self._root, "model_mapping.json"))
+        name = mapping.get(str(self.model_name).lower(), self.model_name)
+        return name and str(name)
+
+    def _fields(self, path: Path | None) -> dict[str, Any]:
+        if path is None:
+            return {}
+        if self.folder not in path.parents:
+            self.sources.append(path)
+        try:
+            return read_fields(path)
+        except Failure as failure:
+            self.warnings.append(str(failure))
+            return {}
+
+
+def read_scores(text: str) -> dict[str, float]:
+    """The last scores in a scorer's output, which is matched and never evaluated."""
+    for braces in reversed(re.findall(r"\{[^{}]*\}", text)):
+        items = dict(_ITEM.findall(braces))
+        if any(name in items for name in _SCORES):
+            return {name: _number(value) for name, value in items.items()}
+    lines = (dict(_ASSIGNMENT.findall(line)) for line in reversed(text.splitlines()))
+    return {name: _number(value) for name, value in next(filter(None, lines), {}).items()}
+
+
+def _number(text: str) -> float:
+    return int(text) if re.fullmatch(r"-?\d{1,18}", text) else float(text)
+
+
+def _take_from_summary(path: Path, log: DetailLog) -> None:
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    lines = dict(reversed(re.findall(r"(?m)^(\w[\w ]*?) *: *(\S+)\s*$", text)))
+    if lines.get("Result is", log.values["result_validity"]) != log.values["result_validity"]:
+        raise Failure(f"{path} and the detail log beside it disagree on validity.")
+    for label, key in _SUMMARY_RATES.items():
+        if key in log.values and re.fullmatch(_NUMBER, lines.get(label, "")):
+            rate, detailed = float(lines[label]), log.values[key]
+            if abs(rate - detailed) > 0.005 + 1e-5 * rate:
+                raise Failure(f"{path} gives {rate} for {label}, and its detail log {detailed}.")
+            log.values[key] = rate

@@ -1,0 +1,76 @@
+"""The queries that run a published result's settings here."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from programs.asking import Conditions
+from programs.mlperf.detail_log import DetailLog
+from programs.mlperf.rounds import ROUNDS, SEED_NAMES
+from programs.mlperf.tasks import TASKS, Task
+
+_NAMES = {"mixtral": "mixtral", "llama2": "llama2", "llama3_1": "llama3.1-8b", "gptj": "gpt-?j"}
+_DTYPES = {"fp32": "float32", "float32": "float32", "fp16": "float16", "float16": "float16"}
+_LIMITS = {
+    "ttft_latency": "requested_server_ttft_latency",
+    "tpot_latency": "requested_server_tpot_latency",
+}
+
+
+def task_of(benchmark: str | None, log: DetailLog) -> Task | None:
+    """By its name; else by its dataset's size, if only one task has that."""
+    named = [task for task, name in _NAMES.items() if re.match(name, benchmark or "", re.I)]
+    size = log.values.get("qsl_reported_total_count")
+    has_tokens = log.values.get("requested_use_token_latencies")
+    sized = [name for name, task in TASKS.items() if has_tokens and task.sample_count == size]
+    found = named or sized
+    return TASKS[found[0]] if len(found) == 1 else None
+
+
+def round_of(log: DetailLog) -> str | None:
+    seeds = tuple(log.values.get(f"effective_{name}") for name in SEED_NAMES)
+    return next((name for name, known in ROUNDS.items() if known.seeds == seeds), None)
+
+
+def workload(
+    task: Task, scenario: str, log: DetailLog, measurements: dict[str, Any], is_open: bool
+) -> tuple[Conditions, list[str]]:
+    """What both runs share, and the ways in which they will differ from the published one."""
+    mlperf_round, stated = round_of(log), str(measurements.get("weight_data_types", "unstated"))
+    dtype = _DTYPES.get(stated.lower(), "bfloat16")
+    conditions = {"task": task.name, "framework": "torch", "loadgen_scenario": scenario}
+    conditions["dtype"] = dtype
+    notes = []
+    if stated.lower() not in (*_DTYPES, "bf16", "bfloat16"):
+        notes.append(f"its weights were {stated}, and will be {dtype}")
+    if mlperf_round and task.name in ROUNDS[mlperf_round].benchmarks:
+        conditions["mlperf_round"] = mlperf_round
+    else:
+        notes.append(
+            "its seeds, and perhaps its dataset, are of a round that runs here do not have"
+        )
+    source = str(measurements.get("starting_weights_filename"))
+    if is_open and (hub := re.match(r"https://huggingface\.co/([\w.-]+/[\w.-]+)", source)):
+        conditions["hf_model"] = hub[1]
+    elif is_open:
+        notes.append("it names no model on the hub, so the task's own is taken")
+    return conditions, notes
+
+
+def timing(task: Task, scenario: str, log: DetailLog) -> Conditions:
+    values = log.values
+    conditions = {
+        "loadgen_mode": "PerformanceOnly",
+        "loadgen_min_duration_s": values["effective_min_duration_ms"] / 1000,
+        "loadgen_min_query_count": values["requested_min_query_count"] or None,
+    }
+    if scenario != "SingleStream":
+        conditions["loadgen_target_qps"] = values["effective_target_qps"]
+    if values.get("requested_server_coalesce_queries"):
+        conditions["loadgen_server_coalesce_queries"] = True
+    official = task.scenarios[scenario].limits_ms
+    for name, key in _LIMITS.items():
+        if name in official and values.get(key, 0) // 10**6 not in (0, official[name]):
+            conditions[f"loadgen_{name}"] = values[key] // 10**6
+    return conditions

@@ -1,0 +1,117 @@
+"""Asks for a scenario's runs, and finds in them what the official checker would let through."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from programs.asking import Conditions, ask, axs, path_of, query_text, values_of
+from programs.mlperf.peak_qps import rounded_rate
+from programs.mlperf.rounds import share_of_reference
+from programs.protocol import Failure
+from programs.scoring.accuracy_log import ACCURACY_LOG
+from programs.scoring.verdict import judge
+from programs.submission.intent import Intent
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    query: str
+    folder: Path
+    provenance: dict[str, Any]
+
+    @classmethod
+    def of(cls, conditions: Conditions) -> Run:
+        name = ask("loadgen_output", conditions)
+        provenance = axs("--quiet", "byname", name, ",", "get", "__provenance")
+        return cls(name, query_text("loadgen_output", conditions), Path(path_of(name)), provenance)
+
+    def __getitem__(self, key: str) -> Any:
+        return values_of(self.name, key)[key]
+
+
+class Collector:
+    """Unless it is a rehearsal, the first fault ends it, since the next run may take days."""
+
+    def __init__(self, intent: Intent, test06_script: Path | None) -> None:
+        self._intent = intent
+        self._test06_script = test06_script
+        self.accuracy: dict[str, Run] = {}
+        self.performance: dict[str, Run] = {}
+        self.compliance: dict[str, Run] = {}
+        self.verifications: dict[str, Path] = {}
+        self.entries: dict[str, str] = {}
+        self.faults: list[str] = []
+
+    def collect(self) -> None:
+        for step in (self._accuracy, self._performance, self._compliance):
+            for scenario in self._intent.scenarios:
+                step(scenario)
+
+    def _accuracy(self, scenario: str) -> None:
+        intent = self._intent
+        self.accuracy[scenario] = run = self._run("accuracy", intent.accuracy_run(scenario))
+        score = axs("byname", run.name, ",", "get", "score", ",", "get_name")
+        self.entries[f"{scenario}_score"] = score
+        scores, approximate = values_of(score, "accuracy_dict", "approximate").values()
+        causes = [f"{name} is missing" for name, value in scores.items() if value is None]
+        causes += [f"{name} is approximate" for name in approximate]
+        self._note(f"{scenario} scores", causes, "Do as the warnings say; no new run is needed.")
+        if intent.is_closed:
+            share = share_of_reference(intent.benchmark)
+            verdict = judge(scores, intent.task, intent.task.sample_count, share=share)
+            misses = verdict["reasons"] if verdict["passed"] is False else []
+            self._note(f"{scenario} scores", misses, "The open division has no targets.")
+
+    def _performance(self, scenario: str) -> None:
+        conditions = self._intent.performance_run(scenario)
+        if conditions["loadgen_target_qps"] is None:
+            conditions |= self._find_rate(scenario, conditions)
+        self.performance[scenario] = self._run("performance", conditions)
+
+    def _find_rate(self, scenario: str, conditions: Conditions) -> Conditions:
+        if not self._intent.is_rehearsal or conditions.get("loadgen_min_duration_s"):
+            search = ask("peak_qps", conditions | {"loadgen_mode": None})
+            self.entries[f"{scenario}_search"] = search
+            best = values_of(search, "run_name")["run_name"]
+            return values_of(best, "loadgen_target_qps", "loadgen_min_query_count")
+        if scenario == "Offline":
+            return {}
+        offline = Run.of(self._intent.performance_run("Offline"))["performance_dict"]
+        return {"loadgen_target_qps": rounded_rate(offline["samples_per_second"] / 2)}
+
+    def _compliance(self, scenario: str) -> None:
+        qps = self.performance[scenario]["loadgen_target_qps"]
+        run = self._run("TEST06", self._intent.compliance_run(scenario, qps))
+        conditions = {
+            "compliance_test": "TEST06",
+            "accuracy_log_path": str(run.folder / ACCURACY_LOG),
+            "loadgen_scenario": scenario,
+            "end_token_id": run["end_token_id"],
+            "script_path": self._test06_script and str(self._test06_script),
+        }
+        self.entries[f"{scenario}_verification"] = name = ask("verified", conditions)
+        self.compliance[scenario] = run
+        self.verifications[scenario] = Path(path_of(name)) / "TEST06"
+        causes = [f"it failed {check}" for check in values_of(name, "failed_checks").popitem()[1]]
+        self._note(f"{scenario} TEST06", causes, f"The responses are in {run.folder}")
+
+    def _run(self, role: str, conditions: Conditions) -> Run:
+        run, scenario = Run.of(conditions), conditions["loadgen_scenario"]
+        self.entries[f"{scenario}_{role}"] = run.name
+        if not axs("--quiet", "verify", run.name)[0]["files"]:  # It fails if a log was edited.
+            raise Failure(f"{run.name} has no checksums, so it cannot be vouched for.")
+        causes = run["not_submittable_because"]
+        if role == "performance":
+            causes += run["performance_dict"]["invalid_because"]
+        self._note(
+            f"{scenario} {role}", causes, f"To run it again: axs byquery {run.query} --fresh+"
+        )
+        return run
+
+    def _note(self, subject: str, causes: list[str], cure: str) -> None:
+        if causes and not self._intent.is_rehearsal:
+            raise Failure(f"{subject} cannot be submitted: {'; '.join(causes)}. {cure}")
+        self.faults += [f"{subject}: {cause}" for cause in causes]

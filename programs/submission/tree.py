@@ -1,0 +1,114 @@
+"""Lays runs out as their round wants them. It only copies: the runs' own logs stay whole."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import shlex
+import shutil
+from pathlib import Path
+from typing import Any
+
+from programs.asking import axs
+from programs.mlperf.detail_log import DETAIL_LOG, SUMMARY_LOG
+from programs.mlperf.settings import USER_CONF
+from programs.scoring.accuracy_log import ACCURACY_LOG
+from programs.submission.intent import Intent
+from programs.submission.runs import Collector, Run
+
+TREE = Path("tree")
+_LONGEST_LOG, _KEPT_AT_EACH_END = 10_240, 4096
+
+
+class Tree:
+    def __init__(self, intent: Intent, runs: Collector) -> None:
+        self._intent = intent
+        self._runs = runs
+        self._root = TREE / intent.request["division"] / intent.submitter
+
+    def write(self, system: dict[str, Any], measurements: dict[str, Any]) -> None:
+        intent = self._intent
+        _write_json(self._root / "systems" / f"{intent.system}.json", system)
+        if not intent.is_closed:
+            _write_json(self._root / "model_mapping.json", {intent.model_name: intent.benchmark})
+        for scenario in intent.scenarios:
+            self._write_results(scenario)
+            self._write_measurements(scenario, measurements)
+            compliance = self._folder(intent.round.compliance_folder, scenario)
+            shutil.copytree(self._runs.verifications[scenario], compliance / "TEST06")
+
+    def mark_as_rehearsal(self, faults: list[str]) -> None:
+        text = "# REHEARSAL: this is not an MLPerf submission\n\n"
+        _write(self._root / "REHEARSAL.md", text + "".join(f"- {fault}\n" for fault in faults))
+
+    def _folder(self, kind: str, scenario: str) -> Path:
+        return self._root / kind / self._intent.system / self._intent.model_name / scenario
+
+    def _write_results(self, scenario: str) -> None:
+        folder, accuracy = self._folder("results", scenario), self._runs.accuracy[scenario]
+        _copy_logs(self._runs.performance[scenario], folder / "performance/run_1")
+        _copy_logs(accuracy, folder / "accuracy")
+        log = (accuracy.folder / ACCURACY_LOG).read_bytes()
+        scores = {name: v for name, v in accuracy["accuracy_dict"].items() if v is not None}
+        report = f"\nResults\n\n{scores}\n\nhash={hashlib.sha256(log).hexdigest()}\n"
+        _write(folder / "accuracy/accuracy.txt", report)
+        if len(log) > _LONGEST_LOG:
+            log = log[:_KEPT_AT_EACH_END] + b"\n\n...\n\n" + log[-_KEPT_AT_EACH_END:]
+        (folder / "accuracy" / ACCURACY_LOG).write_bytes(log)
+
+    def _write_measurements(self, scenario: str, measurements: dict[str, Any]) -> None:
+        kind = self._intent.round.measurements_folder
+        folder = self._folder(kind, scenario)
+        name = "measurements" if kind == "results" else f"{self._intent.system}_{scenario}"
+        _write_json(folder / f"{name}.json", measurements)
+        shutil.copyfile(self._runs.performance[scenario].folder / USER_CONF, folder / USER_CONF)
+        _write(folder / "README.md", self._readme(scenario))
+
+    def _readme(self, scenario: str) -> str:
+        intent, runs = self._intent, self._runs
+        accuracy, performance = runs.accuracy[scenario], runs.performance[scenario]
+        commands = [
+            ["byquery", accuracy.query, ",", "get", "accuracy_dict"],
+            ["byquery", performance.query, ",", "get", "performance_dict"],
+            ["byquery", runs.compliance[scenario].query, ",", "get_path"],
+        ]
+        reproductions = [
+            ["reproduce", self._lock(run, f"{scenario}-{role}")]
+            for role, run in (("accuracy", accuracy), ("performance", performance))
+        ]
+        mark = "**REHEARSAL: this is not an MLPerf submission.**\n\n" * intent.is_rehearsal
+        return (
+            f"# {intent.model_name}, {scenario}, MLPerf Inference {intent.round.name}\n\n{mark}"
+            f"With axs {accuracy.provenance['packages']['axs']}, these made the accuracy run, the "
+            f"performance run and TEST06:\n\n{_shell_block(commands)}\n"
+            "The locks pin the inputs, packages and figures. From the submitter's folder, these "
+            f"run again from nothing, and compare:\n\n{_shell_block(reproductions)}"
+        )
+
+    def _lock(self, run: Run, name: str) -> str:
+        intent = self._intent
+        path = Path(intent.round.code_folder, intent.model_name, "axs", f"{name}.lock.json")
+        (self._root / path).parent.mkdir(parents=True, exist_ok=True)
+        axs("--quiet", "byname", run.name, ",", "lock", str(self._root / path))
+        return str(path)
+
+
+def _shell_block(commands: list[list[str]]) -> str:
+    """Indented, since a value could close a fence."""
+    lines = "\n".join(shlex.join(["axs", *words]) for words in commands).splitlines()
+    return "".join(f"    {line}\n" for line in lines)
+
+
+def _copy_logs(run: Run, folder: Path) -> None:
+    folder.mkdir(parents=True)
+    for name in (SUMMARY_LOG, DETAIL_LOG):
+        shutil.copyfile(run.folder / name, folder / name)
+
+
+def _write_json(path: Path, data: dict[str, Any]) -> None:
+    _write(path, json.dumps(data, indent=4, sort_keys=True) + "\n")
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")

@@ -1,0 +1,6 @@
+summary: Read a published MLPerf result as a run; or every result of a tree.
+provides: imported
+parameters:
+  results_path: {type: path, help: "A scenario's folder, or any folder above some."}
+run: ["${python}", "${programs}", submission.importing]
+adopt: false

@@ -1,0 +1,162 @@
+"""Submission trees from real LoadGen runs, against a stand-in server that answers at once."""
+
+import hashlib
+import json
+import os
+import shlex
+from array import array
+
+import pytest
+from support import DEMO_ROWS, ROOT, outside_checkout, write
+
+from programs.mlperf.rounds import ROUNDS, round_for
+from programs.submission import official
+from programs.submission.test06 import check
+
+STATED = (
+    "framework=stand-in:starting_weights_filename=none:weight_data_types=none"
+    ":weight_transformations=none:host_processor_model_name=abacus:accelerator_model_name=none"
+)
+OFFICIAL = "submission,task=mixtral,division=closed,submitter=Acme"
+
+
+@pytest.fixture
+def rehearsal(axs, completions, tiny_llama):
+    axs.env |= {"AXS_OFFLINE": "1"}
+    return (
+        f"submission,task=llama2,submitter=Acme,rehearsal+,profile=demo,framework=openai,"
+        f"endpoint_url={completions.url},tokenizer_path={tiny_llama},sut_name=box,fields:={STATED}"
+    )
+
+
+def files_of(tree):
+    return {str(path.relative_to(tree)) for path in tree.rglob("*") if path.is_file()}
+
+
+def test_a_rehearsal_is_laid_out_marked_imported_and_reproduced(axs, completions, rehearsal):
+    completions.answer = " word" * 200
+    system = write(axs.home / "system.json", '\ufeff{"Cooling": "air", "submitter": "Other"}\r\n')
+    query = f"{rehearsal},division=open,model_name=tiny,loadgen_scenario=offline"
+    query += f",system_path={system}"
+    done = axs.run("byquery", query, ",", "get_path")
+    assert "this is a REHEARSAL" in done.stderr and "could not be fetched" in done.stderr
+    root = axs.path(query) / "open/Acme"
+    folder = root / "results/box/tiny/Offline"
+    assert files_of(folder) == {
+        *("README.md", "measurements.json", "user.conf", "accuracy/accuracy.txt"),
+        *(f"{part}/mlperf_log_detail.txt" for part in ("accuracy", "performance/run_1")),
+        *(f"{part}/mlperf_log_summary.txt" for part in ("accuracy", "performance/run_1")),
+        *(f"{part}/mlperf_log_accuracy.json" for part in ("accuracy", "TEST06/accuracy")),
+        "TEST06/verify_accuracy.txt",
+    }
+    assert json.loads((root / "model_mapping.json").read_text()) == {"tiny": "llama2-70b-99.9"}
+    described = json.loads((root / "systems/box.json").read_text())
+    assert (len(described), described["cooling"], described["submitter"]) == (35, "air", "Acme")
+    assert described["host_memory_capacity"] == "N/A"  # This machine is only the client.
+    assert "minimum duration is under 600 s" in (root / "REHEARSAL.md").read_text()
+
+    commands = [line for line in (folder / "README.md").read_text().splitlines() if "  axs" in line]
+    scored = axs.run("--json", *shlex.split(commands[0])[1:])
+    assert "making" not in scored.stderr
+    run = axs("byname", axs.get(query, "runs")["Offline_accuracy"], ",", "get_path")
+    whole = (axs.home / run / "mlperf_log_accuracy.json").read_bytes()
+    assert hashlib.sha256(whole).hexdigest() in (folder / "accuracy/accuracy.txt").read_text()
+    cut = (folder / "accuracy/mlperf_log_accuracy.json").read_bytes()
+    assert len(whole) > 10240 and cut == whole[:4096] + b"\n\n...\n\n" + whole[-4096:]
+    assert axs.get(f"imported,results_path={folder}", "accuracy_dict") == json.loads(scored.stdout)
+
+    axs("byquery", query, ",", "lock", "submission.lock")
+    outcome = axs("reproduce", "submission.lock", "--speed_tolerance=1000")
+    assert {"Offline.rouge1", "Offline.tokens_per_second"} < {f["name"] for f in outcome["figures"]}
+
+
+def test_the_official_scripts_read_an_old_round(axs, rehearsal):
+    checkout = outside_checkout("AXS_TEST_INFERENCE")
+    query = f"{rehearsal},division=closed,mlperf_round=5.1,server_qps=50,inference_path={checkout}"
+    root = axs.path(query) / "closed/Acme"
+    for scenario in ("Offline", "Server"):
+        assert (root / f"measurements/box/llama2-70b-99/{scenario}/box_{scenario}.json").is_file()
+        report = root / f"compliance/box/llama2-70b-99/{scenario}/TEST06/verify_accuracy.txt"
+        assert "TEST06 verification complete" in report.read_text()
+    checker = axs.get(query, "checker")
+    assert not checker["accepted"] and any("duration" in error for error in checker["errors"])
+    faults = " ".join(axs.get(query, "not_submittable_because"))
+    assert "rouge1 is" in faults and "early stopping needs at least 459" in faults
+
+
+@pytest.mark.parametrize(
+    ("settings", "complaint"),
+    [
+        ("profile=demo", "it is the demo. rehearsal+ builds it anyway"),
+        ("total_sample_count=99", "it covers 99 of the 15000"),
+        ("loadgen_min_duration_s=60", "minimum duration is under 600 s"),
+        ("max_new_tokens=64", "max_new_tokens is not 1024"),
+        (f"dataset_path={DEMO_ROWS}", "not the published file"),
+        ("loadgen_scenario=Offline", "needs Offline, and Server or Interactive"),
+        ("loadgen_scenario:=Offline:Interactive", "takes any of Offline, Server"),
+        ("mlperf_round=v6.1", "round v6.1 has no mixtral"),
+        ("sut_name=../up", "names a folder"),
+        ("fields:=colling=air", "Did you mean cooling?"),
+        ("fields:=status=soon", "status must be available"),
+        ("framework=openai,endpoint_url=http://127.0.0.1:1", "must state starting_weights"),
+        ("inference_path=.", "Give a checkout of mlcommons/inference"),
+    ],
+)
+def test_what_cannot_be_submitted_is_refused_before_anything_runs(axs, settings, complaint):
+    assert complaint in axs.fails("plan", f"{OFFICIAL},{settings}", status=2)
+
+
+def test_the_plan_of_a_real_submission(axs):
+    plan = axs("plan", f"{OFFICIAL},server_qps=2")
+    assert plan["settings"][0] == "v6.0, closed, mixtral-8x7b"
+    assert set(plan["needs"]) == {"dataset", "model", "inference"}
+    assert official.REPOSITORY["checkout"] in plan["needs"]["inference"]["query"]
+    pin = (ROOT / "recipes/mlperf/inference_repository.yaml").read_text()
+    assert official.REPOSITORY["checkout"] in pin
+
+
+def test_a_faulty_run_ends_a_real_submission_at_once(axs, server, completions, tiny_llama):
+    """The mirror's dataset is a stand-in, which only the finished run can tell."""
+    name = "open_orca_gpt4_tokenized_llama.sampled_24576.pkl.gz"
+    server.publish(
+        "llama-2-70b-open-orca-dataset", "orca", {name: b'{"input": "a", "output": "b"}'}
+    )
+    query = f"submission,task=llama2,division=open,submitter=Acme,framework=openai,fields:={STATED}"
+    query += f",endpoint_url={completions.url},tokenizer_path={tiny_llama},official_checks-"
+    mirrors = {"AXS_MIRRORS": f"https://inference.mlcommons-storage.org={server.url}"}
+    stderr = axs.fails("byquery", query, env=mirrors)
+    assert "Offline accuracy cannot be submitted: it covers 1 of the 24576" in stderr
+    assert axs.states("loadgen_output") == ["complete"]
+    assert axs.probe(query, env=mirrors) is None
+
+
+def test_an_empty_tree_is_not_accepted(tmp_path, monkeypatch):
+    checkout = outside_checkout("AXS_TEST_INFERENCE")
+    monkeypatch.chdir(tmp_path)
+    os.mkdir("tree")
+    assert not official.run_checker(checkout, tmp_path / "tree", "v6.0", 1, [])["accepted"]
+    assert "submission looks OK" in official.CHECKER_LOG.read_text()
+
+
+@pytest.mark.parametrize(
+    ("tokens", "first", "count", "failed"),
+    [
+        ([5, 6, 9], 5, 3, []),
+        ([5, 6, 9], 6, 3, ["First token check"]),
+        ([5, 9, 9], 5, 3, ["EOS check"]),
+        ([5, 6, 9], 5, 4, ["Sample length check"]),
+    ],
+)
+def test_test06_catches_each_way_of_miscounting(tokens, first, count, failed):
+    data, token_data = (array("i", ids).tobytes().hex() for ids in (tokens, [first]))
+    log = [{"data": data, "token_data": token_data, "token_count": count}]
+    assert [name for name, ok in check(log, "int32", 9, "Server").items() if not ok] == failed
+
+
+def test_the_newest_round_has_the_seeds_of_loadgen():
+    import mlperf_loadgen
+
+    settings = mlperf_loadgen.TestSettings()
+    settings.FromConfig("", "llama2-70b", "Offline", 0)
+    assert round_for("llama2", None) is ROUNDS["v6.1"]
+    assert settings.qsl_rng_seed == ROUNDS["v6.1"].seeds[0]
