@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,12 @@ from typing import Any
 from programs.mlperf.datasets import Row
 from programs.mlperf.tasks import MBXP
 from programs.protocol import Caveat, ProgressMeter, caveat
+from programs.scoring import headers
 from programs.scoring.sandbox import Outcome, run_limited
 from programs.scoring.toolchains import PROBE_OUTPUT, TOOLCHAINS, Toolchain
 
 RUN_SECONDS, BUILD_SECONDS = 20, 100
+Variables = dict[str, str]
 
 
 def language_of(row: Row) -> str:
@@ -37,8 +39,8 @@ def program_for(row: Row, response: str) -> str:
     return f"{code.lstrip()}\n{row['gt_output']}\ncheck({row['id'].partition('_')[2]})"
 
 
-def passes(language: str, program: str) -> bool:
-    succeeded, outcome = _execute(TOOLCHAINS[language], program)
+def passes(language: str, program: str, variables: Variables | None = None) -> bool:
+    succeeded, outcome = _execute(TOOLCHAINS[language], program, variables)
     try:
         outcome.output.decode()
     except UnicodeDecodeError:
@@ -52,7 +54,10 @@ def probe(languages: list[str]) -> dict[str, str]:
     The official scorer takes a missing compiler for wrong answers, and says nothing.
     """
     with ThreadPoolExecutor(cores()) as pool:
-        faults = dict(zip(languages, pool.map(_fault_of, languages), strict=True))
+        return _problems(dict(zip(languages, pool.map(_fault_of, languages), strict=True)))
+
+
+def _problems(faults: dict[str, str | None]) -> dict[str, str]:
     return {
         language: f"{language} answers cannot be run: {fault}. {TOOLCHAINS[language].cure}"
         for language, fault in faults.items()
@@ -65,19 +70,12 @@ def score_mbxp(
 ) -> tuple[float | None, dict[str, Any], dict[int, bool], list[Caveat]]:
     """The percentage, the counts behind it, each row's verdict, and warnings."""
     languages = languages_of(row for row, _ in answers.values())
-    problems = probe(languages)
     programs = {
         number: (language_of(row), program_for(row, response))
         for number, (row, response) in answers.items()
-        if language_of(row) in languages and language_of(row) not in problems
+        if language_of(row) in languages
     }
-    verdicts = {}
-    meter = ProgressMeter(len(programs), "programs")
-    with ThreadPoolExecutor(workers or cores()) as pool:
-        results = pool.map(lambda job: passes(*job), programs.values())
-        for number, passed in zip(programs, results, strict=True):
-            verdicts[number] = passed
-            meter.update(len(verdicts))
+    verdicts, problems = _run_all(programs, workers or cores())
 
     totals = Counter(language_of(row) for row, _ in answers.values())
     passing = [programs[number] for number, passed in verdicts.items() if passed]
@@ -96,12 +94,47 @@ def score_mbxp(
     return score, details, verdicts, caveats
 
 
+def _run_all(
+    programs: dict[int, tuple[str, str]], workers: int
+) -> tuple[dict[int, bool], dict[str, str]]:
+    """Verdicts, and each toolchain's problem. A job waits only for jobs that are ahead of it."""
+    counts = Counter(language for language, _ in programs.values())
+    with (
+        tempfile.TemporaryDirectory(prefix="mbxp-") as scratch,
+        ThreadPoolExecutor(workers) as pool,
+    ):
+        is_worth_it = counts["cpp"] >= headers.PROGRAMS_THAT_REPAY_IT
+        header = pool.submit(lambda: headers.precompile(Path(scratch)) if is_worth_it else {})
+        probes: dict[str, Future[str | None]] = {}
+        jobs: dict[int, Future[bool]] = {}
+
+        def variables(language: str) -> Variables:
+            return header.result() if language == "cpp" else {}
+
+        def judge(language: str, program: str) -> bool:
+            return not probes[language].result() and passes(language, program, variables(language))
+
+        for language in sorted(counts, key=lambda name: name == "cpp"):
+            probes[language] = pool.submit(lambda name: _fault_of(name, variables(name)), language)
+            own = {number: job for number, job in programs.items() if job[0] == language}
+            jobs |= {number: pool.submit(judge, *job) for number, job in own.items()}
+        meter = ProgressMeter(len(jobs), "programs")
+        for done, _ in enumerate(as_completed(jobs.values()), 1):
+            meter.update(done)
+    problems = _problems({language: probes[language].result() for language in sorted(probes)})
+    verdicts = {n: job.result() for n, job in jobs.items() if programs[n][0] not in problems}
+    return verdicts, problems
+
+
 def _opens_php(program: str) -> bool:
     return "<?" in program
 
 
-def _execute(toolchain: Toolchain, program: str) -> tuple[bool, Outcome]:
-    variables = {"NODE_PATH": os.pathsep.join(node_paths())} if "node" in toolchain.run else {}
+def _execute(
+    toolchain: Toolchain, program: str, variables: Variables | None
+) -> tuple[bool, Outcome]:
+    if "node" in toolchain.run:
+        variables = {"NODE_PATH": os.pathsep.join(node_paths())}
     with tempfile.TemporaryDirectory(prefix="mbxp-", ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch)
         (folder / toolchain.file_name).write_text(program, encoding="utf-8", errors="replace")
@@ -113,11 +146,11 @@ def _execute(toolchain: Toolchain, program: str) -> tuple[bool, Outcome]:
         return outcome.status == toolchain.passed_status, outcome
 
 
-def _fault_of(language: str) -> str | None:
+def _fault_of(language: str, variables: Variables | None = None) -> str | None:
     toolchain = TOOLCHAINS[language]
     if missing := [command for command in toolchain.commands if not shutil.which(command)]:
         return f"{' and '.join(missing)} not found on PATH"
-    succeeded, outcome = _execute(toolchain, toolchain.probe)
+    succeeded, outcome = _execute(toolchain, toolchain.probe, variables)
     if succeeded and PROBE_OUTPUT in outcome.output:
         return None
     lines = outcome.output.decode(errors="replace").strip().splitlines()

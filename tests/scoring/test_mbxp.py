@@ -2,9 +2,9 @@ import json
 import sys
 
 import pytest
-from support import is_alive, outside_data, wait_until, write
+from support import installed, is_alive, outside_data, wait_until, write
 
-from programs.scoring import mbxp
+from programs.scoring import headers, mbxp
 from programs.scoring.sandbox import run_limited
 
 SUMS = {
@@ -92,3 +92,13 @@ def test_output_is_bounded_and_secrets_are_withheld(tmp_path, monkeypatch):
     flood = run_limited([sys.executable, "-c", "while True: print('x' * 9999)"], tmp_path, 20)
     assert flood.status not in (0, None)
     assert len(flood.output) <= 128 << 20
+
+
+def test_the_precompiled_header_changes_no_verdict(tmp_path):
+    installed("g++")
+    variables = headers.precompile(tmp_path)
+    assert next(tmp_path.rglob("*.gch")).stat().st_size
+    include, check = "#include <bits/stdc++.h>\n", "int main() { assert(std::max(1, 2) == 1); }"
+    assert not mbxp.passes("cpp", include + check, variables)
+    assert mbxp.passes("cpp", include * 2 + check.replace("== 1", "== 2"), variables)
+    assert mbxp.passes("cpp", f"#define NDEBUG\n{include}{check}", variables)
