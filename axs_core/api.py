@@ -8,7 +8,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from axs_core.batch import sweep
+from axs_core.batch.executor import Executor
 from axs_core.errors import AxsError, NoAnswer, UsageError
+from axs_core.exchange import transfer
+from axs_core.exchange.packing import Packing
 from axs_core.language.query import Query
 from axs_core.reporter import Reporter
 from axs_core.resolve import catalog, explanation, plan, upkeep
@@ -22,7 +26,7 @@ from axs_core.review.reproduction import Reproduction
 from axs_core.review.text_formats import write_text
 from axs_core.store.store import default_work_path
 
-__all__ = ["Axs", "AxsError", "Entry", "NoAnswer", "UsageError"]
+__all__ = ["Axs", "AxsError", "Entry", "Executor", "NoAnswer", "UsageError"]
 
 QueryText = str | list[Any]
 Rows = list[dict[str, Any]]
@@ -45,8 +49,19 @@ class Axs:
         axs._kernel = kernel
         return axs
 
-    def byquery(self, query: QueryText, /, *, fresh: bool = False, **values: Any) -> Entry:
+    def byquery(
+        self,
+        query: QueryText,
+        /,
+        *,
+        fresh: bool = False,
+        executor: Executor | None = None,
+        **values: Any,
+    ) -> Entry:
         """The entry that answers, made now if there is none."""
+        if executor:
+            self._work()
+            return sweep.answer_through(self._kernel, _query(query, values), executor, fresh)
         entry = resolve(self._work(), _query(query, values), fresh=fresh)
         assert entry is not None
         return entry
@@ -105,11 +120,7 @@ class Axs:
         return upkeep.verify(self._kernel, self._selection(query, values))
 
     def gc(self, *, yes: bool = False) -> Rows:
-        if not isinstance(yes, bool):
-            raise UsageError(
-                f"yes takes no value but true or false, not {yes!r}", "--yes+ deletes."
-            )
-        return upkeep.collect_garbage(self._kernel, delete=yes)
+        return upkeep.collect_garbage(self._kernel, delete=_switch("yes", yes))
 
     def lock(
         self, entry: Entry | str, path: StrPath, *, speed_tolerance: float | None = None
@@ -150,6 +161,39 @@ class Axs:
         title = selection.get_name() if isinstance(selection, Entry) else public(str(selection))
         report.write_report(title or "All results", entries, _located(path))
 
+    def sweep(
+        self,
+        query: QueryText,
+        /,
+        *,
+        fresh: bool = False,
+        executor: Executor | None = None,
+        **values: Any,
+    ) -> dict[str, Any]:
+        self._work()
+        return sweep.sweep(self._kernel, _query(query, values), executor or Executor(), fresh)
+
+    def export(self, query: QueryText, path: StrPath, *, dependencies: bool = True) -> Rows:
+        return transfer.export(self._kernel, self._packing(query, dependencies), _located(path))
+
+    def import_(self, path: StrPath, *, trust: bool = False) -> Rows:
+        return transfer.import_archive(self._kernel, _located(path), _switch("trust", trust))
+
+    def push(self, query: QueryText, url: StrPath, *, dependencies: bool = True) -> Rows:
+        shelf = transfer.open_shelf(os.fspath(url))
+        return transfer.push(self._kernel, self._packing(query, dependencies), shelf)
+
+    def pull(
+        self, query: QueryText, url: StrPath, *, dependencies: bool = True, trust: bool = False
+    ) -> Rows:
+        which = str(query) if _is_name(query) else self._filter(Query.parse(query))
+        options = _switch("dependencies", dependencies), _switch("trust", trust)
+        return transfer.pull(self._kernel, which, transfer.open_shelf(os.fspath(url)), *options)
+
+    def _packing(self, query: QueryText, dependencies: bool) -> Packing:
+        entries = upkeep.chosen(self._kernel, self._selection(query, {}))
+        return Packing(self._kernel, entries, _switch("dependencies", dependencies))
+
     def _result(self, which: Entry | QueryText) -> Entry:
         """One that exists already, given as itself, by its name or by its query."""
         chosen = which if isinstance(which, Entry) else self._selection(which, {})
@@ -167,11 +211,27 @@ class Axs:
 
     def _selection(self, query: QueryText, values: dict[str, Any]) -> Query | Entry:
         """A result's name, as tables print it, does as well as a query."""
-        is_name = isinstance(query, str) and re.fullmatch(r"[\w.-]*-[\w.-]+", query) and not values
-        return (self._kernel.byname(str(query)) if is_name else None) or _query(query, values)
+        named = self._kernel.byname(str(query)) if _is_name(query) and not values else None
+        return named or self._filter(_query(query, values))
+
+    def _filter(self, query: Query) -> Query:
+        """With its values as a recipe would have stored them, such as a path in full."""
+        request = Resolution(self._work(), query).read_request() if query else None
+        return request.query if request else query
 
     def _production(self, query: Query, verb: str) -> Production:
         return Production(Resolution(self._work(), query).recipe_request(verb), self._kernel)
+
+
+def _is_name(query: QueryText) -> bool:
+    return isinstance(query, str) and bool(re.fullmatch(r"[\w.-]*-[\w.-]+", query))
+
+
+def _switch(name: str, value: Any) -> bool:
+    if not isinstance(value, bool):
+        message = f"{name} takes no value but true or false, not {value!r}"
+        raise UsageError(message, f"Write --{name}+ or --{name}-.")
+    return value
 
 
 def _located(path: Any) -> str:

@@ -6,7 +6,7 @@ from support import ROOT
 
 from axs_core.resolve.recipe_file import RecipeReader
 
-LAYERS = ["cli", "review", "resolve", "store", "language"]
+LAYERS = ["cli", "batch", "exchange", "review", "resolve", "store", "language"]
 
 
 def imports_under(folder):
@@ -35,9 +35,8 @@ def test_the_scheduler_touches_no_tensors():
 
 def test_the_mlperf_extra_has_every_pin_of_the_bundled_recipes():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    paths = [
-        p for p in ROOT.glob("recipes/*/*/recipe.yaml") if p.parent.name != "loadgen_reference"
-    ]
+    apart = ("loadgen_reference", "lm_eval")
+    paths = [p for p in ROOT.glob("recipes/*/*/recipe.yaml") if p.parent.name not in apart]
     specs = [RecipeReader().read(str(path)) for path in paths]
     pins = {pin for spec in specs for pin in spec["requirements"]}
     assert "torch==2.13.0" in pins

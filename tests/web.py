@@ -62,10 +62,12 @@ class _Handler(BaseHTTPRequestHandler):
         if start:
             headers["Content-Range"] = f"bytes {start}-{len(data) - 1}/{len(data)}"
         self._begin(206 if start else 200, headers | {"Content-Length": len(data) - start})
-        self.wfile.write(data[start:][:detail])
+        self.wfile.write(data[start:][:detail] if self.command == "GET" else b"")
         if kind == "stall":
             site.released.wait(60)
         return None
+
+    do_HEAD = do_GET
 
     def _begin(self, status, headers):
         self.send_response(status)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from axs_core.errors import AxsError, NoAnswer
-from axs_core.language.actions import built_in
+from axs_core.language.actions import built_in, none_if_no_answer
 from axs_core.resolve.kernel import Entry, Kernel
 
 TYPE_CHECKING = False
@@ -76,6 +76,88 @@ class CommandKernel(Kernel):
     failure: AxsError | None = None
 
     help = CommandEntry.help
+
+    @none_if_no_answer
+    @built_in()
+    def byquery(
+        self,
+        query: Any,
+        produce_if_not_found: Any = True,
+        parent_recursion: bool = False,
+        fresh: bool = False,
+        *,
+        executor: str | None = None,
+        partition: str | None = None,
+        gpus: int | None = None,
+        cpus: int | None = None,
+        memory: str | None = None,
+        time: str | None = None,
+    ) -> Entry | None:
+        """The entry that answers the query, made now if there is none.
+
+        `---` after the query only looks. `--fresh+` makes a new entry and keeps the old one.
+        `--executor=slurm` makes it in a job, with the options that `sweep` has.
+
+        axs byquery downloaded,checkpoint,model_name=mixtral ---
+        """
+        resources = (gpus, cpus, partition, time, memory)
+        if produce_if_not_found is not True or {executor, *resources} == {None}:
+            return self._answer(query, produce_if_not_found, parent_recursion, fresh)
+        from axs_core.batch.executor import Executor
+
+        where = Executor(executor or "local", None, *resources)
+        return _api(self).byquery(query, fresh=fresh, executor=where)
+
+    @built_in()
+    def sweep(
+        self,
+        query: Any,
+        *,
+        fresh: bool = False,
+        jobs: int | None = None,
+        executor: str = "local",
+        partition: str | None = None,
+        gpus: int | None = None,
+        cpus: int | None = None,
+        memory: str | None = None,
+        time: str | None = None,
+    ) -> Report:
+        """Answer the query for each combination of its `key:=a:b` values.
+
+        `--jobs` points run at once, each with `--gpus` GPUs. `--executor=slurm` makes each a job,
+        and also takes `--partition`, `--time`, `--cpus` and `--memory`.
+        """
+        from axs_core.batch.executor import Executor
+
+        where = Executor(executor, jobs, gpus, cpus, partition, time, memory)
+        summary = _api(self).sweep(query, fresh=fresh, executor=where)
+        if summary["failed"]:
+            message = f"{summary['failed']} of {len(summary['points'])} points failed"
+            self.failure = AxsError(message, "The same command retries those alone.")
+        return _report(summary, "show_sweep")
+
+    @built_in()
+    def export(self, query: Any, path: str, *, dependencies: bool = True) -> Report:
+        """Write the results that pass a query to one file, with all that they were made from."""
+        return _report(_api(self).export(query, str(path), dependencies=dependencies), "show_moved")
+
+    @built_in()
+    def import_(self, path: str, *, trust: bool = False) -> Report:
+        """Bring in what `export` wrote. `--trust+` allows entries that hold formulas or code."""
+        return _report(_api(self).import_(str(path), trust=trust), "show_moved")
+
+    @built_in()
+    def push(self, query: Any, url: str, *, dependencies: bool = True) -> Report:
+        """Copy the results that pass a query to a folder or to s3://BUCKET/PREFIX."""
+        return _report(_api(self).push(query, str(url), dependencies=dependencies), "show_moved")
+
+    @built_in()
+    def pull(
+        self, query: Any, url: str, *, dependencies: bool = True, trust: bool = False
+    ) -> Report:
+        """Fetch the results that pass a query from where they were pushed."""
+        rows = _api(self).pull(query, str(url), dependencies=dependencies, trust=trust)
+        return _report(rows, "show_moved")
 
     @built_in()
     def recipes(self, text: str = "") -> Report:
@@ -210,3 +292,8 @@ class CommandKernel(Kernel):
         from axs_core.cli.completion import script_for
 
         return script_for(shell)
+
+
+# Python cannot name a method so.
+setattr(CommandKernel, "import", CommandKernel.import_)
+del CommandKernel.import_

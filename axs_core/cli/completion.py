@@ -44,7 +44,10 @@ compdef _axs axs
 """,
 }
 
-_TAKE_A_QUERY = ("byquery", "all_byquery", "plan", "prepare", "adopt", "list", "stale", "verify")
+_TAKE_A_QUERY = (
+    *("byquery", "all_byquery", "plan", "prepare", "adopt", "list", "stale", "verify"),
+    *("diff", "report", "sweep", "export", "push", "pull"),
+)
 _MOST_NAMES = 2000
 
 

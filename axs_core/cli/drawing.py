@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 _STYLES = {
-    "green": ("complete", "cached", "given", "ok"),
+    "green": ("complete", "made", "cached", "given", "ok"),
     "cyan": ("running", "to make"),
     "yellow": ("stale", "provisional", "unknown", "unchecked", "skipped"),
     "red": ("failed", "damaged", "removed", "differs"),

@@ -32,6 +32,10 @@ usage: axs [--json] [--quiet] [--debug] ACTION [ARGUMENT...] [ , ACTION [ARGUMEN
   axs reproduce FILE                 make it again from nothing, and compare
   axs diff QUERY QUERY               what differs between two results
   axs report QUERY FILE              results side by side, as .html, .md or .csv
+  axs sweep QUERY [--jobs=N]         every combination of its key:=a:b values
+  axs sweep QUERY --executor=slurm   the same as Slurm jobs; byquery takes that too
+  axs export QUERY FILE              results and their dependencies, for `axs import FILE`
+  axs push QUERY URL                 the same to a folder or bucket, for `axs pull QUERY URL`
   axs completion bash|zsh            a script for tab completion
   axs help [ACTION]                  every action, or one in detail
 

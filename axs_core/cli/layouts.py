@@ -98,6 +98,23 @@ def show_garbage(rows: Rows) -> None:
     print(f"\n{outcome}, of {size} in all.", file=sys.stderr)
 
 
+def show_sweep(summary: dict[str, Any]) -> None:
+    print_table(
+        ["POINT", "STATE", "RESULT"],
+        [
+            [p["point"], state_text(p["state"]), " ".join((p["error"] or p["name"]).splitlines())]
+            for p in summary["points"]
+        ],
+    )
+    print("\n{made} made, {cached} cached, {failed} failed".format_map(summary))
+
+
+def show_moved(rows: Rows) -> None:
+    print_table(
+        ["STATE", "SIZE", "NAME"], [[r["state"], format_size(r["size"]), r["name"]] for r in rows]
+    )
+
+
 def show_plan(plan: dict[str, Any]) -> None:
     print_tree(_plan_branch("", plan))
     known, unknown = plan["total_download_size"], plan["downloads_of_unknown_size"]

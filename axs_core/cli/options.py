@@ -21,7 +21,7 @@ _SHORT_FLAGS = {"-h": "help", "-q": "quiet"}
 _COMMANDS = (
     *("byquery", "all_byquery", "byqueries", "recipes", "list", "help"),
     *("plan", "prepare", "adopt", "stale", "verify", "gc"),
-    *("reproduce", "diff", "report"),
+    *("reproduce", "diff", "report", "sweep", "export", "import", "push", "pull"),
 )
 _READS = ("get", "dig", "slice", "get_path", "get_name", "why")
 

@@ -18,6 +18,8 @@ from axs_core.resolve.parameters import Parameter
 from axs_core.resolve.provenance import altered_file, change_since, damage, provenance_of
 from axs_core.resolve.remarks import staleness
 from axs_core.resolve.rules import Rule
+from axs_core.resolve.workspace import RESULTS
+from axs_core.store.files import relative_if_inside
 from axs_core.store.locks import is_held
 from axs_core.store.terms import RULES
 
@@ -97,10 +99,15 @@ def dependencies_of(entry: Entry) -> dict[str, Entry]:
     record, kernel = provenance_of(entry) or {}, entry.get_kernel()
     names = {role: known["name"] for role, known in record.get("dependencies", {}).items()}
     for role, known in record.get("inputs", {}).items():
-        if known["path"].startswith(os.pardir + os.sep) and known["path"].count(os.sep):
-            names.setdefault(role, known["path"].split(os.sep)[1])  # ../NAME/FILE
+        path = os.path.normpath(entry.get_path(known["path"]))
+        if (inside := relative_if_inside(path, kernel._work_path)) != path:
+            names.setdefault(role, inside.removeprefix(RESULTS + os.sep).split(os.sep)[0])
     found = {role: kernel.byname(name) for role, name in names.items()}
-    return {role: dependency for role, dependency in found.items() if dependency}
+    return {
+        role: dependency
+        for role, dependency in found.items()
+        if dependency and not dependency.is_collection
+    }
 
 
 def state_of(entry: Entry) -> tuple[str, str | None]:

@@ -67,14 +67,16 @@ class Searches(Builtins):
 
         axs byquery downloaded,checkpoint,model_name=mixtral ---
         """
-        if isinstance(produce_if_not_found, str):
+        return self._answer(query, produce_if_not_found, parent_recursion, fresh)
+
+    def _answer(self, query: Any, produce: Any, inherited: bool, fresh: bool) -> Entry | None:
+        if isinstance(produce, str):
             raise UsageError(
-                f"byquery takes one query, and was also given {produce_if_not_found!r}",
+                f"byquery takes one query, and was also given {produce!r}",
                 "Write the query without spaces, or quote it. Put a space on each side of the "
                 "comma that starts the next step.",
             )
-        root = self._search_root()
-        return resolve(root, Query.parse(query), produce_if_not_found, parent_recursion, fresh)
+        return resolve(self._search_root(), Query.parse(query), produce, inherited, fresh)
 
     @built_in()
     def byqueries(self, *queries: Any) -> list[Entry | None]:

@@ -71,7 +71,7 @@ class Needs:
 
     def meet(self) -> None:
         for queries in self.waves():
-            for name, entry in self._resolve_all(queries).items():
+            for name, entry in self.resolve_all(queries).items():
                 self.met[name] = Need(entry.call("get_path"), entry)
 
     def waves(self) -> Iterator[dict[str, Query]]:
@@ -98,7 +98,7 @@ class Needs:
                 return Need(path)
         return None
 
-    def _resolve_all(self, queries: dict[str, Query]) -> dict[str, Entry]:
+    def resolve_all(self, queries: dict[str, Query]) -> dict[str, Entry]:
         work = self._kernel.work_collection()
         found = {name: Resolution(work, query).find() for name, query in queries.items()}
         missing = {name: query for name, query in queries.items() if found[name] is None}

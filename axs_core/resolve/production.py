@@ -12,7 +12,7 @@ from axs_core.language.query import Condition, Query
 from axs_core.reporter import format_duration
 from axs_core.resolve.answers import ExactSearch
 from axs_core.resolve.chain import is_requested, producer_lock, producing
-from axs_core.resolve.interpreter import Interpreter, interpreter_for
+from axs_core.resolve.interpreter import Interpreter, environment_query, interpreter_for
 from axs_core.resolve.invocation import Invocation
 from axs_core.resolve.needs import Needs
 from axs_core.resolve.provenance import provenance_of
@@ -77,6 +77,20 @@ class Production:
         for entry in prepared.values():
             keep(entry)
         return prepared
+
+    def first_needs(self) -> dict[str, Query]:
+        """The queries that wait for no other need. `python` stands for the requirements."""
+        requirements = self._request.recipe.spec["requirements"]
+        python = {"python": environment_query(requirements)} if requirements else {}
+        return python | next(self.needs.waves(), {})
+
+    def meet_one(self, name: str) -> None:
+        """Make one of those."""
+        with producing(self._kernel, self._request.key, str(self._request.query)):
+            if name == "python":
+                interpreter_for(self._kernel, self._request.recipe.spec["requirements"])
+            else:
+                self.needs.resolve_all({name: self.first_needs()[name]})
 
     def adopt(self, path: str) -> Entry:
         """Register the user's own file or folder as the result."""

@@ -75,10 +75,17 @@ class Resolution:
         rules = self.rules(thorough=True)
         if not rules:
             raise no_answer(self.root, self.query, declined=[])
-        if not rules[0].advertiser.is_recipe:
+        if (request := self.read_request()) is None:
             raise AxsError(
                 f"cannot {verb} {self.query}: {rules[0]} is a classic rule, not a recipe"
             )
+        return request
+
+    def read_request(self) -> Request | None:
+        """None unless a recipe would make the answer."""
+        rules = self.rules()
+        if not rules or not rules[0].advertiser.is_recipe:
+            return None
         return Request(rules[0].advertiser.recipe(), self.query, self.root.get_kernel())
 
     def rules(self, thorough: bool = False) -> list[Rule]:

@@ -16,13 +16,25 @@ from axs_core.resolve.catalog import describe_entry, lock_of, size_of, state_of,
 from axs_core.resolve.chain import IN_USE, lock_path
 from axs_core.resolve.kernel import Entry, Kernel
 from axs_core.resolve.provenance import DAMAGE_MARKER, provenance_of
-from axs_core.resolve.workspace import FAILED_FOLDER, REPRODUCTIONS_FOLDER, RESULTS, kept_marker
+from axs_core.resolve.workspace import (
+    FAILED_FOLDER,
+    INCOMING_FOLDER,
+    JOBS_FOLDER,
+    REPRODUCTIONS_FOLDER,
+    RESULTS,
+    kept_marker,
+)
 from axs_core.store.digests import file_digest
 from axs_core.store.files import write_object
 from axs_core.store.locks import if_free, is_held
 
 Rows = list[dict[str, Any]]
 _DAY_SECONDS = 86_400
+_MONTH_SECONDS = 30 * _DAY_SECONDS
+_SCRATCH_FOLDERS = {
+    REPRODUCTIONS_FOLDER: "failed reproduction",
+    INCOMING_FOLDER: "partial transfer",
+}
 
 
 def chosen(kernel: Kernel, selection: Query | Entry) -> list[Entry]:
@@ -123,9 +135,13 @@ def _dead_attempts(kernel: Kernel, entries: list[Entry]) -> Iterator[_Litter]:
             yield _Litter(str(entry._path), "dead attempt", lock, entry)
     for path in _inside(os.path.join(kernel._work_path, RESULTS, FAILED_FOLDER)):
         yield _Litter(path, "earlier attempt", lock_path(kernel, "gc"))
-    for path in _inside(os.path.join(kernel._work_path, REPRODUCTIONS_FOLDER)):
-        if not is_held(lock := lock_path(kernel, os.path.basename(path))):
-            yield _Litter(path, "failed reproduction", lock)
+    for folder, reason in _SCRATCH_FOLDERS.items():
+        for path in _inside(os.path.join(kernel._work_path, folder)):
+            if not is_held(lock := lock_path(kernel, os.path.basename(path))):
+                yield _Litter(path, reason, lock)
+    for path in _inside(os.path.join(kernel._work_path, JOBS_FOLDER)):
+        if _idle_seconds(path) > _MONTH_SECONDS:  # A queued job has no lock to show that it lives.
+            yield _Litter(path, "old job's log", lock_path(kernel, os.path.basename(path)))
 
 
 def _inside(folder: str) -> list[str]:

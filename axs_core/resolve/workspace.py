@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 RESULTS = "results"
 FAILED_FOLDER = ".failed"
-REPRODUCTIONS_FOLDER = ".reproductions"
+REPRODUCTIONS_FOLDER, INCOMING_FOLDER, JOBS_FOLDER = ".reproductions", ".incoming", ".jobs"
 _SLUG_LENGTH = 52
 
 

@@ -25,6 +25,19 @@ def figures_of(entry: Entry) -> dict[str, Figure]:
     return {str(f["name"]): {k: v for k, v in f.items() if k != "name"} for f in listed}
 
 
+def measured_nothing(entry: Entry) -> bool:
+    """Whether a recipe's result has neither a value nor a file to show."""
+    if (record := provenance_of(entry)) is None:
+        return False
+    if entry.get("figures") is not None:
+        return not any(is_number(figure["value"]) for figure in figures_of(entry).values())
+    if any(file["size"] for name, file in record["files"].items() if name != RESULT_FILE):
+        return False
+    reported = read_object(entry.get_path(RESULT_FILE)) if RESULT_FILE in record["files"] else {}
+    values = [value for name, value in reported.items() if name[:1] != "_"]
+    return all(value in (None, "", [], {}) or value != value for value in values)
+
+
 def is_figure(figure: Any) -> bool:
     return (
         isinstance(figure, dict)

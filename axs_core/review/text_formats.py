@@ -51,4 +51,4 @@ def write_text(path: str, text: str) -> None:
         with open(path, "w", encoding="utf-8", errors="replace", newline="") as file:
             file.write(text)
     except OSError as error:
-        raise cannot_write(path, error) from None
+        raise cannot_write(path, error, is_in_collection=False) from None

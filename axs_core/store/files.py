@@ -104,15 +104,16 @@ def sync(path: str) -> None:
         os.close(descriptor)
 
 
-def cannot_write(path: str, error: OSError) -> AxsError:
+def cannot_write(path: str, error: OSError, is_in_collection: bool = True) -> AxsError:
     import errno
 
     full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    other = "set AXS_WORK_COLLECTION to" if is_in_collection else "give"
     return AxsError(
         f"cannot write {path}: {error.strerror}",
         "Free some space and ask again."
         if full
-        else "Check its permissions, or set AXS_WORK_COLLECTION to a folder that you can write to.",
+        else f"Check its permissions, or {other} a folder that you can write to.",
     )
 
 

@@ -41,6 +41,14 @@ def mirrored(url: str) -> str:
     return mirrors[prefix] + url[len(prefix) :] if prefix else url
 
 
+def keep_hub_libraries_in_bounds() -> None:
+    """Call it before importing datasets or evaluate, which read these as they load."""
+    os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "false"  # They would report each use to a host.
+    os.environ["HF_ENDPOINT"] = mirrored(os.getenv("HF_ENDPOINT") or "https://huggingface.co")
+    if is_offline():
+        os.environ.update({f"HF_{name}_OFFLINE": "1" for name in ("HUB", "DATASETS", "EVALUATE")})
+
+
 def shown(url: str) -> str:
     """For messages: without the user, password and query, any of which may be a secret."""
     return re.sub(r"(?<=://)[^/]*@", "", url).partition("?")[0]

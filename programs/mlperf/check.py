@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -14,6 +13,7 @@ from programs.fetch.checkpoint import require_complete, require_tokenizer
 from programs.mlperf.forwarding import SYSTEM_PARAMETERS
 from programs.mlperf.settings import make_plan
 from programs.mlperf.tasks import TASKS
+from programs.models.check import check_device
 from programs.protocol import Failure, Request
 
 NOT_SUBMITTABLE = "not submittable: "
@@ -44,8 +44,7 @@ def check_run(request: Request) -> list[str]:
         (require_tokenizer if is_remote else require_complete)(Path(request["model_path"]))
     if request["dataset_path"] and not Path(request["dataset_path"]).is_file():
         raise Failure(f"dataset_path must be a file, and {request['dataset_path']} is a folder.")
-    if request.get("device") and not re.fullmatch(r"cpu|cuda(:\d+)?", request["device"]):
-        raise Failure(f"device must be cpu, cuda or cuda:N, not {request['device']!r}.")
+    check_device(request.get("device"))
 
     rows = TASKS[request["task"]].in_scenario(request["loadgen_scenario"]).sample_count
     if request["dataset_path"] or request["profile"] == "demo":

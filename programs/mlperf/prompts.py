@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import re
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,12 +27,6 @@ class Prompt:
     tokens: list[int]
     stop: Stop | None = None  # Besides the end-of-sequence token.
     stop_text: str | None = None  # The same, for a system that sees only text.
-
-
-def do_without_torch() -> None:
-    """transformers would import torch, which takes seconds and which no tokenizer needs."""
-    sys.modules["torch"] = None  # type: ignore[assignment]
-    os.environ["TRANSFORMERS_NO_ADVISORY_WARNINGS"] = "1"
 
 
 def load_tokenizer(folder: Path) -> Any:

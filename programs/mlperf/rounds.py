@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from programs.protocol import Failure
 
 SEED_NAMES = ("qsl_rng_seed", "sample_index_rng_seed", "schedule_rng_seed")
+Benchmarks = dict[str, tuple[str, ...]]  # The names of each task. The first is the usual one.
 
 
 @dataclass(frozen=True)
 class Round:
     name: str
     seeds: tuple[int, int, int]
-    benchmarks: dict[str, tuple[str, ...]]  # By task. The first is the usual one.
+    benchmarks: Benchmarks
     # Where a submission keeps each kind of file.
     code_folder: str = "src"
     measurements_folder: str = "results"
@@ -21,9 +22,9 @@ class Round:
     min_duration_ms: int = 600_000
 
 
-_MIXTRAL = {"mixtral": ("mixtral-8x7b",)}
-_LLAMA2 = {"llama2": ("llama2-70b-99", "llama2-70b-99.9")}
-_LLAMA3_1 = {"llama3_1": ("llama3.1-8b",)}
+_MIXTRAL: Benchmarks = {"mixtral": ("mixtral-8x7b",)}
+_LLAMA2: Benchmarks = {"llama2": ("llama2-70b-99", "llama2-70b-99.9")}
+_LLAMA3_1: Benchmarks = {"llama3_1": ("llama3.1-8b",)}
 _OLD_LAYOUT = ("code", "measurements", "compliance")
 _OLDEST_FIRST = (
     Round(
@@ -46,7 +47,7 @@ _OLDEST_FIRST = (
     Round(
         "v6.1",
         (2085463073848966840, 2747215439041700203, 16159082839903944936),
-        {"llama2": ("llama2-70b-99.9",)} | _LLAMA3_1,
+        _LLAMA3_1 | {"llama2": ("llama2-70b-99.9",)},
     ),
 )
 ROUNDS = {known.name: known for known in _OLDEST_FIRST}

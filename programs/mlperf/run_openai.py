@@ -5,16 +5,16 @@ from __future__ import annotations
 import json
 from contextlib import suppress
 
+from programs import imports
 from programs.endpoint.start import check_latency, open_endpoint
 from programs.endpoint.system import Endpoint
 from programs.mlperf.measure import measure
-from programs.mlperf.prompts import do_without_torch
 from programs.mlperf.run import Run
 from programs.protocol import read_request
 
 
 def main() -> None:
-    do_without_torch()
+    imports.for_text_alone()
     request = read_request()
     run = Run(request, needs_weights=False)
     with open_endpoint(request, run.tokenizer, run.plan.response_lengths) as endpoint:

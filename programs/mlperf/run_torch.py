@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
+from programs import imports
 from programs.fetch.checkpoint import weight_files
 from programs.mlperf.measure import measure
 from programs.mlperf.run import Run
@@ -13,6 +15,7 @@ from programs.protocol import read_request, say
 
 def main() -> None:
     request = read_request()
+    imports.for_running(Path(request["model"]["path"]))
     run = Run(request)
     plan, dtype = run.plan, request["dtype"]
 

@@ -6,8 +6,9 @@ import json
 from pathlib import Path
 from typing import Any
 
+from programs import imports
 from programs.mlperf.datasets import ROWS_FILE, Row, read_rows
-from programs.mlperf.prompts import do_without_torch, load_tokenizer
+from programs.mlperf.prompts import load_tokenizer
 from programs.mlperf.tasks import GSM8K, MBXP, OPEN_ORCA, TASKS, Task
 from programs.protocol import Caveat, Failure, caveat, read_request, write_result
 from programs.scoring import gsm8k, mbxp, rouge
@@ -123,7 +124,7 @@ def require_matching_rows(
 
 
 def main() -> None:
-    do_without_torch()
+    imports.for_text_alone()
     request = read_request()
     task = TASKS[request["task"]].in_scenario(request["loadgen_scenario"])
     responses = read_responses(Path(request["accuracy_log_path"]), request["log_dtype"])
@@ -139,7 +140,10 @@ def main() -> None:
         )
     with open(RESPONSES_FILE, "w", encoding="utf-8") as file:
         for number, text in sorted(texts.items()):
-            record = {"row": number, "id": rows[number].get("id"), "response": text}
+            row = rows[number]
+            record = {"row": number, "id": row.get("id"), "response": text}
+            record["kind"] = row["dataset"] if task.is_mixed else None
+            record["reference"] = row[task.target_column]
             print(json.dumps(record | {"correct": scoring.verdicts.get(number)}), file=file)
     verdict = judge(scores, task, len(texts), scoring.details["approximate"])
     result = {

@@ -58,17 +58,12 @@ def describe(published: Published) -> dict[str, Any]:
         "loadgen_scenario": scenario,
         "loadgen_target_qps": log.values["effective_target_qps"],
     }
-    result = settings | {
+    result: dict[str, Any] = settings | {
         "settings": settings,
         "loadgen_version": log.values["loadgen_version"],
         "seeds_of_round": repeat.round_of(log),
         "system": system,
-        "hardware": {
-            "processor": system.get("host_processor_model_name"),
-            "gpus": f"{system.get('accelerators_per_node')} x {system.get('accelerator_model_name')}",
-        }
-        if system
-        else {"processor": "unstated"},
+        "hardware": _hardware(system),
         "measurements": published.measurements(),
         "performance": performance.performance_list(log, verdict),
         "performance_dict": verdict | {"scenario": scenario},
@@ -82,6 +77,12 @@ def describe(published: Published) -> dict[str, Any]:
     if task and scenario in task.scenarios:
         result |= _repetition(task, log, result)
     return result
+
+
+def _hardware(system: dict[str, Any]) -> dict[str, Any]:
+    count, name = system.get("accelerators_per_node"), system.get("accelerator_model_name")
+    gpus = f"{count} x {name}" if count not in (None, 0, "0") else []
+    return {"processor": system.get("host_processor_model_name", "unstated"), "gpus": gpus}
 
 
 def _judge(scores: dict[str, Any], task: Task | None, benchmark: str) -> dict[str, Any] | None:

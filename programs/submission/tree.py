@@ -24,7 +24,7 @@ class Tree:
     def __init__(self, intent: Intent, runs: Collector) -> None:
         self._intent = intent
         self._runs = runs
-        self._root = TREE / intent.request["division"] / intent.submitter
+        self._root: Path = TREE / intent.request["division"] / intent.submitter
 
     def write(self, system: dict[str, Any], measurements: dict[str, Any]) -> None:
         intent = self._intent

@@ -28,7 +28,7 @@ def load_config(path: Path) -> Any:
     return transformers.AutoConfig.from_pretrained(path, trust_remote_code=False)
 
 
-def load_model(path: Path, device: str, dtype: str) -> Any:
+def load_model(path: Path, device: str, dtype: str, **options: Any) -> Any:
     transformers.logging.disable_progress_bar()
     model, report = transformers.AutoModelForCausalLM.from_pretrained(
         path,
@@ -36,6 +36,7 @@ def load_model(path: Path, device: str, dtype: str) -> Any:
         device_map=_device_map(path, device, dtype),
         trust_remote_code=False,
         output_loading_info=True,
+        **options,
     )
     # transformers fills what is missing with random numbers, and only warns.
     if missing := sorted(report["missing_keys"]):

@@ -33,3 +33,17 @@ def find_responses(loadgen_mode: str, __entry__: Any) -> str | None:
     """The file that holds each row's text."""
     is_scored = loadgen_mode == "AccuracyOnly" and __entry__.get("scorer", "axs") == "axs"
     return str(__entry__["score"].get_path("responses.jsonl")) if is_scored else None
+
+
+def find_scores(__entry__: Any) -> Any:
+    """Those that exist already. They travel with the run, since scoring takes heavy packages."""
+    log = __entry__.get_path("mlperf_log_accuracy.json")
+    scores = __entry__.get_kernel().all_byquery(["scored", ["accuracy_log_path", log]])
+    return [score for score in scores if score.is_complete]
+
+
+def metric(name: str, __entry__: Any, kind: str | None = None) -> Any:
+    """The scores of one of evaluate's metrics, by its name or path."""
+    score = __entry__.call("find_score", [], {"scorer": "axs"})
+    query = ["evaluated", ["responses_path", score.get_path("responses.jsonl")], ["metric", name]]
+    return __entry__.get_kernel().byquery([*query, kind and ["kind", kind]])["scores"]

@@ -1,0 +1,71 @@
+"""Runs points on this machine, several at once."""
+
+from __future__ import annotations
+
+import os
+import queue
+import sys
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+
+from axs_core.batch.executor import Executor
+from axs_core.batch.grid import Point
+from axs_core.batch.worker import Outcome, order_for, read_outcome
+from axs_core.errors import AxsError, UsageError
+from axs_core.resolve.credentials import Scrubber
+from axs_core.resolve.hardware import this_hardware
+from axs_core.resolve.kernel import Kernel
+from axs_core.resolve.program import Program, stop_all
+
+
+class LocalRunner:
+    def __init__(self, kernel: Kernel, executor: Executor) -> None:
+        self._kernel = kernel
+        jobs, shares = executor.jobs, _shares_of_gpus(executor.gpus)
+        self._jobs = min(jobs or len(shares), len(shares)) if shares else jobs or 1
+        if jobs and jobs > self._jobs:
+            kernel._reporter.note(
+                f"there are GPUs for {self._jobs} at once; --gpus=0 shares none out"
+            )
+        self._slots: queue.SimpleQueue[dict[str, str]] = queue.SimpleQueue()
+        for slot in [{"CUDA_VISIBLE_DEVICES": share} for share in shares] or [{}] * self._jobs:
+            self._slots.put(slot)
+
+    def run(self, points: list[Point], fresh: bool) -> Iterator[tuple[Point, Outcome]]:
+        threads = ThreadPoolExecutor(self._jobs)
+        try:
+            running = {threads.submit(self._make, point, fresh): point for point in points}
+            for done in as_completed(running):
+                yield running[done], done.result()
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+            stop_all()
+
+    def _make(self, point: Point, fresh: bool) -> Outcome:
+        slot = self._slots.get()
+        try:
+            with tempfile.TemporaryDirectory() as scratch, open(os.devnull, "w") as log:
+                path = os.path.join(scratch, "outcome.json")
+                environment = {**os.environ, **slot, **order_for(self._kernel, point, path, fresh)}
+                argv = [sys.executable, "-P", "-m", "axs_core.batch.worker"]
+                worker = Program(point.label, argv, os.getcwd(), environment, Scrubber(()))
+                worker.run(log, [], self._kernel._reporter)
+                return read_outcome(path) or {"error": "its process ended without an outcome"}
+        except AxsError as failure:
+            return {"error": failure.message}
+        finally:
+            self._slots.put(slot)
+
+
+def _shares_of_gpus(each: int | None) -> list[str]:
+    """By default one each, if there are several."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    everything = ",".join(map(str, range(len(this_hardware()["gpus"]))))
+    ids = [gpu.strip() for gpu in (everything if visible is None else visible).split(",") if gpu]
+    each = int(len(ids) > 1) if each is None else each
+    if each > len(ids):
+        raise UsageError(f"--gpus={each}, and there are {len(ids)} here", "Try --executor=slurm.")
+    return (
+        [",".join(ids[i : i + each]) for i in range(0, len(ids) - each + 1, each)] if each else []
+    )

@@ -1,0 +1,179 @@
+"""Runs points as Slurm jobs, over a work collection that the nodes share.
+
+A job is named after what it makes, so the queue itself says whether one is there to attach to.
+Only `squeue` is asked, since many clusters keep no accounts for `sacct` to read.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from axs_core.batch import worker
+from axs_core.batch.executor import Executor
+from axs_core.batch.grid import Point
+from axs_core.errors import AxsError, UsageError
+from axs_core.resolve.chain import classic_identity, lock_path
+from axs_core.resolve.kernel import Kernel
+from axs_core.resolve.resolver import Resolution
+from axs_core.resolve.workspace import JOBS_FOLDER
+from axs_core.store.digests import text_digest
+from axs_core.store.locks import FileLock
+
+_ENDED = {
+    *("COMPLETED", "COMPLETING", "CANCELLED", "TIMEOUT", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY"),
+    *("PREEMPTED", "BOOT_FAIL", "DEADLINE"),
+}
+# A shared file system may show the outcome late, and a killed job may never finish completing.
+_SECONDS_OF_GRACE = {"COMPLETED": 60, "COMPLETING": 30}
+_SECONDS_WITHOUT_SQUEUE = 600
+_LONGEST_PAUSE = 15
+
+
+@dataclass
+class _Job:
+    point: Point
+    folder: str
+    id: str
+    status: str = ""
+    ended_at: float | None = None
+
+
+class SlurmRunner:
+    def __init__(self, kernel: Kernel, executor: Executor) -> None:
+        self._kernel = kernel
+        self._asked = executor
+
+    def run(self, points: list[Point], fresh: bool) -> Iterator[tuple[Point, worker.Outcome]]:
+        if points and not (shutil.which("sbatch") and shutil.which("squeue")):
+            raise AxsError("sbatch and squeue are not on PATH", "Ask on a node of the cluster.")
+        waiting, jobs, pause = list(points), list[_Job](), 0.5
+        try:
+            while waiting or jobs:
+                while waiting and len(jobs) < (self._asked.jobs or len(points)):
+                    point = waiting.pop(0)
+                    try:
+                        jobs.append(self._attach_or_submit(point, fresh))
+                    except UsageError as refusal:
+                        yield point, {"error": str(refusal)}
+                time.sleep(pause)
+                pause = min(1.2 * pause, _LONGEST_PAUSE)
+                queue = self._read_queue(patience=_SECONDS_WITHOUT_SQUEUE) if jobs else {}
+                for job in list(jobs):
+                    if outcome := self._outcome(job, *queue.get(job.id, ["", ""])):
+                        jobs.remove(job)
+                        yield job.point, outcome
+        finally:
+            if jobs:
+                ids = " ".join(job.id for job in jobs)
+                self._kernel._reporter.warn(
+                    f"the jobs go on: ask again to attach, or scancel {ids}"
+                )
+
+    def _attach_or_submit(self, point: Point, fresh: bool) -> _Job:
+        kernel = self._kernel
+        resolution = Resolution(kernel.work_collection(), point.query)
+        request = resolution.read_request()
+        identity = request.identity() if request else classic_identity(point.query)
+        name = f"axs-{text_digest(kernel._work_path + identity)[:16]}"
+        folder = os.path.join(kernel._work_path, JOBS_FOLDER, name)
+        with FileLock(lock_path(kernel, name)):
+            queue = self._read_queue(f"--name={name}")
+            if live := [job for job, (state, _) in queue.items() if state not in _ENDED]:
+                kernel._reporter.note(f"{point.label}: attached to job {live[0]}")
+                return _Job(point, folder, live[0])
+            with suppress(FileNotFoundError):
+                os.unlink(_outcome_path(folder))
+            order = worker.order_for(kernel, point, _outcome_path(folder), fresh)
+            job = _Job(point, folder, self._submit(name, folder, order))
+        kernel._reporter.note(f"{point.label}: submitted job {job.id}")
+        return job
+
+    def _submit(self, name: str, folder: str, order: dict[str, str]) -> str:
+        import submitit
+
+        asked = self._asked
+        executor = submitit.SlurmExecutor(folder)
+        executor.update_parameters(
+            job_name=name,
+            partition=asked.partition,
+            time=asked.time,
+            gpus_per_node=asked.gpus or None,
+            cpus_per_task=asked.cpus,
+            mem=asked.memory,
+            wckey=None,
+            stderr_to_stdout=True,
+            additional_parameters={"export": "ALL"},
+        )
+        try:
+            with _as_the_job_is_to_see_it(order):
+                return str(executor.submit(worker.main).job_id)
+        except submitit.core.utils.FailedJobError as error:
+            raise UsageError(f"Slurm refused the job: {' '.join(str(error).split())}") from None
+
+    def _outcome(self, job: _Job, state: str, reason: str) -> worker.Outcome | None:
+        status = f"{state} ({reason})" if state == "PENDING" and reason != "None" else state
+        if status != job.status and state and state not in _ENDED:
+            self._kernel._reporter.note(f"{job.point.label}: job {job.id} is {status}")
+        job.status = status
+        outcome = worker.read_outcome(_outcome_path(job.folder))
+        if outcome and "error" not in outcome:
+            return outcome
+        if state and state not in _ENDED:
+            job.ended_at = None  # It may have been requeued.
+            return None
+        job.ended_at = job.ended_at or time.monotonic()
+        if outcome and state in ("COMPLETED", ""):
+            return outcome
+        if time.monotonic() - job.ended_at < _SECONDS_OF_GRACE.get(state, 0):
+            return None
+        ending = f"ended as {state}" if state else "left the queue with no outcome"
+        log = os.path.join(job.folder, f"{job.id}_0_log.out")
+        cure = "Ask again with a longer --time." if state == "TIMEOUT" else "Asking again retries."
+        return {"error": f"job {job.id} {ending}\n{cure} Its log, if it started, is {log}"}
+
+    def _read_queue(self, *filters: str, patience: float = 0) -> dict[str, list[str]]:
+        """Each job's state and reason. A busy controller may not answer for a while."""
+        command = [
+            "squeue",
+            "--noheader",
+            "--all",
+            "--states=all",
+            "--format=%i|%j|%T|%r",
+            *filters,
+        ]
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("SQUEUE_")}
+        deadline = time.monotonic() + patience
+        while True:
+            done = subprocess.run(command, capture_output=True, text=True, env=environment)
+            if done.returncode == 0:
+                rows = (line.split("|", 3) for line in done.stdout.splitlines() if "|axs-" in line)
+                return {row[0]: row[2:] for row in rows}
+            if time.monotonic() >= deadline:
+                raise AxsError(f"squeue failed: {done.stderr.strip()}", "Is the cluster up?")
+            time.sleep(_LONGEST_PAUSE)
+
+
+@contextmanager
+def _as_the_job_is_to_see_it(order: dict[str, str]) -> Iterator[None]:
+    """With its order, and without the variables of a job that we may be in ourselves."""
+    saved = dict(os.environ)
+    for name in saved if "SLURM_JOB_ID" in saved else ():
+        if re.match(r"SLURM_(?!CONF|JWT)", name):
+            del os.environ[name]
+    os.environ.update(order)
+    try:
+        yield
+    finally:
+        del os.environ[worker.ORDER_VARIABLE]
+        os.environ.update(saved)
+
+
+def _outcome_path(folder: str) -> str:
+    return os.path.join(folder, "outcome.json")

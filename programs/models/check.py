@@ -1,0 +1,37 @@
+"""Refuses a model's parameters before anything is downloaded."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from pathlib import Path
+
+from programs.fetch.checkpoint import require_complete
+from programs.protocol import Failure, Request
+
+
+def main() -> None:
+    check_model(json.load(sys.stdin))
+
+
+def check_model(request: Request) -> None:
+    if bool(request["model_path"]) == bool(request["hf_model"]):
+        raise Failure("name one model, with model_path=FOLDER or hf_model=ORG/NAME.")
+    if request["model_path"]:
+        require_complete(Path(request["model_path"]))
+    check_device(request.get("device"))
+
+
+def check_device(device: str | None) -> None:
+    if device and not re.fullmatch(r"cpu|cuda(:\d+)?", device):
+        raise Failure(f"device must be cpu, cuda or cuda:N, not {device!r}.")
+
+
+def context_of(folder: Path) -> float:
+    """The most tokens that the model takes; infinite if its folder does not say."""
+    try:
+        config = json.loads((folder / "config.json").read_bytes())
+        return int(config.get("max_position_embeddings") or config["n_positions"])
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return float("inf")

@@ -1,0 +1,91 @@
+"""lm-evaluation-harness, held to the tasks that were asked for: none may drop out in silence."""
+
+from __future__ import annotations
+
+import difflib
+import json
+import math
+import os
+from contextlib import chdir
+from pathlib import Path
+from typing import Any
+
+from programs import imports
+from programs.fetch.network import keep_hub_libraries_in_bounds
+from programs.figures import figure
+from programs.models.opening import open_model
+from programs.protocol import Failure, Request, caveat, read_request, write_result
+
+
+def main() -> None:
+    request = read_request()
+    imports.for_loading(Path(request["model"]["path"]))
+    keep_hub_libraries_in_bounds()
+    folder = request["include_path"]
+    if folder and not os.path.isdir(folder):
+        raise Failure(f"include_path must be the folder that holds {folder}.")
+    with chdir(folder or "."):  # So that a task may name its data by a relative path.
+        outcome, device = _evaluate(request)
+    scores = scores_of(outcome, list(map(str, request["tasks"])))
+    Path("lm_eval.json").write_text(json.dumps(outcome, indent=1, default=str), encoding="utf-8")
+    figures = [
+        listed
+        for task, metrics in scores.items()
+        for name, value in metrics.items()
+        if "stderr" not in name
+        for listed in figure(f"{task}.{name}", value, tolerance=0.01, chart="Tasks")
+    ]
+    counts = {task: count["effective"] for task, count in outcome["n-samples"].items()}
+    is_short = any(
+        count["effective"] < count["original"] for count in outcome["n-samples"].values()
+    )
+    write_result(
+        {"scores": scores, "sample_counts": counts, "device": device, "figures": figures},
+        [caveat(f"these scores are of the first {request['limit']} rows alone")] * is_short,
+    )
+
+
+def scores_of(outcome: dict[str, Any], asked: list[str]) -> dict[str, dict[str, float]]:
+    scores = {
+        task: {
+            name.removesuffix(",none"): float(value)
+            for name, value in metrics.items()
+            if "," in name and isinstance(value, int | float) and math.isfinite(value)
+        }
+        for task, metrics in outcome["results"].items()
+    }
+    counts = outcome["n-samples"]
+    skipped = [task for task in counts if not (counts[task]["effective"] and scores.get(task))]
+    if skipped := skipped + [task for task in asked if task not in scores]:
+        raise Failure(
+            f"the harness scored nothing for {', '.join(skipped)}. Check its data and metrics."
+        )
+    return scores
+
+
+def _evaluate(request: Request) -> tuple[dict[str, Any], str]:
+    from lm_eval import simple_evaluate
+    from lm_eval.models.huggingface import HFLM
+    from lm_eval.tasks import TaskManager
+
+    names = list(map(str, request["tasks"]))
+    manager = TaskManager(include_path=request["include_path"])
+    known = [*manager.all_subtasks, *manager.all_groups]
+    for name in names:
+        if name not in known:
+            guess = "".join(
+                f" Did you mean {n}?" for n in difflib.get_close_matches(name, known, 1)
+            )
+            raise Failure(
+                f"the harness has no task or group {name}.{guess or ' Check include_path.'}"
+            )
+    model, tokenizer, device = open_model(request)
+    outcome = simple_evaluate(
+        HFLM(model, tokenizer=tokenizer, batch_size=request["batch_size"]),
+        tasks=names,
+        task_manager=manager,
+        limit=request["limit"],
+        num_fewshot=request["num_fewshot"],
+        apply_chat_template=request["chat"],
+    )
+    return outcome, device

@@ -1,0 +1,112 @@
+"""Perplexity through a sliding window. Every token but the first is scored exactly once."""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from programs import imports
+from programs.figures import figure
+from programs.models.check import check_model, context_of
+from programs.models.opening import open_model
+from programs.models.texts import read_lines, read_text, refuse_unkeyed_json
+from programs.protocol import Failure, ProgressMeter, Request, read_request, write_result
+
+TOKENS_FILE = "tokens.jsonl"
+_BINS = 15
+
+
+def main() -> None:
+    if sys.argv[1:] == ["check"]:
+        request = json.load(sys.stdin)
+        check_model(request)
+        _stride(request, request["model_path"])
+        _text(request)
+        return
+    request = read_request()
+    imports.for_running(Path(request["model"]["path"]))
+    stride = _stride(request, request["model"]["path"])
+    model, tokenizer, device = open_model(request)
+    ids = tokenizer(_text(request), verbose=False)["input_ids"][: request["max_tokens"]]
+    if len(ids) < 2:
+        raise Failure(f"{request['text_path']} has fewer than two tokens.")
+    meter, scores = ProgressMeter(len(ids) - 1, "tokens"), []
+    for start, first, end in windows(len(ids), request["window"], stride):
+        scores += score_window(model, ids[start:end], end - first)
+        meter.update(len(scores))
+    with open(TOKENS_FILE, "w", encoding="utf-8") as file:
+        for token, (nll, confidence, is_right) in zip(ids[1:], scores, strict=True):
+            record = {"token": token, "nll": nll, "confidence": confidence, "top1": is_right}
+            print(json.dumps(record), file=file)
+
+    nll = math.fsum(score[0] for score in scores) / len(scores)
+    values = {
+        "perplexity": math.exp(nll),
+        "token_nll": nll,
+        "calibration_error": calibration_error([score[1:] for score in scores]),
+        "top1_accuracy": sum(score[2] for score in scores) / len(scores),
+        "token_count": len(scores),
+    }
+    figures = figure("perplexity", values["perplexity"], tolerance=0.01, chart="Perplexity")
+    figures += figure("token_nll", nll, tolerance=0.01)
+    figures += figure("calibration_error", values["calibration_error"])
+    figures += figure("token_count", len(scores), tolerance=0)
+    write_result(values | {"device": device, "figures": figures})
+
+
+def windows(length: int, window: int, stride: int) -> Iterator[tuple[int, int, int]]:
+    """Where each starts, its first token that is not yet scored, and where it ends."""
+    start, first = 0, 1
+    while first < length:
+        end = min(start + window, length)
+        yield start, first, end
+        start, first = start + stride, end
+
+
+def score_window(model: Any, ids: list[int], count: int) -> list[tuple[float, float, bool]]:
+    """For the last `count` tokens: the NLL, the best guess's probability, and if that was right."""
+    import torch
+
+    with torch.inference_mode():
+        inputs = torch.tensor([ids], device=model.device)
+        labels = inputs.clone()
+        labels[0, :-count] = -100
+        output = model(inputs, labels=labels, use_cache=False)
+        logged = output.logits[0, -count - 1 : -1].float().log_softmax(-1)
+        targets = inputs[0, -count:].to(logged.device)
+        nlls, best = -logged.gather(1, targets[:, None])[:, 0], logged.max(-1)
+    ours, theirs = nlls.mean().item(), output.loss.item()
+    if not math.isclose(ours, theirs, rel_tol=1e-3, abs_tol=1e-4):
+        raise Failure(f"a window's NLL is {ours}, and transformers' loss {theirs}. Try float32.")
+    columns = nlls, best.values.exp(), best.indices == targets
+    return list(zip(*(column.tolist() for column in columns), strict=True))
+
+
+def calibration_error(guesses: list[tuple[float, bool]]) -> float:
+    """The expected gap between confidence and accuracy, over bins of equal width."""
+    gaps = [0.0] * _BINS
+    for confidence, is_right in guesses:
+        gaps[min(int(confidence * _BINS), _BINS - 1)] += is_right - confidence
+    return sum(map(abs, gaps)) / len(guesses)
+
+
+def _stride(request: Request, model_path: str | None) -> int:
+    window = request["window"]
+    if model_path and window > (context := context_of(Path(model_path))):
+        raise Failure(f"window={window}, and the model's context is {context}. Give a smaller one.")
+    stride: int = request["stride"] or window // 2
+    if stride >= window:
+        raise Failure(f"stride must be below window={window}, or some tokens have no context.")
+    return stride
+
+
+def _text(request: Request) -> str:
+    path = Path(request["text_path"])
+    if request["text_key"]:
+        return "\n\n".join(read_lines(path, request["text_key"]))
+    refuse_unkeyed_json(path)
+    return read_text(path)

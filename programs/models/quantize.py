@@ -1,0 +1,45 @@
+"""Weight-only int8, by torchao through transformers. It needs no calibration data."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from programs import imports
+from programs.fetch.checkpoint import require_complete, weight_files
+from programs.mlperf.prompts import load_tokenizer
+from programs.models.convert import FOLDER
+from programs.models.lineage import Lineage
+from programs.protocol import Failure, caveat, read_request, write_result
+
+
+def main() -> None:
+    imports.for_quantizing()
+    import torch
+    import transformers
+    from torchao.quantization import Int8WeightOnlyConfig
+
+    from programs.sut.model import load_config, load_model
+
+    request = read_request()
+    source, lineage = Path(request["model"]["path"]), Lineage.of(request["model"])
+    if getattr(load_config(source), "quantization_config", None):
+        raise Failure(f"{source} is quantised already. Start from its original.")
+    scheme = transformers.TorchAoConfig(Int8WeightOnlyConfig(version=2))
+    model = load_model(source, "cpu", request["dtype"], quantization_config=scheme)
+    model.save_pretrained(FOLDER)
+    load_tokenizer(source).save_pretrained(FOLDER)
+    require_complete(FOLDER)
+
+    quantized = sum(w.numel() for w in model.parameters() if type(w) is not torch.nn.Parameter)
+    share = quantized / model.num_parameters()
+    if not share:
+        raise Failure(f"{source} has no linear layer that torchao can quantise.")
+    step = f"{share:.0%} of the weights quantised to int8 with a scale for each row, by torchao"
+    Lineage(lineage.source, (*lineage.steps, step), "int8").write(FOLDER)
+    result = {
+        "file_name": str(FOLDER),
+        "quantized_share": round(share, 4),
+        "weight_bytes": sum(path.stat().st_size for path in weight_files(FOLDER)),
+    }
+    warning = f"only {share:.0%} of its weights are int8; embeddings and experts stay as they were"
+    write_result(result, [caveat(warning)] * (share < 0.5))

@@ -1,0 +1,13 @@
+summary: One more metric on a scored log, through Hugging Face's evaluate.
+provides: evaluated
+include: ../../mlperf/text_packages.yaml
+requirements: [evaluate==0.4.6]
+parameters:
+  responses_path: {type: path, help: The responses.jsonl of a score.}
+  metric: {type: path, or_name: true, help: "A metric's name on the hub, or its script or folder."}
+  kind:
+    choices: [OpenOrca, GSM8K, MBXP]
+    default: OpenOrca
+    help: Which of Mixtral's rows. Only OpenOrca's references are prose.
+run: ["${python}", "${programs}", scoring.metric]
+adopt: false

@@ -1,0 +1,16 @@
+summary: Time one request at a time on an OpenAI-compatible server, by input and output length.
+provides: latency_profile,framework=openai
+include: [../../mlperf/text_packages.yaml, ../../mlperf/endpoint.yaml, ../lengths.yaml]
+requirements: [urllib3>=2.2]
+parameters:
+  model_path: {type: path, default: null, help: "The served checkpoint, for its tokenizer and context."}
+  hf_model: {default: null, help: "The same on the Hugging Face hub, as ORG/NAME."}
+  concurrency: {type: int, choices: [1], default: 1, help: A profile sends one request at a time.}
+needs:
+  model:
+    - path: ${model_path}
+    - path: ${tokenizer_path}
+    - {when: tokenizer_path., query: "downloaded,hf_model,repo_id=${tokenizer_path},tokenizer_only+"}
+    - {when: "hf_model.,server_command.", query: "downloaded,hf_model,repo_id=${hf_model}"}
+    - {when: hf_model., query: "downloaded,hf_model,repo_id=${hf_model},tokenizer_only+"}
+adopt: false

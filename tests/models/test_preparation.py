@@ -1,0 +1,86 @@
+"""`converted` and `quantized`."""
+
+import json
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from support import write
+
+from programs.mlperf.prompts import Prompt
+from programs.models import convert
+from programs.models.lineage import Lineage
+from programs.protocol import Failure
+from programs.sut.model import load_model
+from programs.sut.one_at_a_time import OneAtATime
+from programs.sut.start import Limits, serve, start_system
+
+
+@pytest.fixture
+def converting(tmp_path, monkeypatch):
+    """Converts in this process, which spares a start of torch for each case."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(saved, base, dtype="float32"):
+        torch.save(saved, "saved.pt")
+        paths = {"checkpoint_path": "saved.pt", "config": {"path": base}, "key_mapping_path": None}
+        convert.convert(paths | {"dtype": dtype})
+        return load_file(tmp_path / "checkpoint/model.safetensors")
+
+    return run
+
+
+def test_a_converted_and_quantised_model_runs_and_is_described(axs, tiny_llama):
+    weights = load_file(tiny_llama / "model.safetensors")
+    renamed = {f"module.{k.replace('model.', 'net.')}": v for k, v in weights.items()}
+    torch.save({"epoch": 3, "state_dict": renamed | {"steps": torch.ones(1)}}, axs.home / "last.pt")
+    write(axs.home / "keys.json", "\ufeff" + json.dumps({r"^net\.": "model.", "^steps$": None}))
+    settings = f"checkpoint_path=last.pt,config_path={tiny_llama},key_mapping_path=keys.json"
+    converted = axs.path(f"converted,{settings}")
+    stored = load_file(converted / "model.safetensors")
+    assert all(torch.equal(stored[name], weight.bfloat16()) for name, weight in weights.items())
+
+    quantized = axs.path(f"quantized,model_path={converted}")
+    assert torch.int8 in {t.dtype for t in load_file(quantized / "model.safetensors").values()}
+    lineage = Lineage.of({"path": quantized})
+    assert (lineage.source, len(lineage.steps), lineage.quantized_to) == ("last.pt", 2, "int8")
+
+    prompts, limits = [Prompt(list(range(5, 5 + n))) for n in (3, 40)], Limits(8, 8, 40, 4)
+    batched = start_system(quantized, "cpu", "float32", limits, 2)
+    stock = OneAtATime(load_model(quantized, "cpu", "float32"), limits, batched.eos_ids)
+    assert serve(batched, prompts) == serve(stock, prompts)
+
+    query = "submission,task=llama2,division=open,submitter=Acme,rehearsal+,profile=demo"
+    query += f",model_path={quantized},max_new_tokens=3,loadgen_scenario=Offline,official_checks-"
+    fields = json.loads(next(axs.path(query).rglob("measurements.json")).read_text())
+    assert (fields["starting_weights_filename"], fields["weight_data_types"]) == ("last.pt", "int8")
+    assert all(step in fields["weight_transformations"] for step in lineage.steps)
+
+
+def test_experts_are_converted_under_their_published_names(converting, tiny_mixtral):
+    weights = load_file(tiny_mixtral / "model.safetensors")
+    stored = converting(weights, tiny_mixtral)
+    assert stored.keys() == weights.keys()
+    assert all(torch.equal(stored[name], weights[name]) for name in weights)
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        ({"lm_head.weight": None}, "1 are missing, such as lm_head.weight"),
+        ({"extra.weight": torch.ones(1)}, "1 have no place, such as extra.weight"),
+        ({"model.norm.weight": torch.ones(3)}, "1 have another shape"),
+        ({"model.norm.weight": torch.full([48], 1e6)}, "not finite in float16"),
+        ({"module.lm_head.weight": torch.ones(1)}, "two tensors are named"),
+        ({"trainer": json.JSONDecoder}, "could run code"),
+    ],
+)
+def test_a_checkpoint_that_does_not_fit_is_refused(converting, tiny_llama, change, complaint):
+    with pytest.raises(Failure, match=complaint):
+        converting(load_file(tiny_llama / "model.safetensors") | change, tiny_llama, "float16")
+
+
+@pytest.mark.parametrize("mapping", ['["a"]', '{"(": "a"}', '{"a": "\\\\2"}', '{"a": 1}', "a: b"])
+def test_a_bad_key_mapping_is_refused(tmp_path, mapping):
+    with pytest.raises(Failure, match="It must be like"):
+        convert.read_key_mapping(write(tmp_path / "keys.json", mapping))
