@@ -7,8 +7,9 @@ import os
 import sys
 
 from axs_core import __version__
-from axs_core.cli.commands import CommandKernel, Report
+from axs_core.cli.commands import CommandKernel
 from axs_core.cli.options import read_flag, vet_options
+from axs_core.cli.reports import Report
 from axs_core.cli.words import parse_pipeline
 from axs_core.errors import AxsError, NoAnswer, ProgramFailed
 from axs_core.language.pipeline import run_pipeline

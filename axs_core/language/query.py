@@ -88,7 +88,7 @@ class Condition:
         if self.text is not None:
             return self.key + self.op + " " * self.text.startswith(("=", ">")) + self.text
         if self.op in ("=", ":=") and isinstance(self.value, list):
-            return f"{self.key}:={':'.join(map(_spell, self.value))}"
+            return f"{self.key}:={':'.join(_spell(item, ',:') for item in self.value)}"
         if self.op == "=" and isinstance(self.value, bool):
             return self.key + ("+" if self.value else "-")
         return self.key + self.op + _spell(self.value)
@@ -226,9 +226,10 @@ def _parse_item(item: Any) -> Condition:
     )
 
 
-def _spell(value: Any) -> str:
+def _spell(value: Any, delimiters: str = ",") -> str:
     text = str(value)
-    ambiguous = coerce(text) != text or text != text.strip() or "," in text or text[:1] in "=>"
+    ambiguous = coerce(text) != text or text != text.strip() or text[:1] in "=>"
+    ambiguous = ambiguous or any(delimiter in text for delimiter in delimiters)
     return f'"{text}"' if isinstance(value, str) and ambiguous else text
 
 

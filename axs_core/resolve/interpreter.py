@@ -64,13 +64,13 @@ def interpreter_for(kernel: Kernel, requirements: list[str]) -> Interpreter:
 
 
 def _held_to(versions: dict[str, str], requirements: list[str]) -> list[str]:
-    """Each at its locked version, where the recipe allows that."""
+    """Each at its locked version where the recipe allows that, in any build, such as +cpu."""
     held = []
     for text in requirements:
         requirement = Requirement(text)
         version = versions.get(canonicalize_name(requirement.name))
         if version and not requirement.url and requirement.specifier.contains(version, True):
-            requirement.specifier = SpecifierSet(f"=={version}")
+            requirement.specifier = SpecifierSet(f"=={version.partition('+')[0]}")
             text = str(requirement)
         held.append(text)
     return held

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import re
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
@@ -27,7 +28,10 @@ def as_html(report: Report) -> str:
 
     add(body, "h1", shown(report.title))
     add(body, "p", ", ".join(shown(f"{k}={v}") for k, v in report.shared.items()), class_="shared")
-    _add_table(add(body, "div", class_="wide"), report.table(report.varied))
+    _add_table(
+        add(body, "div", class_="wide"),
+        [[row[0], *row[2:], row[1]] for row in report.table(report.varied)],
+    )
     _add_charts(add(body, "div", class_="charts"), report)
     add(body, "h2", "Dependencies")
     labels = {s.name: f"#{number} {s.name}" for number, s in enumerate(report.subjects, 1)}
@@ -45,7 +49,10 @@ def _add_table(parent: Element, rows: Table) -> None:
     table = add(parent, "table")
     headings, body = add(add(table, "thead"), "tr"), add(table, "tbody")
     for heading in rows[0]:
-        add(add(headings, "th"), "button", shown(heading))
+        first, *rest = re.split(r"(?<=[_.])", shown(heading))
+        button = add(add(headings, "th"), "button", first)
+        for part in rest:  # Where a long heading may wrap.
+            add(button, "wbr").tail = part
     for cells in rows[1:]:
         row = add(body, "tr")
         for cell in cells:
@@ -76,7 +83,7 @@ def _add_charts(parent: Element, report: Report) -> None:
             else:
                 series = f"{label}: {figure.get('series', '')}"
                 lines.setdefault(figure["chart"], {}).setdefault(series, []).append(figure)
-    for title, groups in sorted(bars.items()):
+    for title, groups in sorted(bars.items(), key=lambda chart: sum(map(len, chart[1].values()))):
         draw_bars(_section(parent, title), groups)
     for title, curves in lines.items():
         draw_lines(_section(parent, title), curves)

@@ -98,8 +98,10 @@ def performance_figures(log: DetailLog, verdict: dict[str, Any]) -> list[Figure]
     figures = timed("validity", verdict["validity"], tolerance=0)
     for name, chart in (("tokens_per_second", "Throughput"), ("samples_per_second", None)):
         figures += timed(name, verdict[name], tolerance=SPEED_TOLERANCE, chart=chart)
+    has_tokens = _TTFT in log.values
     for name, key, limit_key in _PERCENTILES if verdict["scenario"] != "Offline" else ():
         limit = log.values.get(limit_key) if verdict["scenario"] == "Server" else None
+        is_drawn = name != "latency" or not has_tokens
         for rank in (50, 90, 99):
             if (nanoseconds := log.values.get(key.replace("99.00", f"{rank}.00"))) is not None:
                 figures += timed(
@@ -107,7 +109,7 @@ def performance_figures(log: DetailLog, verdict: dict[str, Any]) -> list[Figure]
                     round(nanoseconds / 1e6, 3),
                     tolerance=LATENCY_TOLERANCE if rank == 50 else None,  # Tails are too noisy.
                     maximum=limit / 1e6 if limit else None,
-                    chart="Latency",
+                    chart="Latency" if is_drawn and rank != 90 else None,
                 )
     return figures
 

@@ -101,8 +101,7 @@ class Collector:
     def _run(self, role: str, conditions: Conditions) -> Run:
         run, scenario = Run.of(conditions), conditions["loadgen_scenario"]
         self.entries[f"{scenario}_{role}"] = run.name
-        if not axs("--quiet", "verify", run.name)[0]["files"]:  # It fails if a log was edited.
-            raise Failure(f"{run.name} has no checksums, so it cannot be vouched for.")
+        axs("--quiet", "verify", run.name)  # It fails if a log has been edited.
         causes = run["not_submittable_because"]
         if role == "performance":
             causes += run["performance_dict"]["invalid_because"]

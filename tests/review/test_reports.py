@@ -49,10 +49,10 @@ def test_the_page_sorts_draws_and_keeps_text_as_text(axs, timed, browser):
     browser.get((axs.home / "report.html").as_uri())
     heading = browser.find_element("xpath", "//th[.='speed']")
     heading.click()
-    assert texts("td:nth-child(3)") == ["9", "30", "100"]
+    assert texts("td:nth-child(2)") == ["9", "30", "100"]
     heading.click()
-    assert texts("td:nth-child(3)") == ["100", "30", "9"]
-    assert texts("td:nth-child(4)")[0] == HOSTILE
+    assert texts("td:nth-child(2)") == ["100", "30", "9"]
+    assert texts("td:nth-child(3)")[0] == HOSTILE
     assert (browser.title, texts("img")) == ("timed", [])
     assert [len(texts(kind)) for kind in (".miss", ".met", ".node", ".edge")] == [1, 2, 4, 3]
     assert browser.get_log("browser") == []
