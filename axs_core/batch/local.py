@@ -38,9 +38,11 @@ class LocalRunner:
             running = {threads.submit(self._make, point, fresh): point for point in points}
             for done in as_completed(running):
                 yield running[done], done.result()
-        finally:
+        except BaseException:
             threads.shutdown(wait=False, cancel_futures=True)
             stop_all()
+            raise
+        threads.shutdown()
 
     def _make(self, point: Point, fresh: bool) -> Outcome:
         slot = self._slots.get()

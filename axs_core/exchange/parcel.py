@@ -43,6 +43,8 @@ class Parcel:
     def holds_code(self) -> bool:
         """Whether merely looking at the entry could run something."""
         hooks = [key for key in self.data if re.match(r"_(?!_)", key)]
+        if "contained_entries" in self.data or "collection" in str(self.data.get("tags")):
+            return True  # Its members could hold anything.
         programs = {CODE_FILE, RECIPE_FILE} & self.files.keys()
         return bool(hooks or programs) or not _is_inert(list(self.data.values()))
 

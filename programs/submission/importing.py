@@ -18,6 +18,8 @@ from programs.scoring.verdict import accuracy_figures, judge
 from programs.submission import repeat
 from programs.submission.published import Published, find
 
+_SCENARIOS = {"offline", "server", "interactive", "singlestream", "multistream"}
+
 
 def main() -> None:
     folder = Path(read_request()["results_path"])
@@ -48,7 +50,12 @@ def describe(published: Published) -> dict[str, Any]:
     scenario = (
         "Interactive" if is_interactive and verdict["scenario"] == "Server" else verdict["scenario"]
     )
+    if published.folder.name.lower() in _SCENARIOS - {scenario.lower()}:
+        published.warnings.append(
+            f"its folder is named {published.folder.name}, and its log is of {scenario}"
+        )
     task = repeat.task_of(benchmark, log)
+    is_edge = "edge" in (benchmark or "").lower()
     settings = {
         "submitter": published.submitter,
         "division": published.division,
@@ -71,10 +78,11 @@ def describe(published: Published) -> dict[str, Any]:
         "repeat_queries": [],
     }
     if scores := published.accuracy():
-        judged = _judge(scores, task, benchmark or "")
+        judged = _judge(scores, task.edge if task and is_edge else task, benchmark or "")
         result |= {"accuracy_dict": scores, "accuracy_verdict": judged}
         result["figures"] += accuracy_figures(scores, judged)
-    if task and scenario in task.scenarios:
+    # Here, only SingleStream runs the edge category's dataset.
+    if task and scenario in task.scenarios and not (is_edge and scenario == "Offline"):
         result |= _repetition(task, log, result)
     return result
 
