@@ -10,6 +10,7 @@ from typing import Any
 
 from axs_core.batch import sweep
 from axs_core.batch.executor import Executor
+from axs_core.batch.grid import expand
 from axs_core.errors import AxsError, NoAnswer, UsageError
 from axs_core.exchange import transfer
 from axs_core.exchange.packing import Packing
@@ -139,26 +140,38 @@ class Axs:
     ) -> dict[str, Any]:
         files = {outcome.as_junit: junit, outcome.as_markdown: markdown}
         targets = {write: _located(file) for write, file in files.items() if file is not None}
-        for target in targets.values():
-            write_text(target, "")  # So that a bad path fails now, and no old verdict stays.
-        attempt = Reproduction(self._kernel, os.fspath(path), Query.parse(changes), speed_tolerance)
-        found = attempt.run(None if into is None else _located(into))
-        for write, target in targets.items():
-            write_text(target, write(found))
-        return found
+        if os.path.realpath(path) in map(os.path.realpath, targets.values()):
+            raise UsageError(f"the outcome would overwrite the lock {path}", "Give another name.")
+
+        def record(found: dict[str, Any]) -> dict[str, Any]:
+            for write, target in targets.items():
+                write_text(target, write(found))
+            return found
+
+        # So that a bad path fails now, and no old verdict outlives a killed attempt.
+        record(outcome.unfinished(os.fspath(path), "it was not finished"))
+        try:
+            attempt = Reproduction(
+                self._kernel, os.fspath(path), Query.parse(changes), speed_tolerance
+            )
+            return record(attempt.run(None if into is None else _located(into)))
+        except AxsError as error:
+            record(outcome.unfinished(os.fspath(path), public(str(error))))
+            raise
 
     def diff(
         self, first: Entry | QueryText, second: Entry | QueryText, *, rows: int = 3
     ) -> dict[str, Any]:
         most_rows = Parameter("rows", {"type": "int", "min": 0}).convert(rows)
-        return differences.diff(self._result(first), self._result(second), most_rows)
+        entries = self._result(first), self._result(second)
+        if entries[0] is entries[1]:
+            self._kernel._reporter.warn(f"both sides are {entries[0]}; `axs list` gives the names")
+        return differences.diff(*entries, most_rows)
 
     def report(self, query: QueryText, path: StrPath, /, **values: Any) -> None:
-        selection = self._selection(query, values)
-        entries = upkeep.chosen(self._kernel, selection)
-        if not entries:
+        if not (entries := self._gathered(query, values)):
             raise NoAnswer("there are no results to report")
-        title = selection.get_name() if isinstance(selection, Entry) else public(str(selection))
+        title = str(query) if _is_name(query) and not values else public(str(_query(query, values)))
         report.write_report(title or "All results", entries, _located(path))
 
     def sweep(
@@ -186,13 +199,31 @@ class Axs:
     def pull(
         self, query: QueryText, url: StrPath, *, dependencies: bool = True, trust: bool = False
     ) -> Rows:
-        which = str(query) if _is_name(query) else self._filter(Query.parse(query))
+        which = str(query) if _is_name(query) else self._filters(Query.parse(query))
         options = _switch("dependencies", dependencies), _switch("trust", trust)
         return transfer.pull(self._kernel, which, transfer.open_shelf(os.fspath(url)), *options)
 
     def _packing(self, query: QueryText, dependencies: bool) -> Packing:
-        entries = upkeep.chosen(self._kernel, self._selection(query, {}))
-        return Packing(self._kernel, entries, _switch("dependencies", dependencies))
+        return Packing(
+            self._kernel, self._gathered(query, {}), _switch("dependencies", dependencies)
+        )
+
+    def _gathered(self, query: QueryText, values: dict[str, Any]) -> builtins.list[Entry]:
+        selection = self._selection(query, values) if _is_name(query) else _query(query, values)
+        if isinstance(selection, Query):
+            filters = self._filters(selection)
+            found = (
+                e for f in filters for e in catalog.user_entries(self._kernel, f) if e.is_complete
+            )
+            if entries := list(dict.fromkeys(found)):
+                return entries
+        return upkeep.chosen(self._kernel, self._selection(query, values))
+
+    def _filters(self, query: Query) -> builtins.list[Query]:
+        """A sweep's query also stands for each of its points."""
+        is_grid = any(condition.op == ":=" for condition in query)
+        points = [point.query for point in expand(self._kernel, query)] if is_grid else []
+        return list(map(self._filter, [query, *points]))
 
     def _result(self, which: Entry | QueryText) -> Entry:
         """One that exists already, given as itself, by its name or by its query."""

@@ -25,10 +25,19 @@ def axs(*words: str) -> Any:
     return json.loads(done.stdout)
 
 
-def ask(tag: str, conditions: Conditions) -> str:
+def ask(tag: str, conditions: Conditions, *options: str) -> str:
     """The name of the entry that answers, which is made if need be."""
     query = [tag, *([key, value] for key, value in conditions.items() if value is not None)]
-    return str(axs("byquery", f"---={json.dumps(query)}", ",", "get_name"))
+    return str(axs("byquery", f"---={json.dumps(query)}", *options, ",", "get_name"))
+
+
+def ask_for_run(conditions: Conditions) -> str:
+    """Only its labels tell what an endpoint was serving, so a run with other labels will not do."""
+    name = ask("loadgen_output", conditions)
+    labels = axs("--quiet", "byname", name, ",", "own_data").get("label", {})
+    if conditions["framework"] == "openai" and any(f"label.{k}" not in conditions for k in labels):
+        return ask("loadgen_output", conditions, "--fresh+")
+    return name
 
 
 def values_of(name: str, *keys: str) -> dict[str, Any]:

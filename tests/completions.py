@@ -63,6 +63,7 @@ class _Handler(BaseHTTPRequestHandler):
         ids = (whole * body["max_tokens"] if body.get("ignore_eos") else whole)[
             : body["max_tokens"]
         ]
+        ids = {"overrun": ids * 20, "empty": []}.get(fault, ids)
         for token in ids:
             choice = {"text": site.tokenizer.decode([token], skip_special_tokens=True)}
             self._send({"choices": [choice | {"token_ids": [token] * (site.dialect == "vllm")}]})
@@ -70,7 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         if fault == "error event":
             self._send({"error": {"message": "the engine died"}})
-        reason = "stop" if ids == whole else "length"
+        reason = "stop" if ids in (whole, []) else "length"
         reason = {"abort": "abort", "short context": "length"}.get(fault, reason)
         self._send({"choices": [{"text": "", "finish_reason": reason}]})
         usage = {

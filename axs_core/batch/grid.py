@@ -43,8 +43,12 @@ def expand(kernel: Kernel, query: Query) -> list[Point]:
     if (count := math.prod(map(len, choices))) > MAX_POINTS:
         raise UsageError(f"that is {count} points, and a sweep takes {MAX_POINTS}", "Split it.")
 
-    secrets = {name for name, parameter in parameters.items() if parameter.secret}
-    axes = [i for i, c in enumerate(query) if choices[i] != [c] and c.key not in secrets]
+    axes = [i for i, c in enumerate(query) if choices[i] != [c]]
+    for key in (query.conditions[i].key for i in axes):
+        if key in parameters and not parameters[key].identity:
+            raise UsageError(
+                f"{key} does not change the result, so it is no axis", "Give one value."
+            )
     return [
         Point(Query(point), public(",".join(str(point[i]) for i in axes)) or ",".join(query.tags))
         for point in itertools.product(*choices)

@@ -86,7 +86,9 @@ class SlurmRunner:
         with FileLock(lock_path(kernel, name)):
             queue = self._read_queue(f"--name={name}")
             if live := [job for job, (state, _) in queue.items() if state not in _ENDED]:
-                kernel._reporter.note(f"{point.label}: attached to job {live[0]}")
+                kernel._reporter.note(
+                    f"{point.label}: attached to job {live[0]}, which keeps its own options"
+                )
                 return _Job(point, folder, live[0])
             with suppress(FileNotFoundError):
                 os.unlink(_outcome_path(folder))

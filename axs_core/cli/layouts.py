@@ -102,7 +102,7 @@ def show_sweep(summary: dict[str, Any]) -> None:
     print_table(
         ["POINT", "STATE", "RESULT"],
         [
-            [p["point"], state_text(p["state"]), " ".join((p["error"] or p["name"]).splitlines())]
+            [p["point"], state_text(p["state"]), (p["error"] or p["name"]).replace("\n", ". ")]
             for p in summary["points"]
         ],
     )

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _RECURSION_LIMIT = 10_000  # Room for the deepest chain of formulas that the language allows.
+_WITHOUT_AN_ANSWER = [[name] for name in ("diff", "report", "sweep", "export", "push", "pull")]
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -86,7 +87,8 @@ def _run(words: list[str], flags: set[str]) -> int:
     try:
         result = run_pipeline(kernel, pipeline, strict=True)
     except NoAnswer:
-        _print(None, "json" in flags)
+        if not isinstance(pipeline[0], list) or pipeline[0][:1] not in _WITHOUT_AN_ANSWER:
+            _print(None, "json" in flags)
         raise
     _print(result, "json" in flags)
     if kernel.failure:

@@ -69,7 +69,9 @@ class TeamCommands(Commands):
         summary = api_of(self).sweep(query, fresh=fresh, executor=where)
         if summary["failed"]:
             message = f"{summary['failed']} of {len(summary['points'])} points failed"
-            self.failure = AxsError(message, "The same command retries those alone.")
+            retry = "The same command retries those that left no result."
+            anew = "Their old results still answer. A sweep under a new label can be resumed."
+            self.failure = AxsError(message, anew if fresh else retry)
         return report_of(summary, "show_sweep")
 
     @built_in()

@@ -10,6 +10,7 @@ from axs_core.exchange.parcel import Parcel
 from axs_core.resolve.catalog import dependencies_of
 from axs_core.resolve.kernel import Entry, Kernel
 from axs_core.resolve.provenance import provenance_of
+from axs_core.resolve.remarks import staleness
 from axs_core.resolve.result import LOG_FILE, REQUEST_FILE
 from axs_core.store.digests import file_digest, files_under
 from axs_core.store.files import DATA_FILE, read_object
@@ -70,6 +71,9 @@ class Packing:
             logs = [n for n in (LOG_FILE, REQUEST_FILE) if os.path.exists(entry.get_path(n))]
             names = [*record["files"], *logs]
             self._warn_of_inputs_left(record)
+            if reason := staleness(entry):
+                message = f"{entry.get_name()} is stale, which the other side may not see: {reason}"
+                self._kernel._reporter.warn(message)
         recorded = record["files"] if record else {}
         files = {name: self._describe_file(entry, name, recorded.get(name)) for name in names}
         if record and record.get("adopted"):

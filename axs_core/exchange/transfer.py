@@ -33,14 +33,26 @@ def open_shelf(url: str) -> Shelf:
         if os.getenv("AXS_OFFLINE", "").strip().lower() not in ("", "0", "false", "no", "off"):
             raise AxsError(f"AXS_OFFLINE is set, and {url} needs the network", "Unset it.")
         return Bucket(parts.netloc, parts.path)
-    if not url or ("://" in url and not url.startswith("file:///")):
+    if "@" in parts.netloc:
+        raise UsageError(
+            "the URL holds credentials", "Set AWS_ACCESS_KEY_ID and its secret instead."
+        )
+    if not url or (re.match(r"[^/]*:", url) and not url.startswith("file:///")):
         raise UsageError(f"a team cache is a folder or s3://BUCKET/PREFIX, not {public(url)!r}")
     path = unquote(parts.path) if "://" in url else os.path.expanduser(url)
+    if os.path.isfile(path):
+        raise UsageError(f"{path} is a file, and no team cache", "`axs import` reads an export.")
     return Folder(os.path.abspath(path))
 
 
 def export(kernel: Kernel, packing: Packing, path: str) -> Rows:
+    if re.search(r"(?i)(/-|\.(t?gz|bz2|xz|zst|zip))$", path):
+        raise UsageError(
+            f"an export is a plain tar in a file, which {path} is not", "End it with .tar"
+        )
     refuse_to_overwrite_another_file(path)
+    if os.path.exists(path):
+        kernel._reporter.note(f"replacing the earlier export {path}")
     with _meter(kernel, "export", packing.parcels) as meter:
         write_archive(path, packing, meter)
     return [_row(parcel, "copied") for parcel in packing.parcels]
@@ -57,6 +69,7 @@ def push(kernel: Kernel, packing: Packing, shelf: Shelf) -> Rows:
                     meter.advance(file["size"])
                 else:
                     shelf.send(key, packing.sources[file["sha256"]], meter)
+                    is_new = True
             if is_new or parcel.needs:  # It may have been pushed without them.
                 shelf.write(parcel.key, parcel.encode())
             rows.append(_row(parcel, "copied" if is_new else "present"))
@@ -71,8 +84,10 @@ def import_archive(kernel: Kernel, path: str, trust: bool) -> Rows:
     return _receive(kernel, archive, _in_order(parcels, list(parcels), True), wanted, trust)
 
 
-def pull(kernel: Kernel, which: Query | str, shelf: Shelf, dependencies: bool, trust: bool) -> Rows:
-    """`which` is a filter, or a name."""
+def pull(
+    kernel: Kernel, which: list[Query] | str, shelf: Shelf, dependencies: bool, trust: bool
+) -> Rows:
+    """`which` is filters, of which one must pass; or a name."""
 
     def read(key: str) -> Parcel | None:
         try:
@@ -91,14 +106,16 @@ def pull(kernel: Kernel, which: Query | str, shelf: Shelf, dependencies: bool, t
             }
             data = {k: v for k, v in data.items() if k[:1] != "_" and "^" not in str(v)}
         path = os.path.join(kernel._work_path, RESULTS, parcel.name)
-        return satisfies(Entry(kernel, path, data | {"__parents": []}), which)
+        entry = Entry(kernel, path, data | {"__parents": []})
+        return any(satisfies(entry, query) for query in which)
 
     with ThreadPoolExecutor(8) as threads:
         parcels = {
             parcel.key: parcel for parcel in threads.map(read, shelf.keys(PARCELS)) if parcel
         }
     if not (wanted := [key for key, parcel in parcels.items() if is_wanted(parcel)]):
-        message = f"none of the {len(parcels)} entries in {shelf} matches {public(str(which))}"
+        message = f"none of the {len(parcels)} entries in {shelf} matches"
+        message = message if parcels else f"{shelf} does not exist, or holds no entries"
         raise NoAnswer(message, "`axs push QUERY URL` puts entries there.")
     return _receive(kernel, shelf, _in_order(parcels, wanted, dependencies), wanted, trust)
 
@@ -143,7 +160,7 @@ def _receive(
                 _row(parcel, "copied" if is_new else "present") | {"name": entry.get_name()}
             )
     kernel.settle_index()
-    return rows
+    return list({row["name"]: row for row in reversed(rows)}.values())[::-1]
 
 
 def _read_parcel(source: Source, key: str) -> Parcel:

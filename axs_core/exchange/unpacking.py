@@ -48,6 +48,8 @@ class Unpacking:
             self._renamed.pop(parcel.name, None)
         entry = kernel._open(directory)
         entry._reload_if_changed()
+        if is_present and (keys := sorted(parcel.data.keys() - entry.own_data().keys())):
+            kernel._reporter.warn(f"{name} is kept as it is here, without {', '.join(keys)}")
         if parcel.is_listed:
             entry.attach(collection)
         kernel._index.invalidate(collection.directory, name)

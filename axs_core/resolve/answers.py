@@ -49,6 +49,11 @@ def satisfies(entry: Entry, query: Query, inherited: bool = False) -> bool:
     return True
 
 
+def unasked_labels(entry: Entry, query: Query) -> list[str]:
+    keys = (f"label.{name}" for name in entry.own_data().get("label") or ())
+    return [f"{key}={tested_value(entry, key)}" for key in keys if not query.mentions(key)]
+
+
 def matches(root: Entry, query: Query, thorough: bool, inherited: bool = False) -> Iterator[Entry]:
     """The plain filter: every entry that satisfies the query, in walk order."""
     kernel = root.get_kernel()
@@ -207,9 +212,10 @@ class ExactSearch:
                 return f"the content of {path} has changed since"
         return None
 
-    def _preference(self, entry: Entry) -> tuple[bool, str]:
+    def _preference(self, entry: Entry) -> tuple[bool, bool, str]:
         record = provenance_of(entry)
         if record is None:
-            return False, ""
+            return False, False, ""
         host_matters = any(p.detected for p in self._recipe.parameters.values())
-        return not host_matters or record["host"] == provenance.this_host(), record["finished"]
+        is_local = not host_matters or record["host"] == provenance.this_host()
+        return not unasked_labels(entry, self._request.query), is_local, record["finished"]

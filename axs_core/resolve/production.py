@@ -64,6 +64,8 @@ class Production:
             self._meet_needs()  # Before the lock, so no one waits for a lock while holding another.
             with producer_lock(self._kernel, identity, shown) as lock:
                 entry = (None if fresh else self._look_again(lock)) or self._build(identity, lock)
+        if fresh and (provenance_of(entry) or {}).get("dependencies"):
+            self._kernel._reporter.note("--fresh+ reused what this is made from; `why` lists that")
         remark_on_answer(entry, self._request.query, is_exact=True)
         return entry
 

@@ -8,7 +8,7 @@ from itertools import islice
 from axs_core.errors import AxsError, NoAnswer, did_you_mean
 from axs_core.language.expressions import evaluate
 from axs_core.language.query import Query
-from axs_core.resolve.answers import first_match
+from axs_core.resolve.answers import first_match, unasked_labels
 from axs_core.resolve.credentials import public
 from axs_core.resolve.provenance import altered_file, damage, provenance_of, this_host
 from axs_core.store.digests import content_digest, content_stamp
@@ -33,6 +33,8 @@ def remark_on_answer(entry: Entry, query: Query, is_exact: bool) -> None:
     record = provenance_of(entry)
     if record is None or not entry.is_complete:
         return
+    if is_exact and (labels := unasked_labels(entry, query)):
+        reporter.warn(f"{name} was made with {', '.join(labels)}, which the query leaves out")
     if record.get("is_host_specific") and record["host"] != this_host():
         reporter.warn(f"{name} was made on another host, {record['host']}")
     for caveat in record.get("caveats", ()):
@@ -120,6 +122,8 @@ def no_answer(root: Entry, query: Query, declined: list[Rule]) -> NoAnswer:
     lines += [f"{entry} cannot be read: {cause}" for entry, cause in kernel._unreadable.items()]
     lines += [f"{path} is no recipe unless it is named {RECIPE_FILE}" for path in _misnamed(root)]
     guesses = [did_you_mean(tag, known_tags) for tag in query.tags if tag not in known_tags]
+    if any(" " in str(c.value) for c in query) and asked - known_tags:
+        guesses.append('A value that holds a comma goes in double quotes: key="a,b"')
     hint = "\n".join([*(f"  {line}" for line in lines), *filter(None, guesses)])
     return NoAnswer(
         f"no entry answers {_shown(query, rules)}, and no rule makes one",

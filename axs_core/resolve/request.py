@@ -8,7 +8,7 @@ from binascii import crc32
 
 from axs_core.errors import NoAnswer, UsageError, did_you_mean
 from axs_core.language.query import EQUALITIES, Condition, Query, literal_text
-from axs_core.resolve.credentials import public
+from axs_core.resolve.credentials import is_secret_name, public
 from axs_core.resolve.parameters import list_item
 from axs_core.resolve.pins import pinned_values
 from axs_core.resolve.rules import in_spelling_of
@@ -150,7 +150,8 @@ class Request:
             if key not in known:
                 raise UsageError(
                     f"{self.recipe.name} has no parameter {key}",
-                    did_you_mean(key, known)
+                    (is_secret_name(key) and "A secret goes in the environment.")
+                    or did_you_mean(key, known)
                     or f"`axs recipes {self.recipe.name}` lists its parameters. "
                     f"For a note of your own, write {LABEL}{key}=...",
                 )
@@ -172,6 +173,8 @@ class Request:
     def _typed(self, condition: Condition) -> Condition:
         key, op = condition.key, condition.op
         if key.startswith(LABEL) and condition.sets_value:
+            if is_secret_name(key.removeprefix(LABEL).lower()):
+                raise UsageError(f"{key} would be stored", "Pass a secret in the environment.")
             text = literal_text(condition) if op == "=" else None
             value = condition.value if text is None or text != condition.text else list_item(text)
             self.labels[key.removeprefix(LABEL)] = value = public(value)

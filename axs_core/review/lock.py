@@ -175,6 +175,8 @@ def _faults(lock: Lock) -> Iterator[str]:
             yield f"it has no section {section}"
     for key in lock.keys() - {*_SECTIONS, "format", "query", "speed_tolerance", "repeat_queries"}:
         yield f"it has the unknown key {key!r}"
+    if not lock["figures"]:
+        yield "it has no figure to compare"
     for name, figure in lock["figures"].items():
         if not (is_figure(figure) and is_number(figure.get("tolerance"))):
             yield f"the figure {name} needs a value and a tolerance"

@@ -10,6 +10,11 @@ from axs_core.review.text_formats import Table, markdown_table, markdown_text, p
 Outcome = dict[str, Any]
 
 
+def unfinished(lock_path: str, error: str) -> Outcome:
+    nothing: Outcome = {"query": "", "reproduced": False, "figures": [], "differences": []}
+    return nothing | {"lock": lock_path, "error": error}
+
+
 def headline(outcome: Outcome) -> str:
     verdicts = [figure["verdict"] for figure in outcome["figures"]]
     skipped = verdicts.count("skipped")

@@ -5,6 +5,8 @@ from __future__ import annotations
 import base64
 import hashlib
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
@@ -62,19 +64,7 @@ def _add_table(parent: Element, rows: Table) -> None:
 def _add_charts(parent: Element, report: Report) -> None:
     bars: dict[str, dict[str, list[tuple[str, Figure]]]] = {}
     lines: dict[str, dict[str, list[Figure]]] = {}
-    varied = report.varied
-    for number, subject in enumerate(report.subjects, 1):
-        charts = {figure.get("chart") for figure in subject.figures.values()}
-        peers = [
-            s
-            for s in report.subjects
-            if any(f.get("chart") in charts - {None} for f in s.figures.values())
-        ]
-        telling = [
-            n for n in varied if any(p.settings.get(n) != subject.settings.get(n) for p in peers)
-        ]
-        values = (str(subject.settings.get(name, "")).rpartition("/")[2] for name in telling)
-        label = " ".join([f"#{number}", *filter(None, values)])
+    for subject, label in zip(report.subjects, _labels(report), strict=True):
         for name, figure in subject.figures.items():
             if not (figure.get("chart") and is_number(figure["value"])):
                 continue
@@ -87,6 +77,26 @@ def _add_charts(parent: Element, report: Report) -> None:
         draw_bars(_section(parent, title), groups)
     for title, curves in lines.items():
         draw_lines(_section(parent, title), curves)
+
+
+def _labels(report: Report) -> Iterator[str]:
+    """Each subject's number, and the values that tell it from the others in its charts."""
+    charts = [
+        frozenset(f.get("chart") for f in s.figures.values()) - {None} for s in report.subjects
+    ]
+    telling = {}
+    for own in set(charts):
+        peers = [s for s, theirs in zip(report.subjects, charts, strict=True) if own & theirs]
+        telling[own] = replace(report, subjects=peers).varied
+    for number, (subject, own) in enumerate(zip(report.subjects, charts, strict=True), 1):
+        values = (_brief(subject.settings.get(name)) for name in telling[own])
+        yield " ".join([f"#{number}", *filter(None, values)])
+
+
+def _brief(value: object) -> str:
+    """A path goes by its last part; or, if it is in a result, by that result's recipe and hash."""
+    inside = re.match(r"\./results/([^-/]+)[^/]*-(\w{4})\w{6}", shown(value))
+    return f"{inside[1]}-{inside[2]}" if inside else shown(value).rpartition("/")[2]
 
 
 def _section(parent: Element, title: str) -> Element:

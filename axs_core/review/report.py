@@ -6,11 +6,11 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from axs_core.errors import UsageError
+from axs_core.errors import AxsError, UsageError
 from axs_core.resolve.catalog import dependencies_of, state_of
 from axs_core.resolve.kernel import Entry
 from axs_core.resolve.provenance import provenance_of
-from axs_core.review.figures import Figure, figures_of
+from axs_core.review.figures import Figure, figures_of, is_number
 from axs_core.review.text_formats import Table, csv_table, markdown_table, markdown_text, write_text
 
 MAX_RESULTS = 2000
@@ -71,7 +71,7 @@ def write_report(title: str, entries: list[Entry], path: str) -> None:
     entries = list(dict.fromkeys(member for entry in entries for member in _members(entry)))
     if len(entries) > MAX_RESULTS:
         raise UsageError(f"a report takes {MAX_RESULTS} results, not {len(entries)}", "Narrow it.")
-    report = Report(title, list(map(_subject, entries)), _needs(entries))
+    report = Report(title, sorted(map(_subject, entries), key=_place), _needs(entries))
     if suffix == ".csv":
         table = report.table([*report.varied, *report.shared])
         warnings = ["warnings", *("; ".join(subject.warnings) for subject in report.subjects)]
@@ -108,12 +108,24 @@ def _subject(entry: Entry) -> Subject:
     settings |= {f"label.{name}": value for name, value in (entry.get("label") or {}).items()}
     state, reason = state_of(entry)
     warnings = [caveat["message"] for caveat in record["caveats"]]
+    try:
+        figures = figures_of(entry)
+    except AxsError as error:
+        figures = {}
+        warnings.append(f"it has no figures: {error.message}")
+        entry.get_kernel()._reporter.warn(f"{entry.get_name()} has no figures: {error.message}")
     return Subject(
         str(entry.get_name()),
         {name: value for name, value in settings.items() if value is not None},
-        figures_of(entry),
+        figures,
         warnings + [f"it is {state}: {reason}"] * (state in ("stale", "damaged")),
     )
+
+
+def _place(subject: Subject) -> list[Any]:
+    """By recipe, and then by settings, with numbers in their order."""
+    values = [subject.name.partition("-")[0], *subject.settings.values()]
+    return [(0, value, "") if is_number(value) else (1, 0, str(value)) for value in values]
 
 
 def _needs(entries: list[Entry]) -> dict[str, list[str]]:

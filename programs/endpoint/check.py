@@ -9,7 +9,10 @@ import shutil
 
 from programs.protocol import Failure, Request
 
-_KEY_OPTION = r"--(api[-_]key|hf[-_]token)(=.*)?|\w*(API_KEY|TOKEN|PASSWORD|SECRET)=.+"
+_KEY_OPTION = (
+    r"(--([\w-]*(api[-_]key|hf[-_]token|password|secret)|token)|-hft)(=.*)?"
+    r"|\w*(API_KEY|TOKEN|PASSWORD|SECRET)=.+"
+)
 
 
 def check_endpoint(request: Request) -> None:

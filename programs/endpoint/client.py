@@ -48,6 +48,8 @@ class Client:
         self._pool = urllib3.PoolManager() if is_local else pool_for(url)
         self._patience = patience
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise Failure(f"{KEY_VARIABLE} holds a character that no key has. Set it again.")
         # A kept connection can be closed by the server just as it is used again.
         self._headers = {"Connection": "close"}
         if authorization := basic_authorization(url) or (self._key and f"Bearer {self._key}"):
@@ -80,7 +82,9 @@ class Client:
                 has_finished = has_finished or event.finish_reason is not None
                 yield event
         if not has_finished:
-            raise Failure(f"{self.url} ended its stream before the response was finished.")
+            raise Failure(
+                f"{self.url} ended its stream before the response was finished, or streams nothing."
+            )
 
     def _event(self, content: bytes) -> Event:
         try:

@@ -47,7 +47,7 @@ def learn_dialect(client: Client, model: str | None, tokenizer: Any) -> Dialect:
                 raise
             return None
 
-    dialect = Dialect(model or _only_model(client))
+    dialect = Dialect(_served_name(client, model))
     if not (events := attempt(dialect)):
         dialect = replace(dialect, takes_extras=False)
         events = list(client.stream(dialect.body(PROBE_TEXT, 1, 4)))
@@ -69,11 +69,18 @@ def spell_the_same(ids: list[int], text: str, tokenizer: Any) -> bool:
     return any("".join(spelling.split()) == "".join(text.split()) for spelling in spellings)
 
 
-def _only_model(client: Client) -> str:
-    models = client.models()
-    if len(models) != 1:
-        raise Failure(f"{client.url} serves {', '.join(models) or 'no model'}. Give served_model=.")
-    return models[0]
+def _served_name(client: Client, asked: str | None) -> str:
+    """Some servers answer to any name, so the one asked for is looked up, if there is a list."""
+    try:
+        models = client.models()
+    except Refusal as refusal:
+        if asked and refusal.status in (404, 405):
+            return asked
+        raise
+    if asked in models or (len(models) == 1 and not asked):
+        return asked or models[0]
+    listed = ", ".join(models[:10]) or "no model"
+    raise Failure(f"{client.url} serves {listed}. Give one of those as served_model=.")
 
 
 def _require_same_tokenizer(events: list[Event], our_count: int, tokenizer: Any) -> None:

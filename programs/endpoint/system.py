@@ -75,6 +75,8 @@ class Endpoint:
             tokens = [*tokens, end]
         if has_all_ids and counted not in (None, len(tokens)):
             raise Failure(f"the server counted {counted} tokens in a response of {len(tokens)}.")
+        if not tokens:
+            raise Failure("the server finished a response that has no token at all.")
         if not (reply.ids or reply.text):
             on_first_token(tokens[:1])
         with self._counting:
@@ -121,6 +123,8 @@ class Endpoint:
                 f"the server read {read} tokens of a prompt of {sent}. Raise its context."
             )
         made = reply.usage.get("completion_tokens", most)
+        if (most_made := max(made, len(reply.ids))) > most:
+            raise Failure(f"the server gave {most_made} tokens, where max_tokens was {most}.")
         if reply.finish_reason == "length" and made < most:
             raise Failure(
                 f"the server cut a response at {made} of {most} tokens, after a prompt of {sent}. "

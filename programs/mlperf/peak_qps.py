@@ -10,7 +10,8 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-from programs.asking import Conditions, ask, values_of
+from programs.asking import Conditions, ask_for_run, values_of
+from programs.figures import SPEED_TOLERANCE, figure
 from programs.mlperf.check import check_conditions
 from programs.mlperf.forwarding import run_conditions
 from programs.mlperf.performance import QUERIES_FOR_EARLY_STOPPING
@@ -41,12 +42,14 @@ def main() -> None:
     search = Search(request)
     best = search.offline() if request["loadgen_scenario"] == "Offline" else search.server()
     run = values_of(best.run, "figures", "sut_name", "not_submittable_because")
+    qps = best.verdict["samples_per_second"] if best.qps is None else best.qps
     result = {
-        "qps": best.verdict["samples_per_second"] if best.qps is None else best.qps,
+        "qps": qps,
         "run_name": best.run,
         "sut_name": run["sut_name"],
         "performance_dict": best.verdict,
-        "figures": run["figures"],
+        "figures": figure("qps", qps, tolerance=SPEED_TOLERANCE, hardware_bound=True)
+        + run["figures"],
         "trials": [
             {"qps": t.qps, "validity": t.verdict["validity"], "run_name": t.run}
             for t in search.trials
@@ -97,7 +100,7 @@ class Search:
         """Half of what a short Offline run manages. That run also tells the dataset's size."""
         kept = {k: v for k, v in self._conditions.items() if not k.startswith("loadgen_")}
         short = {"loadgen_mode": "PerformanceOnly", "loadgen_query_count": _PROBE_SAMPLES}
-        self.runs["probe"] = name = ask("loadgen_output", kept | short)
+        self.runs["probe"] = name = ask_for_run(kept | short)
         probe = values_of(name, "performance_dict", "dataset_rows")
         fewest = QUERIES_FOR_EARLY_STOPPING["Server"]
         if (self._request["total_sample_count"] or probe["dataset_rows"]) < fewest:
@@ -107,7 +110,7 @@ class Search:
         )
 
     def _try(self, qps: float | None) -> Trial:
-        name = ask("loadgen_output", self._conditions | {"loadgen_target_qps": qps})
+        name = ask_for_run(self._conditions | {"loadgen_target_qps": qps})
         trial = Trial(qps, name, values_of(name, "performance_dict")["performance_dict"])
         self.trials.append(trial)
         self.runs[f"trial_{len(self.trials)}"] = name

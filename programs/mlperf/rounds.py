@@ -57,7 +57,7 @@ def round_for(task: str, name: str | None) -> Round:
     """By default, the newest that has the task."""
     having = [known.name for known in _OLDEST_FIRST if task in known.benchmarks]
     if name and name not in having:
-        raise Failure(f"round {name} has no {task}. Use {' or '.join(having)}.")
+        raise Failure(f"round {name} has no {task}. The newest that has is {having[-1]}.")
     return ROUNDS[name or having[-1]]
 
 

@@ -198,7 +198,7 @@ def _plan_performance(plan: Plan, request: Request, available: int) -> None:
         )
     plan.rows = min(rows or (available if duration else count), available)
     if max(count, rows or 0) > available:
-        plan.notes.append(f"the dataset has only {available} rows, so some run more than once")
+        plan.notes.append(f"there are only {plan.rows} rows, so some run more than once")
 
     buffer_size = request["loadgen_buffer_size"] or plan.rows
     loaded = min(buffer_size, plan.rows)

@@ -121,6 +121,13 @@ def _build(base: Path, weights: dict[str, Any], dtype: str) -> Any:
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()
     require_room_for_weights(sum(tensor.numel() for tensor in weights.values()), dtype, "cpu")
+    for name, tensor in weights.items():
+        if name.endswith(".weight") and (
+            tensor.dtype.itemsize < 2 or not tensor.is_floating_point()
+        ):
+            raise Failure(
+                f"{name} is {tensor.dtype}: it is quantised. Convert the original instead."
+            )
     config = load_config(base)
     model, report = transformers.MODEL_FOR_CAUSAL_LM_MAPPING[type(config)].from_pretrained(
         None,

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import difflib
 import json
+import logging
 import math
 import os
+import re
+import sys
 from contextlib import chdir
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +28,9 @@ def main() -> None:
     folder = request["include_path"]
     if folder and not os.path.isdir(folder):
         raise Failure(f"include_path must be the folder that holds {folder}.")
+    logged = BufferingHandler(sys.maxsize)
+    logging.getLogger("lm_eval").addHandler(logged)
+    logging.getLogger("lm_eval").addHandler(logging.StreamHandler())
     with chdir(folder or "."):  # So that a task may name its data by a relative path.
         outcome, device = _evaluate(request)
     scores = scores_of(outcome, list(map(str, request["tasks"])))
@@ -39,10 +46,17 @@ def main() -> None:
     is_short = any(
         count["effective"] < count["original"] for count in outcome["n-samples"].values()
     )
-    write_result(
-        {"scores": scores, "sample_counts": counts, "device": device, "figures": figures},
-        [caveat(f"these scores are of the first {request['limit']} rows alone")] * is_short,
-    )
+    warnings = [f"these scores are of the first {request['limit']} rows alone"] * is_short
+    if any("truncat" in record.getMessage().lower() for record in logged.buffer):
+        warnings.append("the harness cut prompts that did not fit the model's context")
+    result = {"scores": scores, "sample_counts": counts, "device": device, "figures": figures}
+    write_result(result, list(map(caveat, warnings)), sources=_data_files(outcome["configs"]))
+
+
+def _data_files(configs: dict[str, Any]) -> list[str]:
+    """Those that tasks name by a full path. If one changes, the result is stale."""
+    text = json.dumps([config.get("dataset_kwargs") for config in configs.values()], default=str)
+    return sorted({path for path in re.findall(r'"(/[^"]+)"', text) if os.path.isfile(path)})
 
 
 def scores_of(outcome: dict[str, Any], asked: list[str]) -> dict[str, dict[str, float]]:
@@ -64,7 +78,7 @@ def scores_of(outcome: dict[str, Any], asked: list[str]) -> dict[str, dict[str, 
 
 
 def _evaluate(request: Request) -> tuple[dict[str, Any], str]:
-    from lm_eval import simple_evaluate
+    from lm_eval import evaluator
     from lm_eval.models.huggingface import HFLM
     from lm_eval.tasks import TaskManager
 
@@ -80,7 +94,8 @@ def _evaluate(request: Request) -> tuple[dict[str, Any], str]:
                 f"the harness has no task or group {name}.{guess or ' Check include_path.'}"
             )
     model, tokenizer, device = open_model(request)
-    outcome = simple_evaluate(
+    evaluator.get_git_commit_hash = lambda: None  # It would ask git about the current folder.
+    outcome = evaluator.simple_evaluate(
         HFLM(model, tokenizer=tokenizer, batch_size=request["batch_size"]),
         tasks=names,
         task_manager=manager,

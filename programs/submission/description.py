@@ -31,6 +31,8 @@ _MAY_BE_EMPTY = (
 )
 _OF_WEIGHTS = ("starting_weights_filename", "weight_data_types", "weight_transformations")
 _MEASUREMENTS = ("input_data_types", "retraining", *_OF_WEIGHTS)
+_KNOWN = {*_MUST_BE_FILLED, *_MAY_BE_EMPTY, *_MEASUREMENTS}
+_COUNTS = ("number_of_nodes", "accelerators_per_node")  # The checker crashes on any other text.
 _CHOICES = {
     "status": ("available", "preview", "rdi"),
     "system_type": ("datacenter", "datacenter,edge"),
@@ -45,12 +47,19 @@ class Description:
     def __init__(self, intent: Intent) -> None:
         self._intent = intent
         path = intent.request["system_path"]
-        given = (read_fields(Path(path)) if path else {}) | _parse(intent.request["fields"])
+        given = read_fields(Path(path)) if path else {}
+        for name in given.keys() - _KNOWN:  # Submitters add fields of their own, so only typos.
+            if meant := difflib.get_close_matches(name, _KNOWN - given.keys(), 1, cutoff=0.9):
+                raise Failure(f"{path} has the field {name}. Did you mean {meant[0]}?")
+        given |= _parse(intent.request["fields"])
         self._given = {name: value for name, value in given.items() if value not in ("", None)}
         for name, choices in _CHOICES.items():
             self._given[name] = str(self._given.get(name, choices[0])).lower().replace(" ", "")
             if self._given[name] not in choices:
                 raise Failure(f"the system's {name} must be {' or '.join(choices)}.")
+        for name in _COUNTS:
+            if not str(self._given.get(name, 0)).isdecimal():
+                raise Failure(f"the system's {name} must be a whole number.")
         #: Fields that must be filled, and that nothing could tell.
         self.unstated: list[str] = []
 
@@ -60,7 +69,7 @@ class Description:
         if request["framework"] == "openai":
             needed += [*_OF_WEIGHTS, "framework"]
         if other_host or self._is_remote:
-            needed += ["host_processor_model_name", "accelerator_model_name"]
+            needed += ["host_processor_model_name", "accelerator_model_name", *_COUNTS]
         if not (missing := [name for name in needed if name not in self._given]):
             return []
         where = f"on {other_host}" if other_host else "behind the endpoint"
@@ -116,14 +125,14 @@ def read_fields(path: Path) -> Fields:
 
 
 def _parse(pairs: list[Any]) -> Fields:
-    known = (*_MUST_BE_FILLED, *_MAY_BE_EMPTY, *_MEASUREMENTS)
     fields = {}
     for pair in pairs:
         name, _, value = str(pair).partition("=")
-        if name not in known or not value:
-            guess = "".join(
-                f" Did you mean {n}?" for n in difflib.get_close_matches(name, known, 1)
-            )
-            raise Failure(f"fields takes NAME=VALUE with a known name, not {pair!r}.{guess}")
+        if name in ("division", "submitter"):
+            raise Failure(f"{name} is a parameter of its own. Take it out of fields.")
+        if name not in _KNOWN or not value:
+            guesses = [f"Did you mean {n}?" for n in difflib.get_close_matches(name, _KNOWN, 1)]
+            cure = next(iter(guesses), 'A colon in a value needs quotes: fields:="NAME=a:b"')
+            raise Failure(f"fields takes NAME=VALUE with a known name, not {pair!r}. {cure}")
         fields[name] = value
     return fields

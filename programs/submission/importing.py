@@ -80,6 +80,8 @@ def describe(published: Published) -> dict[str, Any]:
     if scores := published.accuracy():
         judged = _judge(scores, task.edge if task and is_edge else task, benchmark or "")
         result |= {"accuracy_dict": scores, "accuracy_verdict": judged}
+        if judged and judged["passed"] is False and published.division == "closed":
+            published.warnings.append(f"it misses its targets: {'; '.join(judged['reasons'])}")
         result["figures"] += accuracy_figures(scores, judged)
     # Here, only SingleStream runs the edge category's dataset.
     if task and scenario in task.scenarios and not (is_edge and scenario == "Offline"):

@@ -62,4 +62,4 @@ def _accelerators(device: str) -> dict[str, Any]:
             "accelerator_model_name": name,
             "accelerator_memory_capacity": memory,
         }
-    return {}
+    return {"accelerators_per_node": 0}  # No driver tells of any.

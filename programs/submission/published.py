@@ -25,6 +25,10 @@ _SUMMARY_RATES = {
     "Completed samples per second": "result_completed_samples_per_sec",
     "Completed tokens per second": "result_completed_tokens_per_second",
 }
+_SUMMARY_LATENCIES = {
+    "99.00 percentile first token latency": "result_first_token_99.00_percentile_latency_ns",
+    "99.00 percentile time to output token": "result_time_per_output_token_99.00_percentile_ns",
+}
 
 
 def find(folder: Path, *names: str) -> Path | None:
@@ -76,12 +80,12 @@ class Published:
         return scores or None
 
     def system(self) -> dict[str, Any]:
-        fields = self._fields(
-            self._root and find(self._root, "systems", f"{self.system_name}.json")
-        )
-        if not fields:
+        path = self._root and find(self._root, "systems", f"{self.system_name}.json")
+        if path is None:
             self.warnings.append("its system description is not in a systems/ folder above it")
-        return fields
+        if self._root and find(self._root, "REHEARSAL.md"):
+            self.warnings.append("it is from a REHEARSAL, not from a submission")
+        return self._fields(path)
 
     def measurements(self) -> dict[str, Any]:
         apart = self._root and find(self._root, "measurements", *self.folder.parts[-3:])
@@ -126,6 +130,10 @@ def _take_from_summary(path: Path, log: DetailLog) -> None:
     lines = dict(reversed(re.findall(r"(?m)^(\w[\w ]*?) *: *(\S+)\s*$", text)))
     if lines.get("Result is", log.values["result_validity"]) != log.values["result_validity"]:
         raise Failure(f"{path} and the detail log beside it disagree on validity.")
+    for label, key in _SUMMARY_LATENCIES.items():
+        found = re.search(rf"{re.escape(label)} \(ns\) *: *(\d+)", text)
+        if found and log.values.get(key, int(found[1])) != int(found[1]):
+            raise Failure(f"{path} and the detail log beside it disagree on the {label}.")
     for label, key in _SUMMARY_RATES.items():
         if key in log.values and re.fullmatch(_NUMBER, lines.get(label, "")):
             rate, detailed = float(lines[label]), log.values[key]

@@ -44,6 +44,9 @@ def workload(
     notes = []
     if stated.lower() not in (*_DTYPES, "bf16", "bfloat16"):
         notes.append(f"its weights were {stated}, and will be {dtype}")
+    changes = str(measurements.get("weight_transformations", "")).strip()
+    if changes.lower() not in ("", "no", "none", "n/a"):
+        notes.append(f"its weights were transformed ({changes}), and will not be")
     if mlperf_round and task.name in ROUNDS[mlperf_round].benchmarks:
         conditions["mlperf_round"] = mlperf_round
     else:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from programs.asking import Conditions, ask, axs, path_of, query_text, values_of
+from programs.asking import Conditions, ask, ask_for_run, axs, path_of, query_text, values_of
 from programs.mlperf.peak_qps import rounded_rate
 from programs.mlperf.rounds import share_of_reference
 from programs.protocol import Failure
@@ -24,7 +24,7 @@ class Run:
 
     @classmethod
     def of(cls, conditions: Conditions) -> Run:
-        name = ask("loadgen_output", conditions)
+        name = ask_for_run(conditions)
         provenance = axs("--quiet", "byname", name, ",", "get", "__provenance")
         return cls(name, query_text("loadgen_output", conditions), Path(path_of(name)), provenance)
 

@@ -4,7 +4,7 @@ parameters:
   server_command:
     default: null
     help: Start it with this, and stop it afterwards. {port} and {model} are filled in.
-  served_model: {detected: true, help: The server's name for the model. By default its only one.}
+  served_model: {default: null, help: The server's name for the model. By default its only one.}
   tokenizer_path:
     {type: path, or_name: true, default: null, help: "Its tokenizer: a folder, or ORG/NAME on the hub."}
   concurrency: {type: int, min: 1, default: 64, help: The most requests open at once.}

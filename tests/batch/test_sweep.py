@@ -20,6 +20,8 @@ def test_a_crash_harms_no_other_point_and_only_it_is_run_again(axs):
 
     assert "2 made, 4 cached, 0 failed" in axs.run("sweep", query).stdout
     assert len(axs.starts("measure")) == 8
+    axs("report", "measured,size:=1:3,sizes:=4:5", "grid.csv")
+    assert len((axs.home / "grid.csv").read_text().splitlines()) == 5
     assert axs("byquery", "measured,size=3,note=3.10,sizes:=4:5", "---", ",", "get", "double") == 6
 
 
@@ -67,6 +69,8 @@ def test_an_interrupt_stops_every_point(axs):
     ("words", "complaint"),
     [
         (["measured,size:=1:2,nite=a"], "Did you mean note?"),
+        (["measured,size=1,token:=a:b"], "token does not change the result"),
+        (["measured,size=1,label.api_key=a"], "label.api_key would be stored"),
         (["measured,size:=1::2"], "has an empty value"),
         (["measured,size:=1:2", "--jobs=0"], "--jobs must be a whole number above 0"),
         (["measured,size:=1:2", "--job=2"], "Did you mean --jobs?"),

@@ -60,6 +60,8 @@ def test_a_stop_stays_in_the_response(completions):
         ("abort", "ended a response with 'abort'"),
         ("short context", "cut a response"),
         ("cut prompt", "read 20 tokens of a prompt of 40"),
+        ("overrun", "where max_tokens was 64"),
+        ("empty", "no token at all"),
         ("miscount", "tokens in a response of"),
     ],
 )
@@ -82,6 +84,11 @@ def test_counts_that_drift_apart_fail_the_run(completions):
 def test_another_tokenizer_is_noticed(completions, smol):
     with pytest.raises(Failure, match="the server has another tokenizer"):
         learn_dialect(Client(completions.url, 10), None, load_tokenizer(smol))
+
+
+def test_a_model_that_is_not_served_is_refused(completions):
+    with pytest.raises(Failure, match="serves tiny"):
+        learn_dialect(Client(completions.url, 10), "typo", completions.tokenizer)
 
 
 def test_a_wrong_key_is_not_echoed(completions, monkeypatch):

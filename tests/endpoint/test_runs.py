@@ -51,6 +51,7 @@ def test_a_dropped_connection_fails_the_run_which_then_resumes(axs, completions,
         ("endpoint_url=localhost:80", "must be like http://HOST:PORT"),
         ("server_command=sleep 9", "put {port} in server_command"),
         ("server_command=no-such-server {port}", "not on PATH"),
+        ("server_command=sleep {port} -hft abc", "must hold no key"),
         ("server_command=sleep {port} --api-key abc", "must hold no key"),
     ],
 )

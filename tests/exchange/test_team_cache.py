@@ -99,5 +99,7 @@ def test_a_bad_place_is_refused_in_words(axs, make, s3):
     download = make()
     assert "NoSuchBucket" in axs.fails("push", download, "s3://nowhere")
     stderr = axs.fails("push", download, f"s3://me:{SECRET}@team", status=2)
-    assert "a folder or s3://BUCKET" in stderr and SECRET not in stderr
+    assert "holds credentials" in stderr and SECRET not in stderr
+    for typo in ("s3:/team", "me@host:/team"):
+        assert "a folder or s3://BUCKET" in axs.fails("push", download, typo, status=2)
     assert "AXS_OFFLINE is set" in axs.fails("pull", download, "s3://team", env={"AXS_OFFLINE": 1})

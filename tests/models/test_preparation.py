@@ -71,6 +71,7 @@ def test_experts_are_converted_under_their_published_names(converting, tiny_mixt
         ({"extra.weight": torch.ones(1)}, "1 have no place, such as extra.weight"),
         ({"model.norm.weight": torch.ones(3)}, "1 have another shape"),
         ({"model.norm.weight": torch.full([48], 1e6)}, "not finite in float16"),
+        ({"model.norm.weight": torch.ones(48, dtype=torch.int8)}, "it is quantised"),
         ({"module.lm_head.weight": torch.ones(1)}, "two tensors are named"),
         ({"trainer": json.JSONDecoder}, "could run code"),
     ],

@@ -180,3 +180,13 @@ def test_a_moved_collection_still_answers(axs):
     done = axs.run("byquery", query, ",", "substitute", "#{data}#", env=env)
     assert (done.stdout, done.stderr) == (f"{moved}/inputs/data.txt\n", "")
     assert axs.name(query, env=env) == made
+
+
+def test_a_labelled_result_yields_to_the_one_that_was_asked_for(axs):
+    axs("work_collection")
+    axs.recipe("thing", "provides: thing")
+    labelled = axs.name("thing,label.server=old")
+    assert "with label.server=old, which the query leaves out" in axs.run("byquery", "thing").stderr
+    plain = axs.name("thing", "--fresh+")
+    assert axs.name("thing,label.server=new") not in (labelled, plain)
+    assert axs.name("thing") == plain

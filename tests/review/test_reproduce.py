@@ -119,20 +119,22 @@ def test_a_branch_is_held_to_its_commit(axs):
             "needs a value and a tolerance",
             2,
         ),
-        ({"figures": {}}, "no figure that can be compared", 1),
+        ({"figures": {}}, "no figure to compare", 2),
         ({"speed_tolerence": 1}, "unknown key", 2),
         ({"inputs": {"text": {"path": "gone"}}}, "--changes=text=PATH", 1),
     ],
 )
 def test_a_lock_that_cannot_be_reproduced_runs_nothing(axs, lock, sections, complaint, status):
     edit(lock, **sections)
-    assert complaint in axs.fails("reproduce", lock, status=status)
+    assert complaint in axs.fails("reproduce", lock, "--junit=junit.xml", status=status)
+    assert complaint in ElementTree.parse(axs.home / "junit.xml").find(".//error").get("message")
     assert len(axs.starts("weigh")) == 1
 
 
 def test_another_file_is_not_overwritten(axs, lock):
     stderr = axs.fails("byquery", "weighed,text=text.txt", ",", "lock", "text.txt", status=2)
     assert "is no lock" in stderr
+    assert "would overwrite" in axs.fails("reproduce", lock, f"--junit={lock}", status=2)
 
 
 def test_a_lock_of_format_1_still_reproduces(axs):

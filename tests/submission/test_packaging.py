@@ -16,6 +16,7 @@ from programs.submission.test06 import check
 STATED = (
     "framework=stand-in:starting_weights_filename=none:weight_data_types=none"
     ":weight_transformations=none:host_processor_model_name=abacus:accelerator_model_name=none"
+    ":number_of_nodes=1:accelerators_per_node=0"
 )
 OFFICIAL = "submission,task=mixtral,division=closed,submitter=Acme"
 
@@ -97,6 +98,7 @@ def test_the_official_scripts_read_an_old_round(axs, rehearsal):
         ("mlperf_round=v6.1", "round v6.1 has no mixtral"),
         ("sut_name=../up", "names a folder"),
         ("fields:=colling=air", "Did you mean cooling?"),
+        ("fields:=number_of_nodes=two", "must be a whole number"),
         ("fields:=status=soon", "status must be available"),
         ("framework=openai,endpoint_url=http://127.0.0.1:1", "must state starting_weights"),
         ("inference_path=.", "Give a checkout of mlcommons/inference"),
