@@ -4,27 +4,24 @@ from __future__ import annotations
 
 import builtins
 import os
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from axs_core.batch import sweep
 from axs_core.batch.executor import Executor
-from axs_core.batch.grid import expand
 from axs_core.errors import AxsError, NoAnswer, UsageError
 from axs_core.exchange import transfer
 from axs_core.exchange.packing import Packing
 from axs_core.language.query import Query
 from axs_core.reporter import Reporter
 from axs_core.resolve import catalog, explanation, plan, upkeep
-from axs_core.resolve.credentials import public
 from axs_core.resolve.kernel import Entry, Kernel
 from axs_core.resolve.parameters import Parameter
 from axs_core.resolve.production import Production
 from axs_core.resolve.resolver import Resolution, resolve
 from axs_core.review import differences, lock, outcome, report
 from axs_core.review.reproduction import Reproduction
-from axs_core.review.text_formats import write_text
+from axs_core.selection import Selection
 from axs_core.store.store import default_work_path
 
 __all__ = ["Axs", "AxsError", "Entry", "Executor", "NoAnswer", "UsageError"]
@@ -115,10 +112,11 @@ class Axs:
         return explanation.explain(self.byname(entry) if isinstance(entry, str) else entry)
 
     def stale(self, query: QueryText = "", /, **values: Any) -> Rows:
-        return upkeep.stale(self._kernel, self._selection(query, values))
+        return upkeep.stale(self._select(query, **values).every())
 
     def verify(self, query: QueryText = "", /, **values: Any) -> Rows:
-        return upkeep.verify(self._kernel, self._selection(query, values))
+        selection = self._select(query, **values)
+        return upkeep.verify(self._kernel, selection.every(), is_everything=not str(selection))
 
     def gc(self, *, yes: bool = False) -> Rows:
         return upkeep.collect_garbage(self._kernel, delete=_switch("yes", yes))
@@ -138,26 +136,16 @@ class Axs:
         junit: StrPath | None = None,
         markdown: StrPath | None = None,
     ) -> dict[str, Any]:
-        files = {outcome.as_junit: junit, outcome.as_markdown: markdown}
-        targets = {write: _located(file) for write, file in files.items() if file is not None}
-        if os.path.realpath(path) in map(os.path.realpath, targets.values()):
-            raise UsageError(f"the outcome would overwrite the lock {path}", "Give another name.")
+        files = ((junit, outcome.as_junit), (markdown, outcome.as_markdown))
+        targets = {_located(file): render for file, render in files if file is not None}
 
-        def record(found: dict[str, Any]) -> dict[str, Any]:
-            for write, target in targets.items():
-                write_text(target, write(found))
-            return found
-
-        # So that a bad path fails now, and no old verdict outlives a killed attempt.
-        record(outcome.unfinished(os.fspath(path), "it was not finished"))
-        try:
-            attempt = Reproduction(
+        def attempt() -> dict[str, Any]:
+            prepared = Reproduction(
                 self._kernel, os.fspath(path), Query.parse(changes), speed_tolerance
             )
-            return record(attempt.run(None if into is None else _located(into)))
-        except AxsError as error:
-            record(outcome.unfinished(os.fspath(path), public(str(error))))
-            raise
+            return prepared.run(None if into is None else _located(into))
+
+        return outcome.recorded(attempt, os.fspath(path), targets)
 
     def diff(
         self, first: Entry | QueryText, second: Entry | QueryText, *, rows: int = 3
@@ -169,10 +157,10 @@ class Axs:
         return differences.diff(*entries, most_rows)
 
     def report(self, query: QueryText, path: StrPath, /, **values: Any) -> None:
-        if not (entries := self._gathered(query, values)):
+        selection = self._select(query, **values)
+        if not (entries := selection.every()):
             raise NoAnswer("there are no results to report")
-        title = str(query) if _is_name(query) and not values else public(str(_query(query, values)))
-        report.write_report(title or "All results", entries, _located(path))
+        report.write_report(str(selection) or "All results", entries, _located(path))
 
     def sweep(
         self,
@@ -199,63 +187,30 @@ class Axs:
     def pull(
         self, query: QueryText, url: StrPath, *, dependencies: bool = True, trust: bool = False
     ) -> Rows:
-        which = str(query) if _is_name(query) else self._filters(Query.parse(query))
+        selection = self._select(query)
+        which = selection.name or selection.filters()
         options = _switch("dependencies", dependencies), _switch("trust", trust)
         return transfer.pull(self._kernel, which, transfer.open_shelf(os.fspath(url)), *options)
 
     def _packing(self, query: QueryText, dependencies: bool) -> Packing:
-        return Packing(
-            self._kernel, self._gathered(query, {}), _switch("dependencies", dependencies)
-        )
-
-    def _gathered(self, query: QueryText, values: dict[str, Any]) -> builtins.list[Entry]:
-        selection = self._selection(query, values) if _is_name(query) else _query(query, values)
-        if isinstance(selection, Query):
-            filters = self._filters(selection)
-            found = (
-                e for f in filters for e in catalog.user_entries(self._kernel, f) if e.is_complete
-            )
-            if entries := list(dict.fromkeys(found)):
-                return entries
-        return upkeep.chosen(self._kernel, self._selection(query, values))
-
-    def _filters(self, query: Query) -> builtins.list[Query]:
-        """A sweep's query also stands for each of its points."""
-        is_grid = any(condition.op == ":=" for condition in query)
-        points = [point.query for point in expand(self._kernel, query)] if is_grid else []
-        return list(map(self._filter, [query, *points]))
+        entries = self._select(query).every()
+        return Packing(self._kernel, entries, _switch("dependencies", dependencies))
 
     def _result(self, which: Entry | QueryText) -> Entry:
-        """One that exists already, given as itself, by its name or by its query."""
-        chosen = which if isinstance(which, Entry) else self._selection(which, {})
-        entry = (
-            resolve(self._work(), chosen, produce=False) if isinstance(chosen, Query) else chosen
-        )
-        if entry is None:
-            raise NoAnswer(f"no entry answers {public(str(chosen))} yet", "`axs byquery` makes it.")
-        return entry
+        return which if isinstance(which, Entry) else self._select(which).one()
 
     def _work(self) -> Entry:
         """An instance may live for days, so each search starts without remembered formulas."""
         self._kernel.forget_results()
         return self._kernel.work_collection()
 
-    def _selection(self, query: QueryText, values: dict[str, Any]) -> Query | Entry:
-        """A result's name, as tables print it, does as well as a query."""
-        named = self._kernel.byname(str(query)) if _is_name(query) and not values else None
-        return named or self._filter(_query(query, values))
-
-    def _filter(self, query: Query) -> Query:
-        """With its values as a recipe would have stored them, such as a path in full."""
-        request = Resolution(self._work(), query).read_request() if query else None
-        return request.query if request else query
+    def _select(self, query: QueryText, /, **values: Any) -> Selection:
+        self._work()
+        is_text = isinstance(query, str) and not values
+        return Selection(self._kernel, str(query) if is_text else _query(query, values))
 
     def _production(self, query: Query, verb: str) -> Production:
         return Production(Resolution(self._work(), query).recipe_request(verb), self._kernel)
-
-
-def _is_name(query: QueryText) -> bool:
-    return isinstance(query, str) and bool(re.fullmatch(r"[\w.-]*-[\w.-]+", query))
 
 
 def _switch(name: str, value: Any) -> bool:

@@ -62,10 +62,10 @@ def as_data(query: Query) -> list[Any]:
 
 def _choices(condition: Condition) -> list[Condition]:
     key, text = condition.key, condition.text
-    if condition.op != ":=":
-        return [condition]
-    if text is None:
+    if text is None and condition.sets_value and isinstance(condition.value, list):
         return [Condition(key, "=", value) for value in condition.value] or [condition]
+    if condition.op != ":=" or text is None:
+        return [condition]
     items = [item.strip() for item in split_unquoted(text, ":")]
     if any(not item or item.startswith("//") for item in items):
         raise UsageError(

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from axs_core.errors import AxsError, NoAnswer
+from axs_core.errors import AxsError
 from axs_core.language.query import Query
 from axs_core.resolve.catalog import describe_entry, lock_of, size_of, state_of, user_entries
 from axs_core.resolve.chain import IN_USE, lock_path
@@ -37,25 +37,16 @@ _SCRATCH_FOLDERS = {
 }
 
 
-def chosen(kernel: Kernel, selection: Query | Entry) -> list[Entry]:
-    found = user_entries(kernel, selection) if isinstance(selection, Query) else [selection]
-    entries = [entry for entry in found if entry.is_complete]
-    if selection and not entries:
-        raise NoAnswer(f"no finished entry matches {selection}", "`axs list` shows what exists.")
-    return entries
+def stale(entries: list[Entry]) -> Rows:
+    results = filter(provenance_of, entries)
+    return [describe_entry(e) for e in results if state_of(e)[0] in ("stale", "damaged")]
 
 
-def stale(kernel: Kernel, selection: Query | Entry) -> Rows:
-    entries = [entry for entry in chosen(kernel, selection) if provenance_of(entry)]
-    return [describe_entry(e) for e in entries if state_of(e)[0] in ("stale", "damaged")]
-
-
-def verify(kernel: Kernel, selection: Query | Entry) -> Rows:
+def verify(kernel: Kernel, entries: list[Entry], is_everything: bool) -> Rows:
     """Read every file again. `ok` is None for an entry that has no checksums to compare."""
-    entries = chosen(kernel, selection)
     rows = [
         {"name": entry.get_name(), "ok": False, "files": 0, "problems": [cause]}
-        for entry, cause in ({} if selection else kernel._unreadable).items()
+        for entry, cause in (kernel._unreadable if is_everything else {}).items()
     ]
     for entry in entries:
         record = provenance_of(entry)

@@ -2,17 +2,50 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Callable, Mapping
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from axs_core.review.text_formats import Table, markdown_table, markdown_text, printable, shown
+from axs_core.errors import AxsError, UsageError
+from axs_core.resolve.credentials import public
+from axs_core.review.text_formats import (
+    Table,
+    markdown_table,
+    markdown_text,
+    printable,
+    shown,
+    write_text,
+)
 
 Outcome = dict[str, Any]
 
 
-def unfinished(lock_path: str, error: str) -> Outcome:
-    nothing: Outcome = {"query": "", "reproduced": False, "figures": [], "differences": []}
-    return nothing | {"lock": lock_path, "error": error}
+def recorded(
+    attempt: Callable[[], Outcome], lock_path: str, files: Mapping[str, Callable[[Outcome], str]]
+) -> Outcome:
+    """However the attempt ends, each file tells of it, and no older verdict stays."""
+    if os.path.realpath(lock_path) in map(os.path.realpath, files):
+        raise UsageError(f"the outcome would overwrite the lock {lock_path}", "Give another name.")
+
+    def write(outcome: Outcome) -> Outcome:
+        for path, render in files.items():
+            write_text(path, render(outcome))
+        return outcome
+
+    nothing = {
+        "lock": lock_path,
+        "query": "",
+        "reproduced": False,
+        "figures": [],
+        "differences": [],
+    }
+    write(nothing | {"error": "it was not finished"})
+    try:
+        return write(attempt())
+    except AxsError as error:
+        write(nothing | {"error": public(str(error))})
+        raise
 
 
 def headline(outcome: Outcome) -> str:

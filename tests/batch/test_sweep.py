@@ -4,6 +4,8 @@ import signal
 import pytest
 from support import is_alive, wait_until, write
 
+from axs_core.api import Axs, Executor
+
 
 def counts(summary):
     return summary["made"], summary["cached"], summary["failed"]
@@ -87,3 +89,10 @@ def test_an_interrupt_stops_every_point(axs):
 def test_a_mistake_is_refused_before_anything_runs(axs, words, complaint):
     assert complaint in axs.fails("sweep", *words, status=2)
     assert axs.starts("base") == []
+
+
+def test_from_python(axs):
+    api = Axs(axs.work, quiet=True)
+    assert counts(api.sweep("measured", size=[1, 2], executor=Executor(jobs=2))) == (2, 0, 0)
+    assert api.byquery("measured", size=3, executor=Executor())["double"] == 6
+    assert len(api.export("measured,size:=1:3", axs.home / "two.tar", dependencies=False)) == 2
