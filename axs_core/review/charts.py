@@ -89,12 +89,20 @@ def draw_graph(parent: Element, needs: dict[str, list[str]], labels: dict[str, s
             depths[name] = max((depth(need) + 1 for need in needs[name]), default=0)
         return depths[name]
 
+    # And as near as may be to what is made from it, so that few lines pass behind other entries.
+    nearest: dict[str, int] = {}
+    for name in sorted(needs, key=depth, reverse=True):
+        depths[name] = nearest.get(name, depths[name])
+        nearest |= {
+            need: min(nearest.get(need, depths[name]), depths[name] - 1) for need in needs[name]
+        }
+
     width, gap, pitch = 390, 70, 30
     places, heights = {}, dict.fromkeys(map(depth, needs), 0)
     for name in needs:
         places[name] = depth(name) * (width + gap) + 1, heights[depth(name)] + 1
         heights[depth(name)] += pitch
-    svg = _canvas(parent, len(heights) * (width + gap) - gap + 2, max(heights.values()))
+    svg = _canvas(parent, (max(heights) + 1) * (width + gap) - gap + 2, max(heights.values()))
     for name, (x, y) in places.items():
         for start_x, start_y in (places[need] for need in needs[name]):
             start, middle = start_x + width, x - gap / 2

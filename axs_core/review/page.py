@@ -29,15 +29,18 @@ def as_html(report: Report) -> str:
     add(head, "style", style)
 
     add(body, "h1", shown(report.title))
-    add(body, "p", ", ".join(shown(f"{k}={v}") for k, v in report.shared.items()), class_="shared")
-    _add_table(
-        add(body, "div", class_="wide"),
-        [[row[0], *row[2:], row[1]] for row in report.table(report.varied)],
-    )
+    for part in report.parts:
+        if len(part.subjects) < len(report.subjects):
+            add(body, "h2", shown(part.title))
+        add(
+            body, "p", ", ".join(shown(f"{k}={v}") for k, v in part.shared.items()), class_="shared"
+        )
+        names_last = [[row[0], *row[2:], row[1]] for row in part.table(part.varied)]
+        _add_table(add(body, "div", class_="wide"), names_last)
     _add_charts(add(body, "div", class_="charts"), report)
     add(body, "h2", "Dependencies")
     labels = {s.name: f"#{number} {s.name}" for number, s in enumerate(report.subjects, 1)}
-    draw_graph(add(body, "div", class_="wide"), report.needs, labels)
+    draw_graph(add(body, "div"), report.needs, labels)
     if report.warnings:
         add(body, "h2", "Warnings")
         warnings = add(body, "ul")
@@ -51,7 +54,7 @@ def _add_table(parent: Element, rows: Table) -> None:
     table = add(parent, "table")
     headings, body = add(add(table, "thead"), "tr"), add(table, "tbody")
     for heading in rows[0]:
-        first, *rest = re.split(r"(?<=[_.])", shown(heading))
+        first, *rest = re.split(r"(?<=_)", shown(heading))
         button = add(add(headings, "th"), "button", first)
         for part in rest:  # Where a long heading may wrap.
             add(button, "wbr").tail = part

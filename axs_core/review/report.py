@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from axs_core.errors import AxsError, UsageError
@@ -20,6 +21,7 @@ _SUFFIXES = (".html", ".htm", ".md", ".csv")
 @dataclass(frozen=True)
 class Subject:
     name: str
+    kind: str  # Its first tag.
     settings: dict[str, Any]
     figures: dict[str, Figure]
     warnings: list[str]
@@ -30,6 +32,16 @@ class Report:
     title: str
     subjects: list[Subject]
     needs: dict[str, list[str]]  # Every entry involved, and those that it was made from.
+    first_number: int = 1
+
+    @property
+    def parts(self) -> list[Report]:
+        """One for each kind of result, since kinds share few columns."""
+        parts, number = [], 1
+        for kind, group in groupby(self.subjects, lambda subject: subject.kind):
+            parts.append(Report(kind, subjects := list(group), {}, number))
+            number += len(subjects)
+        return parts
 
     @property
     def varied(self) -> list[str]:
@@ -52,7 +64,7 @@ class Report:
                 *map(subject.settings.get, settings),
                 *(subject.figures.get(name, {}).get("value") for name in figures),
             ]
-            for number, subject in enumerate(self.subjects, 1)
+            for number, subject in enumerate(self.subjects, self.first_number)
         ]
 
     @property
@@ -116,6 +128,7 @@ def _subject(entry: Entry) -> Subject:
         entry.get_kernel()._reporter.warn(f"{entry.get_name()} has no figures: {error.message}")
     return Subject(
         str(entry.get_name()),
+        str(next(iter(entry.own_data().get("tags") or ()), "entries")),
         {name: value for name, value in settings.items() if value is not None},
         figures,
         warnings + [f"it is {state}: {reason}"] * (state in ("stale", "damaged")),
@@ -123,8 +136,8 @@ def _subject(entry: Entry) -> Subject:
 
 
 def _place(subject: Subject) -> list[Any]:
-    """By recipe, and then by settings, with numbers in their order."""
-    values = [subject.name.partition("-")[0], *subject.settings.values()]
+    """By kind, and then by settings, with numbers in their order."""
+    values = [subject.kind, *subject.settings.values()]
     return [(0, value, "") if is_number(value) else (1, 0, str(value)) for value in values]
 
 
@@ -141,11 +154,10 @@ def _needs(entries: list[Entry]) -> dict[str, list[str]]:
 
 
 def _as_markdown(report: Report) -> str:
-    shared = ", ".join(f"{name}={value}" for name, value in report.shared.items())
-    parts = [
-        f"# {markdown_text(report.title)}\n",
-        markdown_table(report.table(report.varied)),
-        f"All have {markdown_text(shared)}\n" if shared else "",
-        "".join(f"- {markdown_text(warning)}\n" for warning in report.warnings),
-    ]
-    return "\n".join(filter(None, parts))
+    blocks = [f"# {markdown_text(report.title)}\n"]
+    for part in report.parts:
+        shared = ", ".join(f"{name}={value}" for name, value in part.shared.items())
+        blocks += [f"## {markdown_text(part.title)}\n", markdown_table(part.table(part.varied))]
+        blocks += [f"All have {markdown_text(shared)}\n"] * bool(shared)
+    blocks.append("".join(f"- {markdown_text(warning)}\n" for warning in report.warnings))
+    return "\n".join(filter(None, blocks))
