@@ -21,7 +21,7 @@ def for_metrics() -> None:
 
 
 def for_running(checkpoint: Path) -> None:
-    _hide("sklearn")
+    _hide("sklearn", "scipy", "boto3")
     for_loading(checkpoint)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import signal
@@ -24,10 +25,13 @@ def run_main(main: Callable[[], None]) -> None:
     # Python's own handler would wait for LoadGen, or for a long tensor operation, to return.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Importing torch makes a million objects that never die, and looking them over takes seconds.
+    gc.set_threshold(50_000)
     try:
         main()
     except Exception as error:
         abort(error)
+    gc.freeze()
 
 
 def abort(error: BaseException) -> NoReturn:

@@ -3,20 +3,33 @@
 import subprocess
 import sys
 
-from support import ROOT, Axs
+import pytest
+from support import DEMO_ROWS, ROOT, Axs
 
 DEMO = "loadgen_output,task=mixtral,framework=torch,profile=demo,total_sample_count=3"
 
 
-def test_a_light_install_builds_its_own_environment_and_runs_the_demo(tmp_path):
+@pytest.fixture
+def axs(tmp_path):
     home = tmp_path.resolve()
     subprocess.run([sys.executable, "-m", "venv", home / "venv"], check=True)
     subprocess.run([home / "venv/bin/pip", "install", "--quiet", ROOT], check=True)
-    (site,) = (home / "venv/lib").glob("python*/site-packages")
-    assert not {"torch", "programs", "recipes", "ufun.py"} & {path.name for path in site.iterdir()}
+    return Axs(home, [home / "venv/bin/axs"])
 
-    axs = Axs(home, [home / "venv/bin/axs"])
-    default = axs("work_collection", ",", "get_path", env={"HOME": home, "AXS_WORK_COLLECTION": ""})
-    assert default == str(home / "work_collection")
+
+def test_a_light_install_has_its_recipes_and_programs(axs):
+    (site,) = (axs.home / "venv/lib").glob("python*/site-packages")
+    assert not {"torch", "programs", "recipes", "ufun.py"} & {path.name for path in site.iterdir()}
+    env = {"HOME": axs.home, "AXS_WORK_COLLECTION": ""}
+    assert axs("work_collection", ",", "get_path", env=env) == str(axs.home / "work_collection")
+    assert axs("plan", DEMO)["needs"]["python"]["recipe"] == "python_env"
+
+    assert axs("sweep", f"downloaded,url={DEMO_ROWS.as_uri()}")["made"] == 1
+    axs("report", "downloaded", "page.html")
+    assert "<script>" in (axs.home / "page.html").read_text()
+
+
+@pytest.mark.slow
+def test_a_light_install_builds_its_own_environment_and_runs_the_demo(axs):
     assert axs.get(DEMO, "accuracy_dict", timeout=800)["gen_num"] == 3
     assert axs.states("python_env") == ["complete"]

@@ -163,7 +163,7 @@ def test_a_run_that_the_system_kills_is_reported_and_not_cached(axs, tiny_mixtra
     assert axs.probe(query) is None
 
 
-@pytest.mark.parametrize("scenario", ["Offline", "Server"])
+@pytest.mark.parametrize("scenario", [pytest.param("Offline", marks=pytest.mark.slow), "Server"])
 def test_a_killed_accuracy_run_resumes_with_the_same_responses(axs, smol, scenario):
     query = f"{BASE},profile=demo,total_sample_count=6,max_new_tokens=24,batch_size=1"
     query += f",loadgen_scenario={scenario}"

@@ -16,7 +16,9 @@ def token_counts(run):
     return [len(e["data"]) // 8 for e in json.loads((run / "mlperf_log_accuracy.json").read_text())]
 
 
-@pytest.mark.parametrize(("task", "fewest"), [("llama3_1", 2), ("gptj", 30)])
+@pytest.mark.parametrize(
+    ("task", "fewest"), [("llama3_1", 2), pytest.param("gptj", 30, marks=pytest.mark.slow)]
+)
 def test_real_articles_on_a_real_model(axs, smol, task, fewest):
     lines = outside_data("data/cnn-dailymail/validation.jsonl").read_text().split("\n")
     chats = sorted(
