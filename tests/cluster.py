@@ -58,6 +58,9 @@ def running_cluster():
     host = socket.gethostname().partition(".")[0]
     if os.geteuid():
         pytest.skip("slurmd needs root")
+    with suppress(OSError):  # The daemons listen at the address of the host's name.
+        if socket.gethostbyname(socket.gethostname()) != "127.0.0.1":
+            pytest.skip("this host's name does not resolve to 127.0.0.1")
     folder = Path(tempfile.mkdtemp(prefix="slurm"))  # A short path, since it holds a socket.
     folder.chmod(0o755)
     for name in ("state", "spool"):

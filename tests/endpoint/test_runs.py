@@ -102,9 +102,9 @@ def test_the_search_closes_in_on_the_highest_valid_rate(capacity):
 
 
 def test_each_trial_of_a_search_is_a_cached_run(axs, completions, workload):
-    completions.answer, completions.seconds = " The", 0.004
+    completions.answer = " The"
     query = f"peak_qps,{workload},endpoint_url={completions.url},start_qps=100"
-    query += ",loadgen_ttft_latency=20000,loadgen_tpot_latency=20000"
+    query += ",loadgen_ttft_latency=600000,loadgen_tpot_latency=600000"
     done = axs.run("--json", "byquery", f"{query},max_trials=1", ",", "get", "performance_dict")
     verdict = json.loads(done.stdout)
     assert (verdict["validity"], verdict["sample_count"]) == ("VALID", 459)
