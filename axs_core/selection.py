@@ -19,15 +19,20 @@ class Selection:
         self._query = query
         #: A result's name, as tables print it, if that is what it looks like.
         self.name = (
-            query if isinstance(query, str) and re.fullmatch(r"[\w.-]*-[\w.-]+", query) else None
+            query if isinstance(query, str) and re.fullmatch(r"[\w.-]+-[\w.-]*\w", query) else None
         )
 
     def __str__(self) -> str:
-        shown = (c for c in Query.parse(self._query) if not is_secret_name(c.key))
-        return self.name or str(public(str(Query(shown))))
+        if self.name:
+            return self.name
+        shown = Query(c for c in Query.parse(self._query) if not is_secret_name(c.key))
+        return str(public(str(shown)))
 
     def named(self) -> Entry | None:
-        return self._kernel.byname(self.name) if self.name else None
+        entry = self._kernel.byname(self.name) if self.name else None
+        if self.name and not entry and "." in self.name:  # Without a dot, it may be a tag.
+            raise NoAnswer(f"no entry is named {self.name}", "`axs list` shows the names.")
+        return entry
 
     def one(self) -> Entry:
         """The entry that `byquery` would give."""

@@ -86,3 +86,11 @@ def test_a_diff_of_two_runs_shows_settings_figures_and_rows(axs, tiny_llama):
     assert (diff["rows_compared"], len(diff["rows"])) == (2, 1)
     assert "from character" in axs.run("diff", short, long).stdout
     assert "No setting, input, version or figure differs" in axs.run("diff", short, short).stdout
+
+
+def test_a_name_does_as_well_as_a_query(axs, timed):
+    name = axs.name("timed,speed=5,note=v1.2")
+    assert "v1.2" in name
+    assert [row["name"] for row in axs("verify", name)] == [name]
+    assert axs("diff", name, "timed,speed=9")["names"][0] == name
+    assert "no entry is named" in axs.fails("report", f"{name}0", "report.md")
