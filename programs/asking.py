@@ -34,8 +34,10 @@ def ask(tag: str, conditions: Conditions, *options: str) -> str:
 def ask_for_run(conditions: Conditions) -> str:
     """Only its labels tell what an endpoint was serving, so a run with other labels will not do."""
     name = ask("loadgen_output", conditions)
+    if conditions["framework"] != "openai":
+        return name
     labels = axs("--quiet", "byname", name, ",", "own_data").get("label", {})
-    if conditions["framework"] == "openai" and any(f"label.{k}" not in conditions for k in labels):
+    if any(f"label.{key}" not in conditions for key in labels):
         return ask("loadgen_output", conditions, "--fresh+")
     return name
 

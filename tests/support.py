@@ -81,6 +81,13 @@ class Axs:
             "AXS_CACHE_DIR": str(home / "cache"),
         }
 
+    def with_file_limit(self, size):
+        """The same axs, whose writes fail where a file would grow beyond `size` bytes."""
+        script = f'ulimit -f {size // 512}; trap "" XFSZ; exec "$@"'
+        limited = Axs(self.home, ["sh", "-c", script, "sh", *self.command])
+        limited.env = self.env
+        return limited
+
     def start(self, *words, env=None, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
         return subprocess.Popen(

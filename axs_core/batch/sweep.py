@@ -67,8 +67,8 @@ def _survey(kernel: Kernel, points: list[Point], fresh: bool) -> dict[Point, Pro
         resolution = Resolution(kernel.work_collection(), point.query)
         try:
             if not fresh and (entry := resolution.find()):
-                point.settle({"name": entry.get_name()}, "cached")
-                _judge(kernel, point)
+                verdict = outcome_of(partial(judged, entry))
+                point.settle({"name": entry.get_name()} | verdict, "cached")
             elif production := _vet(resolution):
                 productions[point] = production
         except AxsError as refusal:

@@ -77,9 +77,9 @@ class Bucket:
         for number, start in enumerate(range(0, size, part_size), 1):
             content = b"".join(blocks_of(path, start, part_size))
             digest.update(content)
-            md5 = hashlib.md5(content, usedforsecurity=False)
-            if sent.get(number, "").strip('"') != md5.hexdigest():
-                part = {"PartNumber": number, "Body": content, "ContentMD5": _md5(content)}
+            md5 = _md5(content)
+            if sent.get(number, "").strip('"') != base64.b64decode(md5).hex():
+                part = {"PartNumber": number, "Body": content, "ContentMD5": md5}
                 sent[number] = client.upload_part(**upload, **part)["ETag"]
             parts.append({"PartNumber": number, "ETag": sent[number]})
             meter.advance(len(content))

@@ -42,7 +42,7 @@ def mirrored(url: str) -> str:
 
 
 def keep_hub_libraries_in_bounds() -> None:
-    """Call it before importing datasets or evaluate, which read these as they load."""
+    """Call it before importing huggingface_hub, datasets or evaluate: they read these on load."""
     os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "false"  # They would report each use to a host.
     os.environ["HF_ENDPOINT"] = mirrored(os.getenv("HF_ENDPOINT") or "https://huggingface.co")
     if is_offline():

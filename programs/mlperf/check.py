@@ -11,12 +11,10 @@ from programs.asking import Conditions
 from programs.endpoint.check import check_endpoint
 from programs.fetch.checkpoint import require_complete, require_tokenizer
 from programs.mlperf.forwarding import SYSTEM_PARAMETERS
-from programs.mlperf.settings import make_plan
+from programs.mlperf.settings import NOT_SUBMITTABLE, make_plan
 from programs.mlperf.tasks import TASKS
 from programs.models.check import check_device
 from programs.protocol import Failure, Request
-
-NOT_SUBMITTABLE = "not submittable: "
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from programs.mlperf.datasets import ROWS_FILE, draw, read_rows
 from programs.mlperf.detail_log import DETAIL_LOG, DetailLog, require_as_planned
 from programs.mlperf.pickles import write_frame
 from programs.mlperf.prompts import load_tokenizer, make_prompts
-from programs.mlperf.settings import TEST06_AUDIT, USER_CONF, make_plan
+from programs.mlperf.settings import NOT_SUBMITTABLE, TEST06_AUDIT, USER_CONF, make_plan
 from programs.mlperf.tasks import TASKS
 from programs.protocol import Failure, Request, caveat, say, write_result
 from programs.scoring import mbxp
@@ -45,7 +45,7 @@ class Run:
         self.rows = [
             everything[i] | {"source_row": i} for i in draw(everything, plan.rows, plan.task)
         ]
-        departures = [f"not submittable: {cause}" for cause in plan.departures_from_rules()]
+        departures = [f"{NOT_SUBMITTABLE}{cause}" for cause in plan.departures_from_rules()]
         for line in (plan.describe(), *plan.notes, *departures):
             say(line)
         Path(USER_CONF).write_text(plan.user_conf())

@@ -14,6 +14,7 @@ from programs.mlperf.rounds import SEED_NAMES, Round, round_for
 from programs.mlperf.tasks import TASKS, Task
 from programs.protocol import Failure, Request
 
+NOT_SUBMITTABLE = "not submittable: "
 USER_CONF = "user.conf"
 # Nothing is timed in an accuracy run, yet LoadGen paces it: 15,000 rows take 4 hours at 1 query/s.
 ACCURACY_QPS = 10_000.0

@@ -7,9 +7,10 @@ import socket
 from pathlib import Path
 
 from programs.asking import Conditions
-from programs.mlperf.check import NOT_SUBMITTABLE, check_conditions
+from programs.mlperf.check import check_conditions
 from programs.mlperf.forwarding import run_conditions
 from programs.mlperf.rounds import round_for
+from programs.mlperf.settings import NOT_SUBMITTABLE
 from programs.mlperf.tasks import TASKS
 from programs.protocol import Failure, Request
 

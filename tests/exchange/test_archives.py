@@ -71,10 +71,7 @@ def test_an_export_goes_on_from_its_draft(axs, make):
     axs("export", "counted", "all.tar")
     whole = (axs.home / "all.tar").read_bytes()
     (axs.home / "all.tar").unlink()
-    limit = ["sh", "-c", 'ulimit -f 100; trap "" XFSZ; exec "$@"', "sh"]
-    axs.command[:0] = limit
-    assert "File too large" in axs.fails("export", "counted", "all.tar")
-    del axs.command[: len(limit)]
+    assert "File too large" in axs.with_file_limit(51200).fails("export", "counted", "all.tar")
     assert [path.stat().st_size for path in axs.home.glob("*all.tar*")] == [51200]
     axs("export", "counted", "all.tar")
     assert [path.read_bytes() for path in axs.home.glob("*all.tar*")] == [whole]

@@ -62,10 +62,7 @@ def test_what_is_pushed_is_pulled_by_query_or_name(axs, there, make, url):
 def test_an_interrupted_pull_leaves_no_entry_and_resumes(axs, there, make, url):
     download = make(content=LARGE)
     axs("push", download, url)
-    limit = ["sh", "-c", 'ulimit -f 20480; trap "" XFSZ; exec "$@"', "sh"]
-    there.command[:0] = limit
-    assert "File too large" in there.fails("pull", download, url)
-    del there.command[: len(limit)]
+    assert "File too large" in there.with_file_limit(10 << 20).fails("pull", download, url)
     assert there.states() == []
     [partial] = there.work.glob(".incoming/*/text.bin")
     assert partial.stat().st_size == 10 << 20
