@@ -12,17 +12,19 @@ from axs_core.batch.executor import Executor
 from axs_core.errors import AxsError, NoAnswer, UsageError
 from axs_core.exchange import transfer
 from axs_core.exchange.packing import Packing
+from axs_core.kernel import Kernel
 from axs_core.language.query import Query
+from axs_core.produce.producer import production_for, resolve
+from axs_core.produce.production import Production
+from axs_core.recipe.parameters import Parameter
 from axs_core.reporter import Reporter
-from axs_core.resolve import catalog, explanation, plan, upkeep
-from axs_core.resolve.kernel import Entry, Kernel
-from axs_core.resolve.parameters import Parameter
-from axs_core.resolve.production import Production
-from axs_core.resolve.resolver import Resolution, resolve
-from axs_core.review import differences, lock, outcome, report
+from axs_core.resolve.resolver import Resolution
+from axs_core.review import differences, lockfile, outcome, report
 from axs_core.review.reproduction import Reproduction
-from axs_core.selection import Selection
+from axs_core.store.entry import Entry
 from axs_core.store.store import default_work_path
+from axs_core.upkeep import catalog, explanation, garbage, integrity, plan
+from axs_core.upkeep.selection import Selection
 
 __all__ = ["Axs", "AxsError", "Entry", "Executor", "NoAnswer", "UsageError"]
 
@@ -40,12 +42,6 @@ class Axs:
     def __init__(self, work_collection: StrPath | None = None, *, quiet: bool = False) -> None:
         path = os.path.expanduser(work_collection) if work_collection else default_work_path()
         self._kernel = Kernel(path, Reporter(quiet))
-
-    @classmethod
-    def _over(cls, kernel: Kernel) -> Axs:
-        axs = cls.__new__(cls)
-        axs._kernel = kernel
-        return axs
 
     def byquery(
         self,
@@ -112,19 +108,19 @@ class Axs:
         return explanation.explain(self.byname(entry) if isinstance(entry, str) else entry)
 
     def stale(self, query: QueryText = "", /, **values: Any) -> Rows:
-        return upkeep.stale(self._select(query, **values).every())
+        return integrity.stale(self._select(query, **values).every())
 
     def verify(self, query: QueryText = "", /, **values: Any) -> Rows:
         selection = self._select(query, **values)
-        return upkeep.verify(self._kernel, selection.every(), is_everything=not str(selection))
+        return integrity.verify(self._kernel, selection.every(), is_everything=not str(selection))
 
     def gc(self, *, yes: bool = False) -> Rows:
-        return upkeep.collect_garbage(self._kernel, delete=_switch("yes", yes))
+        return garbage.collect_garbage(self._kernel, delete=_switch("yes", yes))
 
     def lock(
         self, entry: Entry | str, path: StrPath, *, speed_tolerance: float | None = None
     ) -> dict[str, Any]:
-        return lock.write_lock(self._result(entry), _located(path), speed_tolerance)
+        return lockfile.write_lock(self._result(entry), _located(path), speed_tolerance)
 
     def reproduce(
         self,
@@ -153,7 +149,7 @@ class Axs:
         most_rows = Parameter("rows", {"type": "int", "min": 0}).convert(rows)
         entries = self._result(first), self._result(second)
         if entries[0] is entries[1]:
-            self._kernel._reporter.warn(f"both sides are {entries[0]}; `axs list` gives the names")
+            self._kernel.reporter.warn(f"both sides are {entries[0]}; `axs list` gives the names")
         return differences.diff(*entries, most_rows)
 
     def report(self, query: QueryText, path: StrPath, /, **values: Any) -> None:
@@ -181,8 +177,8 @@ class Axs:
         return transfer.import_archive(self._kernel, _located(path), _switch("trust", trust))
 
     def push(self, query: QueryText, url: StrPath, *, dependencies: bool = True) -> Rows:
-        shelf = transfer.open_shelf(os.fspath(url))
-        return transfer.push(self._kernel, self._packing(query, dependencies), shelf)
+        remote = transfer.open_remote(os.fspath(url))
+        return transfer.push(self._kernel, self._packing(query, dependencies), remote)
 
     def pull(
         self, query: QueryText, url: StrPath, *, dependencies: bool = True, trust: bool = False
@@ -190,7 +186,7 @@ class Axs:
         selection = self._select(query)
         which = selection.name or selection.filters()
         options = _switch("dependencies", dependencies), _switch("trust", trust)
-        return transfer.pull(self._kernel, which, transfer.open_shelf(os.fspath(url)), *options)
+        return transfer.pull(self._kernel, which, transfer.open_remote(os.fspath(url)), *options)
 
     def _packing(self, query: QueryText, dependencies: bool) -> Packing:
         entries = self._select(query).every()
@@ -210,7 +206,7 @@ class Axs:
         return Selection(self._kernel, str(query) if is_text else _query(query, values))
 
     def _production(self, query: Query, verb: str) -> Production:
-        return Production(Resolution(self._work(), query).recipe_request(verb), self._kernel)
+        return production_for(Resolution(self._work(), query).recipe_request(verb))
 
 
 def _switch(name: str, value: Any) -> bool:

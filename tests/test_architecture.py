@@ -1,32 +1,98 @@
 import ast
 import tomllib
+from graphlib import TopologicalSorter
+from importlib.util import resolve_name
 
 import pytest
 from support import ROOT
 
-from axs_core.resolve.recipe_file import RecipeReader
+from axs_core.recipe.reader import RecipeReader
 
-LAYERS = ["cli", "batch", "exchange", "review", "resolve", "store", "language"]
+# Each may import only itself and those after it.
+LAYERS = [
+    *("__main__", "cli", "api", "batch", "exchange", "review", "upkeep", "kernel", "produce"),
+    *("resolve", "recipe", "store", "language", "reporter", "errors", "__init__"),
+]
+SOURCES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts): path.read_text()
+    for folder in ("axs_core", "programs")
+    for path in (ROOT / folder).rglob("*.py")
+}
 
 
-def imports_under(folder):
-    for path in (ROOT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom):
-                yield node.module
-            elif isinstance(node, ast.Import):
+def imports_of(module, source, at_run_time=False):
+    """The full name of everything that it imports, anywhere and in any spelling."""
+    package = module.rpartition(".")[0]
+    pending = [ast.parse(source)]
+    while pending:
+        match node := pending.pop():
+            case ast.If(test=ast.Name("TYPE_CHECKING")) if at_run_time:
+                pending += node.orelse
+                continue
+            case ast.Import():
                 yield from (alias.name for alias in node.names)
+            case ast.ImportFrom():
+                base = resolve_name("." * node.level + (node.module or ""), package)
+                yield from (f"{base}.{alias.name}" for alias in node.names)
+            case ast.Call(args=[ast.Constant(str(name)), *_]) if "import" in ast.unparse(node.func):
+                yield resolve_name(name, package)
+            case ast.Attribute() if ast.unparse(node).startswith("axs_core."):
+                yield ast.unparse(node)
+        pending += ast.iter_child_nodes(node)
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_imports_go_one_way(layer):
-    above = [f"axs_core.{name}" for name in LAYERS[: LAYERS.index(layer)]]
-    forbidden = (*above, "programs", "torch", "transformers", "mlperf")
-    assert [m for m in imports_under(f"axs_core/{layer}") if m.startswith(forbidden)] == []
+def forbidden_imports(module, source):
+    above = LAYERS[: LAYERS.index(module.split(".")[1])]
+    forbidden = [*(f"axs_core.{layer}" for layer in above), "axs_core.*"]
+    forbidden += ["programs", "torch", "transformers", "mlperf_loadgen"]
+    prefixes = tuple(f"{name}." for name in forbidden)
+    return [name for name in imports_of(module, source) if f"{name}.".startswith(prefixes)]
+
+
+def test_imports_go_one_way():
+    core = {module: source for module, source in SOURCES.items() if module.startswith("axs_core")}
+    assert {m: found for m, source in core.items() if (found := forbidden_imports(m, source))} == {}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from axs_core import cli",
+        "from axs_core import errors, kernel as k",
+        "import axs_core.resolve.rules as rules",
+        "from .. import api",
+        "from ..produce.chain import producing",
+        "def later():\n    from axs_core.kernel import Kernel",
+        "if TYPE_CHECKING:\n    from axs_core.kernel import Kernel",
+        "importlib.import_module('axs_core.cli.main')",
+        "import_module('..cli', __package__)",
+        "__import__('axs_core.upkeep')",
+        "import axs_core\naxs_core.cli.main",
+        "from torch import nn",
+    ],
+)
+def test_an_upward_import_is_found_however_it_is_spelt(source):
+    assert forbidden_imports("axs_core.store.index", source)
+
+
+def test_the_core_has_no_import_circle_outside_the_language():
+    graph = {
+        module: {
+            candidate
+            for name in imports_of(module, source, at_run_time=True)
+            for candidate in (name, name.rpartition(".")[0])
+        }
+        for module, source in SOURCES.items()
+        if module.startswith("axs_core") and not module.startswith("axs_core.language")
+    }
+    order = list(TopologicalSorter(graph).static_order())  # It raises, naming any circle.
+    assert order.index("axs_core.resolve.resolver") < order.index("axs_core.produce.production")
 
 
 def test_programs_never_import_the_core():
-    assert [m for m in imports_under("programs") if m.startswith("axs_core")] == []
+    programs = {module: source for module, source in SOURCES.items() if module[:8] == "programs"}
+    imported = {name for item in programs.items() for name in imports_of(*item)}
+    assert [name for name in imported if name.startswith("axs_core")] == []
 
 
 def test_the_scheduler_touches_no_tensors():

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from axs_core.errors import UsageError
-from axs_core.resolve.parameters import Parameter
+from axs_core.recipe.parameters import Parameter
 
 _FORMS = {
     "jobs": (r"[1-9]\d*", "a whole number above 0"),

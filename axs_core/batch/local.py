@@ -10,22 +10,22 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from axs_core.batch.executor import Executor
-from axs_core.batch.grid import Point
 from axs_core.batch.worker import Outcome, order_for, read_outcome
 from axs_core.errors import AxsError, UsageError
-from axs_core.resolve.credentials import Scrubber
-from axs_core.resolve.hardware import this_hardware
-from axs_core.resolve.kernel import Kernel
-from axs_core.resolve.program import Program, stop_all
+from axs_core.produce.hardware import this_hardware
+from axs_core.produce.program import Program, stop_all
+from axs_core.recipe.credentials import Scrubber
+from axs_core.store.store import Store
+from axs_core.upkeep.grid import Point
 
 
 class LocalRunner:
-    def __init__(self, kernel: Kernel, executor: Executor) -> None:
-        self._kernel = kernel
+    def __init__(self, store: Store, executor: Executor) -> None:
+        self._store = store
         jobs, shares = executor.jobs, _shares_of_gpus(executor.gpus)
         self._jobs = min(jobs or len(shares), len(shares)) if shares else jobs or 1
         if jobs and jobs > self._jobs:
-            kernel._reporter.note(
+            store.reporter.note(
                 f"there are GPUs for {self._jobs} at once; --gpus=0 shares none out"
             )
         self._slots: queue.SimpleQueue[dict[str, str]] = queue.SimpleQueue()
@@ -49,10 +49,10 @@ class LocalRunner:
         try:
             with tempfile.TemporaryDirectory() as scratch, open(os.devnull, "w") as log:
                 path = os.path.join(scratch, "outcome.json")
-                environment = {**os.environ, **slot, **order_for(self._kernel, point, path, fresh)}
+                environment = {**os.environ, **slot, **order_for(self._store, point, path, fresh)}
                 argv = [sys.executable, "-P", "-m", "axs_core.batch.worker"]
                 worker = Program(point.label, argv, os.getcwd(), environment, Scrubber(()))
-                worker.run(log, [], self._kernel._reporter)
+                worker.run(log, [], self._store.reporter)
                 return read_outcome(path) or {"error": "its process ended without an outcome"}
         except AxsError as failure:
             return {"error": failure.message}

@@ -17,14 +17,14 @@ from dataclasses import dataclass
 
 from axs_core.batch import worker
 from axs_core.batch.executor import Executor
-from axs_core.batch.grid import Point
 from axs_core.errors import AxsError, UsageError
-from axs_core.resolve.chain import classic_identity, lock_path
-from axs_core.resolve.kernel import Kernel
+from axs_core.produce.chain import classic_identity, lock_path
+from axs_core.produce.workspace import JOBS_FOLDER
 from axs_core.resolve.resolver import Resolution
-from axs_core.resolve.workspace import JOBS_FOLDER
 from axs_core.store.digests import text_digest
 from axs_core.store.locks import FileLock
+from axs_core.store.store import Store
+from axs_core.upkeep.grid import Point
 
 _ENDED = {
     *("COMPLETED", "COMPLETING", "CANCELLED", "TIMEOUT", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY"),
@@ -46,8 +46,8 @@ class _Job:
 
 
 class SlurmRunner:
-    def __init__(self, kernel: Kernel, executor: Executor) -> None:
-        self._kernel = kernel
+    def __init__(self, store: Store, executor: Executor) -> None:
+        self._store = store
         self._asked = executor
 
     def run(self, points: list[Point], fresh: bool) -> Iterator[tuple[Point, worker.Outcome]]:
@@ -64,7 +64,7 @@ class SlurmRunner:
                         yield point, {"error": str(refusal)}
                 time.sleep(pause)
                 pause = min(1.2 * pause, _LONGEST_PAUSE)
-                queue = self._read_queue(patience=_SECONDS_WITHOUT_SQUEUE) if jobs else {}
+                queue = self._read_queue(retry_seconds=_SECONDS_WITHOUT_SQUEUE) if jobs else {}
                 for job in list(jobs):
                     if outcome := self._outcome(job, *queue.get(job.id, ["", ""])):
                         jobs.remove(job)
@@ -72,29 +72,27 @@ class SlurmRunner:
         finally:
             if jobs:
                 ids = " ".join(job.id for job in jobs)
-                self._kernel._reporter.warn(
-                    f"the jobs go on: ask again to attach, or scancel {ids}"
-                )
+                self._store.reporter.warn(f"the jobs go on: ask again to attach, or scancel {ids}")
 
     def _attach_or_submit(self, point: Point, fresh: bool) -> _Job:
-        kernel = self._kernel
-        resolution = Resolution(kernel.work_collection(), point.query)
+        store = self._store
+        resolution = Resolution(store.work_collection(), point.query)
         request = resolution.read_request()
         identity = request.identity() if request else classic_identity(point.query)
-        name = f"axs-{text_digest(kernel._work_path + identity)[:16]}"
-        folder = os.path.join(kernel._work_path, JOBS_FOLDER, name)
-        with FileLock(lock_path(kernel, name)):
+        name = f"axs-{text_digest(store.work_path + identity)[:16]}"
+        folder = os.path.join(store.work_path, JOBS_FOLDER, name)
+        with FileLock(lock_path(store, name)):
             queue = self._read_queue(f"--name={name}")
             if live := [job for job, (state, _) in queue.items() if state not in _ENDED]:
-                kernel._reporter.note(
+                store.reporter.note(
                     f"{point.label}: attached to job {live[0]}, which keeps its own options"
                 )
                 return _Job(point, folder, live[0])
             with suppress(FileNotFoundError):
                 os.unlink(_outcome_path(folder))
-            order = worker.order_for(kernel, point, _outcome_path(folder), fresh)
+            order = worker.order_for(store, point, _outcome_path(folder), fresh)
             job = _Job(point, folder, self._submit(name, folder, order))
-        kernel._reporter.note(f"{point.label}: submitted job {job.id}")
+        store.reporter.note(f"{point.label}: submitted job {job.id}")
         return job
 
     def _submit(self, name: str, folder: str, order: dict[str, str]) -> str:
@@ -122,7 +120,7 @@ class SlurmRunner:
     def _outcome(self, job: _Job, state: str, reason: str) -> worker.Outcome | None:
         status = f"{state} ({reason})" if state == "PENDING" and reason != "None" else state
         if status != job.status and state and state not in _ENDED:
-            self._kernel._reporter.note(f"{job.point.label}: job {job.id} is {status}")
+            self._store.reporter.note(f"{job.point.label}: job {job.id} is {status}")
         job.status = status
         outcome = worker.read_outcome(_outcome_path(job.folder))
         if outcome and "error" not in outcome:
@@ -140,7 +138,7 @@ class SlurmRunner:
         cure = "Ask again with a longer --time." if state == "TIMEOUT" else "Asking again retries."
         return {"error": f"job {job.id} {ending}\n{cure} Its log, if it started, is {log}"}
 
-    def _read_queue(self, *filters: str, patience: float = 0) -> dict[str, list[str]]:
+    def _read_queue(self, *filters: str, retry_seconds: float = 0) -> dict[str, list[str]]:
         """Each job's state and reason. A busy controller may not answer for a while."""
         command = [
             "squeue",
@@ -151,7 +149,7 @@ class SlurmRunner:
             *filters,
         ]
         environment = {k: v for k, v in os.environ.items() if not k.startswith("SQUEUE_")}
-        deadline = time.monotonic() + patience
+        deadline = time.monotonic() + retry_seconds
         while True:
             done = subprocess.run(command, capture_output=True, text=True, env=environment)
             if done.returncode == 0:

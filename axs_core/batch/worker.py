@@ -11,23 +11,25 @@ import signal
 from collections.abc import Callable
 from typing import Any
 
-from axs_core.batch.grid import Point, as_data
 from axs_core.errors import AxsError
+from axs_core.kernel import Kernel
 from axs_core.language.query import Query
+from axs_core.produce.producer import resolve
+from axs_core.recipe.credentials import redact
 from axs_core.reporter import Reporter
-from axs_core.resolve.credentials import public
-from axs_core.resolve.kernel import Entry, Kernel
-from axs_core.resolve.resolver import resolve
 from axs_core.review.figures import measured_nothing
+from axs_core.store.entry import Entry
 from axs_core.store.files import read_object, write_object
+from axs_core.store.store import Store
+from axs_core.upkeep.grid import Point, as_data
 
 ORDER_VARIABLE = "AXS_POINT"
 Outcome = dict[str, Any]  # The entry's `name`, an `error`, or both.
 
 
-def order_for(kernel: Kernel, point: Point, outcome_path: str, fresh: bool) -> dict[str, str]:
+def order_for(store: Store, point: Point, outcome_path: str, fresh: bool) -> dict[str, str]:
     order = {"query": as_data(point.query), "fresh": fresh, "outcome": outcome_path}
-    return {ORDER_VARIABLE: json.dumps(order | {"work": kernel._work_path})}
+    return {ORDER_VARIABLE: json.dumps(order | {"work": store.work_path})}
 
 
 def read_outcome(path: str) -> Outcome | None:
@@ -42,7 +44,7 @@ def outcome_of(find: Callable[[], Entry | None]) -> Outcome:
         entry = find()
         return {"name": entry.get_name()} if entry else {}
     except AxsError as failure:
-        return {"error": public(str(failure))}
+        return {"error": redact(str(failure))}
 
 
 def judged(entry: Entry) -> Entry:

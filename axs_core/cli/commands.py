@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from axs_core.cli.reports import Report, api_of, report_of
+from axs_core.cli.reports import Output, api_of, report_of
 from axs_core.cli.review_commands import ReviewCommands
 from axs_core.cli.team_commands import TeamCommands
 from axs_core.errors import AxsError, NoAnswer
+from axs_core.kernel import KernelEntry
 from axs_core.language.actions import built_in
-from axs_core.resolve.kernel import Entry
+from axs_core.store.entry import Entry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 
-class CommandEntry(Entry):
+class CommandEntry(KernelEntry):
     @built_in()
     def help(self, action_name: str | None = None) -> str:
         """What an action does, or the list of actions.
@@ -26,7 +27,7 @@ class CommandEntry(Entry):
         return describe(self, action_name)
 
     @built_in()
-    def why(self) -> Report:
+    def why(self) -> Output:
         """How the entry came to be: its query, recipe, inputs, packages and dependencies."""
         return report_of(api_of(self.get_kernel()).why(self), "show_explanation")
 
@@ -46,7 +47,7 @@ class CommandKernel(ReviewCommands, TeamCommands):
     help = CommandEntry.help
 
     @built_in()
-    def recipes(self, text: str = "") -> Report:
+    def recipes(self, text: str = "") -> Output:
         """What can be made. Given part of a name or summary, it shows the parameters too.
 
         axs recipes scored
@@ -56,7 +57,7 @@ class CommandKernel(ReviewCommands, TeamCommands):
         return report_of(rows, "show_recipes_in_full" if text else "show_recipes")
 
     @built_in()
-    def list(self, query: Any = "", *, state: str | None = None, show: Any = ()) -> Report:
+    def list(self, query: Any = "", *, state: str | None = None, show: Any = ()) -> Output:
         """The entries that exist, or those that pass a query, with their size, age and state.
 
         `--state=failed` keeps one state. `--show=A,B.C` adds those values as columns.
@@ -67,7 +68,7 @@ class CommandKernel(ReviewCommands, TeamCommands):
         return report_of(api_of(self).list(query, state=state, show=paths), "show_entries")
 
     @built_in()
-    def plan(self, query: Any) -> Report:
+    def plan(self, query: Any) -> Output:
         """What a query needs, what of that is cached, and how much it would download.
 
         axs plan loadgen_output,task=mixtral,framework=torch
@@ -75,7 +76,7 @@ class CommandKernel(ReviewCommands, TeamCommands):
         return report_of(api_of(self).plan(query), "show_plan")
 
     @built_in()
-    def why(self, query: Any) -> Report:
+    def why(self, query: Any) -> Output:
         """How the entry that answers a query came to be. It makes nothing."""
         if (entry := api_of(self).find(query)) is None:
             raise NoAnswer(
@@ -84,7 +85,7 @@ class CommandKernel(ReviewCommands, TeamCommands):
         return report_of(api_of(self).why(entry), "show_explanation")
 
     @built_in()
-    def prepare(self, query: Any) -> Report:
+    def prepare(self, query: Any) -> Output:
         """Make a query's dependencies but not its result, as before going offline."""
         return report_of(api_of(self).prepare(query), "show_prepared")
 
@@ -97,7 +98,7 @@ class CommandKernel(ReviewCommands, TeamCommands):
         return api_of(self).adopt(query, str(path))
 
     @built_in()
-    def stale(self, query: Any = "") -> Report:
+    def stale(self, query: Any = "") -> Output:
         """The results that are out of date or damaged, and why.
 
         axs stale
@@ -105,7 +106,7 @@ class CommandKernel(ReviewCommands, TeamCommands):
         return report_of(api_of(self).stale(query), "show_stale")
 
     @built_in()
-    def verify(self, query: Any = "") -> Report:
+    def verify(self, query: Any = "") -> Output:
         """Hash the files of every result again, or of those that pass a query.
 
         axs verify
@@ -119,7 +120,7 @@ class CommandKernel(ReviewCommands, TeamCommands):
         return report_of(rows, "show_verification")
 
     @built_in()
-    def gc(self, *, yes: bool = False) -> Report:
+    def gc(self, *, yes: bool = False) -> Output:
         """List dead attempts, and dependencies that no result uses. `--yes+` deletes them.
 
         axs gc
@@ -132,6 +133,6 @@ class CommandKernel(ReviewCommands, TeamCommands):
 
         axs completion zsh
         """
-        from axs_core.cli.completion import script_for
+        from axs_core.cli.shell_scripts import script_for
 
         return script_for(shell)

@@ -7,54 +7,22 @@ from itertools import islice
 
 from axs_core.cli.commands import CommandEntry, CommandKernel
 from axs_core.cli.options import FLAGS
-from axs_core.errors import AxsError, UsageError
+from axs_core.cli.shell_scripts import SCRIPTS
+from axs_core.errors import AxsError
 from axs_core.language.query import Query
+from axs_core.recipe.recipe import Recipe, recipe_of
 from axs_core.reporter import Reporter
-from axs_core.resolve.catalog import STATES
-from axs_core.resolve.recipe import Recipe
 from axs_core.resolve.resolver import Resolution
+from axs_core.resolve.rules import rules_in
 from axs_core.store.store import default_work_path
 from axs_core.store.terms import RULES
-
-_SCRIPTS = {
-    "bash": r"""
-_axs() {
-    local line=${COMP_LINE:0:COMP_POINT} candidate
-    # bash replaces only what follows the last = or : of a word.
-    local word=${line##* }
-    local kept=${word%"${word##*[=:]}"}
-    COMPREPLY=()
-    while IFS= read -r candidate; do
-        [ -n "$candidate" ] && COMPREPLY+=("${candidate#"$kept"}")
-    done < <(axs --complete "${line#* }" 2>/dev/null)
-}
-complete -o nospace -o default -F _axs axs
-""",
-    "zsh": r"""
-_axs() {
-    local -a candidates ended
-    candidates=(${(f)"$(axs --complete "${(j: :)words[2,CURRENT-1]} $PREFIX" 2>/dev/null)"})
-    (( $#candidates )) || { compset -P '*='; _files; return }
-    ended=(${(M)candidates:#* })
-    compadd -Q -- ${ended% }
-    compadd -Q -S '' -- ${candidates:#* }
-}
-(( $+functions[compdef] )) || { autoload -Uz compinit && compinit -u }
-compdef _axs axs
-""",
-}
+from axs_core.upkeep.catalog import STATES
 
 _TAKE_A_QUERY = (
     *("byquery", "all_byquery", "plan", "prepare", "adopt", "list", "stale", "verify"),
     *("diff", "report", "sweep", "export", "push", "pull"),
 )
 _MOST_NAMES = 2000
-
-
-def script_for(shell: str) -> str:
-    if shell not in _SCRIPTS:
-        raise UsageError(f"there is completion for {' and '.join(_SCRIPTS)}, not for {shell}")
-    return _SCRIPTS[shell].strip()
 
 
 def complete(line: str) -> list[str]:
@@ -80,10 +48,10 @@ def _candidates(kernel: CommandKernel, steps: list[list[str]], word: str) -> lis
         case [] if word.startswith("-"):
             names = [f"--{flag}" for flag in FLAGS]
         case []:
-            names = list(receiver._actions())
+            names = list(receiver.actions())
         case ["list", *_] if word.startswith("--state="):
             names = [f"--state={state}" for state in STATES]
-        case [action, *_] if word.startswith("--") and (found := receiver._action(action)):
+        case [action, *_] if word.startswith("--") and (found := receiver.find_action(action)):
             names = [f"--{option}" for option in found.defaults]
         case [action] if action in _TAKE_A_QUERY:
             return _query_candidates(kernel, word)
@@ -92,13 +60,13 @@ def _candidates(kernel: CommandKernel, steps: list[list[str]], word: str) -> lis
             all_names = (str(entry.get_name()) for entry in entries)
             names = list(islice((name for name in all_names if name.startswith(word)), _MOST_NAMES))
         case ["get" | "dig"] | ["slice", *_]:
-            names = [key for r in receiver._lineage() for key in r.own_data() if key[:1] != "_"]
+            names = [key for r in receiver.lineage() for key in r.own_data() if key[:1] != "_"]
         case ["recipes"]:
             names = [recipe.name for recipe in _recipes(kernel)]
         case ["help"]:
-            names = list(receiver._actions())
+            names = list(receiver.actions())
         case ["completion"]:
-            names = list(_SCRIPTS)
+            names = list(SCRIPTS)
         case _:
             names = []
     return [f"{name} " for name in names]
@@ -118,10 +86,10 @@ def _receiver(kernel: CommandKernel, step: list[str]) -> CommandKernel | Command
 def _query_candidates(kernel: CommandKernel, word: str) -> list[str]:
     head, comma, last = word.rpartition(",")
     typed = Query.parse(head)
-    rules = kernel.rules(kernel.work_collection(), RULES, thorough=False)
+    rules = rules_in(kernel.work_collection(), RULES, thorough=False)
     terms = []
     for rule in rules:
-        recipe = rule.advertiser.recipe() if rule.advertiser.is_recipe else None
+        recipe = recipe_of(rule.advertiser) if rule.advertiser.is_recipe else None
         fixed = rule.conditions.values
         if not set(typed.tags) <= set(recipe.tags if recipe else rule.conditions.tags):
             continue
@@ -140,5 +108,5 @@ def _query_candidates(kernel: CommandKernel, word: str) -> list[str]:
 
 
 def _recipes(kernel: CommandKernel) -> list[Recipe]:
-    rules = kernel.rules(kernel.work_collection(), RULES, thorough=False)
-    return [rule.advertiser.recipe() for rule in rules if rule.advertiser.is_recipe]
+    rules = rules_in(kernel.work_collection(), RULES, thorough=False)
+    return [recipe_of(rule.advertiser) for rule in rules if rule.advertiser.is_recipe]

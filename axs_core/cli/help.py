@@ -53,14 +53,14 @@ no answer, and 2 for bad usage. Entries are kept in $AXS_WORK_COLLECTION."""
 
 def describe(receiver: Receiver, action_name: str | None) -> str:
     if action_name is not None:
-        action = receiver._find_action(str(action_name))
+        action = receiver.require_action(str(action_name))
         text = inspect.getdoc(action.function) or "It has no description."
         return f"{_signature(action_name, action)}\n\n{text}"
     lines = [
         f"  {name:<18} {(inspect.getdoc(action.function) or '').partition(chr(10))[0]}".rstrip()
-        for name, action in receiver._actions().items()
+        for name, action in receiver.actions().items()
     ]
-    values = {key for holder in receiver._lineage() for key in holder.own_data() if key[:1] != "_"}
+    values = {key for holder in receiver.lineage() for key in holder.own_data() if key[:1] != "_"}
     listed = textwrap.fill(
         ", ".join(sorted(values)), 100, initial_indent="  ", subsequent_indent="  "
     )

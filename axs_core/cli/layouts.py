@@ -24,8 +24,10 @@ def show_recipes(rows: Rows) -> None:
 
 def show_recipes_in_full(rows: Rows) -> None:
     for number, row in enumerate(rows):
-        print("\n" * bool(number) + f"{row['name']}: {row['summary']}".rstrip(": "))
-        print(f"  axs byquery {_query(row)}" + "\n" * bool(row["parameters"]))
+        if number:
+            print()
+        print(f"{row['name']}: {row['summary']}".rstrip(": "))
+        print(f"  axs byquery {_query(row)}", end="\n\n" if row["parameters"] else "\n")
         for parameter in row["parameters"]:
             kind = " | ".join(map(str, parameter["choices"])) or parameter["type"]
             print(f"  {parameter['name']}: {kind} ({_default(parameter)})")
@@ -118,7 +120,8 @@ def show_moved(rows: Rows) -> None:
 def show_plan(plan: dict[str, Any]) -> None:
     print_tree(_plan_branch("", plan))
     known, unknown = plan["total_download_size"], plan["downloads_of_unknown_size"]
-    sizes = [format_size(known)] * bool(known) + [f"{unknown} of unknown size"] * bool(unknown)
+    sizes = [format_size(known)] if known else []
+    sizes += [f"{unknown} of unknown size"] if unknown else []
     print(
         f"\nTo make: {plan['entries_to_make']}. To download: {', and '.join(sizes) or 'nothing'}."
     )
@@ -137,7 +140,8 @@ def _plan_branch(role: str, node: dict[str, Any]) -> Branch:
             f"by {node['recipe']}" + (f", downloading {format_size(size)}" if size else "")
         )
         defaults = {k: v for k, v in node.get("parameters", {}).items() if k not in node["query"]}
-        lines += [f"with {_pairs(defaults)}"] * bool(defaults) + node.get("settings", [])
+        lines += [f"with {_pairs(defaults)}"] if defaults else []
+        lines += node.get("settings", [])
     return Branch(title, lines, [_plan_branch(*need) for need in node["needs"].items()])
 
 

@@ -9,12 +9,12 @@ import sys
 from axs_core import __version__
 from axs_core.cli.commands import CommandKernel
 from axs_core.cli.options import read_flag, vet_options
-from axs_core.cli.reports import Report
+from axs_core.cli.reports import Output
 from axs_core.cli.words import parse_pipeline
 from axs_core.errors import AxsError, NoAnswer, ProgramFailed
 from axs_core.language.pipeline import run_pipeline
+from axs_core.recipe.credentials import redact
 from axs_core.reporter import Reporter
-from axs_core.resolve.credentials import public
 from axs_core.store.entry import to_references
 from axs_core.store.store import default_work_path
 
@@ -47,7 +47,7 @@ def main(argv: list[str] | None = None) -> int:
             import traceback
 
             traceback.print_exc()
-        print(public(_explain(error, flags)), file=sys.stderr)
+        print(redact(_explain(error, flags)), file=sys.stderr)
         return error.exit_status if isinstance(error, AxsError) else 1
 
 
@@ -83,7 +83,7 @@ def _run(words: list[str], flags: set[str]) -> int:
     pipeline = parse_pipeline(words)
     kernel = CommandKernel(default_work_path(), Reporter())
     pipeline = vet_options(kernel, pipeline, flags)
-    kernel._reporter = _reporter("quiet" in flags)
+    kernel.reporter = _reporter("quiet" in flags)
     try:
         result = run_pipeline(kernel, pipeline, strict=True)
     except NoAnswer:
@@ -107,7 +107,7 @@ def _reporter(quiet: bool) -> Reporter:
 def _print(result: Any, as_json: bool) -> None:
     if as_json:
         print(json.dumps(_for_json(to_references(result)), indent=2))
-    elif isinstance(result, Report):
+    elif isinstance(result, Output):
         result.show()
     else:
         print(to_references(result))

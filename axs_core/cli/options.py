@@ -46,7 +46,7 @@ def vet_options(kernel: CommandKernel, pipeline: list[Any], flags: set[str]) -> 
         is_command = name in _COMMANDS and not previous_action and not any(map(is_call, args))
         if is_command or (name in _READS and previous_action):
             flags.update(f for f in FLAGS[:3] if named.get(f) is True and f not in args)
-            action = kernel._action(name)
+            action = kernel.find_action(name)
             known = (*action.positional, *action.keyword_only) if action else ("file_name",)
             for key in (key for key in named if key not in known and key not in flags):
                 if is_command:
@@ -61,7 +61,7 @@ def vet_options(kernel: CommandKernel, pipeline: list[Any], flags: set[str]) -> 
 def _object_to_late_option(kernel: CommandKernel, action_name: str, key: str) -> None:
     if key == "fresh":
         raise UsageError(f"{action_name} has no option --fresh", "Put it right after the query.")
-    kernel._reporter.warn(
+    kernel.reporter.warn(
         f"--{key} is not part of the query: it does not choose the entry, "
         f"and only stands in for the entry's own {key} during {action_name}"
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from axs_core.resolve.kernel import Kernel
+from axs_core.kernel import Kernel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
     from axs_core.api import Axs
     from axs_core.errors import AxsError
+    from axs_core.store.store import Store
 
 
 class Commands(Kernel):
@@ -17,7 +18,7 @@ class Commands(Kernel):
     failure: AxsError | None = None
 
 
-class Report:
+class Output:
     """Data to `--json` and to the next step; to a reader, a table or a tree."""
 
     layout = ""  # The name of a function that is too slow to import before it is needed.
@@ -28,21 +29,21 @@ class Report:
         (getattr(layouts, self.layout, None) or getattr(review_layouts, self.layout))(self)
 
 
-class ListReport(Report, list):  # type: ignore[type-arg]
+class ListOutput(Output, list):  # type: ignore[type-arg]
     pass
 
 
-class DictReport(Report, dict):  # type: ignore[type-arg]
+class DictOutput(Output, dict):  # type: ignore[type-arg]
     pass
 
 
-def report_of(data: Any, layout: str) -> Report:
-    report = DictReport(data) if isinstance(data, dict) else ListReport(data)
+def report_of(data: Any, layout: str) -> Output:
+    report = DictOutput(data) if isinstance(data, dict) else ListOutput(data)
     report.layout = layout
     return report
 
 
-def api_of(kernel: Kernel) -> Axs:
-    from axs_core.api import Axs
+def api_of(store: Store) -> Axs:
+    from axs_core.cli.session import Session
 
-    return Axs._over(kernel)
+    return Session(store)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from axs_core.cli.reports import Commands, Report, api_of, report_of
+from axs_core.cli.reports import Commands, Output, api_of, report_of
 from axs_core.errors import AxsError
 from axs_core.language.actions import built_in
 
@@ -22,7 +22,7 @@ class ReviewCommands(Commands):
         into: str | None = None,
         junit: str | None = None,
         markdown: str | None = None,
-    ) -> Report:
+    ) -> Output:
         """Make a locked result again in an empty collection, and compare its figures.
 
         `--changes=KEY=VALUE,...` alters its query. `--into=FOLDER` keeps the collection.
@@ -45,7 +45,7 @@ class ReviewCommands(Commands):
         return report_of(outcome, "show_reproduction")
 
     @built_in()
-    def diff(self, first: Any, second: Any, *, rows: int = 3) -> Report:
+    def diff(self, first: Any, second: Any, *, rows: int = 3) -> Output:
         """What differs between two results, given by query or by name. It runs neither."""
         return report_of(api_of(self).diff(first, second, rows=rows), "show_diff")
 

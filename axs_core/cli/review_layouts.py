@@ -37,9 +37,8 @@ def show_diff(diff: dict[str, Any]) -> None:
         start = max(parting - _BEFORE, 0)
         print(f"\nrow {shown(row['row'])}, from character {parting}:")
         for side in ("first", "second"):
-            print(
-                f"  {side:7}{'...' * bool(start)}{printable(row[side][start : parting + _AFTER])}"
-            )
+            excerpt = printable(row[side][start : parting + _AFTER])
+            print(f"  {side:7}{'...' if start else ''}{excerpt}")
 
 
 def _print(table: Table) -> None:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from axs_core.cli.reports import Commands, Report, api_of, report_of
+from axs_core.cli.reports import Commands, Output, api_of, report_of
 from axs_core.errors import AxsError
 from axs_core.language.actions import built_in, none_if_no_answer
-from axs_core.resolve.kernel import Entry
+from axs_core.store.entry import Entry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class TeamCommands(Commands):
         cpus: int | None = None,
         memory: str | None = None,
         time: str | None = None,
-    ) -> Report:
+    ) -> Output:
         """Answer the query for each combination of its `key:=a:b` values.
 
         `--jobs` points run at once, each with `--gpus` GPUs. `--executor=slurm` makes each a job,
@@ -75,19 +75,19 @@ class TeamCommands(Commands):
         return report_of(summary, "show_sweep")
 
     @built_in()
-    def export(self, query: Any, path: str, *, dependencies: bool = True) -> Report:
+    def export(self, query: Any, path: str, *, dependencies: bool = True) -> Output:
         """Write the results that pass a query to one file, with all that they were made from."""
         return report_of(
             api_of(self).export(query, str(path), dependencies=dependencies), "show_moved"
         )
 
     @built_in()
-    def import_(self, path: str, *, trust: bool = False) -> Report:
+    def import_(self, path: str, *, trust: bool = False) -> Output:
         """Bring in what `export` wrote. `--trust+` allows entries that hold formulas or code."""
         return report_of(api_of(self).import_(str(path), trust=trust), "show_moved")
 
     @built_in()
-    def push(self, query: Any, url: str, *, dependencies: bool = True) -> Report:
+    def push(self, query: Any, url: str, *, dependencies: bool = True) -> Output:
         """Copy the results that pass a query to a folder or to s3://BUCKET/PREFIX."""
         return report_of(
             api_of(self).push(query, str(url), dependencies=dependencies), "show_moved"
@@ -96,7 +96,7 @@ class TeamCommands(Commands):
     @built_in()
     def pull(
         self, query: Any, url: str, *, dependencies: bool = True, trust: bool = False
-    ) -> Report:
+    ) -> Output:
         """Fetch the results that pass a query from where they were pushed."""
         rows = api_of(self).pull(query, str(url), dependencies=dependencies, trust=trust)
         return report_of(rows, "show_moved")

@@ -1,4 +1,4 @@
-"""A shelf in one file: a plain tar. Members are read by key, and never extracted by name."""
+"""A remote in one file: a plain tar. Members are read by key, and never extracted by name."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from axs_core.errors import AxsError, UsageError
+from axs_core.exchange.manifest import BLOBS
 from axs_core.exchange.packing import Packing
-from axs_core.exchange.parcel import BLOBS
-from axs_core.exchange.shelves import BLOCK_BYTES, Meter, blocks_of, changed_in_transit
+from axs_core.exchange.remotes import BLOCK_BYTES, Meter, blocks_of, changed_in_transit
 from axs_core.store.files import cannot_write, sync
 
 # It comes last, so that an archive which was cut between two members does not look whole.
@@ -59,7 +59,7 @@ def refuse_to_overwrite_another_file(path: str) -> None:
 
 def write_archive(path: str, packing: Packing, meter: Meter) -> None:
     """Its layout follows from its content, so a draft of the same content can be gone on with."""
-    descriptions = {parcel.key: parcel.encode() for parcel in packing.parcels}
+    descriptions = {manifest.key: manifest.encode() for manifest in packing.manifests}
     folder, name = os.path.split(path)
     layout = hashlib.sha256(b"".join(descriptions.values())).hexdigest()[:12]
     draft = os.path.join(folder, f".{name}.{layout}.part")

@@ -1,4 +1,4 @@
-"""An S3 bucket as a shelf. boto3 finds the credentials and the endpoint, as the AWS tools do."""
+"""An S3 bucket as a remote. boto3 finds the credentials and the endpoint, as the AWS tools do."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from axs_core.errors import AxsError
-from axs_core.exchange.shelves import BLOCK_BYTES, Meter, blocks_of, changed_in_transit
+from axs_core.exchange.remotes import BLOCK_BYTES, Meter, blocks_of, changed_in_transit
 
 _PART_BYTES, _MOST_PARTS = 16 << 20, 10_000
 

@@ -48,7 +48,7 @@ class Builtins(Receiver):
 
         axs can substitute
         """
-        return self._action(action_name) is not None
+        return self.find_action(action_name) is not None
 
     @built_in()
     def throw(self, message: str, exception_class: str | None = None) -> None:
@@ -149,9 +149,7 @@ class _NoSuchParameter(NoAnswer):
 
     @property
     def hint(self) -> str:  # type: ignore[override]
-        values = {
-            k: v for holder in self._receiver._lineage() for k, v in holder.own_data().items()
-        }
+        values = {k: v for holder in self._receiver.lineage() for k, v in holder.own_data().items()}
         paths = [
             f"{k}.{self._name}" for k, v in values.items() if type(v) is dict and self._name in v
         ]

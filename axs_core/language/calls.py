@@ -32,7 +32,7 @@ class Record:
     def entry(self) -> Receiver:
         if self._entry is None:
             # Kept before it is filled, since an override may well ask for the record.
-            self._entry = self._receiver._new_record(self._action_name)
+            self._entry = self._receiver.new_record(self._action_name)
             data = self._entry.own_data()
             data.update(self.arguments)
             with entered(self._receiver, self.scope):
@@ -63,15 +63,15 @@ class Call:
         route, dot, name = self.action_name.rpartition(".")
         if dot:
             with entered(owner, _with_data(owner, scope_of(owner), data)):
-                target = owner._descend(start, route)
+                target = owner.descend(start, route)
         else:
             target = start
-        if owner._is_receiver(target):
+        if owner.is_receiver(target):
             return self._run_action(target, name, data)
         return self._run_method(target, name, owner, data)
 
     def _run_action(self, receiver: Receiver, name: str, data: Mapping[str, Any]) -> Any:
-        action = receiver._find_action(name)
+        action = receiver.require_action(name)
         options = {key: value for key, value in self.named.items() if action.is_option(key)}
         named = {key: value for key, value in self.named.items() if key not in options}
 
@@ -102,7 +102,7 @@ class Call:
 
             if not action.remembered:
                 return compute()
-            return receiver._memo.recall((name, freeze(args), freeze(options), scope.key), compute)
+            return receiver.memo.recall((name, freeze(args), freeze(options), scope.key), compute)
 
     def _run_method(self, value: Any, name: str, owner: Receiver, data: Mapping[str, Any]) -> Any:
         method = getattr(value, name, None)

@@ -21,7 +21,7 @@ class Receiver:
     """Reading and calling. Subclasses supply the data, the parents and the code."""
 
     def __init__(self) -> None:
-        self._memo = Memo()
+        self.memo = Memo()
 
     def own_data(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -32,10 +32,10 @@ class Receiver:
     def _parents(self) -> Sequence[Receiver]:
         return ()
 
-    def _functions(self) -> Mapping[str, Any]:
+    def functions(self) -> Mapping[str, Any]:
         return {}
 
-    def _new_record(self, action_name: str) -> Receiver:
+    def new_record(self, action_name: str) -> Receiver:
         raise NotImplementedError
 
     def __getitem__(self, name: str) -> Any:
@@ -64,7 +64,7 @@ class Receiver:
                 return evaluate(value, self)
 
         try:
-            return self._memo.recall((name, holder, scope.key), compute)
+            return self.memo.recall((name, holder, scope.key), compute)
         except Missing as missing:
             raise Missing(f"{missing.message}, which {name} needs") from None
 
@@ -93,7 +93,7 @@ class Receiver:
         axs dig prices.tea.1 '---prices={"tea": [3, 4]}'
         """
         try:
-            return self._descend(self, key_path)
+            return self.descend(self, key_path)
         except Missing:
             if safe:
                 return safe_value
@@ -117,7 +117,7 @@ class Receiver:
                         raise
         return [part for pair in found.items() for part in pair] if plantable else found
 
-    def _descend(self, value: Any, key_path: Any) -> Any:
+    def descend(self, value: Any, key_path: Any) -> Any:
         steps = list(key_path) if isinstance(key_path, list) else str(key_path).split(".")
         if len(steps) > 1 and steps[0] == "":
             value = self.get_kernel().call("byname", [steps[1]])
@@ -129,47 +129,47 @@ class Receiver:
         return value
 
     @staticmethod
-    def _is_receiver(value: Any) -> bool:
+    def is_receiver(value: Any) -> bool:
         return isinstance(value, Receiver)
 
-    def _lineage(self, heirs: tuple[Receiver, ...] = ()) -> Iterator[Receiver]:
+    def lineage(self, heirs: tuple[Receiver, ...] = ()) -> Iterator[Receiver]:
         """Depth first, left to right. Lazy, so that own data can be read without any parent."""
         if self in heirs:
             chain = " -> ".join(map(str, (*heirs[heirs.index(self) :], self)))
             raise AxsError(f"an entry inherits from itself: {chain}", "Edit its _parent_entries.")
         yield self
         for parent in self._parents():
-            yield from parent._lineage((*heirs, self))
+            yield from parent.lineage((*heirs, self))
 
     def _definitions(
         self, name: str, overrides: Mapping[str, Any]
     ) -> Iterator[tuple[Receiver | None, Any]]:
         if name in overrides:
             yield None, overrides[name]
-        for holder in [self] if str(name).startswith("_") else self._lineage():
+        for holder in [self] if str(name).startswith("_") else self.lineage():
             data = holder.own_data()
             if name in data:
                 yield holder, data[name]
 
-    def _action(self, name: str) -> Action | None:
-        for holder in self._lineage():
-            if name in (functions := holder._functions()):
+    def find_action(self, name: str) -> Action | None:
+        for holder in self.lineage():
+            if name in (functions := holder.functions()):
                 return Action(functions[name])
         action = getattr(getattr(type(self), name, None), "action", None)
         return action if isinstance(action, Action) else None
 
-    def _find_action(self, name: str) -> Action:
-        action = self._action(name)
+    def require_action(self, name: str) -> Action:
+        action = self.find_action(name)
         if action is None:
-            hint = did_you_mean(name, self._actions()) or "`axs help` lists the actions."
+            hint = did_you_mean(name, self.actions()) or "`axs help` lists the actions."
             if name in self:
                 hint = f"It is a parameter: use `get {name}`."
             raise UsageError(f"{self} has no action {name}", hint)
         return action
 
-    def _actions(self) -> dict[str, Action]:
-        names = {*dir(type(self)), *(name for r in self._lineage() for name in r._functions())}
-        return {name: action for name in sorted(names) if (action := self._action(name))}
+    def actions(self) -> dict[str, Action]:
+        names = {*dir(type(self)), *(name for r in self.lineage() for name in r.functions())}
+        return {name: action for name in sorted(names) if (action := self.find_action(name))}
 
 
 def item_of(container: Any, step: Any, key_path: Any) -> Any:

@@ -1,1 +1,1 @@
-"""Which entry answers a query, and how a missing one is made."""
+"""Finding a result: rules, matching, provenance and staleness."""

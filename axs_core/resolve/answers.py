@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from axs_core.resolve.kernel import Entry
-    from axs_core.resolve.request import Request
+    from axs_core.recipe.request import Request
+    from axs_core.store.entry import Entry
 
 
 def tested_value(entry: Entry, key: str, inherited: bool = False) -> Any:
@@ -32,7 +32,7 @@ def tested_value(entry: Entry, key: str, inherited: bool = False) -> Any:
     try:
         with without_overrides():
             value = entry[name]
-            return entry._descend(value, steps) if steps else value
+            return entry.descend(value, steps) if steps else value
     except Missing:
         return None
 
@@ -56,8 +56,8 @@ def unasked_labels(entry: Entry, query: Query) -> list[str]:
 
 def matches(root: Entry, query: Query, thorough: bool, inherited: bool = False) -> Iterator[Entry]:
     """The plain filter: every entry that satisfies the query, in walk order."""
-    kernel = root.get_kernel()
-    for entry in kernel.readable(root, [] if inherited else wanted_by(query), thorough):
+    store = root.store
+    for entry in store.readable(root, [] if inherited else wanted_by(query), thorough):
         try:
             is_match = satisfies(entry, query, inherited)
         except MissingParent:
@@ -121,7 +121,7 @@ class ExactSearch:
 
     def _best(self, narrowing: list[Condition], thorough: bool) -> Entry | None:
         answers = []
-        for entry in self._root.get_kernel().readable(self._root, wanted_by(narrowing), thorough):
+        for entry in self._root.store.readable(self._root, wanted_by(narrowing), thorough):
             if entry.is_complete and self._passes_filter(entry):
                 if objection := self._objection(entry):
                     self.near_misses[entry] = objection

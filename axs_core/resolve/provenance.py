@@ -27,7 +27,7 @@ def provenance_of(entry: Entry) -> dict[str, Any] | None:
         return None
     record = evaluate(data.get("__provenance"), entry)
     if not isinstance(record, dict) or not {"recipe", "parameters", "host"} <= record.keys():
-        raise AxsError(f"the provenance in {entry._data_file()} is damaged")
+        raise AxsError(f"the provenance in {entry.data_file()} is damaged")
     return record
 
 
@@ -48,7 +48,7 @@ def damage(entry: Entry, record: dict[str, Any]) -> str | None:
 
 def altered_file(entry: Entry, record: dict[str, Any], names: Iterable[str]) -> str | None:
     """A quick look: a file is read again only if its time of change is not the recorded one."""
-    store = entry.get_kernel()
+    store = entry.store
     if os.access(entry.get_path(DAMAGE_MARKER), os.F_OK):
         return "`verify` found it damaged"
     for name in list(names)[:_FILES_CHECKED_ON_A_HIT]:
@@ -59,7 +59,7 @@ def altered_file(entry: Entry, record: dict[str, Any], names: Iterable[str]) -> 
             return f"its {name} is gone"
         if status.st_size != recorded["size"]:
             return f"its {name} has changed"
-        known, digest = store._database.recall("sha256", path)  # What `verify` last saw, perhaps.
+        known, digest = store.database.recall("sha256", path)  # What `verify` last saw, perhaps.
         if not known or known != stamp(path):
             is_untouched = status.st_mtime_ns == recorded.get("mtime_ns")
             digest = recorded["sha256"] if is_untouched else file_digest(path, store)

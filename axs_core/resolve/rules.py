@@ -6,12 +6,14 @@ from axs_core.errors import AxsError
 from axs_core.language.expressions import evaluate
 from axs_core.language.query import SHORTHAND, Condition, Query
 from axs_core.language.scope import without_overrides
+from axs_core.recipe.parameters import in_spelling_of
+from axs_core.recipe.recipe import recipe_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from axs_core.resolve.kernel import Entry
+    from axs_core.store.entry import Entry
 
 
 class Rule:
@@ -33,7 +35,7 @@ class Rule:
         """More conditions rank higher. In a core rule, `url.` only says what it cannot do without,
         and must not lift it over a collection's own rule for something particular.
         """
-        is_core = self.advertiser._container is self.advertiser.get_kernel().core_collection()
+        is_core = self.advertiser.container is self.advertiser.store.core_collection()
         mere_needs = sum(condition.op == "." for condition in self.conditions) if is_core else 0
         return len(self.conditions) - mere_needs, mere_needs
 
@@ -74,7 +76,7 @@ class Rule:
         found += [f"refuses the tag {tag}" for tag in refused if tag in asked]
         if self.advertiser.is_recipe:
             # A classic rule stamps any tag on its product. To a recipe, a strange tag is a typo.
-            offered = self.advertiser.recipe().tags
+            offered = recipe_of(self.advertiser).tags
             found += [f"does not give the tag {tag}" for tag in asked if tag not in offered]
         return found + [f"gives the tag {tag}" for tag in query.negated_tags if tag in offered]
 
@@ -88,17 +90,18 @@ class Rule:
         return Query(in_spelling_of(self.conditions.values, condition) for condition in query)
 
 
-def in_spelling_of(fixed_values: dict[str, Any], condition: Condition) -> Condition:
-    """A recipe's fixed value is recognised in any letter case."""
-    fixed = fixed_values.get(condition.key)
-    if condition.op in ("=", "===") and isinstance(fixed, str):
-        typed = condition.value if isinstance(condition.value, str) else condition.text
-        if typed is not None and typed.casefold() == fixed.casefold():
-            return Condition(condition.key, "=", fixed)
-    return condition
+def rules_in(root: Entry, term: int, thorough: bool) -> list[Rule]:
+    """The rules of all entries (term RULES), or of recipes alone (term RECIPE)."""
+    found = []
+    for entry in list(root.store.readable(root, [(term,)], thorough)):
+        try:
+            found += entry.derived(_rules_of)
+        except AxsError as error:
+            root.store.reporter.warn(f"skipping the rules of {entry}: {error}")
+    return found
 
 
-def rules_of(entry: Entry) -> list[Rule]:
+def _rules_of(entry: Entry) -> list[Rule]:
     sources = entry.own_data().get("_producer_rules") or []
     if not isinstance(sources, list):
         raise AxsError("_producer_rules must be a list of rules")

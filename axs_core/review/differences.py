@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from axs_core.resolve.kernel import Entry
-from axs_core.review.lock import Lock, describe
+from axs_core.review.lockfile import Lockfile, describe
+from axs_core.store.entry import Entry
 
 Rows = list[dict[str, Any]]
 
@@ -28,13 +28,13 @@ def diff(first: Entry, second: Entry, most_rows: int) -> dict[str, Any]:
     }
 
 
-def differences(first: Lock, second: Lock) -> Rows:
+def differences(first: Lockfile, second: Lockfile) -> Rows:
     """In all but the figures."""
     facts = _facts(first), _facts(second)
     return [row for kind in facts[0] for row in _compare(kind, facts[0][kind], facts[1][kind])]
 
 
-def _facts(lock: Lock) -> dict[str, dict[str, Any]]:
+def _facts(lock: Lockfile) -> dict[str, dict[str, Any]]:
     inputs = {name: known.get("sha256") for name, known in lock["inputs"].items()}
     for role, known in lock["dependencies"].items():
         inputs[role] = known.get("sha256")

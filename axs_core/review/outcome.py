@@ -8,7 +8,7 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from axs_core.errors import AxsError, UsageError
-from axs_core.resolve.credentials import public
+from axs_core.recipe.credentials import redact
 from axs_core.review.text_formats import (
     Table,
     markdown_table,
@@ -44,7 +44,7 @@ def recorded(
     try:
         return write(attempt())
     except AxsError as error:
-        write(nothing | {"error": public(str(error))})
+        write(nothing | {"error": redact(str(error))})
         raise
 
 
@@ -88,9 +88,9 @@ def as_markdown(outcome: Outcome) -> str:
         f"**{markdown_text(headline(outcome))}**\n",
         markdown_table(figure_table(outcome)),
     ]
-    return "\n".join(
-        parts + [markdown_table(difference_table(outcome))] * bool(outcome["differences"])
-    )
+    if outcome["differences"]:
+        parts.append(markdown_table(difference_table(outcome)))
+    return "\n".join(parts)
 
 
 def as_junit(outcome: Outcome) -> str:

@@ -11,8 +11,8 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
 from axs_core.review.charts import add, draw_bars, draw_graph, draw_lines
+from axs_core.review.comparison import Report
 from axs_core.review.figures import Figure, is_number
-from axs_core.review.report import Report
 from axs_core.review.text_formats import Table, shown
 
 

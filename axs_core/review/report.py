@@ -3,77 +3,20 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
-from itertools import groupby
 from typing import Any
 
 from axs_core.errors import AxsError, UsageError
-from axs_core.resolve.catalog import dependencies_of, state_of
-from axs_core.resolve.kernel import Entry
+from axs_core.recipe.recipe import recipe_of
 from axs_core.resolve.provenance import provenance_of
-from axs_core.review.figures import Figure, figures_of, is_number
-from axs_core.review.text_formats import Table, csv_table, markdown_table, markdown_text, write_text
+from axs_core.review.comparison import Report, Subject
+from axs_core.review.figures import figures_of, is_number
+from axs_core.review.page import as_html
+from axs_core.review.text_formats import csv_table, markdown_table, markdown_text, write_text
+from axs_core.store.entry import Entry
+from axs_core.upkeep.catalog import dependencies_of, state_of
 
 MAX_RESULTS = 2000
 _SUFFIXES = (".html", ".htm", ".md", ".csv")
-
-
-@dataclass(frozen=True)
-class Subject:
-    name: str
-    kind: str  # Its first tag.
-    settings: dict[str, Any]
-    figures: dict[str, Figure]
-    warnings: list[str]
-
-
-@dataclass(frozen=True)
-class Report:
-    title: str
-    subjects: list[Subject]
-    needs: dict[str, list[str]]  # Every entry involved, and those that it was made from.
-    first_number: int = 1
-
-    @property
-    def parts(self) -> list[Report]:
-        """One for each kind of result, since kinds share few columns."""
-        parts, number = [], 1
-        for kind, group in groupby(self.subjects, lambda subject: subject.kind):
-            parts.append(Report(kind, subjects := list(group), {}, number))
-            number += len(subjects)
-        return parts
-
-    @property
-    def varied(self) -> list[str]:
-        """The settings that tell the subjects apart."""
-        names = dict.fromkeys(name for subject in self.subjects for name in subject.settings)
-        return [n for n in names if len({repr(s.settings.get(n)) for s in self.subjects}) > 1]
-
-    @property
-    def shared(self) -> dict[str, Any]:
-        varied = self.varied
-        return {k: v for k, v in self.subjects[0].settings.items() if k not in varied}
-
-    def table(self, settings: list[str]) -> Table:
-        """Each subject's number is the one that charts and warnings call it by."""
-        figures = list(dict.fromkeys(name for subject in self.subjects for name in subject.figures))
-        return [["#", "name", *settings, *figures]] + [
-            [
-                number,
-                subject.name,
-                *map(subject.settings.get, settings),
-                *(subject.figures.get(name, {}).get("value") for name in figures),
-            ]
-            for number, subject in enumerate(self.subjects, self.first_number)
-        ]
-
-    @property
-    def warnings(self) -> list[str]:
-        numbers: dict[str, list[str]] = {}
-        for number, subject in enumerate(self.subjects, 1):
-            for warning in subject.warnings:
-                numbers.setdefault(warning, []).append(f"#{number}")
-        return [f"{', '.join(some)}: {warning}" for warning, some in numbers.items()]
 
 
 def write_report(title: str, entries: list[Entry], path: str) -> None:
@@ -93,8 +36,6 @@ def write_report(title: str, entries: list[Entry], path: str) -> None:
     elif suffix == ".md":
         text = _as_markdown(report)
     else:
-        from axs_core.review.page import as_html
-
         text = as_html(report)
     write_text(path, text)
 
@@ -104,13 +45,13 @@ def _members(entry: Entry) -> list[Entry]:
     names = entry["members"] if "members" in entry.own_data() and provenance_of(entry) else None
     if not isinstance(names, list):
         return [entry]
-    return [member for name in names if (member := entry.get_kernel().byname(str(name)))] or [entry]
+    return [member for name in names if (member := entry.store.find_entry(str(name)))] or [entry]
 
 
 def _subject(entry: Entry) -> Subject:
     record = provenance_of(entry) or {"parameters": {}, "caveats": []}
-    maker = entry.get_kernel().byname(record["recipe"]["name"]) if "recipe" in record else None
-    fixed = maker.recipe().fixed_values if maker and maker.is_recipe else {}
+    maker = entry.store.find_entry(record["recipe"]["name"]) if "recipe" in record else None
+    fixed = recipe_of(maker).fixed_values if maker and maker.is_recipe else {}
     # A parameter that was left unset may have been filled in by the program.
     settings = fixed | {
         k: entry.get(k) if v is None else v for k, v in record["parameters"].items()
@@ -125,7 +66,7 @@ def _subject(entry: Entry) -> Subject:
     except AxsError as error:
         figures = {}
         warnings.append(f"it has no figures: {error.message}")
-        entry.get_kernel()._reporter.warn(f"{entry.get_name()} has no figures: {error.message}")
+        entry.store.reporter.warn(f"{entry.get_name()} has no figures: {error.message}")
     return Subject(
         str(entry.get_name()),
         str(next(iter(entry.own_data().get("tags") or ()), "entries")),
@@ -158,6 +99,6 @@ def _as_markdown(report: Report) -> str:
     for part in report.parts:
         shared = ", ".join(f"{name}={value}" for name, value in part.shared.items())
         blocks += [f"## {markdown_text(part.title)}\n", markdown_table(part.table(part.varied))]
-        blocks += [f"All have {markdown_text(shared)}\n"] * bool(shared)
+        blocks += [f"All have {markdown_text(shared)}\n"] if shared else []
     blocks.append("".join(f"- {markdown_text(warning)}\n" for warning in report.warnings))
     return "\n".join(filter(None, blocks))

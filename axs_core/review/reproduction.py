@@ -9,26 +9,30 @@ from contextlib import nullcontext
 from typing import Any
 
 from axs_core.errors import AxsError, UsageError
+from axs_core.kernel import Kernel
 from axs_core.language.query import Condition, Query
-from axs_core.resolve.chain import lock_path
-from axs_core.resolve.hardware import this_hardware
-from axs_core.resolve.kernel import Entry, Kernel
-from axs_core.resolve.pins import PINS_FILE
-from axs_core.resolve.resolver import resolve
-from axs_core.resolve.workspace import REPRODUCTIONS_FOLDER
+from axs_core.produce.chain import lock_path
+from axs_core.produce.hardware import this_hardware
+from axs_core.produce.producer import resolve
+from axs_core.produce.workspace import REPRODUCTIONS_FOLDER
+from axs_core.recipe.pins import PINS_FILE
+from axs_core.recipe.recipe import recipe_of
+from axs_core.resolve.rules import rules_in
 from axs_core.review.differences import differences
 from axs_core.review.figures import Figure, is_number
-from axs_core.review.lock import Lock, checked_tolerance, describe, read_lock, with_values
+from axs_core.review.lockfile import Lockfile, checked_tolerance, describe, read_lock, with_values
+from axs_core.store.entry import Entry
 from axs_core.store.files import cannot_write, write_object
 from axs_core.store.locks import FileLock
+from axs_core.store.store import Store
 from axs_core.store.terms import RECIPE
 
 
 class Reproduction:
     """Creating one refuses a lock that cannot be reproduced here, before anything runs."""
 
-    def __init__(self, kernel: Kernel, path: str, changes: Query, speed_tolerance: Any) -> None:
-        self._home = kernel
+    def __init__(self, store: Store, path: str, changes: Query, speed_tolerance: Any) -> None:
+        self._home = store
         self._path = path
         self._lock = lock = read_lock(os.path.abspath(path))
         self._changes = changes
@@ -51,17 +55,17 @@ class Reproduction:
 
     def run(self, into: str | None) -> dict[str, Any]:
         """The collection is deleted if all is well, unless the user chose it."""
-        kernel = self._empty_collection(into)
-        name = os.path.basename(kernel._work_path)
+        store = self._empty_collection(into)
+        name = os.path.basename(store.work_path)
         with nullcontext() if into else FileLock(lock_path(self._home, name)):  # Against `gc`.
-            return self._run_in(kernel, is_kept=bool(into))
+            return self._run_in(store, is_kept=bool(into))
 
-    def _run_in(self, kernel: Kernel, is_kept: bool) -> dict[str, Any]:
-        measured: Lock = self._lock | {"figures": {}}
+    def _run_in(self, store: Store, is_kept: bool) -> dict[str, Any]:
+        measured: Lockfile = self._lock | {"figures": {}}
         error = None
         try:
             for query in self._queries():
-                entry = resolve(kernel.work_collection(), query)
+                entry = resolve(store.work_collection(), query)
                 assert entry is not None
                 made = describe(entry)
                 measured = made | {"figures": measured["figures"] | made["figures"]}
@@ -73,7 +77,7 @@ class Reproduction:
         ]
         is_reproduced = not error and all(figure["verdict"] != "differs" for figure in figures)
         if is_reproduced and not is_kept:
-            shutil.rmtree(kernel._work_path, ignore_errors=True)
+            shutil.rmtree(store.work_path, ignore_errors=True)
         return {
             "lock": self._path,
             "query": self._lock["query"],
@@ -81,7 +85,7 @@ class Reproduction:
             "error": error,
             "figures": figures,
             "differences": self._differences(measured),
-            "collection": kernel._work_path if os.path.exists(kernel._work_path) else None,
+            "collection": store.work_path if os.path.exists(store.work_path) else None,
         }
 
     def _queries(self) -> list[Query]:
@@ -102,7 +106,7 @@ class Reproduction:
     def _is_unchanged(self, condition: Condition) -> bool:
         return condition.is_tag or not self._changes.mentions(condition.key)
 
-    def _differences(self, measured: Lock) -> list[dict[str, Any]]:
+    def _differences(self, measured: Lockfile) -> list[dict[str, Any]]:
         measured = measured | {"hardware": this_hardware()}
         if "repeat_queries" in self._lock:  # Its own settings and packages are not on record.
             measured = self._lock | {
@@ -133,7 +137,7 @@ class Reproduction:
         row = {"name": name, "expected": expected, "measured": measured, "tolerance": tolerance}
         return row | {"verdict": verdict}
 
-    def _empty_collection(self, into: str | None) -> Kernel:
+    def _empty_collection(self, into: str | None) -> Store:
         home = self._home
         if into and os.path.exists(into) and not (os.path.isdir(into) and not os.listdir(into)):
             raise UsageError(f"{into} is not an empty folder", "Nothing cached may answer.")
@@ -141,23 +145,23 @@ class Reproduction:
         parent = into or os.path.join(home.work_collection().directory, REPRODUCTIONS_FOLDER)
         try:
             os.makedirs(parent, exist_ok=True)
-            kernel = Kernel(into or tempfile.mkdtemp(dir=parent, prefix=""), home._reporter)
+            store = Kernel(into or tempfile.mkdtemp(dir=parent, prefix=""), home.reporter)
         except OSError as error:
             raise cannot_write(parent, error) from None
         for entry in self._users_sources():
-            kernel.work_collection().add_entry_path(entry.directory)
+            store.work_collection().add_entry_path(entry.directory)
         pins = [known for known in self._lock["dependencies"].values() if known.get("pinned")]
         write_object(
-            os.path.join(kernel._work_path, PINS_FILE),
+            os.path.join(store.work_path, PINS_FILE),
             {"entries": pins, "packages": self._lock["packages"]},
         )
-        return kernel
+        return store
 
     def _users_sources(self) -> list[Entry]:
         """The user's recipes, and the entries that they rely on but that nothing can make."""
         home = self._home
-        recipes = [rule.advertiser for rule in home.rules(home.work_collection(), RECIPE, True)]
+        recipes = [rule.advertiser for rule in rules_in(home.work_collection(), RECIPE, True)]
         names = [known["name"] for known in self._lock["dependencies"].values() if "name" in known]
-        names += [parent for recipe in recipes for parent in recipe.recipe().spec["parents"]]
-        entries = dict.fromkeys([*recipes, *map(home.byname, names)])
-        return [entry for entry in entries if entry and not home._is_part_of_axs(entry)]
+        names += [parent for recipe in recipes for parent in recipe_of(recipe).spec["parents"]]
+        entries = dict.fromkeys([*recipes, *map(home.find_entry, names)])
+        return [entry for entry in entries if entry and not home.is_part_of_axs(entry)]

@@ -56,12 +56,12 @@ def content_digest(path: str, store: Store) -> str:
 
 def file_digest(path: str, store: Store, reread: bool = False) -> str:
     current = stamp(path)
-    known, digest = store._database.recall("sha256", path)
+    known, digest = store.database.recall("sha256", path)
     if current and current == known and not reread:
         return digest
     digest = _read_digest(path, store)
     if current and current == stamp(path):
-        store._database.remember("sha256", path, current, digest)
+        store.database.remember("sha256", path, current, digest)
     return digest
 
 
@@ -73,16 +73,16 @@ def _read_digest(path: str, store: Store) -> str:
         with open(path, "rb") as file:
             size = os.fstat(file.fileno()).st_size
             if size > _ANNOUNCED_BYTES:
-                store._reporter.note(f"reading {path} ({format_size(size)}) for its checksum")
+                store.reporter.note(f"reading {path} ({format_size(size)}) for its checksum")
             while block := file.read(_BLOCK_BYTES):
                 digest.update(block)
                 done += len(block)
                 if size > _ANNOUNCED_BYTES:
-                    store._reporter.progress(task, Progress(done, size, "bytes"))
+                    store.reporter.progress(task, Progress(done, size, "bytes"))
     except OSError as error:
         raise AxsError(f"cannot read {path}: {error.strerror}") from None
     finally:
-        store._reporter.finished(task)
+        store.reporter.finished(task)
     return digest.hexdigest()
 
 

@@ -28,7 +28,7 @@ def timestamp() -> str:
 def to_references(value: Any) -> Any:
     """Replace each entry by the formula that finds it again."""
     if isinstance(value, Entry):
-        return value._reference()
+        return value.reference()
     if isinstance(value, list):
         return [to_references(item) for item in value]
     if isinstance(value, dict):
@@ -37,7 +37,7 @@ def to_references(value: Any) -> Any:
 
 
 class Entry(StoredEntry):
-    _name_prefix = "generated"
+    name_prefix = "generated"
 
     def __setitem__(self, name: str, value: Any) -> None:
         self.own_data()[name] = value
@@ -72,12 +72,12 @@ class Entry(StoredEntry):
     def set_path(self, new_path: str) -> Self:
         """Say where the next `save` writes: inside the entry's collection, else from here."""
         self.own_data()
-        base = self._container.directory if self._container else ""
+        base = self.container.directory if self.container else ""
         path = os.path.realpath(os.path.join(base, str(new_path)))
-        if path != self._path:
-            self._store._forget(self)
-            self._path, self._name, self._data_stamp = path, os.path.basename(path), None
-            self._forget_results()
+        if path != self.path:
+            self.store.unregister(self)
+            self.path, self.name, self.data_stamp = path, os.path.basename(path), None
+            self.forget_results()
         return self
 
     @built_in()
@@ -94,54 +94,54 @@ class Entry(StoredEntry):
         data = self.own_data()
         if new_path is not None:
             self.set_path(new_path)
-        elif self._path is None:
-            self.set_path(f"{self._name_prefix}_{os.urandom(16).hex()}")
-        if self._data_stamp is None and on_collision != "force":
+        elif self.path is None:
+            self.set_path(f"{self.name_prefix}_{os.urandom(16).hex()}")
+        if self.data_stamp is None and on_collision != "force":
             self._claim_directory(on_collision)
-        if os.path.exists(os.path.join(self.directory, RECIPE_FILE)) and not self._is_bare_file():
+        if os.path.exists(os.path.join(self.directory, RECIPE_FILE)) and not self.is_bare_file():
             raise AxsError(f"cannot save over the recipe in {self.directory}", "Edit its YAML.")
 
-        if "__format" in data and self._data_stamp is not None and self.is_complete:
+        if "__format" in data and self.data_stamp is not None and self.is_complete:
             self._refuse_to_rewrite_a_result()
         if completed is not None:
             data["__completed"] = completed
         elif "__query" in data:
             data.setdefault("__completed", False)
-        write_object(self._data_file(), to_references(data))
-        if self._data_stamp is None:
-            self._store._created.add(self)
-        self._data_stamp = ""
-        self._store._modified.discard(self)
-        self._store._register(self)
-        if self._container:
-            self._enlist(self._container)
+        write_object(self.data_file(), to_references(data))
+        if self.data_stamp is None:
+            self.store.created.add(self)
+        self.data_stamp = ""
+        self.store.modified.discard(self)
+        self.store.register(self)
+        if self.container:
+            self._enlist(self.container)
         return self
 
     @built_in()
     def attach(self, collection: Entry | None = None) -> Self:
         """List the entry in a collection, by default the work collection."""
         if collection is None:
-            collection = self._store.work_collection()
+            collection = self.store.work_collection()
         if not isinstance(collection, Entry) or not collection.is_collection:
             raise UsageError(f"cannot attach {self} to {collection}, which is not a collection")
-        if self._path is not None:
+        if self.path is not None:
             self._enlist(collection)
-        self._container = collection
+        self.container = collection
         return self
 
     @built_in()
     def detach(self) -> Self:
         """Drop the entry from its collection's list. Its files stay."""
-        if self._container is None:
+        if self.container is None:
             raise AxsError(f"{self} was not found in a collection", "Reach it with byname.")
-        listing = Listing(self._container)
-        if listing.is_sorted() and os.path.exists(self.directory):
+        listing = Listing(self.container)
+        if listing.is_automatic() and os.path.exists(self.directory):
             raise AxsError(
-                f"cannot detach {self}: every folder of {self._container} is a member",
+                f"cannot detach {self}: every folder of {self.container} is a member",
                 "Move the folder away, or use remove.",
             )
-        listing.drop(str(self._name))
-        self._container = None
+        listing.drop(str(self.name))
+        self.container = None
         return self
 
     @built_in()
@@ -152,20 +152,20 @@ class Entry(StoredEntry):
         """
         import shutil
 
-        if self._store._is_part_of_axs(self):
+        if self.store.is_part_of_axs(self):
             raise AxsError(f"cannot remove {self}, which is part of axs itself")
         if force is not True:
             self._refuse_removal()
         # The data file goes first, so that half a directory never passes for a result.
         with suppress(FileNotFoundError):
-            os.unlink(self._data_file())
-        if self._path and os.path.isdir(self._path):
-            shutil.rmtree(self._path)
-        if self._container:
+            os.unlink(self.data_file())
+        if self.path and os.path.isdir(self.path):
+            shutil.rmtree(self.path)
+        if self.container:
             self.detach()
-        self._store._forget(self)
-        self._data_stamp = None
-        self._store._reporter.note(f"removed {self._path}")
+        self.store.unregister(self)
+        self.data_stamp = None
+        self.store.reporter.note(f"removed {self.path}")
         return self
 
     @built_in()
@@ -176,14 +176,14 @@ class Entry(StoredEntry):
 
         axs work_collection , attached_entry memo , plant text hello , save
         """
-        entry = self._store.fresh_entry(own_data=own_data)
-        entry._container = self
+        entry = self.store.fresh_entry(own_data=own_data)
+        entry.container = self
         return entry if name is None else entry.set_path(name)
 
     @built_in()
     def add_entry_path(self, new_entry_path: str) -> Self:
         """List the entry in that directory in this collection."""
-        self._store.bypath(new_entry_path).attach(self)
+        self.store.bypath(new_entry_path).attach(self)
         return self
 
     @property
@@ -191,16 +191,20 @@ class Entry(StoredEntry):
         tags = self.own_data().get("tags")
         return isinstance(tags, list) and "collection" in tags
 
+    @property
+    def is_recipe(self) -> bool:
+        return "_recipe" in self.own_data()
+
     def _refuse_removal(self) -> None:
-        if os.path.exists(os.path.join(str(self._path), RECIPE_FILE)):
+        if os.path.exists(os.path.join(str(self.path), RECIPE_FILE)):
             raise AxsError(
                 f"{self} is a recipe, not one of its results", "To delete its source, add --force+."
             )
 
     def _mark_modified(self) -> None:
-        if self._data_stamp is not None:
-            self._store._modified.add(self)
-        self._forget_results()
+        if self.data_stamp is not None:
+            self.store.modified.add(self)
+        self.forget_results()
 
     def _refuse_to_rewrite_a_result(self) -> None:
         data = self.own_data()
@@ -224,13 +228,13 @@ class Entry(StoredEntry):
             self.set_path(f"{wanted}_{timestamp()}" + (f"_{attempt}" if attempt > 1 else ""))
 
     def _enlist(self, collection: Entry) -> None:
-        assert self._path is not None and self._name is not None
+        assert self.path is not None and self.name is not None
         listing = Listing(collection)
-        if not listing.has(self._name, self._path):
-            listing.add(self._name, relative_if_inside(self._path, collection.directory))
-        self._store._index.invalidate(collection.directory, self._name)
+        if not listing.has(self.name, self.path):
+            listing.add(self.name, relative_if_inside(self.path, collection.directory))
+        self.store.index.invalidate(collection.directory, self.name)
 
-    def _reference(self) -> list[Any]:
-        if self._path is None:
+    def reference(self) -> list[Any]:
+        if self.path is None:
             return ["^", "fresh_entry", [], {"own_data": to_references(self.own_data())}]
-        return ["^", "byname", self._name] if self._container else ["^", "bypath", self._path]
+        return ["^", "byname", self.name] if self.container else ["^", "bypath", self.path]

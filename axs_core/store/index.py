@@ -32,8 +32,8 @@ if TYPE_CHECKING:
         def members(self) -> dict[str, str]:
             """Names and paths, in walk order."""
 
-        def is_sorted(self) -> bool:
-            """Whether walk order is the order of names."""
+        def is_automatic(self) -> bool:
+            """Whether every folder is a member, so that walk order is the order of names."""
 
 
 ITSELF = ""
@@ -164,7 +164,7 @@ def _refile(
         )
     }
     fresh: list[tuple[Rank, str, str, str]] = []
-    by_name, position = listing.is_sorted(), 0
+    by_name, position = listing.is_automatic(), 0
     for name, path in members.items():
         old = outdated.get(name)
         # Positions only have to rise, so a member keeps its own when others are removed.

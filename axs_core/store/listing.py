@@ -36,15 +36,15 @@ class Listing:
         self.has_formulas = False
 
     def stamp(self) -> str:
-        if self._collection._is_modified:
+        if self._collection.is_modified:
             return ""
         return joint_stamp(self.directory, os.path.join(self.directory, DATA_FILE))
 
-    def is_sorted(self) -> bool:
+    def is_automatic(self) -> bool:
         return self._listed() is None
 
     def members(self) -> dict[str, str]:
-        self._collection._reload_if_changed()
+        self._collection.reload_if_changed()
         listed = self._listed()
         if listed is None:
             return {name: name for name in sorted(self._folders(), key=os.fsencode)}
@@ -63,7 +63,7 @@ class Listing:
 
     def has(self, name: str, real_path: str) -> bool:
         """Whether that name leads there already, perhaps through a link."""
-        self._collection._reload_if_changed()
+        self._collection.reload_if_changed()
         listed = self._listed()
         path = name if listed is None else listed.get(name)
         return isinstance(path, str) and (
@@ -80,7 +80,7 @@ class Listing:
         """Change one line of the list as it is on disk now, whoever else is changing it."""
         from axs_core.store.locks import LOCK_FOLDER, FileLock
 
-        self._collection._reload_if_changed()
+        self._collection.reload_if_changed()
         in_memory = self._listed()
         if in_memory is None:
             if path not in (None, name):
@@ -105,7 +105,7 @@ class Listing:
                 )
             write_object(data_file, data | {"contained_entries": listed})
         self._collection.own_data()["contained_entries"] = listed
-        self._collection._forget_results()
+        self._collection.forget_results()
 
     def _listed(self) -> dict[str, Any] | None:
         listed = self._collection.own_data().get("contained_entries")

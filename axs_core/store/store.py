@@ -21,7 +21,7 @@ from axs_core.store.terms import name_term
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
-    from typing import Any
+    from typing import Any, Self
 
     from axs_core.reporter import Reporter
     from axs_core.store.stored import StoredEntry
@@ -49,20 +49,18 @@ class Store(Builtins):
 
     def __init__(self, work_path: str, reporter: Reporter) -> None:
         super().__init__()
-        self._work_path = os.path.realpath(work_path)
-        self._reporter = reporter
-        self._database = Database(self._work_path)
-        self._index = Index(self._database, lambda message: self._reporter.note(message))
+        self.work_path = os.path.realpath(work_path)
+        self.reporter = reporter
+        self.database = Database(self.work_path)
+        self.index = Index(self.database, lambda message: self.reporter.note(message))
         self._entries: dict[str, Entry] = {}
-        self._modified: set[StoredEntry] = set()  # Changed in memory since they were read or saved.
-        self._created: set[StoredEntry] = set()  # First saved by this process.
+        self.modified: set[StoredEntry] = set()  # Changed in memory since they were read or saved.
+        self.created: set[StoredEntry] = set()  # First saved by this process.
+        self.unreadable: dict[Entry, str] = {}  # Those that searches had to skip, and why.
         self._work: Entry | None = None
 
     def __repr__(self) -> str:
         return "the kernel"
-
-    def byname(self, entry_name: str) -> Entry | None:
-        raise NotImplementedError
 
     @built_in()
     def own_data(self) -> dict[str, Any]:
@@ -77,9 +75,9 @@ class Store(Builtins):
     @built_in()
     def bypath(self, path: str) -> Entry:
         """The entry in a directory, or in a JSON file."""
-        entry = self._open(os.path.realpath(os.path.expanduser(str(path))))
-        if not os.path.exists(str(entry._path)):
-            self._reporter.warn(f"{path} does not exist; it reads as an empty entry")
+        entry = self.open_entry(os.path.realpath(os.path.expanduser(str(path))))
+        if not os.path.exists(str(entry.path)):
+            self.reporter.warn(f"{path} does not exist; it reads as an empty entry")
         return entry
 
     @built_in()
@@ -94,20 +92,20 @@ class Store(Builtins):
     def work_collection(self) -> Entry:
         """The collection that searches start from and results go into."""
         if self._work is None:
-            if os.path.isfile(self._work_path):
+            if os.path.isfile(self.work_path):
                 raise AxsError(
-                    f"the work collection {self._work_path} is a file",
+                    f"the work collection {self.work_path} is a file",
                     "Set AXS_WORK_COLLECTION to a folder.",
                 )
-            self._ensure_collection(self._work_path, {CORE_NAME: CORE_PATH_FORMULA})
-            self._work = self._open(self._work_path)
+            self.ensure_collection(self.work_path, {CORE_NAME: CORE_PATH_FORMULA})
+            self._work = self.open_entry(self.work_path)
         return self._work
 
     @built_in()
     def core_collection(self) -> Entry:
         """The collection that comes with axs, and that other collections inherit from."""
-        core = self._open(os.path.join(_RECIPES, "core"))
-        core._name = CORE_NAME
+        core = self.open_entry(os.path.join(_RECIPES, "core"))
+        core.name = CORE_NAME
         return core
 
     def walk(
@@ -117,16 +115,16 @@ class Store(Builtins):
 
         Entries that lack a `wanted` term may be left out. Those that cannot be read are not.
         """
-        if any(entry._container or entry is root for entry in self._modified):
+        if any(entry.container or entry is root for entry in self.modified):
             wanted = ()  # The index knows only what is on disk.
         seen: set[Entry] = set()
 
         def visit(collection: Entry) -> Iterator[Entry]:
             seen.add(collection)
-            members = self._index.select(Listing(collection), wanted, thorough)
+            members = self.index.select(Listing(collection), wanted, thorough)
             first = list(islice(members, 1))
             may_match = bool(first) and first[0][0] == ITSELF
-            if may_match or (name_term(str(collection._name)),) in wanted:
+            if may_match or (name_term(str(collection.name)),) in wanted:
                 yield collection
             if collection is self._work:
                 yield from visit_member(collection, CORE_NAME, self.core_collection(), True)
@@ -137,13 +135,44 @@ class Store(Builtins):
             collection: Entry, name: str, member: Entry | None, nested: bool
         ) -> Iterator[Entry]:
             if member is not None and member not in seen:
-                member._name, member._container = name, collection
+                member.name, member.container = name, collection
                 yield from visit(member) if nested else [member]
 
         yield from visit(root)
         if root is self._work:
             for name in _BUNDLED_COLLECTIONS:
-                yield from visit_member(root, name, self._open(os.path.join(_RECIPES, name)), True)
+                yield from visit_member(
+                    root, name, self.open_entry(os.path.join(_RECIPES, name)), True
+                )
+
+    def readable(self, root: Entry, wanted: Sequence[Wanted], thorough: bool) -> Iterator[Entry]:
+        """The walk, as it is on disk now. One damaged entry does not stop every search."""
+        for entry in self.walk(root, wanted, thorough):
+            try:
+                entry.reload_if_changed()
+                entry.own_data()
+            except AxsError as error:
+                self.unreadable[entry] = error.message
+                self.reporter.warn(f"skipping {entry}: {error}")
+            else:
+                self.unreadable.pop(entry, None)
+                yield entry
+
+    def find_by_name(self, root: Entry, name: str, thorough: bool) -> Entry | None:
+        for entry in self.walk(root, [(name_term(name),)], thorough):
+            if entry.name == name:
+                entry.reload_if_changed()
+                return entry
+        return None
+
+    def find_entry(self, name: str, root: Entry | None = None) -> Entry | None:
+        """The first entry of that name. A hit trusts the index; a miss checks everything."""
+        root = root or self.work_collection()
+        return self.find_by_name(root, name, False) or self.find_by_name(root, name, True)
+
+    def reopened(self) -> Self:
+        """The same collection with nothing opened yet, for another thread."""
+        return type(self)(self.work_path, self.reporter)
 
     def settle_index(self) -> None:
         """After a change, do now what the next lookup would otherwise have to."""
@@ -152,22 +181,22 @@ class Store(Builtins):
             pass
 
     def forget_results(self) -> None:
-        self._memo = Memo()
+        self.memo = Memo()
         for entry in self._entries.values():
-            entry._forget_results()
+            entry.forget_results()
 
     def _member(self, collection: Entry, path: str) -> Entry | None:
         full_path = os.path.join(collection.directory, path)
         if os.sep in path or path[:1] == "." or os.path.islink(full_path):
             full_path = os.path.realpath(full_path)
-        return self._open(full_path) if os.path.exists(full_path) else None
+        return self.open_entry(full_path) if os.path.exists(full_path) else None
 
-    def _open(self, real_path: str) -> Entry:
+    def open_entry(self, real_path: str) -> Entry:
         if real_path not in self._entries:
             self._entries[real_path] = self._entry_class(self, real_path)
         return self._entries[real_path]
 
-    def _ensure_collection(self, path: str, contained_entries: Any) -> None:
+    def ensure_collection(self, path: str, contained_entries: Any) -> None:
         data_file = os.path.join(path, DATA_FILE)
         if not os.path.exists(data_file):
             from axs_core.store.locks import LOCK_FOLDER, FileLock
@@ -176,22 +205,22 @@ class Store(Builtins):
                 if not os.path.exists(data_file):
                     write_object(data_file, collection_data(contained_entries))
 
-    def _register(self, entry: Entry) -> None:
-        self._entries[str(entry._path)] = entry
+    def register(self, entry: Entry) -> None:
+        self._entries[str(entry.path)] = entry
 
-    def _forget(self, entry: Entry) -> None:
-        self._modified.discard(entry)
-        self._created.discard(entry)
-        if entry._path and self._entries.get(entry._path) is entry:
-            del self._entries[entry._path]
+    def unregister(self, entry: Entry) -> None:
+        self.modified.discard(entry)
+        self.created.discard(entry)
+        if entry.path and self._entries.get(entry.path) is entry:
+            del self._entries[entry.path]
 
-    def _is_part_of_axs(self, entry: Entry) -> bool:
+    def is_part_of_axs(self, entry: Entry) -> bool:
         return (entry.directory + os.sep).startswith(_RECIPES + os.sep)
 
-    def _new_record(self, action_name: str) -> Entry:
-        return self._record_for("kernel", action_name)
+    def new_record(self, action_name: str) -> Entry:
+        return self.record_for("kernel", action_name)
 
-    def _record_for(self, receiver_name: str, action_name: str) -> Entry:
+    def record_for(self, receiver_name: str, action_name: str) -> Entry:
         record = self.work_collection().attached_entry()
-        record._name_prefix = f"generated_by_{receiver_name}_on_{action_name}"
+        record.name_prefix = f"generated_by_{receiver_name}_on_{action_name}"
         return record

@@ -15,12 +15,14 @@ from axs_core.store.files import CODE_FILE, DATA_FILE, read_object, stamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-    from typing import Any
+    from collections.abc import Callable, Iterator, Mapping, Sequence
+    from typing import Any, Self, TypeVar
 
     from axs_core.language.receiver import Receiver
     from axs_core.store.entry import Entry
     from axs_core.store.store import Store
+
+    T = TypeVar("T")
 
 ENTRY_FORMAT = 1
 
@@ -30,31 +32,33 @@ class StoredEntry(Builtins):
         self, store: Store, path: str | None = None, data: dict[str, Any] | None = None
     ) -> None:
         super().__init__()
-        self._store = store
-        self._path = path
-        self._name = path and os.path.basename(path)
-        self._container: Entry | None = None
+        self.store = store
+        self.path = path
+        self.name = path and os.path.basename(path)
+        self.container: Entry | None = None
         self._data = data
-        self._data_stamp: str | None = None  # None until it has been read from, or put on, disk.
+        self.data_stamp: str | None = None  # None until it has been read from, or put on, disk.
         self._parent_list: Sequence[Receiver] | None = None
-        self._heirs: set[StoredEntry] = set()
+        self.heirs: set[StoredEntry] = set()
         self._code: Mapping[str, Any] | None = None
+        self._reading_values: Mapping[str, Any] = {}
+        self._derived: dict[Callable[[Any], Any], Any] = {}
 
     def __repr__(self) -> str:
-        return f"entry {self._name}" if self._name else "an unsaved entry"
+        return f"entry {self.name}" if self.name else "an unsaved entry"
 
     @property
     def directory(self) -> str:
-        if self._path is None:
+        if self.path is None:
             raise AxsError("this entry has no directory yet", "Save it first.")
-        return os.path.dirname(self._path) if self._is_bare_file() else self._path
+        return os.path.dirname(self.path) if self.is_bare_file() else self.path
 
     @built_in()
     def own_data(self) -> dict[str, Any]:
         """The entry's own data, unevaluated."""
         if self._data is None:
-            data_stamp, stored = stamp(self._data_file()), self._read()
-            self._data_stamp = data_stamp
+            data_stamp, stored = stamp(self.data_file()), self._read()
+            self.data_stamp = data_stamp
             self._adopt(stored)
         assert self._data is not None
         return self._data
@@ -62,17 +66,17 @@ class StoredEntry(Builtins):
     @built_in()
     def get_name(self) -> str | None:
         """The entry's name: its key in its collection, or else that of its directory."""
-        return self._name
+        return self.name
 
     @built_in()
     def get_kernel(self) -> Store:
         """The kernel, on which a command line starts."""
-        return self._store
+        return self.store
 
     @built_in()
     def get_container(self) -> Entry | None:
         """The collection in which the entry was found."""
-        return self._container
+        return self.container
 
     @built_in(injected=("file_name",))
     def get_path(self, file_name: str | list[str] | None = None) -> str:
@@ -103,30 +107,51 @@ class StoredEntry(Builtins):
         return path
 
     @property
-    def _is_modified(self) -> bool:
-        return self in self._store._modified
+    def is_modified(self) -> bool:
+        return self in self.store.modified
 
     @property
     def is_complete(self) -> bool:
         return bool(self.own_data().get("__completed", True))
 
-    def _is_bare_file(self) -> bool:
+    def is_bare_file(self) -> bool:
         return bool(
-            self._path and self._path[-5:].lower() == ".json" and not os.path.isdir(self._path)
+            self.path and self.path[-5:].lower() == ".json" and not os.path.isdir(self.path)
         )
 
-    def _data_file(self) -> str:
-        assert self._path is not None
-        return self._path if self._is_bare_file() else os.path.join(self._path, DATA_FILE)
+    def data_file(self) -> str:
+        assert self.path is not None
+        return self.path if self.is_bare_file() else os.path.join(self.path, DATA_FILE)
+
+    def derived(self, derive: Callable[[Self], T]) -> T:
+        """`derive(self)`, worked out once for as long as the entry's data stays the same."""
+        if derive not in self._derived:
+            value = derive(self)
+            self._derived[derive] = value
+        known: T = self._derived[derive]
+        return known
+
+    def read_with(self, values: dict[str, Any]) -> None:
+        """Stand these in for parameters, in this process, until the entry is asked for again."""
+        if values != self._reading_values:
+            self._reading_values = values
+            self.forget_results()
+
+    def _definitions(
+        self, name: str, overrides: Mapping[str, Any]
+    ) -> Iterator[tuple[Receiver | None, Any]]:
+        if name in self._reading_values:
+            overrides = {**self._reading_values, **overrides}
+        return super()._definitions(name, overrides)
 
     def _read(self) -> dict[str, Any]:
         try:
-            data = read_object(self._data_file())
+            data = read_object(self.data_file())
         except FileNotFoundError:
             return {}
         if data.get("__format", ENTRY_FORMAT) != ENTRY_FORMAT:
             raise AxsError(
-                f"{self._data_file()} is in format {data['__format']}, "
+                f"{self.data_file()} is in format {data['__format']}, "
                 f"and this axs reads format {ENTRY_FORMAT}",
                 "Upgrade axs.",
             )
@@ -140,42 +165,43 @@ class StoredEntry(Builtins):
             with without_overrides():
                 for key in edits:
                     apply_edit(data, key, stored[key], self)
-                    self._forget_results()
+                    self.forget_results()
                 if "_AFTER_DATA_LOADING" in data:
                     self["_AFTER_DATA_LOADING"]
         except BaseException:
             self._data = None
             raise
 
-    def _reload_if_changed(self) -> None:
-        if self._data is None or self._data_stamp is None or self._is_modified:
+    def reload_if_changed(self) -> None:
+        if self._data is None or self.data_stamp is None or self.is_modified:
             return
-        if not self._data_stamp or self._data_stamp != stamp(self._data_file()):
-            data_stamp, stored = stamp(self._data_file()), self._read()
-            self._data_stamp = data_stamp
+        if not self.data_stamp or self.data_stamp != stamp(self.data_file()):
+            data_stamp, stored = stamp(self.data_file()), self._read()
+            self.data_stamp = data_stamp
             if stored != self._data:
-                self._forget_results()
+                self.forget_results()
                 self._adopt(stored)
 
-    def _forget_results(self) -> None:
-        heirs, self._heirs = self._heirs, set()
-        self._memo = Memo()
+    def forget_results(self) -> None:
+        heirs, self.heirs = self.heirs, set()
+        self.memo = Memo()
+        self._derived = {}
         self._parent_list = None
         for heir in heirs:
-            heir._forget_results()
+            heir.forget_results()
 
     def _parents(self) -> Sequence[Receiver]:
         if self._parent_list is None:
             self.own_data()
             # A formula among the parents sees an orphan, and what it reads so is not kept.
-            self._parent_list, memo, self._memo = (), self._memo, Memo()
+            self._parent_list, memo, self.memo = (), self.memo, Memo()
             try:
                 self._parent_list = self._find_parents()
             except BaseException:
                 self._parent_list = None
                 raise
             finally:
-                self._memo = memo
+                self.memo = memo
         return self._parent_list
 
     def _find_parents(self) -> list[Receiver]:
@@ -188,7 +214,7 @@ class StoredEntry(Builtins):
         if not isinstance(parents, list):
             raise AxsError(f"_parent_entries of {self} must be a list of entries")
         # Results name theirs apart, so that tools which lack those entries can still open them.
-        parents += [self._store.byname(name) for name in data.get("__parents", ())]
+        parents += [self.store.find_entry(name) for name in data.get("__parents", ())]
         for parent in parents:
             if not isinstance(parent, StoredEntry):
                 wanted = data.get("_parent_entries") or data.get("__parents")
@@ -196,13 +222,13 @@ class StoredEntry(Builtins):
                     f"a parent of {self} was not found among {wanted}",
                     "Attach the collection that holds it.",
                 )
-            parent._heirs.add(self)
+            parent.heirs.add(self)
         return parents
 
-    def _functions(self) -> Mapping[str, Any]:
+    def functions(self) -> Mapping[str, Any]:
         if self._code is None:
             self._code = {}
-            if self._path and os.path.isfile(path := os.path.join(self._path, CODE_FILE)):
+            if self.path and os.path.isfile(path := os.path.join(self.path, CODE_FILE)):
                 try:
                     if "_BEFORE_CODE_LOADING" in self.own_data():
                         with without_overrides():
@@ -213,5 +239,5 @@ class StoredEntry(Builtins):
                     raise
         return self._code
 
-    def _new_record(self, action_name: str) -> Entry:
-        return self._store._record_for(self._name or "entry", action_name)
+    def new_record(self, action_name: str) -> Entry:
+        return self.store.record_for(self.name or "entry", action_name)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import FIXTURES, write
 
 from axs_core.errors import AxsError
-from axs_core.exchange.parcel import Parcel
+from axs_core.exchange.manifest import Manifest
 
 
 def states(rows):
@@ -109,9 +109,9 @@ def test_an_archive_cannot_write_outside(axs, there, make, name, file_name):
 
     def change(members):
         key = next(key for key in members if key.startswith("entries/"))
-        parcel = Parcel.decode(members.pop(key), key)
-        parcel.name, parcel.files = name, {file_name: parcel.files["text.bin"]}
-        members |= {parcel.key: parcel.encode(), "../../up": b"x"}
+        manifest = Manifest.decode(members.pop(key), key)
+        manifest.name, manifest.files = name, {file_name: manifest.files["text.bin"]}
+        members |= {manifest.key: manifest.encode(), "../../up": b"x"}
 
     rewrite(axs.home / "all.tar", change)
     assert "cannot be used" in there.fails("import", "../all.tar")
@@ -142,10 +142,14 @@ JSON = st.recursive(
 
 @given(st.sampled_from(["format", "name", "data", "files", "needs", "accompanies"]), JSON)
 def test_a_description_is_taken_whole_or_refused_in_words(field, value):
-    parcel = Parcel("a", {"tags": []}, {"f": {"sha256": "0" * 64, "size": 1, "mtime_ns": 1}})
-    content = json.dumps(json.loads(parcel.encode()) | {field: value}).encode()
+    manifest = Manifest("a", {"tags": []}, {"f": {"sha256": "0" * 64, "size": 1, "mtime_ns": 1}})
+    content = json.dumps(json.loads(manifest.encode()) | {field: value}).encode()
     try:
-        decoded = Parcel.decode(content, parcel.key)
+        decoded = Manifest.decode(content, manifest.key)
     except AxsError:
         return
-    assert (decoded.name, decoded.data, decoded.files) == (parcel.name, parcel.data, parcel.files)
+    assert (decoded.name, decoded.data, decoded.files) == (
+        manifest.name,
+        manifest.data,
+        manifest.files,
+    )

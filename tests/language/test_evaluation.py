@@ -2,8 +2,8 @@ import pytest
 from support import write
 
 from axs_core.errors import AxsError
+from axs_core.kernel import Kernel
 from axs_core.reporter import Reporter
-from axs_core.resolve.kernel import Kernel
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support import ROOT, write
 
 from axs_core.errors import AxsError
-from axs_core.resolve.recipe_file import RecipeReader
+from axs_core.recipe.reader import RecipeReader
 
 HEAD = "provides: thing\nrun: [a]\n"
 CLEAN = """\
@@ -144,7 +144,7 @@ def test_a_recipe_compiled_by_another_axs_is_read_again(axs):
     other = axs.home / "other"
     for folder in ("axs_core", "recipes"):
         shutil.copytree(ROOT / folder, other / folder, ignore=shutil.ignore_patterns("__pycache__"))
-    reader = other / "axs_core/resolve/recipe_file.py"
+    reader = other / "axs_core/recipe/reader.py"
     reader.write_text(reader.read_text().replace('"int", default=1)', '"int", default=9)'))
     axs.recipe("maker", "provides: thing")
     version = ("byname", "maker", ",", "dig", "_recipe.version")

@@ -8,9 +8,9 @@ import sys
 import pytest
 from support import write
 
+from axs_core.kernel import Kernel
 from axs_core.language.query import Query
 from axs_core.reporter import Reporter
-from axs_core.resolve.kernel import Kernel
 from axs_core.store.listing import collection_data
 
 VALUES = [0, 1, 1.0, True, "1", "a", "A", None, ["a"], 2.5]

@@ -16,7 +16,7 @@ def find_accuracy(__entry__: Any, accuracy_report: str | None = None) -> Any:
 
     if accuracy_report is None or None not in _inputs(__entry__):
         return __entry__.dig("score.accuracy_dict")
-    __entry__.get_kernel()._reporter.warn(
+    __entry__.get_kernel().reporter.warn(
         f"the dataset or tokenizer of {__entry__.get_name()} is not here, so these are the figures "
         f"that axs2mlperf stored; its token counts may be doubled, and mbxp too low. {_HOW_TO_GIVE}"
     )
@@ -39,7 +39,7 @@ def find_score(scored_task: str, __entry__: Any) -> Any:
 
 
 def read_performance(__entry__: Any) -> dict[str, Any]:
-    from axs_core.resolve.attempt import run_bundled
+    from axs_core.produce.classic.attempt import run_bundled
 
     request = {"detail_log": __entry__.get_path("mlperf_log_detail.txt")}
     return run_bundled(__entry__, "mlperf.read_performance", request)

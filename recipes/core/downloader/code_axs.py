@@ -29,7 +29,7 @@ def download(
 ) -> Any:
     """Fetch `url` into a new entry: by axs's own downloader, unless a tool is named."""
     from axs_core.errors import AxsError
-    from axs_core.resolve.attempt import run_bundled
+    from axs_core.produce.classic.attempt import run_bundled
 
     if ".." in _parts(file_path):
         __entry__.throw(f"file_path {file_path!r} leads outside the new entry")
@@ -45,7 +45,7 @@ def download(
         else:
             _fetch_with_tool(__entry__, url, target, entry.get_path(), md5)
     except AxsError as failure:
-        entry.get_kernel()._reporter.warn(f"{url} was not downloaded: {failure.message}")
+        entry.get_kernel().reporter.warn(f"{url} was not downloaded: {failure.message}")
         entry.remove()
         return None
     if uncompress_format:

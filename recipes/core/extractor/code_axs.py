@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 def extract(archive_path: str, __entry__: Any, strip_components: int | None = 0) -> Any:
     """Unpack an archive into a new entry. Its format is told from its content."""
     from axs_core.errors import AxsError
-    from axs_core.resolve.attempt import run_bundled
+    from axs_core.produce.classic.attempt import run_bundled
 
     entry = __entry__["stored_newborn_entry"]
     request = {
@@ -22,7 +22,7 @@ def extract(archive_path: str, __entry__: Any, strip_components: int | None = 0)
     try:
         run_bundled(__entry__, "fetch.classic", request)
     except AxsError as failure:
-        entry.get_kernel()._reporter.warn(f"{archive_path} was not extracted: {failure.message}")
+        entry.get_kernel().reporter.warn(f"{archive_path} was not extracted: {failure.message}")
         entry.remove()
         return None
     entry["file_name"] = __entry__["rel_result_path"]

@@ -17,8 +17,8 @@ def clone(
     """Clone `url`, by default KRAI's repository of that name, as the entry `repo_name`."""
     import shutil
 
-    from axs_core.resolve.attempt import run_bundled
-    from axs_core.resolve.credentials import public
+    from axs_core.produce.classic.attempt import run_bundled
+    from axs_core.recipe.credentials import redact
 
     name = str(repo_name or (url or "").rstrip("/").rpartition("/")[2].removesuffix(".git"))
     if not name or os.sep in name or name[0] == ".":
@@ -55,7 +55,7 @@ def clone(
     entry.own_data().setdefault("_parent_entries", [["^", "byname", parent] for parent in parents])
     entry["tags"] = list(dict.fromkeys([*entry.own_data().get("tags", []), *tags]))
     for key, value in values.items():
-        entry[key] = public(value)
+        entry[key] = redact(value)
     return entry.attach(work).save()
 
 
@@ -63,7 +63,7 @@ def git(git_command: str, *arguments: Any, __entry__: Any) -> int:
     """Run git in this entry's repository, as in `byname axs2mlperf , git status`."""
     import shlex
 
-    from axs_core.resolve.attempt import run_command
+    from axs_core.produce.classic.attempt import run_command
 
     words = ["git", "-C", __entry__.get_path(), *shlex.split(git_command), *arguments]
     return run_command(__entry__, words, None)[0]

@@ -24,7 +24,7 @@ def install(
     """Install `installable`, or else the named package, for `desired_python_version`."""
     import shlex
 
-    from axs_core.resolve.attempt import run_bundled
+    from axs_core.produce.classic.attempt import run_bundled
 
     def words(value: Any) -> list[str]:
         return (

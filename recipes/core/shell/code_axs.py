@@ -41,7 +41,7 @@ def run(
     """Run text through the shell, or a list directly. By default it gives the exit status."""
     from subprocess import PIPE
 
-    from axs_core.resolve.attempt import run_command
+    from axs_core.produce.classic.attempt import run_command
 
     stdout = PIPE if capture_output else 2 if errorize_output else None
     stderr = PIPE if capture_stderr else None

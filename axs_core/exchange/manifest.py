@@ -1,0 +1,95 @@
+"""One entry as it travels: its data, and a list of its files by checksum."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from axs_core.errors import AxsError
+from axs_core.language.values import is_call, is_escaped, nests_too_deep
+from axs_core.store.digests import MAX_FOLDER_FILES, text_digest
+from axs_core.store.files import CODE_FILE, DATA_FILE, RECIPE_FILE
+from axs_core.store.stored import ENTRY_FORMAT
+
+MANIFEST_FORMAT = 1
+MANIFESTS, BLOBS = "entries/", "blobs/"
+_NAME = r"\w[^/\0]{0,200}"
+
+
+@dataclass
+class Manifest:
+    name: str
+    data: dict[str, Any]
+    files: dict[str, dict[str, Any]]  # Each with its sha256, size, mtime_ns and executable.
+    is_listed: bool = False  # In the work collection itself, and not among its results.
+    needs: list[str] = field(default_factory=list)  # Keys of other manifests.
+    accompanies: str | None = None  # The key of one with which it goes wherever that goes.
+
+    @property
+    def key(self) -> str:
+        """The same wherever it is packed, so that nothing is sent twice."""
+        checksums = {name: file["sha256"] for name, file in self.files.items()}
+        digest = text_digest(json.dumps([self.data, checksums], sort_keys=True))
+        return f"{MANIFESTS}{self.name}.{digest[:16]}.json"
+
+    @property
+    def size(self) -> int:
+        return sum(file["size"] for file in self.files.values())
+
+    @property
+    def holds_code(self) -> bool:
+        """Whether merely looking at the entry could run something."""
+        hooks = [key for key in self.data if re.match(r"_(?!_)", key)]
+        if "contained_entries" in self.data or "collection" in str(self.data.get("tags")):
+            return True  # Its members could hold anything.
+        programs = {CODE_FILE, RECIPE_FILE} & self.files.keys()
+        return bool(hooks or programs) or not _is_inert(list(self.data.values()))
+
+    def encode(self) -> bytes:
+        return json.dumps({"format": MANIFEST_FORMAT, **asdict(self)}, indent=1).encode()
+
+    @classmethod
+    def decode(cls, content: bytes, key: str) -> Manifest:
+        """Nothing in it is trusted until it has passed here."""
+        try:
+            fields = json.loads(content)
+            formats = fields.pop("format"), fields["data"].get("__format", ENTRY_FORMAT)
+            if formats != (MANIFEST_FORMAT, ENTRY_FORMAT):
+                raise AxsError(f"{key} is in a later format", "Upgrade axs.")
+            manifest = cls(**fields)
+            fault = next(manifest.faults(), None) or (manifest.key != key and "it has been altered")
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            fault = "it is not a description of an entry"
+        if fault:
+            raise AxsError(f"{key} cannot be used: {fault}", "Export or push it again.")
+        return manifest
+
+    def faults(self) -> Iterator[str]:
+        if not re.fullmatch(_NAME, self.name):
+            yield f"{self.name!r} cannot be a folder's name"
+        if nests_too_deep(self.data) or len(self.files) > MAX_FOLDER_FILES:
+            yield "it is too large"
+        if not self.data.get("__completed", True):
+            yield "it was never finished"
+        if not all(isinstance(key, str) for key in [*self.needs, self.accompanies or ""]):
+            yield "its links to other entries are malformed"
+        for path, file in self.files.items():
+            parts = path.split("/")
+            if {"", ".", ".."} & set(parts) or "\0" in path or parts[0] == DATA_FILE:
+                yield f"its file {path!r} would lie outside it"
+            numbers = file["size"], file["mtime_ns"]
+            is_sound = all(type(number) is int and 0 <= number < 2**63 for number in numbers)
+            if not (is_sound and re.fullmatch(r"[0-9a-f]{64}", file["sha256"])):
+                yield f"its file {path!r} has no proper size and checksum"
+
+
+def _is_inert(value: Any) -> bool:
+    if is_escaped(value):
+        return True
+    if is_call(value):  # A result finds its inputs so.
+        return value[:2] == ["^^", "get_path"] and _is_inert(value[2:])
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return all(map(_is_inert, items))

@@ -1,0 +1,173 @@
+"""The kernel and its entries: the store, plus the actions that search and produce."""
+
+from __future__ import annotations
+
+import os
+
+from axs_core import __version__
+from axs_core.errors import AxsError, NoAnswer, UsageError, did_you_mean
+from axs_core.language.actions import built_in, none_if_no_answer
+from axs_core.language.builtins import Builtins
+from axs_core.language.query import Condition, Query
+from axs_core.language.scope import scope_of
+from axs_core.produce.producer import find_or_produce, resolve
+from axs_core.recipe.recipe import entry_data, load_spec, recipe_of
+from axs_core.resolve.answers import matches
+from axs_core.store.entry import Entry
+from axs_core.store.files import RECIPE_FILE
+from axs_core.store.store import Store
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Searches(Builtins):
+    """The actions of a collection. On the kernel they search the work collection."""
+
+    def _search_root(self) -> Entry:
+        raise NotImplementedError
+
+    @none_if_no_answer
+    @built_in()
+    def byname(self, entry_name: str) -> Entry:
+        """The first entry of that name.
+
+        axs byname model_mixtral_recipe , get summary
+        """
+        root = self._search_root()
+        if (entry := root.store.find_entry(str(entry_name), root)) is None:
+            raise _NoSuchEntry(root, str(entry_name))
+        return entry
+
+    @none_if_no_answer
+    @built_in()
+    def byquery(
+        self,
+        query: Any,
+        produce_if_not_found: Any = True,
+        parent_recursion: bool = False,
+        fresh: bool = False,
+    ) -> Entry | None:
+        """The entry that answers the query, made now if there is none.
+
+        `---` after the query only looks. `--fresh+` makes a new entry and keeps the old one.
+
+        axs byquery downloaded,checkpoint,model_name=mixtral ---
+        """
+        return self._answer(query, produce_if_not_found, parent_recursion, fresh)
+
+    def _answer(self, query: Any, produce: Any, inherited: bool, fresh: bool) -> Entry | None:
+        if isinstance(produce, str):
+            raise UsageError(
+                f"byquery takes one query, and was also given {produce!r}",
+                "Write the query without spaces, or quote it. Put a space on each side of the "
+                "comma that starts the next step.",
+            )
+        return resolve(self._search_root(), Query.parse(query), produce, inherited, fresh)
+
+    @built_in()
+    def byqueries(self, *queries: Any) -> list[Entry | None]:
+        """`byquery` of each query."""
+        return [self.byquery(query) for query in queries]
+
+    @built_in()
+    def all_byquery(
+        self,
+        query: Any,
+        pipeline: list[Any] | None = None,
+        template: str | None = None,
+        parent_recursion: bool = False,
+    ) -> Any:
+        """Every entry that passes the query as a plain filter. Never makes anything.
+
+        axs all_byquery collection '--template=#{collection_name}#'
+        """
+        found = list(matches(self._search_root(), Query.parse(query), True, parent_recursion))
+        if pipeline is not None:
+            return [entry.execute(pipeline) for entry in found]
+        if template is not None:
+            return "\n".join(str(entry.substitute(template)) for entry in found)
+        return found
+
+
+class KernelEntry(Entry, Searches):
+    @built_in()
+    def run(self, fresh: bool = False) -> Entry:
+        """On a recipe: its result for the parameters given as options, found or made."""
+        if not self.is_recipe:
+            raise UsageError(f"{self} has no action run", "It is not a recipe.")
+        given = [name for name in scope_of(self).overrides if name not in ("tags", "__query")]
+        conditions = [Condition(name, "=", self[name]) for name in given]
+        return find_or_produce(recipe_of(self), conditions, self.get_kernel(), fresh)
+
+    def _refuse_removal(self) -> None:
+        from axs_core.produce.chain import lock_of
+        from axs_core.store.locks import is_held
+
+        super()._refuse_removal()
+        try:
+            is_running = (
+                "__format" in self.own_data() and not self.is_complete and is_held(lock_of(self))
+            )
+        except AxsError:
+            return  # An entry that cannot be read must still be removable.
+        if is_running:
+            raise AxsError(f"{self} is being made", "Stop its program first, or add --force+.")
+
+    def _search_root(self) -> Entry:
+        if self is not self.store.work_collection() and not self.is_collection:
+            raise UsageError(
+                f"{self} is not a collection, so it cannot be searched",
+                "To start again from the kernel, separate the steps with two commas: , ,",
+            )
+        return self
+
+    def _read(self) -> dict[str, Any]:
+        data = super()._read()
+        if self.is_bare_file() or not os.path.isfile(os.path.join(self.directory, RECIPE_FILE)):
+            return data
+        return data | entry_data(load_spec(self.directory, self.store))
+
+
+class Kernel(Searches, Store):
+    _entry_class = KernelEntry
+
+    @built_in()
+    def version(self) -> str:
+        """The version of axs."""
+        return __version__
+
+    @built_in()
+    def python_path(self) -> str:
+        """The Python interpreter that runs axs."""
+        import sys
+
+        return sys.executable
+
+    @built_in()
+    def kernel_python_major_dot_minor(self) -> str:
+        """The version of that interpreter, such as 3.11."""
+        import sys
+
+        return f"{sys.version_info.major}.{sys.version_info.minor}"
+
+    def _search_root(self) -> Entry:
+        return self.work_collection()
+
+
+class _NoSuchEntry(NoAnswer):
+    """The suggestion needs every name, so it is worked out only if shown."""
+
+    def __init__(self, root: Entry, name: str) -> None:
+        self.message = f"no entry is named {name}"
+        self._root = root
+        self._name = name
+
+    @property
+    def hint(self) -> str:  # type: ignore[override]
+        from itertools import islice
+
+        entries = islice(self._root.get_kernel().walk(self._root, thorough=False), 2000)
+        names = [str(entry.get_name()) for entry in entries]
+        return did_you_mean(self._name, names) or "`axs list` and `axs recipes` show the names."

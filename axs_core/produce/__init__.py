@@ -1,0 +1,1 @@
+"""Making a result: its needs, its program, and the commit."""

@@ -1,0 +1,92 @@
+"""The productions that led to this one, in this process and in those that started it."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from axs_core.errors import AxsError, Missing
+from axs_core.language.expressions import evaluate
+from axs_core.language.query import Query
+from axs_core.language.scope import from_scratch, setting
+from axs_core.resolve.provenance import provenance_of
+from axs_core.store.digests import text_digest
+from axs_core.store.entry import Entry
+from axs_core.store.locks import LOCK_FOLDER, FileLock, node_local_mount
+from axs_core.store.store import Store
+
+MAX_DEPTH = 50
+CHAIN_VARIABLE = "AXS_PRODUCTION_CHAIN"
+IN_USE = "in-use"  # The lock that productions share, and that `gc` needs to itself.
+
+Link = tuple[str, str]  # An identity, and the query that it is shown as.
+_chain: ContextVar[tuple[Link, ...] | None] = ContextVar("chain", default=None)
+
+
+def current_chain() -> tuple[Link, ...]:
+    chain = _chain.get()
+    if chain is None:
+        return tuple((key, query) for key, query in json.loads(os.getenv(CHAIN_VARIABLE) or "[]"))
+    return chain
+
+
+def is_inside_a_program() -> bool:
+    """Whether a recipe's program started this process."""
+    return bool(os.getenv(CHAIN_VARIABLE))
+
+
+@contextmanager
+def producing(store: Store, identity: str, query: str) -> Iterator[None]:
+    chain, key = current_chain(), f"{store.work_path}:{identity}"
+    keys = [known for known, _ in chain]
+    if key in keys or len(chain) >= MAX_DEPTH:
+        loop = chain[keys.index(key) :] if key in keys else chain[-3:]
+        cause = "needs itself" if key in keys else f"is more than {MAX_DEPTH} productions deep"
+        steps = "\n  needs ".join([*(shown for _, shown in loop), query])
+        raise AxsError(f"{query} {cause}:\n  {steps}", "Change one of these recipes.")
+    try:
+        with (
+            FileLock(lock_path(store, IN_USE), shared=True),
+            setting(_chain, (*chain, (key, query[:500]))),
+            from_scratch(),
+        ):
+            yield
+    except Missing as missing:
+        # Left as it is, this would only make the formula that asked look undefined.
+        raise AxsError(f"cannot make {query}: {missing.message}", missing.hint) from None
+
+
+def is_requested() -> bool:
+    """Whether a user asked for the production now under way, so that `gc` leaves it alone."""
+    return len(current_chain()) == 1
+
+
+def producer_lock(store: Store, identity: str, query: str) -> FileLock:
+    """Held by the one process that is making this identity."""
+    if mount := node_local_mount(store.work_path):
+        store.reporter.warn(
+            f"locks on {mount} do not reach other nodes, so two nodes could make one entry at once"
+        )
+    return FileLock(
+        lock_path(store, identity),
+        lambda holder: store.reporter.note(f"waiting for {holder}, which is making {query}"),
+    )
+
+
+def lock_path(store: Store, identity: str) -> str:
+    return os.path.join(store.work_path, LOCK_FOLDER, identity[:32])
+
+
+def classic_identity(query: Query) -> str:
+    return text_digest(repr(sorted({repr((c.key, c.op, c.value)) for c in query})))
+
+
+def lock_of(entry: Entry) -> str:
+    """The lock that is held while this entry is being made."""
+    if record := provenance_of(entry):
+        return lock_path(entry.store, record["identity"])
+    made_for = Query.parse(evaluate(entry.own_data().get("__query"), entry))
+    return lock_path(entry.store, classic_identity(made_for))

@@ -1,0 +1,1 @@
+"""Making an entry by a rule that is written for KRAI's axs."""

@@ -1,0 +1,118 @@
+"""One run of a classic rule, as the commands that it starts see it."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from axs_core.errors import AxsError
+from axs_core.language.expressions import evaluate
+from axs_core.language.query import Query
+from axs_core.produce.chain import CHAIN_VARIABLE, current_chain
+from axs_core.produce.classic.shell_text import refuse_values_as_code
+from axs_core.produce.program import Program, supervised
+from axs_core.recipe.credentials import Scrubber, is_secret_name
+from axs_core.store.locks import FileLock
+from axs_core.store.store import BUNDLE
+from axs_core.store.stored import StoredEntry
+
+
+def _noticing(name: str) -> Callable[..., Any]:
+    def method(self: FailedStatus, *others: Any) -> Any:
+        self.was_looked_at = True
+        return getattr(int, name)(self, *others)
+
+    return method
+
+
+class FailedStatus(int):
+    """To the language a failed command is just a number. This one knows if anyone tested it."""
+
+    command = ""
+    was_looked_at = False
+
+    __eq__, __ne__, __bool__ = _noticing("__eq__"), _noticing("__ne__"), _noticing("__bool__")
+    __lt__, __le__ = _noticing("__lt__"), _noticing("__le__")
+    __gt__, __ge__ = _noticing("__gt__"), _noticing("__ge__")
+    __hash__ = int.__hash__
+
+
+@dataclass
+class Attempt:
+    queries: tuple[Query, ...]  # Its own, after those of the attempts that need it.
+    locks: list[FileLock]
+    failures: list[FailedStatus] = field(default_factory=list)
+
+    def refuse_dropped_failures(self) -> None:
+        for failure in self.failures:
+            if not failure.was_looked_at:
+                status = int(failure)
+                how = f"with exit status {status}" if status > 0 else f"by signal {-status}"
+                raise AxsError(
+                    f"this command failed {how}: {failure.command}",
+                    "Nothing was cached, so asking again retries.",
+                )
+
+
+current_attempt: ContextVar[Attempt | None] = ContextVar("attempt", default=None)
+
+
+def run_command(
+    entry: StoredEntry, command: str | list[Any], env: dict[str, Any] | None, **options: Any
+) -> tuple[int, str, str]:
+    """Text goes through the shell, and a list does not. Returns the status, stdout and stderr."""
+    attempt = current_attempt.get() or Attempt((), [])
+    queries = [*attempt.queries, Query.parse(evaluate(entry.own_data().get("__query"), entry))]
+    if isinstance(command, str):
+        refuse_values_as_code(command, queries)
+    argv = ["/bin/sh", "-c", command] if isinstance(command, str) else [str(w) for w in command]
+    scrub = Scrubber(str(v) for q in queries for k, v in q.values.items() if is_secret_name(k))
+    shown = scrub(command if isinstance(command, str) else shlex.join(argv))
+    entry.store.reporter.note(f"running {shown}")
+
+    variables = {name: str(value) for name, value in (os.environ if env is None else env).items()}
+    if chain := current_chain():
+        variables[CHAIN_VARIABLE] = json.dumps(chain)
+    sys.stdout.flush()
+    descriptors = [lock.descriptor for lock in attempt.locks]
+    try:
+        child = subprocess.Popen(argv, env=variables, pass_fds=descriptors, **options)
+    except OSError as error:
+        raise AxsError(f"cannot run {shown}: {error}") from None
+    with supervised(child):
+        stdout, stderr = (
+            text.decode(errors="replace") if text else "" for text in child.communicate()
+        )
+    if child.returncode == 0:
+        return 0, stdout, stderr
+    status = FailedStatus(child.returncode)
+    status.command = shown
+    attempt.failures.append(status)
+    return status, stdout, stderr
+
+
+def run_bundled(entry: StoredEntry, module: str, request: dict[str, Any]) -> dict[str, Any]:
+    """Have one of the programs that come with axs do a core entry's work. Returns its result."""
+    attempt = current_attempt.get() or Attempt((), [])
+    argv = [sys.executable, os.path.join(BUNDLE, "programs"), module]
+    with tempfile.TemporaryDirectory() as scratch:
+        with open(os.path.join(scratch, "request.json"), "w", encoding="utf-8") as file:
+            json.dump(request, file)
+        with open(os.path.join(scratch, "log"), "w", encoding="utf-8") as log:
+            program = Program(str(entry.get_name()), argv, scratch, os.environ, Scrubber(()))
+            try:
+                program.run(log, attempt.locks, entry.store.reporter)
+            except AxsError as failure:
+                failure.hint = ""  # It names a log that is about to go.
+                raise
+        with open(os.path.join(scratch, "result.json"), "rb") as file:
+            result: dict[str, Any] = json.load(file)
+    return result

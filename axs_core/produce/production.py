@@ -1,0 +1,169 @@
+"""Makes a recipe's result: check, meet the needs, lock, look again, run, commit."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from axs_core.errors import AxsError, NoAnswer, ProgramFailed
+from axs_core.language.query import Query
+from axs_core.produce.chain import is_requested, producer_lock, producing
+from axs_core.produce.interpreter import Interpreter, environment_query, interpreter_for
+from axs_core.produce.invocation import Invocation
+from axs_core.produce.needs import Maker, Needs
+from axs_core.produce.result import REQUEST_FILE, RESULT_FILE, Result
+from axs_core.produce.workspace import claim_directory, keep, move_into, results_collection
+from axs_core.recipe.request import Request
+from axs_core.recipe.templates import fill
+from axs_core.reporter import format_duration
+from axs_core.resolve.answers import ExactSearch
+from axs_core.resolve.notices import announce_answer
+from axs_core.resolve.provenance import provenance_of
+from axs_core.store.files import DATA_FILE, cannot_write, write_object
+from axs_core.store.locks import FileLock
+
+if TYPE_CHECKING:
+    from axs_core.store.entry import Entry
+
+
+class Production:
+    """Creating one refuses a request that cannot be made, before anything is fetched."""
+
+    def __init__(self, request: Request, make: Maker) -> None:
+        request.refuse_if_unmakeable()
+        self._request = request
+        self._store = store = request.store
+        self._make = make
+        self._interpreter = Interpreter()
+        self.needs = Needs(request, make)
+        self._invocation = Invocation(request, self.needs)
+        #: What the recipe's check has to say about these parameters.
+        self.effective_settings = self._invocation.check()
+        for name in request.recipe.spec["parents"]:
+            if store.find_entry(name) is None:
+                raise AxsError(f"{request.recipe.name} names the parent {name}, which is no entry")
+
+    def make(self, fresh: bool) -> Entry:
+        identity, shown = self._request.identity(), str(self._request.query)
+        with producing(self._store, identity, shown):
+            self._meet_needs()  # Before the lock, so no one waits for a lock while holding another.
+            with producer_lock(self._store, identity, shown) as lock:
+                entry = (None if fresh else self._look_again(lock)) or self._build(identity, lock)
+        if fresh and (provenance_of(entry) or {}).get("dependencies"):
+            self._store.reporter.note("--fresh+ reused what this is made from; `why` lists that")
+        announce_answer(entry, self._request.query, is_exact=True)
+        return entry
+
+    def prepare(self) -> dict[str, Entry]:
+        """Make the dependencies only, and return them by name."""
+        with producing(self._store, self._request.key, str(self._request.query)):
+            self._meet_needs()
+        entries = {name: need and need.entry for name, need in self.needs.met.items()}
+        entries = {"python": self._interpreter.entry, **entries}
+        prepared = {name: entry for name, entry in entries.items() if entry}
+        for entry in prepared.values():
+            keep(entry)
+        return prepared
+
+    def first_needs(self) -> dict[str, Query]:
+        """The queries that wait for no other need. `python` stands for the requirements."""
+        requirements = self._request.recipe.spec["requirements"]
+        python = {"python": environment_query(requirements)} if requirements else {}
+        return python | next(self.needs.waves(), {})
+
+    def meet_one(self, name: str) -> None:
+        """Make one of those."""
+        with producing(self._store, self._request.key, str(self._request.query)):
+            if name == "python":
+                interpreter_for(self._request, self._make)
+            else:
+                self.needs.resolve_all({name: self.first_needs()[name]})
+
+    def adopt(self, path: str) -> Entry:
+        """Register the user's own file or folder as the result."""
+        recipe = self._request.recipe
+        if recipe.spec["adopt"] is None:
+            raise AxsError(f"cannot adopt {path}: {recipe.name} has no way to check such files")
+        if not (recipe.spec["adopt"] or recipe.spec["outputs"]):
+            self._store.reporter.warn(f"{recipe.name} has no check, so {path} is taken on trust")
+        if not os.path.exists(path):
+            raise AxsError(f"cannot adopt {path}: there is no such file or folder")
+        results = results_collection(self._store).directory
+        if os.path.commonpath([os.path.realpath(path), results]) in (results, path):
+            raise AxsError(f"cannot adopt {path}: it overlaps {results}, where axs deletes things")
+        if missing := [n for n in self._invocation.outputs() if not os.path.exists(f"{path}/{n}")]:
+            raise AxsError(f"cannot adopt {path}: it lacks {', '.join(missing)}")
+
+        identity, shown = self._request.identity(), str(self._request.query)
+        with (
+            producing(self._store, identity, shown),
+            producer_lock(self._store, identity, shown) as lock,
+        ):
+            entry = self._look_again(lock)
+            is_adopted = entry and (provenance_of(entry) or {}).get("adopted")
+            if entry and is_adopted and entry.call("get_path") == path:
+                return entry
+            return self._build(identity, lock, adopted=path)
+
+    def _classic_name(self) -> str:
+        def last_part(name: str) -> str:
+            return os.path.basename(str(self.needs.lookup(name)))
+
+        return fill(self._request.recipe.spec["classic_name"] or "", last_part)
+
+    def _meet_needs(self) -> None:
+        self._interpreter = interpreter_for(self._request, self._make)
+        self.needs.python = self._interpreter.path
+        self.needs.meet()
+
+    def _look_again(self, lock: FileLock) -> Entry | None:
+        """Someone may have finished it while we waited."""
+        search = ExactSearch(self._store.work_collection(), self._request)
+        return search.thorough() if lock.was_held_before else None
+
+    def _build(self, identity: str, lock: FileLock, adopted: str | None = None) -> Entry:
+        request, reporter, started = self._request, self._store.reporter, time.monotonic()
+        results = results_collection(self._store)
+        argv = self._invocation.argv("adopt" if adopted else "run")
+        reporter.note(f"{'checking' if adopted else 'making'} {adopted or request.portable_query}")
+        directory = results.directory
+        try:
+            resume = request.is_on("resumable") and not adopted
+            directory = claim_directory(results, request, identity, resume)
+            result = Result(
+                request,
+                identity,
+                directory,
+                self._interpreter,
+                self.needs.met,
+                is_requested(),
+                adopted,
+            )
+            write_object(os.path.join(directory, DATA_FILE), result.unfinished())
+            described = self._invocation.request_data() | ({"adopted": adopted} if adopted else {})
+            write_object(os.path.join(directory, REQUEST_FILE), described)
+            with suppress(FileNotFoundError):
+                os.unlink(os.path.join(directory, RESULT_FILE))  # A resumed attempt's is not ours.
+            if argv:
+                self._invocation.run(argv, directory, lock)
+            if request.recipe.spec["classic_name"] and not adopted:
+                results = self._store.work_collection()
+                directory = move_into(results, directory, self._classic_name())
+                result.moved_to(directory)
+            finished = result.finished(self._invocation.outputs(), self._invocation.scrub)
+            write_object(os.path.join(directory, DATA_FILE), finished)
+        except ProgramFailed as failure:
+            if request.recipe.spec["classic_name"]:
+                raise NoAnswer(failure.message, failure.hint) from None  # As its classic rule does.
+            raise
+        except OSError as error:
+            raise cannot_write(error.filename or directory, error) from None
+        self._store.index.invalidate(results.directory, os.path.basename(directory))
+
+        entry = self._store.open_entry(directory)
+        entry.container = results
+        entry.reload_if_changed()
+        reporter.note(f"made {entry.get_name()} in {format_duration(time.monotonic() - started)}")
+        return entry

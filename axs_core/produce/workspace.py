@@ -1,0 +1,100 @@
+"""The directory in which a result is built."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from contextlib import suppress
+from itertools import count
+from typing import TYPE_CHECKING
+
+from axs_core.errors import AxsError
+from axs_core.recipe.request import Request
+from axs_core.store.files import DATA_FILE, read_object, write_object
+
+if TYPE_CHECKING:
+    from axs_core.store.entry import Entry
+    from axs_core.store.store import Store
+
+RESULTS = "results"
+FAILED_FOLDER = ".failed"
+REPRODUCTIONS_FOLDER, INCOMING_FOLDER, JOBS_FOLDER = ".reproductions", ".incoming", ".jobs"
+_SLUG_LENGTH = 52
+
+
+def results_collection(store: Store) -> Entry:
+    """Indexed by its folders, so that no list grows with the results."""
+    path = os.path.join(store.work_path, RESULTS)
+    store.ensure_collection(path, "auto")
+    results = store.open_entry(os.path.realpath(path))
+    if not results.is_collection or results.own_data().get("contained_entries") != "auto":
+        raise AxsError(
+            f"{path} is not the collection of results that axs keeps there",
+            "Give that entry another name.",
+        )
+    results.name = RESULTS
+    if store.find_by_name(store.work_collection(), RESULTS, False) is not results:
+        results.attach()
+    return results
+
+
+def claim_directory(results: Entry, request: Request, identity: str, resume: bool) -> str:
+    """A directory that holds no finished entry. Call it with the identity's lock held."""
+    base = os.path.join(results.directory, f"{_slug(request)}-{identity[:10]}")
+    for number in count(1):
+        directory = base if number == 1 else f"{base}-{number}"
+        if not _is_finished(directory):
+            break
+    if os.path.isdir(directory) and not resume:
+        # The last failed attempt is set aside whole: it may hold the logs of several days.
+        kept = os.path.join(results.directory, FAILED_FOLDER, os.path.basename(directory))
+        shutil.rmtree(kept, ignore_errors=True)
+        os.makedirs(os.path.dirname(kept), exist_ok=True)
+        os.rename(directory, kept)
+    os.makedirs(directory, exist_ok=True)
+    return directory
+
+
+def keep(entry: Entry) -> None:
+    """Mark a dependency as asked for, so that `gc` leaves it. The entry itself does not change."""
+    write_object(kept_marker(entry), {})
+
+
+def kept_marker(entry: Entry) -> str:
+    return os.path.join(entry.store.work_path, ".kept", str(entry.get_name()))
+
+
+def move_into(collection: Entry, directory: str, name: str) -> str:
+    """Give an unfinished result the name and place that scripts written for KRAI's axs expect."""
+    for number in count(1):
+        target = os.path.join(collection.directory, name if number == 1 else f"{name}-{number}")
+        with suppress(FileExistsError):
+            os.mkdir(target)
+            break
+    os.rename(directory, target)
+    collection.store.open_entry(target).attach(collection)
+    return target
+
+
+def _is_finished(directory: str) -> bool:
+    try:
+        return bool(read_object(os.path.join(directory, DATA_FILE)).get("__completed", True))
+    except FileNotFoundError:
+        return False
+    except AxsError:
+        return True  # Damaged, and so for its owner to repair or remove.
+
+
+def _slug(request: Request) -> str:
+    """The recipe's name, then as many of the telling values as fit."""
+    slug = request.recipe.name.removesuffix("_recipe")
+    for name, value in request.settings.items():
+        parameter = request.recipe.parameters[name]
+        word = name if value is True else str(value).rstrip("/").rpartition("/")[2]
+        is_telling = not isinstance(value, list) and (
+            parameter.choices or value != parameter.default
+        )
+        if is_telling and len(slug) + len(word) < _SLUG_LENGTH:
+            slug += f"-{word}"
+    return re.sub(r"[^a-z0-9_.]+", "-", slug.lower())[:_SLUG_LENGTH].strip("-.") or "result"

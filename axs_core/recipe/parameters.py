@@ -1,0 +1,137 @@
+"""A recipe's parameters, and how text becomes a value of the declared type."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from axs_core.errors import UsageError, did_you_mean
+from axs_core.language.query import Condition, literal_text, split_unquoted
+from axs_core.language.values import coerce, unquote
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from axs_core.recipe.spec import ParameterSpec
+
+TYPES = ["str", "int", "float", "bool", "path", "list"]
+BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
+    ("false", "no", "off", "0"), False
+)
+_EXPECTED = {
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "path": "a path",
+    "str": "text",
+    "list": "a list",
+}
+
+
+class Parameter:
+    """docs/recipes.md describes each field."""
+
+    def __init__(self, name: str, spec: ParameterSpec) -> None:
+        self.name = name
+        self.type: str = spec.get("type", "str")
+        self.help: str = spec.get("help", "")
+        self.default: Any = spec.get("default")
+        self.choices: list[Any] = spec.get("choices", [])
+        self.aliases: dict[str, Any] = spec.get("aliases", {})
+        self.minimum: float | None = spec.get("min")
+        self.or_name: bool = spec.get("or_name", False)
+        self.detected: bool = spec.get("detected", False)
+        self.secret: bool = spec.get("secret", False)
+        self.when_read: bool = spec.get("when_read", False)
+        self.pinned_by: str | None = spec.get("pinned_by")
+        self.identity: bool = spec.get("identity", True) and not (self.secret or self.when_read)
+        self.required = "default" not in spec and not self.detected
+
+    def value_in(self, condition: Condition) -> Any:
+        """The value that a condition gives or compares with, read from what was typed."""
+        if condition.op == ":=" and self.type == "list" and condition.text is not None:
+            return self.convert([list_item(item) for item in split_unquoted(condition.text, ":")])
+        if condition.op in ("=", "===", "?=", "!=", "!==") and condition.text is not None:
+            return self.convert(literal_text(condition))
+        return self.convert(condition.value)
+
+    def convert(self, value: Any) -> Any:
+        if value is None and self.default is None and not self.required:
+            return None
+        if isinstance(value, str):
+            value = {k.casefold(): v for k, v in self.aliases.items()}.get(value.casefold(), value)
+        converted = self._as_type(value)
+        if converted is None:
+            raise self._refusal(value, f"must be {_EXPECTED[self.type]}")
+        if self.minimum is not None and converted < self.minimum:
+            raise self._refusal(value, f"must be at least {self.minimum:g}")
+        if not self.choices or converted in self.choices:
+            return converted
+        for choice in self.choices:
+            if str(choice).casefold() == str(converted).casefold():
+                return choice
+        names = [str(choice) for choice in self.choices]
+        raise self._refusal(
+            value, f"must be one of {', '.join(names)}", did_you_mean(str(value), names)
+        )
+
+    def _as_type(self, value: Any) -> Any:
+        if self.type == "list":
+            return [list_item(value)] if isinstance(value, str) else _only(list, value)
+        if self.type == "bool":
+            return BOOLEANS.get(str(value).casefold())
+        if isinstance(value, bool) or not isinstance(value, str | int | float):
+            return None
+        if "\0" in str(value):
+            return None  # No argument list can carry it.
+        if self.type == "str":
+            return str(value)
+        if self.type == "path":
+            return self._as_path(str(value)) if value != "" else None
+        number = coerce(str(value).strip())
+        if isinstance(number, str) or abs(number) > 1e300:
+            return None
+        if self.type == "float":
+            return float(number)
+        return int(number) if number == int(number) else None
+
+    def _as_path(self, text: str) -> str:
+        if re.match(r"\w+://", text):
+            raise self._refusal(text, "must be a local path", "`downloaded,url=...` fetches a URL.")
+        path = os.path.expanduser(text)
+        if (
+            self.or_name
+            and not os.path.exists(path)
+            and re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", text)
+        ):
+            return text
+        if os.path.isdir(path):
+            return os.path.realpath(path)
+        # A link to a file keeps its own name, by which programs may tell its format.
+        folder, name = os.path.split(path)
+        return os.path.join(os.path.realpath(folder), name)
+
+    def _refusal(self, value: Any, requirement: str, hint: str = "") -> UsageError:
+        shown = "its value" if self.secret else f"{value!r:.200}"
+        return UsageError(f"{self.name} {requirement}, not {shown}", hint)
+
+
+def list_item(text: str) -> Any:
+    """A number if that loses nothing: 3 and 2.5 are numbers, while 3.10 and 007 stay text."""
+    number = coerce(text)
+    return number if str(number) == text else unquote(text)
+
+
+def _only(kind: type, value: Any) -> Any:
+    return value if isinstance(value, kind) else None
+
+
+def in_spelling_of(fixed_values: dict[str, Any], condition: Condition) -> Condition:
+    """A recipe's fixed value is recognised in any letter case."""
+    fixed = fixed_values.get(condition.key)
+    if condition.op in ("=", "===") and isinstance(fixed, str):
+        typed = condition.value if isinstance(condition.value, str) else condition.text
+        if typed is not None and typed.casefold() == fixed.casefold():
+            return Condition(condition.key, "=", fixed)
+    return condition

@@ -1,0 +1,32 @@
+"""A collection in which a lock is reproduced holds its downloads and packages to that lock."""
+
+from __future__ import annotations
+
+import os
+
+from axs_core.store.files import read_object
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from axs_core.store.store import Store
+
+PINS_FILE = ".pins.json"
+
+
+def pinned_values(store: Store, recipe: str, values: dict[str, Any]) -> dict[str, Any]:
+    """What stands in for a value that moves, as a commit does for a branch."""
+    for pin in _read(store).get("entries", ()):
+        if pin["recipe"] == recipe and pin["parameters"].items() <= values.items():
+            return dict(pin["pinned"])
+    return {}
+
+
+def pinned_packages(store: Store) -> dict[str, str]:
+    return dict(_read(store).get("packages", {}))
+
+
+def _read(store: Store) -> dict[str, Any]:
+    path = os.path.join(store.work_path, PINS_FILE)
+    return read_object(path) if os.path.exists(path) else {}

@@ -1,0 +1,270 @@
+"""Reads a `recipe.yaml` into plain data, refusing each mistake with its file and line."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Final
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from axs_core.errors import UsageError, did_you_mean
+from axs_core.language.query import TAG, Query
+from axs_core.recipe.credentials import is_secret_name
+from axs_core.recipe.parameters import TYPES, Parameter, list_item
+from axs_core.recipe.spec import NeedCase, ParameterSpec, RecipeSpec
+from axs_core.recipe.templates import BUILT_IN_NAMES, placeholders
+from axs_core.store.files import stamp
+from axs_core.store.yaml_nodes import Node, read_yaml
+
+_KEYS = (
+    *("summary", "provides", "version", "include", "parameters", "needs", "requirements"),
+    *("check", "run", "adopt", "outputs", "parents", "exclusive", "resumable", "download_size"),
+    "classic_name",
+)
+_PARAMETER_FLAGS: Final = ("identity", "detected", "secret", "or_name", "when_read")
+_PARAMETER_KEYS = (
+    "type",
+    "help",
+    "default",
+    "choices",
+    "aliases",
+    "min",
+    "pinned_by",
+    *_PARAMETER_FLAGS,
+)
+_RESERVED_NAMES = (*BUILT_IN_NAMES, "tags", "label", "adopted")
+
+
+class RecipeReader:
+    """`stamps` lists every file that was opened, whether or not reading succeeded."""
+
+    def __init__(self) -> None:
+        self.stamps: dict[str, str] = {}
+
+    def read(self, path: str) -> RecipeSpec:
+        fields = self._fields(path, ())
+        for key in ("provides", "run"):
+            if key not in fields:
+                raise Node(None, path, 1).error(f"the recipe has no `{key}`", "Add it.")
+
+        def field(key: str) -> Node:
+            return fields.get(key, Node(None, path, 1))
+
+        parameters = {
+            _name(name, node): _parameter(name, node)
+            for name, node in field("parameters").mapping("parameters").items()
+        }
+        needs = field("needs").mapping("needs")
+        provides = _provides(fields["provides"], parameters)
+        values = {*parameters, *Query.parse(provides[0]).values}
+        known = {*values, *BUILT_IN_NAMES}
+        cases: dict[str, list[NeedCase]] = {}
+        for name, node in needs.items():
+            if _name(name, node) in known:
+                raise node.error(f"{name} is both a parameter and a need", "Rename one.")
+            cases[name] = [_case(case, values, known, set(cases)) for case in node.one_or_more()]
+
+        return {
+            "summary": "" if field("summary").value is None else fields["summary"].text("summary"),
+            "provides": provides,
+            "version": _typed(field("version"), "version", "int", default=1),
+            "included": list(self.stamps)[1:],
+            "parameters": parameters,
+            "needs": cases,
+            "requirements": [_requirement(node) for node in _list(field("requirements"))],
+            "check": _command(fields["check"], "check", known, set()) if "check" in fields else [],
+            "run": _command(fields["run"], "run", known, set(cases)),
+            "adopt": _adoption(field("adopt"), known),
+            "classic_name": _typed(field("classic_name"), "classic_name", "str", default=None),
+            "outputs": [_template(node, known, set()) for node in _list(field("outputs"))],
+            "parents": [node.text("a parent") for node in _list(field("parents"))],
+            "exclusive": _switch(field("exclusive"), "exclusive", values),
+            "resumable": _switch(field("resumable"), "resumable", values),
+            "download_size": _typed(field("download_size"), "download_size", "int", default=None),
+        }
+
+    def _fields(self, path: str, including: tuple[str, ...]) -> dict[str, Node]:
+        """A file's keys, over those of the files that it includes."""
+        self.stamps[path] = stamp(path)
+        own = read_yaml(path).fields("the recipe", _KEYS)
+        layers = []
+        for node in _list(own.pop("include")) if "include" in own else []:
+            other = os.path.normpath(os.path.join(os.path.dirname(path), node.text("include")))
+            if other in (*including, path) or len(self.stamps) >= 32:
+                raise node.error(f"{other} includes itself, or over 32 files are included")
+            layers.append(self._fields(other, (*including, path)))
+
+        merged: dict[str, Node] = {}
+        for layer in [*layers, own]:
+            for key, node in layer.items():
+                if key in merged and key in ("parameters", "needs"):
+                    node = Node(merged[key].mapping(key) | node.mapping(key), node.path, node.line)
+                elif key in merged and key == "requirements":
+                    node = Node(_list(merged[key]) + _list(node), node.path, node.line)
+                merged[key] = node
+        return merged
+
+
+@contextmanager
+def _blaming(node: Node) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise node.error(error.message, error.hint) from None
+
+
+def _list(node: Node) -> list[Node]:
+    return [] if node.value is None else node.one_or_more()
+
+
+def _typed(node: Node, what: str, type_name: str, default: Any) -> Any:
+    if node.value is None:
+        return default
+    with _blaming(node):
+        return Parameter(what, {"type": type_name}).convert(node.text(what))
+
+
+def _name(name: str, node: Node) -> str:
+    if name in _RESERVED_NAMES or not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
+        raise node.error(
+            f"{name!r} cannot be used as a name",
+            f"Use letters, digits and _, and none of {', '.join(_RESERVED_NAMES)}.",
+        )
+    return name
+
+
+def _provides(node: Node, parameters: dict[str, Any]) -> list[str]:
+    texts = [item.text("provides") for item in node.one_or_more()]
+    with _blaming(node):
+        queries = [Query.parse(text) for text in texts]
+        for query in queries:
+            query.refuse_contradictions()
+    if not queries or not all(query.tags for query in queries):
+        raise node.error("provides needs at least one tag", "For example: word_count,source=web")
+    for query in queries:
+        if query.values != queries[0].values:
+            raise node.error("alternatives in provides may differ only in their tags")
+        for condition in query:
+            if condition.op == TAG:
+                continue
+            if not condition.sets_value or _name(condition.key, node) in parameters:
+                raise node.error(
+                    f"provides holds tags and fixed values, and {condition} is neither",
+                    "What a query may choose belongs under parameters, and only there.",
+                )
+    return [str(query) for query in queries]
+
+
+def _parameter(name: str, node: Node) -> ParameterSpec:
+    fields = node.fields(f"parameter {name}", _PARAMETER_KEYS)
+    spec: ParameterSpec = {"type": "str", "secret": is_secret_name(name)}
+    if "type" in fields:
+        with _blaming(fields["type"]):
+            spec["type"] = Parameter("type", {"choices": TYPES}).convert(fields["type"].value)
+    for key in ("help", "pinned_by"):
+        if key in fields:
+            spec[key] = fields[key].text(key)
+    for flag in _PARAMETER_FLAGS:
+        if flag in fields:
+            spec[flag] = _typed(fields[flag], flag, "bool", default=False)
+    if "min" in fields:
+        if spec["type"] not in ("int", "float"):
+            raise fields["min"].error("min applies to int and float parameters only")
+        spec["min"] = _typed(fields["min"], "min", "float", default=None)
+
+    def value(item: Node) -> Any:
+        if spec["type"] == "list":
+            return [list_item(part.text("a list item")) for part in _list(item)]
+        if spec["type"] == "path":
+            path = os.path.expanduser(item.text(name))
+            item = Node(os.path.join(os.path.dirname(item.path), path), item.path, item.line)
+        with _blaming(item):
+            return Parameter(name, spec).convert(item.text(f"a value of {name}"))
+
+    if "choices" in fields:
+        spec["choices"] = [value(item) for item in fields["choices"].items("choices")]
+    if "aliases" in fields:
+        spec["aliases"] = {k: value(v) for k, v in fields["aliases"].mapping("aliases").items()}
+    if "default" in fields:
+        spec["default"] = None if fields["default"].value is None else value(fields["default"])
+    return spec
+
+
+def _template(node: Node, names: set[str], needs: set[str]) -> str:
+    text = node.text("an argument")
+    with _blaming(node):
+        for path in placeholders(text):
+            name, _, field = path.partition(".")
+            if name in needs and not field:
+                raise UsageError(f"${{{name}}} is an entry", f"Did you mean ${{{name}.path}}?")
+            if name not in needs and (name not in names or field):
+                raise UsageError(
+                    f"${{{path}}} is no parameter, and no need that comes before this line",
+                    did_you_mean(name, names | needs) or "Write $${ for a literal ${.",
+                )
+    return text
+
+
+def _command(node: Node, what: str, names: set[str], needs: set[str]) -> list[str]:
+    if not isinstance(node.value, list) or not node.value:
+        raise node.error(
+            f"{what} must be a list of arguments, since no shell is involved",
+            'For example: ["${python}", "${recipe}/main.py"]',
+        )
+    return [_template(item, names, needs) for item in node.value]
+
+
+def _adoption(node: Node, names: set[str]) -> list[str] | None:
+    """The command that checks adopted files, which may be empty; None if adoption is refused."""
+    if isinstance(node.value, list):
+        return _command(node, "adopt", names, set())
+    return [] if _typed(node, "adopt", "bool", default=True) else None
+
+
+def _when(node: Node, values: set[str]) -> str:
+    with _blaming(node):
+        for condition in Query.parse(node.text("a condition")):
+            if condition.key not in values:
+                name = str(condition.value if condition.is_tag else condition.key)
+                raise UsageError(
+                    f"{condition} is no test of a parameter",
+                    did_you_mean(name, values - {name}) or "Write NAME=VALUE, NAME+ or NAME.",
+                )
+    return node.text("a condition")
+
+
+def _case(node: Node, values: set[str], names: set[str], needs: set[str]) -> NeedCase:
+    is_mapping = isinstance(node.value, dict)
+    fields = node.fields("a need", ("when", "query", "path")) if is_mapping else {"query": node}
+    if ("query" in fields) == ("path" in fields):
+        raise node.error("a need takes either a query or a path")
+    case: NeedCase = {}
+    if "query" in fields:
+        case["query"] = _template(fields["query"], names, needs)
+        with _blaming(node):
+            if not Query.parse(case["query"]).tags:
+                raise UsageError("the query of a need must have a tag")
+    else:
+        case["path"] = _template(fields["path"], names, needs)
+    if "when" in fields:
+        case["when"] = _when(fields["when"], values)
+    return case
+
+
+def _switch(node: Node, what: str, values: set[str]) -> bool | str:
+    """True, false, or a condition on the parameters."""
+    if isinstance(node.value, str) and not node.value.isalnum():
+        return _when(node, values)
+    return bool(_typed(node, what, "bool", default=False))
+
+
+def _requirement(node: Node) -> str:
+    try:
+        return str(Requirement(node.text("a requirement")))
+    except InvalidRequirement as error:
+        raise node.error(
+            f"not a pip requirement: {str(error).splitlines()[0]}", "For example: numpy==2.4.6"
+        ) from None

@@ -1,0 +1,98 @@
+"""A `recipe.yaml`, once checked: an entry with a rule. Lookups get it without parsing YAML."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from axs_core.errors import AxsError
+from axs_core.language.query import Query
+from axs_core.language.values import ESCAPE
+from axs_core.recipe.parameters import Parameter
+from axs_core.store.digests import file_digest, files_under, text_digest
+from axs_core.store.files import RECIPE_FILE, joint_stamp
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from axs_core.recipe.spec import RecipeSpec
+    from axs_core.store.entry import Entry
+    from axs_core.store.store import Store
+
+# What is remembered is also void once axs itself has changed, as after a `git pull`.
+_READER_SOURCES = [
+    os.path.join(os.path.dirname(__file__), name) for name in ("reader.py", "parameters.py")
+]
+
+
+class Recipe:
+    def __init__(self, name: str, directory: str, spec: RecipeSpec) -> None:
+        self.name = name
+        self.directory = directory
+        self.spec = spec
+        self.version: int = spec["version"]
+        self.parameters = {key: Parameter(key, p) for key, p in spec["parameters"].items()}
+        self.provides = [Query.parse(text) for text in spec["provides"]]
+        self.tags = list(dict.fromkeys(tag for query in self.provides for tag in query.tags))
+        self.fixed_values = self.provides[0].values
+
+    def digest(self, store: Store) -> str:
+        """Covers the recipe's folder, with its scripts, and the files that it includes."""
+        names = [name for name in files_under(self.directory) if not _is_litter(name)]
+        paths = [os.path.join(self.directory, name) for name in names] + self.spec["included"]
+        current = joint_stamp(*paths)
+        known, digest = store.database.recall("recipe digest", self.directory)
+        if not current or current != known:
+            digest = text_digest(repr([names, [file_digest(path, store) for path in paths]]))
+            store.database.remember("recipe digest", self.directory, current, digest)
+        return digest
+
+
+def recipe_of(entry: Entry) -> Recipe:
+    """For an entry that `is_recipe`."""
+    recipe = entry.derived(_compile)
+    recipe.name = str(entry.name)  # A collection may list it under another name than its folder's.
+    return recipe
+
+
+def _compile(entry: Entry) -> Recipe:
+    return Recipe(str(entry.name), entry.directory, entry.own_data()["_recipe"][ESCAPE])
+
+
+def entry_data(spec: RecipeSpec) -> dict[str, Any]:
+    """The entry that a recipe stands for."""
+    required = [f"{key}." for key, p in spec["parameters"].items() if Parameter(key, p).required]
+    return {
+        "summary": spec["summary"],
+        "_recipe": {ESCAPE: spec},
+        "_producer_rules": [[",".join([text, *required]), [["run"]]] for text in spec["provides"]],
+    }
+
+
+def load_spec(directory: str, store: Store) -> RecipeSpec:
+    """Parse the file, unless neither it nor an included file has changed since the last time."""
+    path = os.path.join(directory, RECIPE_FILE)
+    known, text = store.database.recall("recipe", path)
+    outcome = json.loads(text) if known else None
+    if outcome is None or known != joint_stamp(*outcome["files"], *_READER_SOURCES):
+        from axs_core.recipe.reader import RecipeReader
+
+        reader = RecipeReader()
+        try:
+            outcome = {"spec": reader.read(path)}
+        except AxsError as error:
+            outcome = {"error": [error.message, error.hint]}
+        outcome["files"] = list(reader.stamps)
+        stamps = [*reader.stamps.values(), joint_stamp(*_READER_SOURCES)]
+        current = " ".join(stamps) if all(stamps) else ""
+        store.database.remember("recipe", path, current, json.dumps(outcome))
+    if "error" in outcome:
+        raise AxsError(*outcome["error"])
+    spec: RecipeSpec = outcome["spec"]
+    return spec
+
+
+def _is_litter(name: str) -> bool:
+    """Editors' swap and backup files."""
+    return os.path.basename(name).startswith((".", "#")) or name.endswith("~")

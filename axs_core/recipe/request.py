@@ -1,0 +1,200 @@
+"""A query as a recipe understands it: typed values, defaults, and the identity that they give."""
+
+from __future__ import annotations
+
+import json
+import os
+from binascii import crc32
+
+from axs_core.errors import NoAnswer, UsageError, did_you_mean
+from axs_core.language.query import EQUALITIES, Condition, Query, literal_text
+from axs_core.recipe.credentials import is_secret_name, redact
+from axs_core.recipe.parameters import in_spelling_of, list_item
+from axs_core.recipe.pins import pinned_values
+from axs_core.store.digests import content_digest, text_digest
+from axs_core.store.files import relative_if_inside
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from axs_core.recipe.recipe import Recipe
+    from axs_core.recipe.spec import Switch
+    from axs_core.store.store import Store
+
+LABEL = "label."
+_COMPARING = ("<", "<=", ">", ">=", ":", "!:", ".", "!.")
+
+
+class Request:
+    """Mistakes are kept for `refuse_if_unmakeable`, since an entry may answer regardless."""
+
+    def __init__(self, recipe: Recipe, asked: Query, store: Store) -> None:
+        self.recipe = recipe
+        self.store = store
+        self.given: dict[str, Any] = {}
+        self.labels: dict[str, Any] = {}
+        self._mistakes: list[UsageError] = []
+        self._digests: dict[str, str] = {}
+        typed = [self._typed(in_spelling_of(recipe.fixed_values, c)) for c in asked]
+        defaults = {name: p.default for name, p in recipe.parameters.items()}
+        if any(p.pinned_by for p in recipe.parameters.values()):
+            known = {name: redact(value) for name, value in (defaults | self.given).items()}
+            pinned = pinned_values(store, recipe.name, known)
+            typed = [condition for condition in typed if condition.key not in pinned]
+            typed += [self._typed(Condition(name, "=", value)) for name, value in pinned.items()]
+
+        #: What an answer must satisfy. It holds no secret, so it may be stored and shown.
+        self.query = Query(c for c in typed if self._affects_result(c.key))
+        #: Every parameter, secrets included: for the program and for nothing else.
+        self.values = defaults | self.given
+
+    @property
+    def public_values(self) -> dict[str, Any]:
+        """Every parameter that is stored with the result."""
+        parameters = self.recipe.parameters
+        return {
+            name: redact(v)
+            for name, v in self.values.items()
+            if not (parameters[name].secret or parameters[name].when_read)
+        }
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The parameters that decide the result, in a form that survives moving the collection."""
+        return {
+            name: self.portable(name, value)
+            for name, value in self.public_values.items()
+            if self.recipe.parameters[name].identity and value is not None
+        }
+
+    @property
+    def reading_values(self) -> dict[str, Any]:
+        """Those that bear on how the result is read, and not on how it is made."""
+        return {k: v for k, v in self.values.items() if self.recipe.parameters[k].when_read}
+
+    @property
+    def input_paths(self) -> dict[str, str]:
+        return {
+            name: value
+            for name, value in self.values.items()
+            if self.recipe.parameters[name].type == "path"
+            and self.recipe.parameters[name].identity
+            and value is not None
+            and os.path.isabs(value)
+        }
+
+    @property
+    def portable_query(self) -> Query:
+        """With paths inside the work collection written as ./relative ones."""
+        return Query(
+            Condition(c.key, c.op, self.portable(c.key, c.value))
+            if c.key in self.input_paths and c.op == "="
+            else c
+            for c in self.query
+        )
+
+    @property
+    def key(self) -> str:
+        """Shared by all results with these settings. It is cheap, and only narrows a search."""
+        settings = {
+            k: v for k, v in self.settings.items() if not self.recipe.parameters[k].detected
+        }
+        text = json.dumps([self.recipe.version, settings], sort_keys=True)
+        return f"{self.recipe.name}:{crc32(text.encode()):08x}"
+
+    def identity(self) -> str:
+        inputs = {name: self.input_digest(name) for name in self.input_paths}
+        parts = [self.recipe.name, self.recipe.version, self.settings, inputs, self.labels]
+        return text_digest(json.dumps(parts, sort_keys=True))
+
+    def input_digest(self, name: str) -> str:
+        if name not in self._digests:
+            self._digests[name] = content_digest(self.input_paths[name], self.store)
+        return self._digests[name]
+
+    def portable(self, name: str, value: Any) -> Any:
+        if self.recipe.parameters[name].type == "path" and isinstance(value, str):
+            inside = relative_if_inside(value, self.store.work_path)
+            return value if inside == value else f"./{inside}"
+        return value
+
+    def holds(self, conditions: str) -> bool:
+        """Test one of the recipe's own conditions, such as a need's `when`."""
+        values = self.recipe.fixed_values | self.values
+        for condition in Query.parse(conditions):
+            parameter = self.recipe.parameters.get(condition.key)
+            if parameter and condition.op in (*EQUALITIES, "!="):
+                condition = Condition(condition.key, condition.op, parameter.value_in(condition))
+            if not condition.holds(values[condition.key]):
+                return False
+        return True
+
+    def is_on(self, switch: Switch) -> bool:
+        """Whether the recipe's `exclusive` or `resumable` applies to these parameters."""
+        setting = self.recipe.spec[switch]
+        return self.holds(setting) if isinstance(setting, str) else bool(setting)
+
+    def refuse_if_unmakeable(self) -> None:
+        if self._mistakes:
+            raise self._mistakes[0]
+        self.query.refuse_contradictions()
+        for name, parameter in self.recipe.parameters.items():
+            if parameter.required and name not in self.given and not self.query.mentions(name):
+                raise UsageError(f"{self.recipe.name} needs a value for {name}", parameter.help)
+        known = {*self.recipe.parameters, *self.recipe.fixed_values}
+        for condition in self.query:
+            key = condition.key
+            if condition.is_tag or (key.startswith(LABEL) and condition.sets_value):
+                continue
+            if key not in known:
+                raise UsageError(
+                    f"{self.recipe.name} has no parameter {key}",
+                    (is_secret_name(key) and "A secret goes in the environment.")
+                    or did_you_mean(key, known)
+                    or f"`axs recipes {self.recipe.name}` lists its parameters. "
+                    f"For a note of your own, write {LABEL}{key}=...",
+                )
+            if key in self.values and key not in self.given:
+                is_open = self.recipe.parameters[key].required or condition.op == "."
+                if (is_open and self.values[key] is None) or not condition.holds(self.values[key]):
+                    raise NoAnswer(
+                        f"no entry answers {self.query}",
+                        f"To make one, give a value in place of {condition}",
+                    )
+        for name, path in self.input_paths.items():
+            if not (os.path.isfile(path) or os.path.isdir(path)):
+                failure = NoAnswer if self.recipe.spec["classic_name"] else UsageError
+                raise failure(f"{name}: there is no file or folder {path}", "Check the path.")
+
+    def _affects_result(self, key: str) -> bool:
+        return key not in self.recipe.parameters or self.recipe.parameters[key].identity
+
+    def _typed(self, condition: Condition) -> Condition:
+        key, op = condition.key, condition.op
+        if key.startswith(LABEL) and condition.sets_value:
+            if is_secret_name(key.removeprefix(LABEL).lower()):
+                raise UsageError(f"{key} would be stored", "Pass a secret in the environment.")
+            text = literal_text(condition) if op == "=" else None
+            value = condition.value if text is None or text != condition.text else list_item(text)
+            self.labels[key.removeprefix(LABEL)] = value = redact(value)
+            if key.count(".") > 1:
+                self._mistakes.append(UsageError(f"{key} has too many dots", "Write label.NAME."))
+            return Condition(key, "=", value)
+
+        parameter = self.recipe.parameters.get(key)
+        if parameter is None or op in _COMPARING:
+            return condition
+        try:
+            value = parameter.value_in(condition)
+        except UsageError as mistake:
+            if parameter.when_read:
+                raise  # It matters even if an entry answers.
+            self._mistakes.append(mistake)
+            return condition
+        if op in ("!=", "!=="):
+            return Condition(key, "!=", redact(value))
+        self.given[key] = value
+        if isinstance(value, str) and value.partition("?")[2] != redact(value).partition("?")[2]:
+            self.store.reporter.note(f"{key} counts as {redact(value)}, without its credentials")
+        return Condition(key, "=", redact(value))

@@ -1,0 +1,53 @@
+"""What a `recipe.yaml` says, once it has been checked. docs/recipes.md describes each field.
+
+Import this module only under TYPE_CHECKING: a cached lookup cannot afford `typing`.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Literal, TypedDict
+
+Command = Literal["check", "run", "adopt", "outputs"]
+Switch = Literal["exclusive", "resumable"]
+
+
+class ParameterSpec(TypedDict, total=False):
+    type: str
+    help: str
+    default: Any  # Absent if the parameter is required.
+    choices: list[Any]
+    aliases: dict[str, Any]
+    min: float
+    pinned_by: str
+    identity: bool
+    detected: bool
+    secret: bool
+    or_name: bool
+    when_read: bool
+
+
+class NeedCase(TypedDict, total=False):
+    """It has either a query or a path."""
+
+    when: str
+    query: str
+    path: str
+
+
+class RecipeSpec(TypedDict):
+    summary: str
+    provides: list[str]
+    version: int
+    included: list[str]  # The paths of the files that `include` brought in.
+    parameters: dict[str, ParameterSpec]
+    needs: dict[str, list[NeedCase]]
+    requirements: list[str]
+    check: list[str]
+    run: list[str]
+    adopt: list[str] | None  # None if adoption is refused.
+    classic_name: str | None
+    outputs: list[str]
+    parents: list[str]
+    exclusive: bool | str  # Text is a condition on the parameters.
+    resumable: bool | str
+    download_size: int | None

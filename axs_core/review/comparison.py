@@ -1,0 +1,68 @@
+"""What a report says, whatever its format."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from axs_core.review.figures import Figure
+from axs_core.review.text_formats import Table
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    kind: str  # Its first tag.
+    settings: dict[str, Any]
+    figures: dict[str, Figure]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    subjects: list[Subject]
+    needs: dict[str, list[str]]  # Every entry involved, and those that it was made from.
+    first_number: int = 1
+
+    @property
+    def parts(self) -> list[Report]:
+        """One for each kind of result, since kinds share few columns."""
+        parts, number = [], 1
+        for kind, group in groupby(self.subjects, lambda subject: subject.kind):
+            parts.append(Report(kind, subjects := list(group), {}, number))
+            number += len(subjects)
+        return parts
+
+    @property
+    def varied(self) -> list[str]:
+        """The settings that tell the subjects apart."""
+        names = dict.fromkeys(name for subject in self.subjects for name in subject.settings)
+        return [n for n in names if len({repr(s.settings.get(n)) for s in self.subjects}) > 1]
+
+    @property
+    def shared(self) -> dict[str, Any]:
+        varied = self.varied
+        return {k: v for k, v in self.subjects[0].settings.items() if k not in varied}
+
+    def table(self, settings: list[str]) -> Table:
+        """Each subject's number is the one that charts and warnings call it by."""
+        figures = list(dict.fromkeys(name for subject in self.subjects for name in subject.figures))
+        return [["#", "name", *settings, *figures]] + [
+            [
+                number,
+                subject.name,
+                *map(subject.settings.get, settings),
+                *(subject.figures.get(name, {}).get("value") for name in figures),
+            ]
+            for number, subject in enumerate(self.subjects, self.first_number)
+        ]
+
+    @property
+    def warnings(self) -> list[str]:
+        numbers: dict[str, list[str]] = {}
+        for number, subject in enumerate(self.subjects, 1):
+            for warning in subject.warnings:
+                numbers.setdefault(warning, []).append(f"#{number}")
+        return [f"{', '.join(some)}: {warning}" for warning, some in numbers.items()]

@@ -1,0 +1,1 @@
+"""Seeing and tending a collection: list, plan, why, stale, update, verify and gc."""

@@ -1,0 +1,147 @@
+"""What can be made, and what exists: plain rows, for the command line to lay out."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from axs_core.errors import AxsError
+from axs_core.language.expressions import evaluate
+from axs_core.language.query import Query
+from axs_core.produce.chain import lock_of
+from axs_core.produce.workspace import RESULTS
+from axs_core.recipe.parameters import Parameter
+from axs_core.recipe.recipe import recipe_of
+from axs_core.resolve.answers import matches
+from axs_core.resolve.notices import staleness
+from axs_core.resolve.provenance import altered_file, change_since, damage, provenance_of
+from axs_core.resolve.rules import Rule, rules_in
+from axs_core.store.entry import Entry
+from axs_core.store.files import relative_if_inside
+from axs_core.store.locks import is_held
+from axs_core.store.store import Store
+from axs_core.store.terms import RULES
+
+STATES = ["complete", "stale", "provisional", "running", "failed", "damaged"]
+
+
+def describe_recipes(store: Store, text: str) -> list[dict[str, Any]]:
+    """Each recipe and classic rule whose name, query or summary holds `text`."""
+    described: dict[Any, dict[str, Any]] = {}
+    for rule in rules_in(store.work_collection(), RULES, thorough=True):
+        described[rule.advertiser if rule.advertiser.is_recipe else rule] = _describe_rule(rule)
+    rows = list(described.values())
+    named = [row for row in rows if row["name"] == text]
+    return named or [
+        row
+        for row in rows
+        if text.casefold() in " ".join([row["name"], *row["provides"], row["summary"]]).casefold()
+    ]
+
+
+def _describe_rule(rule: Rule) -> dict[str, Any]:
+    entry = rule.advertiser
+    recipe = recipe_of(entry) if entry.is_recipe else None
+    summary = entry.own_data().get("summary")
+    return {
+        "name": entry.get_name(),
+        "summary": summary if isinstance(summary, str) else "",
+        "provides": [str(query) for query in (recipe.provides if recipe else [rule.conditions])],
+        "parameters": [_describe_parameter(p) for p in recipe.parameters.values()]
+        if recipe
+        else [],
+        "path": entry.directory,
+    }
+
+
+def _describe_parameter(parameter: Parameter) -> dict[str, Any]:
+    fields = ("name", "type", "required", "default", "choices", "identity", "detected", "help")
+    described = {field: getattr(parameter, field) for field in fields}
+    return described | ({"default": None} if parameter.secret else {})
+
+
+def user_entries(store: Store, query: Query) -> list[Entry]:
+    """Without a query: all but collections, recipes and what comes with axs."""
+    found = matches(store.work_collection(), query, thorough=True)
+    return [
+        entry
+        for entry in found
+        if query or not (entry.is_collection or entry.is_recipe or store.is_part_of_axs(entry))
+    ]
+
+
+def describe_entry(entry: Entry) -> dict[str, Any]:
+    state, reason = state_of(entry)
+    made_for = evaluate(entry.own_data().get("__query"), entry)
+    return {
+        "name": entry.get_name(),
+        "state": state,
+        "reason": reason,
+        "size": size_of(entry.directory) if not entry.is_bare_file() else 0,
+        "modified": _modified(entry).isoformat(timespec="seconds"),
+        "query": made_for if isinstance(made_for, str | None) else str(Query.parse(made_for)),
+        "path": entry.path,
+    }
+
+
+def values_of(entry: Entry, paths: Sequence[str]) -> dict[str, Any]:
+    """None where a value does not apply, as accuracy does not to a performance run."""
+    values = dict.fromkeys(map(str, paths))
+    for path in values if entry.is_complete else ():
+        with suppress(AxsError):
+            values[path] = entry.dig(path)
+    return {"values": values} if values else {}
+
+
+def dependencies_of(entry: Entry) -> dict[str, Entry]:
+    """Those that still exist, by role. A result whose files were an input is one too."""
+    record, store = provenance_of(entry) or {}, entry.store
+    names = {role: known["name"] for role, known in record.get("dependencies", {}).items()}
+    for role, known in record.get("inputs", {}).items():
+        path = os.path.normpath(entry.get_path(known["path"]))
+        if (inside := relative_if_inside(path, store.work_path)) != path:
+            names.setdefault(role, inside.removeprefix(RESULTS + os.sep).split(os.sep)[0])
+    found = {role: store.find_entry(name) for role, name in names.items()}
+    return {
+        role: dependency
+        for role, dependency in found.items()
+        if dependency and not dependency.is_collection
+    }
+
+
+def state_of(entry: Entry) -> tuple[str, str | None]:
+    record = provenance_of(entry)
+    if not entry.is_complete:
+        if is_held(lock_of(entry)):
+            return "running", None
+        return "failed", "it was never finished"
+    if record and (reason := damage(entry, record) or altered_file(entry, record, record["files"])):
+        return "damaged", reason
+    if record and (reason := staleness(entry) or change_since(record)):
+        return "stale", reason
+    if record and (waits := [c["message"] for c in record["caveats"] if c["observed"]]):
+        return "provisional", waits[0]
+    return "complete", None
+
+
+def size_of(directory: str) -> int:
+    """Bytes under a directory, not counting what its links point to."""
+    total = 0
+    for parent, _, names in os.walk(directory):
+        for name in names:
+            try:
+                total += os.lstat(os.path.join(parent, name)).st_size
+            except FileNotFoundError:
+                continue  # A program is still at work here.
+    return total
+
+
+def _modified(entry: Entry) -> datetime:
+    record = provenance_of(entry)
+    if record:
+        return datetime.fromisoformat(record.get("finished") or record["started"])
+    path = entry.data_file() if os.path.exists(entry.data_file()) else entry.directory
+    return datetime.fromtimestamp(os.path.getmtime(path)).astimezone()
