@@ -21,14 +21,14 @@ from axs_core.review.figures import measured_nothing
 from axs_core.store.entry import Entry
 from axs_core.store.files import read_object, write_object
 from axs_core.store.store import Store
-from axs_core.upkeep.grid import Point, as_data
+from axs_core.upkeep.grid import Point
 
 ORDER_VARIABLE = "AXS_POINT"
 Outcome = dict[str, Any]  # The entry's `name`, an `error`, or both.
 
 
 def order_for(store: Store, point: Point, outcome_path: str, fresh: bool) -> dict[str, str]:
-    order = {"query": as_data(point.query), "fresh": fresh, "outcome": outcome_path}
+    order = {"query": point.query.as_list(), "fresh": fresh, "outcome": outcome_path}
     return {ORDER_VARIABLE: json.dumps(order | {"work": store.work_path})}
 
 

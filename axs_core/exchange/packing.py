@@ -7,12 +7,11 @@ from typing import Any
 
 from axs_core.errors import AxsError
 from axs_core.exchange.manifest import Manifest
-from axs_core.produce.result import LOG_FILE, REQUEST_FILE
 from axs_core.resolve.notices import staleness
 from axs_core.resolve.provenance import provenance_of
 from axs_core.store.digests import file_digest, files_under
 from axs_core.store.entry import Entry
-from axs_core.store.files import DATA_FILE, read_object
+from axs_core.store.files import DATA_FILE, LOG_FILE, REQUEST_FILE, read_object
 from axs_core.store.store import Store
 from axs_core.upkeep.catalog import dependencies_of
 

@@ -4,19 +4,22 @@ query     = condition ("," condition)*      commas inside double quotes do not s
 condition = ["!" | "^" | "-"] tag
           | key ("." | "!." | "+" | "-")
           | key operator value
+          | "@" name                        a preset, which is expanded before any search
           | tag "-:" query                  in a rule only
 key       = word ("." word)*
 
 A query may also be a list, of such strings and of [key, value] or [key, operator, value].
+Text that starts with "[" is such a list in JSON, which can hold any value.
 """
 
 from __future__ import annotations
 
+import json
 import operator
 import re
 
 from axs_core.errors import UsageError
-from axs_core.language.values import coerce, freeze, unquote
+from axs_core.language.values import coerce, freeze, nests_too_deep, unquote
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +28,7 @@ if TYPE_CHECKING:
 
 MAX_QUERY_LENGTH = 65_536
 
-TAG, NOT_TAG, SHORTHAND = "tag", "!tag", "-:"
+TAG, NOT_TAG, SHORTHAND, PRESET = "tag", "!tag", "-:", "@"
 EQUALITIES = ("=", "===", "?=")
 _SETTERS = ("=", "===", ":=", "+", "-")
 _SPELLINGS = {"==": "=", "<>": "!="}
@@ -66,13 +69,15 @@ class Condition:
 
     @property
     def is_tag(self) -> bool:
-        return self.op in (TAG, NOT_TAG, SHORTHAND)
+        return self.op in (TAG, NOT_TAG, SHORTHAND, PRESET)
 
     @property
     def sets_value(self) -> bool:
         return self.op in _SETTERS
 
     def holds(self, value: Any) -> bool:
+        if self.op == PRESET:
+            raise UsageError(f"the preset {self} cannot be used here", "Write out its query.")
         try:
             return bool(_TESTS[self.op](value, self.value))
         except TypeError:
@@ -81,6 +86,8 @@ class Condition:
     def __str__(self) -> str:
         if self.op == SHORTHAND:
             return f"{self.value}{SHORTHAND}{self.text}"
+        if self.op == PRESET:
+            return f"@{self.value}"
         if self.is_tag:
             return f"!{self.value}" if self.op == NOT_TAG else str(self.value)
         if self.op in _UNARY_VALUES:
@@ -107,19 +114,24 @@ class Condition:
 
 
 class Query:
-    """Conditions in the order given. `source` is the string or list that they came from."""
+    """Conditions in the order given."""
 
-    __slots__ = ("conditions", "source")
+    __slots__ = ("_source", "conditions")
 
     def __init__(self, conditions: Iterable[Condition], source: Any = None) -> None:
         self.conditions = tuple(conditions)
-        self.source = str(self) if source is None else source
+        self._source = source
+
+    @property
+    def source(self) -> Any:
+        """The string or list that the conditions came from."""
+        return str(self) if self._source is None else self._source
 
     @classmethod
     def parse(cls, source: Any, in_rule: bool = False) -> Query:
         if isinstance(source, Query):
             return source
-        items = split_conditions(source) if isinstance(source, str) else source or []
+        items = _items_in(source) if isinstance(source, str) else source or []
         if not isinstance(items, list | tuple):
             raise UsageError(f"a query is text or a list of conditions, not {source!r}")
         conditions = [_parse_item(item) for item in items if item not in (None, "")]
@@ -162,7 +174,26 @@ class Query:
         return len(self.conditions)
 
     def __str__(self) -> str:
+        # Quoting has no way to spell a double quote.
+        if any(c.text is None and '"' in str(c.value) for c in self):
+            return json.dumps(self.as_list(), default=str)
         return ",".join(map(str, self))
+
+    def as_list(self) -> list[Any]:
+        """What `parse` reads back exactly, whatever the values hold."""
+        return [str(c) if c.is_tag or c.text is not None else [c.key, c.op, c.value] for c in self]
+
+
+def _items_in(text: str) -> Any:
+    if not text.startswith("[") or len(text) > MAX_QUERY_LENGTH:
+        return split_conditions(text)
+    try:
+        items = json.loads(text)
+        if not nests_too_deep(items):
+            return items
+    except (ValueError, RecursionError):
+        pass
+    raise UsageError(f"the query {_excerpt(text)} starts like a JSON list, and is not one")
 
 
 def split_conditions(text: str) -> list[str]:
@@ -186,6 +217,8 @@ def split_unquoted(text: str, delimiter: str) -> list[str]:
 
 
 def parse_condition(text: str) -> Condition:
+    if text[:1] == "@" and re.fullmatch(r"\w[\w.-]*", text[1:]):
+        return Condition("tags", PRESET, text[1:])
     match = _CONDITION.fullmatch(text)
     if not match:
         raise UsageError(

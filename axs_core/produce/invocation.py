@@ -13,12 +13,12 @@ from axs_core.errors import AxsError, UsageError
 from axs_core.produce.chain import CHAIN_VARIABLE, current_chain, is_inside_a_program
 from axs_core.produce.needs import Needs
 from axs_core.produce.program import Program
-from axs_core.produce.result import LOG_FILE
 from axs_core.recipe.credentials import Scrubber, redact
 from axs_core.recipe.request import Request
 from axs_core.recipe.spec import Command
 from axs_core.recipe.templates import fill
 from axs_core.store.database import cache_directory
+from axs_core.store.files import LOG_FILE
 from axs_core.store.locks import FileLock
 
 SECRET_PREFIX = "AXS_SECRET_"

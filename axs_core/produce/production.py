@@ -13,7 +13,7 @@ from axs_core.produce.chain import is_requested, producer_lock, producing
 from axs_core.produce.interpreter import Interpreter, environment_query, interpreter_for
 from axs_core.produce.invocation import Invocation
 from axs_core.produce.needs import Maker, Needs
-from axs_core.produce.result import REQUEST_FILE, RESULT_FILE, Result
+from axs_core.produce.result import Result
 from axs_core.produce.workspace import claim_directory, keep, move_into, results_collection
 from axs_core.recipe.request import Request
 from axs_core.recipe.templates import fill
@@ -21,7 +21,7 @@ from axs_core.reporter import format_duration
 from axs_core.resolve.answers import ExactSearch
 from axs_core.resolve.notices import announce_answer
 from axs_core.resolve.provenance import provenance_of
-from axs_core.store.files import DATA_FILE, cannot_write, write_object
+from axs_core.store.files import DATA_FILE, REQUEST_FILE, RESULT_FILE, cannot_write, write_object
 from axs_core.store.locks import FileLock
 
 if TYPE_CHECKING:

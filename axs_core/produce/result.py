@@ -26,10 +26,18 @@ from axs_core.store.digests import (
     text_digest,
 )
 from axs_core.store.entry import Entry, timestamp
-from axs_core.store.files import CODE_FILE, DATA_FILE, RECIPE_FILE, read_object, sync
+from axs_core.store.files import (
+    CODE_FILE,
+    DATA_FILE,
+    LOG_FILE,
+    RECIPE_FILE,
+    REQUEST_FILE,
+    RESULT_FILE,
+    read_object,
+    sync,
+)
 from axs_core.store.stored import ENTRY_FORMAT
 
-REQUEST_FILE, RESULT_FILE, LOG_FILE = "request.json", "result.json", "axs.log"
 _BOOKKEEPING = (DATA_FILE, REQUEST_FILE, LOG_FILE)
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from axs_core.errors import AxsError
 from axs_core.recipe.request import Request
 from axs_core.store.files import DATA_FILE, read_object, write_object
+from axs_core.store.permissions import make_folders
 
 if TYPE_CHECKING:
     from axs_core.store.entry import Entry
@@ -50,9 +51,9 @@ def claim_directory(results: Entry, request: Request, identity: str, resume: boo
         # The last failed attempt is set aside whole: it may hold the logs of several days.
         kept = os.path.join(results.directory, FAILED_FOLDER, os.path.basename(directory))
         shutil.rmtree(kept, ignore_errors=True)
-        os.makedirs(os.path.dirname(kept), exist_ok=True)
+        make_folders(os.path.dirname(kept))
         os.rename(directory, kept)
-    os.makedirs(directory, exist_ok=True)
+    make_folders(directory)
     return directory
 
 

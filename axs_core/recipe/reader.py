@@ -11,7 +11,7 @@ from typing import Any, Final
 from packaging.requirements import InvalidRequirement, Requirement
 
 from axs_core.errors import UsageError, did_you_mean
-from axs_core.language.query import TAG, Query
+from axs_core.language.query import PRESET, TAG, Query
 from axs_core.recipe.credentials import is_secret_name
 from axs_core.recipe.parameters import TYPES, Parameter, list_item
 from axs_core.recipe.spec import NeedCase, ParameterSpec, RecipeSpec
@@ -41,8 +41,8 @@ _RESERVED_NAMES = (*BUILT_IN_NAMES, "tags", "label", "adopted")
 class RecipeReader:
     """`stamps` lists every file that was opened, whether or not reading succeeded."""
 
-    def __init__(self) -> None:
-        self.stamps: dict[str, str] = {}
+    def __init__(self, stamps: dict[str, str] | None = None) -> None:
+        self.stamps = {} if stamps is None else stamps
 
     def read(self, path: str) -> RecipeSpec:
         fields = self._fields(path, ())
@@ -245,8 +245,8 @@ def _case(node: Node, values: set[str], names: set[str], needs: set[str]) -> Nee
     if "query" in fields:
         case["query"] = _template(fields["query"], names, needs)
         with _blaming(node):
-            if not Query.parse(case["query"]).tags:
-                raise UsageError("the query of a need must have a tag")
+            if not any(c.op in (TAG, PRESET) for c in Query.parse(case["query"])):
+                raise UsageError("the query of a need must have a tag or a preset")
     else:
         case["path"] = _template(fields["path"], names, needs)
     if "when" in fields:

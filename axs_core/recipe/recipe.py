@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import os
 
-from axs_core.errors import AxsError
 from axs_core.language.query import Query
 from axs_core.language.values import ESCAPE
 from axs_core.recipe.parameters import Parameter
+from axs_core.store.compiled import compiled
 from axs_core.store.digests import file_digest, files_under, text_digest
 from axs_core.store.files import RECIPE_FILE, joint_stamp
 
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
     from axs_core.store.entry import Entry
     from axs_core.store.store import Store
 
-# What is remembered is also void once axs itself has changed, as after a `git pull`.
 _READER_SOURCES = [
     os.path.join(os.path.dirname(__file__), name) for name in ("reader.py", "parameters.py")
 ]
@@ -71,26 +69,15 @@ def entry_data(spec: RecipeSpec) -> dict[str, Any]:
 
 
 def load_spec(directory: str, store: Store) -> RecipeSpec:
-    """Parse the file, unless neither it nor an included file has changed since the last time."""
     path = os.path.join(directory, RECIPE_FILE)
-    known, text = store.database.recall("recipe", path)
-    outcome = json.loads(text) if known else None
-    if outcome is None or known != joint_stamp(*outcome["files"], *_READER_SOURCES):
-        from axs_core.recipe.reader import RecipeReader
-
-        reader = RecipeReader()
-        try:
-            outcome = {"spec": reader.read(path)}
-        except AxsError as error:
-            outcome = {"error": [error.message, error.hint]}
-        outcome["files"] = list(reader.stamps)
-        stamps = [*reader.stamps.values(), joint_stamp(*_READER_SOURCES)]
-        current = " ".join(stamps) if all(stamps) else ""
-        store.database.remember("recipe", path, current, json.dumps(outcome))
-    if "error" in outcome:
-        raise AxsError(*outcome["error"])
-    spec: RecipeSpec = outcome["spec"]
+    spec: RecipeSpec = compiled(store.database, path, _read, _READER_SOURCES)
     return spec
+
+
+def _read(path: str, stamps: dict[str, str]) -> RecipeSpec:
+    from axs_core.recipe.reader import RecipeReader
+
+    return RecipeReader(stamps).read(path)
 
 
 def _is_litter(name: str) -> bool:

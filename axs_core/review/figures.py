@@ -6,10 +6,9 @@ import os
 from typing import Any
 
 from axs_core.errors import AxsError
-from axs_core.produce.result import RESULT_FILE
 from axs_core.resolve.provenance import provenance_of
 from axs_core.store.entry import Entry
-from axs_core.store.files import read_object
+from axs_core.store.files import RESULT_FILE, read_object
 
 Figure = dict[str, Any]
 _NUMERIC_FIELDS = ("tolerance", "minimum", "maximum", "x")

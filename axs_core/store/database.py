@@ -16,7 +16,7 @@ else:
 
 DatabaseError = sqlite3.Error
 
-_LAYOUT = 1  # Raise it with any change to the schema, or to what terms.py derives from an entry.
+_LAYOUT = 2  # Raise it with any change to the schema, or to what terms.py derives from an entry.
 _BUSY_SECONDS = 3
 # Paths and names are blobs because a file name need not be valid UTF-8.
 _SCHEMA = """

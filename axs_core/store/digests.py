@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import os
+from _blake2 import blake2b
 
 from axs_core.errors import AxsError
 from axs_core.reporter import Progress, format_size
@@ -13,45 +15,115 @@ if TYPE_CHECKING:
     from axs_core.store.store import Store
 
 MAX_FOLDER_FILES = 200_000
+_TOOLS_FOLDERS = (".git", ".hg", ".svn", ".cache", ".locks", ".ipynb_checkpoints", ".snapshot")
+_LITTER_ENDINGS = ("~", ".DS_Store", ".gitignore", ".gitattributes")
 _ANNOUNCED_BYTES = 1_000_000_000
 _BLOCK_BYTES = 4 << 20
 
 
+class Scan:
+    """What a folder holds, by relative path. Links are followed, and each folder is listed once.
+
+    Hidden folders are left out, unless asked for. Those of tools, such as .git, always are.
+    """
+
+    def __init__(self, directory: str, with_hidden: bool = False) -> None:
+        self.files: list[str] = []
+        #: Where each link leads that `files` does not show: to nothing, or to a listed folder.
+        self.links: dict[str, str] = {}
+        self.left_out: list[str] = []  # Hidden folders.
+        self.empty: list[str] = []
+        self.special: list[str] = []  # Pipes, sockets and devices.
+        listed_as: dict[str, str] = {}
+        for parent, folders, names in os.walk(directory, followlinks=True):
+            prefix = f"{parent}/"[len(directory) + 1 :]
+            listed_as.setdefault(os.path.realpath(parent), prefix)
+            if prefix and not (folders or names):
+                self.empty.append(prefix)
+            folders[:] = [
+                name
+                for name in sorted(folders)
+                if self._enters(f"{parent}/{name}", prefix + name, listed_as, with_hidden)
+            ]
+            for name in names:
+                self._add(f"{parent}/{name}", prefix + name)
+            if len(self.files) > MAX_FOLDER_FILES:
+                raise AxsError(f"{directory} holds more than {MAX_FOLDER_FILES} files")
+        self.files.sort()
+
+    def _enters(self, path: str, name: str, listed_as: dict[str, str], with_hidden: bool) -> bool:
+        last = os.path.basename(name)
+        if last == "__pycache__":
+            return False
+        if last[0] == "." and (not with_hidden or _belongs_to_a_tool(path)):
+            self.left_out.append(name)
+            return False
+        if (first_name := listed_as.get(os.path.realpath(path))) is not None:
+            self.links[name] = first_name
+        return first_name is None
+
+    def _add(self, path: str, name: str) -> None:
+        if os.path.isfile(path):
+            self.files.append(name)
+        elif os.path.exists(path):
+            self.special.append(name)
+        elif os.path.islink(path):
+            self.links[name] = os.readlink(path)
+
+
+def _belongs_to_a_tool(folder: str) -> bool:
+    is_environment = any(os.path.exists(f"{folder}/{n}") for n in ("pyvenv.cfg", "conda-meta"))
+    return is_environment or os.path.basename(folder) in _TOOLS_FOLDERS
+
+
 def files_under(directory: str) -> list[str]:
-    """Relative paths, sorted. Hidden folders and __pycache__ are tools' litter, and left out."""
-    found: list[str] = []
-    visited = set()
-    for parent, folders, names in os.walk(directory, followlinks=True):
-        visited.add(os.path.realpath(parent))
-        folders[:] = sorted(
-            name
-            for name in folders
-            if name[0] != "."
-            and name != "__pycache__"
-            and os.path.realpath(os.path.join(parent, name)) not in visited
-        )
-        paths = (os.path.join(parent, name) for name in names)
-        found += [path[len(directory) + 1 :] for path in paths if os.path.isfile(path)]
-        if len(found) > MAX_FOLDER_FILES:
-            raise AxsError(f"{directory} holds more than {MAX_FOLDER_FILES} files")
-    return sorted(found)
+    return Scan(directory).files
 
 
-def content_stamp(path: str) -> str:
-    """Like a file's stamp, but for a folder it covers everything inside."""
-    if not os.path.isdir(path):
-        return stamp(path)
-    names = files_under(path)
-    stamps = joint_stamp(*(os.path.join(path, name) for name in names))
-    text = stamps and f"{names} {stamps}"
-    return text if len(text) < 1000 else text_digest(text)  # Short, it spares importing hashlib.
+def is_litter(name: str) -> bool:
+    """Editors' swap and backup files, and the like."""
+    last = os.path.basename(name)
+    is_swap = last[0] == "." and last[-4:-1] == ".sw"
+    return is_swap or last.startswith(("#", ".#", "._", ".nfs")) or last.endswith(_LITTER_ENDINGS)
+
+
+class Content:
+    """A file, or a folder with all that it holds, as it is now."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._scan = scan = Scan(path) if os.path.isdir(path) else None
+        self.links = fingerprint(scan.links) if scan and scan.links else ""
+        if scan is None:
+            self.stamp = stamp(path)
+        else:
+            stamps = joint_stamp(*(f"{path}/{name}" for name in scan.files))
+            text = stamps and f"{scan.files} {stamps}"
+            self.stamp = text if len(text) < 1000 else text_digest(text)  # That imports hashlib.
+
+    def sha256(self, store: Store) -> str:
+        if self._scan is None:
+            return file_digest(self._path, store)
+        known, digest = store.database.recall("folder", self._path)
+        if not self.stamp or known != self.stamp:
+            digests = [(n, file_digest(f"{self._path}/{n}", store)) for n in self._scan.files]
+            digest = text_digest(repr(digests))
+            store.database.remember("folder", self._path, self.stamp, digest)
+        return digest
 
 
 def content_digest(path: str, store: Store) -> str:
-    if not os.path.isdir(path):
-        return file_digest(path, store)
-    names = files_under(path)
-    return text_digest(repr([(n, file_digest(os.path.join(path, n), store)) for n in names]))
+    return Content(path).sha256(store)
+
+
+def content_stamp(path: str) -> str:
+    return Content(path).stamp
+
+
+def fingerprint(value: object) -> str:
+    """A short hash of plain data, for where hashlib would take too long to import."""
+    text = json.dumps(value, sort_keys=True, default=repr)
+    return blake2b(text.encode(), digest_size=16).hexdigest()
 
 
 def file_digest(path: str, store: Store, reread: bool = False) -> str:

@@ -10,8 +10,15 @@ from contextlib import suppress
 from axs_core.errors import AxsError, UsageError
 from axs_core.language.actions import built_in
 from axs_core.language.edits import apply_edit, is_edit, remove_path
-from axs_core.store.files import RECIPE_FILE, relative_if_inside, write_object
-from axs_core.store.listing import Listing
+from axs_core.store.files import (
+    DATA_FILE,
+    ENTRY_YAML,
+    RECIPE_FILE,
+    relative_if_inside,
+    write_object,
+)
+from axs_core.store.listing import Listing, holds_entries, is_entry
+from axs_core.store.permissions import make_folders, share
 from axs_core.store.stored import StoredEntry
 
 TYPE_CHECKING = False
@@ -98,8 +105,9 @@ class Entry(StoredEntry):
             self.set_path(f"{self.name_prefix}_{os.urandom(16).hex()}")
         if self.data_stamp is None and on_collision != "force":
             self._claim_directory(on_collision)
-        if os.path.exists(os.path.join(self.directory, RECIPE_FILE)) and not self.is_bare_file():
-            raise AxsError(f"cannot save over the recipe in {self.directory}", "Edit its YAML.")
+        if source := self._yaml_source():
+            raise AxsError(f"cannot save over {source}", "Edit that file.")
+        self.is_yaml = False
 
         if "__format" in data and self.data_stamp is not None and self.is_complete:
             self._refuse_to_rewrite_a_result()
@@ -119,7 +127,7 @@ class Entry(StoredEntry):
 
     @built_in()
     def attach(self, collection: Entry | None = None) -> Self:
-        """List the entry in a collection, by default the work collection."""
+        """List the entry, or a folder of entries, in a collection: by default the work one."""
         if collection is None:
             collection = self.store.work_collection()
         if not isinstance(collection, Entry) or not collection.is_collection:
@@ -148,7 +156,7 @@ class Entry(StoredEntry):
     def remove(self, *, force: bool = False) -> Self:
         """Delete the entry's directory, and drop it from its collection.
 
-        A recipe, whose directory holds its source, takes --force+.
+        A recipe or an `entry.yaml`, whose directory holds its source, takes --force+.
         """
         import shutil
 
@@ -189,16 +197,28 @@ class Entry(StoredEntry):
     @property
     def is_collection(self) -> bool:
         tags = self.own_data().get("tags")
-        return isinstance(tags, list) and "collection" in tags
+        return "collection" in tags if isinstance(tags, list) else self.is_plain_folder
+
+    @property
+    def is_plain_folder(self) -> bool:
+        """Whether it is no entry itself, but holds some. That makes it a collection."""
+        return self.path is not None and not is_entry(self.path) and holds_entries(self.path)
 
     @property
     def is_recipe(self) -> bool:
         return "_recipe" in self.own_data()
 
+    def _yaml_source(self) -> str | None:
+        """The file by which a person wrote this entry."""
+        is_made = os.path.exists(f"{self.path}/{DATA_FILE}")
+        paths = [f"{self.path}/{RECIPE_FILE}", *([] if is_made else [f"{self.path}/{ENTRY_YAML}"])]
+        return next(filter(os.path.exists, paths), None)
+
     def _refuse_removal(self) -> None:
-        if os.path.exists(os.path.join(str(self.path), RECIPE_FILE)):
+        if source := self._yaml_source() or (self.is_plain_folder and self.path):
             raise AxsError(
-                f"{self} is a recipe, not one of its results", "To delete its source, add --force+."
+                f"{self} is no result: it was written by hand, in {source}",
+                "To delete its source, add --force+. `detach` keeps the files.",
             )
 
     def _mark_modified(self) -> None:
@@ -219,7 +239,9 @@ class Entry(StoredEntry):
         wanted, attempt = self.directory, 0
         while True:
             try:
-                os.makedirs(self.directory)
+                make_folders(os.path.dirname(self.directory))
+                os.mkdir(self.directory)
+                share(self.directory)
                 return
             except FileExistsError:
                 if on_collision == "raise":

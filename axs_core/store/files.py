@@ -8,6 +8,7 @@ import time
 
 from axs_core.errors import AxsError
 from axs_core.language.values import MAX_NESTING, nests_too_deep
+from axs_core.store.permissions import make_folders, share
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 DATA_FILE = "data_axs.json"
 CODE_FILE = "code_axs.py"
 RECIPE_FILE = "recipe.yaml"
+ENTRY_YAML = "entry.yaml"
+REQUEST_FILE, RESULT_FILE, LOG_FILE = "request.json", "result.json", "axs.log"
 MAX_DATA_BYTES = 256_000_000
 ABSENT = "absent"
 YOUNG_FILE_NS = 12_000_000  # Linux stamps files by a clock that ticks every 10 ms at worst.
@@ -76,13 +79,14 @@ def write_object(path: str, data: dict[str, Any]) -> None:
     directory, name = os.path.split(path)
     draft = os.path.join(directory, f".{name}.{os.urandom(4).hex()}")
     try:
-        os.makedirs(directory, exist_ok=True)
+        make_folders(directory)
         with open(draft, "x", encoding="utf-8") as file:
             file.write(text)
             if os.path.exists(path):
                 os.fchmod(file.fileno(), os.stat(path).st_mode & 0o777)
             file.flush()
             os.fsync(file.fileno())
+        share(draft)
         os.replace(draft, path)
         sync(directory)
     except OSError as error:

@@ -8,13 +8,13 @@ from os import fsdecode, fsencode
 from axs_core.errors import AxsError
 from axs_core.store import terms
 from axs_core.store.database import DatabaseError
-from axs_core.store.files import DATA_FILE, RECIPE_FILE, read_object, stamp
+from axs_core.store.files import ABSENT, DATA_FILE, ENTRY_YAML, RECIPE_FILE, read_object, stamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
     from collections.abc import Callable, Iterator, Sequence
-    from typing import Protocol
+    from typing import Any, Protocol
 
     from axs_core.store.database import Database
     from axs_core.store.terms import Wanted
@@ -31,6 +31,12 @@ if TYPE_CHECKING:
 
         def members(self) -> dict[str, str]:
             """Names and paths, in walk order."""
+
+        def admits(self, path: str) -> bool:
+            """Whether a folder that `members` gave counts as a member now."""
+
+        def descends_into(self, path: str) -> bool:
+            """Whether that member holds entries, although it is none itself."""
 
         def is_automatic(self) -> bool:
             """Whether every folder is a member, so that walk order is the order of names."""
@@ -104,7 +110,8 @@ class Index:
         while True:
             page = self._database.rows(statement, collection, after)
             for _, name, path, filed in page:
-                yield fsdecode(name), fsdecode(path), str(terms.NESTED) in filed.split(",")
+                if filed:
+                    yield fsdecode(name), fsdecode(path), str(terms.NESTED) in filed.split(",")
             if len(page) < _PAGE:
                 return
             after = page[-1][0]
@@ -142,7 +149,7 @@ class Index:
 
     def _any_member_changed(self, collection: int, listing: Listing) -> bool:
         return any(
-            not known or known != _member_stamp(_locate(listing, fsdecode(path)))
+            not known or known != _member_stamp(listing, fsdecode(path))
             for path, known in self._database.rows(
                 "SELECT path, stamp FROM members WHERE collection = ?", collection
             )
@@ -171,7 +178,7 @@ def _refile(
         position = max(position + 1, old[0] if old and isinstance(old[0], int) else 0)
         rank: Rank = fsencode(name) if by_name else position
         is_trusted = old and old[2] and old[1] == path and not thorough and name != ITSELF
-        current = old[2] if old and is_trusted else _member_stamp(_locate(listing, path))
+        current = old[2] if old and is_trusted else _member_stamp(listing, path)
         if current and old == (rank, path, current):
             del outdated[name]
         else:
@@ -185,7 +192,12 @@ def _refile(
         database.execute(f"DELETE FROM terms {where} AND term IN ({filed})", (collection, rank))
         database.execute(f"DELETE FROM members {where}", (collection, rank))
     for rank, name, path, current in fresh:
-        filed = _member_terms(_locate(listing, path)) | {terms.name_term(name)}
+        # A folder that is no member has a row with no terms, so that it is seen to become one.
+        filed = (
+            {terms.name_term(name), *_member_terms(listing, path)}
+            if listing.admits(path)
+            else set()
+        )
         if name == ITSELF:
             filed.discard(terms.NESTED)
         database.execute(
@@ -207,16 +219,33 @@ def _data_file(path: str) -> str:
     )
 
 
-def _member_stamp(path: str) -> str:
-    current = stamp(_data_file(path))
-    return f"{current} recipe" if current and os.access(f"{path}/{RECIPE_FILE}", 0) else current
+def _member_stamp(listing: Listing, path: str) -> str:
+    located = _locate(listing, path)
+    current = stamp(_data_file(located))
+    if current == ABSENT:
+        current = stamp(f"{located}/{ENTRY_YAML}")
+    if current and os.access(f"{located}/{RECIPE_FILE}", 0):
+        return f"{current} recipe"
+    return "folder" if current == ABSENT and listing.descends_into(path) else current
 
 
-def _member_terms(path: str) -> set[int]:
-    found = {terms.RECIPE, terms.RULES} if os.access(f"{path}/{RECIPE_FILE}", 0) else set()
+def _member_terms(listing: Listing, path: str) -> set[int]:
+    located = _locate(listing, path)
+    found = {terms.RECIPE, terms.RULES} if os.access(f"{located}/{RECIPE_FILE}", 0) else set()
     try:
-        return found | terms.terms_of(read_object(_data_file(path)))
+        return found | terms.terms_of(_read_data(located))
     except FileNotFoundError:
-        return found
+        return {terms.NESTED} if listing.descends_into(path) else found
     except AxsError:
         return found | {terms.BROKEN}
+
+
+def _read_data(path: str) -> dict[str, Any]:
+    try:
+        return read_object(_data_file(path))
+    except FileNotFoundError:
+        if not os.path.isfile(f"{path}/{ENTRY_YAML}"):
+            raise
+    from axs_core.store.entry_yaml import read_entry_yaml
+
+    return read_entry_yaml(f"{path}/{ENTRY_YAML}")

@@ -1,13 +1,25 @@
-"""Who the members of a collection are: those that it lists, or all of its folders."""
+"""Who the members of a collection are: those that it lists, or all of its folders.
+
+A folder with a `recipe.yaml` or an `entry.yaml` is a member without being listed. A plain folder,
+which is no entry itself, has as members those of its folders that are entries or hold some.
+"""
 
 from __future__ import annotations
 
 import os
+from itertools import islice
 
 from axs_core.errors import AxsError
 from axs_core.language.expressions import evaluate
 from axs_core.language.scope import without_overrides
-from axs_core.store.files import DATA_FILE, RECIPE_FILE, joint_stamp, read_object, write_object
+from axs_core.store.files import (
+    DATA_FILE,
+    ENTRY_YAML,
+    RECIPE_FILE,
+    joint_stamp,
+    read_object,
+    write_object,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +29,32 @@ if TYPE_CHECKING:
 
 CORE_NAME = "core_collection"
 CORE_PATH_FORMULA = ["^", "execute", [[["core_collection"], ["get_path"]]]]
+UNLISTED = "./"  # Before the path of a folder that is a member only by what it holds.
+PLAIN_FOLDER_DEPTH = 3
+_ITEMS_LOOKED_AT = 2000  # In each folder, so that a folder of data is soon given up on.
+
+
+def is_entry(path: str, names: tuple[str, ...] = (DATA_FILE, RECIPE_FILE, ENTRY_YAML)) -> bool:
+    return any(os.access(f"{path}/{name}", os.F_OK) for name in names)
+
+
+def holds_entries(path: str, depth: int = PLAIN_FOLDER_DEPTH) -> bool:
+    folders = [f"{path}/{name}" for name in _folders_in(path, _ITEMS_LOOKED_AT)]
+    return any(map(is_entry, folders)) or (
+        depth > 1 and any(holds_entries(folder, depth - 1) for folder in folders)
+    )
+
+
+def _folders_in(path: str, limit: int | None = None) -> list[str]:
+    try:
+        with os.scandir(path) as items:
+            return [
+                item.name
+                for item in islice(items, limit)
+                if item.is_dir() and item.name[0] != "." and item.name != "__pycache__"
+            ]
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return []
 
 
 def collection_data(contained_entries: Any) -> dict[str, Any]:
@@ -38,28 +76,44 @@ class Listing:
     def stamp(self) -> str:
         if self._collection.is_modified:
             return ""
-        return joint_stamp(self.directory, os.path.join(self.directory, DATA_FILE))
+        return joint_stamp(
+            self.directory, *(f"{self.directory}/{n}" for n in (DATA_FILE, ENTRY_YAML))
+        )
 
     def is_automatic(self) -> bool:
         return self._listed() is None
 
     def members(self) -> dict[str, str]:
+        """Names and paths. Those that start with UNLISTED count only while `admits` says so."""
         self._collection.reload_if_changed()
-        listed = self._listed()
+        listed, folders = self._listed(), _folders_in(self.directory)
         if listed is None:
-            return {name: name for name in sorted(self._folders(), key=os.fsencode)}
+            prefix = "" if is_entry(self.directory) else UNLISTED
+            return {name: prefix + name for name in sorted(folders, key=os.fsencode)}
         members = {
-            name: path if isinstance(path, str) else self._evaluate_path(name, path)
+            name: self._path_of(name, path).removeprefix(UNLISTED) or "."
             for name, path in listed.items()
             if path != CORE_PATH_FORMULA  # Every search starts there anyway.
         }
-        taken = {*members, *members.values()}
-        dropped_in = (
-            name
-            for name in self._folders()
-            if name not in taken and os.path.isfile(os.path.join(self.directory, name, RECIPE_FILE))
-        )
-        return members | {name: name for name in sorted(dropped_in)}
+        others = {*folders} - {*members, *members.values()}
+        return members | {name: UNLISTED + name for name in sorted(others)}
+
+    def admits(self, path: str) -> bool:
+        if not path.startswith(UNLISTED):
+            return True
+        folder = os.path.join(self.directory, path)
+        if is_entry(self.directory):
+            return is_entry(folder, (RECIPE_FILE, ENTRY_YAML))
+        return is_entry(folder) or self.descends_into(path)
+
+    def descends_into(self, path: str) -> bool:
+        """Whether the member is a plain folder that was attached, or lies in one."""
+        folder = os.path.join(self.directory, path)
+        if path == "." or is_entry(folder):
+            return False
+        is_unlisted = path.startswith(UNLISTED)
+        is_attached = not is_entry(self.directory) if is_unlisted else not self.is_automatic()
+        return is_attached and holds_entries(folder)
 
     def has(self, name: str, real_path: str) -> bool:
         """Whether that name leads there already, perhaps through a link."""
@@ -89,6 +143,8 @@ class Listing:
                     "Attach it to the work collection instead.",
                 )
             return
+        if self._collection.is_yaml:
+            raise AxsError(f"cannot change {self._collection.data_file()}", "Edit that file.")
         data_file = os.path.join(self.directory, DATA_FILE)
         with FileLock(os.path.join(self.directory, LOCK_FOLDER, "contained_entries")):
             data = read_object(data_file)
@@ -118,21 +174,12 @@ class Listing:
             return None
         raise AxsError(f'contained_entries of {self._collection} must be a dict or "auto"')
 
-    def _evaluate_path(self, name: str, formula: Any) -> str:
+    def _path_of(self, name: str, formula: Any) -> str:
+        if isinstance(formula, str):
+            return formula
         self.has_formulas = True
         with without_overrides():
             path = evaluate(formula, self._collection)
         if not isinstance(path, str):
             raise AxsError(f"{self._collection} lists {name} at {path!r}, which is not a path")
         return path
-
-    def _folders(self) -> list[str]:
-        try:
-            with os.scandir(self.directory) as items:
-                return [
-                    item.name
-                    for item in items
-                    if item.is_dir() and item.name[0] != "." and item.name != "__pycache__"
-                ]
-        except FileNotFoundError:
-            return []

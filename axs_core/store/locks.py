@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 
 from axs_core.errors import AxsError
 from axs_core.store.files import cannot_write
+from axs_core.store.permissions import make_folders, share
 
 LOCK_FOLDER = ".locks"
 LOCK_FORMAT = 1
@@ -36,8 +37,8 @@ class FileLock:
 
     def __enter__(self) -> FileLock:
         try:
-            os.makedirs(os.path.dirname(self.path), exist_ok=True)
-            self.descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o666)
+            make_folders(os.path.dirname(self.path))
+            self.descriptor = _open_lock_file(self.path)
         except OSError as error:
             raise cannot_write(self.path, error) from None
         try:
@@ -59,9 +60,8 @@ class FileLock:
     def name_holder(self, pid: int) -> None:
         holder = {"format": LOCK_FORMAT, "host": os.uname().nodename, "pid": pid}
         with suppress(OSError):  # A full disk is reported by what the holder writes next.
-            os.ftruncate(
-                self.descriptor, _HOLDER_BYTES
-            )  # Takes no space, and shows that it was held.
+            # This takes no space, and shows that it was held.
+            os.ftruncate(self.descriptor, _HOLDER_BYTES)
             os.pwrite(self.descriptor, json.dumps(holder).encode().ljust(_HOLDER_BYTES), 0)
 
     def _acquire(self) -> None:
@@ -85,11 +85,22 @@ class FileLock:
             return "another process"
 
 
+def _open_lock_file(path: str) -> int:
+    try:
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    except PermissionError:
+        if not os.path.exists(path):
+            raise
+        return os.open(path, os.O_RDONLY)  # Another user's, which can be locked all the same.
+    share(path)
+    return descriptor
+
+
 @contextmanager
 def if_free(path: str) -> Iterator[bool]:
     """Take the lock only if no one has it, and say whether that was so."""
     try:
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+        descriptor = _open_lock_file(path)
     except OSError:
         yield not os.path.exists(path)
         return

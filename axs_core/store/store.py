@@ -13,9 +13,16 @@ from axs_core.language.memo import Memo
 from axs_core.language.values import copy_data
 from axs_core.store.database import Database
 from axs_core.store.entry import Entry
-from axs_core.store.files import DATA_FILE, YOUNG_FILE_NS, write_object
+from axs_core.store.files import DATA_FILE, ENTRY_YAML, YOUNG_FILE_NS, write_object
 from axs_core.store.index import ITSELF, Index
-from axs_core.store.listing import CORE_NAME, CORE_PATH_FORMULA, Listing, collection_data
+from axs_core.store.listing import (
+    CORE_NAME,
+    CORE_PATH_FORMULA,
+    UNLISTED,
+    Listing,
+    collection_data,
+    is_entry,
+)
 from axs_core.store.terms import name_term
 
 TYPE_CHECKING = False
@@ -186,6 +193,7 @@ class Store(Builtins):
             entry.forget_results()
 
     def _member(self, collection: Entry, path: str) -> Entry | None:
+        path = path.removeprefix(UNLISTED)
         full_path = os.path.join(collection.directory, path)
         if os.sep in path or path[:1] == "." or os.path.islink(full_path):
             full_path = os.path.realpath(full_path)
@@ -198,7 +206,7 @@ class Store(Builtins):
 
     def ensure_collection(self, path: str, contained_entries: Any) -> None:
         data_file = os.path.join(path, DATA_FILE)
-        if not os.path.exists(data_file):
+        if not is_entry(path, (DATA_FILE, ENTRY_YAML)):
             from axs_core.store.locks import LOCK_FOLDER, FileLock
 
             with FileLock(os.path.join(path, LOCK_FOLDER, "contained_entries")):

@@ -11,7 +11,8 @@ from axs_core.language.code import load_functions
 from axs_core.language.edits import apply_edit, is_edit
 from axs_core.language.memo import Memo
 from axs_core.language.scope import without_overrides
-from axs_core.store.files import CODE_FILE, DATA_FILE, read_object, stamp
+from axs_core.store.compiled import load_entry_yaml
+from axs_core.store.files import CODE_FILE, DATA_FILE, ENTRY_YAML, read_object, stamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ class StoredEntry(Builtins):
         self.path = path
         self.name = path and os.path.basename(path)
         self.container: Entry | None = None
+        self.is_yaml = False  # Known once it has been read.
         self._data = data
         self.data_stamp: str | None = None  # None until it has been read from, or put on, disk.
         self._parent_list: Sequence[Receiver] | None = None
@@ -121,7 +123,8 @@ class StoredEntry(Builtins):
 
     def data_file(self) -> str:
         assert self.path is not None
-        return self.path if self.is_bare_file() else os.path.join(self.path, DATA_FILE)
+        name = ENTRY_YAML if self.is_yaml else DATA_FILE
+        return self.path if self.is_bare_file() else os.path.join(self.path, name)
 
     def derived(self, derive: Callable[[Self], T]) -> T:
         """`derive(self)`, worked out once for as long as the entry's data stays the same."""
@@ -145,10 +148,14 @@ class StoredEntry(Builtins):
         return super()._definitions(name, overrides)
 
     def _read(self) -> dict[str, Any]:
+        self.is_yaml, yaml_path = False, f"{self.path}/{ENTRY_YAML}"
         try:
             data = read_object(self.data_file())
         except FileNotFoundError:
-            return {}
+            self.is_yaml = os.path.isfile(yaml_path)
+            return load_entry_yaml(self.store.database, yaml_path) if self.is_yaml else {}
+        if "__completed" not in data and os.access(yaml_path, os.F_OK):
+            raise AxsError(f"{self.path} has both {DATA_FILE} and {ENTRY_YAML}", "Keep one.")
         if data.get("__format", ENTRY_FORMAT) != ENTRY_FORMAT:
             raise AxsError(
                 f"{self.data_file()} is in format {data['__format']}, "

@@ -32,6 +32,7 @@ NESTED = _term("#collection")
 RECIPE = _term("#recipe")
 RULES = _term("#rules")
 BROKEN = _term("#broken")
+PRESET = _term("#preset")
 
 
 def name_term(name: str) -> int:
@@ -40,11 +41,19 @@ def name_term(name: str) -> int:
 
 def terms_of(data: dict[str, Any]) -> set[int]:
     terms = {RULES} if data.get("_producer_rules") else set()
+    if "query" in data and "__completed" not in data:
+        terms.add(PRESET)
     for key, value in data.items():
         if is_edit(key) or is_call(value) or is_escaped(value):
             terms.add(_formula_term(edited_name(key)))
         elif key == "tags" and isinstance(value, list):
             terms.update(_value_term(key, tag) or _formula_term(key) for tag in value)
+        elif key == "label" and isinstance(value, dict):  # A sweep may repeat a point by these.
+            terms.update(
+                _value_term(f"label.{k}", v) or _formula_term(key) for k, v in value.items()
+            )
+        elif key == "label" and isinstance(value, list):
+            terms.add(_formula_term(key))
         elif key != "__query" and (term := _value_term(key, value)):
             terms.add(term)
     if isinstance(data.get("tags"), list) and "collection" in data["tags"]:
@@ -54,10 +63,10 @@ def terms_of(data: dict[str, Any]) -> set[int]:
 
 def wanted_by(conditions: Iterable[Condition]) -> list[Wanted]:
     return [
-        (term, _formula_term(c.key))
+        (term, _formula_term(edited_name(c.key)))
         for c in conditions
         if (c.op == TAG or c.op in EQUALITIES)
-        and "." not in c.key
+        and "." not in c.key.removeprefix("label.")
         and c.key != "__query"
         and (term := _value_term(c.key, c.value))
     ]

@@ -22,6 +22,7 @@ class Node:
     value: str | list[Node] | dict[str, Node] | None
     path: str
     line: int
+    is_quoted: bool = False
 
     def error(self, message: str, hint: str = "") -> AxsError:
         return AxsError(f"{self.path}, line {self.line}: {message}", hint)
@@ -79,7 +80,7 @@ def read_yaml(path: str) -> Node:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise AxsError(
             f"{path}, line {line}: not valid YAML: {error.problem}",
-            "Indent with spaces, and put text that holds ${...} or a colon in quotes.",
+            "Indent with spaces, and put text that holds ${...}, @ or a colon in quotes.",
         ) from None
     except (yaml.YAMLError, ValueError) as error:
         raise AxsError(f"{path} is not valid YAML: {error}") from None
@@ -97,7 +98,7 @@ def _read_node(
         raise here.error(f"nested more than {MAX_DEPTH} levels deep")
     if isinstance(event, yaml.ScalarEvent):
         is_null = event.style is None and event.value.lower() in _NULLS
-        return here if is_null else Node(event.value, path, here.line)
+        return here if is_null else Node(event.value, path, here.line, bool(event.style))
     if isinstance(event, yaml.SequenceStartEvent):
         items = []
         while not isinstance(event := next(events), yaml.SequenceEndEvent):
@@ -114,4 +115,7 @@ def _read_node(
                 )
             mapping[name] = _read_node(next(events), events, path, depth + 1, key.line)
         return Node(mapping, path, here.line)
-    raise here.error("YAML aliases (*name) are not supported", "Share lines with `include`.")
+    raise here.error(
+        "YAML aliases (*name) are not supported",
+        "Write the value out, or in a recipe use `include`.",
+    )

@@ -56,11 +56,6 @@ def expand(store: Store, query: Query) -> list[Point]:
     ]
 
 
-def as_data(query: Query) -> list[Any]:
-    """What `Query.parse` reads back exactly, whatever its values hold."""
-    return [str(c) if c.is_tag or c.text is not None else [c.key, c.op, c.value] for c in query]
-
-
 def _choices(condition: Condition) -> list[Condition]:
     key, text = condition.key, condition.text
     if text is None and condition.sets_value and isinstance(condition.value, list):
