@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import re
+import signal
 import subprocess
 import sys
 from typing import Any
@@ -17,12 +18,34 @@ Conditions = dict[str, Any]
 
 
 def axs(*words: str) -> Any:
-    done = subprocess.run(
-        [sys.executable, "-m", "axs_core", "--json", *words], stdout=subprocess.PIPE, check=False
-    )
-    if done.returncode:
+    status, output = _run([sys.executable, "-m", "axs_core", "--json", *words])
+    if status:
         raise Failure("a step failed, as told above. What was finished is cached.")
-    return json.loads(done.stdout)
+    return json.loads(output)
+
+
+def _run(argv: list[str]) -> tuple[int, bytes]:
+    """SIGTERM is passed on, and ends this process only once the child has stopped its program."""
+    child: subprocess.Popen[bytes] | None = None
+    is_terminated = False
+
+    def pass_on(*_: object) -> None:
+        nonlocal is_terminated
+        if child and not is_terminated:  # A second signal would interrupt its cleaning up.
+            child.terminate()
+        is_terminated = True
+
+    previous = signal.signal(signal.SIGTERM, pass_on)
+    try:
+        child = subprocess.Popen(argv, stdout=subprocess.PIPE)
+        if is_terminated:  # While it was starting.
+            child.terminate()
+        output = child.communicate()[0]
+        return child.returncode, output
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+        if is_terminated:
+            signal.raise_signal(signal.SIGTERM)
 
 
 def ask(tag: str, conditions: Conditions, *options: str) -> str:
