@@ -6,7 +6,11 @@ import os
 import re
 import shlex
 import shutil
+from pathlib import Path
 
+from programs.fetch.checkpoint import require_tokenizer, weight_files
+from programs.fetch.shards import numbered_with, require_whole_shards
+from programs.inputs import path_at_hand
 from programs.protocol import Failure, Request
 
 _KEY_OPTION = (
@@ -16,6 +20,26 @@ _KEY_OPTION = (
 
 
 def check_endpoint(request: Request) -> None:
+    _check_parameters(request)
+    model = path_at_hand(request, "model", "model_path", "tokenizer_path")
+    if model:
+        require_tokenizer(model)
+    for word in shlex.split(request["server_command"] or ""):
+        _check_weights(re.sub(r"^--?[\w-]+=", "", word), model)
+
+
+def _check_weights(argument: str, model: Path | None) -> None:
+    """Only files that are here: the command may start a container, with paths of its own."""
+    if model and argument == "{model}":
+        if len(shards := weight_files(model)) > 1 or shards[0].exists():
+            require_whole_shards(shards)
+        return
+    path = Path(argument.replace("{model}", str(model)) if model else argument)
+    if path.suffix == ".gguf" and path.is_absolute() and os.path.isfile(path):
+        require_whole_shards(numbered_with(path))
+
+
+def _check_parameters(request: Request) -> None:
     url, command = request["endpoint_url"], request["server_command"]
     if url and not re.match(r"https?://[^/\s]", url):
         raise Failure(f"endpoint_url must be like http://HOST:PORT, not {url!r}.")

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from programs.fetch.checkpoint import require_complete, require_tokenizer
 from programs.fetch.checksums import Checksums, asked_for
+from programs.fetch.shards import require_whole_if_weights
+from programs.inputs import refuse_lfs_pointer
 from programs.protocol import Failure, read_request, write_result
 
 
@@ -31,10 +33,16 @@ def main() -> None:
     if arguments.kind == "file-or-folder" and path.is_dir() and not asked_for(request):
         if not any(path.iterdir()):
             raise Failure(f"{path} is empty.")
+        for file in sorted(filter(Path.is_file, path.rglob("*"))):
+            if not any(part.startswith(".") for part in file.relative_to(path).parts):
+                require_whole_if_weights(file)
         return
     if not path.is_file() or not path.stat().st_size:
         raise Failure(f"{path} is empty, or is not a file.")
     expected = {"md5": arguments.md5} if arguments.md5 else asked_for(request)
+    refuse_lfs_pointer(path)
+    if not expected:  # A checksum is the better judge.
+        require_whole_if_weights(path)
     checksums = Checksums()
     checksums.add_file(path)
     if mismatch := checksums.mismatch(expected):

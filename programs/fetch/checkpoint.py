@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import math
 from pathlib import Path
-from typing import Any
 
+from programs.fetch.shards import require_whole_shards, safetensors_header
+from programs.fetch.tokenizer_files import read_json_object, require_whole_files
 from programs.protocol import Failure
 
 _VOCABULARIES = ("tokenizer.json", "tokenizer.model", "vocab.json", "spiece.model", "vocab.txt")
@@ -24,18 +24,14 @@ def require_tokenizer(folder: Path) -> None:
             f"{folder} has no tokenizer.json or tokenizer.model. "
             "Copy the model's tokenizer files into it."
         )
+    require_whole_files(folder)
 
 
 def require_complete(folder: Path) -> None:
     if not (folder / "config.json").is_file():
         raise Failure(f"{folder} is not a checkpoint folder: it has no config.json.")
     require_tokenizer(folder)
-    shards = weight_files(folder)
-    if missing := [shard.name for shard in shards if not shard.is_file()]:
-        raise Failure(f"{folder} lacks {', '.join(missing)}. Finish copying the checkpoint.")
-    for shard in shards:
-        if shard.suffix == ".safetensors" and not _is_whole(shard):
-            raise Failure(f"{shard} is cut short, or is no safetensors file. Copy it again.")
+    require_whole_shards(weight_files(folder))
 
 
 def weight_files(folder: Path) -> list[Path]:
@@ -44,10 +40,13 @@ def weight_files(folder: Path) -> list[Path]:
             return [folder / name]
         if (index := folder / f"{name}.index.json").is_file():
             try:
-                names = json.loads(index.read_bytes())["weight_map"].values()
-            except (ValueError, KeyError, AttributeError, TypeError):
-                raise Failure(f"{index} is damaged. Copy it again.") from None
-            return [folder / shard for shard in sorted(set(names))]
+                names = read_json_object(index)["weight_map"].values()
+                shards = [folder / shard for shard in sorted(set(names))]
+            except (KeyError, AttributeError, TypeError):
+                shards = []
+            if not shards:
+                raise Failure(f"{index} is damaged. Copy it again.")
+            return shards
     return [folder / _WEIGHTS[0]]
 
 
@@ -56,21 +55,8 @@ def count_weights(folder: Path) -> int | None:
     shards = weight_files(folder)
     if shards[0].suffix != ".safetensors":
         return None
-    return sum(math.prod(tensor["shape"]) for shard in shards for tensor in _tensors(shard)[1])
-
-
-def _is_whole(shard: Path) -> bool:
-    try:
-        start, tensors = _tensors(shard)
-        end = max((tensor["data_offsets"][1] for tensor in tensors), default=0)
-    except (ValueError, LookupError, AttributeError, TypeError):
-        return False
-    return bool(shard.stat().st_size == start + end)
-
-
-def _tensors(shard: Path) -> tuple[int, list[dict[str, Any]]]:
-    """The file is a length, a JSON header of that length, and the bytes that the header lists."""
-    with shard.open("rb") as file:
-        length = int.from_bytes(file.read(8), "little")
-        header = json.loads(file.read(length if length < 10**8 else 0))
-    return 8 + length, [tensor for name, tensor in header.items() if name != "__metadata__"]
+    count = 0
+    for shard in shards:
+        with shard.open("rb") as file:
+            count += sum(math.prod(tensor["shape"]) for tensor in safetensors_header(file))
+    return count

@@ -11,6 +11,8 @@ from typing import Any
 
 from programs import imports
 from programs.fetch.checkpoint import require_complete, require_tokenizer
+from programs.fetch.shards import numbered_with, require_whole_shards
+from programs.inputs import path_at_hand
 from programs.mlperf.prompts import load_tokenizer
 from programs.models.lineage import Lineage
 from programs.models.texts import read_text
@@ -26,20 +28,35 @@ KeyMapping = dict[re.Pattern[str], str | None]
 
 def main() -> None:
     if sys.argv[1:] == ["check"]:
-        request = json.load(sys.stdin)
-        shards_of(Path(request["checkpoint_path"]))
-        read_key_mapping(request["key_mapping_path"])
+        check(json.load(sys.stdin))
     else:
         request = read_request()
         imports.for_running(Path(request["config"]["path"]))
         convert(request)
 
 
-def convert(request: Request) -> None:
-    source, base = Path(request["checkpoint_path"]), Path(request["config"]["path"])
+def check(request: Request) -> None:
+    source = Path(request["checkpoint_path"])
+    if source.suffix == ".gguf":
+        raise Failure(f"{source} is GGUF, and checkpoint_path takes what torch.save wrote.")
+    shards = shards_of(source)
+    if source.is_dir():
+        shards = sorted({*shards, *numbered_with(shards[0])})
+    require_whole_shards(shards)
+    read_key_mapping(request["key_mapping_path"])
+    if base := path_at_hand(request, "config", "config_path"):
+        _require_config(base)
+
+
+def _require_config(base: Path) -> None:
     if not (base / "config.json").is_file():
         raise Failure(f"{base} has no config.json. config_path= takes the folder that holds it.")
     require_tokenizer(base)
+
+
+def convert(request: Request) -> None:
+    source, base = Path(request["checkpoint_path"]), Path(request["config"]["path"])
+    _require_config(base)
     mapping = read_key_mapping(request["key_mapping_path"])
     weights = rename([read_weights(shard) for shard in shards_of(source)], mapping)
     model = _build(base, weights, request["dtype"])

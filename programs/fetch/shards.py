@@ -1,0 +1,77 @@
+"""Whether a file of weights is whole, as told from its header and its size."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+from typing import IO, Any
+
+from programs.fetch import gguf_file, torch_file
+from programs.inputs import refuse_placeholder, require_content
+from programs.protocol import Failure
+
+_AGAIN = "Copy or download it again."
+_TORCH_SUFFIXES = (".bin", ".pt", ".pth")
+
+
+def require_whole_shard(shard: Path) -> None:
+    require_content(shard)
+    name, least_size = _FORMATS.get(shard.suffix, ("PyTorch", torch_file.least_size))
+    try:
+        with shard.open("rb") as file:
+            needed = least_size(file)
+    except Exception:  # A damaged header can make its parser fail in any way.
+        raise Failure(f"{shard} is cut short, or is no {name} file. {_AGAIN}") from None
+    size = shard.stat().st_size
+    if size < needed:
+        raise Failure(f"{shard} is cut short: it has {size:,} of {needed:,} bytes. {_AGAIN}")
+    if size > needed and name == "safetensors":  # Only its loader minds.
+        raise Failure(f"{shard} has {size:,} bytes, and its header lists {needed:,}. {_AGAIN}")
+
+
+def require_whole_if_weights(path: Path) -> None:
+    """For a file that may be anything: PyTorch's suffixes have other uses too."""
+    if path.suffix in _TORCH_SUFFIXES:
+        refuse_placeholder(path)
+    if path.suffix in _FORMATS or (
+        path.suffix in _TORCH_SUFFIXES and torch_file.is_torch_file(path)
+    ):
+        require_whole_shard(path)
+
+
+def require_whole_shards(shards: list[Path]) -> None:
+    if missing := [shard.name for shard in shards if not shard.is_file()]:
+        raise Failure(
+            f"{shards[0].parent} lacks {', '.join(missing)}. Finish copying the checkpoint."
+        )
+    for shard in shards:
+        require_whole_shard(shard)
+
+
+def numbered_with(shard: Path) -> list[Path]:
+    """All of NAME-00001-of-00003.EXT and its kin; or just the file, if it is not named so."""
+    if not (parts := re.fullmatch(r"(.*)-\d{5}-of-(\d{5})", shard.stem)):
+        return [shard]
+    name, total = parts.groups()
+    first = 0 if shard.with_stem(f"{name}-00000-of-{total}").exists() else 1
+    return [shard.with_stem(f"{name}-{first + n:05}-of-{total}") for n in range(int(total))]
+
+
+def safetensors_header(file: IO[bytes]) -> list[dict[str, Any]]:
+    """The file is a length, a JSON header of that length, and the bytes that the header lists."""
+    length = int.from_bytes(file.read(8), "little")
+    if length >= 10**8 or len(text := file.read(length)) < length:
+        raise ValueError("no whole header")
+    return [tensor for name, tensor in json.loads(text).items() if name != "__metadata__"]
+
+
+def _safetensors_size(file: IO[bytes]) -> int:
+    end = max((tensor["data_offsets"][1] for tensor in safetensors_header(file)), default=0)
+    return file.tell() + int(end)
+
+
+_FORMATS = {
+    ".safetensors": ("safetensors", _safetensors_size),
+    ".gguf": ("GGUF", gguf_file.least_size),
+}

@@ -1,0 +1,50 @@
+"""Where a check finds its inputs, and what a failed download leaves in place of one."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from programs.protocol import Failure, Request
+
+_LFS_POINTER = re.compile(rb"version https://(git-lfs|hawser)\.github\.com/spec/v1\r?\n")
+_WEB_PAGE = re.compile(rb"<(!doctype html|html|head|\?xml)\b", re.IGNORECASE)
+
+
+def path_at_hand(request: Request, need: str, *parameters: str) -> Path | None:
+    """The need's path, or that of a parameter which stands for it. None if it is yet to be made."""
+    paths = [(request.get(need) or {}).get("path"), *map(request.get, parameters)]
+    # axs makes local paths absolute, so anything else is a name on the hub.
+    return next((Path(path) for path in paths if path and os.path.isabs(path)), None)
+
+
+def require_content(path: Path) -> None:
+    refuse_placeholder(path)
+    if not path.stat().st_size:
+        raise Failure(f"{path} is empty. Copy or download it again.")
+
+
+def refuse_placeholder(path: Path) -> None:
+    refuse_lfs_pointer(path)
+    if _WEB_PAGE.match(_first_bytes(path)):
+        raise Failure(
+            f"{path} is a web page, such as an error or login page, saved in place of the file. "
+            "Check the link and your access, and download it again."
+        )
+
+
+def refuse_lfs_pointer(path: Path) -> None:
+    if _LFS_POINTER.match(_first_bytes(path)):
+        raise Failure(
+            f"{path} is a Git LFS pointer, not the file itself. "
+            "Run `git lfs pull` in its repository."
+        )
+
+
+def _first_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(1024).removeprefix(b"\xef\xbb\xbf").lstrip()
+    except OSError as error:
+        raise Failure(f"cannot read {path}: {error.strerror}.") from None
