@@ -6,10 +6,13 @@ import codecs
 import gzip
 import io
 import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
+from programs.inputs import refuse_placeholder
 from programs.mlperf.pickles import read_frame
 from programs.mlperf.tasks import KINDS, MBXP, Task
 from programs.protocol import Failure
@@ -18,17 +21,31 @@ Row = dict[str, Any]
 
 ROWS_FILE = "dataset.pkl"  # The rows that a run used, beside its log.
 MAX_BYTES = 4_000_000_000
+PARQUET_MAGIC = b"PAR1"
 _KIND_SPELLINGS = {kind.casefold(): kind for kind in KINDS}
 
 
 def read_rows(path: Path, task: Task, with_prompts: bool = True) -> list[Row]:
     """Every row, with plain Python values. The format is told from the content."""
+    with explaining_faults(path):
+        require_size_in_limit(path.stat().st_size)
+        content = read_up_to(path, MAX_BYTES + 1)
+        require_size_in_limit(len(content))
+        return checked_rows(parse(content), task, with_prompts)
+
+
+def checked_rows(numbered: list[tuple[str, Any]], task: Task, with_prompts: bool) -> list[Row]:
+    if not numbered:
+        raise Failure("it has no rows")
+    columns = (*task.columns, "input") if with_prompts else task.columns
+    return [_checked(row, place, task, columns) for place, row in numbered]
+
+
+@contextmanager
+def explaining_faults(path: Path) -> Iterator[None]:
+    refuse_placeholder(path)
     try:
-        numbered = _parse(_read_bytes(path))
-        if not numbered:
-            raise Failure("it has no rows")
-        columns = (*task.columns, "input") if with_prompts else task.columns
-        return [_checked(row, place, task, columns) for place, row in numbered]
+        yield
     except Failure as failure:
         raise Failure(f"cannot use the dataset {path}: {failure}.") from None
     except Exception as error:  # Each reader has its own ways to fail on a damaged file.
@@ -61,22 +78,28 @@ def _in_turn(groups: list[list[int]]) -> list[int]:
     return [item for item in chain.from_iterable(zip_longest(*groups)) if item is not None]
 
 
-def _read_bytes(path: Path) -> bytes:
+def is_gzip(path: Path) -> bool:
     with path.open("rb") as file:
-        is_gzip = file.read(2) == b"\x1f\x8b"
-    if path.stat().st_size <= MAX_BYTES:
-        content = io.BytesIO()
-        with gzip.open(path) if is_gzip else path.open("rb") as stream:
-            while content.tell() <= MAX_BYTES and (block := stream.read(1 << 24)):
-                content.write(block)
-        if content.tell() <= MAX_BYTES:
-            return content.getvalue()
-    raise Failure(f"it is over the limit of {MAX_BYTES // 10**9} GB")
+        return file.read(2) == b"\x1f\x8b"
 
 
-def _parse(content: bytes) -> list[tuple[str, Any]]:
+def read_up_to(path: Path, size: int) -> bytes:
+    """Decompressed, if it is gzip."""
+    content = io.BytesIO()
+    with gzip.open(path) if is_gzip(path) else path.open("rb") as stream:
+        while block := stream.read(min(1 << 24, size - content.tell())):
+            content.write(block)
+    return content.getvalue()
+
+
+def require_size_in_limit(size: int) -> None:
+    if size > MAX_BYTES:
+        raise Failure(f"it is over the limit of {MAX_BYTES // 10**9} GB")
+
+
+def parse(content: bytes) -> list[tuple[str, Any]]:
     """Each row, with its place for messages."""
-    if content.startswith(b"PAR1"):
+    if content.startswith(PARQUET_MAGIC):
         import pyarrow.parquet
 
         rows = pyarrow.parquet.read_table(io.BytesIO(content)).to_pylist()
@@ -86,15 +109,16 @@ def _parse(content: bytes) -> list[tuple[str, Any]]:
         is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
         if not text.lstrip().startswith("["):
-            return _parse_json_lines(text)
+            # Not splitlines: it also splits at characters that JSON allows inside a string.
+            lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+            return parse_json_lines(enumerate(lines, 1))
         rows = json.loads(text)
     return [(f"row {number}", row) for number, row in enumerate(rows)]
 
 
-def _parse_json_lines(text: str) -> list[tuple[str, Any]]:
+def parse_json_lines(numbered_lines: Iterable[tuple[int, str]]) -> list[tuple[str, Any]]:
     rows = []
-    # Not splitlines: it also splits at characters that JSON allows inside a string.
-    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
+    for number, line in numbered_lines:
         if line := line.strip().lstrip("\ufeff"):
             try:
                 rows.append((f"line {number}", json.loads(line)))

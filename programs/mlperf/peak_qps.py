@@ -12,8 +12,8 @@ from typing import Any
 
 from programs.asking import Conditions, ask_for_run, values_of
 from programs.figures import SPEED_TOLERANCE, figure
-from programs.mlperf.check import check_conditions
-from programs.mlperf.forwarding import run_conditions
+from programs.mlperf.check_dataset import count_rows
+from programs.mlperf.forwarding import check_conditions, run_conditions
 from programs.mlperf.performance import QUERIES_FOR_EARLY_STOPPING
 from programs.protocol import Failure, Request, caveat, read_request, say, write_result
 
@@ -35,8 +35,10 @@ class Trial:
 def main() -> None:
     if sys.argv[1:] == ["check"]:
         request = json.load(sys.stdin)
-        check_conditions(_base(request))
+        check_conditions(_base(request), request)
         print(f"up to {request['max_trials']} {request['loadgen_scenario']} runs, each cached")
+        if rows := count_rows(request):
+            print(f"the dataset has {rows} rows")
         return
     request = read_request()
     search = Search(request)

@@ -16,6 +16,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from programs.inputs import path_at_hand
 from programs.mlperf.check import check_run
 from programs.mlperf.pickles import write_frame
 from programs.mlperf.prompts import has_mixtrals_ids
@@ -30,7 +31,7 @@ _LLAMA2_PADDED_LENGTH = 1024
 
 def main() -> None:
     if sys.argv[1:] == ["check"]:
-        _check(json.load(sys.stdin))
+        print(*check_reference(json.load(sys.stdin)), sep="\n")
         return
     request = read_request()
     script = script_in(request["inference"]["path"], request["task"], "main.py")
@@ -75,18 +76,18 @@ def script_in(checkout: str, task: str, name: str) -> Path:
     return script
 
 
-def _check(request: Request) -> None:
+def check_reference(request: Request) -> list[str]:
     if request["task"] not in FOLDERS or request["loadgen_scenario"] not in ("Offline", "Server"):
         raise Failure(f"framework=reference runs {' and '.join(FOLDERS)}, in Offline and Server.")
-    if request["task"] == "mixtral" and request["dtype"] != "float32":
+    if request["task"] == "mixtral" and request["dtype"] not in (None, "float32"):
         raise Failure("the Mixtral reference ignores dtype, and always loads float32.")
     if request["loadgen_server_coalesce_queries"]:
         raise Failure("the reference serves only the first of coalesced queries, and would hang.")
     if request["device"] not in (None, "cpu", "cuda"):
         raise Failure("the reference takes device=cpu, or device=cuda for every GPU.")
-    if request["inference_path"]:
-        script_in(request["inference_path"], request["task"], "main.py")
-    print(*check_run(request), sep="\n")
+    if checkout := path_at_hand(request, "inference", "inference_path"):
+        script_in(str(checkout), request["task"], "main.py")
+    return check_run(request)
 
 
 def _run_script(script: Path, arguments: list[str], run: Run) -> int:

@@ -7,6 +7,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from programs.inputs import refuse_placeholder
 from programs.models.lineage import Lineage
 from programs.protocol import Failure
 from programs.submission.intent import Intent
@@ -113,6 +114,7 @@ class Description:
 
 
 def read_fields(path: Path) -> Fields:
+    refuse_placeholder(path)
     try:
         if path.stat().st_size > _LARGEST_FILE:
             raise ValueError(f"it is over {_LARGEST_FILE >> 20} MB")

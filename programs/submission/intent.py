@@ -7,8 +7,8 @@ import socket
 from pathlib import Path
 
 from programs.asking import Conditions
-from programs.mlperf.check import check_conditions
-from programs.mlperf.forwarding import run_conditions
+from programs.mlperf.check_dataset import count_rows
+from programs.mlperf.forwarding import check_conditions, run_conditions
 from programs.mlperf.rounds import round_for
 from programs.mlperf.settings import NOT_SUBMITTABLE
 from programs.mlperf.tasks import TASKS
@@ -51,11 +51,14 @@ class Intent:
         lines, faults = [], []
         for scenario in self.scenarios:
             for conditions in (self.accuracy_run(scenario), self.performance_run(scenario)):
-                told = check_conditions({k: v for k, v in conditions.items() if v is not None})
+                given = {k: v for k, v in conditions.items() if v is not None}
+                told = check_conditions(given, self.request)
                 faults += [t.removeprefix(NOT_SUBMITTABLE) for t in told if NOT_SUBMITTABLE in t]
             qps = conditions["loadgen_target_qps"]
             rate = f"{qps:g} queries a second" if qps else "a rate that is found by trying"
             lines.append(f"{scenario}: an accuracy run, a performance run at {rate}, and TEST06")
+        if rows := count_rows(self.request):
+            lines.append(f"the dataset has {rows} rows")
         dataset = self.request["dataset_path"]
         if self.request["profile"] == "demo":
             faults.append("it is the demo")

@@ -10,6 +10,8 @@ from typing import Any
 
 from programs.asking import axs
 from programs.figures import Figure
+from programs.inputs import path_at_hand
+from programs.models.lineage import Lineage
 from programs.protocol import Caveat, Failure, Request, caveat, read_request, say, write_result
 from programs.submission import official
 from programs.submission.description import Description
@@ -29,8 +31,11 @@ def check(request: Request) -> list[str]:
     intent = Intent(request)
     lines, faults = intent.foresee()
     faults += Description(intent).faults()
-    if request["inference_path"] and request["official_checks"]:
-        official.require_scripts(Path(request["inference_path"]))
+    checkout = path_at_hand(request, "inference", "inference_path")
+    if checkout and request["official_checks"]:
+        official.require_scripts(checkout)
+    if request["framework"] != "openai" and (model := path_at_hand(request, "model", "model_path")):
+        Lineage.of({"path": model})  # Else it is first read once every run is over.
     if faults and not intent.is_rehearsal:
         raise Failure(
             f"this cannot be submitted: {'; '.join(faults)}. rehearsal+ builds it anyway."
