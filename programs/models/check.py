@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from programs.fetch.checkpoint import require_complete
+from programs.inputs import path_at_hand
 from programs.protocol import Failure, Request
 
 
@@ -18,8 +19,8 @@ def main() -> None:
 def check_model(request: Request) -> None:
     if bool(request["model_path"]) == bool(request["hf_model"]):
         raise Failure("name one model, with model_path=FOLDER or hf_model=ORG/NAME.")
-    if request["model_path"]:
-        require_complete(Path(request["model_path"]))
+    if model := path_at_hand(request, "model", "model_path"):
+        require_complete(model)
     check_device(request.get("device"))
 
 

@@ -26,8 +26,6 @@ def main() -> None:
     imports.for_loading(Path(request["model"]["path"]))
     keep_hub_libraries_in_bounds()
     folder = request["include_path"]
-    if folder and not os.path.isdir(folder):
-        raise Failure(f"include_path must be the folder that holds {folder}.")
     logged = BufferingHandler(sys.maxsize)
     logging.getLogger("lm_eval").addHandler(logged)
     logging.getLogger("lm_eval").addHandler(logging.StreamHandler())

@@ -18,6 +18,7 @@ from typing import Any
 from programs import imports
 from programs.endpoint.check import check_endpoint
 from programs.figures import LATENCY_TOLERANCE, Figure, figure
+from programs.inputs import path_at_hand
 from programs.mlperf.prompts import OnTokens, Prompt, load_tokenizer
 from programs.models.check import check_model, context_of
 from programs.protocol import Failure, ProgressMeter, Request, read_request, write_result
@@ -125,8 +126,8 @@ def _check(request: Request) -> None:
             )
     else:
         check_model(request)
-    folder = request["model_path"] or request.get("tokenizer_path")
-    cells = cells_of(request, context_of(Path(folder)) if folder else float("inf"))
+    folder = path_at_hand(request, "model", "model_path", "tokenizer_path")
+    cells = cells_of(request, context_of(folder) if folder else float("inf"))
     runs = request["warmup_runs"] + request["repeats"]
     print(
         f"{len(cells)} cells, {runs} runs of each: {runs * sum(out for _, out in cells)} tokens out"

@@ -11,6 +11,7 @@ from typing import Any
 
 from programs import imports
 from programs.figures import figure
+from programs.inputs import path_at_hand
 from programs.models.check import check_model, context_of
 from programs.models.opening import open_model
 from programs.models.texts import read_lines, read_text, refuse_unkeyed_json
@@ -24,12 +25,12 @@ def main() -> None:
     if sys.argv[1:] == ["check"]:
         request = json.load(sys.stdin)
         check_model(request)
-        _stride(request, request["model_path"])
+        _stride(request, path_at_hand(request, "model", "model_path"))
         _text(request)
         return
     request = read_request()
     imports.for_running(Path(request["model"]["path"]))
-    stride = _stride(request, request["model"]["path"])
+    stride = _stride(request, Path(request["model"]["path"]))
     model, tokenizer, device = open_model(request)
     ids = tokenizer(_text(request), verbose=False)["input_ids"][: request["max_tokens"]]
     if len(ids) < 2:
@@ -94,9 +95,9 @@ def calibration_error(guesses: list[tuple[float, bool]]) -> float:
     return sum(map(abs, gaps)) / len(guesses)
 
 
-def _stride(request: Request, model_path: str | None) -> int:
+def _stride(request: Request, model: Path | None) -> int:
     window = request["window"]
-    if model_path and window > (context := context_of(Path(model_path))):
+    if model and window > (context := context_of(model)):
         raise Failure(f"window={window}, and the model's context is {context}. Give a smaller one.")
     stride: int = request["stride"] or window // 2
     if stride >= window:

@@ -2,28 +2,35 @@
 
 from __future__ import annotations
 
+import json
+import sys
 from pathlib import Path
 
 from programs import imports
 from programs.fetch.checkpoint import require_complete, weight_files
+from programs.fetch.tokenizer_files import read_json_object
+from programs.inputs import path_at_hand
 from programs.mlperf.prompts import load_tokenizer
+from programs.models.check import check_model
 from programs.models.convert import FOLDER
 from programs.models.lineage import Lineage
-from programs.protocol import Failure, caveat, read_request, write_result
+from programs.protocol import Failure, Request, caveat, read_request, write_result
 
 
 def main() -> None:
+    if sys.argv[1:] == ["check"]:
+        _check(json.load(sys.stdin))
+        return
     imports.for_quantizing()
     import torch
     import transformers
     from torchao.quantization import Int8WeightOnlyConfig
 
-    from programs.sut.model import load_config, load_model
+    from programs.sut.model import load_model
 
     request = read_request()
     source, lineage = Path(request["model"]["path"]), Lineage.of(request["model"])
-    if getattr(load_config(source), "quantization_config", None):
-        raise Failure(f"{source} is quantised already. Start from its original.")
+    _refuse_quantized(source)
     scheme = transformers.TorchAoConfig(Int8WeightOnlyConfig(version=2))
     model = load_model(source, "cpu", request["dtype"], quantization_config=scheme)
     model.save_pretrained(FOLDER)
@@ -42,4 +49,16 @@ def main() -> None:
         "weight_bytes": sum(path.stat().st_size for path in weight_files(FOLDER)),
     }
     warning = f"only {share:.0%} of its weights are int8; embeddings and experts stay as they were"
-    write_result(result, [caveat(warning)] * (share < 0.5))
+    write_result(result, [caveat(warning)] if share < 0.5 else [])
+
+
+def _check(request: Request) -> None:
+    check_model(request)
+    if source := path_at_hand(request, "model", "model_path"):
+        _refuse_quantized(source)
+        Lineage.of({"path": source})
+
+
+def _refuse_quantized(source: Path) -> None:
+    if read_json_object(source / "config.json").get("quantization_config"):
+        raise Failure(f"{source} is quantised already. Start from its original.")

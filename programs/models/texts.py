@@ -6,6 +6,7 @@ import codecs
 import json
 from pathlib import Path
 
+from programs.inputs import refuse_lfs_pointer
 from programs.protocol import Failure
 
 _LARGEST_FILE = 256 << 20
@@ -14,6 +15,7 @@ _LARGEST_FILE = 256 << 20
 def read_text(path: Path) -> str:
     if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
         raise Failure(f"{path} must be a file of at most {_LARGEST_FILE >> 20} MB.")
+    refuse_lfs_pointer(path)
     raw = path.read_bytes()
     is_wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:

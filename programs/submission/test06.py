@@ -13,13 +13,17 @@ from array import array
 from pathlib import Path
 from typing import Any
 
-from programs.protocol import Failure, caveat, read_request, write_result
+from programs.inputs import refuse_placeholder
+from programs.protocol import Failure, Request, caveat, read_request, write_result
 from programs.scoring.accuracy_log import ACCURACY_LOG, TYPE_CODES, read_responses
 
 REPORT = Path("TEST06/verify_accuracy.txt")
 
 
 def main() -> None:
+    if sys.argv[1:] == ["check"]:
+        _check_inputs(json.load(sys.stdin))
+        return
     request = read_request()
     path, scenario = Path(request["accuracy_log_path"]), request["loadgen_scenario"]
     dtype = read_responses(path).dtype
@@ -37,6 +41,13 @@ def main() -> None:
         REPORT.write_text(f"{''.join(lines)}TEST06 was verified by axs, not by MLCommons' script\n")
     warnings = [caveat(f"TEST06 failed: {', '.join(failed)}")] if failed else []
     write_result({"passed": not failed, "failed_checks": failed}, warnings)
+
+
+def _check_inputs(request: Request) -> None:
+    refuse_placeholder(log := Path(request["accuracy_log_path"]))
+    read_responses(log)
+    if (script := request["script_path"]) and not Path(script).is_file():
+        raise Failure(f"script_path must be run_verification.py itself, and {script} is a folder.")
 
 
 def check(log: list[Any], dtype: str, end_id: int, scenario: str) -> dict[str, bool | str]:

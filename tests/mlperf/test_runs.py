@@ -69,7 +69,7 @@ def test_the_walkthrough_as_typed_against_a_mirror(axs, server, tiny_mixtral):
     kinds = pandas.read_pickle(run / "dataset.pkl")["dataset"].value_counts().to_dict()
     assert kinds == {"GSM8K": 5, "OpenOrca": 5, "MBXP": 5}
     log = f"accuracy_log_path={run}/mlperf_log_accuracy.json,tokenizer_path={folder}"
-    stderr = axs.fails("byquery", f"scored,task=mixtral,{log},dataset_path={file}")
+    stderr = axs.fails("byquery", f"scored,task=mixtral,{log},dataset_path={file}", status=2)
     assert f"Give dataset_path={run}/dataset.pkl" in stderr
 
     query = f"{accuracy},loadgen_scenario=Server,total_sample_count=15"

@@ -141,7 +141,7 @@ def test_the_harness_runs_a_local_task_over_gsm8k(axs, tiny_llama):
     assert result["sample_counts"] == {"local_sums": 3} and "first 3 rows alone" in done.stderr
     assert result["scores"]["local_sums"]["exact_match"] == 0
     assert "Did you mean local_sums?" in axs.fails(
-        "byquery", f"{query},tasks:=local_sums:local_sum"
+        "byquery", f"{query},tasks:=local_sums:local_sum", status=2
     )
 
 

@@ -97,13 +97,18 @@ def test_without_punkt_two_figures_are_approximate_until_it_is_there(axs, scored
 
 
 @pytest.mark.parametrize(
-    ("responses", "complaint"),
-    [([(1, [5, 6])], "the dataset has 1 rows"), ([(0, [31999, 5])], "not among the tokenizer's")],
+    ("responses", "status", "complaint"),
+    [
+        ([(1, [5, 6])], 2, "the dataset has 1 rows"),
+        ([(0, [31999, 5])], 1, "not among the tokenizer's"),
+    ],
 )
-def test_a_log_of_another_dataset_or_tokenizer_is_refused(axs, scored, responses, complaint):
+def test_a_log_of_another_dataset_or_tokenizer_is_refused(
+    axs, scored, responses, status, complaint
+):
     query = scored(("GSM8K", "a", "1", "1"))
     write(axs.home / "log.json", log_of(responses))
-    assert complaint in axs.fails("byquery", query)
+    assert complaint in axs.fails("byquery", query, status=status)
 
 
 @pytest.mark.parametrize("counts", [True, False])

@@ -9,5 +9,5 @@ parameters:
   num_fewshot: {type: int, min: 0, default: null, help: By default each task's own.}
   batch_size: {type: int, min: 1, default: 8, help: Requests in one pass.}
   chat: {type: bool, default: false, help: Put each prompt in the model's chat template.}
-check: ["${python}", "${programs}", models.check]
+check: ["${python}", "${programs}", models.check_harness]
 run: ["${python}", "${programs}", models.harness]

@@ -3,5 +3,5 @@ provides: quantized
 include: ../model.yaml
 parameters:
   dtype: {choices: [float32, bfloat16, float16], default: bfloat16, help: What the rest is stored in.}
-check: ["${python}", "${programs}", models.check]
+check: ["${python}", "${programs}", models.quantize, check]
 run: ["${python}", "${programs}", models.quantize]

@@ -7,5 +7,6 @@ parameters:
   script_path: {type: path, default: null, help: "MLCommons' run_verification.py, to be run as well."}
 requirements: [numpy==2.4.6]
 outputs: [TEST06/verify_accuracy.txt]
+check: ["${python}", "${programs}", submission.test06, check]
 run: ["${python}", "${programs}", submission.test06]
 adopt: false

@@ -1,0 +1,103 @@
+"""Refuses lm-evaluation-harness's tasks before the model is downloaded.
+
+It reads their YAML files itself, since importing the harness is too slow for a check.
+"""
+
+from __future__ import annotations
+
+import difflib
+import json
+import re
+import sys
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from programs.inputs import require_content
+from programs.models.check import check_model
+from programs.protocol import Failure, Request
+
+_LOCAL_LOADERS = ("json", "csv", "parquet", "arrow")
+
+
+def main() -> None:
+    request = json.load(sys.stdin)
+    check_model(request)
+    check_tasks(request)
+
+
+def check_tasks(request: Request) -> None:
+    names = list(map(str, request["tasks"]))
+    own: dict[Path, str] = {}
+    if request["include_path"]:
+        if not (folder := Path(request["include_path"])).is_dir():
+            raise Failure(f"include_path must be the folder that holds {folder}.")
+        own = dict(_task_files(folder))
+        for path, text in own.items():
+            if set(names) & set(re.findall(r"""(?m)^task: *["']?([\w.-]+)""", text)):
+                _check_task_file(path, text, folder)
+    unknown = [name for name in names if not _mentions(name, "\n".join(own.values()))]
+    if not (unknown and (bundled := _bundled_tasks(request))):
+        return
+    if set(unknown) <= {path.stem for path in bundled.rglob("*.yaml")}:
+        return  # Most tasks have a file of their own name, which spares reading thousands.
+    everything = "\n".join([*own.values(), *(text for _, text in _task_files(bundled))])
+    for name in unknown:
+        if not _mentions(name, everything):
+            known = set(re.findall(r"""(?m)^"?(?:task|group)"?: *["']?([\w.-]+)""", everything))
+            guesses = [f"Did you mean {n}?" for n in difflib.get_close_matches(name, known, 1)]
+            cure = next(iter(guesses), "Check include_path.")
+            raise Failure(f"the harness has no task or group {name}. {cure}")
+
+
+def _task_files(folder: Path) -> Iterator[tuple[Path, str]]:
+    # Templates, which may hold a name too, end in _yaml.
+    for path in folder.rglob("*y*ml"):
+        if path.is_file():
+            yield path, path.read_text(encoding="utf-8", errors="replace")
+
+
+def _mentions(name: str, text: str) -> bool:
+    """Anywhere, since YAML has many ways to declare a task, and only the harness knows them all."""
+    return re.search(rf"{re.escape(name)}(?![\w-])", text) is not None
+
+
+def _bundled_tasks(request: Request) -> Path | None:
+    """None unless this interpreter has the recipe's own version: another has other tasks."""
+    try:
+        harness = metadata.distribution("lm_eval")
+    except metadata.PackageNotFoundError:
+        return None
+    folder = Path(str(harness.locate_file("lm_eval/tasks")))
+    recipe = Path(request["recipe"], "recipe.yaml").read_text(encoding="utf-8")
+    return folder if _mentions(f"lm-eval=={harness.version}", recipe) and folder.is_dir() else None
+
+
+def _check_task_file(path: Path, text: str, folder: Path) -> None:
+    try:
+        task = yaml.load(text, yaml.BaseLoader)  # Plain text throughout, so !function runs nothing.
+    except yaml.YAMLError as error:
+        raise Failure(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(task, dict) or task.get("dataset_path") not in _LOCAL_LOADERS:
+        return
+    options = task.get("dataset_kwargs")
+    if not isinstance(options, dict) or "data_dir" in options:
+        return
+    for name in _texts_in(options.get("data_files")):
+        if re.search(r"[*?\[]|://", name):  # A pattern or a URL.
+            continue
+        if not (folder / name).exists():
+            raise Failure(f"{path} names {name}, and there is no {folder / name}.")
+        if (folder / name).is_file():
+            require_content(folder / name)
+
+
+def _texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif value:
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(item)
