@@ -14,17 +14,24 @@ from axs_core.exchange import transfer
 from axs_core.exchange.packing import Packing
 from axs_core.kernel import Kernel
 from axs_core.language.query import Query
-from axs_core.produce.producer import production_for, resolve
+from axs_core.produce.maker import Maker
+from axs_core.produce.producer import answer, probe
 from axs_core.produce.production import Production
 from axs_core.recipe.parameters import Parameter
-from axs_core.reporter import Reporter
-from axs_core.resolve.resolver import Resolution
+from axs_core.recipe.request import Request
+from axs_core.reporter import Reporter, strict_by_default
+from axs_core.resolve.matching import redacted
+from axs_core.resolve.notices import no_answer
+from axs_core.resolve.search import Search
 from axs_core.review import differences, lockfile, outcome, report
 from axs_core.review.reproduction import Reproduction
 from axs_core.store.entry import Entry
+from axs_core.store.listing import PLAIN_FOLDER_DEPTH, holds_entries, is_entry
 from axs_core.store.store import default_work_path
-from axs_core.upkeep import catalog, explanation, garbage, integrity, plan
+from axs_core.upkeep import catalog, explanation, garbage, integrity, plan, removal
 from axs_core.upkeep.selection import Selection
+from axs_core.upkeep.survey import STATES, Survey
+from axs_core.upkeep.update import targets_of, update_all
 
 __all__ = ["Axs", "AxsError", "Entry", "Executor", "NoAnswer", "UsageError"]
 
@@ -39,9 +46,17 @@ class Axs:
     Keyword arguments add conditions to a query, and their values need no quoting.
     """
 
-    def __init__(self, work_collection: StrPath | None = None, *, quiet: bool = False) -> None:
+    def __init__(
+        self,
+        work_collection: StrPath | None = None,
+        *,
+        quiet: bool = False,
+        strict: bool | None = None,
+    ) -> None:
+        """`strict`, by default $AXS_STRICT, makes a stale or damaged answer an error."""
         path = os.path.expanduser(work_collection) if work_collection else default_work_path()
-        self._kernel = Kernel(path, Reporter(quiet))
+        is_strict = strict_by_default() if strict is None else _switch("strict", strict)
+        self._kernel = Kernel(path, Reporter(quiet, is_strict))
 
     def byquery(
         self,
@@ -56,24 +71,34 @@ class Axs:
         if executor:
             self._work()
             return sweep.answer_through(self._kernel, _query(query, values), executor, fresh)
-        entry = resolve(self._work(), _query(query, values), fresh=fresh)
-        assert entry is not None
-        return entry
+        return answer(self._search(query, values), fresh=fresh)
 
     def find(self, query: QueryText, /, **values: Any) -> Entry | None:
         """The entry that answers, if there is one already."""
-        return resolve(self._work(), _query(query, values), produce=False)
+        return probe(self._search(query, values))
 
     def all_byquery(self, query: QueryText, /, **values: Any) -> builtins.list[Entry]:
         """Every entry that passes the query as a plain filter."""
         self._work()
-        return list(self._kernel.all_byquery(_query(query, values)))
+        entries = list(self._kernel.all_byquery(parsed := _query(query, values)))
+        catalog.announce_matches(self._kernel, parsed, entries)
+        return entries
 
     def byname(self, name: str) -> Entry:
         self._work()
         if (entry := self._kernel.byname(name)) is None:
             raise NoAnswer(f"no entry is named {name}")
         return entry
+
+    def attach(self, path: StrPath) -> Entry:
+        """Make an entry, a recipe, a collection or a plain folder of them part of every search."""
+        located = _located(path)
+        if not (is_entry(located) or holds_entries(located)):
+            raise UsageError(
+                f"{located} is no folder that holds a recipe.yaml, entry.yaml or data_axs.json",
+                f"Entries are looked for down to {PLAIN_FOLDER_DEPTH} folders deep.",
+            )
+        return self._kernel.bypath(located).attach(self._work())
 
     def recipes(self, text: str = "") -> Rows:
         return catalog.describe_recipes(self._kernel, text)
@@ -88,34 +113,62 @@ class Axs:
         **values: Any,
     ) -> Rows:
         if state is not None:
-            state = Parameter("state", {"choices": catalog.STATES}).convert(state)
+            state = Parameter("state", {"choices": STATES}).convert(state)
+        self._work()
         entries = catalog.user_entries(self._kernel, _query(query, values))
-        chosen = (entry for entry in entries if not state or catalog.state_of(entry)[0] == state)
-        return [catalog.describe_entry(entry) | catalog.values_of(entry, show) for entry in chosen]
+        survey = Survey(self._kernel)
+        chosen = [entry for entry in entries if not state or survey.state(entry)[0] == state]
+        if show:
+            self._kernel.reporter.doubt(*survey.doubts(chosen))
+        return [catalog.describe_entry(e, survey) | catalog.values_of(e, show) for e in chosen]
 
-    def plan(self, query: QueryText, /, **values: Any) -> dict[str, Any]:
-        return plan.plan(self._kernel, _query(query, values))
+    def plan(
+        self, query: QueryText = "", /, *, update: bool = False, **values: Any
+    ) -> dict[str, Any]:
+        """With `update`, it is the plan of `update`."""
+        if not _switch("update", update):
+            return plan.plan(self._kernel, "", [self._search(query, values)], updating=False)
+        selection = self._select(query, **values)
+        targets = targets_of(self._kernel, selection)
+        return plan.plan(self._kernel, str(selection) or "everything", targets, updating=True)
+
+    def update(self, query: QueryText = "", /, **values: Any) -> Rows:
+        """Make again what is stale or damaged under the query, needs first."""
+        return update_all(self._kernel, self._select(query, **values))
 
     def prepare(self, query: QueryText, /, **values: Any) -> Rows:
-        entries = self._production(_query(query, values), "prepare").prepare()
-        return [{"need": name} | catalog.describe_entry(entry) for name, entry in entries.items()]
+        entries = Maker().production(self._request(query, values, "prepare")).prepare()
+        survey = Survey(self._kernel)
+        return [{"need": name} | catalog.describe_entry(e, survey) for name, e in entries.items()]
 
     def adopt(self, query: QueryText, path: StrPath, /, **values: Any) -> Entry:
         located = Parameter("the path", {"type": "path"}).convert(os.fspath(path))
-        return self._production(_query(query, values), "adopt files for").adopt(located)
+        return Production(self._request(query, values, "adopt files for"), Maker()).adopt(located)
 
     def why(self, entry: Entry | str) -> dict[str, Any]:
-        return explanation.explain(self.byname(entry) if isinstance(entry, str) else entry)
+        entry = self.byname(entry) if isinstance(entry, str) else entry
+        return explanation.explain(entry, Survey(self._kernel))
+
+    def log(self, entry: Entry | QueryText) -> str:
+        """What a result's program printed. For a query, that of its latest attempt."""
+        found = entry if isinstance(entry, Entry) else self._select(entry).latest_attempt()
+        return explanation.log_of(found)
 
     def stale(self, query: QueryText = "", /, **values: Any) -> Rows:
-        return integrity.stale(self._select(query, **values).every())
+        return integrity.stale(self._kernel, self._select(query, **values).every())
 
     def verify(self, query: QueryText = "", /, **values: Any) -> Rows:
         selection = self._select(query, **values)
         return integrity.verify(self._kernel, selection.every(), is_everything=not str(selection))
 
     def gc(self, *, yes: bool = False) -> Rows:
+        self._work()
         return garbage.collect_garbage(self._kernel, delete=_switch("yes", yes))
+
+    def remove(self, query: QueryText, /, *, yes: bool = False, **values: Any) -> Rows:
+        """List the results that pass a plain filter; with `yes`, delete them."""
+        is_confirmed, selection = _switch("yes", yes), self._select(query, **values)
+        return removal.remove_matches(self._kernel, selection, lambda _: is_confirmed)
 
     def lock(
         self, entry: Entry | str, path: StrPath, *, speed_tolerance: float | None = None
@@ -150,13 +203,11 @@ class Axs:
         entries = self._result(first), self._result(second)
         if entries[0] is entries[1]:
             self._kernel.reporter.warn(f"both sides are {entries[0]}; `axs list` gives the names")
+        self._kernel.reporter.doubt(*Survey(self._kernel).doubts(list(entries)))
         return differences.diff(*entries, most_rows)
 
     def report(self, query: QueryText, path: StrPath, /, **values: Any) -> None:
-        selection = self._select(query, **values)
-        if not (entries := selection.every()):
-            raise NoAnswer("there are no results to report")
-        report.write_report(str(selection) or "All results", entries, _located(path))
+        report.write_report(self._select(query, **values), _located(path))
 
     def sweep(
         self,
@@ -183,14 +234,13 @@ class Axs:
     def pull(
         self, query: QueryText, url: StrPath, *, dependencies: bool = True, trust: bool = False
     ) -> Rows:
-        selection = self._select(query)
-        which = selection.name or selection.filters()
         options = _switch("dependencies", dependencies), _switch("trust", trust)
-        return transfer.pull(self._kernel, which, transfer.open_remote(os.fspath(url)), *options)
+        return transfer.pull(
+            self._kernel, self._select(query), transfer.open_remote(os.fspath(url)), *options
+        )
 
     def _packing(self, query: QueryText, dependencies: bool) -> Packing:
-        entries = self._select(query).every()
-        return Packing(self._kernel, entries, _switch("dependencies", dependencies))
+        return Packing(self._kernel, self._select(query), _switch("dependencies", dependencies))
 
     def _result(self, which: Entry | QueryText) -> Entry:
         return which if isinstance(which, Entry) else self._select(which).one()
@@ -205,8 +255,18 @@ class Axs:
         is_text = isinstance(query, str) and not values
         return Selection(self._kernel, str(query) if is_text else _query(query, values))
 
-    def _production(self, query: Query, verb: str) -> Production:
-        return production_for(Resolution(self._work(), query).recipe_request(verb))
+    def _search(self, query: QueryText, values: dict[str, Any]) -> Search:
+        return Search(self._work(), _query(query, values))
+
+    def _request(self, query: QueryText, values: dict[str, Any], verb: str) -> Request:
+        """For what can be done only with the recipe that would make the answer."""
+        search = self._search(query, values)
+        if request := search.read_request(thorough=True):
+            return request
+        if rules := search.rules():
+            shown = redacted(search.query)
+            raise AxsError(f"cannot {verb} {shown}: {rules[0]} is a classic rule, not a recipe")
+        raise no_answer(search.root, search.query, declined=[])
 
 
 def _switch(name: str, value: Any) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
 from axs_core import __version__
 from axs_core.errors import AxsError, NoAnswer, UsageError, did_you_mean
@@ -10,9 +11,12 @@ from axs_core.language.actions import built_in, none_if_no_answer
 from axs_core.language.builtins import Builtins
 from axs_core.language.query import Condition, Query
 from axs_core.language.scope import scope_of
-from axs_core.produce.producer import find_or_produce, resolve
+from axs_core.produce.producer import answer, probe
 from axs_core.recipe.recipe import entry_data, load_spec, recipe_of
-from axs_core.resolve.answers import matches
+from axs_core.recipe.request import Request
+from axs_core.resolve.matching import matches
+from axs_core.resolve.presets import expand_presets
+from axs_core.resolve.search import Search
 from axs_core.store.entry import Entry
 from axs_core.store.files import RECIPE_FILE
 from axs_core.store.store import Store
@@ -64,7 +68,10 @@ class Searches(Builtins):
                 "Write the query without spaces, or quote it. Put a space on each side of the "
                 "comma that starts the next step.",
             )
-        return resolve(self._search_root(), Query.parse(query), produce, inherited, fresh)
+        search = Search(self._search_root(), Query.parse(query), inherited)
+        if isinstance(produce, dict):
+            return answer(search, produce, fresh)
+        return answer(search, fresh=fresh) if produce else probe(search)
 
     @built_in()
     def byqueries(self, *queries: Any) -> list[Entry | None]:
@@ -83,12 +90,16 @@ class Searches(Builtins):
 
         axs all_byquery collection '--template=#{collection_name}#'
         """
-        found = list(matches(self._search_root(), Query.parse(query), True, parent_recursion))
+        found = self._all_matches(Query.parse(query), parent_recursion)
         if pipeline is not None:
             return [entry.execute(pipeline) for entry in found]
         if template is not None:
             return "\n".join(str(entry.substitute(template)) for entry in found)
         return found
+
+    def _all_matches(self, query: Query, inherited: bool) -> list[Entry]:
+        root = self._search_root()
+        return list(matches(root, expand_presets(root.store, query), True, inherited))
 
 
 class KernelEntry(Entry, Searches):
@@ -99,7 +110,15 @@ class KernelEntry(Entry, Searches):
             raise UsageError(f"{self} has no action run", "It is not a recipe.")
         given = [name for name in scope_of(self).overrides if name not in ("tags", "__query")]
         conditions = [Condition(name, "=", self[name]) for name in given]
-        return find_or_produce(recipe_of(self), conditions, self.get_kernel(), fresh)
+        recipe = recipe_of(self)
+        request = Request(recipe, Query([*recipe.provides[0], *conditions]), self.store)
+        return answer(Search.of(request), fresh=fresh)
+
+    def _before_deletion(self) -> None:
+        from axs_core.resolve.inputs import note_removal
+
+        with suppress(AxsError):  # An entry that cannot be read must still be removable.
+            note_removal(self)
 
     def _refuse_removal(self) -> None:
         from axs_core.produce.chain import lock_of

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import time
 
+from axs_core.errors import AxsError, UsageError
+
+STRICT_VARIABLE = "AXS_STRICT"
 PLAIN_PROGRESS_SECONDS = 10
+_MOST_DOUBTS = 50
 
 
 class Progress:
@@ -40,8 +45,9 @@ class Progress:
 class Reporter:
     """Writes plain lines to stderr. Any thread may call it."""
 
-    def __init__(self, quiet: bool = False) -> None:
+    def __init__(self, quiet: bool = False, strict: bool = False) -> None:
         self.quiet = quiet
+        self.strict = strict
         self._warned: set[str] = set()
         self._progress_shown_at: dict[str, float] = {}
 
@@ -55,6 +61,16 @@ class Reporter:
         if message not in self._warned:
             self._warned.add(message)
             self._write(f"axs: warning: {message}")
+
+    def doubt(self, *messages: str) -> None:
+        """Say that the answer may be wrong or incomplete. In strict mode, that is a failure."""
+        shown = list(dict.fromkeys(messages))
+        if len(shown) > _MOST_DOUBTS:
+            shown[_MOST_DOUBTS:] = [f"and {len(shown) - _MOST_DOUBTS} more like that"]
+        if self.strict and shown:
+            raise AxsError("\n".join(shown), "In strict mode, that is an error.")
+        for message in shown:
+            self.warn(message)
 
     def output(self, task: str, line: str) -> None:
         """Pass on a line that a task's program wrote."""
@@ -79,6 +95,13 @@ class Reporter:
             sys.stderr.flush()
         except OSError:
             self.quiet = True  # A closed terminal must not end a run of several days.
+
+
+def strict_by_default() -> bool:
+    value = os.environ.get(STRICT_VARIABLE, "").strip().lower()
+    if value not in ("1", "true", "yes", "on", "", "0", "false", "no", "off"):
+        raise UsageError(f"{STRICT_VARIABLE} must be 1 or 0, not {value!r:.50}")
+    return value in ("1", "true", "yes", "on")
 
 
 def format_size(size: float) -> str:

@@ -90,11 +90,11 @@ class Axs:
 
     def start(self, *words, env=None, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        options.setdefault("stdin", subprocess.DEVNULL)
         return subprocess.Popen(
             [*self.command, *map(str, words)],
             cwd=self.home,
             env=self.env | {key: str(value) for key, value in (env or {}).items()},
-            stdin=subprocess.DEVNULL,
             **options,
         )
 

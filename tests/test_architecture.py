@@ -1,9 +1,8 @@
-import ast
 import tomllib
 from graphlib import TopologicalSorter
-from importlib.util import resolve_name
 
 import pytest
+from sources import SOURCES, imports_of
 from support import ROOT
 
 from axs_core.recipe.reader import RecipeReader
@@ -13,32 +12,6 @@ LAYERS = [
     *("__main__", "cli", "api", "batch", "exchange", "review", "upkeep", "kernel", "produce"),
     *("resolve", "recipe", "store", "language", "reporter", "errors", "__init__"),
 ]
-SOURCES = {
-    ".".join(path.relative_to(ROOT).with_suffix("").parts): path.read_text()
-    for folder in ("axs_core", "programs")
-    for path in (ROOT / folder).rglob("*.py")
-}
-
-
-def imports_of(module, source, at_run_time=False):
-    """The full name of everything that it imports, anywhere and in any spelling."""
-    package = module.rpartition(".")[0]
-    pending = [ast.parse(source)]
-    while pending:
-        match node := pending.pop():
-            case ast.If(test=ast.Name("TYPE_CHECKING")) if at_run_time:
-                pending += node.orelse
-                continue
-            case ast.Import():
-                yield from (alias.name for alias in node.names)
-            case ast.ImportFrom():
-                base = resolve_name("." * node.level + (node.module or ""), package)
-                yield from (f"{base}.{alias.name}" for alias in node.names)
-            case ast.Call(args=[ast.Constant(str(name)), *_]) if "import" in ast.unparse(node.func):
-                yield resolve_name(name, package)
-            case ast.Attribute() if ast.unparse(node).startswith("axs_core."):
-                yield ast.unparse(node)
-        pending += ast.iter_child_nodes(node)
 
 
 def forbidden_imports(module, source):
@@ -86,7 +59,7 @@ def test_the_core_has_no_import_circle_outside_the_language():
         if module.startswith("axs_core") and not module.startswith("axs_core.language")
     }
     order = list(TopologicalSorter(graph).static_order())  # It raises, naming any circle.
-    assert order.index("axs_core.resolve.resolver") < order.index("axs_core.produce.production")
+    assert order.index("axs_core.resolve.search") < order.index("axs_core.produce.production")
 
 
 def test_programs_never_import_the_core():

@@ -51,7 +51,7 @@ class LocalRunner:
                 path = os.path.join(scratch, "outcome.json")
                 environment = {**os.environ, **slot, **order_for(self._store, point, path, fresh)}
                 argv = [sys.executable, "-P", "-m", "axs_core.batch.worker"]
-                worker = Program(point.label, argv, os.getcwd(), environment, Scrubber(()))
+                worker = Program(point.label, argv, os.getcwd(), environment, Scrubber())
                 worker.run(log, [], self._store.reporter)
                 return read_outcome(path) or {"error": "its process ended without an outcome"}
         except AxsError as failure:

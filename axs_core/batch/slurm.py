@@ -19,9 +19,10 @@ from axs_core.batch import worker
 from axs_core.batch.executor import Executor
 from axs_core.errors import AxsError, UsageError
 from axs_core.produce.chain import classic_identity, lock_path
-from axs_core.produce.workspace import JOBS_FOLDER
-from axs_core.resolve.resolver import Resolution
+from axs_core.produce.planner import cached_needs
+from axs_core.produce.workspace import JOB_NEEDS_FILE, JOB_OUTCOME_FILE, JOBS_FOLDER
 from axs_core.store.digests import text_digest
+from axs_core.store.files import write_object
 from axs_core.store.locks import FileLock
 from axs_core.store.store import Store
 from axs_core.upkeep.grid import Point
@@ -68,6 +69,8 @@ class SlurmRunner:
                 for job in list(jobs):
                     if outcome := self._outcome(job, *queue.get(job.id, ["", ""])):
                         jobs.remove(job)
+                        with suppress(FileNotFoundError):
+                            os.unlink(os.path.join(job.folder, JOB_NEEDS_FILE))
                         yield job.point, outcome
         finally:
             if jobs:
@@ -76,8 +79,7 @@ class SlurmRunner:
 
     def _attach_or_submit(self, point: Point, fresh: bool) -> _Job:
         store = self._store
-        resolution = Resolution(store.work_collection(), point.query)
-        request = resolution.read_request()
+        request = point.request
         identity = request.identity() if request else classic_identity(point.query)
         name = f"axs-{text_digest(store.work_path + identity)[:16]}"
         folder = os.path.join(store.work_path, JOBS_FOLDER, name)
@@ -90,8 +92,14 @@ class SlurmRunner:
                 return _Job(point, folder, live[0])
             with suppress(FileNotFoundError):
                 os.unlink(_outcome_path(folder))
+            needs = [entry.get_name() for entry in cached_needs(request)] if request else []
+            write_object(os.path.join(folder, JOB_NEEDS_FILE), {"names": needs})  # For `gc`.
             order = worker.order_for(store, point, _outcome_path(folder), fresh)
-            job = _Job(point, folder, self._submit(name, folder, order))
+            try:
+                job = _Job(point, folder, self._submit(name, folder, order))
+            except UsageError:
+                os.unlink(os.path.join(folder, JOB_NEEDS_FILE))
+                raise
         store.reporter.note(f"{point.label}: submitted job {job.id}")
         return job
 
@@ -176,4 +184,4 @@ def _as_the_job_is_to_see_it(order: dict[str, str]) -> Iterator[None]:
 
 
 def _outcome_path(folder: str) -> str:
-    return os.path.join(folder, "outcome.json")
+    return os.path.join(folder, JOB_OUTCOME_FILE)

@@ -12,11 +12,14 @@ from axs_core.batch.slurm import SlurmRunner
 from axs_core.batch.worker import judged, outcome_of
 from axs_core.errors import AxsError
 from axs_core.language.query import Query
-from axs_core.produce.producer import production_for
+from axs_core.produce.chain import in_use
+from axs_core.produce.maker import Maker
+from axs_core.produce.policy import must_remake
 from axs_core.produce.production import Production
 from axs_core.recipe.credentials import redact
 from axs_core.resolve.notices import announce_answer, no_answer
-from axs_core.resolve.resolver import Resolution
+from axs_core.resolve.search import Search
+from axs_core.resolve.staleness import Inspection
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
 from axs_core.upkeep.grid import Point, expand
@@ -24,14 +27,14 @@ from axs_core.upkeep.grid import Point, expand
 
 def sweep(store: Store, query: Query, executor: Executor, fresh: bool) -> dict[str, Any]:
     points, runner = expand(store, query), _runner(store, executor)
-    productions = _survey(store, points, fresh)
-    _make_shared_needs(productions)
-    missing = [point for point in points if point.state == "missing"]
-    store.reporter.note(f"{len(missing)} of {len(points)} points are to be made")
-    for count, (point, outcome) in enumerate(runner.run(missing, fresh), 1):
-        point.settle(outcome)
-        _judge(store, point)
-        store.reporter.note(f"{point.state}: {point.label} ({count} of {len(missing)})")
+    with in_use(store):  # Until its first point starts, nothing else shows that a need is in use.
+        _make_shared_needs(_survey(store, points, fresh))
+        missing = [point for point in points if point.state == "missing"]
+        store.reporter.note(f"{len(missing)} of {len(points)} points are to be made")
+        for count, (point, outcome) in enumerate(runner.run(missing, fresh), 1):
+            point.settle(outcome)
+            _judge(store, point)
+            store.reporter.note(f"{point.state}: {point.label} ({count} of {len(missing)})")
     states = [point.state for point in points]
     return {
         **{state: states.count(state) for state in ("made", "cached", "failed")},
@@ -43,18 +46,18 @@ def sweep(store: Store, query: Query, executor: Executor, fresh: bool) -> dict[s
 
 def answer_through(store: Store, query: Query, executor: Executor, fresh: bool) -> Entry:
     """`byquery`, with the making left to an executor."""
-    resolution = Resolution(store.work_collection(), query)
-    entry = None if fresh else resolution.find()
-    if entry is None:
-        _vet(resolution)
-        point = Point(query, ",".join(query.tags))
-        [(_, outcome)] = _runner(store, executor).run([point], fresh)
+    search, maker = Search(store.work_collection(), query), Maker()
+    if fresh or (entry := maker.ready(search)) is None:
+        _vet(search, maker)
+        point = Point(search.query, ",".join(search.query.tags), search.request)
+        with in_use(store):
+            [(_, outcome)] = _runner(store, executor).run([point], fresh)
         if "error" in outcome:
             raise AxsError(outcome["error"])
         entry = _made(store, outcome["name"])
-        announce_answer(entry, query, is_exact=True)
-    if request := resolution.read_request():
-        entry.read_with(request.reading_values)
+        announce_answer(entry, search, Inspection())
+    if search.request:
+        entry.read_with(search.request.reading_values)
     return entry
 
 
@@ -65,13 +68,16 @@ def _runner(store: Store, executor: Executor) -> LocalRunner | SlurmRunner:
 def _survey(store: Store, points: list[Point], fresh: bool) -> dict[Point, Production]:
     """Settles the points that are cached or cannot be made. If none can, the query is at fault."""
     productions, refusals = {}, []
+    maker, inspection = Maker(), Inspection()
     for point in points:
-        resolution = Resolution(store.work_collection(), point.query)
+        search = Search(store.work_collection(), point.query)
         try:
-            if not fresh and (entry := resolution.find()):
+            entry = None if fresh else inspection.answer(search)  # `expand` has checked the index.
+            if entry and not must_remake(entry, search, inspection, updating=False):
+                announce_answer(entry, search, inspection)
                 verdict = outcome_of(partial(judged, entry))
                 point.settle({"name": entry.get_name()} | verdict, "cached")
-            elif production := _vet(resolution):
+            elif production := _vet(search, maker):
                 productions[point] = production
         except AxsError as refusal:
             point.settle({"error": redact(str(refusal))})
@@ -81,12 +87,12 @@ def _survey(store: Store, points: list[Point], fresh: bool) -> dict[Point, Produ
     return productions
 
 
-def _vet(resolution: Resolution) -> Production | None:
+def _vet(search: Search, maker: Maker) -> Production | None:
     """None if a classic rule makes it."""
-    if not resolution.rules():
-        raise no_answer(resolution.root, resolution.query, declined=[])
-    request = resolution.read_request()
-    return production_for(request) if request else None
+    if not search.rules():
+        raise no_answer(search.root, search.query, declined=[])
+    request = search.read_request()
+    return maker.production(request) if request else None
 
 
 def _make_shared_needs(productions: dict[Point, Production]) -> None:
@@ -109,7 +115,7 @@ def _judge(store: Store, point: Point) -> None:
 
 
 def _made(store: Store, name: str) -> Entry:
-    entry = store.find_by_name(store.work_collection(), name, thorough=True)
+    entry = store.find_entry(name)
     if entry is None or not entry.is_complete:
         raise AxsError(f"{name} was made, but is not here", "The nodes must share the collection.")
     return entry

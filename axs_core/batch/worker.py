@@ -14,9 +14,10 @@ from typing import Any
 from axs_core.errors import AxsError
 from axs_core.kernel import Kernel
 from axs_core.language.query import Query
-from axs_core.produce.producer import resolve
+from axs_core.produce.producer import answer
 from axs_core.recipe.credentials import redact
 from axs_core.reporter import Reporter
+from axs_core.resolve.search import Search
 from axs_core.review.figures import measured_nothing
 from axs_core.store.entry import Entry
 from axs_core.store.files import read_object, write_object
@@ -29,7 +30,11 @@ Outcome = dict[str, Any]  # The entry's `name`, an `error`, or both.
 
 def order_for(store: Store, point: Point, outcome_path: str, fresh: bool) -> dict[str, str]:
     order = {"query": point.query.as_list(), "fresh": fresh, "outcome": outcome_path}
-    return {ORDER_VARIABLE: json.dumps(order | {"work": store.work_path})}
+    return {
+        ORDER_VARIABLE: json.dumps(
+            order | {"work": store.work_path, "strict": store.reporter.strict}
+        )
+    }
 
 
 def read_outcome(path: str) -> Outcome | None:
@@ -61,12 +66,11 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # submitit has Slurm send this before the time limit. Programs inherit our deafness to it.
     signal.signal(signal.SIGUSR2, signal.SIG_IGN)
-    work = Kernel(order["work"], Reporter()).work_collection()
+    work = Kernel(order["work"], Reporter(strict=order.get("strict", False))).work_collection()
 
     def make() -> Entry | None:
-        entry = resolve(work, Query.parse(order["query"]), fresh=order["fresh"])
-        if entry:
-            outcome_of(lambda: judged(entry))  # The one who asked passes the verdict.
+        entry = answer(Search(work, Query.parse(order["query"])), fresh=order["fresh"])
+        outcome_of(lambda: judged(entry))  # The one who asked passes the verdict.
         return entry
 
     try:

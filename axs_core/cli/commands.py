@@ -1,21 +1,68 @@
-"""The kernel of the command line, with the actions that show and tend a collection."""
+"""The kernel of the command line and its entries, whose actions include the table's commands."""
 
 from __future__ import annotations
 
-from axs_core.cli.reports import Output, api_of, report_of
-from axs_core.cli.review_commands import ReviewCommands
-from axs_core.cli.team_commands import TeamCommands
-from axs_core.errors import AxsError, NoAnswer
-from axs_core.kernel import KernelEntry
-from axs_core.language.actions import built_in
-from axs_core.store.entry import Entry
+from axs_core.cli.output import output_of
+from axs_core.cli.table import COMMANDS, ENTRY_COMMANDS, Command
+from axs_core.kernel import Kernel, KernelEntry
+from axs_core.language.actions import Action, built_in, none_if_no_answer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Self
+
+    from axs_core.errors import AxsError
+    from axs_core.language.query import Query
+    from axs_core.store.entry import Entry
+    from axs_core.upkeep.removal import Dependents
+
+_NOT_GIVEN = object()
+_TEXT_ARGUMENTS = ("path", "url", "text")  # A word of digits has been read as a number.
+
+
+class CommandAction(Action):
+    """A row of the table, as the language calls it."""
+
+    def __init__(self, command: Command) -> None:
+        super().__init__(self._run, built_in=True, remembered=False)
+        self.command = command
+        self.positional = tuple(word.strip("[]").lower() for word in command.arguments)
+        self.keyword_only = tuple(command.options)
+        optional = [word[1:-1].lower() for word in command.arguments if word[0] == "["]
+        self.defaults = dict.fromkeys([*optional, *self.keyword_only], _NOT_GIVEN)
+        self.takes_spare_positionals = self.takes_any_option = False
+
+    def _run(self, receiver: CommandKernel | CommandEntry, *args: Any, **options: Any) -> Any:
+        from axs_core.cli.session import Session
+
+        command, kernel = self.command, receiver.get_kernel()
+        assert isinstance(kernel, CommandKernel)
+        given = [
+            str(value) if name in _TEXT_ARGUMENTS else value
+            for name, value in zip(self.positional, args, strict=True)
+            if value is not _NOT_GIVEN
+        ]
+        options = {name: value for name, value in options.items() if value is not _NOT_GIVEN}
+        subject = [] if receiver is kernel else [receiver]
+        result = getattr(Session(kernel), command.method)(*subject, *given, **options)
+        if command.exit_rule:
+            kernel.failure = command.exit_rule(result, kernel.reporter) or kernel.failure
+        return output_of(result, command.layout) if type(result) in (list, dict) else result
+
+
+def _with_command(own: Action | None, command: Command | None) -> Action | None:
+    """A function in an entry's own code wins over a command."""
+    is_code = own is not None and not own.built_in
+    return own if is_code or command is None or command.is_built_in else CommandAction(command)
 
 
 class CommandEntry(KernelEntry):
+    def find_action(self, name: str) -> Action | None:
+        return _with_command(super().find_action(name), ENTRY_COMMANDS.get(name))
+
+    def action_names(self) -> set[str]:
+        return super().action_names() | ENTRY_COMMANDS.keys()
+
     @built_in()
     def help(self, action_name: str | None = None) -> str:
         """What an action does, or the list of actions.
@@ -27,105 +74,83 @@ class CommandEntry(KernelEntry):
         return describe(self, action_name)
 
     @built_in()
-    def why(self) -> Output:
-        """How the entry came to be: its query, recipe, inputs, packages and dependencies."""
-        return report_of(api_of(self.get_kernel()).why(self), "show_explanation")
+    def remove(self, *, force: bool = False) -> Self:
+        """Delete the entry's directory, drop it from its collection, and say what depends on it.
+
+        A recipe or an `entry.yaml`, whose directory holds its source, takes --force+.
+        """
+        kernel, name = self.store, self.name
+        assert isinstance(kernel, CommandKernel)
+        was_listed = self.container is not None and self not in kernel.created
+        users = kernel.dependents().of(self) if was_listed else []
+        self.delete(force)
+        if users:
+            listed = ", ".join(users[:10]) + (f" and {len(users) - 10} more" if users[10:] else "")
+            kernel.reporter.warn(f"these depend on {name}, and are kept: {listed}")
+        return self
 
     @built_in()
-    def lock(self, path: str, *, speed_tolerance: float | None = None) -> str:
-        """Write what it takes to make this result again, and its figures, for `reproduce`.
-
-        `--speed_tolerance=0.2` has speeds compared on any hardware, to within 20%.
-        """
-        api_of(self.get_kernel()).lock(self, str(path), speed_tolerance=speed_tolerance)
-        return str(path)
+    def attach(self, collection: Entry | None = None) -> Self:
+        """List the entry, or a folder of entries, in a collection: by default the work one."""
+        if self.is_empty_folder:
+            self.store.reporter.doubt(f"{self.path} holds no entry or recipe yet")
+        return super().attach(collection)
 
 
-class CommandKernel(ReviewCommands, TeamCommands):
+class CommandKernel(Kernel):
     _entry_class = CommandEntry
+
+    #: Set by a command whose output is worth printing although it means failure.
+    failure: AxsError | None = None
+    #: Set while the next `all_byquery` is the one that the user typed.
+    announces_matches = False
+    _dependents: Dependents | None = None
 
     help = CommandEntry.help
 
-    @built_in()
-    def recipes(self, text: str = "") -> Output:
-        """What can be made. Given part of a name or summary, it shows the parameters too.
+    def find_action(self, name: str) -> Action | None:
+        return _with_command(super().find_action(name), COMMANDS.get(name))
 
-        axs recipes scored
+    def action_names(self) -> set[str]:
+        return super().action_names() | COMMANDS.keys()
+
+    def dependents(self) -> Dependents:
+        from axs_core.upkeep.removal import Dependents
+
+        self._dependents = self._dependents or Dependents(self)
+        return self._dependents
+
+    @none_if_no_answer
+    @built_in()
+    def byquery(
+        self,
+        query: Any,
+        produce_if_not_found: Any = True,
+        parent_recursion: bool = False,
+        fresh: bool = False,
+        *,
+        executor: str | None = None,
+        partition: str | None = None,
+        gpus: int | None = None,
+        cpus: int | None = None,
+        memory: str | None = None,
+        time: str | None = None,
+    ) -> Entry | None:
+        """The entry that answers the query, made now if there is none.
+
+        `---` after the query only looks. `--fresh+` makes a new entry and keeps the old one.
+        `--executor=slurm` makes it in a job, with the options that `sweep` has.
+
+        axs byquery downloaded,checkpoint,model_name=mixtral ---
         """
-        if not (rows := api_of(self).recipes(str(text))):
-            raise NoAnswer(f"no recipe mentions {text!r}", "`axs recipes` lists them all.")
-        return report_of(rows, "show_recipes_in_full" if text else "show_recipes")
+        resources = (gpus, cpus, partition, time, memory)
+        if produce_if_not_found is not True or {executor, *resources} == {None}:
+            return self._answer(query, produce_if_not_found, parent_recursion, fresh)
+        from axs_core.batch.executor import Executor
+        from axs_core.cli.session import Session
 
-    @built_in()
-    def list(self, query: Any = "", *, state: str | None = None, show: Any = ()) -> Output:
-        """The entries that exist, or those that pass a query, with their size, age and state.
-
-        `--state=failed` keeps one state. `--show=A,B.C` adds those values as columns.
-
-        axs list loadgen_output --show=dtype,performance_dict.tokens_per_second
-        """
-        paths = show.split(",") if isinstance(show, str) else show
-        return report_of(api_of(self).list(query, state=state, show=paths), "show_entries")
-
-    @built_in()
-    def plan(self, query: Any) -> Output:
-        """What a query needs, what of that is cached, and how much it would download.
-
-        axs plan loadgen_output,task=mixtral,framework=torch
-        """
-        return report_of(api_of(self).plan(query), "show_plan")
-
-    @built_in()
-    def why(self, query: Any) -> Output:
-        """How the entry that answers a query came to be. It makes nothing."""
-        if (entry := api_of(self).find(query)) is None:
-            raise NoAnswer(
-                "no entry answers that query yet", "`axs plan` shows what would make one."
-            )
-        return report_of(api_of(self).why(entry), "show_explanation")
-
-    @built_in()
-    def prepare(self, query: Any) -> Output:
-        """Make a query's dependencies but not its result, as before going offline."""
-        return report_of(api_of(self).prepare(query), "show_prepared")
-
-    @built_in()
-    def adopt(self, query: Any, path: str) -> Entry:
-        """Take files that you already have as the answer to a query.
-
-        They are checked and hashed. axs never copies, changes or deletes them.
-        """
-        return api_of(self).adopt(query, str(path))
-
-    @built_in()
-    def stale(self, query: Any = "") -> Output:
-        """The results that are out of date or damaged, and why.
-
-        axs stale
-        """
-        return report_of(api_of(self).stale(query), "show_stale")
-
-    @built_in()
-    def verify(self, query: Any = "") -> Output:
-        """Hash the files of every result again, or of those that pass a query.
-
-        axs verify
-        """
-        rows = api_of(self).verify(query)
-        if damaged := sum(row["ok"] is False for row in rows):
-            self.failure = AxsError(
-                f"{damaged} of {len(rows)} entries are damaged",
-                "`axs byname NAME , remove` deletes one, and the next ask makes it again.",
-            )
-        return report_of(rows, "show_verification")
-
-    @built_in()
-    def gc(self, *, yes: bool = False) -> Output:
-        """List dead attempts, and dependencies that no result uses. `--yes+` deletes them.
-
-        axs gc
-        """
-        return report_of(api_of(self).gc(yes=yes), "show_garbage")
+        where = Executor(executor or "local", None, *resources)
+        return Session(self).byquery(query, fresh=fresh, executor=where)
 
     @built_in()
     def completion(self, shell: str) -> str:
@@ -136,3 +161,12 @@ class CommandKernel(ReviewCommands, TeamCommands):
         from axs_core.cli.shell_scripts import script_for
 
         return script_for(shell)
+
+    def _all_matches(self, query: Query, inherited: bool) -> list[Entry]:
+        is_announced, self.announces_matches = self.announces_matches, False
+        found = super()._all_matches(query, inherited)
+        if is_announced and any("__format" in entry.own_data() for entry in found):
+            from axs_core.upkeep.catalog import announce_matches
+
+            announce_matches(self, query, found)
+        return found

@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from itertools import islice
 
 from axs_core.cli.commands import CommandEntry, CommandKernel
-from axs_core.cli.options import FLAGS
+from axs_core.cli.options import entry_given_by
 from axs_core.cli.shell_scripts import SCRIPTS
+from axs_core.cli.table import COMMANDS, ENTRY_COMMANDS, FLAGS
 from axs_core.errors import AxsError
 from axs_core.language.query import Query
 from axs_core.recipe.recipe import Recipe, recipe_of
 from axs_core.reporter import Reporter
-from axs_core.resolve.resolver import Resolution
+from axs_core.resolve.presets import expand_presets, presets_in
 from axs_core.resolve.rules import rules_in
 from axs_core.store.store import default_work_path
 from axs_core.store.terms import RULES
-from axs_core.upkeep.catalog import STATES
+from axs_core.upkeep.survey import STATES
 
-_TAKE_A_QUERY = (
-    *("byquery", "all_byquery", "plan", "prepare", "adopt", "list", "stale", "verify"),
-    *("diff", "report", "sweep", "export", "push", "pull"),
-)
 _MOST_NAMES = 2000
 
 
@@ -36,14 +34,23 @@ def complete(line: str) -> list[str]:
             steps[-1].append(earlier)
     with suppress(AxsError, OSError):
         kernel = CommandKernel(default_work_path(), Reporter(quiet=True))
-        return sorted({c for c in _candidates(kernel, steps, word) if c.startswith(word)})
+        quoted = map(_quoted, filter(str.isprintable, _candidates(kernel, steps, word)))
+        return sorted({candidate for candidate in quoted if candidate.startswith(word)})
     return []
+
+
+def _quoted(candidate: str) -> str:
+    """The shell inserts it as it is, and a name or a choice may hold anything."""
+    text, end = (candidate[:-1], " ") if candidate.endswith(" ") else (candidate, "")
+    return re.sub(r"[^\w.,+=@%:/-]|^=", r"\\\g<0>", text) + end
 
 
 def _candidates(kernel: CommandKernel, steps: list[list[str]], word: str) -> list[str]:
     on_kernel = len(steps) == 1 or not steps[-2] or steps[-1][:1] == [","]
     step = [item for item in steps[-1] if item != ","]
     receiver = kernel if on_kernel else _receiver(kernel, steps[-2])
+    command = (COMMANDS if on_kernel else ENTRY_COMMANDS).get(step[0]) if step else None
+    arguments = command.arguments[len(step) - 1 :] if command else []
     match step:
         case [] if word.startswith("-"):
             names = [f"--{flag}" for flag in FLAGS]
@@ -52,13 +59,13 @@ def _candidates(kernel: CommandKernel, steps: list[list[str]], word: str) -> lis
         case ["list", *_] if word.startswith("--state="):
             names = [f"--state={state}" for state in STATES]
         case [action, *_] if word.startswith("--") and (found := receiver.find_action(action)):
-            names = [f"--{option}" for option in found.defaults]
-        case [action] if action in _TAKE_A_QUERY:
+            names = [f"--{option}" for option in (command.options if command else found.defaults)]
+        case _ if arguments and arguments[0].strip("[.]") in ("QUERY", "FIRST", "SECOND"):
             return _query_candidates(kernel, word)
         case ["byname"]:
             entries = kernel.walk(kernel.work_collection(), thorough=False)
             all_names = (str(entry.get_name()) for entry in entries)
-            names = list(islice((name for name in all_names if name.startswith(word)), _MOST_NAMES))
+            names = list(islice((n for n in all_names if _quoted(n).startswith(word)), _MOST_NAMES))
         case ["get" | "dig"] | ["slice", *_]:
             names = [key for r in receiver.lineage() for key in r.own_data() if key[:1] != "_"]
         case ["recipes"]:
@@ -74,18 +81,15 @@ def _candidates(kernel: CommandKernel, steps: list[list[str]], word: str) -> lis
 
 def _receiver(kernel: CommandKernel, step: list[str]) -> CommandKernel | CommandEntry:
     """The entry that the step before gives, if it exists already; else any entry."""
-    entry = None
-    with suppress(AxsError):
-        if step[:1] == ["byname"] and len(step) > 1:
-            entry = kernel.byname(step[1])
-        elif step[:1] == ["byquery"] and len(step) > 1:
-            entry = Resolution(kernel.work_collection(), Query.parse(step[1].strip("'"))).find()
+    entry = entry_given_by(kernel, step[0], [word.strip("'") for word in step[1:]])
     return entry if isinstance(entry, CommandEntry) else CommandEntry(kernel, data={})
 
 
 def _query_candidates(kernel: CommandKernel, word: str) -> list[str]:
     head, comma, last = word.rpartition(",")
-    typed = Query.parse(head)
+    if last.startswith("@"):
+        return [f"{head}{comma}@{preset.name}" for preset in presets_in(kernel)]
+    typed = expand_presets(kernel, Query.parse(head))
     rules = rules_in(kernel.work_collection(), RULES, thorough=False)
     terms = []
     for rule in rules:

@@ -8,9 +8,9 @@ from rich.console import Console
 from rich.text import Text
 
 _STYLES = {
-    "green": ("complete", "made", "cached", "given", "ok"),
+    "green": ("complete", "current", "made", "cached", "given", "ok"),
     "cyan": ("running", "to make"),
-    "yellow": ("stale", "provisional", "unknown", "unchecked", "skipped"),
+    "yellow": ("stale", "superseded", "provisional", "unknown", "unchecked", "skipped"),
     "red": ("failed", "damaged", "removed", "differs"),
 }
 

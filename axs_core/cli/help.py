@@ -5,71 +5,81 @@ from __future__ import annotations
 import inspect
 import textwrap
 
+from axs_core.cli.table import COMMANDS, ENTRY_COMMANDS, FLAGS, Command
 from axs_core.language.actions import Action
 from axs_core.language.receiver import Receiver
 
-USAGE = """\
+_USAGE = """\
 axs finds a result, or runs the recipes that make it.
 
-usage: axs [--json] [--quiet] [--debug] ACTION [ARGUMENT...] [ , ACTION [ARGUMENT...] ]...
+usage: axs [FLAG...] ACTION [ARGUMENT...] [ , ACTION [ARGUMENT...] ]...
 
-  axs byquery QUERY                  the entry that answers; made now if there is none
-  axs byquery QUERY ---              only look; prints None if there is none
-  axs byquery QUERY --fresh+         make a new one, and keep the old
-  axs byquery QUERY , get KEY        one of its values
-  axs byquery QUERY , dig KEY.PART   a part of one
-  axs byquery QUERY , get_path       where its files are
-  axs byquery QUERY , why            how it was made, and from what
-  axs plan QUERY                     what it would make and download; runs nothing
-  axs prepare QUERY                  make its dependencies only
-  axs adopt QUERY PATH               take files that you have as its answer
-  axs recipes [TEXT]                 what can be made, and with which parameters
-  axs list [QUERY]                   what exists
-  axs stale                          what is out of date, and why
-  axs verify [QUERY]                 hash the files again
-  axs gc [--yes+]                    list, or delete, dead attempts and unused dependencies
-  axs byquery QUERY , lock FILE      pin a result, with its figures
-  axs reproduce FILE                 make it again from nothing, and compare
-  axs diff QUERY QUERY               what differs between two results
-  axs report QUERY FILE              results side by side, as .html, .md or .csv
-  axs sweep QUERY [--jobs=N]         every combination of its key:=a:b values
-  axs sweep QUERY --executor=slurm   the same as Slurm jobs; byquery takes that too
-  axs export QUERY FILE              results and their dependencies, for `axs import FILE`
-  axs push QUERY URL                 the same to a folder or bucket, for `axs pull QUERY URL`
-  axs completion bash|zsh            a script for tab completion
-  axs help [ACTION]                  every action, or one in detail
+{commands}
+  byname NAME             the entry of that name
+
+A comma with a space on each side passes the result to the next action. After an entry:
+
+  get KEY, dig KEY.PART   one of its values, or a part of one
+  get_path                where its files are
+{entry_commands}
 
 A query is tags and conditions, such as loadgen_output,task=mixtral,framework=torch,profile=demo
-A comma with a space on each side passes the result to the next action.
+@NAME in a query stands for the query of the entry NAME. `axs help ACTION` gives its options.
 
-  --json      print the result as JSON
-  --quiet     keep warnings and errors on stderr, and nothing else
-  --debug     show tracebacks
-  --version   print the version
+{flags}
 
 Results go to stdout, all else to stderr. The exit status is 0 for an answer, 1 for a failure or
 no answer, and 2 for bad usage. Entries are kept in $AXS_WORK_COLLECTION."""
 
 
+def usage() -> str:
+    def lines(commands: dict[str, Command]) -> str:
+        rows = ((" ".join([c.name, *c.arguments]), c.summary) for c in commands.values())
+        return "\n".join(f"  {words:<23} {summary}" for words, summary in rows)
+
+    flags = "\n".join(f"  --{flag:<9} {meaning}" for flag, meaning in FLAGS.items())
+    return _USAGE.format(
+        commands=lines(COMMANDS), entry_commands=lines(ENTRY_COMMANDS), flags=flags
+    )
+
+
 def describe(receiver: Receiver, action_name: str | None) -> str:
     if action_name is not None:
-        action = receiver.require_action(str(action_name))
-        text = inspect.getdoc(action.function) or "It has no description."
-        return f"{_signature(action_name, action)}\n\n{text}"
-    lines = [
-        f"  {name:<18} {(inspect.getdoc(action.function) or '').partition(chr(10))[0]}".rstrip()
-        for name, action in receiver.actions().items()
-    ]
+        name = str(action_name)
+        if receiver.find_action(name) is None and name in ENTRY_COMMANDS:
+            return f"ENTRY , {ENTRY_COMMANDS[name].usage}\n\n{_text_of(ENTRY_COMMANDS[name])}"
+        action = receiver.require_action(name)
+        command = _command_of(receiver, name, action)
+        signature = command.usage if command else _signature(name, action)
+        return f"{signature}\n\n{_description(receiver, name, action) or 'It has no description.'}"
+    lines = [f"Actions of {receiver}:"]
+    for name, action in receiver.actions().items():
+        summary = _description(receiver, name, action).partition("\n")[0]
+        lines.append(f"  {name:<18} {summary}".rstrip())
     values = {key for holder in receiver.lineage() for key in holder.own_data() if key[:1] != "_"}
-    listed = textwrap.fill(
-        ", ".join(sorted(values)), 100, initial_indent="  ", subsequent_indent="  "
-    )
-    return "\n".join(
-        [f"Actions of {receiver}:", *lines, *(["", "Values, for `get`:", listed] * bool(values))]
-    )
+    if values:
+        listed = textwrap.wrap(", ".join(sorted(values)), 98)
+        lines += ["", "Values, for `get`:", *(f"  {line}" for line in listed)]
+    return "\n".join(lines)
+
+
+def _command_of(receiver: Receiver, name: str, action: Action) -> Command | None:
+    table = COMMANDS if receiver is receiver.get_kernel() else ENTRY_COMMANDS
+    return table.get(name) if action.built_in else None
+
+
+def _description(receiver: Receiver, name: str, action: Action) -> str:
+    command = _command_of(receiver, name, action)
+    if command and not command.is_built_in:
+        return _text_of(command)
+    return inspect.getdoc(action.function) or ""
+
+
+def _text_of(command: Command) -> str:
+    return f"{command.summary[0].upper()}{command.summary[1:]}.\n\n{command.details}".strip()
 
 
 def _signature(name: str, action: Action) -> str:
     words = [f"[{p}]" if p in action.defaults else p for p in action.positional]
-    words += ["..."] * action.takes_spare_positionals + [f"[--{p}]" for p in action.keyword_only]
-    return " ".join([name, *words])
+    words += ["..."] if action.takes_spare_positionals else []
+    return " ".join([name, *words, *(f"[--{p}]" for p in action.keyword_only)])

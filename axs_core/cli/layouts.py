@@ -100,6 +100,28 @@ def show_garbage(rows: Rows) -> None:
     print(f"\n{outcome}, of {size} in all.", file=sys.stderr)
 
 
+def show_removed(rows: Rows) -> None:
+    print_table(
+        ["NAME", "STATE", "SIZE", "NEEDED BY"],
+        [
+            [
+                row["name"],
+                state_text("removed" if row.get("deleted") else row["state"]),
+                format_size(row["size"]),
+                ", ".join(row["dependents"]),
+            ]
+            for row in rows
+        ],
+    )
+
+
+def show_updated(rows: Rows) -> None:
+    if rows:
+        print_table(["STATE", "NAME"], [[state_text(r["state"]), r["name"]] for r in rows])
+    if not any(row["state"] == "made" for row in rows):
+        print("Nothing is out of date.", file=sys.stderr)
+
+
 def show_sweep(summary: dict[str, Any]) -> None:
     print_table(
         ["POINT", "STATE", "RESULT"],
@@ -134,6 +156,10 @@ def _plan_branch(role: str, node: dict[str, Any]) -> Branch:
         _role(role), state_text(node["state"]), "  ", node["query"] or node["path"]
     )
     lines = [node["entry"]] if "entry" in node else []
+    lines += [node["warning"]] if "warning" in node else []
+    if "replaces" in node:
+        condition = "" if node["is_certain"] else ", unless its needs come out the same"
+        lines.append(f"in place of {node['replaces']}{condition}: {node['reason']}")
     if node["state"] == "to make":
         size = node["download_size"]
         lines.append(

@@ -8,13 +8,13 @@ import sys
 
 from axs_core import __version__
 from axs_core.cli.commands import CommandKernel
-from axs_core.cli.options import read_flag, vet_options
-from axs_core.cli.reports import Output
+from axs_core.cli.options import READS, entry_given_by, read_flag, steps_of, vet_options
+from axs_core.cli.output import Output
 from axs_core.cli.words import parse_pipeline
 from axs_core.errors import AxsError, NoAnswer, ProgramFailed
 from axs_core.language.pipeline import run_pipeline
 from axs_core.recipe.credentials import redact
-from axs_core.reporter import Reporter
+from axs_core.reporter import Reporter, strict_by_default
 from axs_core.store.entry import to_references
 from axs_core.store.store import default_work_path
 
@@ -22,8 +22,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from axs_core.store.entry import Entry
+
 _RECURSION_LIMIT = 10_000  # Room for the deepest chain of formulas that the language allows.
-_WITHOUT_AN_ANSWER = [[name] for name in ("diff", "report", "sweep", "export", "push", "pull")]
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -75,25 +76,43 @@ def _run(words: list[str], flags: set[str]) -> int:
         print(f"axs {__version__}")
         return 0
     if "help" in flags or not words:
-        from axs_core.cli.help import USAGE
+        from axs_core.cli.help import usage
 
-        print(USAGE)
+        print(usage())
         return 0
 
     pipeline = parse_pipeline(words)
     kernel = CommandKernel(default_work_path(), Reporter())
     pipeline = vet_options(kernel, pipeline, flags)
-    kernel.reporter = _reporter("quiet" in flags)
+    steps = list(steps_of(pipeline))
+    kernel.reporter = reporter = _reporter("quiet" in flags)
+    only_inspects = any(command and command.only_inspects for *_, command in steps)
+    reporter.strict = ("strict" in flags or strict_by_default()) and not only_inspects
+    kernel.announces_matches = any(step[0] == "all_byquery" for _, step, _ in steps)
+    for previous, step, _ in steps:
+        if previous and previous[0] in ("byname", "bypath") and step[0] in READS[:-1]:
+            _announce_state(entry_given_by(kernel, previous[0], previous[1]))
     try:
         result = run_pipeline(kernel, pipeline, strict=True)
     except NoAnswer:
-        if not isinstance(pipeline[0], list) or pipeline[0][:1] not in _WITHOUT_AN_ANSWER:
+        if (first := steps[0][2]) is None or first.prints_none:
             _print(None, "json" in flags)
         raise
     _print(result, "json" in flags)
     if kernel.failure:
         raise kernel.failure
     return 0
+
+
+def _announce_state(entry: Entry | None) -> None:
+    """A result that is read by its name gets the warning that a query would have given."""
+    if entry and "__format" in entry.own_data() and entry.is_complete:
+        from axs_core.resolve.notices import doubts_about
+        from axs_core.resolve.staleness import Inspection
+
+        state, reason = Inspection().state(entry)
+        if state != "provisional" or entry.store.reporter.strict:
+            entry.store.reporter.doubt(*doubts_about(entry, state, reason))
 
 
 def _reporter(quiet: bool) -> Reporter:

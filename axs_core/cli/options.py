@@ -6,24 +6,27 @@ that would be a mistake passed over in silence.
 
 from __future__ import annotations
 
-from axs_core.errors import UsageError, did_you_mean
+from axs_core.cli.table import COMMANDS, ENTRY_COMMANDS, FLAGS
+from axs_core.errors import AxsError, UsageError, did_you_mean
+from axs_core.language.query import Query
 from axs_core.language.values import is_call
+from axs_core.resolve.resolver import find
+from axs_core.resolve.search import Search
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
     from axs_core.cli.commands import CommandKernel
+    from axs_core.cli.table import Command
+    from axs_core.store.entry import Entry
 
-FLAGS = ("json", "quiet", "debug", "help", "version")
+    Step = list[Any]
+
+READS = ("get", "dig", "slice", "get_path", "get_name")
 _SHORT_FLAGS = {"-h": "help", "-q": "quiet"}
-# No formula runs in the scope of these, so they have no use for an override.
-_COMMANDS = (
-    *("byquery", "all_byquery", "byqueries", "recipes", "list", "help"),
-    *("plan", "prepare", "adopt", "stale", "verify", "gc"),
-    *("reproduce", "diff", "report", "sweep", "export", "import", "push", "pull"),
-)
-_READS = ("get", "dig", "slice", "get_path", "get_name", "why")
+_LATE_FLAGS = ("json", "quiet", "debug", "strict")  # These may also follow an action.
 
 
 def read_flag(word: str) -> str:
@@ -34,28 +37,89 @@ def read_flag(word: str) -> str:
     return flag
 
 
+def steps_of(pipeline: list[Any]) -> Iterator[tuple[Step | None, Step, Command | None]]:
+    """Each step, after the one whose result it is called on; and its row in the table."""
+    for before, step in zip([None, *pipeline], pipeline, strict=False):
+        if step and isinstance(step, list):
+            previous = before if before and isinstance(before, list) else None
+            yield previous, step, (ENTRY_COMMANDS if previous else COMMANDS).get(step[0])
+
+
 def vet_options(kernel: CommandKernel, pipeline: list[Any], flags: set[str]) -> list[Any]:
     """Add flags that were typed after an action to `flags`. Returns the pipeline to run."""
-    for before, step in zip([None, *pipeline], pipeline, strict=False):
-        if not step or not isinstance(step, list) or not step[2]:
-            continue
+    for previous, step, command in steps_of(pipeline):
         name, args, named = step[:3]
-        previous_action = before[0] if before and isinstance(before, list) else None
-        if before is None and named.get("help") is True and kernel.can(name):
-            return [["help", [name]]]
-        is_command = name in _COMMANDS and not previous_action and not any(map(is_call, args))
-        if is_command or (name in _READS and previous_action):
-            flags.update(f for f in FLAGS[:3] if named.get(f) is True and f not in args)
-            action = kernel.find_action(name)
-            known = (*action.positional, *action.keyword_only) if action else ("file_name",)
-            for key in (key for key in named if key not in known and key not in flags):
-                if is_command:
-                    guess = did_you_mean(f"--{key}", [f"--{option}" for option in known])
-                    hint = guess or f"Parameters go inside the query: TAG,{key}=VALUE"
-                    raise UsageError(f"{name} has no option --{key}", hint)
-                if previous_action == "byquery":
+        if step is pipeline[0] and named.get("help") is True and kernel.can(name):
+            return [["help", [name], {}]]
+        if not named or not (command or (previous and name in READS)):
+            continue
+        flags.update(f for f in _LATE_FLAGS if named.get(f) is True and f not in args)
+        options = {k: v for k, v in named.items() if not (k in flags and v is True)}
+        if command is None:
+            for key in options.keys() - _names_taken_by(kernel, name):
+                if previous and previous[0] == "byquery":
                     _object_to_late_option(kernel, name, key)
+        # A call among the arguments may read any option as an override.
+        elif not any(map(is_call, [*args, *options.values()])):
+            mistake = _first_mistake(kernel, command, options)
+            if mistake and not (previous and _may_have_its_own(kernel, previous, name)):
+                raise mistake
     return pipeline
+
+
+def _names_taken_by(kernel: CommandKernel, name: str) -> set[str]:
+    action = kernel.find_action(name)
+    return {*action.positional, *action.keyword_only} if action else {"file_name"}
+
+
+def _first_mistake(
+    kernel: CommandKernel, command: Command, options: dict[str, Any]
+) -> UsageError | None:
+    known = command.options
+    # An argument may also be given by its name.
+    arguments = {word.strip("[]").lower() for word in command.arguments}
+    if command.is_built_in and kernel.can(command.name):
+        arguments |= _names_taken_by(kernel, command.name)
+    for key, value in options.items():
+        if key not in known and key not in arguments:
+            guess = did_you_mean(f"--{key}", [f"--{option}" for option in known])
+            takes_a_query = any("QUERY" in word for word in command.arguments)
+            hint = f"Parameters go inside the query: TAG,{key}=VALUE" if takes_a_query else ""
+            return UsageError(
+                f"{command.name} has no option --{key}",
+                guess or hint or f"Its form is: {command.usage}",
+            )
+        if known.get(key) == "" and value not in (True, False) and not isinstance(value, dict):
+            return UsageError(
+                f"{key} takes no value but true or false, not {value!r}",
+                f"Write --{key}+ or --{key}-.",
+            )
+    return None
+
+
+def _may_have_its_own(kernel: CommandKernel, previous: Step, name: str) -> bool:
+    """Whether the entry's own code may define an action of this name, with other options."""
+    if entry := entry_given_by(kernel, previous[0], previous[1]):
+        action = entry.find_action(name)
+        return action is not None and not action.built_in
+    if previous[0] == "byquery" and previous[1]:
+        return Search(kernel.work_collection(), Query.parse(previous[1][0])).read_request() is None
+    return False
+
+
+def entry_given_by(kernel: CommandKernel, action: str, args: list[Any]) -> Entry | None:
+    """The entry that a step would give, if it exists already. It makes nothing."""
+    try:
+        match action, args:
+            case "byname", [name, *_] if not is_call(name):
+                return kernel.find_entry(str(name))
+            case "bypath", [str(path), *_]:
+                return kernel.bypath(path)
+            case "byquery", [query, *_]:
+                return find(Search(kernel.work_collection(), Query.parse(query)))
+    except AxsError:
+        pass  # The step itself will say so.
+    return None
 
 
 def _object_to_late_option(kernel: CommandKernel, action_name: str, key: str) -> None:

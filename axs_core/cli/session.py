@@ -1,13 +1,70 @@
-"""The Python API, on the kernel that a command line has opened."""
+"""The Python API on a command line's kernel, with what the command line does differently."""
 
 from __future__ import annotations
 
-from axs_core.api import Axs
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from axs_core.api import Axs, QueryText, Rows
+from axs_core.batch.executor import Executor
+from axs_core.cli.output import output_of
+from axs_core.errors import NoAnswer
 from axs_core.kernel import Kernel
-from axs_core.store.store import Store
+from axs_core.store.entry import Entry
+from axs_core.upkeep.removal import remove_matches
 
 
 class Session(Axs):
-    def __init__(self, kernel: Store) -> None:
-        assert isinstance(kernel, Kernel)
+    def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
+
+    def _work(self) -> Entry:
+        """Within one command line, equal calls still run once."""
+        return self._kernel.work_collection()
+
+    def recipes(self, text: str = "") -> Any:
+        if not (rows := super().recipes(text)):
+            raise NoAnswer(f"no recipe mentions {text!r}", "`axs recipes` lists them all.")
+        return output_of(rows, "show_recipes_in_full") if text else rows
+
+    def list(
+        self,
+        query: QueryText = "",
+        /,
+        *,
+        state: str | None = None,
+        show: Sequence[str] = (),
+        **values: Any,
+    ) -> Rows:
+        paths = show.split(",") if isinstance(show, str) else show
+        return super().list(query, state=state, show=paths, **values)
+
+    def why_of_answer(self, query: QueryText) -> dict[str, Any]:
+        if (entry := self._select(query).named() or self.find(query)) is None:
+            hint = "`axs plan` shows what would make one."
+            raise NoAnswer("no entry answers that query yet", hint)
+        return self.why(entry)
+
+    def lock_to(self, entry: Entry, path: str, *, speed_tolerance: float | None = None) -> str:
+        self.lock(entry, path, speed_tolerance=speed_tolerance)
+        return path
+
+    def report_to(self, query: QueryText, path: str) -> str:
+        self.report(query, path)
+        return path
+
+    def sweep_with(
+        self, query: QueryText, *, fresh: bool = False, executor: str = "local", **resources: Any
+    ) -> dict[str, Any]:
+        return self.sweep(query, fresh=fresh, executor=Executor(executor, **resources))
+
+    def remove_after_asking(self, query: QueryText, *, yes: bool = False) -> Rows:
+        def confirm(rows: Rows) -> bool:
+            if yes or not (sys.stdin.isatty() and sys.stdout.isatty()):
+                return yes
+            output_of(rows, "show_removed").show()
+            print(f"Remove these {len(rows)}? [y/N] ", end="", flush=True)
+            return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+        return remove_matches(self._kernel, self._select(query), confirm)

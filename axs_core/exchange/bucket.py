@@ -35,9 +35,9 @@ class Bucket:
         listed = self._list("list_objects_v2", "Contents", Prefix=self._prefix + prefix)
         return [item["Key"].removeprefix(self._prefix) for item in listed]
 
-    def size(self, key: str) -> int | None:
+    def stamp(self, key: str) -> str | None:
         listed = self._list("list_objects_v2", "Contents", Prefix=self._prefix + key)
-        return next((item["Size"] for item in listed if item["Key"] == self._prefix + key), None)
+        return next((item["ETag"] for item in listed if item["Key"] == self._prefix + key), None)
 
     def read(self, key: str, start: int = 0) -> Iterator[bytes]:
         span = {"Range": f"bytes={start}-"} if start else {}

@@ -48,6 +48,11 @@ class Manifest:
         programs = {CODE_FILE, RECIPE_FILE} & self.files.keys()
         return bool(hooks or programs) or not _is_inert(list(self.data.values()))
 
+    @property
+    def has_shell_syntax(self) -> bool:
+        """Whether a shell would act on its name, if that were pasted into a command."""
+        return not re.fullmatch(r"[\w .,+=@%:-]+", self.name)
+
     def encode(self) -> bytes:
         return json.dumps({"format": MANIFEST_FORMAT, **asdict(self)}, indent=1).encode()
 

@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from typing import Any
 
 from axs_core.errors import AxsError
 from axs_core.exchange.manifest import Manifest
-from axs_core.resolve.notices import staleness
-from axs_core.resolve.provenance import provenance_of
-from axs_core.store.digests import file_digest, files_under
+from axs_core.language.values import copy_data
+from axs_core.recipe.credentials import MASK, secrets_in
+from axs_core.resolve.damage import DAMAGE_MARKER
+from axs_core.resolve.provenance import Origin, provenance_of
+from axs_core.resolve.staleness import INTERPRETER
+from axs_core.store.digests import Scan, file_digest, is_litter
 from axs_core.store.entry import Entry
-from axs_core.store.files import DATA_FILE, LOG_FILE, REQUEST_FILE, read_object
+from axs_core.store.files import LOG_FILE, REQUEST_FILE, read_object
+from axs_core.store.locks import LOCK_FOLDER
 from axs_core.store.store import Store
-from axs_core.upkeep.catalog import dependencies_of
+from axs_core.upkeep.selection import Selection
+from axs_core.upkeep.survey import Survey
+from axs_core.upkeep.usage import dependencies_of, holder_of
 
 _ADOPTED_FOLDER = "adopted"
 
@@ -21,7 +28,11 @@ _ADOPTED_FOLDER = "adopted"
 class Packing:
     """`manifests` lists each after those that it needs. `sources` are the files, by checksum."""
 
-    def __init__(self, store: Store, entries: list[Entry], with_dependencies: bool) -> None:
+    def __init__(self, store: Store, selection: Selection, with_dependencies: bool) -> None:
+        entries = selection.every()
+        self._left_out = list(selection.left_out)
+        self._asked_for = set(entries)
+        self._survey = Survey(store)
         self._store = store
         self._with_dependencies = with_dependencies
         self._packed: dict[Entry, Manifest | None] = {}
@@ -34,6 +45,8 @@ class Packing:
                 self._pack_companions(entry, manifest)
         if not self.manifests:
             raise AxsError("none of that can be moved", "Recipes and environments stay behind.")
+        packed = [entry for entry, manifest in self._packed.items() if manifest]
+        store.reporter.doubt(*self._left_out, *self._survey.doubts(packed))
 
     def _pack(self, entry: Entry) -> Manifest | None:
         if entry in self._packed:
@@ -42,6 +55,12 @@ class Packing:
         if not self._travels(entry):
             return None
         dependencies = dependencies_of(entry) if self._with_dependencies else {}
+        if self._with_dependencies and (origin := Origin.of(entry)):
+            for role, known in origin.record["dependencies"].items():
+                if role not in dependencies and role != INTERPRETER:
+                    self._left_out.append(
+                        f"{known['name']}, which {entry} was made from, is not here"
+                    )
         needed = [self._pack(dependency) for dependency in dependencies.values()]
         self._packed[entry] = manifest = self._describe(entry)
         manifest.needs = sorted({need.key for need in needed if need})
@@ -57,23 +76,39 @@ class Packing:
                 other.needs = sorted({*other.needs, manifest.key})
 
     def _travels(self, entry: Entry) -> bool:
-        if "python_env" in entry.own_data().get("tags", ()):
-            self._store.reporter.note(f"{entry.get_name()} works only here, and stays behind")
+        data, name = entry.own_data(), entry.get_name()
+        if self._store.is_part_of_axs(entry):
+            return False  # The other side has it too.
+        if "python_env" in data.get("tags", ()):
+            message = f"{name} works only here, and stays behind"
+            if entry in self._asked_for:
+                self._left_out.append(message)
+            else:  # The other side builds its own.
+                self._store.reporter.note(message)
             return False
-        is_data = not (entry.is_collection or entry.is_recipe or entry.is_bare_file())
-        return is_data and not self._store.is_part_of_axs(entry)
+        if self._survey.inspection.damage(entry) and (successor := self._survey.successor(entry)):
+            self._store.reporter.warn(f"{name} is damaged, and is replaced by {successor.name}")
+            return False
+        if entry.is_collection or entry.is_recipe or entry.is_bare_file():
+            self._left_out.append(f"{name} is a recipe, a collection or a file, and stays behind")
+            return False
+        if "__format" not in data and any(MASK not in s for s in secrets_in("", data) if s):
+            self._left_out.append(f"{name} holds a secret, and stays behind")
+            return False
+        return True
 
     def _describe(self, entry: Entry) -> Manifest:
-        data, record = read_object(entry.data_file()), provenance_of(entry)
+        record, scan = provenance_of(entry), Scan(entry.directory, with_hidden=True)
+        data = copy_data(entry.own_data()) if entry.is_yaml else read_object(entry.data_file())
+        own_file = os.path.basename(entry.data_file())
+        if damage := self._survey.inspection.damage(entry):
+            raise AxsError(f"{entry} is damaged: {damage.reason}", "`axs update` makes it again.")
         if record is None:
-            names = [name for name in files_under(entry.directory) if name != DATA_FILE]
+            names = [name for name in scan.files if name != own_file]
         else:
             logs = [n for n in (LOG_FILE, REQUEST_FILE) if os.path.exists(entry.get_path(n))]
             names = [*record["files"], *logs]
-            self._warn_of_inputs_left(record)
-            if reason := staleness(entry):
-                message = f"{entry.get_name()} is stale, which the other side may not see: {reason}"
-                self._store.reporter.warn(message)
+        self._left_out += _left_behind(entry, scan, {*names, own_file})
         recorded = record["files"] if record else {}
         files = {name: self._describe_file(entry, name, recorded.get(name)) for name in names}
         if record and record.get("adopted"):
@@ -94,12 +129,22 @@ class Packing:
             "executable": bool(status.st_mode & 0o100),
         }
 
-    def _warn_of_inputs_left(self, record: dict[str, Any]) -> None:
-        for known in record["inputs"].values():
-            if os.path.isabs(known["path"]) and not known.get("copied"):
-                self._store.reporter.warn(
-                    f"the input {known['path']} is no entry, and stays behind"
-                )
+
+def _left_behind(entry: Entry, scan: Scan, packed: set[str]) -> Iterator[str]:
+    others = [name for name in scan.files if name not in packed and not is_litter(name)]
+    parts = [*scan.left_out, *scan.empty, *scan.links, *scan.special, *others]
+    if parts := [name for name in parts if name not in (DAMAGE_MARKER, LOCK_FOLDER)]:
+        listed = ", ".join(sorted(parts)[:10]) + (", ..." if parts[10:] else "")
+        yield f"{entry.get_name()} goes without {listed}"
+    if origin := Origin.of(entry):
+        for name, known in origin.record["inputs"].items():
+            path = origin.input_path(name)
+            if not (known.get("copied") or holder_of(path, entry)):
+                yield f"the input {path} is no entry, and stays behind"
+        if "defaults" not in origin.record and any(secrets_in("", origin.record["parameters"])):
+            yield f"{entry.get_name()} was stored with a secret among its parameters"
+    elif not f"{(main := entry.call('get_path'))}/".startswith(f"{entry.directory}/"):
+        yield f"{main} lies outside {entry.get_name()}, and stays behind"
 
 
 def _take_in_adopted(data: dict[str, Any], files: dict[str, Any]) -> dict[str, Any]:

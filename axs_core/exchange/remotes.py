@@ -10,8 +10,9 @@ from typing import Protocol
 
 from axs_core.errors import AxsError
 from axs_core.reporter import Progress, Reporter
-from axs_core.store.files import cannot_write, sync
+from axs_core.store.files import cannot_write, stamp, sync
 from axs_core.store.locks import LOCK_FOLDER, FileLock
+from axs_core.store.permissions import make_folders, share
 
 BLOCK_BYTES = 4 << 20
 
@@ -39,7 +40,8 @@ class Source(Protocol):
 
 
 class Remote(Source, Protocol):
-    def size(self, key: str) -> int | None: ...
+    def stamp(self, key: str) -> str | None:
+        """Changes with the content. None if the key is not there, and empty if it cannot tell."""
 
     def write(self, key: str, content: bytes) -> None: ...
 
@@ -79,9 +81,9 @@ class Folder:
     def read(self, key: str, start: int = 0) -> Iterator[bytes]:
         return blocks_of(os.path.join(self._path, key), start)
 
-    def size(self, key: str) -> int | None:
+    def stamp(self, key: str) -> str | None:
         path = os.path.join(self._path, key)
-        return os.path.getsize(path) if os.path.isfile(path) else None
+        return stamp(path) if os.path.isfile(path) else None
 
     def write(self, key: str, content: bytes) -> None:
         with self._draft(key) as draft, open(draft, "wb") as file:
@@ -104,14 +106,15 @@ class Folder:
     def _draft(self, key: str) -> Iterator[str]:
         """Takes the key's place if the block ends well, and otherwise stays for the next try."""
         folder, name = os.path.split(os.path.join(self._path, key))
-        draft = os.path.join(folder, f".{name}.part")
+        draft = os.path.join(folder, f".{name}.{os.getuid()}.part")  # Each user resumes their own.
         # A few locks serve all keys, since a lock file can never be deleted.
         stripe = hashlib.sha256(key.encode()).hexdigest()[:2]
         try:
-            os.makedirs(folder, exist_ok=True)
+            make_folders(folder)
             with FileLock(os.path.join(self._path, LOCK_FOLDER, stripe)):
                 yield draft
                 sync(draft)
+                share(draft)
                 os.replace(draft, os.path.join(folder, name))
         except OSError as error:
             raise cannot_write(draft, error, is_in_collection=False) from None

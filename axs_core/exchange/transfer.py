@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -15,15 +16,13 @@ from axs_core.exchange.manifest import BLOBS, MANIFESTS, Manifest
 from axs_core.exchange.packing import Packing
 from axs_core.exchange.remotes import Folder, Meter, Remote, Source
 from axs_core.exchange.unpacking import Unpacking
-from axs_core.language.query import Query
-from axs_core.produce.chain import IN_USE, lock_path
+from axs_core.produce.chain import in_use
 from axs_core.produce.workspace import RESULTS, keep
 from axs_core.recipe.credentials import redact
-from axs_core.resolve.answers import satisfies
 from axs_core.store.entry import Entry
 from axs_core.store.files import MAX_DATA_BYTES
-from axs_core.store.locks import FileLock
 from axs_core.store.store import Store
+from axs_core.upkeep.selection import Selection
 
 Rows = list[dict[str, Any]]
 
@@ -64,17 +63,53 @@ def push(store: Store, packing: Packing, remote: Remote) -> Rows:
     rows = []
     with _meter(store, "push", packing.manifests) as meter:
         for manifest in packing.manifests:
-            is_new = remote.size(manifest.key) is None
+            state = "present"
             for file in manifest.files.values():
-                if remote.size(key := BLOBS + file["sha256"]) == file["size"]:
+                key, digest = BLOBS + file["sha256"], file["sha256"]
+                if _checksum_at(store, remote, key) == digest:
                     meter.advance(file["size"])
-                else:
-                    remote.send(key, packing.sources[file["sha256"]], meter)
-                    is_new = True
-            if is_new or manifest.needs:  # It may have been pushed without them.
-                remote.write(manifest.key, manifest.encode())
-            rows.append(_row(manifest, "copied" if is_new else "present"))
+                    continue
+                state = "mended" if remote.stamp(key) is not None or state == "mended" else "copied"
+                remote.send(key, packing.sources[digest], meter)
+                store.database.remember(
+                    "remote", f"{remote}/{key}", remote.stamp(key) or "", digest
+                )
+            rows.append(_row(manifest, _push_description(remote, manifest, state)))
     return rows
+
+
+def _checksum_at(store: Store, remote: Remote, key: str) -> str | None:
+    """A copy is read back once, and again only if it has changed since."""
+    if (current := remote.stamp(key)) is None:
+        return None
+    known, digest = store.database.recall("remote", f"{remote}/{key}")
+    if not current or current != known:
+        found = hashlib.sha256()
+        for block in remote.read(key):
+            found.update(block)
+        store.database.remember("remote", f"{remote}/{key}", current, digest := found.hexdigest())
+    return digest
+
+
+def _push_description(remote: Remote, manifest: Manifest, state_of_files: str) -> str:
+    """Returns the state of the whole entry."""
+    state = "copied"
+    if remote.stamp(manifest.key) is not None:
+        try:
+            there = _read_manifest(remote, manifest.key)
+        except AxsError:
+            there = None
+        is_intact = there is not None and _sizes(there) == _sizes(manifest)
+        state = "present" if is_intact and state_of_files == "present" else "mended"
+        # It may have been pushed without its needs, or be pushed so now.
+        if there and is_intact and {*manifest.needs} <= {*there.needs}:
+            return state
+    remote.write(manifest.key, manifest.encode())
+    return state
+
+
+def _sizes(manifest: Manifest) -> dict[str, int]:
+    return {name: file["size"] for name, file in manifest.files.items()}
 
 
 def import_archive(store: Store, path: str, trust: bool) -> Rows:
@@ -86,54 +121,57 @@ def import_archive(store: Store, path: str, trust: bool) -> Rows:
 
 
 def pull(
-    store: Store, which: list[Query] | str, remote: Remote, dependencies: bool, trust: bool
+    store: Store, selection: Selection, remote: Remote, dependencies: bool, trust: bool
 ) -> Rows:
-    """`which` is filters, of which one must pass; or a name."""
+    left_out = []
 
     def read(key: str) -> Manifest | None:
         try:
             return _read_manifest(remote, key)
         except AxsError as error:
-            store.reporter.warn(f"skipping {error.message}")
+            left_out.append(f"skipping {error.message}")
             return None
 
-    def is_wanted(manifest: Manifest) -> bool:
-        if isinstance(which, str):
-            return manifest.name == which
-        data = manifest.data
-        if manifest.holds_code:  # Only what can be read without running any.
-            data = {
-                k: v for k, v in data.items() if k == "tags" or isinstance(v, str | int | float)
-            }
-            data = {k: v for k, v in data.items() if k[:1] != "_" and "^" not in str(v)}
-        path = os.path.join(store.work_path, RESULTS, manifest.name)
-        entry = Entry(store, path, data | {"__parents": []})
-        return any(satisfies(entry, query) for query in which)
-
     with ThreadPoolExecutor(8) as threads:
-        manifests = {
-            manifest.key: manifest
-            for manifest in threads.map(read, remote.keys(MANIFESTS))
-            if manifest
-        }
-    if not (wanted := [key for key, manifest in manifests.items() if is_wanted(manifest)]):
+        manifests = {m.key: m for m in threads.map(read, remote.keys(MANIFESTS)) if m}
+    if selection.name:
+        wanted = [key for key, manifest in manifests.items() if manifest.name == selection.name]
+    else:
+        keys = {_stand_in(store, manifest): key for key, manifest in manifests.items()}
+        wanted = [keys[entry] for entry in selection.among(keys)]
+    ordered = _in_order(manifests, wanted, dependencies)
+    for manifest in ordered if dependencies else ():
+        absent = (key for key in manifest.needs if key not in manifests)
+        left_out += [f"{manifest.name} needs {key}, which {remote} lacks" for key in absent]
+    store.reporter.doubt(*sorted(left_out), *(selection.left_out if wanted else ()))
+    if not wanted:
         message = f"none of the {len(manifests)} entries in {remote} matches"
         message = message if manifests else f"{remote} does not exist, or holds no entries"
         raise NoAnswer(message, "`axs push QUERY URL` puts entries there.")
-    return _receive(store, remote, _in_order(manifests, wanted, dependencies), wanted, trust)
+    return _receive(store, remote, ordered, wanted, trust)
+
+
+def _stand_in(store: Store, manifest: Manifest) -> Entry:
+    """An entry to test conditions on, with only what can be read without running any code."""
+    data = manifest.data
+    if manifest.holds_code:
+        data = {k: v for k, v in data.items() if k == "tags" or isinstance(v, str | int | float)}
+        data = {k: v for k, v in data.items() if k[:1] != "_" and "^" not in str(v)}
+    path = os.path.join(store.work_path, RESULTS, manifest.name)
+    return Entry(store, path, data | {"__parents": []})
 
 
 def _in_order(
     manifests: dict[str, Manifest], wanted: list[str], dependencies: bool
 ) -> list[Manifest]:
     """With their companions, and each after those that it needs."""
-    ordered, seen = [], set()
+    ordered, seen, wanted_keys = [], set(), set(wanted)
 
     def visit(key: str) -> None:
         if key in manifests and key not in seen:
             seen.add(key)
             for need in manifests[key].needs:
-                if dependencies or need in wanted:
+                if dependencies or need in wanted_keys:
                     visit(need)
             ordered.append(manifests[key])
 
@@ -153,18 +191,23 @@ def _receive(
             f"{', '.join(names[:3])} would bring formulas or code, which a mere lookup can run",
             "If you trust where it came from, add --trust+.",
         )
-    rows = []
-    in_use = FileLock(lock_path(store, IN_USE), shared=True)  # Against `gc`.
-    with _meter(store, "fetch", manifests) as meter, in_use:
+    if not trust and (names := [m.name for m in manifests if m.has_shell_syntax]):
+        raise AxsError(
+            f"the name {names[0]!r} holds characters that a shell would act on",
+            "Have it renamed; or, if you trust where it came from, add --trust+.",
+        )
+    rows, wanted_keys = [], set(wanted)
+    with _meter(store, "fetch", manifests) as meter, in_use(store):
         unpacking = Unpacking(store, source, meter)
         for manifest in manifests:
             entry, is_new = unpacking.receive(manifest)
-            if manifest.key in wanted:
+            if manifest.key in wanted_keys:
                 keep(entry)
             rows.append(
                 _row(manifest, "copied" if is_new else "present") | {"name": entry.get_name()}
             )
     store.settle_index()
+    store.reporter.doubt(*unpacking.left_out)
     return list({row["name"]: row for row in reversed(rows)}.values())[::-1]
 
 

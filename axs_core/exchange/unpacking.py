@@ -17,10 +17,14 @@ from axs_core.exchange.remotes import Meter, Source
 from axs_core.produce.chain import lock_path
 from axs_core.produce.workspace import INCOMING_FOLDER, results_collection
 from axs_core.reporter import format_size
-from axs_core.store.digests import text_digest
+from axs_core.resolve.damage import damage_of
+from axs_core.resolve.inputs import telling_values
+from axs_core.resolve.staleness import INTERPRETER
+from axs_core.store.digests import file_digest, text_digest
 from axs_core.store.entry import Entry
 from axs_core.store.files import DATA_FILE, cannot_write, read_object, sync, write_object
 from axs_core.store.locks import FileLock
+from axs_core.store.permissions import make_folders, share_contents
 from axs_core.store.store import Store
 
 
@@ -29,14 +33,17 @@ class Unpacking:
         self._store = store
         self._source = source
         self._meter = meter
+        self.left_out: list[str] = []
         self._renamed: dict[str, str] = {}  # Where another entry had the name already.
 
     def receive(self, manifest: Manifest) -> tuple[Entry, bool]:
         """The entry, and whether it is new here. Those that it needs must have come before."""
         store, draft_name = self._store, text_digest(manifest.key)[:32]
+        if own := self._users_own(manifest):
+            return own, False
         collection = store.work_collection() if manifest.is_listed else results_collection(store)
         manifest = replace(manifest, data=self._with_local_names(manifest.data))
-        draft = os.path.join(store.work_path, INCOMING_FOLDER, draft_name)
+        draft = os.path.join(store.work_path, INCOMING_FOLDER, f"{draft_name}-{os.getuid()}")
         with FileLock(lock_path(store, draft_name), self._announce):
             directory, is_present = self._place(collection, manifest)
             if is_present:
@@ -50,11 +57,26 @@ class Unpacking:
         entry = store.open_entry(directory)
         entry.reload_if_changed()
         if is_present and (keys := sorted(manifest.data.keys() - entry.own_data().keys())):
-            store.reporter.warn(f"{name} is kept as it is here, without {', '.join(keys)}")
+            self.left_out.append(f"{name} is kept as it is here, without {', '.join(keys)}")
         if manifest.is_listed:
             entry.attach(collection)
         store.index.invalidate(collection.directory, name)
         return entry, not is_present
+
+    def _users_own(self, manifest: Manifest) -> Entry | None:
+        """A copy of an entry that is written by hand could answer in place of the original."""
+        own = None if "__completed" in manifest.data else self._store.find_entry(manifest.name)
+        if own is None or own.own_data().get("tags") != manifest.data.get("tags"):
+            return None
+        is_same = own.own_data() == manifest.data and all(
+            os.path.isfile(path := own.get_path(name))
+            and file_digest(path, self._store) == file["sha256"]
+            for name, file in manifest.files.items()
+        )
+        if not is_same:
+            self.left_out.append(f"{manifest.name} is kept as it is here, although theirs differs")
+        self._meter.advance(manifest.size)
+        return own
 
     def _announce(self, holder: str) -> None:
         self._store.reporter.note(f"waiting for {holder}, which is fetching the same entry")
@@ -69,7 +91,7 @@ class Unpacking:
         for number in count(1):
             name = manifest.name if number == 1 else f"{manifest.name}-{number}"
             directory = os.path.join(collection.directory, name)
-            if _holds(directory, manifest):
+            if _holds(self._store, directory, manifest):
                 return directory, True
             if not os.path.lexists(directory) and self._store.find_entry(name) is None:
                 break
@@ -77,7 +99,7 @@ class Unpacking:
 
     def _build(self, manifest: Manifest, draft: str, directory: str) -> None:
         try:
-            os.makedirs(draft, exist_ok=True)
+            make_folders(draft)
             paths = {name: os.path.join(draft, name) for name in manifest.files}
             needed = manifest.size - sum(map(_size_of, paths.values()))
             if needed > (free := shutil.disk_usage(draft).free):
@@ -91,8 +113,9 @@ class Unpacking:
                 if not any(self._fetch(file, paths[name]) for _ in range(tries)):
                     raise AxsError(
                         f"{name} of {manifest.name} does not have its checksum in {self._source}",
-                        f"Export again; or delete {BLOBS}{file['sha256']} there, and push again.",
+                        "Export or push it again, which mends it.",
                     )
+            share_contents(draft)
             write_object(os.path.join(draft, DATA_FILE), manifest.data)
             os.rename(draft, directory)
             sync(os.path.dirname(directory))
@@ -123,20 +146,37 @@ class Unpacking:
         return True
 
 
-def _holds(directory: str, manifest: Manifest) -> bool:
-    """This very entry; or one made here with the same outcome, as a download is."""
+def _holds(store: Store, directory: str, manifest: Manifest) -> bool:
+    """This very entry, intact; or one made here with the same outcome, as a download is."""
     try:
         data = read_object(os.path.join(directory, DATA_FILE))
+        ours, theirs = data.get("__provenance"), manifest.data.get("__provenance")
+        if not (isinstance(ours, dict) and isinstance(theirs, dict)):
+            sizes = {name: _size_of(os.path.join(directory, name)) for name in manifest.files}
+            return data == manifest.data and all(
+                file["size"] == sizes[name] for name, file in manifest.files.items()
+            )
+        entry = store.open_entry(directory)
+        entry.reload_if_changed()
+        return (
+            all(ours.get(key) == theirs.get(key) for key in ("identity", "content"))
+            and _made_from(ours) == _made_from(theirs)
+            and not damage_of(entry)
+            and all(
+                json.dumps(data.get(key)) == json.dumps(manifest.data.get(key))
+                for key in telling_values(entry)
+            )
+        )
     except (FileNotFoundError, AxsError):
         return False
-    ours, theirs = data.get("__provenance"), manifest.data.get("__provenance")
-    if isinstance(ours, dict) and isinstance(theirs, dict):
-        is_same = all(ours.get(key) == theirs.get(key) for key in ("identity", "content"))
-        sizes = {name: file["size"] for name, file in ours.get("files", {}).items()}
-    else:
-        is_same = data == manifest.data
-        sizes = {name: file["size"] for name, file in manifest.files.items()}
-    return is_same and all(_size_of(os.path.join(directory, n)) == s for n, s in sizes.items())
+
+
+def _made_from(record: dict[str, Any]) -> list[Any]:
+    """Otherwise an update that came out the same would not replace its stale forerunner here."""
+    recipe, needs = record["recipe"], record["dependencies"].items()
+    outcomes = {role: known.get("outcome") for role, known in needs if role != INTERPRETER}
+    made_by = recipe.get("revision") or recipe.get("meaning")
+    return [made_by or 1, outcomes, {k: v["sha256"] for k, v in record["inputs"].items()}]
 
 
 def _size_of(path: str) -> int:

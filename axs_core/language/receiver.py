@@ -167,9 +167,13 @@ class Receiver:
             raise UsageError(f"{self} has no action {name}", hint)
         return action
 
+    def action_names(self) -> set[str]:
+        """All that may be the name of an action."""
+        return {*dir(type(self)), *(name for r in self.lineage() for name in r.functions())}
+
     def actions(self) -> dict[str, Action]:
-        names = {*dir(type(self)), *(name for r in self.lineage() for name in r.functions())}
-        return {name: action for name in sorted(names) if (action := self.find_action(name))}
+        names = sorted(self.action_names())
+        return {name: action for name in names if (action := self.find_action(name))}
 
 
 def item_of(container: Any, step: Any, key_path: Any) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -12,6 +12,7 @@ from axs_core.errors import AxsError, Missing
 from axs_core.language.expressions import evaluate
 from axs_core.language.query import Query
 from axs_core.language.scope import from_scratch, setting
+from axs_core.resolve.matching import redacted
 from axs_core.resolve.provenance import provenance_of
 from axs_core.store.digests import text_digest
 from axs_core.store.entry import Entry
@@ -38,18 +39,27 @@ def is_inside_a_program() -> bool:
     return bool(os.getenv(CHAIN_VARIABLE))
 
 
-@contextmanager
-def producing(store: Store, identity: str, query: str) -> Iterator[None]:
-    chain, key = current_chain(), f"{store.work_path}:{identity}"
+def refuse_circle(chain: Sequence[Link], key: str, query: str) -> None:
     keys = [known for known, _ in chain]
     if key in keys or len(chain) >= MAX_DEPTH:
         loop = chain[keys.index(key) :] if key in keys else chain[-3:]
         cause = "needs itself" if key in keys else f"is more than {MAX_DEPTH} productions deep"
         steps = "\n  needs ".join([*(shown for _, shown in loop), query])
         raise AxsError(f"{query} {cause}:\n  {steps}", "Change one of these recipes.")
+
+
+def in_use(store: Store) -> FileLock:
+    """While anyone holds this, `gc` deletes no finished entry."""
+    return FileLock(lock_path(store, IN_USE), shared=True)
+
+
+@contextmanager
+def producing(store: Store, identity: str, query: str) -> Iterator[None]:
+    chain, key = current_chain(), f"{store.work_path}:{identity}"
+    refuse_circle(chain, key, query)
     try:
         with (
-            FileLock(lock_path(store, IN_USE), shared=True),
+            in_use(store),
             setting(_chain, (*chain, (key, query[:500]))),
             from_scratch(),
         ):
@@ -81,7 +91,7 @@ def lock_path(store: Store, identity: str) -> str:
 
 
 def classic_identity(query: Query) -> str:
-    return text_digest(repr(sorted({repr((c.key, c.op, c.value)) for c in query})))
+    return text_digest(repr(sorted({repr((c.key, c.op, c.value)) for c in redacted(query)})))
 
 
 def lock_of(entry: Entry) -> str:

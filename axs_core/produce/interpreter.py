@@ -12,12 +12,13 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from axs_core.language.query import Query
-from axs_core.produce.needs import Maker
+from axs_core.produce.needs import Supplier
 from axs_core.recipe.pins import pinned_packages
 from axs_core.recipe.request import Request
-from axs_core.resolve.answers import matches
-from axs_core.resolve.provenance import damage, provenance_of
-from axs_core.resolve.resolver import Resolution
+from axs_core.resolve.damage import damage_of
+from axs_core.resolve.matching import matches
+from axs_core.resolve.provenance import provenance_of
+from axs_core.resolve.search import Search
 
 if TYPE_CHECKING:
     from axs_core.store.entry import Entry
@@ -49,19 +50,19 @@ def find_interpreter(store: Store, requirements: list[str]) -> Interpreter | Non
     any_environment = Query(c for c in environment_query([]) if c.key != "requirements")
     for entry in matches(store.work_collection(), any_environment, thorough=False):
         record = provenance_of(entry)
-        is_usable = record and entry.is_complete and not damage(entry, record)
+        is_usable = record and entry.is_complete and not damage_of(entry)
         if is_usable and (packages := _satisfied(wanted, entry["packages"])) is not None:
             return Interpreter(entry.call("get_path"), packages, entry)
     return None
 
 
-def interpreter_for(request: Request, make: Maker) -> Interpreter:
+def interpreter_for(request: Request, supplier: Supplier) -> Interpreter:
     store = request.store
     requirements = _held_to(pinned_packages(store), request.recipe.spec["requirements"])
     if found := find_interpreter(store, requirements):
         return found
-    resolution = Resolution(store.work_collection(), environment_query(requirements))
-    entry = resolution.find() or make(resolution)
+    search = Search(store.work_collection(), environment_query(requirements))
+    entry = supplier.ready(search) or supplier.make(search)
     names = {canonicalize_name(Requirement(text).name) for text in requirements}
     packages = {name: version for name, version in entry["packages"].items() if name in names}
     return Interpreter(entry.call("get_path"), packages, entry)

@@ -5,39 +5,50 @@ from __future__ import annotations
 import json
 import os
 import subprocess
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from axs_core.errors import AxsError, UsageError
 from axs_core.produce.chain import CHAIN_VARIABLE, current_chain, is_inside_a_program
-from axs_core.produce.needs import Needs
+from axs_core.produce.policy import UPDATE_VARIABLE
 from axs_core.produce.program import Program
-from axs_core.recipe.credentials import Scrubber, redact
-from axs_core.recipe.request import Request
+from axs_core.recipe.credentials import Scrubber, redact_named, secrets_in
+from axs_core.recipe.needs import UNKNOWN, Needs
 from axs_core.recipe.spec import Command
 from axs_core.recipe.templates import fill
+from axs_core.reporter import STRICT_VARIABLE
 from axs_core.store.database import cache_directory
-from axs_core.store.files import LOG_FILE
+from axs_core.store.files import LOG_FILE, REQUEST_FILE, write_object
 from axs_core.store.locks import FileLock
+from axs_core.store.permissions import share
 
 SECRET_PREFIX = "AXS_SECRET_"
 _CHECK_SECONDS = 120
 
 
 class Invocation:
-    def __init__(self, request: Request, needs: Needs) -> None:
-        self._request = request
-        self._recipe = request.recipe
+    def __init__(self, needs: Needs, updating: bool = False) -> None:
+        self._request = needs.request
+        self._recipe = needs.request.recipe
         self._needs = needs
-        parameters = self._recipe.parameters
+        self._updating = updating
         #: Secret parameters, and the whole form of URLs that carry credentials.
         self._secrets = {
             name: value if isinstance(value, str) else json.dumps(value)
-            for name, value in request.values.items()
-            if value is not None and (parameters[name].secret or redact(value) != value)
+            for name, value in self._request.values.items()
+            if value is not None
+            and ((p := self._recipe.parameters[name]).secret or p.stored(value) != value)
         }
-        self.scrub = Scrubber(v for name, v in self._secrets.items() if parameters[name].secret)
+
+    def scrubber(self) -> Scrubber:
+        secrets = [text for data in self._written_needs().values() for text in secrets_in("", data)]
+        for name, value in self._secrets.items():
+            parameter = self._recipe.parameters[name]
+            is_whole = parameter.secret or parameter.masked
+            secrets += [value] if is_whole else secrets_in("", self._request.values[name])
+        return Scrubber(secrets)
 
     def argv(self, command: Command) -> list[str]:
         return [fill(word, self._needs.lookup) for word in self._recipe.spec[command] or ()]
@@ -46,18 +57,54 @@ class Invocation:
         return list(filter(None, self.argv("outputs")))
 
     def request_data(self) -> dict[str, Any]:
-        described = {name: need and need.described() for name, need in self._needs.met.items()}
+        """A need that is not at hand yet is left out."""
+        described = {
+            name: need and need.described()
+            for name, need in self._needs.met.items()
+            if need is None or need.path != UNKNOWN
+        }
         labels = {"label": self._request.labels} if self._request.labels else {}
-        return self._needs.constants | self._request.public_values | labels | described
+        return self._needs.constants | self._request.program_values | labels | described
 
-    def check(self) -> str:
-        """Let the recipe refuse its parameters. Returns what it prints."""
+    @contextmanager
+    def request_file(self, directory: str, more: dict[str, Any]) -> Iterator[None]:
+        """If request.json holds a secret, it is a link to a private file while the program runs."""
+        path, data = os.path.join(directory, REQUEST_FILE), self.request_data() | more
+        parameters = self._recipe.parameters
+        stored = data | {
+            n: parameters[n].stored(v) for n, v in self._request.program_values.items()
+        }
+        stored |= redact_named("", self._written_needs())
+        if stored == data:
+            write_object(path, data)
+            yield
+            return
+        with tempfile.TemporaryDirectory() as private:
+            write_object(os.path.join(private, REQUEST_FILE), data)
+            with suppress(FileNotFoundError):
+                os.unlink(path)
+            os.symlink(os.path.join(private, REQUEST_FILE), path)
+            try:
+                yield
+            finally:
+                write_object(path, stored)
+
+    def _written_needs(self) -> dict[str, dict[str, Any]]:
+        """Those that no recipe made, whose data may hold anything."""
+        return {
+            name: need.described()
+            for name, need in self._needs.met.items()
+            if need and need.entry and "__format" not in need.entry.own_data()
+        }
+
+    def check(self, data: dict[str, Any]) -> str:
+        """Let the recipe refuse its parameters and the needs at hand. Returns what it prints."""
         if not (argv := self.argv("check")):
             return ""
         try:
             done = subprocess.run(
                 argv,
-                input=json.dumps(self.request_data()),
+                input=json.dumps(data),
                 capture_output=True,
                 encoding="utf-8",
                 errors="replace",
@@ -66,14 +113,15 @@ class Invocation:
         except (OSError, subprocess.TimeoutExpired) as error:
             raise AxsError(f"the check of {self._recipe.name} did not run: {error}") from None
         if done.returncode:
-            cause = self.scrub(done.stderr.strip()) or f"exit status {done.returncode}"
+            cause = self.scrubber()(done.stderr.strip()) or f"exit status {done.returncode}"
             raise UsageError(f"{self._recipe.name} refuses this query: {cause}")
-        return self.scrub(done.stdout)
+        return self.scrubber()(done.stdout)
 
     def run(self, argv: list[str], directory: str, lock: FileLock) -> None:
-        program = Program(self._recipe.name, argv, directory, self._environment(), self.scrub)
+        program = Program(self._recipe.name, argv, directory, self._environment(), self.scrubber())
         log_path = os.path.join(directory, LOG_FILE)
         with self._machine() as machine, open(log_path, "a", encoding="utf-8") as log:
+            share(log_path)
             try:
                 program.run(log, [lock, *machine], self._request.store.reporter)
             except AxsError as failure:
@@ -92,6 +140,8 @@ class Invocation:
             **{SECRET_PREFIX + name.upper(): value for name, value in self._secrets.items()},
             "AXS_WORK_COLLECTION": self._request.store.work_path,
             CHAIN_VARIABLE: json.dumps(current_chain()),
+            STRICT_VARIABLE: str(int(self._request.store.reporter.strict)),
+            UPDATE_VARIABLE: "1" if self._updating else "",
             "PYTHONUNBUFFERED": "1",
         }
 

@@ -1,161 +1,111 @@
-"""Finds or makes what a recipe needs, and gives `${name}` its values."""
+"""Finds or makes what a recipe needs, independent needs at the same time."""
 
 from __future__ import annotations
 
-import os
-import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import copy_context
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Protocol
 
-from axs_core.errors import AxsError, Missing, NoAnswer
+from axs_core.errors import AxsError, NoAnswer
 from axs_core.language.query import Query
 from axs_core.produce.program import stop_all
+from axs_core.recipe.needs import Need, Needs
 from axs_core.recipe.request import Request
-from axs_core.recipe.spec import NeedCase
-from axs_core.recipe.templates import fill, fill_query, placeholders
-from axs_core.resolve.resolver import Resolution
-from axs_core.store.entry import Entry, to_references
-from axs_core.store.store import BUNDLE
-
-if TYPE_CHECKING:
-    from axs_core.store.store import Store
-
-Maker = Callable[[Resolution], Entry]  # Makes what a search did not find.
-UNKNOWN = "<not known until it is made>"  # The path and values of a need that is only planned.
+from axs_core.resolve.matching import matches
+from axs_core.resolve.search import Search
+from axs_core.store.entry import Entry
 
 
-@dataclass(frozen=True)
-class Need:
-    """Met by an entry, or by a path that the user gave."""
+class Supplier(Protocol):
+    """Gives a production the entries that it needs, which may take productions in turn."""
 
-    path: str
-    entry: Entry | None = None
+    updating: bool
 
-    def described(self) -> dict[str, Any]:
-        """As the program sees it in request.json."""
-        if self.entry is None:
-            return {"path": self.path}
-        data = {k: v for k, v in self.entry.own_data().items() if not k.startswith("_")}
-        if "__format" in self.entry.own_data():  # A classic entry's formulas may have effects.
-            data = self.entry.slice(*({key: [key]} for key in data))
-        return {**to_references(data), "name": self.entry.get_name(), "path": self.path}
+    def ready(self, search: Search, quietly: bool = False) -> Entry | None: ...
+
+    def make(self, search: Search) -> Entry: ...
 
 
-class Needs:
-    def __init__(self, request: Request, make: Maker) -> None:
-        self._request = request
-        self._store = request.store
-        self._maker = make
-        self.python = sys.executable
-        #: None where no case of the need applies.
-        self.met: dict[str, Need | None] = {}
+@contextmanager
+def explaining_need(recipe: str, need: str) -> Iterator[None]:
+    try:
+        yield
+    except NoAnswer as reason:
+        raise AxsError(f"{recipe} needs {need}, but {reason.message}", reason.hint) from None
 
-    @property
-    def constants(self) -> dict[str, Any]:
-        recipe = self._request.recipe
-        programs = os.path.join(BUNDLE, "programs")
-        places = {"python": self.python, "recipe": recipe.directory, "programs": programs}
-        return recipe.fixed_values | places
 
-    def lookup(self, path: str) -> Any:
-        name, _, key = path.partition(".")
-        if name not in self.met:
-            return (self.constants | self._request.values)[name]
-        need = self.met[name]
-        if need is None or key == "path" or need.path == UNKNOWN:
-            return need and need.path
+def meet(needs: Needs, supplier: Supplier) -> None:
+    for queries in needs.waves():
+        entries = obtain_all(needs.request, queries, supplier)
+        needs.met |= {name: Need(entry) for name, entry in entries.items()}
+
+
+def obtain_all(request: Request, queries: dict[str, Query], supplier: Supplier) -> dict[str, Entry]:
+    work = request.store.work_collection()
+    searches = {name: Search(work, query) for name, query in queries.items()}
+    found = {name: entry for name, search in searches.items() if (entry := supplier.ready(search))}
+    for name, entry in found.items():
+        _warn_if_ambiguous(searches[name], entry)
+    missing = {name: query for name, query in queries.items() if name not in found}
+    if len(missing) > 1:
+        found |= _make_in_parallel(request, missing, supplier)
+    elif missing:
+        (name,) = missing
+        with explaining_need(request.recipe.name, name):
+            found[name] = supplier.make(searches[name])
+    return {name: found[name] for name in queries}
+
+
+def _warn_if_ambiguous(search: Search, entry: Entry) -> None:
+    """Someone may be editing the other, as when a copy was pulled from a colleague."""
+    if "__completed" in entry.own_data() or entry.store.is_part_of_axs(entry):
+        return
+    for other in matches(search.root, search.query, thorough=False):
+        is_written = "__completed" not in other.own_data() and not other.store.is_part_of_axs(other)
+        if is_written and other is not entry:
+            message = f"both {entry.path} and {other.path} answer {search.query}; the first is used"
+            search.store.reporter.warn(message)
+            return
+
+
+def _make_in_parallel(
+    request: Request, queries: dict[str, Query], supplier: Supplier
+) -> dict[str, Entry]:
+    """Each thread has a store of its own, so they share no more than processes would.
+
+    When one fails the others still finish, since one of them may be a run of several days.
+    """
+    store = request.store
+    made: dict[str, tuple[str, str | None]] = {}
+    failures: list[BaseException] = []
+
+    def work(name: str) -> None:
         try:
-            return need.entry and to_references(need.entry.dig(key))
-        except Missing as missing:
-            raise AxsError(f"cannot fill in ${{{path}}}: {missing.message}") from None
+            search = Search(store.reopened().work_collection(), queries[name])
+            with explaining_need(request.recipe.name, name):
+                entry = supplier.make(search)
+            made[name] = entry.directory, entry.get_name()
+        except BaseException as failure:
+            failures.append(failure)
+            if len(made) + len(failures) < len(queries):
+                store.reporter.note(f"{name} failed; letting the other needs finish")
 
-    def meet(self) -> None:
-        for queries in self.waves():
-            for name, entry in self.resolve_all(queries).items():
-                self.met[name] = Need(entry.call("get_path"), entry)
-
-    def waves(self) -> Iterator[dict[str, Query]]:
-        """Queries that do not depend on each other. Each wave must be met before the next."""
-        pending = dict(self._request.recipe.spec["needs"])
-        while pending:
-            ready = [name for name, cases in pending.items() if not _refers_to(cases, pending)]
-            wave = {}
-            for name in ready:
-                source = self._source(pending.pop(name))
-                if isinstance(source, Query):
-                    wave[name] = source
-                else:
-                    self.met[name] = source
-            yield wave
-
-    def _source(self, cases: list[NeedCase]) -> Query | Need | None:
-        for case in cases:
-            if not self._request.holds(case.get("when", "")):
-                continue
-            if "query" in case:
-                return fill_query(case["query"], self.lookup)
-            if os.path.isabs(path := fill(case["path"], self.lookup)) or UNKNOWN in path:
-                return Need(path)
-        return None
-
-    def resolve_all(self, queries: dict[str, Query]) -> dict[str, Entry]:
-        work = self._store.work_collection()
-        found = {name: Resolution(work, query).find() for name, query in queries.items()}
-        missing = {name: query for name, query in queries.items() if found[name] is None}
-        if len(missing) > 1:
-            found |= self._make_in_parallel(missing)
-        else:
-            found |= {name: self._make(self._store, name, q) for name, q in missing.items()}
-        return {name: entry for name, entry in found.items() if entry}
-
-    def _make(self, store: Store, name: str, query: Query) -> Entry:
-        try:
-            return self._maker(Resolution(store.work_collection(), query))
-        except NoAnswer as reason:
-            message = f"{self._request.recipe.name} needs {name}, but {reason.message}"
-            raise AxsError(message, reason.hint) from None
-
-    def _make_in_parallel(self, queries: dict[str, Query]) -> dict[str, Entry]:
-        """Each thread has a store of its own, so they share no more than processes would.
-
-        When one fails the others still finish, since one of them may be a run of several days.
-        """
-        store = self._store
-        made: dict[str, tuple[str, str | None]] = {}
-        failures: list[BaseException] = []
-
-        def work(name: str) -> None:
-            try:
-                own_store = store.reopened()
-                entry = self._make(own_store, name, queries[name])
-                made[name] = entry.directory, entry.get_name()
-            except BaseException as failure:
-                failures.append(failure)
-                if len(made) + len(failures) < len(queries):
-                    store.reporter.note(f"{name} failed; letting the other needs finish")
-
-        threads = [
-            threading.Thread(target=copy_context().run, args=(work, name), daemon=True)
-            for name in queries
-        ]
-        try:
-            for thread in threads:
-                thread.start()
-            for thread in threads:
-                thread.join()
-        except KeyboardInterrupt:
-            stop_all()
-            raise
-        if failures:
-            raise failures[0]
-        for _, entry_name in made.values():
-            store.find_entry(str(entry_name))  # So that it knows its name and its collection.
-        return {name: store.open_entry(directory) for name, (directory, _) in made.items()}
-
-
-def _refers_to(cases: list[NeedCase], names: dict[str, Any]) -> bool:
-    templates = (case.get("query") or case["path"] for case in cases)
-    return any(path.split(".")[0] in names for text in templates for path in placeholders(text))
+    threads = [
+        threading.Thread(target=copy_context().run, args=(work, name), daemon=True)
+        for name in queries
+    ]
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    except KeyboardInterrupt:
+        stop_all()
+        raise
+    if failures:
+        raise failures[0]
+    for _, entry_name in made.values():
+        store.find_entry(str(entry_name))  # So that it knows its name and its collection.
+    return {name: store.open_entry(directory) for name, (directory, _) in made.items()}

@@ -1,82 +1,72 @@
-"""`byquery`: find the answer, or have it made."""
+"""`byquery` and `update`: find the answer, or have it made."""
 
 from __future__ import annotations
 
-from axs_core.errors import AxsError, NoAnswer
-from axs_core.language.query import Query
-from axs_core.recipe.recipe import recipe_of
-from axs_core.recipe.request import Request
-from axs_core.resolve.answers import ExactSearch
-from axs_core.resolve.notices import announce_answer, announce_near_misses, no_answer
-from axs_core.resolve.resolver import Resolution
+import os
+
+from axs_core.errors import AxsError, NoAnswer, UsageError
+from axs_core.produce.policy import UPDATE_VARIABLE, must_remake
+from axs_core.resolve.notices import announce_answer, announce_near_misses
+from axs_core.resolve.resolver import find, find_and_announce
+from axs_core.resolve.staleness import Inspection
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from axs_core.language.query import Condition
-    from axs_core.produce.production import Production
-    from axs_core.recipe.recipe import Recipe
+    from axs_core.resolve.search import Search
     from axs_core.store.entry import Entry
-    from axs_core.store.store import Store
 
 
-def resolve(
-    root: Entry, query: Query, produce: Any = True, inherited: bool = False, fresh: bool = False
-) -> Entry | None:
-    """None is the answer to a probe. A query that may produce raises NoAnswer instead."""
-    may_produce = isinstance(produce, dict) or bool(produce)
-    if not query:
-        if may_produce:
-            raise NoAnswer("the query is empty", "Give at least a tag.")
+def answer(search: Search, extras: dict[str, Any] | None = None, fresh: bool = False) -> Entry:
+    """The entry that answers, made now if there is none. Raises NoAnswer if none can be."""
+    if not search.query:
+        raise NoAnswer("the query is empty", "Give at least a tag.")
+    inspection, updating = Inspection(), bool(os.getenv(UPDATE_VARIABLE))
+    entry = None if fresh else find(search, inspection)
+    if entry and not must_remake(entry, search, inspection, updating):
+        announce_answer(entry, search, inspection)
+        return _handed_out(entry, search)
+
+    from axs_core.produce.maker import Maker
+
+    announce_near_misses(search)
+    try:
+        entry = Maker(updating).make(search, extras, fresh)
+    except AxsError as failure:
+        if entry is None or updating:
+            raise
+        # It was to be remade in passing, which may take packages that are not to be had here.
+        search.store.reporter.warn(f"{entry.get_name()} could not be made again: {failure.message}")
+        announce_answer(entry, search, inspection)
+    search.store.settle_index()
+    return _handed_out(entry, search)
+
+
+def probe(search: Search) -> Entry | None:
+    """The entry that answers already. A typo gives None, but not unremarked."""
+    if not search.query:
         return None
-    resolution = Resolution(root, query, inherited)
-    entry = None if fresh and may_produce else resolution.find()
-    if entry is None and may_produce:
-        entry = make(resolution, produce if isinstance(produce, dict) else {}, fresh)
-        root.store.settle_index()
-    elif entry is None and resolution.request:
-        try:
-            resolution.request.refuse_if_unmakeable()
-        except AxsError as mistake:  # A probe still gives None, but not for a typo unremarked.
-            root.store.reporter.warn(f"{mistake.message}. {mistake.hint}".strip())
-    if entry and resolution.request:
-        entry.read_with(resolution.request.reading_values)
+    reporter = search.store.reporter
+    try:
+        if entry := find_and_announce(search):
+            return _handed_out(entry, search)
+    except UsageError as mistake:
+        if search.request is None:
+            raise
+        reporter.warn(f"{mistake.message}. {mistake.hint}".strip())
+        return None
+    try:
+        if search.request:
+            search.request.refuse_if_unmakeable()
+    except AxsError as mistake:
+        reporter.warn(f"{mistake.message}. {mistake.hint}".strip())
+    return None
+
+
+def _handed_out(entry: Entry, search: Search) -> Entry:
+    if search.request:
+        entry.read_with(search.request.reading_values)
+    if "__format" in entry.own_data():
+        search.store.handed_out.append(str(entry.name))
     return entry
-
-
-def make(resolution: Resolution, extras: dict[str, Any], fresh: bool) -> Entry:
-    """Try each rule that matches. Raises NoAnswer if none gives anything."""
-    root = resolution.root
-    rules = resolution.rules(thorough=fresh)  # Otherwise `find` has only just checked everything.
-    resolution.announce_outranked_recipe(rules)
-    for rule in rules:
-        if rule.advertiser.is_recipe:
-            query = Query([*resolution.query, *Query.parse(list(map(list, extras.items())))])
-            resolution.request = Request(recipe_of(rule.advertiser), query, root.store)
-            return production_for(resolution.request).make(fresh)
-
-        from axs_core.produce.classic.rule import run_rule
-
-        if entry := run_rule(root, rule, resolution.query, extras, resolution.inherited, fresh):
-            return entry
-    raise no_answer(root, resolution.query, declined=rules)
-
-
-def find_or_produce(
-    recipe: Recipe, conditions: list[Condition], store: Store, fresh: bool
-) -> Entry:
-    """Ask one particular recipe, whichever other rule could answer the same query."""
-    request = Request(recipe, Query([*recipe.provides[0], *conditions]), store)
-    search = ExactSearch(store.work_collection(), request)
-    if not fresh and (entry := search.quick() or search.thorough()):
-        announce_answer(entry, request.query, is_exact=True)
-        return entry
-    announce_near_misses(search.near_misses)
-    return production_for(request).make(fresh)
-
-
-def production_for(request: Request) -> Production:
-    from axs_core.produce.production import Production
-
-    return Production(request, lambda resolution: make(resolution, {}, fresh=False))

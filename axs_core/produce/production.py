@@ -1,60 +1,57 @@
-"""Makes a recipe's result: check, meet the needs, lock, look again, run, commit."""
+"""Makes a recipe's result: meet the needs, lock, look again, run, commit."""
 
 from __future__ import annotations
 
 import os
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import Any
 
 from axs_core.errors import AxsError, NoAnswer, ProgramFailed
 from axs_core.language.query import Query
 from axs_core.produce.chain import is_requested, producer_lock, producing
 from axs_core.produce.interpreter import Interpreter, environment_query, interpreter_for
 from axs_core.produce.invocation import Invocation
-from axs_core.produce.needs import Maker, Needs
+from axs_core.produce.needs import Supplier, meet, obtain_all
 from axs_core.produce.result import Result
 from axs_core.produce.workspace import claim_directory, keep, move_into, results_collection
-from axs_core.recipe.request import Request
+from axs_core.recipe.needs import Needs
+from axs_core.recipe.request import Request, refuse_streams
 from axs_core.recipe.templates import fill
 from axs_core.reporter import format_duration
-from axs_core.resolve.answers import ExactSearch
-from axs_core.resolve.notices import announce_answer
+from axs_core.resolve.damage import damage_of
 from axs_core.resolve.provenance import provenance_of
-from axs_core.store.files import DATA_FILE, REQUEST_FILE, RESULT_FILE, cannot_write, write_object
+from axs_core.resolve.search import Search
+from axs_core.resolve.staleness import Inspection
+from axs_core.store.entry import Entry
+from axs_core.store.files import DATA_FILE, RESULT_FILE, cannot_write, write_object
 from axs_core.store.locks import FileLock
-
-if TYPE_CHECKING:
-    from axs_core.store.entry import Entry
+from axs_core.store.permissions import share_contents
 
 
 class Production:
-    """Creating one refuses a request that cannot be made, before anything is fetched."""
+    """`vetted` is what the recipe's check was given when the request was planned."""
 
-    def __init__(self, request: Request, make: Maker) -> None:
-        request.refuse_if_unmakeable()
+    def __init__(
+        self, request: Request, supplier: Supplier, vetted: dict[str, Any] | None = None
+    ) -> None:
         self._request = request
-        self._store = store = request.store
-        self._make = make
+        self._store = request.store
+        self._supplier = supplier
+        self._vetted = vetted
         self._interpreter = Interpreter()
-        self.needs = Needs(request, make)
-        self._invocation = Invocation(request, self.needs)
-        #: What the recipe's check has to say about these parameters.
-        self.effective_settings = self._invocation.check()
-        for name in request.recipe.spec["parents"]:
-            if store.find_entry(name) is None:
-                raise AxsError(f"{request.recipe.name} names the parent {name}, which is no entry")
+        self.needs = Needs(request)
+        self._invocation = Invocation(self.needs, supplier.updating)
 
-    def make(self, fresh: bool) -> Entry:
+    def make(self, fresh: bool) -> tuple[Entry, bool]:
+        """The result, and whether it is new: someone else may have been making it."""
         identity, shown = self._request.identity(), str(self._request.query)
         with producing(self._store, identity, shown):
             self._meet_needs()  # Before the lock, so no one waits for a lock while holding another.
             with producer_lock(self._store, identity, shown) as lock:
-                entry = (None if fresh else self._look_again(lock)) or self._build(identity, lock)
-        if fresh and (provenance_of(entry) or {}).get("dependencies"):
-            self._store.reporter.note("--fresh+ reused what this is made from; `why` lists that")
-        announce_answer(entry, self._request.query, is_exact=True)
-        return entry
+                if not fresh and (entry := self._look_again(lock)):
+                    return entry, False
+                return self._build(identity, lock), True
 
     def prepare(self) -> dict[str, Entry]:
         """Make the dependencies only, and return them by name."""
@@ -77,19 +74,22 @@ class Production:
         """Make one of those."""
         with producing(self._store, self._request.key, str(self._request.query)):
             if name == "python":
-                interpreter_for(self._request, self._make)
+                interpreter_for(self._request, self._supplier)
             else:
-                self.needs.resolve_all({name: self.first_needs()[name]})
+                obtain_all(self._request, {name: self.first_needs()[name]}, self._supplier)
 
     def adopt(self, path: str) -> Entry:
         """Register the user's own file or folder as the result."""
         recipe = self._request.recipe
+        self._request.refuse_if_unmakeable()
         if recipe.spec["adopt"] is None:
             raise AxsError(f"cannot adopt {path}: {recipe.name} has no way to check such files")
         if not (recipe.spec["adopt"] or recipe.spec["outputs"]):
             self._store.reporter.warn(f"{recipe.name} has no check, so {path} is taken on trust")
         if not os.path.exists(path):
             raise AxsError(f"cannot adopt {path}: there is no such file or folder")
+        refuse_streams("adopt", path)
+        self._invocation.check(self._invocation.request_data())
         results = results_collection(self._store).directory
         if os.path.commonpath([os.path.realpath(path), results]) in (results, path):
             raise AxsError(f"cannot adopt {path}: it overlaps {results}, where axs deletes things")
@@ -102,8 +102,8 @@ class Production:
             producer_lock(self._store, identity, shown) as lock,
         ):
             entry = self._look_again(lock)
-            is_adopted = entry and (provenance_of(entry) or {}).get("adopted")
-            if entry and is_adopted and entry.call("get_path") == path:
+            is_adopted = entry and (record := provenance_of(entry)) and record["adopted"]
+            if entry and is_adopted and entry.call("get_path") == path and not damage_of(entry):
                 return entry
             return self._build(identity, lock, adopted=path)
 
@@ -114,14 +114,28 @@ class Production:
         return fill(self._request.recipe.spec["classic_name"] or "", last_part)
 
     def _meet_needs(self) -> None:
-        self._interpreter = interpreter_for(self._request, self._make)
+        self._interpreter = interpreter_for(self._request, self._supplier)
         self.needs.python = self._interpreter.path
-        self.needs.meet()
+        is_ours = "${programs}" in self._request.recipe.spec["check"]
+        if self._interpreter.entry and self._vetted and is_ours:
+            self._invocation.check(self._vetted)  # With its packages, it can read more formats.
+        meet(self.needs, self._supplier)
 
     def _look_again(self, lock: FileLock) -> Entry | None:
         """Someone may have finished it while we waited."""
-        search = ExactSearch(self._store.work_collection(), self._request)
-        return search.thorough() if lock.was_held_before else None
+        search = Search.of(self._request)
+        return self._supplier.ready(search, quietly=True) if lock.was_held_before else None
+
+    def _may_resume(self, directory: str) -> bool:
+        """Not if the earlier attempt had other inputs, since the result would be a mixture."""
+        if not self._request.is_on("resumable"):
+            return False
+        attempt = self._store.open_entry(directory)
+        attempt.reload_if_changed()
+        causes = Inspection().causes(attempt, self._request.query)
+        if changes := [c.reason for c in causes if c.kind not in ("stale need", "default")]:
+            self._store.reporter.note(f"the earlier attempt is set aside, since {changes[0]}")
+        return not changes
 
     def _build(self, identity: str, lock: FileLock, adopted: str | None = None) -> Entry:
         request, reporter, started = self._request, self._store.reporter, time.monotonic()
@@ -130,29 +144,26 @@ class Production:
         reporter.note(f"{'checking' if adopted else 'making'} {adopted or request.portable_query}")
         directory = results.directory
         try:
-            resume = request.is_on("resumable") and not adopted
-            directory = claim_directory(results, request, identity, resume)
+            directory = claim_directory(
+                results, request, identity, lambda path: not adopted and self._may_resume(path)
+            )
             result = Result(
-                request,
-                identity,
-                directory,
-                self._interpreter,
-                self.needs.met,
-                is_requested(),
-                adopted,
+                self.needs, identity, directory, self._interpreter, is_requested(), adopted
             )
             write_object(os.path.join(directory, DATA_FILE), result.unfinished())
-            described = self._invocation.request_data() | ({"adopted": adopted} if adopted else {})
-            write_object(os.path.join(directory, REQUEST_FILE), described)
             with suppress(FileNotFoundError):
                 os.unlink(os.path.join(directory, RESULT_FILE))  # A resumed attempt's is not ours.
-            if argv:
-                self._invocation.run(argv, directory, lock)
+            with self._invocation.request_file(directory, {"adopted": adopted} if adopted else {}):
+                try:
+                    if argv:
+                        self._invocation.run(argv, directory, lock)
+                finally:
+                    share_contents(directory)
             if request.recipe.spec["classic_name"] and not adopted:
                 results = self._store.work_collection()
                 directory = move_into(results, directory, self._classic_name())
                 result.moved_to(directory)
-            finished = result.finished(self._invocation.outputs(), self._invocation.scrub)
+            finished = result.finished(self._invocation.outputs(), self._invocation.scrubber())
             write_object(os.path.join(directory, DATA_FILE), finished)
         except ProgramFailed as failure:
             if request.recipe.spec["classic_name"]:

@@ -8,15 +8,18 @@ import re
 import selectors
 import signal
 import subprocess
-from collections import deque
+import time
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TextIO
 
 from axs_core.errors import AxsError, ProgramFailed
 from axs_core.reporter import Progress, Reporter
 from axs_core.store.locks import FileLock
+from axs_core.store.permissions import umask_for
 
 PROGRESS_PREFIX = "::progress "
 _TAIL_LINES = 15
@@ -66,6 +69,7 @@ class Program:
             return subprocess.Popen(
                 self.argv,
                 cwd=self.directory,
+                umask=umask_for(self.directory) if locks else -1,
                 env=self.environment,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
@@ -99,12 +103,41 @@ def _reporting(task: str, reporter: Reporter) -> Iterator[None]:
 
 
 def _stop(child: subprocess.Popen[bytes]) -> None:
+    """With all that it started, such as the runs that a submission has asked for."""
+    if child.poll() is not None:
+        return
+    family = _descendants(child.pid)
     child.terminate()
-    try:
-        child.wait(_GRACE_SECONDS)
-    except subprocess.TimeoutExpired:
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        for pid in family:
+            with suppress(OSError):
+                os.kill(pid, number)
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while (family or child.poll() is None) and time.monotonic() < deadline:
+            time.sleep(0.02)
+            family = [pid for pid in family if _parent_of(pid)]
         child.kill()
-        child.wait()
+    child.wait()
+
+
+def _descendants(root: int) -> list[int]:
+    """By /proc. A process group would cut programs off from the terminal, and from Ctrl-C."""
+    children = defaultdict(list)
+    for pid in (int(path.name) for path in Path("/proc").glob("[0-9]*")):
+        children[_parent_of(pid)].append(pid)
+    found = list(children[root])
+    for pid in found:
+        found += children[pid]
+    return found
+
+
+def _parent_of(pid: int) -> int | None:
+    """None once it has ended."""
+    try:
+        state, parent = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2].split()[:2]
+    except (OSError, ValueError):
+        return None
+    return None if state == b"Z" else int(parent)
 
 
 def stop_all() -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import platform
-from collections.abc import Callable
+import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -15,16 +15,13 @@ from axs_core.errors import AxsError
 from axs_core.language.values import escape
 from axs_core.produce.hardware import this_hardware
 from axs_core.produce.interpreter import Interpreter
-from axs_core.produce.needs import Need
-from axs_core.recipe.request import Request
-from axs_core.resolve.provenance import observe, provenance_of, this_host
-from axs_core.store.digests import (
-    content_digest,
-    content_stamp,
-    file_digest,
-    files_under,
-    text_digest,
-)
+from axs_core.recipe.credentials import MASK, Scrubber
+from axs_core.recipe.needs import Needs
+from axs_core.resolve import inputs
+from axs_core.resolve.provenance import provenance_of, this_host
+from axs_core.resolve.records import Ancestor, Caveat, FileRecord, PathRecord, Provenance
+from axs_core.resolve.staleness import INTERPRETER
+from axs_core.store.digests import Scan, file_digest, files_under, text_digest
 from axs_core.store.entry import Entry, timestamp
 from axs_core.store.files import (
     CODE_FILE,
@@ -33,7 +30,9 @@ from axs_core.store.files import (
     RECIPE_FILE,
     REQUEST_FILE,
     RESULT_FILE,
+    YOUNG_FILE_NS,
     read_object,
+    stamp,
     sync,
 )
 from axs_core.store.stored import ENTRY_FORMAT
@@ -43,61 +42,75 @@ _BOOKKEEPING = (DATA_FILE, REQUEST_FILE, LOG_FILE)
 
 @dataclass
 class Result:
-    request: Request
+    needs: Needs
     identity: str
     directory: str
     interpreter: Interpreter
-    needs: dict[str, Need | None]
     is_requested: bool  # By a user, rather than by another recipe.
     adopted: str | None = None  # The user's own file or folder, if that is the result.
 
     def __post_init__(self) -> None:
+        self.request = self.needs.request
+        self._paths = self.request.input_paths | self.needs.own_paths
         self._record = self._opening_record()
+        for role, need in self.needs.met.items():
+            if need and need.entry:
+                self._add_dependency(role, need.entry)
+                self._record["dependencies"][role]["is_declared"] = True
+        for name in self.needs.own_paths:
+            self._record["inputs"][name]["is_declared"] = True
+        if entry := self.interpreter.entry:
+            self._record["dependencies"][INTERPRETER] = inputs.need_record(entry)
 
     def moved_to(self, directory: str) -> None:
+        for ancestor in self._record["ancestors"].values():
+            ancestor["folder"] = os.path.relpath(
+                f"{self.directory}/{ancestor['folder']}", directory
+            )
         self.directory = directory
-        for name, path in self.request.input_paths.items():
+        for name, path in self._paths.items():
             self._record["inputs"][name]["path"] = self._stored_path(path)
 
     def unfinished(self) -> dict[str, Any]:
         return self._data({}, completed=False)
 
-    def finished(self, outputs: list[str], scrub: Callable[[str], str]) -> dict[str, Any]:
+    def finished(self, outputs: list[str], scrubber: Scrubber) -> dict[str, Any]:
         """Check what the program left, put it on the disk, and describe it."""
+        reported = self._read_report(scrubber)
         for name in filter(None, outputs):
             self._require(name)
         self._refuse_changed_inputs()
-        reported = self._read_report(scrub)
         caveats, known_digests = reported.pop("__caveats", []), reported.pop("__sha256", {})
         for path in reported.pop("__sources", []):
-            self._record["inputs"][os.path.basename(path)] = self._describe_input(path) | {
-                "copied": True
-            }
+            self._record["inputs"][os.path.basename(path)] = known = self._describe_input(path)
+            known["copied"] = True
         for role, name in reported.pop("__dependencies", {}).items():
-            if (entry := self.request.store.find_entry(name)) is None:
-                raise self._failure(f"{RESULT_FILE} depends on {name}, which is no entry")
-            self._record["dependencies"][role] = _describe_dependency(entry)
-        names = [n for n in files_under(self.directory) if n not in _BOOKKEEPING]
+            entry = self.request.store.find_entry(name)
+            if entry is None or not entry.is_complete:
+                raise self._failure(f"{RESULT_FILE} depends on {name}, which is no finished entry")
+            self._add_dependency(role, entry)
+        names = [n for n in Scan(self.directory, with_hidden=True).files if n not in _BOOKKEEPING]
+        hidden = {name for name in names if "/." in f"/{os.path.dirname(name)}"}
         if self.adopted:
             reported["file_name"] = self._stored_path(self.adopted)
             inside = files_under(self.adopted) if os.path.isdir(self.adopted) else [""]
             names += [os.path.join(reported["file_name"], name).rstrip("/") for name in inside]
         self._check_report(reported)
+        time.sleep(YOUNG_FILE_NS / 1e9)  # So that every file is old enough to have a stamp.
         files = {name: self._describe_file(name, known_digests.get(name)) for name in names}
-        outcome = {name: file["sha256"] for name, file in files.items()}
+        # Locks hold this checksum, so what it covers cannot change.
+        content = {name: file["sha256"] for name, file in files.items() if name not in hidden}
         if "file_name" in reported:
-            outcome.pop(RESULT_FILE, None)  # It may say no more than which mirror was used.
-        self._record |= {
-            "finished": _now(),
-            "files": files,
-            "content": text_digest(json.dumps(outcome)),
-            "caveats": [self._read_caveat(caveat) for caveat in caveats],
-        }
+            content.pop(RESULT_FILE, None)
+        self._record["finished"] = _now()
+        self._record["files"] = files
+        self._record["content"] = text_digest(json.dumps(content))
+        self._record["caveats"] = [self._read_caveat(caveat) for caveat in caveats]
         return self._data(reported, completed=timestamp())
 
     def _data(self, reported: dict[str, Any], completed: str | bool) -> dict[str, Any]:
         request, recipe = self.request, self.request.recipe
-        values = escape({**recipe.fixed_values, **request.public_values, **reported})
+        values = escape({**recipe.fixed_values, **request.stored_values, **reported})
         for name, path in request.input_paths.items():
             if (stored := self._stored_path(path)) != path:
                 values[name] = ["^^", "get_path", [stored]]
@@ -113,22 +126,22 @@ class Result:
             "__provenance": escape(self._record),
         }
 
-    def _opening_record(self) -> dict[str, Any]:
-        request, recipe, store = self.request, self.request.recipe, self.request.store
-        entries = {name: need.entry for name, need in self.needs.items() if need and need.entry}
-        if self.interpreter.entry:
-            entries["python"] = self.interpreter.entry
+    def _opening_record(self) -> Provenance:
+        request, parameters = self.request, self.request.recipe.parameters
         return {
             "query": str(request.portable_query),
             "identity": self.identity,
-            "recipe": {
-                "name": recipe.name,
-                "version": recipe.version,
-                "digest": recipe.digest(store),
-            },
-            "parameters": {k: request.portable(k, v) for k, v in request.public_values.items()},
-            "inputs": {name: self._describe_input(p) for name, p in request.input_paths.items()},
-            "dependencies": {name: _describe_dependency(entry) for name, entry in entries.items()},
+            "recipe": inputs.recipe_record(request),
+            "parameters": {k: request.portable(k, v) for k, v in request.stored_values.items()},
+            "defaults": [
+                name
+                for name in request.stored_values
+                if request.values[name] == parameters[name].default
+            ],
+            "labels": request.labels,
+            "inputs": {name: self._describe_input(path) for name, path in self._paths.items()},
+            "dependencies": {},
+            "ancestors": {},
             "packages": {
                 "axs": __version__,
                 "python": platform.python_version(),
@@ -136,18 +149,24 @@ class Result:
             },
             "host": this_host(),
             "hardware": this_hardware(),
-            "is_host_specific": any(p.detected for p in recipe.parameters.values()),
+            "is_host_specific": any(p.detected for p in parameters.values()),
             "is_requested": self.is_requested,
             "adopted": bool(self.adopted),
             "started": _now(),
         }
 
-    def _describe_input(self, path: str) -> dict[str, Any]:
-        return {
-            "path": self._stored_path(path),
-            "stamp": content_stamp(path),
-            "sha256": content_digest(path, self.request.store),
-        }
+    def _add_dependency(self, role: str, entry: Entry) -> None:
+        self._record["dependencies"][role] = inputs.need_record(entry)
+        if (record := provenance_of(entry)) is None:
+            return
+        own: Any = {key: value for key, value in record.items() if key in Ancestor.__annotations__}
+        lineage = record.get("ancestors", {}) | {str(entry.name): own | {"folder": "."}}
+        for name, ancestor in lineage.items():
+            self._record["ancestors"][name] = copy = ancestor.copy()
+            copy["folder"] = os.path.relpath(f"{entry.directory}/{copy['folder']}", self.directory)
+
+    def _describe_input(self, path: str) -> PathRecord:
+        return inputs.path_record(path, self._stored_path(path), self.request.store)
 
     def _stored_path(self, path: str) -> str:
         is_inside = path.startswith(self.request.store.work_path + os.sep)
@@ -166,29 +185,36 @@ class Result:
     def _refuse_changed_inputs(self) -> None:
         for name, path in self.request.input_paths.items():
             known = self._record["inputs"][name]
-            if not os.path.exists(path) or (
-                known["stamp"] and known["stamp"] == content_stamp(path)
-            ):
-                continue
-            if content_digest(path, self.request.store) != known["sha256"]:
+            if os.path.exists(path) and inputs.path_change(known, path, self.request.store):
                 raise self._failure(f"its input {path} changed while it ran")
 
-    def _read_report(self, scrub: Callable[[str], str]) -> dict[str, Any]:
+    def _read_report(self, scrubber: Scrubber) -> dict[str, Any]:
         path = os.path.join(self.directory, RESULT_FILE)
         try:
-            reported = read_object(path)
+            written = read_object(path)
         except FileNotFoundError:
             return {}
         except AxsError as error:
             raise self._failure(error.message) from None
-        scrubbed: dict[str, Any] = _scrubbed(reported, scrub)
-        if json.dumps(scrubbed) != json.dumps(reported):
+        given, stored = self.request.program_values, self.request.stored_values
+        echoed = {
+            key: stored[key] for key in given if key in written and written[key] == given[key]
+        }
+        reported: dict[str, Any] = scrubber.in_values(written) | echoed
+        if altered := [
+            key
+            for key in reported.keys() - echoed.keys()
+            if key[:1] != "_" and json.dumps(reported[key]) != json.dumps(written.get(key))
+        ]:
+            message = f"a secret was reported in {', '.join(sorted(altered))}, and is now {MASK}"
+            reported["__caveats"] = [*reported.get("__caveats", []), message]
+        if json.dumps(reported) != json.dumps(written):
             with open(path, "w", encoding="utf-8") as file:
-                json.dump(scrubbed, file, indent=4)
-        return scrubbed
+                json.dump(reported, file, indent=4)
+        return reported
 
     def _check_report(self, reported: dict[str, Any]) -> None:
-        asked = self.request.recipe.fixed_values | self.request.public_values
+        asked = self.request.recipe.fixed_values | self.request.stored_values
         for key, value in reported.items():
             if key.startswith("_") or key in ("tags", "label"):
                 raise self._failure(f"{RESULT_FILE} sets {key}, a name that axs reserves")
@@ -200,34 +226,24 @@ class Result:
             if os.path.exists(os.path.join(self.directory, name)):
                 raise self._failure(f"wrote {name}, which axs would run; put it in a subfolder")
 
-    def _read_caveat(self, caveat: Any) -> dict[str, Any]:
+    def _read_caveat(self, caveat: Any) -> Caveat:
         try:
             caveat = {"message": caveat} if isinstance(caveat, str) else caveat
             watch = caveat.get("watch", {})
-            return {"message": str(caveat["message"]), "watch": watch, "observed": observe(watch)}
+            observed = inputs.observe(watch)
+            return {"message": str(caveat["message"]), "watch": watch, "observed": observed}
         except (AttributeError, KeyError, TypeError):
             raise self._failure(f"{RESULT_FILE} has a malformed caveat: {caveat!r}") from None
 
-    def _describe_file(self, name: str, digest: str | None) -> dict[str, Any]:
+    def _describe_file(self, name: str, digest: str | None) -> FileRecord:
         path = os.path.join(self.directory, name)
         sync(path)
         return {
             "size": os.path.getsize(path),
             "mtime_ns": os.stat(path).st_mtime_ns,
+            "stamp": stamp(path),
             "sha256": digest or file_digest(path, self.request.store),
         }
-
-
-def _describe_dependency(entry: Entry) -> dict[str, Any]:
-    return {"name": entry.get_name(), "content": (provenance_of(entry) or {}).get("content")}
-
-
-def _scrubbed(value: Any, scrub: Callable[[str], str]) -> Any:
-    if isinstance(value, list):
-        return [_scrubbed(item, scrub) for item in value]
-    if isinstance(value, dict):
-        return {key: _scrubbed(item, scrub) for key, item in value.items()}
-    return scrub(value) if isinstance(value, str) else value
 
 
 def _now() -> str:

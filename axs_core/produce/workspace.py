@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import re
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from typing import TYPE_CHECKING
 
 from axs_core.errors import AxsError
+from axs_core.recipe.credentials import MASK
 from axs_core.recipe.request import Request
 from axs_core.store.files import DATA_FILE, read_object, write_object
 from axs_core.store.permissions import make_folders
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 RESULTS = "results"
 FAILED_FOLDER = ".failed"
 REPRODUCTIONS_FOLDER, INCOMING_FOLDER, JOBS_FOLDER = ".reproductions", ".incoming", ".jobs"
+JOB_NEEDS_FILE, JOB_OUTCOME_FILE = "needs.json", "outcome.json"
 _SLUG_LENGTH = 52
 
 
@@ -40,14 +43,16 @@ def results_collection(store: Store) -> Entry:
     return results
 
 
-def claim_directory(results: Entry, request: Request, identity: str, resume: bool) -> str:
+def claim_directory(
+    results: Entry, request: Request, identity: str, may_resume: Callable[[str], bool]
+) -> str:
     """A directory that holds no finished entry. Call it with the identity's lock held."""
     base = os.path.join(results.directory, f"{_slug(request)}-{identity[:10]}")
     for number in count(1):
         directory = base if number == 1 else f"{base}-{number}"
         if not _is_finished(directory):
             break
-    if os.path.isdir(directory) and not resume:
+    if os.path.isdir(directory) and not may_resume(directory):
         # The last failed attempt is set aside whole: it may hold the logs of several days.
         kept = os.path.join(results.directory, FAILED_FOLDER, os.path.basename(directory))
         shutil.rmtree(kept, ignore_errors=True)
@@ -93,7 +98,7 @@ def _slug(request: Request) -> str:
     for name, value in request.settings.items():
         parameter = request.recipe.parameters[name]
         word = name if value is True else str(value).rstrip("/").rpartition("/")[2]
-        is_telling = not isinstance(value, list) and (
+        is_telling = not (isinstance(value, list) or MASK in word) and (
             parameter.choices or value != parameter.default
         )
         if is_telling and len(slug) + len(word) < _SLUG_LENGTH:

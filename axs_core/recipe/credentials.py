@@ -1,55 +1,176 @@
-"""Keeps passwords and tokens out of identities, entries, logs and messages."""
+"""Keeps passwords and tokens out of identities, entries, logs and messages.
+
+A secret is either withheld or masked. A withheld one only grants access: it is left out, and has
+no bearing on which result answers. A masked one may also say who is asking, or for what. It is
+stored as *** and a short hash, so that two users' queries stay two.
+"""
 
 from __future__ import annotations
 
 import os
 import re
 
+from axs_core.store.digests import fingerprint
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
     from typing import Any
 
-_USER_INFO = r"(?<=://)[^/?#\s]*@"
+MASK = "***"
+
+_USER_INFO = r"(?<=://)([^/?#\s:]*?)(?::([^/?#\s]*))?@(?![^/?#\s]*@)"
+_URL_FIELD = r"(?<=[?&])([\w-]+)=([^&#\s,'\"]*)(&?)"
 # The parts of a signed URL that grant access or change at each signing, without naming the file.
-_SIGNATURE = (
-    r"(?i)(?<=[?&])(?:\w*token|api_?key|password|secret|sig|signature|x-(?:amz|goog)-[\w-]+)"
-    r"=[^&#\s,'\"]*&?"
+_SIGNATURE_FIELD = r"(?i)\w*token|api_?key|password|secret|sig|signature|x-(?:amz|goog)-[\w-]+"
+_OTHER_SECRET_FIELDS = ("key", "auth", "code", "pass", "pwd", "jwt", "sas", "awsaccesskeyid")
+
+_PASSWORD_ENDINGS = ("password", "passwd", "passphrase", "_pwd", "_pass")
+_SECRET_ENDINGS = (
+    *("secret", "credential", "credentials", "authorization", "bearer", "cookie", "jwt", "_auth"),
+    *("token", "apikey", "secretkey", "accesskey", "privatekey", "key_id", "github_pat", "gh_pat"),
 )
-_SECRET_VARIABLE = r"(?i)(?:^|_)(?:token|password|passwd|secret|api_?key|access_key)$"
+_KINDS_OF_KEY = (
+    *("api", "secret", "access", "private", "auth", "license", "account", "session", "signing"),
+    *("encryption", "master", "client", "app", "service", "subscription", "ssh", "deploy"),
+    *("openai", "anthropic", "wandb", "ngc", "aws", "hf"),
+)
+_KINDS_OF_MODEL_TOKEN = (
+    *("eos", "bos", "eot", "pad", "unk", "sep", "cls", "mask", "stop", "start", "end", "special"),
+    *("first", "last", "next", "per", "new", "max", "min", "image", "prefix", "suffix", "think"),
+)
 _SHORTEST_ENVIRONMENT_SECRET = 8  # Shorter values, such as "1" or "true", would garble logs.
+
+
+def is_withheld_name(name: str) -> bool:
+    """Whether a parameter of this name is `secret: true` unless its recipe says otherwise."""
+    if name.endswith("token"):
+        return name in ("token", "hf_token", "api_token", "auth_token", "access_token")
+    return f"_{name}".endswith(("_password", "_secret", "_api_key"))
 
 
 def is_secret_name(name: str) -> bool:
     """Not every `token` is one: a model has an eos_token."""
-    return bool(
-        re.fullmatch(r"(\w+_)?(password|secret|api_key)|((hf|api|auth|access)_)?token", name)
-    )
+    name = name.lower().replace("-", "_").rpartition(".")[2].rstrip("_0123456789")
+    stem, _, last = name.rpartition("_")
+    kind = stem.rpartition("_")[2]
+    if last == "key":
+        return kind in _KINDS_OF_KEY
+    is_model_token = last == "token" and kind in _KINDS_OF_MODEL_TOKEN
+    return name.endswith((*_PASSWORD_ENDINGS, *_SECRET_ENDINGS)) and not is_model_token
+
+
+def masked(name: str, secret: Any) -> str:
+    text = str(secret)
+    if text.startswith(MASK) or not text:
+        return text
+    # A password tells no two users apart, and a hash would let it be guessed.
+    is_password = f"_{name.lower()}".endswith(_PASSWORD_ENDINGS)
+    return MASK if is_password else MASK + fingerprint(text)[:10]
+
+
+def is_masked(value: Any, is_whole_secret: bool) -> bool:
+    """Whether this is what was stored in place of a secret."""
+    if not isinstance(value, str) or MASK not in value:
+        return False
+    pattern = r"^\*{3}\w*$" if is_whole_secret else r"://\*{3}\w+@|://\S*[?&][\w-]+=\*{3}"
+    return bool(re.search(pattern, value))
 
 
 def redact(value: Any) -> Any:
-    """The value without any credentials that a URL in it carries."""
+    """The value as it may be stored or shown: each URL in it without its secrets."""
+    return _rewrite_urls(value, is_for_storage=True)
+
+
+def without_withheld(value: Any) -> Any:
+    """The value as a program finds it in request.json: each URL with no user and no signature."""
+    return _rewrite_urls(value, is_for_storage=False)
+
+
+def redact_named(name: str, value: Any) -> Any:
+    """For data that no recipe describes, so that only its names tell the secrets."""
+    if isinstance(value, dict):
+        return {key: redact_named(str(key), item) for key, item in value.items()}
+    if not (isinstance(value, str) and is_secret_name(name)):
+        return redact(value)
+    return MASK if is_withheld_name(name) else masked(name, value)
+
+
+def secrets_in(name: str, value: Any) -> Iterator[str]:
+    """The texts that `redact_named` would hide, apart from users' names."""
+    if isinstance(value, dict | list):
+        pairs = value.items() if isinstance(value, dict) else (("", item) for item in value)
+        for key, item in pairs:
+            yield from secrets_in(str(key), item)
+    elif isinstance(value, str) and is_secret_name(name):
+        yield value
+    elif isinstance(value, str) and "://" in value:
+        for user, password in re.findall(_USER_INFO, value):
+            yield from [password] if password else []
+            yield from [user] if len(user) >= 20 else []  # That is a token, and no name.
+        for field, text, _ in re.findall(_URL_FIELD, value):
+            if (
+                field.lower() in ("sig", "signature")
+                or _is_secret_field(field)
+                or field.lower().endswith("-signature")
+            ):
+                yield text
+
+
+def _is_secret_field(name: str) -> bool:
+    return name.lower() in _OTHER_SECRET_FIELDS or is_secret_name(name)
+
+
+def _rewrite_urls(value: Any, is_for_storage: bool) -> Any:
     if isinstance(value, list):
-        return [redact(item) for item in value]
+        return [_rewrite_urls(item, is_for_storage) for item in value]
     if not isinstance(value, str) or "://" not in value or not ("@" in value or "?" in value):
         return value
-    without_user = re.sub(_USER_INFO, "", value)
-    unsigned = re.sub(_SIGNATURE, "", without_user)
-    return unsigned if unsigned == without_user else unsigned.rstrip("?&")
+
+    def user(match: re.Match[str]) -> str:
+        if not (is_for_storage and match[1]):
+            return ""
+        return "git@" if match[1] == "git" else f"{masked('user', match[1])}@"
+
+    def field(match: re.Match[str]) -> str:
+        if re.fullmatch(_SIGNATURE_FIELD, match[1]):
+            return ""
+        if is_for_storage and _is_secret_field(match[1]):
+            return f"{match[1]}={masked(match[1], match[2])}{match[3]}"
+        return match[0]
+
+    anonymous = re.sub(_USER_INFO, user, value)
+    unsigned = re.sub(_URL_FIELD, field, anonymous)
+    return unsigned if unsigned == anonymous else unsigned.rstrip("?&")
 
 
 class Scrubber:
-    """Blanks out, in text, the given secrets and those of the environment."""
+    """Blanks out the given secrets, and those of the environment."""
 
-    def __init__(self, secrets: Iterable[str]) -> None:
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
         inherited = [
-            value
+            line
             for name, value in os.environ.items()
-            if re.search(_SECRET_VARIABLE, name) and len(value) >= _SHORTEST_ENVIRONMENT_SECRET
+            for secret in secrets_in(name, value)
+            for line in secret.splitlines()  # Logs are read by the line, and a key may have many.
+            if len(line) >= _SHORTEST_ENVIRONMENT_SECRET and not os.path.isabs(line)
         ]
         self._secrets = sorted(filter(None, {*secrets, *inherited}), key=len, reverse=True)
 
     def __call__(self, text: str) -> str:
+        """For logs and messages, where blanking too much does no harm."""
         for secret in self._secrets:
-            text = text.replace(secret, "***")
+            text = text.replace(secret, MASK)
         return str(redact(text))
+
+    def in_values(self, value: Any) -> Any:
+        """For results. A secret that is a mere word or number may be there by chance, and stays."""
+        if isinstance(value, list):
+            return [self.in_values(item) for item in value]
+        if isinstance(value, dict):
+            return {self.in_values(key): self.in_values(item) for key, item in value.items()}
+        for secret in self._secrets if isinstance(value, str) else ():
+            is_plain = (secret.isalpha() or secret.isdigit()) and len(secret) < 16
+            if len(secret) >= 6 and not is_plain:
+                value = value.replace(secret, MASK)
+        return value

@@ -8,6 +8,7 @@ import re
 from axs_core.errors import UsageError, did_you_mean
 from axs_core.language.query import Condition, literal_text, split_unquoted
 from axs_core.language.values import coerce, unquote
+from axs_core.recipe.credentials import masked, redact
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class Parameter:
         self.or_name: bool = spec.get("or_name", False)
         self.detected: bool = spec.get("detected", False)
         self.secret: bool = spec.get("secret", False)
+        self.masked: bool = spec.get("masked", False)
         self.when_read: bool = spec.get("when_read", False)
         self.pinned_by: str | None = spec.get("pinned_by")
         self.identity: bool = spec.get("identity", True) and not (self.secret or self.when_read)
@@ -75,6 +77,10 @@ class Parameter:
         raise self._refusal(
             value, f"must be one of {', '.join(names)}", did_you_mean(str(value), names)
         )
+
+    def stored(self, value: Any) -> Any:
+        """The value as an entry may hold it."""
+        return masked(self.name, value) if self.masked and value is not None else redact(value)
 
     def _as_type(self, value: Any) -> Any:
         if self.type == "list":
@@ -113,7 +119,7 @@ class Parameter:
         return os.path.join(os.path.realpath(folder), name)
 
     def _refusal(self, value: Any, requirement: str, hint: str = "") -> UsageError:
-        shown = "its value" if self.secret else f"{value!r:.200}"
+        shown = "its value" if self.secret or self.masked else f"{value!r:.200}"
         return UsageError(f"{self.name} {requirement}, not {shown}", hint)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from axs_core.recipe.credentials import redact, without_withheld
 from axs_core.store.files import read_object
 
 TYPE_CHECKING = False
@@ -18,7 +19,10 @@ PINS_FILE = ".pins.json"
 def pinned_values(store: Store, recipe: str, values: dict[str, Any]) -> dict[str, Any]:
     """What stands in for a value that moves, as a commit does for a branch."""
     for pin in _read(store).get("entries", ()):
-        if pin["recipe"] == recipe and pin["parameters"].items() <= values.items():
+        if pin["recipe"] == recipe and all(
+            value in (redact(values.get(name)), without_withheld(values.get(name)))
+            for name, value in pin["parameters"].items()
+        ):
             return dict(pin["pinned"])
     return {}
 

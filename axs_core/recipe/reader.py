@@ -12,7 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from axs_core.errors import UsageError, did_you_mean
 from axs_core.language.query import PRESET, TAG, Query
-from axs_core.recipe.credentials import is_secret_name
+from axs_core.recipe.credentials import is_secret_name, is_withheld_name
 from axs_core.recipe.parameters import TYPES, Parameter, list_item
 from axs_core.recipe.spec import NeedCase, ParameterSpec, RecipeSpec
 from axs_core.recipe.templates import BUILT_IN_NAMES, placeholders
@@ -22,7 +22,7 @@ from axs_core.store.yaml_nodes import Node, read_yaml
 _KEYS = (
     *("summary", "provides", "version", "include", "parameters", "needs", "requirements"),
     *("check", "run", "adopt", "outputs", "parents", "exclusive", "resumable", "download_size"),
-    "classic_name",
+    *("classic_name", "sources", "revision", "auto_update"),
 )
 _PARAMETER_FLAGS: Final = ("identity", "detected", "secret", "or_name", "when_read")
 _PARAMETER_KEYS = (
@@ -66,17 +66,21 @@ class RecipeReader:
             if _name(name, node) in known:
                 raise node.error(f"{name} is both a parameter and a need", "Rename one.")
             cases[name] = [_case(case, values, known, set(cases)) for case in node.one_or_more()]
+        run = _command(fields["run"], "run", known, set(cases))
 
         return {
             "summary": "" if field("summary").value is None else fields["summary"].text("summary"),
             "provides": provides,
             "version": _typed(field("version"), "version", "int", default=1),
+            "revision": _typed(field("revision"), "revision", "int", default=None),
+            "auto_update": _typed(field("auto_update"), "auto_update", "bool", default=False),
+            "sources": [*map(_source, _list(field("sources"))), *_scripts_outside(run, path)],
             "included": list(self.stamps)[1:],
             "parameters": parameters,
             "needs": cases,
             "requirements": [_requirement(node) for node in _list(field("requirements"))],
             "check": _command(fields["check"], "check", known, set()) if "check" in fields else [],
-            "run": _command(fields["run"], "run", known, set(cases)),
+            "run": run,
             "adopt": _adoption(field("adopt"), known),
             "classic_name": _typed(field("classic_name"), "classic_name", "str", default=None),
             "outputs": [_template(node, known, set()) for node in _list(field("outputs"))],
@@ -102,7 +106,7 @@ class RecipeReader:
             for key, node in layer.items():
                 if key in merged and key in ("parameters", "needs"):
                     node = Node(merged[key].mapping(key) | node.mapping(key), node.path, node.line)
-                elif key in merged and key == "requirements":
+                elif key in merged and key in ("requirements", "sources"):
                     node = Node(_list(merged[key]) + _list(node), node.path, node.line)
                 merged[key] = node
         return merged
@@ -160,7 +164,7 @@ def _provides(node: Node, parameters: dict[str, Any]) -> list[str]:
 
 def _parameter(name: str, node: Node) -> ParameterSpec:
     fields = node.fields(f"parameter {name}", _PARAMETER_KEYS)
-    spec: ParameterSpec = {"type": "str", "secret": is_secret_name(name)}
+    spec: ParameterSpec = {"type": "str", "secret": is_withheld_name(name)}
     if "type" in fields:
         with _blaming(fields["type"]):
             spec["type"] = Parameter("type", {"choices": TYPES}).convert(fields["type"].value)
@@ -170,6 +174,8 @@ def _parameter(name: str, node: Node) -> ParameterSpec:
     for flag in _PARAMETER_FLAGS:
         if flag in fields:
             spec[flag] = _typed(fields[flag], flag, "bool", default=False)
+    if spec["type"] == "str" and not {"secret", "choices"} & fields.keys():
+        spec["masked"] = is_secret_name(name)
     if "min" in fields:
         if spec["type"] not in ("int", "float"):
             raise fields["min"].error("min applies to int and float parameters only")
@@ -217,6 +223,24 @@ def _command(node: Node, what: str, names: set[str], needs: set[str]) -> list[st
     return [_template(item, names, needs) for item in node.value]
 
 
+def _beside(node: Node, path: str) -> str:
+    """A relative path starts at the file that holds it."""
+    return os.path.normpath(os.path.join(os.path.dirname(node.path), os.path.expanduser(path)))
+
+
+def _source(node: Node) -> str:
+    if "${" in (path := node.text("a source")):
+        raise node.error("sources takes no ${...}", "Write a path relative to this file.")
+    return _beside(node, path)
+
+
+def _scripts_outside(run: list[str], path: str) -> list[str]:
+    """Such as ${recipe}/../common/main.py, which is a source whether it is listed or not."""
+    words = [word.removeprefix("${recipe}/") for word in run if word.startswith("${recipe}/../")]
+    paths = [_beside(Node(None, path, 1), word) for word in words if "${" not in word]
+    return [path for path in paths if not os.path.isdir(path)]
+
+
 def _adoption(node: Node, names: set[str]) -> list[str] | None:
     """The command that checks adopted files, which may be empty; None if adoption is refused."""
     if isinstance(node.value, list):
@@ -248,7 +272,8 @@ def _case(node: Node, values: set[str], names: set[str], needs: set[str]) -> Nee
             if not any(c.op in (TAG, PRESET) for c in Query.parse(case["query"])):
                 raise UsageError("the query of a need must have a tag or a preset")
     else:
-        case["path"] = _template(fields["path"], names, needs)
+        path = _template(fields["path"], names, needs)
+        case["path"] = path if placeholders(path) else _beside(node, path)
     if "when" in fields:
         case["when"] = _when(fields["when"], values)
     return case

@@ -8,8 +8,7 @@ from axs_core.language.query import Query
 from axs_core.language.values import ESCAPE
 from axs_core.recipe.parameters import Parameter
 from axs_core.store.compiled import compiled
-from axs_core.store.digests import file_digest, files_under, text_digest
-from axs_core.store.files import RECIPE_FILE, joint_stamp
+from axs_core.store.files import RECIPE_FILE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +19,8 @@ if TYPE_CHECKING:
     from axs_core.store.store import Store
 
 _READER_SOURCES = [
-    os.path.join(os.path.dirname(__file__), name) for name in ("reader.py", "parameters.py")
+    os.path.join(os.path.dirname(__file__), name)
+    for name in ("reader.py", "parameters.py", "credentials.py")
 ]
 
 
@@ -34,17 +34,6 @@ class Recipe:
         self.provides = [Query.parse(text) for text in spec["provides"]]
         self.tags = list(dict.fromkeys(tag for query in self.provides for tag in query.tags))
         self.fixed_values = self.provides[0].values
-
-    def digest(self, store: Store) -> str:
-        """Covers the recipe's folder, with its scripts, and the files that it includes."""
-        names = [name for name in files_under(self.directory) if not _is_litter(name)]
-        paths = [os.path.join(self.directory, name) for name in names] + self.spec["included"]
-        current = joint_stamp(*paths)
-        known, digest = store.database.recall("recipe digest", self.directory)
-        if not current or current != known:
-            digest = text_digest(repr([names, [file_digest(path, store) for path in paths]]))
-            store.database.remember("recipe digest", self.directory, current, digest)
-        return digest
 
 
 def recipe_of(entry: Entry) -> Recipe:
@@ -78,8 +67,3 @@ def _read(path: str, stamps: dict[str, str]) -> RecipeSpec:
     from axs_core.recipe.reader import RecipeReader
 
     return RecipeReader(stamps).read(path)
-
-
-def _is_litter(name: str) -> bool:
-    """Editors' swap and backup files."""
-    return os.path.basename(name).startswith((".", "#")) or name.endswith("~")

@@ -8,14 +8,21 @@ from binascii import crc32
 
 from axs_core.errors import NoAnswer, UsageError, did_you_mean
 from axs_core.language.query import EQUALITIES, Condition, Query, literal_text
-from axs_core.recipe.credentials import is_secret_name, redact
+from axs_core.recipe.credentials import (
+    is_masked,
+    is_secret_name,
+    is_withheld_name,
+    redact_named,
+    without_withheld,
+)
 from axs_core.recipe.parameters import in_spelling_of, list_item
 from axs_core.recipe.pins import pinned_values
-from axs_core.store.digests import content_digest, text_digest
+from axs_core.store.digests import Content, Scan, text_digest
 from axs_core.store.files import relative_if_inside
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from axs_core.recipe.recipe import Recipe
@@ -27,20 +34,18 @@ _COMPARING = ("<", "<=", ">", ">=", ":", "!:", ".", "!.")
 
 
 class Request:
-    """Mistakes are kept for `refuse_if_unmakeable`, since an entry may answer regardless."""
+    """Mistakes are kept for `refuse_mistakes`, since a query may also serve as a filter."""
 
     def __init__(self, recipe: Recipe, asked: Query, store: Store) -> None:
         self.recipe = recipe
         self.store = store
         self.given: dict[str, Any] = {}
         self.labels: dict[str, Any] = {}
-        self._mistakes: list[UsageError] = []
-        self._digests: dict[str, str] = {}
+        self._mistakes: list[tuple[Condition, UsageError]] = []
         typed = [self._typed(in_spelling_of(recipe.fixed_values, c)) for c in asked]
         defaults = {name: p.default for name, p in recipe.parameters.items()}
         if any(p.pinned_by for p in recipe.parameters.values()):
-            known = {name: redact(value) for name, value in (defaults | self.given).items()}
-            pinned = pinned_values(store, recipe.name, known)
+            pinned = pinned_values(store, recipe.name, defaults | self.given)
             typed = [condition for condition in typed if condition.key not in pinned]
             typed += [self._typed(Condition(name, "=", value)) for name, value in pinned.items()]
 
@@ -48,23 +53,24 @@ class Request:
         self.query = Query(c for c in typed if self._affects_result(c.key))
         #: Every parameter, secrets included: for the program and for nothing else.
         self.values = defaults | self.given
+        #: Every parameter that is stored with the result.
+        self.stored_values = {
+            name: parameter.stored(self.values[name])
+            for name, parameter in recipe.parameters.items()
+            if not (parameter.secret or parameter.when_read)
+        }
 
     @property
-    def public_values(self) -> dict[str, Any]:
-        """Every parameter that is stored with the result."""
-        parameters = self.recipe.parameters
-        return {
-            name: redact(v)
-            for name, v in self.values.items()
-            if not (parameters[name].secret or parameters[name].when_read)
-        }
+    def program_values(self) -> dict[str, Any]:
+        """The stored parameters as request.json gives them, which is without masks."""
+        return {name: without_withheld(self.values[name]) for name in self.stored_values}
 
     @property
     def settings(self) -> dict[str, Any]:
         """The parameters that decide the result, in a form that survives moving the collection."""
         return {
             name: self.portable(name, value)
-            for name, value in self.public_values.items()
+            for name, value in self.stored_values.items()
             if self.recipe.parameters[name].identity and value is not None
         }
 
@@ -104,14 +110,10 @@ class Request:
         return f"{self.recipe.name}:{crc32(text.encode()):08x}"
 
     def identity(self) -> str:
-        inputs = {name: self.input_digest(name) for name in self.input_paths}
+        contents = {name: Content(path) for name, path in self.input_paths.items()}
+        inputs = {name: c.sha256(self.store) + c.links for name, c in contents.items()}
         parts = [self.recipe.name, self.recipe.version, self.settings, inputs, self.labels]
         return text_digest(json.dumps(parts, sort_keys=True))
-
-    def input_digest(self, name: str) -> str:
-        if name not in self._digests:
-            self._digests[name] = content_digest(self.input_paths[name], self.store)
-        return self._digests[name]
 
     def portable(self, name: str, value: Any) -> Any:
         if self.recipe.parameters[name].type == "path" and isinstance(value, str):
@@ -135,26 +137,41 @@ class Request:
         setting = self.recipe.spec[switch]
         return self.holds(setting) if isinstance(setting, str) else bool(setting)
 
-    def refuse_if_unmakeable(self) -> None:
-        if self._mistakes:
-            raise self._mistakes[0]
-        self.query.refuse_contradictions()
-        for name, parameter in self.recipe.parameters.items():
-            if parameter.required and name not in self.given and not self.query.mentions(name):
-                raise UsageError(f"{self.recipe.name} needs a value for {name}", parameter.help)
+    def refuse_mistakes(self, has_value: Callable[[str], bool] = lambda _: False) -> None:
+        """A typo is refused whether or not an entry happens to pass it.
+
+        `has_value` tells what the answer holds: a query may also test a value that was reported.
+        """
+        for condition, mistake in self._mistakes:
+            is_held = condition.sets_value and condition in self.query and has_value(condition.key)
+            if not is_held:  # A value that is no longer a choice still finds its old results.
+                raise mistake
         known = {*self.recipe.parameters, *self.recipe.fixed_values}
         for condition in self.query:
             key = condition.key
-            if condition.is_tag or (key.startswith(LABEL) and condition.sets_value):
-                continue
-            if key not in known:
+            is_label = key.startswith(LABEL) and (condition.sets_value or condition.op == "!.")
+            if not (condition.is_tag or is_label or key in known or has_value(key)):
                 raise UsageError(
                     f"{self.recipe.name} has no parameter {key}",
                     (is_secret_name(key) and "A secret goes in the environment.")
                     or did_you_mean(key, known)
                     or f"`axs recipes {self.recipe.name}` lists its parameters. "
-                    f"For a note of your own, write {LABEL}{key}=...",
+                    f"For a note of your own, write {LABEL}{key.removeprefix(LABEL)}=...",
                 )
+
+    def refuse_if_unmakeable(self) -> None:
+        self.refuse_mistakes()
+        self.query.refuse_contradictions()
+        for name, parameter in self.recipe.parameters.items():
+            if parameter.required and name not in self.given and not self.query.mentions(name):
+                raise UsageError(f"{self.recipe.name} needs a value for {name}", parameter.help)
+            if name in self.given and is_masked(self.given[name], parameter.masked):
+                raise UsageError(
+                    f"the secret in {name} was not stored, so it has to be given again",
+                    f"Give the whole of {name} in the query, or to `reproduce` in --changes.",
+                )
+        for condition in self.query:
+            key = condition.key
             if key in self.values and key not in self.given:
                 is_open = self.recipe.parameters[key].required or condition.op == "."
                 if (is_open and self.values[key] is None) or not condition.holds(self.values[key]):
@@ -163,9 +180,10 @@ class Request:
                         f"To make one, give a value in place of {condition}",
                     )
         for name, path in self.input_paths.items():
-            if not (os.path.isfile(path) or os.path.isdir(path)):
+            if not os.path.exists(path):
                 failure = NoAnswer if self.recipe.spec["classic_name"] else UsageError
                 raise failure(f"{name}: there is no file or folder {path}", "Check the path.")
+            refuse_streams(name, path)
 
     def _affects_result(self, key: str) -> bool:
         return key not in self.recipe.parameters or self.recipe.parameters[key].identity
@@ -173,13 +191,13 @@ class Request:
     def _typed(self, condition: Condition) -> Condition:
         key, op = condition.key, condition.op
         if key.startswith(LABEL) and condition.sets_value:
-            if is_secret_name(key.removeprefix(LABEL).lower()):
+            if is_withheld_name(key.removeprefix(LABEL).lower()):
                 raise UsageError(f"{key} would be stored", "Pass a secret in the environment.")
             text = literal_text(condition) if op == "=" else None
             value = condition.value if text is None or text != condition.text else list_item(text)
-            self.labels[key.removeprefix(LABEL)] = value = redact(value)
+            self.labels[key.removeprefix(LABEL)] = value = redact_named(key, value)
             if key.count(".") > 1:
-                self._mistakes.append(UsageError(f"{key} has too many dots", "Write label.NAME."))
+                raise UsageError(f"{key} has too many dots", "Write label.NAME.")
             return Condition(key, "=", value)
 
         parameter = self.recipe.parameters.get(key)
@@ -190,11 +208,33 @@ class Request:
         except UsageError as mistake:
             if parameter.when_read:
                 raise  # It matters even if an entry answers.
-            self._mistakes.append(mistake)
+            self._mistakes.append((condition, mistake))
             return condition
+        stored = parameter.stored(value)
         if op in ("!=", "!=="):
-            return Condition(key, "!=", redact(value))
+            return Condition(key, "!=", stored)
         self.given[key] = value
-        if isinstance(value, str) and value.partition("?")[2] != redact(value).partition("?")[2]:
-            self.store.reporter.note(f"{key} counts as {redact(value)}, without its credentials")
-        return Condition(key, "=", redact(value))
+        if isinstance(value, str) and value.count("=") > str(without_withheld(value)).count("="):
+            self.store.reporter.note(f"{key} counts as {stored}, without its credentials")
+        return Condition(key, "=", stored)
+
+
+def refuse_streams(name: str, path: str) -> None:
+    """What a pipe or a device gives cannot be read twice, so no checksum can vouch for it."""
+    hops = [path]
+    while os.path.islink(hops[-1]) and len(hops) < 40:
+        folder = os.path.realpath(os.path.dirname(hops[-1]))
+        hops.append(os.path.join(folder, os.readlink(hops[-1])))
+    # /dev/stdin and /dev/fd/N lead through /proc, even where they end at a file.
+    if any(hop.startswith("/proc/") for hop in hops) or not (
+        os.path.isfile(path) or os.path.isdir(path)
+    ):
+        stream = path
+    else:
+        inside = Scan(path).special if os.path.isdir(path) else []
+        stream = os.path.join(path, inside[0]) if inside else ""
+    if stream:
+        raise UsageError(
+            f"{name}: {stream} is a pipe or a device, whose content cannot be recorded",
+            "Save it to a file, and name that.",
+        )

@@ -22,6 +22,7 @@ class ParameterSpec(TypedDict, total=False):
     identity: bool
     detected: bool
     secret: bool
+    masked: bool  # Its name is that of a secret, and the recipe does not say whether it is one.
     or_name: bool
     when_read: bool
 
@@ -38,6 +39,9 @@ class RecipeSpec(TypedDict):
     summary: str
     provides: list[str]
     version: int
+    revision: int | None
+    auto_update: bool
+    sources: list[str]  # Absolute paths.
     included: list[str]  # The paths of the files that `include` brought in.
     parameters: dict[str, ParameterSpec]
     needs: dict[str, list[NeedCase]]

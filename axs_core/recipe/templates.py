@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable
-from typing import Any
 
 from axs_core.errors import UsageError
 from axs_core.language.query import Condition, Query, literal_text
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    Lookup = Callable[[str], Any]
+
 BUILT_IN_NAMES = ("python", "recipe", "programs")
 _PLACEHOLDER = re.compile(r"\$\$\{|\$\{(\w+(?:\.\w+)*)\}|\$\{")
-
-Lookup = Callable[[str], Any]
 
 
 def placeholders(template: str) -> list[str]:

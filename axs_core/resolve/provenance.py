@@ -1,96 +1,160 @@
-"""What a result records about its making, and what can be concluded from that later."""
+"""Reads what a result records about its making."""
 
 from __future__ import annotations
 
 import os
+import re
 
-from axs_core.errors import AxsError
+from axs_core.errors import AxsError, UsageError
 from axs_core.language.expressions import evaluate
-from axs_core.store.digests import file_digest
-from axs_core.store.files import ABSENT, stamp
+from axs_core.language.query import Condition, Query
+from axs_core.recipe.recipe import recipe_of
+from axs_core.recipe.request import LABEL, Request
+from axs_core.store.files import RESULT_FILE, read_object
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Mapping
     from typing import Any
 
+    from axs_core.recipe.recipe import Recipe
+    from axs_core.resolve.records import Ancestor, MadeFrom, Provenance
     from axs_core.store.entry import Entry
+    from axs_core.store.store import Store
 
-DAMAGE_MARKER = ".damaged"
-_FILES_CHECKED_ON_A_HIT = 100
+_REQUIRED_FIELDS = {"query", "recipe", "parameters", "inputs", "dependencies", "host"}
 
 
-def provenance_of(entry: Entry) -> dict[str, Any] | None:
+def provenance_of(entry: Entry) -> Provenance | None:
     """None for an entry that no `recipe.yaml` made."""
-    data = entry.own_data()
-    if "__format" not in data:
-        return None
-    record = evaluate(data.get("__provenance"), entry)
-    if not isinstance(record, dict) or not {"recipe", "parameters", "host"} <= record.keys():
+    return entry.derived(_read_provenance) if "__format" in entry.own_data() else None
+
+
+def _read_provenance(entry: Entry) -> Provenance:
+    record: Provenance = evaluate(entry.own_data().get("__provenance"), entry)
+    if not isinstance(record, dict) or not record.keys() >= _REQUIRED_FIELDS:
         raise AxsError(f"the provenance in {entry.data_file()} is damaged")
     return record
+
+
+def reported_values(entry: Entry) -> dict[str, Any]:
+    """What its program wrote to result.json. Raises AxsError if that cannot be read."""
+    try:
+        reported = read_object(entry.get_path(RESULT_FILE))
+    except FileNotFoundError:
+        return {}
+    return {key: value for key, value in reported.items() if not key.startswith("_")}
 
 
 def this_host() -> str:
     return os.uname().nodename
 
 
-def damage(entry: Entry, record: dict[str, Any]) -> str | None:
-    """What is wrong with the file or folder that `get_path` would hand out, if anything."""
-    payload = entry.own_data().get("file_name")
-    if not isinstance(payload, str):
-        return None
-    if not os.path.exists(entry.get_path(payload)):
-        return f"its {payload} is gone"
-    names = [name for name in record["files"] if name == payload or name.startswith(payload + "/")]
-    return altered_file(entry, record, names)
+class Origin:
+    """How one result was made. The result itself may be gone."""
 
+    __slots__ = ("_names", "ancestors", "base", "directory", "entry", "name", "record", "store")
 
-def altered_file(entry: Entry, record: dict[str, Any], names: Iterable[str]) -> str | None:
-    """A quick look: a file is read again only if its time of change is not the recorded one."""
-    store = entry.store
-    if os.access(entry.get_path(DAMAGE_MARKER), os.F_OK):
-        return "`verify` found it damaged"
-    for name in list(names)[:_FILES_CHECKED_ON_A_HIT]:
-        path, recorded = entry.get_path(name), record["files"][name]
+    def __init__(self, store: Store, name: str, directory: str, record: MadeFrom) -> None:
+        self.store = store
+        self.name = name
+        self.directory = self.base = directory  # `base` is where the ancestors' folders start.
+        self.record = record
+        self.entry: Entry | None = None
+        self.ancestors: Mapping[str, Ancestor] = {}
+        self._names: dict[str, Entry | None] = {}
+
+    @classmethod
+    def of(cls, entry: Entry, names: dict[str, Entry | None] | None = None) -> Origin | None:
+        """`names` remembers entries by name, for a caller that looks at many results."""
+        if (record := provenance_of(entry)) is None:
+            return None
+        origin = cls(entry.store, str(entry.name), entry.directory, record)
+        origin.entry, origin.ancestors = entry, record.get("ancestors", {})
+        return origin if names is None else origin.sharing(names)
+
+    def sharing(self, names: dict[str, Entry | None]) -> Origin:
+        self._names = names
+        return self
+
+    def need(self, role: str) -> Entry | None:
+        """The very entry that met this need, if it is still here. A name may be used again."""
+        known = self.record["dependencies"][role]
+        entry = self._named(known["name"])
+        if entry is None or not entry.is_complete:
+            return None
+        record = provenance_of(entry)
+        return entry if (record and record.get("content")) == known.get("content") else None
+
+    def origin_of_need(self, role: str) -> Origin | None:
+        name = self.record["dependencies"][role]["name"]
+        if entry := self.need(role):
+            return Origin.of(entry, self._names)
+        if (record := self.ancestors.get(name)) is None:
+            return None
+        origin = Origin(self.store, name, f"{self.base}/{record['folder']}", record)
+        origin.ancestors, origin.base = self.ancestors, self.base
+        return origin.sharing(self._names)
+
+    def input_path(self, name: str) -> str:
+        return os.path.normpath(os.path.join(self.directory, self.record["inputs"][name]["path"]))
+
+    def recipe(self) -> Recipe | None:
+        """Today's recipe of that name. One that cannot be read raises its error."""
+        entry = self._named(self.record["recipe"]["name"])
+        return recipe_of(entry) if entry and entry.is_recipe else None
+
+    def _named(self, name: str) -> Entry | None:
+        if name not in self._names:
+            self._names[name] = self.store.find_by_name(self.store.work_collection(), name, False)
+        return self._names[name]
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        """Those that it was made with. More may have been planted since."""
+        if "labels" in self.record:
+            return self.record["labels"]
+        held = self.entry.own_data().get("label") if self.entry else None
+        labels = held.items() if isinstance(held, dict) else ()
+        return {name: value for name, value in labels if self.was_asked(LABEL + name)}
+
+    def was_asked(self, key: str) -> bool:
+        """Whether the query that made it mentions the key."""
         try:
-            status = os.stat(path)
-        except OSError:
-            return f"its {name} is gone"
-        if status.st_size != recorded["size"]:
-            return f"its {name} has changed"
-        known, digest = store.database.recall("sha256", path)  # What `verify` last saw, perhaps.
-        if not known or known != stamp(path):
-            is_untouched = status.st_mtime_ns == recorded.get("mtime_ns")
-            digest = recorded["sha256"] if is_untouched else file_digest(path, store)
-        if digest != recorded["sha256"]:
-            return f"its {name} has changed"
-    return None
+            return Query.parse(self.record["query"]).mentions(key)
+        except UsageError:  # Version 0.1.0 stored a lone double quote as it was.
+            return bool(re.search(rf"(^|,){re.escape(key)}\b", self.record["query"]))
 
+    def had_default(self, name: str) -> bool:
+        if "defaults" in self.record:
+            return name in self.record["defaults"]
+        return not self.was_asked(name)
 
-def observe(watch: dict[str, list[str]]) -> dict[str, str]:
-    """The present state of what a provisional result is waiting for. Costs a few stat calls."""
-    state = {path: _state_of(path) for path in watch.get("paths", ())}
-    for command in watch.get("commands", ()):
-        places = (os.path.join(folder, command) for folder in os.get_exec_path())
-        found = next((place for place in places if os.access(place, os.X_OK)), None)
-        state[f"the command {command}"] = _state_of(found) if found else ABSENT
-    for variable in watch.get("variables", ()):
-        from binascii import crc32
+    def request_as_made(self, recipe: Recipe) -> Request:
+        """With every value that it had, whatever the defaults are now."""
+        return self._request(recipe, self.record["parameters"])
 
-        # Only a checksum, since a variable may hold a secret.
-        state[f"${variable}"] = f"{crc32(os.fsencode(os.environ.get(variable, ''))):08x}"
-    return state
+    def request_as_asked(self, recipe: Recipe) -> Request:
+        """What the query that made it asks for today."""
+        names = self.record["parameters"]
+        return self._request(recipe, (n for n in names if not self._followed_default(n, recipe)))
 
+    def _followed_default(self, name: str, recipe: Recipe) -> bool:
+        is_required = name in recipe.parameters and recipe.parameters[name].required
+        return self.had_default(name) and not (is_required or self.was_asked(name))
 
-def change_since(record: dict[str, Any]) -> str | None:
-    """What has changed that a provisional result was waiting for."""
-    for caveat in record.get("caveats", ()):
-        for subject, state in observe(caveat["watch"]).items():
-            if state != caveat["observed"].get(subject):
-                return f"it was provisional, and {subject} has changed since"
-    return None
+    def _request(self, recipe: Recipe, names: Iterable[str]) -> Request:
+        values = {n: self._value(n, recipe) for n in names if n in recipe.parameters}
+        values |= {LABEL + name: value for name, value in self.labels.items()}
+        conditions = [Condition(k, "=", v) for k, v in values.items() if v is not None]
+        request = Request(recipe, Query([*recipe.provides[0], *conditions]), self.store)
+        request.values |= {name: None for name, value in values.items() if value is None}
+        return request
 
-
-def _state_of(path: str) -> str:
-    return ABSENT if stamp(path) == ABSENT else str(os.stat(path).st_mtime_ns)
+    def _value(self, name: str, recipe: Recipe) -> Any:
+        value = self.record["parameters"][name]
+        if recipe.parameters[name].type != "path" or not str(value).startswith("./"):
+            return value
+        if name in self.record["inputs"]:  # Its collection may be attached to another.
+            return self.input_path(name)
+        return os.path.join(self.store.work_path, value[2:])

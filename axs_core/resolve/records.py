@@ -1,6 +1,7 @@
 """The provenance that a result stores. docs/architecture.md describes the format.
 
 Import this module only under TYPE_CHECKING: a cached lookup cannot afford `typing`.
+Fields that are NotRequired are missing from results of version 0.1.0, unless a comment says more.
 """
 
 from __future__ import annotations
@@ -11,25 +12,37 @@ from typing import Any, NotRequired, TypedDict
 class RecipeRecord(TypedDict):
     name: str
     version: int
-    digest: str
+    digest: str  # Of every byte of its files.
+    meaning: NotRequired[str]
+    revision: NotRequired[int | None]
 
 
 class PathRecord(TypedDict):
     path: str  # Relative to the result, if it is inside the work collection.
     stamp: str
     sha256: str
+    links: NotRequired[str]
+    is_declared: NotRequired[bool]  # It is the `path` of a need, and no parameter.
     copied: NotRequired[bool]  # The result holds a copy, so the original may go.
 
 
 class NeedRecord(TypedDict):
     name: str
-    content: str | None
+    content: str | None  # None unless a recipe made it.
+    outcome: NotRequired[str]  # Of its files and its values.
+    is_declared: NotRequired[bool]  # By the recipe. Otherwise its program asked for it.
+    is_damaged: NotRequired[bool]  # It was so when it was used.
+    # For an entry that no recipe made:
+    stamp: NotRequired[str]
+    sha256: NotRequired[str]  # Of its main file or folder.
+    is_product: NotRequired[bool]  # A classic rule made it.
 
 
 class FileRecord(TypedDict):
     size: int
     mtime_ns: int
     sha256: str
+    stamp: NotRequired[str]
 
 
 class Caveat(TypedDict):
@@ -38,22 +51,36 @@ class Caveat(TypedDict):
     observed: dict[str, str]
 
 
-class Provenance(TypedDict):
+class MadeFrom(TypedDict):
+    """Every input of one result."""
+
     query: str
     identity: str
     recipe: RecipeRecord
     parameters: dict[str, Any]
+    defaults: NotRequired[list[str]]  # The parameters that had their defaults.
+    labels: NotRequired[dict[str, Any]]
     inputs: dict[str, PathRecord]
     dependencies: dict[str, NeedRecord]
+    adopted: bool
+    caveats: NotRequired[list[Caveat]]  # Added when it is finished.
+
+
+class Ancestor(MadeFrom):
+    """A copy of a need's own inputs, by which it can be judged after it has been removed."""
+
+    folder: str  # Relative to the result that holds the copy.
+
+
+class Provenance(MadeFrom):
+    ancestors: NotRequired[dict[str, Ancestor]]  # By name, however far back.
     packages: dict[str, str]
     host: str
     hardware: NotRequired[dict[str, Any]]
     is_host_specific: bool
     is_requested: bool  # By a user, rather than by another recipe.
-    adopted: bool
     started: str
     # These are added when it is finished.
     finished: NotRequired[str]
     files: NotRequired[dict[str, FileRecord]]
     content: NotRequired[str]
-    caveats: NotRequired[list[Caveat]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -25,6 +26,7 @@ class Report:
     subjects: list[Subject]
     needs: dict[str, list[str]]  # Every entry involved, and those that it was made from.
     first_number: int = 1
+    left_out: Sequence[str] = ()  # What the query asks for, and the report lacks.
 
     @property
     def parts(self) -> list[Report]:
@@ -65,4 +67,5 @@ class Report:
         for number, subject in enumerate(self.subjects, 1):
             for warning in subject.warnings:
                 numbers.setdefault(warning, []).append(f"#{number}")
-        return [f"{', '.join(some)}: {warning}" for warning, some in numbers.items()]
+        listed = [f"{', '.join(some)}: {warning}" for warning, some in numbers.items()]
+        return [*self.left_out, *listed]

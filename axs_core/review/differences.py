@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from axs_core.review.lockfile import Lockfile, describe
 from axs_core.store.entry import Entry
 
+Record = dict[str, Any]
 Rows = list[dict[str, Any]]
 
 
@@ -30,26 +31,54 @@ def diff(first: Entry, second: Entry, most_rows: int) -> dict[str, Any]:
 
 def differences(first: Lockfile, second: Lockfile) -> Rows:
     """In all but the figures."""
-    facts = _facts(first), _facts(second)
-    return [row for kind in facts[0] for row in _compare(kind, facts[0][kind], facts[1][kind])]
+    sources = [lock["inputs"] | lock["dependencies"] for lock in (first, second)]
+    pins = [
+        {
+            f"{role} {k}": v
+            for role, known in some.items()
+            for k, v in known.get("pinned", {}).items()
+        }
+        for some in sources
+    ]
+    return [
+        *_compare("setting", first["parameters"], second["parameters"]),
+        *_compare_records("input", sources[0], sources[1], _checksums),
+        *_compare("input", pins[0], pins[1]),
+        *_compare_records("values", sources[0], sources[1], _values),
+        *_compare_records("recipe", first["recipes"], second["recipes"], _versions),
+        *_compare("package", first["packages"], second["packages"]),
+        *_compare("hardware", first["hardware"], second["hardware"]),
+    ]
 
 
-def _facts(lock: Lockfile) -> dict[str, dict[str, Any]]:
-    inputs = {name: known.get("sha256") for name, known in lock["inputs"].items()}
-    for role, known in lock["dependencies"].items():
-        inputs[role] = known.get("sha256")
-        inputs |= {f"{role} {name}": value for name, value in known.get("pinned", {}).items()}
-    recipes = {
-        name: f"{known.get('version')} ({str(known.get('digest'))[:12]})"
-        for name, known in lock["recipes"].items()
-    }
-    return {
-        "setting": lock["parameters"],
-        "input": inputs,
-        "recipe": recipes,
-        "package": lock["packages"],
-        "hardware": lock["hardware"],
-    }
+def _compare_records(
+    kind: str, first: Lockfile, second: Lockfile, summarize: Callable[[Record, Record], Any]
+) -> Iterator[dict[str, Any]]:
+    """Two records are compared by the fields that both have, since an older lock has fewer."""
+    return _compare(
+        kind,
+        {name: summarize(known, second.get(name, {})) for name, known in first.items()},
+        {name: summarize(known, first.get(name, {})) for name, known in second.items()},
+    )
+
+
+def _checksums(known: Record, other: Record) -> Any:
+    def differs_in(key: str) -> bool:
+        return None not in (known.get(key), other.get(key)) and known[key] != other[key]
+
+    if known.get("checksum") and known["checksum"] == other.get("checksum"):
+        return known["checksum"]  # The same files, though perhaps adopted under other names.
+    key = next(filter(differs_in, ("sha256", "checksum", "links")), "sha256")
+    return known.get(key)
+
+
+def _values(known: Record, other: Record) -> Any:
+    return known.get("values") if "values" in other else None
+
+
+def _versions(known: Record, other: Record) -> str:
+    keys = (key for key in ("revision", "meaning") if key in known and key in other)
+    return f"{known.get('version')} ({str(known.get(next(keys, 'digest')))[:12]})"
 
 
 def _compare(kind: str, first: dict[str, Any], second: dict[str, Any]) -> Iterator[dict[str, Any]]:

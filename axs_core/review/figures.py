@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-import os
+import json
 from typing import Any
 
 from axs_core.errors import AxsError
-from axs_core.resolve.provenance import provenance_of
+from axs_core.resolve.inputs import telling_values
+from axs_core.resolve.provenance import provenance_of, reported_values
+from axs_core.store.digests import text_digest
 from axs_core.store.entry import Entry
-from axs_core.store.files import RESULT_FILE, read_object
+from axs_core.store.files import RESULT_FILE
 
 Figure = dict[str, Any]
+MAX_PARTS = 200
 _NUMERIC_FIELDS = ("tolerance", "minimum", "maximum", "x")
 
 
@@ -32,8 +35,7 @@ def measured_nothing(entry: Entry) -> bool:
         return not any(is_number(figure["value"]) for figure in figures_of(entry).values())
     if any(file["size"] for name, file in record["files"].items() if name != RESULT_FILE):
         return False
-    reported = read_object(entry.get_path(RESULT_FILE)) if RESULT_FILE in record["files"] else {}
-    values = [value for name, value in reported.items() if name[:1] != "_"]
+    values = reported_values(entry).values()
     return all(value in (None, "", [], {}) or value != value for value in values)
 
 
@@ -52,12 +54,24 @@ def is_number(value: Any) -> bool:
 def _reported(entry: Entry) -> dict[str, Any]:
     if (record := provenance_of(entry)) is None:
         return {}
-    path = entry.get_path(RESULT_FILE)
-    if "file_name" in entry.own_data() or not os.path.exists(path):
-        return {"sha256": record["content"]}
-    values = {
-        name: value
-        for name, value in read_object(path).items()
-        if name[:1] != "_" and isinstance(value, str | int | float)
-    }
-    return values or {"sha256": record["content"]}
+    values: dict[str, Any] = {}
+    for name, value in (leaf for item in telling_values(entry).items() for leaf in _leaves(*item)):
+        values[name if name not in values else f"{name} ({len(values)})"] = value
+    if "file_name" in entry.own_data() or not values:
+        values |= {"reported sha256": values["sha256"]} if "sha256" in values else {}
+        values["sha256"] = record["content"]
+    return values
+
+
+def _leaves(name: str, value: Any) -> list[tuple[str, Any]]:
+    """A nested value is one figure for each part, or one checksum if there are too many."""
+    if not (isinstance(value, dict | list) and value):
+        is_comparable = isinstance(value, str | int | float) and value == value
+        return [(name, value if is_comparable else json.dumps(value))]
+    parts = value.items() if isinstance(value, dict) else enumerate(value)
+    leaves = [leaf for key, part in parts for leaf in _leaves(f"{name}.{key}", part)]
+    return (
+        leaves
+        if len(leaves) <= MAX_PARTS
+        else [(name, text_digest(json.dumps(value, sort_keys=True)))]
+    )

@@ -8,13 +8,18 @@ from typing import Any
 
 from axs_core.errors import AxsError, UsageError
 from axs_core.language.query import Condition, Query
-from axs_core.recipe.recipe import recipe_of
-from axs_core.resolve.provenance import provenance_of
+from axs_core.produce.workspace import RESULTS
+from axs_core.recipe.credentials import redact_named
+from axs_core.resolve.inputs import files_fingerprint, need_record, telling_values
+from axs_core.resolve.matching import redacted
+from axs_core.resolve.notices import doubts_about
+from axs_core.resolve.provenance import Origin, provenance_of
+from axs_core.resolve.staleness import INTERPRETER, search_for
 from axs_core.review.figures import figures_of, is_figure, is_number
-from axs_core.store.digests import content_digest
+from axs_core.store.digests import fingerprint
 from axs_core.store.entry import Entry
 from axs_core.store.files import read_object, write_object
-from axs_core.upkeep.catalog import dependencies_of, state_of
+from axs_core.upkeep.survey import Survey
 
 Lockfile = dict[str, Any]
 
@@ -23,36 +28,28 @@ _SECTIONS = ("parameters", "inputs", "dependencies", "recipes", "packages", "har
 
 
 def describe(entry: Entry) -> Lockfile:
-    """With absolute paths, and every figure."""
-    record = provenance_of(entry)
-    if record is None:
+    """With absolute paths, and every figure. Checksums are those of the time when it was made."""
+    record, origin = provenance_of(entry), Origin.of(entry)
+    if record is None or origin is None:
         raise AxsError(f"{entry} was not made by a recipe, so its making is not on record")
     inputs = {
-        name: {"path": os.path.normpath(entry.get_path(known["path"])), "sha256": known["sha256"]}
+        name: _describe_path(origin, name)
         for name, known in record["inputs"].items()
-        if not known.get("copied")
+        if not (known.get("copied") or known.get("is_declared"))
     }
-    parameters = record["parameters"]
+    parameters = _parameters(origin)
     if "repeat_queries" in entry.own_data():
         parameters = entry.get("settings") or parameters
-    family = dict(_family(entry, "", set()))
-    records = [made for member in family.values() if (made := provenance_of(member))]
+    family = dict(_family(origin, "", set()))
+    records = [made for kin in family.values() if kin.entry and (made := provenance_of(kin.entry))]
     return {
         "format": LOCK_FORMAT,
-        "query": record["query"],
-        "parameters": {
-            name: value
-            for name, value in parameters.items()
-            if value is not None and name not in inputs
-        },
+        "query": _query(origin),
+        "parameters": {k: v for k, v in parameters.items() if v is not None and k not in inputs},
         "inputs": inputs,
-        "dependencies": {
-            role or "itself": _describe_source(member)
-            for role, member in family.items()
-            if _is_source(member) and (role or _pinned(member))
-        },
+        "dependencies": dict(item for pair in family.items() for item in _sources(*pair)),
         "recipes": {
-            made["recipe"]["name"]: {key: made["recipe"][key] for key in ("version", "digest")}
+            made["recipe"]["name"]: {k: v for k, v in made["recipe"].items() if k != "name" and v}
             for made in records
         },
         "packages": {k: v for made in reversed(records) for k, v in made["packages"].items()},
@@ -62,10 +59,12 @@ def describe(entry: Entry) -> Lockfile:
 
 
 def write_lock(entry: Entry, path: str, speed_tolerance: float | None) -> Lockfile:
-    state, reason = state_of(entry)
+    survey = Survey(entry.store)
+    state, reason = survey.inspection.state(entry) if entry.is_complete else survey.state(entry)
     if state in ("running", "failed", "damaged"):
         raise AxsError(f"cannot lock {entry}, which is {state}", reason or "")
     lock = describe(entry)
+    entry.store.reporter.doubt(*doubts_about(entry, state, reason), *_removed_needs(entry))
     lock["speed_tolerance"] = checked_tolerance(speed_tolerance)
     lock["figures"] = {
         name: {
@@ -113,40 +112,80 @@ def checked_tolerance(tolerance: Any) -> float | None:
     return None if tolerance is None else float(tolerance)
 
 
-def _family(entry: Entry, role: str, seen: set[Entry]) -> Iterator[tuple[str, Entry]]:
-    """The entry and all that it was made from. An environment is told by its packages instead."""
-    seen.add(entry)
-    yield role, entry
-    inputs = (provenance_of(entry) or {}).get("inputs", {})
-    for name, dependency in dependencies_of(entry).items():
-        if name != "python" and name not in inputs and dependency not in seen:
-            yield from _family(dependency, f"{role}.{name}" if role else name, seen)
+def _query(origin: Origin) -> str:
+    try:
+        query = Query.parse(origin.record["query"])
+    except UsageError:  # Version 0.1.0 stored a lone double quote as it was.
+        query = search_for(origin).query
+    return str(query if "defaults" in origin.record else redacted(query))
 
 
-def _is_source(entry: Entry) -> bool:
-    """Whether it is a file or folder that was read, and not one more measurement."""
-    return "file_name" in entry.own_data() or provenance_of(entry) is None
+def _parameters(origin: Origin) -> dict[str, Any]:
+    """Version 0.1.0 knew fewer names for a secret."""
+    values = origin.record["parameters"]
+    return values if "defaults" in origin.record else dict(redact_named("", values))
 
 
-def _describe_source(entry: Entry) -> dict[str, Any]:
-    record = provenance_of(entry)
-    if record is None:
-        digest = content_digest(entry.call("get_path"), entry.store)
-        return {"name": entry.get_name(), "sha256": digest}
-    return {
-        "recipe": record["recipe"]["name"],
-        "parameters": {k: v for k, v in record["parameters"].items() if v is not None},
-        "pinned": _pinned(entry),
-        "sha256": record["content"],
-    }
+def _family(origin: Origin, role: str, seen: set[str]) -> Iterator[tuple[str, Origin]]:
+    """The result and those that it was made from. An environment is told by its packages."""
+    seen.add(origin.directory)
+    yield role, origin
+    for name in origin.record["dependencies"]:
+        need = origin.origin_of_need(name)
+        if name != INTERPRETER and need and need.directory not in seen:
+            yield from _family(need, _within(role, name), seen)
 
 
-def _pinned(entry: Entry) -> dict[str, Any]:
-    record = provenance_of(entry)
-    maker = entry.store.find_entry(record["recipe"]["name"]) if record else None
-    parameters = recipe_of(maker).parameters.values() if maker and maker.is_recipe else ()
+def _within(role: str, name: str) -> str:
+    return f"{role}.{name}" if role else name
+
+
+def _sources(role: str, origin: Origin) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The files and folders that were read, as opposed to further measurements."""
+    entry = origin.entry
+    record = provenance_of(entry) if entry else None
+    if entry and record and "file_name" in entry.own_data():
+        pinned = _pinned(origin, entry)
+        source = {
+            "recipe": record["recipe"]["name"],
+            "parameters": {k: v for k, v in _parameters(origin).items() if v is not None},
+            "pinned": pinned,
+            "sha256": record["content"],
+            "checksum": files_fingerprint(entry),
+            "values": fingerprint(telling_values(entry)),
+        }
+        yield from [(role or "itself", source)] if role or pinned else []
+    for name, known in origin.record["dependencies"].items():
+        if not known.get("content"):
+            if "outcome" not in known and (written := origin.need(name)):
+                known = need_record(written)
+            checksums = {"sha256": known.get("sha256"), "checksum": known.get("outcome")}
+            yield _within(role, name), {"name": known["name"], **checksums}
+    for name, path in origin.record["inputs"].items():
+        is_a_result = origin.input_path(name).startswith(f"{origin.store.work_path}/{RESULTS}/")
+        if (role or path.get("is_declared")) and not (path.get("copied") or is_a_result):
+            described = _describe_path(origin, name)
+            yield _within(role, name), described | {"path": os.path.basename(described["path"])}
+
+
+def _describe_path(origin: Origin, name: str) -> dict[str, Any]:
+    known = origin.record["inputs"][name]
+    links = {"links": known["links"]} if "links" in known else {}
+    return {"path": origin.input_path(name), "sha256": known["sha256"], **links}
+
+
+def _pinned(origin: Origin, entry: Entry) -> dict[str, Any]:
+    recipe = origin.recipe()
+    parameters = recipe.parameters.values() if recipe else ()
     values = {p.name: entry.own_data().get(p.pinned_by) for p in parameters if p.pinned_by}
     return {name: value for name, value in values.items() if value is not None}
+
+
+def _removed_needs(entry: Entry) -> Iterator[str]:
+    origin = Origin.of(entry)
+    for role, member in _family(origin, "", set()) if origin else ():
+        if member.entry is None:
+            yield f"its {role}, {member.name}, has been removed, so the lock cannot pin it"
 
 
 def _portable(path: str, lock_path: str) -> str:
@@ -186,5 +225,5 @@ def _faults(lock: Lockfile) -> Iterator[str]:
             yield f"the input {name} needs a path"
     for name, known in lock["dependencies"].items():
         keys = known.keys() if isinstance(known, dict) else set()
-        if not ("name" in keys or {"recipe", "parameters", "pinned"} <= keys):
+        if not ({"name", "path"} & keys or {"recipe", "parameters", "pinned"} <= keys):
             yield f"the dependency {name} is incomplete"

@@ -39,6 +39,7 @@ def recorded(
         "reproduced": False,
         "figures": [],
         "differences": [],
+        "other_inputs": [],
     }
     write(nothing | {"error": "it was not finished"})
     try:
@@ -57,6 +58,13 @@ def headline(outcome: Outcome) -> str:
     if outcome["reproduced"]:
         note = f"; {skipped} depend on the hardware, and were skipped" if skipped else ""
         return f"reproduced: {compared} figures are within tolerance{note}"
+    if "differs" not in verdicts:
+        first = (others := outcome["other_inputs"])[0]
+        return (
+            f"not reproduced: the figures agree, but the input {', '.join(others)} has another "
+            f"checksum. To accept that, give --changes={first}=PATH, or for a dependency "
+            f"--changes={first}."
+        )
     causes = ", ".join(f"the {d['kind']} {d['name']}" for d in outcome["differences"])
     return (
         f"not reproduced: {verdicts.count('differs')} of {compared} figures are out of tolerance. "
@@ -99,6 +107,9 @@ def as_junit(outcome: Outcome) -> str:
     run = SubElement(suite, "testcase", classname=name, name="the result is made")
     if outcome["error"]:
         SubElement(run, "error", message=printable(outcome["error"]))
+    for input_name in outcome["other_inputs"]:
+        case = SubElement(suite, "testcase", classname=name, name=printable(f"input {input_name}"))
+        SubElement(case, "failure", message="its checksum is not the locked one")
     for figure in outcome["figures"]:
         case = SubElement(suite, "testcase", classname=name, name=printable(figure["name"]))
         if figure["verdict"] == "skipped":

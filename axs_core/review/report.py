@@ -5,28 +5,36 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from axs_core.errors import AxsError, UsageError
-from axs_core.recipe.recipe import recipe_of
+from axs_core.errors import AxsError, NoAnswer, UsageError
 from axs_core.resolve.provenance import provenance_of
 from axs_core.review.comparison import Report, Subject
 from axs_core.review.figures import figures_of, is_number
 from axs_core.review.page import as_html
 from axs_core.review.text_formats import csv_table, markdown_table, markdown_text, write_text
 from axs_core.store.entry import Entry
-from axs_core.upkeep.catalog import dependencies_of, state_of
+from axs_core.upkeep.selection import Selection
+from axs_core.upkeep.survey import Survey
+from axs_core.upkeep.usage import dependencies_of
 
 MAX_RESULTS = 2000
 _SUFFIXES = (".html", ".htm", ".md", ".csv")
 
 
-def write_report(title: str, entries: list[Entry], path: str) -> None:
+def write_report(selection: Selection, path: str) -> None:
     suffix = os.path.splitext(path)[1].lower()
     if suffix not in _SUFFIXES:
         raise UsageError(f"cannot tell the format of {path}", "End it with .html, .md or .csv.")
-    entries = list(dict.fromkeys(member for entry in entries for member in _members(entry)))
+    if not (entries := selection.every()):
+        raise NoAnswer("there are no results to report")
+    store, left_out = entries[0].store, list(selection.left_out)
+    entries = list(dict.fromkeys(m for entry in entries for m in _members(entry, left_out)))
     if len(entries) > MAX_RESULTS:
         raise UsageError(f"a report takes {MAX_RESULTS} results, not {len(entries)}", "Narrow it.")
-    report = Report(title, sorted(map(_subject, entries), key=_place), _needs(entries))
+    survey = Survey(store)
+    store.reporter.doubt(*left_out, *survey.doubts(entries))
+    subjects = sorted((_subject(entry, survey) for entry in entries), key=_place)
+    needs = _needs(entries) if suffix.startswith(".htm") else {}
+    report = Report(str(selection) or "All results", subjects, needs, left_out=left_out)
     if suffix == ".csv":
         table = report.table([*report.varied, *report.shared])
         warnings = ["warnings", *("; ".join(subject.warnings) for subject in report.subjects)]
@@ -40,39 +48,42 @@ def write_report(title: str, entries: list[Entry], path: str) -> None:
     write_text(path, text)
 
 
-def _members(entry: Entry) -> list[Entry]:
+def _members(entry: Entry, left_out: list[str]) -> list[Entry]:
     """An entry that only gathers others stands for them."""
     names = entry["members"] if "members" in entry.own_data() and provenance_of(entry) else None
     if not isinstance(names, list):
         return [entry]
-    return [member for name in names if (member := entry.store.find_entry(str(name)))] or [entry]
+    members = {name: entry.store.find_entry(str(name)) for name in names}
+    left_out += [f"{name} has been removed" for name, member in members.items() if member is None]
+    return list(filter(None, members.values())) or [entry]
 
 
-def _subject(entry: Entry) -> Subject:
-    record = provenance_of(entry) or {"parameters": {}, "caveats": []}
-    maker = entry.store.find_entry(record["recipe"]["name"]) if "recipe" in record else None
-    fixed = recipe_of(maker).fixed_values if maker and maker.is_recipe else {}
+def _subject(entry: Entry, survey: Survey) -> Subject:
+    origin = survey.inspection.origin(entry)
+    recipe = origin.recipe() if origin else None
+    parameters = origin.record["parameters"] if origin else {}
     # A parameter that was left unset may have been filled in by the program.
-    settings = fixed | {
-        k: entry.get(k) if v is None else v for k, v in record["parameters"].items()
-    }
+    settings = {k: entry.get(k) if v is None else v for k, v in parameters.items()}
+    settings = (recipe.fixed_values if recipe else {}) | settings
     if "repeat_queries" in entry.own_data():  # It was measured somewhere else.
         settings = dict(entry.get("settings") or settings)
     settings |= {f"label.{name}": value for name, value in (entry.get("label") or {}).items()}
-    state, reason = state_of(entry)
-    warnings = [caveat["message"] for caveat in record["caveats"]]
+    warnings = [caveat["message"] for caveat in origin.record["caveats"]] if origin else []
+    state, reason = survey.state(entry)
+    if state in ("stale", "damaged", "superseded"):
+        warnings.append(f"it is {state}: {reason}")
     try:
         figures = figures_of(entry)
     except AxsError as error:
         figures = {}
         warnings.append(f"it has no figures: {error.message}")
-        entry.store.reporter.warn(f"{entry.get_name()} has no figures: {error.message}")
+        entry.store.reporter.doubt(f"{entry.get_name()} has no figures: {error.message}")
     return Subject(
         str(entry.get_name()),
         str(next(iter(entry.own_data().get("tags") or ()), "entries")),
         {name: value for name, value in settings.items() if value is not None},
         figures,
-        warnings + [f"it is {state}: {reason}"] * (state in ("stale", "damaged")),
+        warnings,
     )
 
 
@@ -85,8 +96,7 @@ def _place(subject: Subject) -> list[Any]:
 def _needs(entries: list[Entry]) -> dict[str, list[str]]:
     needs: dict[str, list[str]] = {}
     pending = list(entries)
-    while pending:
-        entry = pending.pop(0)
+    for entry in pending:
         if (name := str(entry.get_name())) not in needs:
             dependencies = list(dict.fromkeys(dependencies_of(entry).values()))
             needs[name] = [str(dependency.get_name()) for dependency in dependencies]

@@ -13,17 +13,21 @@ from axs_core.kernel import Kernel
 from axs_core.language.query import Condition, Query
 from axs_core.produce.chain import lock_path
 from axs_core.produce.hardware import this_hardware
-from axs_core.produce.producer import resolve
+from axs_core.produce.producer import answer
 from axs_core.produce.workspace import REPRODUCTIONS_FOLDER
 from axs_core.recipe.pins import PINS_FILE
 from axs_core.recipe.recipe import recipe_of
+from axs_core.resolve.presets import expand_presets, presets_in
+from axs_core.resolve.provenance import provenance_of
 from axs_core.resolve.rules import rules_in
+from axs_core.resolve.search import Search
 from axs_core.review.differences import differences
 from axs_core.review.figures import Figure, is_number
 from axs_core.review.lockfile import Lockfile, checked_tolerance, describe, read_lock, with_values
 from axs_core.store.entry import Entry
 from axs_core.store.files import cannot_write, write_object
 from axs_core.store.locks import FileLock
+from axs_core.store.permissions import make_folders, share
 from axs_core.store.store import Store
 from axs_core.store.terms import RECIPE
 
@@ -35,7 +39,10 @@ class Reproduction:
         self._home = store
         self._path = path
         self._lock = lock = read_lock(os.path.abspath(path))
-        self._changes = changes
+        changes = expand_presets(store, changes)
+        #: `ROLE.` among the changes accepts whatever that dependency now is.
+        self._accepted = {c.key for c in changes if c.op == "." and c.key in lock["dependencies"]}
+        self._changes = Query(c for c in changes if c.key not in self._accepted)
         stated = lock.get("speed_tolerance") if speed_tolerance is None else speed_tolerance
         self._speed_tolerance = checked_tolerance(stated)
         is_same_hardware = lock["hardware"] == this_hardware()
@@ -65,9 +72,11 @@ class Reproduction:
         error = None
         try:
             for query in self._queries():
-                entry = resolve(store.work_collection(), query)
-                assert entry is not None
+                entry = answer(Search(store.work_collection(), query))
                 made = describe(entry)
+                if "sha256" in self._lock["figures"] and (record := provenance_of(entry)):
+                    # Version 0.1.0 locked this in place of values that were all nested.
+                    made["figures"].setdefault("sha256", {"value": record["content"]})
                 measured = made | {"figures": measured["figures"] | made["figures"]}
         except AxsError as failure:
             error = str(failure)
@@ -75,7 +84,10 @@ class Reproduction:
             self._judge(name, expected, measured["figures"].get(name, {}).get("value"))
             for name, expected in self._lock["figures"].items()
         ]
-        is_reproduced = not error and all(figure["verdict"] != "differs" for figure in figures)
+        found = self._differences(measured)
+        other_inputs = [d["name"] for d in found if self._is_unasked_input(d, measured)]
+        is_within = all(figure["verdict"] != "differs" for figure in figures)
+        is_reproduced = is_within and not (error or other_inputs)
         if is_reproduced and not is_kept:
             shutil.rmtree(store.work_path, ignore_errors=True)
         return {
@@ -84,7 +96,8 @@ class Reproduction:
             "reproduced": is_reproduced,
             "error": error,
             "figures": figures,
-            "differences": self._differences(measured),
+            "differences": found,
+            "other_inputs": other_inputs,
             "collection": store.work_path if os.path.exists(store.work_path) else None,
         }
 
@@ -118,6 +131,32 @@ class Reproduction:
             for d in differences(self._lock, measured)
         ]
 
+    def _is_unasked_input(self, difference: dict[str, Any], measured: Lockfile) -> bool:
+        """Equal figures from other data prove nothing, unless other data was asked for."""
+        name = difference["name"]
+        if difference["kind"] != "input" or None in (
+            difference["expected"],
+            difference["measured"],
+        ):
+            return False
+        if name in self._lock["inputs"]:
+            return not self._changes.mentions(name)
+        expected, found = self._lock["dependencies"].get(name), measured["dependencies"].get(name)
+        if not (expected and found) or name in self._accepted:
+            return False
+        is_another = any(expected.get(k) != found.get(k) for k in ("name", "path", "parameters"))
+        given = [
+            known["path"]
+            for key, known in measured["inputs"].items()
+            if self._changes.mentions(key)
+        ]
+        is_derived = any(
+            found.get("path") == os.path.basename(path)
+            or path in found.get("parameters", {}).values()
+            for path in given
+        )
+        return not (self._changes and (is_another or is_derived))
+
     def _tolerance(self, figure: Figure) -> float | None:
         if not figure.get("hardware_bound"):
             return float(figure["tolerance"])
@@ -144,8 +183,9 @@ class Reproduction:
         # Not in /tmp, which seldom has room for a checkpoint.
         parent = into or os.path.join(home.work_collection().directory, REPRODUCTIONS_FOLDER)
         try:
-            os.makedirs(parent, exist_ok=True)
+            make_folders(parent)
             store = Kernel(into or tempfile.mkdtemp(dir=parent, prefix=""), home.reporter)
+            share(store.work_path)
         except OSError as error:
             raise cannot_write(parent, error) from None
         for entry in self._users_sources():
@@ -163,5 +203,5 @@ class Reproduction:
         recipes = [rule.advertiser for rule in rules_in(home.work_collection(), RECIPE, True)]
         names = [known["name"] for known in self._lock["dependencies"].values() if "name" in known]
         names += [parent for recipe in recipes for parent in recipe_of(recipe).spec["parents"]]
-        entries = dict.fromkeys([*recipes, *map(home.find_entry, names)])
+        entries = dict.fromkeys([*recipes, *presets_in(home), *map(home.find_entry, names)])
         return [entry for entry in entries if entry and not home.is_part_of_axs(entry)]

@@ -23,7 +23,9 @@ def shown(value: Any) -> str:
 
 def printable(text: str) -> str:
     """Neither XML nor a terminal may be given control characters."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda m: repr(m[0])[1:-1], text)
+    return re.sub(
+        r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda m: repr(m[0])[1:-1], text
+    )
 
 
 def markdown_text(value: Any) -> str:

@@ -112,14 +112,6 @@ class Content:
         return digest
 
 
-def content_digest(path: str, store: Store) -> str:
-    return Content(path).sha256(store)
-
-
-def content_stamp(path: str) -> str:
-    return Content(path).stamp
-
-
 def fingerprint(value: object) -> str:
     """A short hash of plain data, for where hashlib would take too long to import."""
     text = json.dumps(value, sort_keys=True, default=repr)

@@ -11,6 +11,7 @@ from axs_core.errors import AxsError, UsageError
 from axs_core.language.actions import built_in
 from axs_core.language.edits import apply_edit, is_edit, remove_path
 from axs_core.store.files import (
+    CODE_FILE,
     DATA_FILE,
     ENTRY_YAML,
     RECIPE_FILE,
@@ -115,7 +116,7 @@ class Entry(StoredEntry):
             data["__completed"] = completed
         elif "__query" in data:
             data.setdefault("__completed", False)
-        write_object(self.data_file(), to_references(data))
+        write_object(self.data_file(), self.store.before_saving(to_references(data)))
         if self.data_stamp is None:
             self.store.created.add(self)
         self.data_stamp = ""
@@ -158,12 +159,16 @@ class Entry(StoredEntry):
 
         A recipe or an `entry.yaml`, whose directory holds its source, takes --force+.
         """
+        return self.delete(force)
+
+    def delete(self, force: bool = False) -> Self:
         import shutil
 
         if self.store.is_part_of_axs(self):
             raise AxsError(f"cannot remove {self}, which is part of axs itself")
         if force is not True:
             self._refuse_removal()
+        self._before_deletion()
         # The data file goes first, so that half a directory never passes for a result.
         with suppress(FileNotFoundError):
             os.unlink(self.data_file())
@@ -205,6 +210,13 @@ class Entry(StoredEntry):
         return self.path is not None and not is_entry(self.path) and holds_entries(self.path)
 
     @property
+    def is_empty_folder(self) -> bool:
+        """Whether it is a folder from which no search would gain anything."""
+        if self.path is None or not os.path.isdir(self.path) or self.own_data():
+            return False
+        return not (is_entry(self.path, (DATA_FILE, CODE_FILE)) or holds_entries(self.path))
+
+    @property
     def is_recipe(self) -> bool:
         return "_recipe" in self.own_data()
 
@@ -213,6 +225,9 @@ class Entry(StoredEntry):
         is_made = os.path.exists(f"{self.path}/{DATA_FILE}")
         paths = [f"{self.path}/{RECIPE_FILE}", *([] if is_made else [f"{self.path}/{ENTRY_YAML}"])]
         return next(filter(os.path.exists, paths), None)
+
+    def _before_deletion(self) -> None:
+        """The entry can still be read."""
 
     def _refuse_removal(self) -> None:
         if source := self._yaml_source() or (self.is_plain_folder and self.path):

@@ -27,7 +27,7 @@ from axs_core.store.terms import name_term
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Callable, Iterator, Sequence
     from typing import Any, Self
 
     from axs_core.reporter import Reporter
@@ -64,6 +64,9 @@ class Store(Builtins):
         self.modified: set[StoredEntry] = set()  # Changed in memory since they were read or saved.
         self.created: set[StoredEntry] = set()  # First saved by this process.
         self.unreadable: dict[Entry, str] = {}  # Those that searches had to skip, and why.
+        self.handed_out: list[str] = []  # The names of the results that queries were answered with.
+        #: Given an entry's data, returns what is to be written.
+        self.before_saving: Callable[[Any], Any] = lambda data: data
         self._work: Entry | None = None
 
     def __repr__(self) -> str:
@@ -189,6 +192,7 @@ class Store(Builtins):
 
     def forget_results(self) -> None:
         self.memo = Memo()
+        self.handed_out = []
         for entry in self._entries.values():
             entry.forget_results()
 
@@ -222,7 +226,7 @@ class Store(Builtins):
         if entry.path and self._entries.get(entry.path) is entry:
             del self._entries[entry.path]
 
-    def is_part_of_axs(self, entry: Entry) -> bool:
+    def is_part_of_axs(self, entry: StoredEntry) -> bool:
         return (entry.directory + os.sep).startswith(_RECIPES + os.sep)
 
     def new_record(self, action_name: str) -> Entry:

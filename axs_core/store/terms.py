@@ -47,14 +47,14 @@ def terms_of(data: dict[str, Any]) -> set[int]:
         if is_edit(key) or is_call(value) or is_escaped(value):
             terms.add(_formula_term(edited_name(key)))
         elif key == "tags" and isinstance(value, list):
-            terms.update(_value_term(key, tag) or _formula_term(key) for tag in value)
+            terms.update(value_term(key, tag) or _formula_term(key) for tag in value)
         elif key == "label" and isinstance(value, dict):  # A sweep may repeat a point by these.
             terms.update(
-                _value_term(f"label.{k}", v) or _formula_term(key) for k, v in value.items()
+                value_term(f"label.{k}", v) or _formula_term(key) for k, v in value.items()
             )
         elif key == "label" and isinstance(value, list):
             terms.add(_formula_term(key))
-        elif key != "__query" and (term := _value_term(key, value)):
+        elif key != "__query" and (term := value_term(key, value)):
             terms.add(term)
     if isinstance(data.get("tags"), list) and "collection" in data["tags"]:
         terms.add(NESTED)
@@ -68,7 +68,7 @@ def wanted_by(conditions: Iterable[Condition]) -> list[Wanted]:
         if (c.op == TAG or c.op in EQUALITIES)
         and "." not in c.key.removeprefix("label.")
         and c.key != "__query"
-        and (term := _value_term(c.key, c.value))
+        and (term := value_term(c.key, c.value))
     ]
 
 
@@ -76,7 +76,7 @@ def _formula_term(key: str) -> int:
     return _term(f"#formula={key}")
 
 
-def _value_term(key: str, value: Any) -> int | None:
+def value_term(key: str, value: Any) -> int | None:
     return _scalar_term(key, value) if isinstance(value, str | int | float) else None
 
 

@@ -11,21 +11,17 @@ from typing import Any
 from axs_core.errors import AxsError
 from axs_core.language.expressions import evaluate
 from axs_core.language.query import Query
-from axs_core.produce.chain import lock_of
-from axs_core.produce.workspace import RESULTS
 from axs_core.recipe.parameters import Parameter
 from axs_core.recipe.recipe import recipe_of
-from axs_core.resolve.answers import matches
-from axs_core.resolve.notices import staleness
-from axs_core.resolve.provenance import altered_file, change_since, damage, provenance_of
+from axs_core.resolve.matching import matches
+from axs_core.resolve.presets import expand_presets
+from axs_core.resolve.provenance import provenance_of
 from axs_core.resolve.rules import Rule, rules_in
+from axs_core.resolve.typos import refuse_typos_in_filter
 from axs_core.store.entry import Entry
-from axs_core.store.files import relative_if_inside
-from axs_core.store.locks import is_held
 from axs_core.store.store import Store
 from axs_core.store.terms import RULES
-
-STATES = ["complete", "stale", "provisional", "running", "failed", "damaged"]
+from axs_core.upkeep.survey import Survey
 
 
 def describe_recipes(store: Store, text: str) -> list[dict[str, Any]]:
@@ -60,12 +56,14 @@ def _describe_rule(rule: Rule) -> dict[str, Any]:
 def _describe_parameter(parameter: Parameter) -> dict[str, Any]:
     fields = ("name", "type", "required", "default", "choices", "identity", "detected", "help")
     described = {field: getattr(parameter, field) for field in fields}
-    return described | ({"default": None} if parameter.secret else {})
+    return described | ({"default": None} if parameter.secret or parameter.masked else {})
 
 
 def user_entries(store: Store, query: Query) -> list[Entry]:
     """Without a query: all but collections, recipes and what comes with axs."""
-    found = matches(store.work_collection(), query, thorough=True)
+    query = expand_presets(store, query)
+    found = list(matches(store.work_collection(), query, thorough=True))
+    refuse_typos_in_filter(store, query, found)
     return [
         entry
         for entry in found
@@ -73,8 +71,14 @@ def user_entries(store: Store, query: Query) -> list[Entry]:
     ]
 
 
-def describe_entry(entry: Entry) -> dict[str, Any]:
-    state, reason = state_of(entry)
+def announce_matches(store: Store, query: Query, entries: list[Entry]) -> None:
+    """For a plain filter whose entries go to a user, and not to a formula."""
+    refuse_typos_in_filter(store, expand_presets(store, query), entries)
+    store.reporter.doubt(*Survey(store).doubts([e for e in entries if provenance_of(e)]))
+
+
+def describe_entry(entry: Entry, survey: Survey) -> dict[str, Any]:
+    state, reason = survey.state(entry)
     made_for = evaluate(entry.own_data().get("__query"), entry)
     return {
         "name": entry.get_name(),
@@ -94,37 +98,6 @@ def values_of(entry: Entry, paths: Sequence[str]) -> dict[str, Any]:
         with suppress(AxsError):
             values[path] = entry.dig(path)
     return {"values": values} if values else {}
-
-
-def dependencies_of(entry: Entry) -> dict[str, Entry]:
-    """Those that still exist, by role. A result whose files were an input is one too."""
-    record, store = provenance_of(entry) or {}, entry.store
-    names = {role: known["name"] for role, known in record.get("dependencies", {}).items()}
-    for role, known in record.get("inputs", {}).items():
-        path = os.path.normpath(entry.get_path(known["path"]))
-        if (inside := relative_if_inside(path, store.work_path)) != path:
-            names.setdefault(role, inside.removeprefix(RESULTS + os.sep).split(os.sep)[0])
-    found = {role: store.find_entry(name) for role, name in names.items()}
-    return {
-        role: dependency
-        for role, dependency in found.items()
-        if dependency and not dependency.is_collection
-    }
-
-
-def state_of(entry: Entry) -> tuple[str, str | None]:
-    record = provenance_of(entry)
-    if not entry.is_complete:
-        if is_held(lock_of(entry)):
-            return "running", None
-        return "failed", "it was never finished"
-    if record and (reason := damage(entry, record) or altered_file(entry, record, record["files"])):
-        return "damaged", reason
-    if record and (reason := staleness(entry) or change_since(record)):
-        return "stale", reason
-    if record and (waits := [c["message"] for c in record["caveats"] if c["observed"]]):
-        return "provisional", waits[0]
-    return "complete", None
 
 
 def size_of(directory: str) -> int:

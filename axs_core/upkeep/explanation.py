@@ -1,38 +1,40 @@
-"""`why`: how an entry came to be, and what it was made from."""
+"""`why` and `log`: how an entry came to be, and what it was made from."""
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
+from axs_core.errors import AxsError
 from axs_core.language.expressions import evaluate
-from axs_core.resolve.provenance import provenance_of
+from axs_core.resolve.provenance import Origin, provenance_of
 from axs_core.store.entry import Entry
+from axs_core.store.files import LOG_FILE
 from axs_core.upkeep.catalog import describe_entry
+from axs_core.upkeep.survey import Survey
 
 _SHOWN = ("recipe", "parameters", "packages", "host", "started", "finished", "adopted", "files")
 
 
-def explain(entry: Entry, explained: set[Entry] | None = None) -> dict[str, Any]:
+def explain(entry: Entry, survey: Survey, explained: set[Entry] | None = None) -> dict[str, Any]:
     """A dependency that several share is explained where it first appears."""
     explained = set() if explained is None else explained
-    summary = describe_entry(entry)
-    record = provenance_of(entry)
+    summary = describe_entry(entry, survey)
+    record, origin = provenance_of(entry), Origin.of(entry)
     if entry in explained:
         return summary | {"dependencies": {}}
     explained.add(entry)
-    if record is None:
+    if record is None or origin is None:
         finished = evaluate(entry.own_data().get("__completed"), entry)
         return summary | {"recipe": None, "finished": finished or None, "dependencies": {}}
 
     dependencies = {}
     for role, known in record["dependencies"].items():
-        dependency = entry.store.find_entry(known["name"])
+        dependency = origin.need(role)
         gone = {"name": known["name"], "state": "removed", "dependencies": {}}
-        dependencies[role] = explain(dependency, explained) if dependency else gone
+        dependencies[role] = explain(dependency, survey, explained) if dependency else gone
     inputs = {
         name: {
-            "path": os.path.normpath(os.path.join(entry.directory, known["path"])),
+            "path": origin.input_path(name),
             "sha256": known["sha256"],
         }
         for name, known in record["inputs"].items()
@@ -45,3 +47,12 @@ def explain(entry: Entry, explained: set[Entry] | None = None) -> dict[str, Any]
         "warnings": [caveat["message"] for caveat in record.get("caveats", ())],
         "dependencies": dependencies,
     }
+
+
+def log_of(entry: Entry) -> str:
+    """What its program has printed so far."""
+    try:
+        with open(entry.get_path(LOG_FILE), encoding="utf-8", errors="replace") as log:
+            return log.read().removesuffix("\n")
+    except FileNotFoundError:
+        raise AxsError(f"{entry} has no log", "Only a recipe's program leaves one.") from None

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import shutil
 import time
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,16 +16,23 @@ from axs_core.produce.chain import IN_USE, lock_of, lock_path
 from axs_core.produce.workspace import (
     FAILED_FOLDER,
     INCOMING_FOLDER,
+    JOB_NEEDS_FILE,
+    JOB_OUTCOME_FILE,
     JOBS_FOLDER,
     REPRODUCTIONS_FOLDER,
     RESULTS,
+    keep,
     kept_marker,
 )
 from axs_core.resolve.provenance import provenance_of
+from axs_core.resolve.search import finished_at
 from axs_core.store.entry import Entry
+from axs_core.store.files import read_object
 from axs_core.store.locks import if_free, is_held
 from axs_core.store.store import Store
 from axs_core.upkeep.catalog import size_of, user_entries
+from axs_core.upkeep.survey import Survey
+from axs_core.upkeep.usage import holder_of, names_in
 
 Rows = list[dict[str, Any]]
 _DAY_SECONDS = 86_400
@@ -40,19 +49,21 @@ class _Litter:
     reason: str
     lock: str  # It may be deleted only while no one else holds this.
     entry: Entry | None = None
+    heir: Entry | None = None  # It takes over the standing of a result that a user asked for.
 
 
 def collect_garbage(store: Store, delete: bool) -> Rows:
-    """Only what is inside the work collection, and never a result that a user asked for."""
+    """Only what is inside the work collection, and nothing that a remaining entry uses."""
     with if_free(lock_path(store, IN_USE)) as is_idle:
         entries = user_entries(store, Query([]))
         litter = list(_dead_attempts(store, entries))
         if is_idle and not store.unreadable:
-            litter += _unused_dependencies(store, entries)
+            litter += _unused(store, entries)
         else:
             cause = "an entry cannot be read" if is_idle else "something is being made"
-            store.reporter.note(f"{cause}, and may need any dependency; all of them are kept")
+            store.reporter.note(f"{cause}, and may need any finished entry; all of them are kept")
         inside = [item for item in litter if item.path.startswith(store.work_path + os.sep)]
+        inside.sort(key=lambda item: finished_at(item.entry) if item.entry else "")
         return [_dispose(item, delete) for item in inside]
 
 
@@ -66,8 +77,12 @@ def _dispose(item: _Litter, delete: bool) -> dict[str, Any]:
             was_complete = item.entry.is_complete
             item.entry.reload_if_changed()  # It may have been finished since it was listed.
             is_free = is_free and item.entry.is_complete == was_complete
+        if is_free and item.heir:
+            keep(item.heir)
         if is_free and item.entry:
-            item.entry.remove(force=True)
+            with suppress(FileNotFoundError):
+                os.unlink(kept_marker(item.entry))
+            item.entry.delete(force=True)
         elif is_free:
             shutil.rmtree(item.path)
     return row | {"deleted": is_free}
@@ -97,23 +112,72 @@ def _inside(folder: str) -> list[str]:
     return [os.path.join(folder, name) for name in names]
 
 
-def _unused_dependencies(store: Store, entries: list[Entry]) -> Iterator[_Litter]:
-    """A dead attempt still counts as a use: whoever retries it will want its 187 GB."""
-    records = {str(entry.get_name()): provenance_of(entry) or {} for entry in entries}
-    finished = {str(entry.get_name()): entry for entry in entries if entry.is_complete}
-    pending = [n for n, r in records.items() if r.get("is_requested", True) or n not in finished]
-    pending += [name for name, entry in finished.items() if os.path.exists(kept_marker(entry))]
-    used = set(pending)
+def _unused(store: Store, entries: list[Entry]) -> Iterator[_Litter]:
+    survey = Survey(store)
+    successors = {entry: other for entry in entries if (other := survey.successor(entry))}
+    wanted = {entry for entry in entries if _is_wanted(entry)}
+    # A score is quick to make again, so it goes with its run instead of keeping it.
+    followers = {
+        entry: hosts for entry in wanted if (hosts := _hosts(entry, survey) & {*successors})
+    }
+    roots = [successors.get(entry, entry) for entry in wanted - followers.keys()]
+    used = _with_all_they_use(store, entries, roots, survey)
+    roots += [successors.get(entry, entry) for entry, hosts in followers.items() if hosts <= used]
+    used = _with_all_they_use(store, entries, roots, survey)
+    for entry in (entry for entry in entries if entry not in used):
+        heir = successors.get(entry)
+        if heir or entry in followers:
+            reason = f"superseded by {heir.get_name()}" if heir else "made from a superseded result"
+        else:
+            reason = "unused dependency"
+        is_inherited = entry in wanted and heir in used
+        yield _Litter(
+            entry.directory, reason, lock_of(entry), entry, heir if is_inherited else None
+        )
+
+
+def _is_wanted(entry: Entry) -> bool:
+    """A dead attempt counts too: whoever retries it will want its 187 GB."""
+    record = provenance_of(entry)
+    is_requested = record is None or record.get("is_requested", True) or not entry.is_complete
+    return is_requested or os.path.exists(kept_marker(entry))
+
+
+def _hosts(entry: Entry, survey: Survey) -> set[Entry]:
+    """For a result that is remade automatically: the entries that hold its inputs."""
+    origin = survey.inspection.origin(entry)
+    recipe = origin and origin.recipe()
+    if not (origin and recipe and recipe.spec["auto_update"]):
+        return set()
+    holders = (holder_of(origin.input_path(name), entry) for name in origin.record["inputs"])
+    return set(filter(None, holders))
+
+
+def _with_all_they_use(
+    store: Store, entries: list[Entry], roots: list[Entry], survey: Survey
+) -> set[Entry]:
+    by_name = defaultdict(list)
+    for entry in entries:
+        by_name[entry.name].append(entry)
+    used = {*roots, *(entry for name in _needs_of_jobs(store) for entry in by_name[name])}
+    pending = list(used)
     while pending:
-        record = records.get(pending.pop(), {})
-        needed = {known["name"] for known in record.get("dependencies", {}).values()}
-        for known in record.get("inputs", {}).values():  # Such as ../another-result/its-file.
-            needed.update(part for part in known["path"].split(os.sep) if part in records)
+        entry = pending.pop()
+        survey.inspection.causes(entry)
+        # What meets its needs today is kept too: that is how it is known to be stale.
+        needed = {*survey.inspection.present_needs.get(entry.directory, ())}
+        needed.update(other for name in names_in(entry) for other in by_name.get(name, ()))
         pending += needed - used
         used |= needed
-    for name, entry in finished.items():
-        if name not in used:
-            yield _Litter(entry.directory, "unused dependency", lock_of(entry), entry)
+    return used
+
+
+def _needs_of_jobs(store: Store) -> Iterator[str]:
+    """A queued job holds no lock, and the command that submitted it may have ended."""
+    for folder in _inside(os.path.join(store.work_path, JOBS_FOLDER)):
+        if not os.path.exists(os.path.join(folder, JOB_OUTCOME_FILE)):
+            with suppress(FileNotFoundError):
+                yield from read_object(os.path.join(folder, JOB_NEEDS_FILE))["names"]
 
 
 def _idle_seconds(directory: str) -> float:

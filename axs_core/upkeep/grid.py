@@ -10,10 +10,13 @@ from typing import Any
 from axs_core.errors import UsageError
 from axs_core.language.query import Condition, Query, split_unquoted
 from axs_core.language.values import coerce
-from axs_core.recipe.credentials import redact
 from axs_core.recipe.recipe import recipe_of
-from axs_core.resolve.resolver import Resolution
+from axs_core.recipe.request import Request
+from axs_core.resolve.matching import redacted
+from axs_core.resolve.presets import expand_presets
+from axs_core.resolve.rules import Rule, best_first, rules_in
 from axs_core.store.store import Store
+from axs_core.store.terms import RULES
 
 MAX_POINTS = 10_000
 
@@ -22,9 +25,15 @@ MAX_POINTS = 10_000
 class Point:
     query: Query
     label: str  # What tells it from the others.
+    request: Request | None = None  # None unless a recipe would make it.
     state: str = "missing"  # In the end: made, cached or failed.
     name: str | None = None
     error: str | None = None
+
+    @property
+    def filter(self) -> Query:
+        """With its values as a recipe would have stored them, such as a path in full."""
+        return self.request.query if self.request else self.query
 
     def settle(self, outcome: dict[str, Any], state: str = "made") -> None:
         self.name, self.error = outcome.get("name"), outcome.get("error")
@@ -32,12 +41,14 @@ class Point:
 
 
 def expand(store: Store, query: Query) -> list[Point]:
-    """A parameter that is a list by its type keeps its list."""
+    """A parameter that is a list by its type keeps its list. Equal points count once."""
+    query = expand_presets(store, query)
+    tags = set(query.tags)
+    rules = rules_in(store.work_collection(), RULES, thorough=True)
+    rules = [rule for rule in rules if tags.issuperset(rule.conditions.tags)]
     choices = [_choices(condition) for condition in query]
-    first = Query(options[0] for options in choices)
-    rules = Resolution(store.work_collection(), first).rules(thorough=True)
-    maker = rules[0].advertiser if rules else None
-    parameters = recipe_of(maker).parameters if maker and maker.is_recipe else {}
+    first = _request(store, rules, Query(options[0] for options in choices))
+    parameters = first.recipe.parameters if first else {}
     for place, condition in enumerate(query):
         if condition.key in parameters and parameters[condition.key].type == "list":
             choices[place] = [condition]
@@ -50,10 +61,17 @@ def expand(store: Store, query: Query) -> list[Point]:
             raise UsageError(
                 f"{key} does not change the result, so it is no axis", "Give one value."
             )
-    return [
-        Point(Query(point), redact(",".join(str(point[i]) for i in axes)) or ",".join(query.tags))
-        for point in itertools.product(*choices)
-    ]
+    points: dict[frozenset[Condition], Point] = {}
+    for conditions in itertools.product(*choices):
+        label = str(redacted(Query(conditions[i] for i in axes))) or ",".join(query.tags)
+        point = Point(Query(conditions), label, _request(store, rules, Query(conditions)))
+        points.setdefault(frozenset(point.filter), point)
+    return list(points.values())
+
+
+def _request(store: Store, rules: list[Rule], query: Query) -> Request | None:
+    maker = next((rule.advertiser for rule in best_first(rules, query)), None)
+    return Request(recipe_of(maker), query, store) if maker and maker.is_recipe else None
 
 
 def _choices(condition: Condition) -> list[Condition]:

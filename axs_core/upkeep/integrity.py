@@ -7,19 +7,22 @@ from contextlib import suppress
 from typing import Any
 
 from axs_core.errors import AxsError
-from axs_core.resolve.provenance import DAMAGE_MARKER, provenance_of
-from axs_core.store.digests import file_digest
+from axs_core.resolve.damage import DAMAGE_MARKER, damages
+from axs_core.resolve.provenance import provenance_of
 from axs_core.store.entry import Entry
 from axs_core.store.files import write_object
 from axs_core.store.store import Store
-from axs_core.upkeep.catalog import describe_entry, state_of
+from axs_core.upkeep.catalog import describe_entry
+from axs_core.upkeep.survey import Survey
 
 Rows = list[dict[str, Any]]
 
 
-def stale(entries: list[Entry]) -> Rows:
-    results = filter(provenance_of, entries)
-    return [describe_entry(e) for e in results if state_of(e)[0] in ("stale", "damaged")]
+def stale(store: Store, entries: list[Entry]) -> Rows:
+    survey = Survey(store)
+    return [
+        describe_entry(e, survey) for e in entries if survey.state(e)[0] in ("stale", "damaged")
+    ]
 
 
 def verify(store: Store, entries: list[Entry], is_everything: bool) -> Rows:
@@ -30,28 +33,25 @@ def verify(store: Store, entries: list[Entry], is_everything: bool) -> Rows:
     ]
     for entry in entries:
         record = provenance_of(entry)
-        files = record["files"] if record else {}
-        problems = [p for name, file in files.items() if (p := _problem(entry, name, file))]
-        ok = not problems if record else None
+        found = list(damages(entry, record, reread=True)) if record else []
+        problems = [damage.reason.removeprefix("its ") for damage in found]
         if record:
-            _leave_verdict(entry, problems)
-        rows.append({"name": entry.get_name(), "ok": ok, "files": len(files), "problems": problems})
+            _leave_verdict(entry, record["finished"], [d.reason for d in found if d.is_in_a_file])
+        ok, files = (not problems, len(record["files"])) if record else (None, 0)
+        rows.append({"name": entry.get_name(), "ok": ok, "files": files, "problems": problems})
+    survey = Survey(store)
+    sound = [entry for entry in entries if not survey.inspection.damage(entry)]
+    store.reporter.doubt(*survey.doubts(sound))
     return rows
 
 
-def _leave_verdict(entry: Entry, problems: list[str]) -> None:
-    """Beside the files, so that other nodes, with caches of their own, learn of the damage too."""
+def _leave_verdict(entry: Entry, finished: str, problems: list[str]) -> None:
+    """Corruption that `stat` does not show would otherwise pass the next query's quick look."""
     marker = entry.get_path(DAMAGE_MARKER)
+    entry.store.database.remember("damaged", entry.directory, finished if problems else "", "")
+    # Beside the files too, so that other nodes, with caches of their own, learn of it.
     with suppress(OSError, AxsError):  # The collection may be read-only.
         if problems:
             write_object(marker, {"problems": problems})
         else:
             os.unlink(marker)
-
-
-def _problem(entry: Entry, name: str, recorded: dict[str, Any]) -> str | None:
-    path = entry.get_path(name)
-    if not os.path.isfile(path):
-        return f"{name} is gone"
-    is_same = file_digest(path, entry.store, reread=True) == recorded["sha256"]
-    return None if is_same else f"{name} has changed"

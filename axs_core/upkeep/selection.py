@@ -1,34 +1,46 @@
-"""Which entries a command means, when it takes a name as well as a query. It makes none."""
+"""Which entries a command means, when it takes a name, a filter or a grid. It makes none."""
 
 from __future__ import annotations
 
 import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from typing import Any
 
-from axs_core.errors import NoAnswer
+from axs_core.errors import MissingParent, NoAnswer
 from axs_core.language.query import Query
-from axs_core.produce.producer import resolve
-from axs_core.recipe.credentials import is_secret_name, redact
-from axs_core.resolve.resolver import Resolution
+from axs_core.produce.producer import probe
+from axs_core.resolve.matching import is_secret, redacted, satisfies, tested_value
+from axs_core.resolve.presets import expand_presets
+from axs_core.resolve.provenance import provenance_of
+from axs_core.resolve.search import Search
+from axs_core.resolve.typos import refuse_typos_in_filter
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
+from axs_core.store.terms import value_term
 from axs_core.upkeep.catalog import user_entries
-from axs_core.upkeep.grid import expand
+from axs_core.upkeep.grid import Point, expand
+
+_POINTS_NAMED = 200
 
 
 class Selection:
     def __init__(self, store: Store, query: Query | str) -> None:
         self._store = store
-        self._query = query
+        self._given = query
+        is_name = isinstance(query, str) and re.fullmatch(r"\w[\w.-]*-[\w.-]*\w", query)
         #: A result's name, as tables print it, if that is what it looks like.
-        self.name = (
-            query if isinstance(query, str) and re.fullmatch(r"[\w.-]+-[\w.-]*\w", query) else None
-        )
+        self.name = str(query) if is_name else None
+        #: After `every` or `among`: what the query asks for, and they could not give.
+        self.left_out: list[str] = []
 
     def __str__(self) -> str:
-        if self.name:
-            return self.name
-        shown = Query(c for c in Query.parse(self._query) if not is_secret_name(c.key))
-        return str(redact(str(shown)))
+        return self.name or str(redacted(Query.parse(self._given)))
+
+    @cached_property
+    def query(self) -> Query:
+        return expand_presets(self._store, Query.parse(self._given))
 
     def named(self) -> Entry | None:
         entry = self._store.find_entry(self.name) if self.name else None
@@ -38,30 +50,90 @@ class Selection:
 
     def one(self) -> Entry:
         """The entry that `byquery` would give."""
-        work = self._store.work_collection()
-        if entry := self.named() or resolve(work, Query.parse(self._query), produce=False):
+        if entry := self.named() or probe(Search(self._store.work_collection(), self.query)):
             return entry
         raise NoAnswer(f"no entry answers {self} yet", "`axs byquery` makes it.")
 
+    def latest_attempt(self) -> Entry:
+        """Whether it is finished, running or failed."""
+        entries = [e for e in self.matches() if provenance_of(e)]
+        if searches := self.searches():
+            keys = {search.request.key for search in searches if search.request}
+            entries = [entry for entry in entries if entry.own_data()["__key"] in keys]
+        return max(entries, key=_started_at) if entries else self.one()
+
+    def searches(self) -> list[Search]:
+        """One for each point, if a recipe takes them all."""
+        if self.named() or not (self.query and all(point.request for point in self._points)):
+            return []
+        return [Search.of(point.request) for point in self._points if point.request]
+
     def every(self) -> list[Entry]:
         """The finished entries that pass it. An empty query takes all, and may find none."""
-        named = self.named()
-        found = (
-            [named] if named else [e for f in self.filters() for e in user_entries(self._store, f)]
-        )
-        entries = [entry for entry in dict.fromkeys(found) if entry.is_complete]
+        found = self.matches()
+        entries = [entry for entry in found if entry.is_complete]
         if not entries and str(self):
             raise NoAnswer(f"no finished entry matches {self}", "`axs list` shows what exists.")
+        self.left_out += [f"{e.get_name()} is not finished" for e in found if not e.is_complete]
         return entries
 
-    def filters(self) -> list[Query]:
-        """An entry must pass one of these. A sweep's query also stands for each of its points."""
-        query = Query.parse(self._query)
-        is_grid = any(condition.op == ":=" for condition in query)
-        points = [point.query for point in expand(self._store, query)] if is_grid else []
-        return list(map(self._typed, [query, *points]))
+    def matches(self, as_written: bool = False) -> list[Entry]:
+        """`as_written` also tests the parameters that do not change a result."""
+        if named := self.named():
+            return [named]
+        if not self.query:
+            return user_entries(self._store, self.query)
+        tags = Query(condition for condition in self.query if condition.is_tag)
+        work = self._store.work_collection()
+        of_kind = user_entries(self._store, tags) if tags else self._store.readable(work, (), True)
+        found = self.among(of_kind)
+        stored = {c.key for point in self._points for c in point.filter}
+        ignored = Query(c for c in self.query if c.key not in stored and as_written)
+        return [entry for entry in found if satisfies(entry, ignored)]
 
-    def _typed(self, query: Query) -> Query:
-        """With its values as a recipe would have stored them, such as a path in full."""
-        request = Resolution(self._store.work_collection(), query).read_request() if query else None
-        return request.query if request else query
+    def among(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Those that pass the query, or one point of its grid, in time linear in both."""
+        points, axes = self._points, self._axes()
+        by_values = defaultdict(list)
+        for point in points:
+            by_values[_key(axes, point.filter.values.get)].append(point)
+        found, reached = [], set()
+        for entry in entries:
+            try:
+                near = by_values.get(_key(axes, partial(tested_value, entry)), ())
+                passed = [point for point in near if satisfies(entry, point.filter)]
+                is_listing = any(c.op == ":=" for c in self.query) and satisfies(entry, self.query)
+            except MissingParent:
+                continue  # A stranger whose collection is not attached must not stop the command.
+            if passed or is_listing:
+                found.append(entry)
+            if entry.is_complete:
+                reached.update(points if is_listing else passed)
+        refuse_typos_in_filter(self._store, self.query, found)
+        if len(points) > 1 and (missing := [p.label for p in points if p not in reached]):
+            named = "; ".join(missing[:_POINTS_NAMED]) + (
+                "; ..." if missing[_POINTS_NAMED:] else ""
+            )
+            self.left_out = [f"{len(missing)} of the {len(points)} points are missing: {named}"]
+        return found
+
+    @cached_property
+    def _points(self) -> list[Point]:
+        if any(condition.op == ":=" for condition in self.query):
+            return expand(self._store, self.query)
+        request = Search(self._store.work_collection(), self.query).read_request(thorough=True)
+        return [Point(self.query, "", request)]
+
+    def _axes(self) -> list[str]:
+        """The keys by which points can be looked up."""
+        unlike = {c.key for point in self._points for c in point.filter if is_secret(c)}
+        return [c.key for c in self.query if c.op == ":=" and c.key not in unlike]
+
+
+def _key(axes: list[str], value_of: Callable[[str], Any]) -> tuple[int | None, ...]:
+    return tuple(value_term(axis, value_of(axis)) for axis in axes)
+
+
+def _started_at(entry: Entry) -> str:
+    record = provenance_of(entry)
+    return record["started"] if record else ""

@@ -15,3 +15,11 @@ needs:
     - query: downloaded,hf_model,repo_id=${tokenizer_path},tokenizer_only+
 outputs: [result.json]
 adopt: false
+auto_update: true
+sources:
+  - ../../programs/scoring
+  - ../../programs/mlperf/datasets.py
+  - ../../programs/mlperf/pickles.py
+  - ../../programs/mlperf/prompts.py
+  - ../../programs/mlperf/tasks.py
+  - ../../programs/figures.py

@@ -68,3 +68,17 @@ def test_cancelled_killed_and_timed_out_jobs_are_noticed(axs, cluster):
     for job, state in zip(jobs, ("CANCELLED", "FAILED", "TIMEOUT"), strict=True):
         assert any(f"job {job} ended as {state}" in error for error in errors), errors
     assert "complete" not in axs.states("measured")
+
+
+def test_gc_keeps_what_a_queued_job_needs_after_its_sweep_has_gone(axs, cluster):
+    words = ["sweep", "measured,size:=1:2", SLURM]
+    cluster("scontrol", "update", "PartitionName=main", "State=DOWN")
+    try:
+        with axs.start(*words) as sweep:
+            wait_until(lambda: len(cluster.jobs("PENDING")) == 2)
+            sweep.terminate()
+        assert axs("gc", "--yes+") == []
+    finally:
+        cluster("scontrol", "update", "PartitionName=main", "State=UP")
+    axs(*words)
+    assert len(axs.starts("base")) == 1

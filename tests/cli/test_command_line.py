@@ -10,9 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from axs_core import __version__
+from axs_core.cli import table as command_table
 from axs_core.cli.commands import CommandEntry, CommandKernel
+from axs_core.cli.options import vet_options
+from axs_core.cli.table import COMMANDS
 from axs_core.cli.words import parse_pipeline
 from axs_core.errors import UsageError
+from axs_core.reporter import Reporter
 
 
 @pytest.mark.parametrize(
@@ -112,7 +116,8 @@ def test_every_action_is_described_and_its_examples_run(axs):
         if hasattr(getattr(kind, name), "action")
     }
     assert all(actions.values())
-    examples = re.findall(r"^ *axs (.+)$", "\n".join(actions.values()), re.MULTILINE)
+    texts = [*actions.values(), *(command.details for command in COMMANDS.values())]
+    examples = re.findall(r"^ *axs (.+)$", "\n".join(texts), re.MULTILINE)
     assert len(examples) > 15
     for example in examples:
         axs.run(*shlex.split(example))
@@ -155,3 +160,23 @@ def test_progress_is_a_bar_on_a_terminal(axs):
     os.close(screen)
     assert "━" in drawn
     assert "2/4 rows, 1m 30s left" in drawn
+
+
+@pytest.mark.parametrize("table", ["COMMANDS", "ENTRY_COMMANDS"])
+def test_every_command_is_in_the_help_and_refuses_an_option_that_it_lacks(axs, monkeypatch, table):
+    monkeypatch.setenv("AXS_CACHE_DIR", str(axs.home / "cache"))
+    axs.recipe("job", "provides: job")
+    usage, kernel = axs.run("--help").stdout, CommandKernel(str(axs.work), Reporter())
+    before = ["byquery", "job", ","] if table == "ENTRY_COMMANDS" else []
+    for name, command in getattr(command_table, table).items():
+        assert command.summary in usage
+        words = [*before, name, *("job" for _ in command.arguments)]
+        switches = [f"--{option}=no" for option, value in command.options.items() if not value]
+        for option in ("--bogus=1", *switches):
+            with pytest.raises(UsageError, match=r"has no option --bogus|takes no value"):
+                vet_options(kernel, parse_pipeline([*words, option]), set())
+
+
+def test_an_entrys_own_action_keeps_its_own_options(axs):
+    axs.entry("door", {}, "def lock(key='none'):\n    return key")
+    assert axs("byname", "door", ",", "lock", "--key=brass") == "brass"

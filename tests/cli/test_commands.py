@@ -193,7 +193,8 @@ def test_the_python_api(axs, chain, monkeypatch):
     assert mine.find("part", n="c").get_name() == made_elsewhere
     assert mine.adopt("part,n=d", write(axs.home / "d", "x"))["n"] == "d"
     assert len(mine.all_byquery("part")) == len(mine.list("part")) == 4
-    assert (mine.stale(), mine.gc(), len(mine.verify())) == ([], [], 6)
+    assert (mine.stale(), len(mine.verify())) == ([], 6)
+    assert [row["name"] for row in mine.gc()] == [whole.get_name()]
     assert [recipe["name"] for recipe in mine.recipes("whole")] == ["whole"]
     with pytest.raises(api.NoAnswer):
         mine.byquery("unicorn")

@@ -147,19 +147,17 @@ def test_a_missing_input_is_refused_and_a_lost_one_is_announced(axs):
 def test_a_changed_recipe_makes_a_result_stale_and_reruns_nothing(axs, recipe):
     made = axs.name(Q)
     script = recipe.with_name("main.py")
-    script.write_text(script.read_text() + "# changed\n")
+    script.write_text(script.read_text() + "print(1)\n")
     done = axs.run("byquery", Q, ",", "get_name")
     assert done.stdout == made + "\n"
     assert "is stale: its recipe runner has changed" in done.stderr
     assert axs.states() == ["stale"]
 
 
-def test_a_new_version_or_default_retires_old_results_and_a_new_parameter_does_not(axs):
+def test_a_new_version_retires_old_results_and_a_new_parameter_does_not(axs):
     first = axs.name(Q)
     axs.recipe("runner", RUN + "      extra: {type: int, default: 7}", PROGRAM)
     assert axs.name(f"{Q},extra=7") == first
-    axs.recipe("runner", RUN.replace("100", "200"), PROGRAM)
-    assert axs.get(Q, "samples") == 200
     axs.recipe("runner", RUN + "    version: 2", PROGRAM)
     assert axs.name(Q) != first
 

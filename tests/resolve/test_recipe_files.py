@@ -123,7 +123,7 @@ def test_an_included_file_shares_parameters_and_its_changes_are_seen(axs):
     axs.recipe("maker", "provides: thing\ninclude: ../shared.yaml\nparameters: {b: {default: x}}")
     assert axs("byquery", "thing", ",", "slice", "a", "b") == {"a": 1, "b": "x"}
     shared.write_text("parameters: {a: {type: int, default: 2}}")
-    assert axs.get("thing", "a") == 2
+    assert "the default of a is now 2" in axs.run("byquery", "thing").stderr
 
 
 def test_a_broken_recipe_is_named_and_its_results_do_not_answer_unchecked(axs):

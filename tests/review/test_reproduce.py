@@ -54,7 +54,7 @@ def test_it_really_runs_and_leaves_nothing(axs, lock):
 
 def test_a_changed_input_is_named(axs, lock):
     write(axs.home / "text.txt", "x" * 1005)
-    assert [d["name"] for d in axs("reproduce", lock)["differences"]] == ["text"]
+    assert [d["name"] for d in axs("reproduce", lock, status=1)["differences"]] == ["text"]
     write(axs.home / "text.txt", "x" * 1011)
     done = axs.run("--json", "reproduce", lock, "--junit=junit.xml", status=1)
     assert verdicts(done) == ["differs", "ok"] and "the input text" in done.stderr
@@ -72,7 +72,7 @@ def test_a_changed_setting_and_package_are_named(axs, lock):
 
 def test_a_changed_default_changes_nothing(axs, lock):
     axs.recipe("weigh", RECIPE.replace("default: 1", "default: 5"), PROGRAM)
-    assert [d["kind"] for d in axs("reproduce", lock)["differences"]] == ["recipe"]
+    assert axs("reproduce", lock)["differences"] == []
 
 
 def test_speed_counts_on_like_hardware_or_by_a_stated_tolerance(axs, lock):

@@ -19,7 +19,7 @@ from axs_core.language.query import Query
 from axs_core.produce.chain import CHAIN_VARIABLE, current_chain
 from axs_core.produce.classic.shell_text import refuse_values_as_code
 from axs_core.produce.program import Program, supervised
-from axs_core.recipe.credentials import Scrubber, is_secret_name
+from axs_core.recipe.credentials import Scrubber, secrets_in
 from axs_core.store.locks import FileLock
 from axs_core.store.store import BUNDLE
 from axs_core.store.stored import StoredEntry
@@ -74,7 +74,7 @@ def run_command(
     if isinstance(command, str):
         refuse_values_as_code(command, queries)
     argv = ["/bin/sh", "-c", command] if isinstance(command, str) else [str(w) for w in command]
-    scrub = Scrubber(str(v) for q in queries for k, v in q.values.items() if is_secret_name(k))
+    scrub = Scrubber(secret for query in queries for secret in secrets_in("", query.values))
     shown = scrub(command if isinstance(command, str) else shlex.join(argv))
     entry.store.reporter.note(f"running {shown}")
 
@@ -107,7 +107,7 @@ def run_bundled(entry: StoredEntry, module: str, request: dict[str, Any]) -> dic
         with open(os.path.join(scratch, "request.json"), "w", encoding="utf-8") as file:
             json.dump(request, file)
         with open(os.path.join(scratch, "log"), "w", encoding="utf-8") as log:
-            program = Program(str(entry.get_name()), argv, scratch, os.environ, Scrubber(()))
+            program = Program(str(entry.get_name()), argv, scratch, os.environ, Scrubber())
             try:
                 program.run(log, attempt.locks, entry.store.reporter)
             except AxsError as failure:

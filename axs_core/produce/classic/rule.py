@@ -11,31 +11,33 @@ from axs_core.language.expressions import evaluate
 from axs_core.language.pipeline import run_pipeline
 from axs_core.language.query import SHORTHAND, TAG, Query
 from axs_core.language.scope import setting
-from axs_core.language.values import escape
+from axs_core.language.values import escape, is_call
 from axs_core.produce.chain import classic_identity, producer_lock, producing
 from axs_core.produce.classic.attempt import Attempt, current_attempt
-from axs_core.recipe.credentials import is_secret_name, redact
-from axs_core.resolve.answers import first_match, satisfies, tested_value
+from axs_core.resolve.matching import matches, redacted, satisfies, tested_value
 from axs_core.resolve.rules import Rule, best_first, rules_in
+from axs_core.resolve.search import Search
 from axs_core.store.entry import timestamp
+from axs_core.store.store import Store
 from axs_core.store.terms import RULES
 
 if TYPE_CHECKING:
     from axs_core.store.entry import Entry
 
+CLASSIC_NEEDS = "__needs"
+_SHORTEST_SOUGHT_SECRET = 6  # A shorter one may be part of any text.
 
-def run_rule(
-    root: Entry, rule: Rule, query: Query, extras: dict[str, Any], inherited: bool, fresh: bool
-) -> Entry | None:
+
+def run_rule(search: Search, rule: Rule, extras: dict[str, Any], fresh: bool) -> Entry | None:
     """The rule's product, marked complete; or None if the rule declines."""
-    store = root.store
+    root, store, query = search.root, search.store, search.query
     query.refuse_contradictions()
-    identity = classic_identity(query)
-    shown = redact(",".join(f"{c.key}=***" if is_secret_name(c.key) else str(c) for c in query))
+    identity, shown = classic_identity(query), str(redacted(query))
     with producing(store, identity, shown), producer_lock(store, identity, shown) as lock:
-        may_exist = lock.was_held_before and not fresh
-        if may_exist and (made_meanwhile := first_match(root, query, True, inherited)):
-            return made_meanwhile
+        if lock.was_held_before and not fresh:
+            for entry in matches(root, query, True, search.inherited):
+                if entry.is_complete:  # It was made while we waited.
+                    return entry
         _, pipeline, *rest = evaluate(rule.source, rule.advertiser)
         if pipeline and isinstance(pipeline[0], str):
             pipeline = [pipeline]
@@ -43,14 +45,48 @@ def run_rule(
         data["__cumulative_param_names"] = list(data)
         outer = current_attempt.get()
         attempt = Attempt((*(outer.queries if outer else ()), query), [lock])
-        with _hiding_leftovers(root, query), setting(current_attempt, attempt):
+        handed_out_before = len(store.handed_out)
+        with (
+            _hiding_secrets(store, query),
+            _hiding_leftovers(root, query),
+            setting(current_attempt, attempt),
+        ):
             try:
                 product = run_pipeline(rule.advertiser, pipeline, data)
             except NoAnswer:
                 return None
             if product is not None:
                 attempt.refuse_dropped_failures()
-            return _complete(product, rule, query, inherited) if product else None
+            used = store.handed_out[handed_out_before:]
+            return _complete(product, rule, search, used) if product else None
+
+
+@contextmanager
+def _hiding_secrets(store: Store, query: Query) -> Iterator[None]:
+    """A rule stores its query's values in its product. The secrets among them are masked."""
+    hidden = [(a, b) for a, b in zip(query, redacted(query), strict=True) if a is not b]
+    outer = store.before_saving
+
+    def hide(value: Any, key: str = "") -> Any:
+        if key == "__query" and isinstance(value, str | list) and not is_call(value):
+            return str(redacted(Query.parse(value)))
+        if isinstance(value, dict):
+            return {name: hide(item, name) for name, item in value.items()}
+        if isinstance(value, list):
+            return [hide(item) for item in value]
+        for given, masked in hidden:
+            if (key, value) == (given.key, given.value):
+                return masked.value
+            if isinstance(value, str) and len(str(given.value)) >= _SHORTEST_SOUGHT_SECRET:
+                value = value.replace(str(given.value), str(masked.value))
+        return value
+
+    if hidden:
+        store.before_saving = lambda data: hide(outer(data))
+    try:
+        yield
+    finally:
+        store.before_saving = outer
 
 
 @contextmanager
@@ -102,7 +138,8 @@ def _shorthand_data(root: Entry, rule: Rule, query: Query) -> dict[str, Any]:
     }
 
 
-def _complete(product: Any, rule: Rule, query: Query, inherited: bool) -> Entry:
+def _complete(product: Any, rule: Rule, search: Search, used: list[str]) -> Entry:
+    query, inherited = search.query, search.inherited
     if not isinstance(product, type(rule.advertiser)):
         raise AxsError(f"the rule of {rule} gave {product!r:.200} instead of an entry")
     for condition in query:
@@ -113,6 +150,8 @@ def _complete(product: Any, rule: Rule, query: Query, inherited: bool) -> Entry:
                 f"where the query asks for {condition}",
                 "Have the rule store the query's values in its product.",
             )
+    if used and product in product.store.created:
+        product[CLASSIC_NEEDS] = sorted(set(used))  # So that `gc` keeps them.
     if not product.is_complete or product.is_modified or product.data_stamp is None:
         product.save(completed=timestamp())
     return product

@@ -1,5 +1,6 @@
 summary: Copy a file or folder from one of your rclone remotes.
 provides: downloaded
+revision: 1
 parameters:
   rclone_path: {help: "REMOTE:PATH, with a remote from your rclone configuration."}
   sha256: {default: null, help: The SHA-256 that a single file must have.}

@@ -1,5 +1,6 @@
 summary: Download one file, and check it against a checksum if one is given.
 provides: downloaded
+revision: 1
 parameters:
   url: {help: "An https, http or file URL."}
   sha256: {default: null, help: The SHA-256 that the file must have.}

@@ -1,5 +1,6 @@
 summary: A git repository at one commit.
 provides: git_repo
+revision: 1
 parameters:
   url: {help: Anything that git can fetch from.}
   checkout: {default: HEAD, pinned_by: commit, help: "A branch, tag or commit, which is recorded."}

@@ -1,5 +1,6 @@
 summary: Turn a PyTorch .pt or .bin checkpoint into a Hugging Face folder of safetensors.
 provides: converted
+revision: 1
 include: ../../mlperf/text_packages.yaml
 requirements: [accelerate==1.16.0, torch==2.13.0, torchao==0.18.0]
 parameters:

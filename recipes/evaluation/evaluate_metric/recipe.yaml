@@ -11,3 +11,7 @@ parameters:
     help: Which of Mixtral's rows. Only OpenOrca's references are prose.
 run: ["${python}", "${programs}", scoring.metric]
 adopt: false
+auto_update: true
+sources:
+  - ../../../programs/scoring/metric.py
+  - ../../../programs/figures.py

@@ -1,5 +1,6 @@
 summary: Sample a model's responses under each combination of settings, and count their repetitions.
 provides: generation
+revision: 1
 include: ../evaluation.yaml
 parameters:
   prompts_path: {type: path, help: "One prompt a line; or JSON Lines, with text_key."}

@@ -1,5 +1,6 @@
 summary: Time one request at a time on an OpenAI-compatible server, by input and output length.
 provides: latency_profile,framework=openai
+revision: 1
 include: [../../mlperf/text_packages.yaml, ../../mlperf/endpoint.yaml, ../lengths.yaml]
 requirements: [urllib3>=2.2]
 parameters:

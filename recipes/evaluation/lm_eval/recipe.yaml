@@ -1,5 +1,6 @@
 summary: Run tasks of EleutherAI's lm-evaluation-harness on a model.
 provides: lm_eval
+revision: 1
 include: ../evaluation.yaml
 requirements: [lm-eval==0.4.13]
 parameters:

@@ -1,5 +1,6 @@
 summary: A model's perplexity on a text, through a sliding window, with its calibration error.
 provides: perplexity
+revision: 1
 include: ../evaluation.yaml
 parameters:
   text_path: {type: path, help: "A text file; or JSON Lines, with text_key."}

@@ -2,6 +2,7 @@ summary: The 5,000 CNN/DailyMail articles of Llama 3.1's SingleStream scenario.
 provides:
   - downloaded,preprocessed,dataset_name=cnndm_edge
   - downloaded,dataset_name=cnndm_edge
+revision: 1
 download_size: 101e6
 resumable: true
 run:

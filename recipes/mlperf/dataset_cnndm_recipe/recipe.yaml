@@ -2,6 +2,7 @@ summary: MLPerf's Llama 3.1 dataset, with 13,368 articles of CNN/DailyMail.
 provides:
   - downloaded,preprocessed,dataset_name=cnndm
   - downloaded,dataset_name=cnndm
+revision: 1
 download_size: 267e6
 resumable: true
 run:

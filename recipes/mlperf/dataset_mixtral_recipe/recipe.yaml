@@ -2,6 +2,7 @@ summary: MLPerf's Mixtral dataset, with 5,000 rows each of GSM8K, OpenOrca and M
 provides:
   - downloaded,preprocessed,dataset_name=mixtral
   - downloaded,dataset_name=mixtral
+revision: 1
 download_size: 75e6
 resumable: true
 run:

@@ -2,6 +2,7 @@ summary: MLPerf's Llama 2 dataset, with 24,576 rows of OpenOrca.
 provides:
   - downloaded,preprocessed,dataset_name=openorca
   - downloaded,dataset_name=openorca
+revision: 1
 download_size: 418e6 # At most: that is the size of the whole folder, of which this is one file.
 resumable: true
 run:

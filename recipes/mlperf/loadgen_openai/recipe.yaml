@@ -1,5 +1,6 @@
 summary: Run vLLM, SGLang, llama.cpp or any OpenAI-compatible server under LoadGen.
 provides: loadgen_output,framework=openai
+revision: 1
 include: [../loadgen.yaml, ../endpoint.yaml, ../text_packages.yaml]
 requirements: [urllib3>=2.2]
 needs:

@@ -1,5 +1,6 @@
 summary: Run MLCommons' own main.py for Mixtral or Llama 2, with axs's settings, cache and scoring.
 provides: loadgen_output,framework=reference
+revision: 1
 include: [../loadgen.yaml, ../inference_repository.yaml]
 requirements:
   - accelerate==1.2.1

@@ -2,6 +2,7 @@ summary: MLPerf's GPT-J checkpoint, fine-tuned on CNN/DailyMail, with its tokeni
 provides:
   - downloaded,checkpoint,model_name=gptj
   - extracted,checkpoint,model_name=gptj
+revision: 1
 download_size: 25e9
 resumable: true
 run:

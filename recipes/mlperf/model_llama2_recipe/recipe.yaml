@@ -2,6 +2,7 @@ summary: MLPerf's Llama-2-70B-Chat checkpoint. For members of MLCommons, with CF
 provides:
   - downloaded,checkpoint,model_name=llama2
   - extracted,checkpoint,model_name=llama2
+revision: 1
 download_size: 138e9 # 69 billion weights in float16. The same again as .bin and in .git is skipped.
 resumable: true
 run:

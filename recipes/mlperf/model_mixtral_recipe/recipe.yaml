@@ -2,6 +2,7 @@ summary: MLPerf's Mixtral-8x7B-Instruct checkpoint, with its tokenizer.
 provides:
   - downloaded,checkpoint,model_name=mixtral
   - extracted,checkpoint,model_name=mixtral
+revision: 1
 download_size: 187e9
 resumable: true
 run:

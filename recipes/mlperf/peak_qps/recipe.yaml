@@ -1,5 +1,6 @@
 summary: Search for the highest rate at which a run is VALID. Each trial is a cached run.
 provides: peak_qps
+revision: 1
 include: ../runs.yaml
 parameters:
   loadgen_scenario:

@@ -1,5 +1,6 @@
 summary: Make the runs of an MLPerf submission, lay out its tree, and have MLCommons' checker read it.
 provides: submission
+revision: 1
 include: ../runs.yaml
 parameters:
   task: {choices: [mixtral, llama2, llama3_1], aliases: {moe: mixtral}, help: The benchmark.}

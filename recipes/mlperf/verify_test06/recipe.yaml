@@ -10,3 +10,7 @@ outputs: [TEST06/verify_accuracy.txt]
 check: ["${python}", "${programs}", submission.test06, check]
 run: ["${python}", "${programs}", submission.test06]
 adopt: false
+auto_update: true
+sources:
+  - ../../../programs/submission/test06.py
+  - ../../../programs/scoring/accuracy_log.py

@@ -1,0 +1,281 @@
+"""The commands. Help, completion, option checks, rendering and exit statuses all go by this."""
+
+from __future__ import annotations
+
+from axs_core.errors import AxsError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from axs_core.reporter import Reporter
+
+    ExitRule = Callable[[Any, Reporter], AxsError | None]
+
+FLAGS = {
+    "json": "print the result as JSON",
+    "quiet": "keep warnings and errors on stderr, and nothing else",
+    "strict": "fail on a stale, damaged, provisional or partial answer; or set AXS_STRICT=1",
+    "debug": "show tracebacks",
+    "help": "print this",
+    "version": "print the version",
+}
+_RESOURCES = "--executor=NAME --partition=NAME --gpus=N --cpus=N --memory=SIZE --time=LIMIT"
+
+
+class Command:
+    """`usage` is its name, its ARGUMENTS or [ARGUMENTS], and its --switches+ and --options=VALUE.
+
+    It calls the method of `Session` that has its name, or is named in `method`. One that
+    `is_built_in` is an action of the language, and is listed only to have its options checked.
+    """
+
+    def __init__(
+        self,
+        usage: str,
+        summary: str,
+        details: str = "",
+        *,
+        layout: str = "",
+        exit_rule: ExitRule | None = None,
+        method: str = "",
+        is_built_in: bool = False,
+        prints_none: bool = False,
+        only_inspects: bool = False,
+    ) -> None:
+        self.usage = usage
+        self.name, *self._words = usage.split()
+        self.summary = summary
+        self.details = details
+        self.layout = layout
+        self.exit_rule = exit_rule  # Gives the error, if what was printed means failure.
+        self.method = method or self.name
+        self.is_built_in = is_built_in
+        self.prints_none = prints_none  # Whether it prints None when it has no answer.
+        self.only_inspects = only_inspects  # A stale result is its subject, and no failure.
+
+    @property
+    def arguments(self) -> list[str]:
+        return [word for word in self._words if not word.startswith("--")]
+
+    @property
+    def options(self) -> dict[str, str]:
+        """The name of each one's value, which is empty for a switch."""
+        pairs = (word[2:].rstrip("+-").partition("=") for word in self._words if word[:2] == "--")
+        return {name: value for name, _, value in pairs}
+
+
+def _if_any_is_stale(rows: list[dict[str, Any]], reporter: Reporter) -> AxsError | None:
+    if not (reporter.strict and rows):
+        return None
+    return AxsError(f"{len(rows)} results are out of date", "`axs update` makes them again.")
+
+
+def _if_any_is_damaged(rows: list[dict[str, Any]], _: Reporter) -> AxsError | None:
+    if not (damaged := sum(row["ok"] is False for row in rows)):
+        return None
+    return AxsError(f"{damaged} of {len(rows)} entries are damaged", "`axs update` remakes them.")
+
+
+def _if_not_confirmed(rows: list[dict[str, Any]], _: Reporter) -> AxsError | None:
+    if all(row["deleted"] for row in rows):
+        return None
+    return AxsError("nothing was removed", f"Add --yes+ to remove these {len(rows)}.")
+
+
+def _if_not_reproduced(outcome: dict[str, Any], _: Reporter) -> AxsError | None:
+    from axs_core.review.outcome import headline
+
+    if outcome["reproduced"]:
+        return None
+    return AxsError(headline(outcome), f"What was made is in {outcome['collection']}")
+
+
+def _if_any_point_failed(summary: dict[str, Any], _: Reporter) -> AxsError | None:
+    if not summary["failed"]:
+        return None
+    return AxsError(
+        f"{summary['failed']} of {len(summary['points'])} points failed",
+        "The same command retries those that left no result. After --fresh+, their old results "
+        "still answer; a sweep under a new label can be resumed.",
+    )
+
+
+def _by_name(*commands: Command) -> dict[str, Command]:
+    return {command.name: command for command in commands}
+
+
+COMMANDS = _by_name(
+    Command(
+        f"byquery QUERY [---] --fresh+ --produce_if_not_found- --parent_recursion+ {_RESOURCES}",
+        "the entry that answers, made now if there is none; with ---, only look",
+        is_built_in=True,
+        prints_none=True,
+    ),
+    Command("byqueries QUERY...", "byquery of each", is_built_in=True, prints_none=True),
+    Command(
+        "all_byquery QUERY --pipeline=STEPS --template=TEXT --parent_recursion+",
+        "every entry that passes a plain filter",
+        is_built_in=True,
+    ),
+    Command(
+        "plan [QUERY] --update+",
+        "what a query would make and download; it runs nothing",
+        "`--update+` shows the work of `update` instead.\n\n"
+        "axs plan loadgen_output,task=mixtral,framework=torch",
+        layout="show_plan",
+        prints_none=True,
+    ),
+    Command(
+        "prepare QUERY",
+        "make a query's dependencies but not its result, as before going offline",
+        layout="show_prepared",
+        prints_none=True,
+    ),
+    Command(
+        "adopt QUERY PATH",
+        "take files that you already have as the answer to a query",
+        "They are checked and hashed. axs never copies, changes or deletes them.",
+        prints_none=True,
+    ),
+    Command("attach PATH", "search a folder of recipes and entries from now on"),
+    Command(
+        "recipes [TEXT]",
+        "what can be made; given part of a name or summary, with its parameters",
+        "axs recipes scored",
+        layout="show_recipes",
+        prints_none=True,
+    ),
+    Command(
+        "list [QUERY] --state=STATE --show=KEYS",
+        "the entries that exist, with their size, age and state",
+        "`--state=failed` keeps one state. `--show=A,B.C` adds those values as columns.\n\n"
+        "axs list loadgen_output --show=dtype,performance_dict.tokens_per_second",
+        layout="show_entries",
+    ),
+    Command(
+        "why QUERY",
+        "how the entry that answers was made, and from what",
+        layout="show_explanation",
+        method="why_of_answer",
+        prints_none=True,
+        only_inspects=True,
+    ),
+    Command("log QUERY", "what the latest attempt has printed", only_inspects=True),
+    Command(
+        "stale [QUERY]",
+        "the results that are out of date or damaged, and why",
+        "With --strict, it fails if there are any.\n\naxs stale",
+        layout="show_stale",
+        exit_rule=_if_any_is_stale,
+        prints_none=True,
+    ),
+    Command(
+        "update [QUERY]",
+        "make again what is stale or damaged, needs first, and nothing else",
+        "A need that comes out the same stops there. Old entries are kept until `gc`.\n\n"
+        "axs update",
+        layout="show_updated",
+    ),
+    Command(
+        "verify [QUERY]",
+        "hash the files of results again",
+        "axs verify",
+        layout="show_verification",
+        exit_rule=_if_any_is_damaged,
+        prints_none=True,
+    ),
+    Command(
+        "gc --yes+",
+        "list dead attempts, superseded results and unused dependencies; --yes+ deletes them",
+        "axs gc",
+        layout="show_garbage",
+    ),
+    Command(
+        "remove QUERY --yes+",
+        "delete every result that passes a plain filter, once you confirm",
+        "It lists them with what depends on each. Without a terminal to ask on, it needs --yes+.",
+        layout="show_removed",
+        exit_rule=_if_not_confirmed,
+        method="remove_after_asking",
+    ),
+    Command(
+        "reproduce PATH --changes=CONDITIONS --speed_tolerance=SHARE --into=FOLDER --junit=FILE "
+        "--markdown=FILE",
+        "make a locked result again in an empty collection, and compare",
+        "`--changes=KEY=VALUE,...` alters its query. `--into=FOLDER` keeps the collection.\n"
+        "`--junit=FILE` and `--markdown=FILE` write the outcome for CI.",
+        layout="show_reproduction",
+        exit_rule=_if_not_reproduced,
+    ),
+    Command(
+        "diff FIRST SECOND --rows=N",
+        "what differs between two results, given by query or by name",
+        layout="show_diff",
+    ),
+    Command(
+        "report QUERY PATH",
+        "write every result that passes a query to one .html, .md or .csv file",
+        method="report_to",
+    ),
+    Command(
+        f"sweep QUERY --fresh+ --jobs=N {_RESOURCES}",
+        "answer a query for each combination of its key:=a:b values",
+        "`--jobs` points run at once, each with `--gpus` GPUs. `--executor=slurm` makes each a "
+        "job,\nand also takes `--partition`, `--time`, `--cpus` and `--memory`.",
+        layout="show_sweep",
+        exit_rule=_if_any_point_failed,
+        method="sweep_with",
+    ),
+    Command(
+        "export QUERY PATH --dependencies-",
+        "write results to one file, with all that they were made from",
+        layout="show_moved",
+    ),
+    Command(
+        "import PATH --trust+",
+        "bring in what export wrote; --trust+ allows formulas and code",
+        layout="show_moved",
+        method="import_",
+    ),
+    Command(
+        "push QUERY URL --dependencies-",
+        "copy results to a folder or to s3://BUCKET/PREFIX",
+        layout="show_moved",
+    ),
+    Command(
+        "pull QUERY URL --dependencies- --trust+",
+        "fetch results from where they were pushed",
+        layout="show_moved",
+    ),
+    Command("completion SHELL", "a script for tab completion", is_built_in=True),
+    Command("help [ACTION_NAME]", "every action, or one in detail", is_built_in=True),
+    Command("version", "the version of axs", is_built_in=True),
+)
+
+# Those that follow an entry, as in: axs byquery QUERY , why
+ENTRY_COMMANDS = _by_name(
+    Command(
+        "why",
+        "how it was made: its query, recipe, inputs, packages and dependencies",
+        layout="show_explanation",
+        only_inspects=True,
+    ),
+    Command("log", "what its program printed", only_inspects=True),
+    Command(
+        "lock PATH --speed_tolerance=SHARE",
+        "write what it takes to make it again, and its figures, for `reproduce`",
+        "`--speed_tolerance=0.2` has speeds compared on any hardware, to within 20%.",
+        method="lock_to",
+    ),
+    Command(
+        "remove --force+",
+        "delete it, and say what depends on it",
+        is_built_in=True,
+        only_inspects=True,
+    ),
+    Command("attach [COLLECTION]", "list it in a collection", is_built_in=True),
+    Command("detach", "drop it from its collection, and keep its files", is_built_in=True),
+    Command("help [ACTION_NAME]", "its actions and values", is_built_in=True),
+)

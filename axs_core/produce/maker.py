@@ -1,0 +1,133 @@
+"""Makes what one command needs: it plans all of it first, and then makes the needs first."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from axs_core.errors import NoAnswer
+from axs_core.language.query import Query
+from axs_core.produce.chain import producing
+from axs_core.produce.classic.rule import run_rule
+from axs_core.produce.needs import explaining_need
+from axs_core.produce.planner import Planner, adopted_before, remaking_of
+from axs_core.produce.policy import must_remake
+from axs_core.produce.production import Production
+from axs_core.recipe.recipe import recipe_of
+from axs_core.recipe.request import Request
+from axs_core.resolve.matching import tested_value
+from axs_core.resolve.notices import (
+    announce_answer,
+    announce_near_misses,
+    announce_outranked_recipe,
+    no_answer,
+)
+from axs_core.resolve.provenance import provenance_of
+from axs_core.resolve.resolver import find
+from axs_core.resolve.search import Search
+from axs_core.resolve.staleness import Inspection
+from axs_core.store.entry import Entry
+
+
+class Maker:
+    """With `updating`, what is stale or damaged counts as missing."""
+
+    def __init__(self, updating: bool = False) -> None:
+        self.updating = updating
+        self.made: dict[str, str] = {}  # The name of each new entry, by its directory.
+        self._vetted: dict[str, dict[str, Any]] = {}
+
+    def ready(self, search: Search, quietly: bool = False) -> Entry | None:
+        """The entry that answers, if it can be used as it is."""
+        inspection = Inspection()
+        entry = find(search, inspection)
+        if entry and not self._must_remake(entry, search, inspection):
+            if not quietly:
+                announce_answer(entry, search, inspection)
+            return entry
+        if not quietly:
+            announce_near_misses(search)
+        return None
+
+    def obtain(self, search: Search) -> Entry:
+        return self.ready(search) or self.make(search)
+
+    def make(
+        self, search: Search, extras: dict[str, Any] | None = None, fresh: bool = False
+    ) -> Entry:
+        """For a search that `ready` did not answer. Raises NoAnswer if no rule gives anything."""
+        if self.updating and not fresh and (entry := self._update(search)):
+            return entry
+        if search.names_its_recipe and search.request:
+            return self._produce(search, search.request, fresh)
+        rules = search.rules(thorough=fresh)  # Otherwise `find` has only just checked everything.
+        announce_outranked_recipe(rules)
+        for rule in rules:
+            if rule.advertiser.is_recipe:
+                more = Query.parse([[key, value] for key, value in (extras or {}).items()])
+                query = Query([*search.query, *more])
+                search.request = Request(recipe_of(rule.advertiser), query, search.store)
+                return self._produce(search, search.request, fresh)
+            if entry := run_rule(search, rule, extras or {}, fresh):
+                self.made[entry.directory] = str(entry.name)
+                return entry
+        raise no_answer(search.root, search.query, declined=rules)
+
+    def production(self, request: Request) -> Production:
+        """Refuses, before anything is fetched, a request of which any part cannot be made."""
+        planner = Planner(request.store, self.updating, self._vetted)
+        planner.visit_request(request)
+        if request.store.reporter.strict:
+            request.store.reporter.doubt(*planner.doubts)
+        return Production(request, self, self._vetted[planner.key_of(request)])
+
+    def _produce(self, search: Search, request: Request, fresh: bool) -> Entry:
+        entry, is_new = self.production(request).make(fresh)
+        if is_new:
+            self.made[entry.directory] = str(entry.name)
+        record = provenance_of(entry)
+        if fresh and record and record["dependencies"]:
+            search.store.reporter.note("--fresh+ reused what this is made from; `why` lists that")
+        for condition in request.query:  # The program may have filled in what was left unset.
+            key = condition.key
+            is_open = key in request.values and key not in request.given
+            if is_open and not condition.holds(value := tested_value(entry, key)):
+                raise NoAnswer(
+                    f"{entry.get_name()} was made, but has {key}={value}, and not {condition}",
+                    f"Give a value for {key}.",
+                )
+        announce_answer(entry, search, Inspection())
+        return entry
+
+    def _must_remake(self, entry: Entry, search: Search, inspection: Inspection) -> bool:
+        is_new = entry.directory in self.made  # Making it once more would not help.
+        return not is_new and must_remake(entry, search, inspection, self.updating)
+
+    def _update(self, search: Search) -> Entry | None:
+        """Remake the stale needs of the answer. None if it still has to be made itself."""
+        tried: set[str] = set()
+        while entry := find(search, inspection := Inspection()):
+            if not self._must_remake(entry, search, inspection):
+                return entry
+            if search.request is None:
+                return self.obtain(remaking_of(entry))
+            causes = inspection.causes(entry, search.query)
+            pending = [cause for cause in causes if cause.search and cause.name not in tried]
+            if inspection.damage(entry) or not pending or causes[0].kind != "stale need":
+                break
+            if not tried:
+                Planner(search.store, True, self._vetted).visit(search)
+            tried.add(pending[0].name)
+            self._update_need(search.request, pending[0].name, pending[0].search)
+        if search.request and (path := adopted_before(search, entry)):
+            entry = Production(search.request, self).adopt(path)
+            self.made[entry.directory] = str(entry.name)
+            return entry
+        return None
+
+    def _update_need(self, request: Request, role: str, need: Search | None) -> None:
+        assert need is not None
+        with (
+            producing(request.store, request.key, str(request.query)),
+            explaining_need(request.recipe.name, role),
+        ):
+            self.obtain(need)

@@ -1,0 +1,215 @@
+"""What a query would make, worked out without making or fetching anything.
+
+It refuses all that can be refused beforehand, so every production starts with it.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from axs_core.errors import AxsError, NoAnswer, UsageError
+from axs_core.language.query import Condition, Query
+from axs_core.produce.chain import MAX_DEPTH, Link, refuse_circle
+from axs_core.produce.interpreter import environment_query, find_interpreter
+from axs_core.produce.invocation import Invocation
+from axs_core.produce.needs import explaining_need
+from axs_core.produce.policy import must_remake
+from axs_core.recipe.meaning import code_fingerprint
+from axs_core.recipe.needs import UNKNOWN, Need, Needs
+from axs_core.recipe.request import Request, refuse_streams
+from axs_core.resolve.matching import matches, redacted
+from axs_core.resolve.notices import announce_outranked_recipe, doubts_about, no_answer
+from axs_core.resolve.provenance import Origin, provenance_of
+from axs_core.resolve.search import Search, finished_at
+from axs_core.resolve.staleness import Cause, Inspection, search_for
+from axs_core.store.entry import Entry
+from axs_core.store.store import Store
+
+Node = dict[str, Any]  # Its `state` is cached, given, to make, repeated or unknown.
+_FETCHING_TAGS = {"downloaded", "python_env", "git_repo"}
+
+
+class Planner:
+    """`vetted` gains what each request's check was given. A request in it is not visited again."""
+
+    def __init__(self, store: Store, updating: bool, vetted: dict[str, dict[str, Any]]) -> None:
+        self._store = store
+        self._updating = updating
+        self._vetted = vetted
+        self._inspection = Inspection()
+        self._chain: list[Link] = []
+        self._requirements: list[set[str]] = []  # Of the environments that would be built.
+        self._has_classic_rule = False
+        self.doubts: list[str] = []  # About the cached entries that would be used.
+
+    @staticmethod
+    def key_of(request: Request) -> str:
+        return repr([request.recipe.name, request.stored_values, request.labels])
+
+    def visit(self, search: Search) -> tuple[Node, Entry | None]:
+        """With the entry that would be used, if it exists already. It trusts the index."""
+        if UNKNOWN in str(search.query):
+            self._vet_partly_known(search.query)
+            return _node(search.query, "unknown"), None
+        inspection = self._inspection
+        entry = inspection.answer(search)
+        if entry is None and not search.rules() and not search.names_its_recipe:
+            entry = inspection.answer(search, thorough=True)
+        state, reason = inspection.state(entry, search.query) if entry else ("complete", None)
+        if entry and not must_remake(entry, search, inspection, self._updating):
+            self.doubts += doubts_about(entry, state, reason)
+            warning = {"warning": f"it is {state}: {reason}"} if reason else {}
+            shown = search.request.query if search.request else search.query
+            return _node(shown, "cached", entry=entry.get_name(), **warning), entry
+        if entry and search.request is None:
+            return self.visit(remaking_of(entry))
+        if search.request is None:
+            return self._visit_classic_rule(search), None
+
+        if self._updating and (path := adopted_before(search, entry)):
+            how = {"recipe": "adopting again", "settings": [path], "download_size": 0}
+            return _node(search.request.query, "to make", **how), None
+        causes = inspection.causes(entry, search.query) if entry else []
+        node = self.visit_request(search.request, causes)
+        if entry and node["state"] == "to make":
+            is_certain = state == "damaged" or causes[0].kind != "stale need"
+            node |= {"replaces": entry.get_name(), "reason": reason, "is_certain": is_certain}
+        return node, None
+
+    def visit_request(self, request: Request, causes: list[Cause] | None = None) -> Node:
+        recipe, key = request.recipe, self.key_of(request)
+        refuse_circle(self._chain, key, str(request.query))
+        request.refuse_if_unmakeable()
+        if key in self._vetted:
+            return _node(request.query, "repeated", recipe=recipe.name)
+        code_fingerprint(recipe, self._store)  # It refuses a missing source.
+        for name in recipe.spec["parents"]:
+            if self._store.find_entry(name) is None:
+                raise AxsError(f"{recipe.name} names the parent {name}, which is no entry")
+
+        needs = Needs(request)
+        self._chain.append((key, str(request.query)))
+        try:
+            nodes = self._visit_python(recipe.spec["requirements"]) | self._visit_needs(needs)
+            for cause in causes or ():  # Such as the runs that a submission asked for.
+                if cause.search and cause.name not in nodes:
+                    nodes[cause.name] = self.visit(cause.search)[0]
+        finally:
+            self._chain.pop()
+        invocation = Invocation(needs)
+        settings = invocation.check(data := invocation.request_data())
+        self._vetted[key] = data
+
+        unstated_size = None if _FETCHING_TAGS & set(recipe.tags) else 0
+        return _node(
+            request.query,
+            "to make",
+            recipe=recipe.name,
+            parameters={k: v for k, v in request.stored_values.items() if v is not None},
+            settings=settings.splitlines(),
+            download_size=recipe.spec["download_size"] or unstated_size,
+            needs=nodes,
+        )
+
+    def _visit_needs(self, needs: Needs) -> dict[str, Node]:
+        recipe, nodes = needs.request.recipe, {}
+        for wave in needs.waves():
+            for name, query in wave.items():
+                with explaining_need(recipe.name, name):
+                    nodes[name], entry = self.visit(Search(self._store.work_collection(), query))
+                needs.met[name] = need = Need(entry)
+                if entry and entry.is_yaml and not os.path.exists(need.path):
+                    raise AxsError(f"{recipe.name} needs {name}, but {need.path} is missing")
+        for name, path in needs.own_paths.items():
+            if not os.path.exists(path):
+                raise UsageError(f"{recipe.name} needs {name}, but {path} is missing")
+            refuse_streams(name, path)
+        given = {name: need for name, need in needs.met.items() if need and name not in nodes}
+        return nodes | {name: _node(None, "given", path=need.path) for name, need in given.items()}
+
+    def _visit_classic_rule(self, search: Search) -> Node:
+        if not (rules := search.rules()):
+            if self._has_classic_rule:  # That may attach a collection with more rules.
+                return _node(search.query, "unknown")
+            raise no_answer(search.root, search.query, declined=[])
+        announce_outranked_recipe(rules)
+        self._has_classic_rule = True
+        # What a classic rule needs, and so downloads, is known only once it runs.
+        maker = rules[0].advertiser.get_name()
+        return _node(search.query, "to make", recipe=maker, download_size=None)
+
+    def _vet_partly_known(self, query: Query) -> None:
+        """Its tags and its other conditions can be wrong already."""
+        known = [c for c in query if UNKNOWN not in str(c.value)]
+        open_keys = [Condition(c.key, ".", None) for c in query if c not in known]
+        root = self._store.work_collection()
+        search = Search(root, Query([*known, *open_keys]))
+        if request := search.read_request():
+            request.refuse_mistakes(lambda key: key.startswith("label."))
+            return
+        has_rule = self._has_classic_rule or Search(root, query).rules() or search.rules()
+        if not has_rule and not any(matches(root, Search(root, Query(known)).query, True)):
+            raise no_answer(root, search.query, declined=[])
+
+    def _visit_python(self, requirements: list[str]) -> dict[str, Node]:
+        query = environment_query(requirements)
+        if interpreter := find_interpreter(self._store, requirements):
+            entry = interpreter.entry
+            return {"python": _node(query, "cached", entry=entry.get_name())} if entry else {}
+        if any(planned.issuperset(requirements) for planned in self._requirements):
+            return {"python": _node(query, "repeated", recipe="python_env")}
+        self._requirements.append(set(requirements))
+        return {"python": self.visit(Search(self._store.work_collection(), query))[0]}
+
+
+def remaking_of(entry: Entry) -> Search:
+    """The search by which a result is made again."""
+    origin = Origin.of(entry)
+    assert origin is not None
+    search = search_for(origin)
+    if search.request is None:
+        raise NoAnswer(
+            f"cannot make {entry.get_name()} again: "
+            f"its recipe {origin.record['recipe']['name']} is not here",
+            "Attach the collection that holds the recipe.",
+        )
+    return search
+
+
+def adopted_before(search: Search, entry: Entry | None) -> str | None:
+    """Where the user's own files lie, if they were the last answer. They replace a download."""
+    candidates = [entry] if entry else list(search.near_misses)
+    own = [e for e in candidates if (origin := Origin.of(e)) and _is_for(origin, search)]
+    latest = max(own, key=finished_at, default=None)
+    record = provenance_of(latest) if latest else None
+    path = str(latest.call("get_path")) if latest and record and record["adopted"] else ""
+    is_users = latest and not path.startswith(latest.directory + os.sep)
+    return path if is_users and os.path.exists(path) else None
+
+
+def _is_for(origin: Origin, search: Search) -> bool:
+    request = search.request
+    return bool(request and origin.entry and origin.entry.own_data()["__key"] == request.key)
+
+
+def _node(query: Query | None, state: str, **details: Any) -> Node:
+    return {"query": query and str(redacted(query)), "state": state, "needs": {}} | details
+
+
+def cached_needs(request: Request, depth: int = 0) -> Iterator[Entry]:
+    """The entries at hand that making this would use, however far down."""
+    store, needs, inspection = request.store, Needs(request), Inspection()
+    interpreter = find_interpreter(store, request.recipe.spec["requirements"])
+    if interpreter and interpreter.entry:
+        yield interpreter.entry
+    for wave in needs.waves():
+        for name, query in wave.items():
+            search = Search(store.work_collection(), query)
+            entry = None if UNKNOWN in str(query) else inspection.answer(search)
+            needs.met[name] = Need(entry)
+            if entry:
+                yield entry
+            elif search.request and depth < MAX_DEPTH:
+                yield from cached_needs(search.request, depth + 1)

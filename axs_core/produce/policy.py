@@ -1,0 +1,19 @@
+"""When an entry that exists is made again."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from axs_core.resolve.search import Search
+    from axs_core.resolve.staleness import Inspection
+    from axs_core.store.entry import Entry
+
+UPDATE_VARIABLE = "AXS_UPDATING"  # Set for a program that `update` runs, and so for its queries.
+
+
+def must_remake(entry: Entry, search: Search, inspection: Inspection, updating: bool) -> bool:
+    """Only `update` remakes what is stale, unless its recipe says that it is quick to make."""
+    if updating:
+        return not inspection.is_current(entry, search.query)
+    is_automatic = search.request is not None and search.request.recipe.spec["auto_update"]
+    return is_automatic and any(cause.kind == "recipe" for cause in inspection.causes(entry))

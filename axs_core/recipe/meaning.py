@@ -1,0 +1,151 @@
+"""What a recipe means for one result: all that could change the outcome, and no wording."""
+
+from __future__ import annotations
+
+import os
+
+from axs_core.errors import AxsError
+from axs_core.language.query import Query
+from axs_core.recipe.needs import names_in
+from axs_core.store.digests import file_digest, files_under, fingerprint, is_litter, text_digest
+from axs_core.store.files import RECIPE_FILE, joint_stamp
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+
+    from axs_core.recipe.recipe import Recipe
+    from axs_core.recipe.request import Request
+    from axs_core.store.store import Store
+
+_READMES = ("readme", "readme.md", "readme.txt", "readme.rst")
+_LARGEST_SCRIPT = 1_000_000
+
+
+def meaning_of(request: Request, parameter_names: Iterable[str]) -> str:
+    """Only the parameters that the result has count, so a new one changes nothing until it is used.
+
+    A need's query is not part of it: what counts is the entry that answers that query.
+    """
+    recipe, spec = request.recipe, request.recipe.spec
+    declared = {name: recipe.parameters.get(name) for name in parameter_names}
+    written_out = {
+        name: [{k: _portable(recipe, str(text)) for k, text in case.items()} for case in cases]
+        for name, cases in spec["needs"].items()
+        if depends_on_unrecorded(recipe, name)
+    }
+    paths = {
+        name: templates
+        for name, cases in spec["needs"].items()
+        if (
+            templates := [
+                case["path"]
+                for case in cases
+                if "path" in case and names_in([case]) and request.holds(case.get("when", ""))
+                if all(request.values.get(used, "") is not None for used in names_in([case]))
+            ]
+        )
+    }
+    return fingerprint(
+        {
+            "fixed": recipe.fixed_values,
+            "parameters": {name: p and [p.type, p.identity] for name, p in declared.items()},
+            "needs": [written_out, paths],
+            "run": spec["run"],
+            "requirements": sorted(spec["requirements"]),
+            "parents": spec["parents"],
+            "exclusive": request.is_on("exclusive"),
+            "code": code_fingerprint(recipe, request.store),
+        }
+    )
+
+
+def depends_on_unrecorded(recipe: Recipe, need: str) -> bool:
+    """Whether the need's query cannot be worked out again from what a result stores."""
+    cases = recipe.spec["needs"][need]
+    used = names_in(cases) | {c.key for case in cases for c in Query.parse(case.get("when", ""))}
+    parameters = (recipe.parameters.get(name) for name in used)
+    return "python" in used or any(p and (p.secret or p.when_read) for p in parameters)
+
+
+def code_fingerprint(recipe: Recipe, store: Store) -> str:
+    """Covers the recipe's folder and its `sources`, wherever they lie."""
+    described = {os.path.join(recipe.directory, RECIPE_FILE), *recipe.spec["included"]}
+    files: dict[str, str] = {}
+    for number, source in enumerate([recipe.directory, *recipe.spec["sources"]]):
+        if not os.path.exists(source):
+            raise AxsError(f"the source {source} of {recipe.name} is missing", "Check its path.")
+        if number and f"{store.work_path}/".startswith(f"{source}/"):
+            raise AxsError(f"the source {source} of {recipe.name} holds the results", "Narrow it.")
+        for name in files_under(source) if os.path.isdir(source) else [""]:
+            path = f"{source}/{name}" if name else source
+            is_readme = os.path.basename(name).lower() in _READMES
+            if is_readme and not any(name in word for word in recipe.spec["run"]):
+                continue
+            if path not in described and not (name and is_litter(name)):
+                files[f"{os.path.basename(source) if number else ''}/{name}"] = path
+
+    def compute() -> str:
+        return fingerprint({name: _code_digest(path, store) for name, path in files.items()})
+
+    return _remembered(store, "code", recipe, files.values(), compute)
+
+
+def file_by_file_digest(recipe: Recipe, store: Store) -> str:
+    """Of every byte of the recipe. It is all that results of version 0.1.0 have on record."""
+    names = [
+        name
+        for name in files_under(recipe.directory)
+        if not (os.path.basename(name).startswith((".", "#")) or name.endswith("~"))
+    ]
+    paths = [os.path.join(recipe.directory, name) for name in names] + recipe.spec["included"]
+
+    def compute() -> str:
+        return text_digest(repr([names, [file_digest(path, store) for path in paths]]))
+
+    return _remembered(store, "recipe digest", recipe, paths, compute)
+
+
+def _remembered(
+    store: Store, kind: str, recipe: Recipe, paths: Iterable[str], compute: Callable[[], str]
+) -> str:
+    listed = [__file__, *paths]
+    current = (stamps := joint_stamp(*listed)) and fingerprint([listed, stamps])
+    known, value = store.database.recall(kind, recipe.directory)
+    if not current or current != known:
+        value = compute()
+        store.database.remember(kind, recipe.directory, current, value)
+    return value
+
+
+def _portable(recipe: Recipe, text: str) -> str:
+    return os.path.relpath(text, recipe.directory) if os.path.isabs(text) else text
+
+
+def _code_digest(path: str, store: Store) -> str:
+    if path.endswith(".py") and os.path.getsize(path) < _LARGEST_SCRIPT:
+        from tokenize import TokenError
+
+        try:
+            return fingerprint(_without_comments(path))
+        except (OSError, SyntaxError, TokenError, UnicodeError):
+            pass  # It counts byte for byte, like any other file.
+    return file_digest(path, store)
+
+
+def _without_comments(path: str) -> list[str]:
+    """Lines, and not tokens or a syntax tree, which differ between versions of Python."""
+    import tokenize
+
+    with tokenize.open(path) as file:
+        lines = file.readlines()
+    if "# /// script\n" in lines:  # Those comments list its requirements.
+        return lines
+    for token in tokenize.generate_tokens(iter(list(lines)).__next__):
+        row, column = token.start
+        is_interpreter = token.start == (1, 0) and token.string.startswith("#!")
+        if token.type == tokenize.COMMENT and not is_interpreter:
+            lines[row - 1] = lines[row - 1][:column]
+        elif token.type in (tokenize.NL, tokenize.NEWLINE) and row <= len(lines):
+            lines[row - 1] = lines[row - 1].rstrip()
+    return list(filter(None, lines))

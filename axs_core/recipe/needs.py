@@ -1,0 +1,124 @@
+"""Which case of each need applies to a request, and what `${name}` stands for."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from axs_core.errors import AxsError, Missing
+from axs_core.language.query import Query
+from axs_core.recipe.templates import fill, fill_query, placeholders
+from axs_core.store.entry import to_references
+from axs_core.store.store import BUNDLE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from axs_core.recipe.request import Request
+    from axs_core.recipe.spec import NeedCase
+    from axs_core.store.entry import Entry
+
+UNKNOWN = "<not known until it is made>"  # The path and values of a need that is not at hand.
+
+
+class Need:
+    """Met by an entry or by a path; or, with neither, not met yet."""
+
+    __slots__ = ("_path", "entry")
+
+    def __init__(self, entry: Entry | None = None, path: str = UNKNOWN) -> None:
+        self.entry = entry
+        self._path = path
+
+    @property
+    def path(self) -> str:
+        return str(self.entry.call("get_path")) if self.entry else self._path
+
+    def described(self) -> dict[str, Any]:
+        """As the program sees it in request.json."""
+        if self.entry is None:
+            return {"path": self.path}
+        data = {k: v for k, v in self.entry.own_data().items() if not k.startswith("_")}
+        if "__format" in self.entry.own_data():  # A classic entry's formulas may have effects.
+            data = self.entry.slice(*({key: [key]} for key in data))
+        return {**to_references(data), "name": self.entry.get_name(), "path": self.path}
+
+
+class Needs:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.python = sys.executable
+        #: None where no case of the need applies.
+        self.met: dict[str, Need | None] = {}
+
+    @property
+    def constants(self) -> dict[str, Any]:
+        recipe = self.request.recipe
+        programs = os.path.join(BUNDLE, "programs")
+        places = {"python": self.python, "recipe": recipe.directory, "programs": programs}
+        return recipe.fixed_values | places
+
+    @property
+    def own_paths(self) -> dict[str, str]:
+        """The needs that a path meets, unless a parameter or another need accounts for it."""
+        parameters = self.request.recipe.parameters
+        given = [v for name, v in self.request.values.items() if parameters[name].type == "path"]
+        return {
+            name: need.path
+            for name, need in self.met.items()
+            if need
+            and not need.entry
+            and not names_in([self.case_of(name) or {}]) & self.met.keys()
+            and need.path not in (UNKNOWN, *given)
+        }
+
+    def lookup(self, path: str) -> Any:
+        name, _, key = path.partition(".")
+        if name not in self.met:
+            return (self.constants | self.request.values)[name]
+        need = self.met[name]
+        if need is None or key == "path" or need.path == UNKNOWN:
+            return need and need.path
+        try:
+            return need.entry and to_references(need.entry.dig(key))
+        except Missing as missing:
+            raise AxsError(f"cannot fill in ${{{path}}}: {missing.message}") from None
+
+    def waves(self) -> Iterator[dict[str, Query]]:
+        """Queries that do not depend on each other. Each wave must be met before the next."""
+        pending = dict(self.request.recipe.spec["needs"])
+        while pending:
+            ready = [name for name, cases in pending.items() if not names_in(cases) & {*pending}]
+            wave = {}
+            for name in ready:
+                del pending[name]
+                case = self.case_of(name)
+                if case and "query" in case:
+                    wave[name] = fill_query(case["query"], self.lookup)
+                elif case:
+                    path = fill(case["path"], self.lookup)
+                    self.met[name] = Need() if UNKNOWN in path else Need(path=path)
+                else:
+                    self.met[name] = None
+            yield wave
+
+    def case_of(self, name: str) -> NeedCase | None:
+        for case in self.request.recipe.spec["needs"][name]:
+            if self.request.holds(case.get("when", "")) and (
+                "query" in case or self._is_a_path(case["path"])
+            ):
+                return case
+        return None
+
+    def _is_a_path(self, template: str) -> bool:
+        if any(self.lookup(name) is None for name in placeholders(template)):
+            return False
+        return os.path.isabs(path := fill(template, self.lookup)) or UNKNOWN in path
+
+
+def names_in(cases: list[NeedCase]) -> set[str]:
+    """The parameters and needs that these cases fill in."""
+    templates = (case.get("query") or case.get("path", "") for case in cases)
+    return {path.partition(".")[0] for text in templates for path in placeholders(text)}

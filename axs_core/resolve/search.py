@@ -1,0 +1,229 @@
+"""One query, put to one collection: the entries that could answer it, and the rules."""
+
+from __future__ import annotations
+
+from axs_core.errors import UsageError
+from axs_core.language.expressions import evaluate
+from axs_core.language.query import Condition, Query
+from axs_core.recipe.credentials import MASK, without_withheld
+from axs_core.recipe.recipe import recipe_of
+from axs_core.recipe.request import LABEL, Request
+from axs_core.resolve.matching import is_secret, matches, satisfies, tested_value
+from axs_core.resolve.presets import expand_presets
+from axs_core.resolve.provenance import Origin, provenance_of, this_host
+from axs_core.resolve.rules import best_first, rules_in
+from axs_core.store.terms import RECIPE, RULES, wanted_by
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from axs_core.resolve.rules import Rule
+    from axs_core.store.entry import Entry
+
+
+class Search:
+    """It goes by settings alone. Whether a candidate is intact and current is judged elsewhere."""
+
+    def __init__(
+        self, root: Entry, query: Query, inherited: bool = False, request: Request | None = None
+    ) -> None:
+        self.root = root
+        self.store = root.store
+        self.query = expand_presets(root.store, query)
+        self.inherited = inherited
+        #: The query as the recipe that would make it reads it. None if no recipe would.
+        self.request = request
+        #: Whether that recipe was named, whichever other rule could answer the same query.
+        self.names_its_recipe = request is not None
+        self.takes_other_labels = True  # Whether a result may have labels that were not asked for.
+        #: Entries that pass the plain filter, and why each is no answer.
+        self.near_misses: dict[Entry, str] = {}
+
+    @classmethod
+    def of(cls, request: Request) -> Search:
+        return cls(request.store.work_collection(), request.query, request=request)
+
+    def rules(self, thorough: bool = False) -> list[Rule]:
+        return best_first(rules_in(self.root, RULES, thorough), self.query)
+
+    def read_request(self, thorough: bool = False) -> Request | None:
+        """Set `request`. Doing so thoroughly also brings the index up to date."""
+        recipes = rules_in(self.root, RECIPE, thorough)
+        if not self.names_its_recipe:
+            self.request = None
+            # Classic rules are slower to read, and matter here only if one outranks a recipe.
+            if best_first(recipes, self.query) and (best := self.rules()[0].advertiser).is_recipe:
+                self.request = Request(recipe_of(best), self.query, self.store)
+        return self.request
+
+    def candidates(self, thorough: bool) -> Iterator[list[Entry]]:
+        """Groups of entries, the preferred one first in each. Later groups cost more to find."""
+        if thorough or not self.names_its_recipe:
+            self.read_request(thorough)
+        if self.query.mentions("__completed"):
+            self.request = None
+            yield from ([entry] for entry in self._matches(self.query))
+        elif self.request:
+            for group in _ExactSearch(self.root, self.request, self.near_misses).groups():
+                yield [
+                    e for e in group if self.takes_other_labels or not unasked_labels(e, self.query)
+                ]
+        else:
+            yield from self._remakes_of_each_match()
+
+    def _remakes_of_each_match(self) -> Iterator[list[Entry]]:
+        seen = set()
+        for entry in self._matches(self.query):
+            key = entry.own_data().get("__key")
+            if not entry.is_complete or key in seen:
+                continue
+            if provenance_of(entry) is None:
+                yield [entry]
+                continue
+            seen.add(key)
+            same_key = self._matches(Query([*self.query, Condition("__key", "=", key)]))
+            yield sorted((e for e in same_key if e.is_complete), key=finished_at, reverse=True)
+
+    def _matches(self, query: Query) -> Iterator[Entry]:
+        return matches(self.root, query, False, self.inherited)
+
+
+def finished_at(entry: Entry) -> str:
+    record = provenance_of(entry)
+    return record.get("finished", "") if record else ""
+
+
+def is_from_another_host(entry: Entry) -> bool:
+    """For a result that depends on its machine."""
+    record = provenance_of(entry)
+    return bool(record and record.get("is_host_specific") and record["host"] != this_host())
+
+
+def unasked_labels(entry: Entry, query: Query) -> list[str]:
+    """Of those that it was made with. A label that was planted later says nothing against it."""
+    origin = Origin.of(entry)
+    labels = ((LABEL + name, value) for name, value in origin.labels.items()) if origin else ()
+    return [f"{key}={value}" for key, value in labels if not query.mentions(key)]
+
+
+def unconfirmed_users(origin: Origin, request: Request) -> list[str]:
+    """The URLs that name a user in the query or in the result, but not in both."""
+    return [
+        name
+        for name, value in origin.record["parameters"].items()
+        if name in request.given
+        and (f"://{MASK}" in str(value)) != (f"://{MASK}" in str(request.stored_values.get(name)))
+    ]
+
+
+class _ExactSearch:
+    """Looks for entries that the recipe would have made for this request, and no others."""
+
+    def __init__(self, root: Entry, request: Request, near_misses: dict[Entry, str]) -> None:
+        self._root = root
+        self._request = request
+        self._recipe = request.recipe
+        self._near_misses = near_misses
+
+    def groups(self) -> Iterator[list[Entry]]:
+        query = self._request.query
+        if not any(c.key in self._recipe.parameters and c.op != "=" for c in query):
+            labels = [c for c in query if c.key.startswith(LABEL)]
+            yield self._ranked([Condition("__key", "=", self._request.key), *labels])
+        yield self._ranked(list(filter(self._is_stored_as_written, query)))
+
+    def _is_stored_as_written(self, condition: Condition) -> bool:
+        p = self._recipe.parameters.get(condition.key)
+        may_differ = p and (p.aliases or p.type == "path" or condition.value == p.default)
+        return not (may_differ or is_secret(condition) or "://" in str(condition.value))
+
+    def _ranked(self, narrowing: list[Condition]) -> list[Entry]:
+        answers = []
+        for entry in self._root.store.readable(self._root, wanted_by(narrowing), thorough=False):
+            if entry.is_complete and all(self._passes(entry, c) for c in self._request.query):
+                if objection := self._objection(entry):
+                    self._near_misses[entry] = objection
+                else:
+                    answers.append(entry)
+        return sorted(answers, key=self._preference, reverse=True)
+
+    def _passes(self, entry: Entry, condition: Condition) -> bool:
+        if (parameter := self._recipe.parameters.get(condition.key)) is None:
+            return satisfies(entry, Query([condition]))
+        value = self._value(entry, condition.key)
+        if condition.holds(value):
+            return True
+        if not (condition.op == "=" and isinstance(value, str)):
+            return False
+        # A query with no user may take any user's result. Version 0.1.0 stored no user's name.
+        asked, stored, record = condition.value, parameter.stored(value), provenance_of(entry)
+        is_old = record is None or "defaults" not in record
+        anonymous = without_withheld(asked) if is_old else None
+        return asked in (stored, without_withheld(stored)) or stored == anonymous
+
+    def _value(self, entry: Entry, name: str) -> Any:
+        """An entry made before a parameter existed counts as having its default."""
+        parameter = self._recipe.parameters[name]
+        if name not in entry.own_data():
+            return parameter.stored(parameter.default)
+        value = tested_value(entry, name)
+        if value is None or (parameter.type == "path" and "__format" in entry.own_data()):
+            return value
+        try:
+            return parameter.convert(value)
+        except UsageError:
+            return value
+
+    def _objection(self, entry: Entry) -> str | None:
+        if (origin := Origin.of(entry)) is None:
+            return self._unasked(entry, self._settings_of_foreign(entry))
+        made_by = origin.record["recipe"]
+        if made_by["name"] != self._recipe.name:
+            return f"it was made by the recipe {made_by['name']}"
+        if made_by["version"] != self._recipe.version:
+            return f"it was made by version {made_by['version']} of the recipe"
+        return self._unasked(entry, self._settings_of_result(origin))
+
+    def _settings_of_result(self, origin: Origin) -> list[str]:
+        """The identity parameters that have neither today's default, nor the one of that time."""
+        return [
+            name
+            for name, value in origin.record["parameters"].items()
+            if (p := self._recipe.parameters.get(name))
+            and p.identity
+            and not p.detected
+            and value != self._request.portable(name, p.stored(p.default))
+            and not (self._request.query.mentions(name) or origin.had_default(name))
+        ]
+
+    def _settings_of_foreign(self, entry: Entry) -> list[str]:
+        """For a classic rule's product, what its query set; for any other, what it holds."""
+        data = entry.own_data()
+        parameters = self._recipe.parameters
+        asked = Query.parse(evaluate(data["__query"], entry)).values if "__query" in data else None
+        return [
+            name
+            for name in (parameters if asked is None else asked)
+            if name not in parameters
+            or (
+                parameters[name].identity
+                and not parameters[name].detected
+                and self._value(entry, name) != parameters[name].default
+            )
+        ]
+
+    def _unasked(self, entry: Entry, settings: list[str]) -> str | None:
+        unasked = [
+            str(Condition(name, "=", tested_value(entry, name)))
+            for name in settings
+            if not self._request.query.mentions(name)
+        ]
+        return f"it was made with {', '.join(unasked)}" if unasked else None
+
+    def _preference(self, entry: Entry) -> tuple[bool, bool, str]:
+        if provenance_of(entry) is None:
+            return False, False, ""
+        is_unlabelled = not unasked_labels(entry, self._request.query)
+        return is_unlabelled, not is_from_another_host(entry), finished_at(entry)

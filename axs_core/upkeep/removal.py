@@ -1,0 +1,74 @@
+"""`remove`: of all that a filter matches, and with a word on what depends on it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from axs_core.errors import NoAnswer, UsageError
+from axs_core.language.query import Query
+from axs_core.resolve.provenance import provenance_of
+from axs_core.resolve.search import finished_at
+from axs_core.store.entry import Entry
+from axs_core.store.store import Store
+from axs_core.upkeep.catalog import describe_entry, user_entries
+from axs_core.upkeep.selection import Selection
+from axs_core.upkeep.survey import Survey
+from axs_core.upkeep.usage import users_by_name
+
+Rows = list[dict[str, Any]]
+
+
+class Dependents:
+    """Reads every entry, once."""
+
+    def __init__(self, store: Store) -> None:
+        self._users = users_by_name(user_entries(store, Query([])))
+
+    def of(self, entry: Entry) -> list[str]:
+        users = self._users.get(str(entry.name), ())
+        is_result = provenance_of(entry) is not None  # Its name cannot be a word by chance.
+        return [
+            str(user.name)
+            for user in users
+            if user.data_stamp is not None and (is_result or _has_as_need(user, entry))
+        ]
+
+
+def _has_as_need(user: Entry, entry: Entry) -> bool:
+    if record := provenance_of(user):
+        return any(known["name"] == entry.name for known in record["dependencies"].values())
+    return f"'byname', {entry.name!r}" in repr(user.own_data())
+
+
+def remove_matches(store: Store, selection: Selection, confirm: Callable[[Rows], bool]) -> Rows:
+    """Only what a recipe or a rule made, and only inside the work collection."""
+    if not str(selection):
+        raise UsageError("remove needs a query or a name", "`axs gc` deletes what is unused.")
+    survey, entries = Survey(store), []
+    for entry in selection.matches(as_written=True):
+        if obstacle := _obstacle(entry, survey):
+            store.reporter.warn(f"{entry.get_name()} is kept, since {obstacle}")
+        else:
+            entries.append(entry)
+    if not entries:
+        raise NoAnswer(f"nothing that matches {selection} can be removed", "`axs list` shows why.")
+    dependents, names = Dependents(store), {entry.name for entry in entries}
+    rows = [
+        describe_entry(entry, survey)
+        | {"dependents": [name for name in dependents.of(entry) if name not in names]}
+        for entry in entries
+    ]
+    if is_confirmed := confirm(rows):
+        for entry in sorted(entries, key=finished_at):  # The last to go is the one remembered.
+            entry.delete()
+    return [row | {"deleted": is_confirmed} for row in rows]
+
+
+def _obstacle(entry: Entry, survey: Survey) -> str | None:
+    if "__query" not in entry.own_data() or entry.is_collection or entry.is_recipe:
+        return "it is no result"
+    if not entry.directory.startswith(entry.store.work_path + "/"):
+        return "it lies outside the work collection"
+    is_running = not entry.is_complete and survey.state(entry)[0] == "running"
+    return "it is being made" if is_running else None

@@ -1,0 +1,92 @@
+"""The state of each of many entries, and which have been replaced by others."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from axs_core.errors import AxsError
+from axs_core.language.query import TAG, Condition
+from axs_core.produce.chain import lock_of
+from axs_core.resolve.notices import doubts_about
+from axs_core.resolve.provenance import provenance_of
+from axs_core.resolve.search import finished_at, is_from_another_host
+from axs_core.resolve.staleness import Inspection
+from axs_core.store.entry import Entry
+from axs_core.store.locks import is_held
+from axs_core.store.store import Store
+from axs_core.store.terms import wanted_by
+
+STATES = ["complete", "stale", "provisional", "running", "failed", "damaged", "superseded"]
+
+
+class Survey:
+    """Judges each entry once, so it is good only for as long as nothing changes."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.inspection = Inspection()
+        self._remakes: dict[str, dict[str, list[Entry]]] = {}  # By a tag, then by what was asked.
+
+    def state(self, entry: Entry) -> tuple[str, str | None]:
+        if not entry.is_complete:
+            is_running = is_held(lock_of(entry))
+            return ("running", None) if is_running else ("failed", "it was never finished")
+        state, reason = self.inspection.state(entry)
+        if state in ("stale", "damaged") and (successor := self.successor(entry)):
+            return "superseded", f"{reason}; {successor.get_name()} answers in its place"
+        return state, reason
+
+    def doubts(self, entries: list[Entry]) -> list[str]:
+        """About those whose values are going to be used. A superseded one only gets a warning."""
+        found = []
+        for entry in entries:
+            state, reason = self.state(entry)
+            if state == "superseded":
+                self._store.reporter.warn(f"{entry.get_name()} is superseded: {reason}")
+            found += doubts_about(entry, state, reason)
+        return found
+
+    def successor(self, entry: Entry) -> Entry | None:
+        """The current result that answers this one's query in its place."""
+        record, tags = provenance_of(entry), entry.own_data().get("tags")
+        if record is None or not tags or not entry.is_complete:
+            return None
+        for other in self._remakes_with(tags[0]).get(self._question(entry), ()):
+            if other is entry and self.inspection.is_current(entry):
+                return None
+            if other is not entry and self._replaces(other, entry):
+                return other
+        return None
+
+    def _replaces(self, other: Entry, entry: Entry) -> bool:
+        """Each host keeps its own current result."""
+        ours, theirs = provenance_of(entry), provenance_of(other)
+        assert ours is not None and theirs is not None
+        is_current = self.inspection.is_current
+        if ours.get("is_host_specific") and ours["host"] != theirs["host"]:
+            return not (is_current(entry) or is_from_another_host(other)) and is_current(other)
+        return is_current(other)
+
+    def _remakes_with(self, tag: str) -> dict[str, list[Entry]]:
+        if tag not in self._remakes:
+            wanted = wanted_by([Condition("tags", TAG, tag)])
+            entries = self._store.readable(self._store.work_collection(), wanted, thorough=False)
+            results = [e for e in entries if "__format" in e.own_data() and e.is_complete]
+            groups = self._remakes.setdefault(tag, defaultdict(list))
+            for entry in sorted(results, key=finished_at, reverse=True):
+                groups[self._question(entry)].append(entry)
+        return self._remakes[tag]
+
+    def _question(self, entry: Entry) -> str:
+        """Equal for two results if today the same query would make each."""
+        origin = self.inspection.origin(entry)
+        assert origin is not None
+        try:
+            recipe = origin.recipe()
+        except AxsError:
+            recipe = None
+        asked = sorted(origin.request_as_asked(recipe).settings.items()) if recipe else None
+        labels = entry.own_data().get("label")
+        labels = sorted(labels.items()) if isinstance(labels, dict) else None
+        name = origin.record["recipe"]["name"]
+        return repr([name, origin.record["identity"] if asked is None else asked, labels])

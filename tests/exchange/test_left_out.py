@@ -1,0 +1,109 @@
+"""What is moved or reported is whole, or its gaps are named."""
+
+import json
+import shutil
+
+import pytest
+from support import write
+
+GRID = "toy,n:=1:2:3:4"
+
+
+@pytest.fixture
+def toy(axs):
+    program = "open('f', 'w').write('abc' * request['n']); result['k'] = request['n']"
+    axs.recipe("toy", "provides: toy\nparameters: {n: {type: int}}", program)
+    assert len(axs("sweep", "toy,n:=1:2:2.0:02")["points"]) == 2
+
+
+@pytest.mark.parametrize("command", ["export g.tar", "report g.md", "push team"])
+def test_the_missing_points_of_a_grid_are_named(axs, toy, command):
+    action, target = command.split()
+    assert "2 of the 4 points are missing: n=3; n=4" in axs.fails("--strict", action, GRID, target)
+    assert not (axs.home / target).exists()
+    assert "points are missing: n=3; n=4" in axs.run("--quiet", action, GRID, target).stderr
+    axs("--strict", action, "toy,n:=1:2", target)
+
+
+def test_pull_names_missing_points_and_unreadable_entries(axs, there, toy):
+    axs("push", "toy", "team")
+    team = axs.home / "team"
+    assert "points are missing: n=3; n=4" in there.run("pull", GRID, team).stderr
+    next(team.glob("entries/toy-1*")).write_text("{")
+    assert "skipping" in there.fails("--strict", "pull", "toy", team)
+
+
+def test_whatever_else_stays_behind_is_named(axs, there):
+    program = """
+        for folder in ("o/.config", "o/.git", "o/empty"):
+            os.makedirs(folder)
+        open("o/.config/a", "w").write("1"); open("o/.git/HEAD", "w").write("1")
+        assert request["n"] == 1
+    """
+    yaml = "provides: job\nparameters: {n: {type: int}, data: {type: path}}\nneeds: {p: part}"
+    axs.recipe("part", "provides: part")
+    axs.recipe("job", yaml, program)
+    write(axs.home / "data", "x")
+    write(axs.path("job,n=1,data=data") / "notes.txt", "mine")
+    axs.fails("byquery", "job,n=2,data=data")
+    axs("remove", "part", "--yes+")
+    stderr = axs.fails("--strict", "export", "job", "a.tar")
+    for gap in (
+        "notes.txt, o/.git, o/empty/",
+        "is not finished",
+        "data is no entry",
+        "is not here",
+    ):
+        assert gap in stderr
+    axs("export", "job", "a.tar")
+    there("import", axs.home / "a.tar")
+    assert there.path("job", "o/.config/a").read_text() == "1"
+
+
+@pytest.mark.parametrize("part", ["entries", "blobs"])
+def test_push_mends_a_damaged_copy(axs, there, toy, part):
+    axs("push", "toy", "team")
+    assert {row["state"] for row in axs("push", "toy", "team")} == {"present"}
+    for path in (axs.home / "team" / part).iterdir():
+        path.write_bytes(path.read_bytes()[::-1])
+    assert {row["state"] for row in axs("push", "toy", "team")} == {"mended"}
+    assert len(there("--strict", "pull", "toy", axs.home / "team")) == 2
+
+
+def test_pull_brings_an_update_and_replaces_a_damaged_entry(axs, there):
+    program = "open('f', 'w').write('x'); result.update(file_name='f', k={})"
+    for k in (1, 2):
+        axs.recipe("toy", "provides: toy", program.format(k))
+        axs("update", "toy")
+        axs("gc", "--yes+")
+        axs("push", "toy", "team")
+        there("pull", "toy", axs.home / "team")
+        assert there.get("toy", "k") == k
+    there.path("toy").write_text("y")
+    there("pull", "toy", axs.home / "team")
+    assert (there.get("toy", "k"), there.path("toy").read_text()) == (2, "x")
+
+
+def test_a_written_need_travels_and_never_hides_the_receivers_own(axs, there):
+    write(axs.work / "rows/entry.yaml", "tags: rows\nfile_name: rows.txt")
+    write(axs.work / "rows/rows.txt", "abc")
+    axs.recipe("job", "provides: job\nneeds: {r: rows}")
+    axs.name("job")
+    axs("--strict", "export", "job", "a.tar")
+    shutil.copytree(axs.work / "job", there.work / "job")
+    there("import", axs.home / "a.tar")
+    assert there("stale") == []
+    (there.work / "rows/rows.txt").write_text("theirs")
+    assert "rows is kept as it is here" in there.run("import", axs.home / "a.tar").stderr
+    assert [row["name"] for row in there("list", "rows")] == ["rows"]
+    assert len(there("stale")) == 1
+
+
+def test_a_grid_of_labels_or_paths_finds_each_of_its_points(axs):
+    axs.recipe("toy", "provides: toy\nparameters: {p: {type: path}}", "result['k'] = 1")
+    paths = [write(axs.home / "a", "a"), write(axs.work / "b", "b")]
+    grid = f"toy,p:=a:{paths[1]},label.r:=1:x"
+    axs("sweep", grid)
+    axs("--strict", "report", grid, "r.csv")
+    assert len((axs.home / "r.csv").read_text().splitlines()) == 5
+    assert json.loads(axs.run("--json", "sweep", grid).stdout)["cached"] == 4

@@ -1,0 +1,86 @@
+"""A mistake is refused whatever is cached, and before anything is made."""
+
+import pytest
+from support import write
+
+TOY = """
+    provides: toy
+    parameters:
+      strict: {type: bool, default: true}
+      dtype: {choices: [float32, bfloat16], default: float32}
+      workers: {type: int, default: 1, identity: false}
+      device: {detected: true}
+"""
+
+
+@pytest.fixture
+def toy(axs):
+    axs.recipe("toy", TOY, "result.update(score=70, device=request['device'] or 'cpu')")
+
+
+def test_a_typo_is_refused_alike_on_a_cold_and_a_warm_cache(axs, toy):
+    typos = ["strcit-", "dtype!=fp32", "dtyp!=float32", "dtyp!.", "dtyp!==x", "workers=many"]
+
+    def refusals():
+        return [axs.fails("byquery", f"toy,{typo}", status=2) for typo in typos]
+
+    cold = refusals()
+    axs.name("toy")
+    assert refusals() == cold
+    assert axs.probe("toy,dtyp!=float32") is None
+    assert axs.get("toy,score>50", "score") == 70
+
+
+def test_a_condition_on_a_detected_value_is_not_passed_by_making_it(axs, toy):
+    for _ in range(2):
+        assert "has device=cpu, and not device!=cpu" in axs.fails("byquery", "toy,device!=cpu")
+
+
+@pytest.mark.parametrize(
+    "command", ["byquery", "all_byquery", "list", "stale", "remove", "update", "report", "export"]
+)
+def test_a_typo_in_a_plain_filter_does_not_pass_everything(axs, command):
+    axs.recipe("toy", TOY + "      n: {type: int}")
+    axs.name("toy,n=1")
+    target = ["out.csv"] if command in ("report", "export") else []
+    assert "Did you mean dtype?" in axs.fails(command, "toy,dtyp!=float32", *target, status=2)
+    assert "must be one of" in axs.fails(command, "toy,dtype!=fp32", *target, status=2)
+
+
+@pytest.mark.parametrize(
+    ("need", "complaint"),
+    [
+        ("'tyo'", "no entry answers tyo"),
+        ("'toy,dtyp=float32'", "has no parameter dtyp"),
+        ("'toy,dtype=fp32'", "must be one of"),
+        ("'toy,dtyp=${b.kind}'", "has no parameter dtyp"),
+        ("'tyo,dtype=${b.kind}'", "no entry answers tyo"),
+        ("[path: /no/such/file]", "/no/such/file is missing"),
+        ("rows", "rows.txt is missing"),
+        ("picky", "picky refuses this query"),
+    ],
+)
+@pytest.mark.parametrize("command", ["byquery", "prepare", "sweep", "update"])
+def test_a_mistake_in_a_deep_need_is_found_before_anything_is_made(
+    axs, toy, need, complaint, command
+):
+    write(axs.work / "rows/entry.yaml", "tags: rows\nfile_name: rows.txt")
+    axs.recipe("picky", "provides: picky\ncheck: ['false']")
+    axs.recipe("big", "provides: big")
+    axs.recipe("middle", f"provides: middle\nneeds:\n  b: big\n  x: {need}")
+    axs.recipe("top", "provides: top\nneeds: {b: big, m: middle}")
+    with axs.start(command, "top") as child:
+        assert complaint in child.communicate()[1]
+    assert child.returncode in (1, 2)
+    assert not axs.starts("big")
+
+
+def test_a_check_is_given_the_needs_that_are_at_hand(axs):
+    write(axs.work / "rows/entry.yaml", "tags: rows\ncolumns: 2")
+    axs.recipe("big", "provides: big")
+    check = (
+        "import json, sys; r = json.load(sys.stdin); sys.exit(str([r['d']['columns'], 'b' in r]))"
+    )
+    yaml = f'provides: top\nneeds: {{b: big, d: rows}}\ncheck: ["${{python}}", -c, "{check}"]'
+    axs.recipe("top", yaml)
+    assert "refuses this query: [2, False]" in axs.fails("byquery", "top", status=2)
