@@ -15,14 +15,14 @@ from axs_core.produce.producer import answer, probe
 from axs_core.recipe.recipe import entry_data, load_spec, recipe_of
 from axs_core.recipe.request import Request
 from axs_core.resolve.matching import matches
-from axs_core.resolve.presets import expand_presets
 from axs_core.resolve.search import Search
 from axs_core.store.entry import Entry
-from axs_core.store.files import RECIPE_FILE
+from axs_core.store.files import RECIPE_FILE, joint_stamp
 from axs_core.store.store import Store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
 
@@ -99,10 +99,13 @@ class Searches(Builtins):
 
     def _all_matches(self, query: Query, inherited: bool) -> list[Entry]:
         root = self._search_root()
-        return list(matches(root, expand_presets(root.store, query), True, inherited))
+        return list(matches(root, Search(root, query).query, True, inherited))
 
 
 class KernelEntry(Entry, Searches):
+    _recipe_files: Sequence[str] = ()
+    _recipe_stamp = ""
+
     @built_in()
     def run(self, fresh: bool = False) -> Entry:
         """On a recipe: its result for the parameters given as options, found or made."""
@@ -146,7 +149,15 @@ class KernelEntry(Entry, Searches):
         data = super()._read()
         if self.is_bare_file() or not os.path.isfile(os.path.join(self.directory, RECIPE_FILE)):
             return data
-        return data | entry_data(load_spec(self.directory, self.store))
+        spec = load_spec(self.directory, self.store)
+        self._recipe_files = [os.path.join(self.directory, RECIPE_FILE), *spec["included"]]
+        self._recipe_stamp = joint_stamp(*self._recipe_files)
+        return data | entry_data(spec)
+
+    def reload_if_changed(self) -> None:
+        if self._recipe_files and (joint_stamp(*self._recipe_files) or None) != self._recipe_stamp:
+            self.data_stamp = ""  # A process may outlive many edits to a recipe.
+        super().reload_if_changed()
 
 
 class Kernel(Searches, Store):

@@ -23,6 +23,13 @@ from typing import Any
 TASKS = ("moe", "llama2", "llama3_1")
 MAKER_CODE = "def make(n, __record_entry__):\n    return __record_entry__.save(f'made_{n}')\n"
 SECONDS_FOR_EACH_FIGURE = 3
+MODEL_FILES = 200
+RUN_RECIPE = """
+provides: run
+parameters: {model_path: {type: path}}
+needs: {dataset: "demo_dataset,tasks:llama2"}
+run: [sh, -c, 'echo {\\"score\\": 1} > result.json']
+"""
 
 # A child's peak memory starts from its parent's, so a small process does the measuring.
 _PEAK_MEMORY = (
@@ -106,6 +113,22 @@ def measure(axs: str, size: int) -> list[str]:
     return [*milliseconds, f"{lookup / bare:.1f}", f"{float(peak.split()[-1]):.0f}"]
 
 
+def measure_run(axs: str) -> str:
+    """A recipe's result, with a folder of 200 files as an input and a written entry as a need."""
+    with tempfile.TemporaryDirectory() as scratch:
+        work, model = Path(scratch, "work"), Path(scratch, "model")
+        os.environ |= {"AXS_WORK_COLLECTION": str(work), "AXS_CACHE_DIR": f"{scratch}/cache"}
+        for folder in (model, work / "run"):
+            folder.mkdir(parents=True)
+        for number in range(MODEL_FILES):
+            (model / f"shard-{number:05}").write_text(str(number))
+        (work / "run/recipe.yaml").write_text(RUN_RECIPE)
+        hit = [axs, "--quiet", "byquery", f"run,model_path={model}", ",", "get", "score"]
+        seconds_for(hit, "1")
+        lookup, bare = median_of((hit, "1") for _ in range(99))
+    return f"{lookup * 1000:.0f} ms, or {lookup / bare:.1f} bare starts"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--sizes", type=int, nargs="+", default=[100, 10_000, 100_000])
@@ -128,6 +151,7 @@ def main() -> None:
     for size in arguments.sizes:
         for name, axs in contenders.items():
             print(*(cell.rjust(11) for cell in [str(size), name, *measure(axs, size)]), flush=True)
+    print(f"\nA result whose model has {MODEL_FILES} files: {measure_run(contenders['this'])}")
 
 
 if __name__ == "__main__":

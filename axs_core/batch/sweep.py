@@ -17,9 +17,9 @@ from axs_core.produce.maker import Maker
 from axs_core.produce.policy import must_remake
 from axs_core.produce.production import Production
 from axs_core.recipe.credentials import redact
+from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.notices import announce_answer, no_answer
 from axs_core.resolve.search import Search
-from axs_core.resolve.staleness import Inspection
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
 from axs_core.upkeep.grid import Point, expand

@@ -107,8 +107,8 @@ def _run(words: list[str], flags: set[str]) -> int:
 def _announce_state(entry: Entry | None) -> None:
     """A result that is read by its name gets the warning that a query would have given."""
     if entry and "__format" in entry.own_data() and entry.is_complete:
+        from axs_core.resolve.inspection import Inspection
         from axs_core.resolve.notices import doubts_about
-        from axs_core.resolve.staleness import Inspection
 
         state, reason = Inspection().state(entry)
         if state != "provisional" or entry.store.reporter.strict:

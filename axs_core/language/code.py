@@ -19,6 +19,10 @@ def expose_helper_modules() -> None:
         sys.path.append(_HELPERS)
 
 
+def has_run_users_code() -> bool:
+    return _HELPERS in sys.path
+
+
 def load_functions(path: str) -> dict[str, Any]:
     """Run the file and return its public functions."""
     expose_helper_modules()

@@ -48,11 +48,10 @@ _TESTS: dict[str, Callable[[Any, Any], Any]] = {
     "+": lambda x, _: x,
     "-": lambda x, _: not x,
 }
-_CONDITION = re.compile(
-    r"(?P<key>\w+(?:\.\w+)*)\s*"
+_CONDITION = (
+    r"(?s)(?P<key>\w+(?:\.\w+)*)\s*"
     r"(?:(?P<op>===|!==|==|!=|<>|<=|>=|:=|!:|\?=|-:|[=<>:])\s*(?P<text>.*)|(?P<unary>!\.|[.+-]))"
-    r"|(?P<negation>[!^-]?)(?P<tag>\w+(?:-\w+)*)",
-    re.DOTALL,
+    r"|(?P<negation>[!^-]?)(?P<tag>\w+(?:-\w+)*)"
 )
 
 
@@ -145,6 +144,10 @@ class Query:
         return list(dict.fromkeys(c.value for c in self if c.op in (TAG, SHORTHAND)))
 
     @property
+    def has_presets(self) -> bool:
+        return any(c.op == PRESET for c in self)
+
+    @property
     def negated_tags(self) -> list[str]:
         return [c.value for c in self if c.op == NOT_TAG]
 
@@ -219,7 +222,14 @@ def split_unquoted(text: str, delimiter: str) -> list[str]:
 def parse_condition(text: str) -> Condition:
     if text[:1] == "@" and re.fullmatch(r"\w[\w.-]*", text[1:]):
         return Condition("tags", PRESET, text[1:])
-    match = _CONDITION.fullmatch(text)
+    # Compiling the pattern takes a millisecond, which the commonest forms spare a lookup.
+    key, equals, value = text.partition("=")
+    if key.isascii() and key.isidentifier() and not value.startswith("="):
+        value = value.lstrip()
+        return Condition(key, "=", coerce(value), value) if equals else Condition("tags", TAG, key)
+    if text.endswith(".") and text.isascii() and text[:-1].isidentifier():
+        return Condition(text[:-1], ".", None)
+    match = re.fullmatch(_CONDITION, text)
     if not match:
         raise UsageError(
             f"cannot read the condition {_excerpt(text)}",

@@ -14,6 +14,7 @@ from axs_core.produce.policy import must_remake
 from axs_core.produce.production import Production
 from axs_core.recipe.recipe import recipe_of
 from axs_core.recipe.request import Request
+from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import tested_value
 from axs_core.resolve.notices import (
     announce_answer,
@@ -24,7 +25,6 @@ from axs_core.resolve.notices import (
 from axs_core.resolve.provenance import provenance_of
 from axs_core.resolve.resolver import find
 from axs_core.resolve.search import Search
-from axs_core.resolve.staleness import Inspection
 from axs_core.store.entry import Entry
 
 
@@ -59,7 +59,7 @@ class Maker:
             return entry
         if search.names_its_recipe and search.request:
             return self._produce(search, search.request, fresh)
-        rules = search.rules(thorough=fresh)  # Otherwise `find` has only just checked everything.
+        rules = search.rules()
         announce_outranked_recipe(rules)
         for rule in rules:
             if rule.advertiser.is_recipe:

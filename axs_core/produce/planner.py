@@ -19,11 +19,12 @@ from axs_core.produce.policy import must_remake
 from axs_core.recipe.meaning import code_fingerprint
 from axs_core.recipe.needs import UNKNOWN, Need, Needs
 from axs_core.recipe.request import Request, refuse_streams
+from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import matches, redacted
 from axs_core.resolve.notices import announce_outranked_recipe, doubts_about, no_answer
 from axs_core.resolve.provenance import Origin, provenance_of
-from axs_core.resolve.search import Search, finished_at
-from axs_core.resolve.staleness import Cause, Inspection, search_for
+from axs_core.resolve.search import Search, finished_at, search_for
+from axs_core.resolve.staleness import Cause
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
 

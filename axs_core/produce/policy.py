@@ -4,8 +4,8 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from axs_core.resolve.inspection import Inspection
     from axs_core.resolve.search import Search
-    from axs_core.resolve.staleness import Inspection
     from axs_core.store.entry import Entry
 
 UPDATE_VARIABLE = "AXS_UPDATING"  # Set for a program that `update` runs, and so for its queries.

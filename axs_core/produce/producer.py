@@ -6,9 +6,9 @@ import os
 
 from axs_core.errors import AxsError, NoAnswer, UsageError
 from axs_core.produce.policy import UPDATE_VARIABLE, must_remake
-from axs_core.resolve.notices import announce_answer, announce_near_misses
+from axs_core.resolve.inspection import Inspection
+from axs_core.resolve.notices import announce_answer, announce_near_misses, no_answer
 from axs_core.resolve.resolver import find, find_and_announce
-from axs_core.resolve.staleness import Inspection
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,9 +28,11 @@ def answer(search: Search, extras: dict[str, Any] | None = None, fresh: bool = F
         announce_answer(entry, search, inspection)
         return _handed_out(entry, search)
 
+    announce_near_misses(search)
+    if not (entry or search.request or search.rules(thorough=fresh)):
+        raise no_answer(search.root, search.query, declined=[])  # Before the slow imports below.
     from axs_core.produce.maker import Maker
 
-    announce_near_misses(search)
     try:
         entry = Maker(updating).make(search, extras, fresh)
     except AxsError as failure:

@@ -20,9 +20,9 @@ from axs_core.recipe.request import Request, refuse_streams
 from axs_core.recipe.templates import fill
 from axs_core.reporter import format_duration
 from axs_core.resolve.damage import damage_of
+from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.provenance import provenance_of
 from axs_core.resolve.search import Search
-from axs_core.resolve.staleness import Inspection
 from axs_core.store.entry import Entry
 from axs_core.store.files import DATA_FILE, RESULT_FILE, cannot_write, write_object
 from axs_core.store.locks import FileLock

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from axs_core.recipe.recipe import Recipe
     from axs_core.recipe.request import Request
+    from axs_core.recipe.spec import NeedCase
     from axs_core.store.store import Store
 
 _READMES = ("readme", "readme.md", "readme.txt", "readme.rst")
@@ -25,32 +26,22 @@ _LARGEST_SCRIPT = 1_000_000
 def meaning_of(request: Request, parameter_names: Iterable[str]) -> str:
     """Only the parameters that the result has count, so a new one changes nothing until it is used.
 
-    A need's query is not part of it: what counts is the entry that answers that query.
+    A need's query is part of it only if that cannot always be worked out again. Otherwise what
+    counts is the entry that answers the query.
     """
     recipe, spec = request.recipe, request.recipe.spec
     declared = {name: recipe.parameters.get(name) for name in parameter_names}
     written_out = {
         name: [{k: _portable(recipe, str(text)) for k, text in case.items()} for case in cases]
         for name, cases in spec["needs"].items()
-        if depends_on_unrecorded(recipe, name)
+        if depends_on_unrecorded(recipe, name) or names_in(cases) & spec["needs"].keys()
     }
-    paths = {
-        name: templates
-        for name, cases in spec["needs"].items()
-        if (
-            templates := [
-                case["path"]
-                for case in cases
-                if "path" in case and names_in([case]) and request.holds(case.get("when", ""))
-                if all(request.values.get(used, "") is not None for used in names_in([case]))
-            ]
-        )
-    }
+    paths = {name: _path_templates(request, cases) for name, cases in spec["needs"].items()}
     return fingerprint(
         {
             "fixed": recipe.fixed_values,
             "parameters": {name: p and [p.type, p.identity] for name, p in declared.items()},
-            "needs": [written_out, paths],
+            "needs": [written_out, {name: some for name, some in paths.items() if some}],
             "run": spec["run"],
             "requirements": sorted(spec["requirements"]),
             "parents": spec["parents"],
@@ -58,6 +49,18 @@ def meaning_of(request: Request, parameter_names: Iterable[str]) -> str:
             "code": code_fingerprint(recipe, request.store),
         }
     )
+
+
+def _path_templates(request: Request, cases: list[NeedCase]) -> list[str]:
+    """Those that are filled in from parameters, which may say which part of an input is read."""
+    return [
+        case["path"]
+        for case in cases
+        if "path" in case
+        and (used := names_in([case]))
+        and all(request.values.get(name, "") is not None for name in used)
+        and request.holds(case.get("when", ""))
+    ]
 
 
 def depends_on_unrecorded(recipe: Recipe, need: str) -> bool:

@@ -16,7 +16,6 @@ from axs_core.recipe.credentials import (
     without_withheld,
 )
 from axs_core.recipe.parameters import in_spelling_of, list_item
-from axs_core.recipe.pins import pinned_values
 from axs_core.store.digests import Content, Scan, text_digest
 from axs_core.store.files import relative_if_inside
 
@@ -45,6 +44,8 @@ class Request:
         typed = [self._typed(in_spelling_of(recipe.fixed_values, c)) for c in asked]
         defaults = {name: p.default for name, p in recipe.parameters.items()}
         if any(p.pinned_by for p in recipe.parameters.values()):
+            from axs_core.recipe.pins import pinned_values
+
             pinned = pinned_values(store, recipe.name, defaults | self.given)
             typed = [condition for condition in typed if condition.key not in pinned]
             typed += [self._typed(Condition(name, "=", value)) for name, value in pinned.items()]

@@ -16,11 +16,13 @@ if TYPE_CHECKING:
     Lookup = Callable[[str], Any]
 
 BUILT_IN_NAMES = ("python", "recipe", "programs")
-_PLACEHOLDER = re.compile(r"\$\$\{|\$\{(\w+(?:\.\w+)*)\}|\$\{")
+_PLACEHOLDER = r"\$\$\{|\$\{(\w+(?:\.\w+)*)\}|\$\{"
 
 
 def placeholders(template: str) -> list[str]:
-    matches = list(_PLACEHOLDER.finditer(template))
+    if "${" not in template:
+        return []
+    matches = list(re.finditer(_PLACEHOLDER, template))
     if any(match[0] == "${" for match in matches):
         raise UsageError(
             f"{template!r} has a malformed ${{...}}", "Write ${name}, or $${ for a literal ${."
@@ -29,7 +31,7 @@ def placeholders(template: str) -> list[str]:
 
 
 def fill(template: str, lookup: Lookup) -> str:
-    return _PLACEHOLDER.sub(lambda m: _as_text(lookup(m[1])) if m[1] else "${", template)
+    return re.sub(_PLACEHOLDER, lambda m: _as_text(lookup(m[1])) if m[1] else "${", template)
 
 
 def fill_query(template: str, lookup: Lookup) -> Query:
@@ -40,7 +42,7 @@ def fill_query(template: str, lookup: Lookup) -> Query:
     conditions = []
     for condition in Query.parse(template):
         text = literal_text(condition)
-        if text is not None and _PLACEHOLDER.search(text):
+        if text is not None and re.search(_PLACEHOLDER, text):
             if condition.op == ":=" and not _is_whole(text):
                 value = [_fill_value(item, lookup) for item in condition.value]
             else:
@@ -53,7 +55,7 @@ def fill_query(template: str, lookup: Lookup) -> Query:
 
 
 def _is_whole(template: str) -> bool:
-    whole = _PLACEHOLDER.fullmatch(template)
+    whole = re.fullmatch(_PLACEHOLDER, template)
     return bool(whole and whole[1])
 
 

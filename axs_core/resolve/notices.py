@@ -18,9 +18,9 @@ from axs_core.store.terms import RULES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from axs_core.resolve.inspection import Inspection
     from axs_core.resolve.rules import Rule
     from axs_core.resolve.search import Search
-    from axs_core.resolve.staleness import Inspection
     from axs_core.store.entry import Entry
 
 _SHOWN = 3

@@ -21,7 +21,7 @@ MAX_DEPTH = 16
 
 
 def expand_presets(store: Store, query: Query) -> Query:
-    if not any(condition.op == PRESET for condition in query):
+    if not query.has_presets:
         return query
     written_in = _expand(store, query, (), {})
     tags = set(Query(written_in).tags)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
+from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.notices import announce_answer, announce_near_misses
-from axs_core.resolve.staleness import Inspection
-from axs_core.resolve.typos import refuse_typos_in_filter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +16,8 @@ def find(search: Search, inspection: Inspection | None = None) -> Entry | None:
     inspection = inspection or Inspection()
     entry = inspection.answer(search) or inspection.answer(search, thorough=True)
     if entry and search.request is None and "__format" in entry.own_data():
+        from axs_core.resolve.typos import refuse_typos_in_filter
+
         refuse_typos_in_filter(search.store, search.query, [entry])
     return entry
 

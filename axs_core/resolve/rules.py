@@ -8,6 +8,7 @@ from axs_core.language.query import SHORTHAND, Condition, Query
 from axs_core.language.scope import without_overrides
 from axs_core.recipe.parameters import in_spelling_of
 from axs_core.recipe.recipe import recipe_of
+from axs_core.recipe.request import Request
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -92,13 +93,17 @@ class Rule:
 
 def rules_in(root: Entry, term: int, thorough: bool) -> list[Rule]:
     """The rules of all entries (term RULES), or of recipes alone (term RECIPE)."""
-    found = []
-    for entry in list(root.store.readable(root, [(term,)], thorough)):
-        try:
-            found += entry.derived(_rules_of)
-        except AxsError as error:
-            root.store.reporter.warn(f"skipping the rules of {entry}: {error}")
-    return found
+    entries = list(root.store.walk(root, [(term,)], thorough))
+    return [rule for entry in entries for rule in rules_of(entry)]
+
+
+def rules_of(entry: Entry) -> list[Rule]:
+    """None, with a warning, if they cannot be read."""
+    try:
+        return entry.derived(_rules_of) if entry.store.can_read(entry) else []
+    except AxsError as error:
+        entry.store.reporter.warn(f"skipping the rules of {entry}: {error}")
+        return []
 
 
 def _rules_of(entry: Entry) -> list[Rule]:
@@ -113,3 +118,9 @@ def best_first(rules: list[Rule], query: Query) -> list[Rule]:
     tags = set(query.tags)
     matching = [r for r in rules if tags.issuperset(r.conditions.tags) and not r.objections(query)]
     return sorted(matching, key=lambda rule: rule.rank, reverse=True) if tags else []
+
+
+def request_to(ranked: list[Rule], query: Query) -> Request | None:
+    """The query as the best of the rules reads it, if that is a recipe."""
+    maker = ranked[0].advertiser if ranked else None
+    return Request(recipe_of(maker), query, maker.store) if maker and maker.is_recipe else None

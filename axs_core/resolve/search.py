@@ -6,13 +6,12 @@ from axs_core.errors import UsageError
 from axs_core.language.expressions import evaluate
 from axs_core.language.query import Condition, Query
 from axs_core.recipe.credentials import MASK, without_withheld
-from axs_core.recipe.recipe import recipe_of
 from axs_core.recipe.request import LABEL, Request
 from axs_core.resolve.matching import is_secret, matches, satisfies, tested_value
-from axs_core.resolve.presets import expand_presets
 from axs_core.resolve.provenance import Origin, provenance_of, this_host
-from axs_core.resolve.rules import best_first, rules_in
-from axs_core.store.terms import RECIPE, RULES, wanted_by
+from axs_core.resolve.rule_tags import RuleTags
+from axs_core.resolve.rules import best_first, request_to, rules_in
+from axs_core.store.terms import RULES, wanted_by
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +30,11 @@ class Search:
     ) -> None:
         self.root = root
         self.store = root.store
-        self.query = expand_presets(root.store, query)
+        if query.has_presets:
+            from axs_core.resolve.presets import expand_presets
+
+            query = expand_presets(root.store, query)
+        self.query = query
         self.inherited = inherited
         #: The query as the recipe that would make it reads it. None if no recipe would.
         self.request = request
@@ -46,16 +49,17 @@ class Search:
         return cls(request.store.work_collection(), request.query, request=request)
 
     def rules(self, thorough: bool = False) -> list[Rule]:
-        return best_first(rules_in(self.root, RULES, thorough), self.query)
+        if thorough:
+            return best_first(rules_in(self.root, RULES, thorough), self.query)
+        return best_first(RuleTags(self.root).rules_for(self.query.tags, False), self.query)
 
     def read_request(self, thorough: bool = False) -> Request | None:
         """Set `request`. Doing so thoroughly also brings the index up to date."""
-        recipes = rules_in(self.root, RECIPE, thorough)
+        if thorough:
+            self.store.refresh_index(self.root)
         if not self.names_its_recipe:
-            self.request = None
-            # Classic rules are slower to read, and matter here only if one outranks a recipe.
-            if best_first(recipes, self.query) and (best := self.rules()[0].advertiser).is_recipe:
-                self.request = Request(recipe_of(best), self.query, self.store)
+            rules = best_first(RuleTags(self.root).rules_for(self.query.tags, True), self.query)
+            self.request = request_to(rules, self.query)
         return self.request
 
     def candidates(self, thorough: bool) -> Iterator[list[Entry]]:
@@ -88,6 +92,20 @@ class Search:
 
     def _matches(self, query: Query) -> Iterator[Entry]:
         return matches(self.root, query, False, self.inherited)
+
+
+def search_for(origin: Origin) -> Search:
+    """For whatever now answers the query that made this result."""
+    if recipe := origin.recipe():
+        search = Search.of(origin.request_as_asked(recipe))
+        search.takes_other_labels = False
+        return search
+    same: list[list[object]] = [["__provenance.identity", origin.record["identity"]]]
+    if origin.entry:
+        same.append(["__key", origin.entry.own_data().get("__key")])
+    else:
+        same += [["__format", 1]]
+    return Search(origin.store.work_collection(), Query.parse(same))
 
 
 def finished_at(entry: Entry) -> str:

@@ -14,7 +14,8 @@ from axs_core.resolve.inputs import files_fingerprint, need_record, telling_valu
 from axs_core.resolve.matching import redacted
 from axs_core.resolve.notices import doubts_about
 from axs_core.resolve.provenance import Origin, provenance_of
-from axs_core.resolve.staleness import INTERPRETER, search_for
+from axs_core.resolve.search import search_for
+from axs_core.resolve.staleness import INTERPRETER
 from axs_core.review.figures import figures_of, is_figure, is_number
 from axs_core.store.digests import fingerprint
 from axs_core.store.entry import Entry

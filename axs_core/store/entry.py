@@ -19,7 +19,6 @@ from axs_core.store.files import (
     write_object,
 )
 from axs_core.store.listing import Listing, holds_entries, is_entry
-from axs_core.store.permissions import make_folders, share
 from axs_core.store.stored import StoredEntry
 
 TYPE_CHECKING = False
@@ -251,6 +250,8 @@ class Entry(StoredEntry):
                 )
 
     def _claim_directory(self, on_collision: str) -> None:
+        from axs_core.store.permissions import make_folders, share
+
         wanted, attempt = self.directory, 0
         while True:
             try:

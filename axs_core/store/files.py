@@ -8,7 +8,6 @@ import time
 
 from axs_core.errors import AxsError
 from axs_core.language.values import MAX_NESTING, nests_too_deep
-from axs_core.store.permissions import make_folders, share
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,6 +71,8 @@ def read_object(path: str) -> dict[str, Any]:
 
 def write_object(path: str, data: dict[str, Any]) -> None:
     """Replace `path` in one step: whatever happens, readers see the old file or the new one."""
+    from axs_core.store.permissions import make_folders, share
+
     try:
         text = json.dumps(data, indent=4) + "\n"
     except (TypeError, ValueError) as error:

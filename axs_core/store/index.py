@@ -93,6 +93,18 @@ class Index:
             self._database.give_up(error)
 
     def _candidates(self, collection: int, wanted: Sequence[Wanted]) -> Iterator[Member]:
+        rows = self._database.rows(
+            "SELECT name, path, terms FROM members WHERE collection = ? ORDER BY rank LIMIT ?",
+            *(collection, _PAGE),
+        )
+        is_small = len(rows) < _PAGE  # To test so few is quicker than to compile a statement.
+        for name, path, filed in (
+            _those_with(rows, wanted) if is_small else self._rows_with(collection, wanted)
+        ):
+            if filed:
+                yield fsdecode(name), fsdecode(path), str(terms.NESTED) in filed.split(",")
+
+    def _rows_with(self, collection: int, wanted: Sequence[Wanted]) -> Iterator[list[Any]]:
         arm = "SELECT rank FROM terms t WHERE collection = ?1 AND rank > ?2 AND term = {}"
         if wanted:
             rarest, *others = self._rarest_first(collection, wanted)
@@ -109,9 +121,7 @@ class Index:
         after: Rank = -1
         while True:
             page = self._database.rows(statement, collection, after)
-            for _, name, path, filed in page:
-                if filed:
-                    yield fsdecode(name), fsdecode(path), str(terms.NESTED) in filed.split(",")
+            yield from (row[1:] for row in page)
             if len(page) < _PAGE:
                 return
             after = page[-1][0]
@@ -154,6 +164,15 @@ class Index:
                 "SELECT path, stamp FROM members WHERE collection = ?", collection
             )
         )
+
+
+def _those_with(rows: list[Any], wanted: Sequence[Wanted]) -> list[Any]:
+    """One term's digits may also be found inside another's, which only lets more through."""
+    nested, broken = str(terms.NESTED), str(terms.BROKEN)
+    for either in wanted:
+        one, other = str(either[0]), str(either[-1])
+        rows = [r for r in rows if one in (t := r[2]) or other in t or nested in t or broken in t]
+    return rows
 
 
 def _refile(

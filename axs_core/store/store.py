@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 import time
 from itertools import chain, islice
 
@@ -156,17 +157,20 @@ class Store(Builtins):
                 )
 
     def readable(self, root: Entry, wanted: Sequence[Wanted], thorough: bool) -> Iterator[Entry]:
-        """The walk, as it is on disk now. One damaged entry does not stop every search."""
-        for entry in self.walk(root, wanted, thorough):
-            try:
-                entry.reload_if_changed()
-                entry.own_data()
-            except AxsError as error:
-                self.unreadable[entry] = error.message
-                self.reporter.warn(f"skipping {entry}: {error}")
-            else:
-                self.unreadable.pop(entry, None)
-                yield entry
+        """The walk, as it is on disk now."""
+        return filter(self.can_read, self.walk(root, wanted, thorough))
+
+    def can_read(self, entry: Entry) -> bool:
+        """One damaged entry does not stop every search: it is skipped, with a warning."""
+        try:
+            entry.reload_if_changed()
+            entry.own_data()
+        except AxsError as error:
+            self.unreadable[entry] = error.message
+            self.reporter.warn(f"skipping {entry}: {error}")
+            return False
+        self.unreadable.pop(entry, None)
+        return True
 
     def find_by_name(self, root: Entry, name: str, thorough: bool) -> Entry | None:
         for entry in self.walk(root, [(name_term(name),)], thorough):
@@ -187,7 +191,10 @@ class Store(Builtins):
     def settle_index(self) -> None:
         """After a change, do now what the next lookup would otherwise have to."""
         time.sleep(YOUNG_FILE_NS / 1e9)
-        for _ in self.walk(self.work_collection(), [(name_term(""),)], thorough=False):
+        self.refresh_index(self.work_collection(), thorough=False)
+
+    def refresh_index(self, root: Entry, thorough: bool = True) -> None:
+        for _ in self.walk(root, [(name_term(""),)], thorough):
             pass
 
     def forget_results(self) -> None:
@@ -198,10 +205,13 @@ class Store(Builtins):
 
     def _member(self, collection: Entry, path: str) -> Entry | None:
         path = path.removeprefix(UNLISTED)
-        full_path = os.path.join(collection.directory, path)
-        if os.sep in path or path[:1] == "." or os.path.islink(full_path):
-            full_path = os.path.realpath(full_path)
-        return self.open_entry(full_path) if os.path.exists(full_path) else None
+        full_path = path if path[:1] == "/" else f"{collection.directory}/{path}"
+        try:
+            if os.sep in path or path[:1] in "." or stat.S_ISLNK(os.lstat(full_path).st_mode):
+                full_path = os.path.realpath(full_path, strict=True)
+        except (OSError, ValueError):
+            return None
+        return self.open_entry(full_path)
 
     def open_entry(self, real_path: str) -> Entry:
         if real_path not in self._entries:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from axs_core.language.query import Query
+from axs_core.language.values import escape
 from axs_core.produce.chain import IN_USE, lock_of, lock_path
 from axs_core.produce.workspace import (
     FAILED_FOLDER,
@@ -24,7 +25,7 @@ from axs_core.produce.workspace import (
     keep,
     kept_marker,
 )
-from axs_core.resolve.provenance import provenance_of
+from axs_core.resolve.provenance import Origin, provenance_of
 from axs_core.resolve.search import finished_at
 from axs_core.store.entry import Entry
 from axs_core.store.files import read_object
@@ -114,7 +115,11 @@ def _inside(folder: str) -> list[str]:
 
 def _unused(store: Store, entries: list[Entry]) -> Iterator[_Litter]:
     survey = Survey(store)
-    successors = {entry: other for entry in entries if (other := survey.successor(entry))}
+    successors = {
+        entry: other
+        for entry in entries
+        if not _is_labelled_by_hand(entry) and (other := survey.successor(entry))
+    }
     wanted = {entry for entry in entries if _is_wanted(entry)}
     # A score is quick to make again, so it goes with its run instead of keeping it.
     followers = {
@@ -134,6 +139,12 @@ def _unused(store: Store, entries: list[Entry]) -> Iterator[_Litter]:
         yield _Litter(
             entry.directory, reason, lock_of(entry), entry, heir if is_inherited else None
         )
+
+
+def _is_labelled_by_hand(entry: Entry) -> bool:
+    """Then it alone answers a query with that label."""
+    origin = Origin.of(entry)
+    return origin is not None and (entry.own_data().get("label") or {}) != escape(origin.labels)
 
 
 def _is_wanted(entry: Entry) -> bool:

@@ -10,11 +10,10 @@ from typing import Any
 from axs_core.errors import UsageError
 from axs_core.language.query import Condition, Query, split_unquoted
 from axs_core.language.values import coerce
-from axs_core.recipe.recipe import recipe_of
 from axs_core.recipe.request import Request
 from axs_core.resolve.matching import redacted
 from axs_core.resolve.presets import expand_presets
-from axs_core.resolve.rules import Rule, best_first, rules_in
+from axs_core.resolve.rules import best_first, request_to, rules_in
 from axs_core.store.store import Store
 from axs_core.store.terms import RULES
 
@@ -47,7 +46,8 @@ def expand(store: Store, query: Query) -> list[Point]:
     rules = rules_in(store.work_collection(), RULES, thorough=True)
     rules = [rule for rule in rules if tags.issuperset(rule.conditions.tags)]
     choices = [_choices(condition) for condition in query]
-    first = _request(store, rules, Query(options[0] for options in choices))
+    corner = Query(options[0] for options in choices)
+    first = request_to(best_first(rules, corner), corner)
     parameters = first.recipe.parameters if first else {}
     for place, condition in enumerate(query):
         if condition.key in parameters and parameters[condition.key].type == "list":
@@ -64,14 +64,10 @@ def expand(store: Store, query: Query) -> list[Point]:
     points: dict[frozenset[Condition], Point] = {}
     for conditions in itertools.product(*choices):
         label = str(redacted(Query(conditions[i] for i in axes))) or ",".join(query.tags)
-        point = Point(Query(conditions), label, _request(store, rules, Query(conditions)))
+        asked = Query(conditions)
+        point = Point(asked, label, request_to(best_first(rules, asked), asked))
         points.setdefault(frozenset(point.filter), point)
     return list(points.values())
-
-
-def _request(store: Store, rules: list[Rule], query: Query) -> Request | None:
-    maker = next((rule.advertiser for rule in best_first(rules, query)), None)
-    return Request(recipe_of(maker), query, store) if maker and maker.is_recipe else None
 
 
 def _choices(condition: Condition) -> list[Condition]:

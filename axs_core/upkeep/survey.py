@@ -7,10 +7,10 @@ from collections import defaultdict
 from axs_core.errors import AxsError
 from axs_core.language.query import TAG, Condition
 from axs_core.produce.chain import lock_of
+from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.notices import doubts_about
 from axs_core.resolve.provenance import provenance_of
 from axs_core.resolve.search import finished_at, is_from_another_host
-from axs_core.resolve.staleness import Inspection
 from axs_core.store.entry import Entry
 from axs_core.store.locks import is_held
 from axs_core.store.store import Store
@@ -86,7 +86,6 @@ class Survey:
         except AxsError:
             recipe = None
         asked = sorted(origin.request_as_asked(recipe).settings.items()) if recipe else None
-        labels = entry.own_data().get("label")
-        labels = sorted(labels.items()) if isinstance(labels, dict) else None
+        labels = sorted(origin.labels.items())
         name = origin.record["recipe"]["name"]
         return repr([name, origin.record["identity"] if asked is None else asked, labels])

@@ -9,9 +9,9 @@ from axs_core.errors import AxsError
 from axs_core.produce.chain import in_use, producing
 from axs_core.produce.maker import Maker
 from axs_core.produce.planner import remaking_of
+from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.provenance import provenance_of
 from axs_core.resolve.search import Search
-from axs_core.resolve.staleness import Inspection
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
 from axs_core.upkeep.selection import Selection

@@ -114,7 +114,7 @@ def test_attaching_a_folder_that_holds_nothing_says_so(axs):
 
 
 def test_a_preset_stands_for_its_query_and_conditions_beside_it_win(axs):
-    axs.recipe("job", JOB)
+    axs.recipe("job", JOB, "result['v'] = 1")
     preset = write(axs.work / "nightly/entry.yaml", "query: job,n=64,mode=b")
     write(axs.work / "short/entry.yaml", "query: '@nightly,n=8'")
     assert axs.name("@nightly") == axs.name("job,mode=b,n=64")

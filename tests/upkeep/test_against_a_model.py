@@ -23,7 +23,7 @@ if os.environ.get("HANG") == "{index}":
     time.sleep(60)
 value = {constant} + request["n"] + len(open("partial").read())
 for name, need in request.items():
-    if isinstance(need, dict):
+    if isinstance(need, dict) and name != "label":
         value += need["nested"]["value"] if "nested" in need else int(open(need["path"]).read())
 value += int(open(request["file"]).read()) if request.get("file") else 0
 value += int(open({common!r}).read()) if {has_source} else 0

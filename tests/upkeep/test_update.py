@@ -187,7 +187,11 @@ def test_gc_keeps_what_an_entry_refers_to_by_its_path(axs, rows):
 
 def test_gc_keeps_the_needs_of_a_sweep_that_has_not_started_its_points(axs):
     axs.recipe("weights", "provides: weights")
-    axs.recipe("point", "provides: point\nparameters: {n: {type: int}}\nneeds: {w: weights}")
+    axs.recipe(
+        "point",
+        "provides: point\nparameters: {n: {type: int}}\nneeds: {w: weights}",
+        "result['v'] = 1",
+    )
     with axs.start("sweep", "point,n:=1:2", start_new_session=True) as sweep:
         wait_until(lambda: "are to be made" in sweep.stderr.readline())
         os.killpg(sweep.pid, signal.SIGSTOP)
@@ -195,3 +199,12 @@ def test_gc_keeps_the_needs_of_a_sweep_that_has_not_started_its_points(axs):
         os.killpg(sweep.pid, signal.SIGCONT)
         sweep.communicate()
     assert (deleted, sweep.returncode, len(axs.starts("weights"))) == ([], 0, 1)
+
+
+def test_a_long_lived_instance_sees_an_edit_to_a_recipe(axs, monkeypatch):
+    monkeypatch.setenv("AXS_CACHE_DIR", str(axs.home / "cache"))
+    mine = api.Axs(axs.work, quiet=True)
+    for tag, default in (("job", 1), ("job", 2), ("task", 3)):
+        axs.recipe("job", f"provides: {tag}\nparameters: {{n: {{type: int, default: {default}}}}}")
+        mine.update(tag)
+        assert mine.byquery(tag)["n"] == axs.get(tag, "n") == default

@@ -1,0 +1,122 @@
+"""Which of a search's candidates answers, and what state an entry is in.
+
+Only a recipe's result can be stale or damaged, so that code is imported when one is met.
+"""
+
+from __future__ import annotations
+
+import os
+
+from axs_core.resolve.matching import tested_value
+from axs_core.resolve.provenance import Origin, provenance_of
+from axs_core.resolve.search import Search, is_from_another_host
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from axs_core.language.query import Query
+    from axs_core.recipe.request import Request
+    from axs_core.resolve.damage import Damage
+    from axs_core.resolve.staleness import Cause
+    from axs_core.store.entry import Entry
+
+
+class Inspection:
+    """Judges each entry once, so it is good only for as long as nothing changes."""
+
+    def __init__(self) -> None:
+        self._causes: dict[tuple[str, bool], list[Cause]] = {}
+        self._damage: dict[Entry, Damage | None] = {}
+        self._answers: dict[tuple[str, bool], tuple[Search, Entry | None]] = {}
+        self._names: dict[str, Entry | None] = {}
+        #: By directory: the entries that would meet a result's needs now.
+        self.present_needs: dict[str, list[Entry]] = {}
+        self._waiting: dict[str, str | None] = {}  # What their provisional needs lack.
+
+    def answer(self, search: Search, thorough: bool = False) -> Entry | None:
+        """The preferred candidate that is current; failing that, the preferred stale one."""
+        stale = None
+        for entry in (entry for group in search.candidates(thorough) for entry in group):
+            if search.query.mentions("__completed"):
+                return entry
+            if stale and is_from_another_host(entry) and not is_from_another_host(stale):
+                continue  # Its figures would describe another machine.
+            if objection := self._objection(entry, search.request):
+                search.near_misses[entry] = objection
+            elif not self.causes(entry, search.query):
+                return _refusing_typos(search, entry)
+            else:
+                stale = stale or entry
+        return stale and _refusing_typos(search, stale)
+
+    def state(self, entry: Entry, asked: Query | None = None) -> tuple[str, str | None]:
+        """Of a finished entry: damaged, stale, provisional or complete; and why."""
+        if damage := self.damage(entry):
+            return "damaged", damage.reason
+        if causes := self.causes(entry, asked):
+            return "stale", causes[0].reason
+        if lack := self.lack(entry):
+            return "provisional", lack
+        return "complete", None
+
+    def is_current(self, entry: Entry, asked: Query | None = None) -> bool:
+        return not (self.damage(entry) or self.causes(entry, asked))
+
+    def damage(self, entry: Entry) -> Damage | None:
+        if entry not in self._damage and provenance_of(entry):
+            from axs_core.resolve.damage import damage_of
+
+            self._damage[entry] = damage_of(entry)
+        return self._damage.get(entry)
+
+    def origin(self, entry: Entry) -> Origin | None:
+        return Origin.of(entry, self._names)
+
+    def causes(self, entry: Entry, asked: Query | None = None) -> list[Cause]:
+        """Why making it again might give something else; `asked` is by default its own query."""
+        origin = self.origin(entry)
+        return self.causes_for(origin, asked) if origin else []
+
+    def causes_for(self, origin: Origin, asked: Query | None) -> list[Cause]:
+        from axs_core.resolve.staleness import Comparison
+
+        key = origin.directory, origin.entry is None
+        if key not in self._causes:
+            self._causes[key] = []  # An edit may have made recipes need each other in a circle.
+            comparison = Comparison(origin, self)
+            self._causes[key] = sorted(comparison.causes(), key=lambda c: c.kind == "stale need")
+            self.present_needs[origin.directory] = comparison.present_needs
+            self._waiting[origin.directory] = comparison.lack
+        mentions = asked.mentions if asked is not None else origin.was_asked
+        return [c for c in self._causes[key] if c.kind != "default" or not mentions(c.name)]
+
+    def _objection(self, entry: Entry, request: Request | None) -> str | None:
+        """Why it is no answer at all, so that the next query makes another."""
+        if (damage := self.damage(entry)) and damage.is_fatal:
+            return damage.reason
+        for cause in self.causes(entry) if request else ():
+            path = request and request.input_paths.get(cause.name)
+            if cause.kind == "input" and path and os.path.exists(path):
+                return f"the content of {path} has changed since"
+            if cause.kind == "watched":
+                return cause.reason
+        return None
+
+    def lack(self, entry: Entry) -> str | None:
+        record = provenance_of(entry)
+        caveats = record.get("caveats", ()) if record else ()
+        own = next((caveat["message"] for caveat in caveats if caveat["observed"]), None)
+        return own or (record and self._waiting.get(entry.directory))
+
+    def answer_to_need(self, search: Search, is_recorded_here: bool) -> tuple[Search, Entry | None]:
+        key = str(search.query), search.names_its_recipe
+        if key not in self._answers:
+            # To check every entry is worth it only if one that did answer seems not to.
+            entry = self.answer(search) or (self.answer(search, True) if is_recorded_here else None)
+            self._answers[key] = search, entry
+        return self._answers[key]
+
+
+def _refusing_typos(search: Search, entry: Entry) -> Entry:
+    if search.request:
+        search.request.refuse_mistakes(lambda key: tested_value(entry, key) is not None)
+    return entry
