@@ -48,7 +48,7 @@ class Parameter:
         self.when_read: bool = spec.get("when_read", False)
         self.pinned_by: str | None = spec.get("pinned_by")
         self.identity: bool = spec.get("identity", True) and not (self.secret or self.when_read)
-        self.required = "default" not in spec and not self.detected
+        self.required = is_required(spec)
 
     def value_in(self, condition: Condition) -> Any:
         """The value that a condition gives or compares with, read from what was typed."""
@@ -121,6 +121,10 @@ class Parameter:
     def _refusal(self, value: Any, requirement: str, hint: str = "") -> UsageError:
         shown = "its value" if self.secret or self.masked else f"{value!r:.200}"
         return UsageError(f"{self.name} {requirement}, not {shown}", hint)
+
+
+def is_required(spec: ParameterSpec) -> bool:
+    return "default" not in spec and not spec.get("detected")
 
 
 def list_item(text: str) -> Any:

@@ -6,7 +6,7 @@ import os
 
 from axs_core.language.query import Query
 from axs_core.language.values import ESCAPE
-from axs_core.recipe.parameters import Parameter
+from axs_core.recipe.parameters import Parameter, is_required
 from axs_core.store.compiled import compiled
 from axs_core.store.files import RECIPE_FILE
 
@@ -49,7 +49,7 @@ def _compile(entry: Entry) -> Recipe:
 
 def entry_data(spec: RecipeSpec) -> dict[str, Any]:
     """The entry that a recipe stands for."""
-    required = [f"{key}." for key, p in spec["parameters"].items() if Parameter(key, p).required]
+    required = [f"{key}." for key, p in spec["parameters"].items() if is_required(p)]
     return {
         "summary": spec["summary"],
         "_recipe": {ESCAPE: spec},

@@ -42,9 +42,16 @@ class Rule:
 
     def objections(self, query: Query) -> list[str]:
         """Why the rule cannot make what the query asks for. Empty if it matches."""
+        return self._objections_to_tags(query) + self._objections_to_values(query)
+
+    def matches(self, query: Query) -> bool:
+        """Values first, since to test a recipe's tags it has to be compiled."""
+        return not (self._objections_to_values(query) or self._objections_to_tags(query))
+
+    def _objections_to_values(self, query: Query) -> list[str]:
         if self.advertiser.is_recipe:
             query = self._as_recipe_reads(query)
-        found = self._objections_to_tags(query)
+        found = []
         set_by_query = query.values
         for condition in self.conditions:
             if condition.is_tag:
@@ -88,7 +95,8 @@ class Rule:
         return mentioned and (condition.sets_value or self.advertiser.is_recipe)
 
     def _as_recipe_reads(self, query: Query) -> Query:
-        return Query(in_spelling_of(self.conditions.values, condition) for condition in query)
+        fixed = self.conditions.values
+        return Query(in_spelling_of(fixed, condition) for condition in query)
 
 
 def rules_in(root: Entry, term: int, thorough: bool) -> list[Rule]:
@@ -116,7 +124,7 @@ def _rules_of(entry: Entry) -> list[Rule]:
 def best_first(rules: list[Rule], query: Query) -> list[Rule]:
     """The rules that match: highest rank first, then in walk order."""
     tags = set(query.tags)
-    matching = [r for r in rules if tags.issuperset(r.conditions.tags) and not r.objections(query)]
+    matching = [r for r in rules if tags.issuperset(r.conditions.tags) and r.matches(query)]
     return sorted(matching, key=lambda rule: rule.rank, reverse=True) if tags else []
 
 

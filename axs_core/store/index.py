@@ -13,7 +13,7 @@ from axs_core.store.files import ABSENT, DATA_FILE, ENTRY_YAML, RECIPE_FILE, rea
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
-    from collections.abc import Callable, Iterator, Sequence
+    from collections.abc import Callable, Iterable, Iterator, Sequence
     from typing import Any, Protocol
 
     from axs_core.store.database import Database
@@ -44,7 +44,7 @@ if TYPE_CHECKING:
 
 ITSELF = ""
 
-_PAGE = 256
+_FEW, _PAGE = 128, 256
 _COUNT_LIMIT = 500
 _ANNOUNCED_MEMBERS = 5000
 _HAS_TERM = (
@@ -93,14 +93,14 @@ class Index:
             self._database.give_up(error)
 
     def _candidates(self, collection: int, wanted: Sequence[Wanted]) -> Iterator[Member]:
-        rows = self._database.rows(
-            "SELECT name, path, terms FROM members WHERE collection = ? ORDER BY rank LIMIT ?",
-            *(collection, _PAGE),
-        )
-        is_small = len(rows) < _PAGE  # To test so few is quicker than to compile a statement.
-        for name, path, filed in (
-            _those_with(rows, wanted) if is_small else self._rows_with(collection, wanted)
-        ):
+        members = "FROM members WHERE collection = ? ORDER BY rank"
+        rows: Iterable[Any]
+        if self._database.rows(f"SELECT 1 {members} LIMIT 1 OFFSET {_FEW}", collection):
+            rows = self._rows_with(collection, wanted)
+        else:  # To test so few is quicker than to compile a statement for them.
+            rows = self._database.rows(f"SELECT name, path, terms {members}", collection)
+            rows = _those_with(rows, wanted)
+        for name, path, filed in rows:
             if filed:
                 yield fsdecode(name), fsdecode(path), str(terms.NESTED) in filed.split(",")
 

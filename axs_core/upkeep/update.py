@@ -34,10 +34,11 @@ def update_all(store: Store, selection: Selection) -> Rows:
     """Each entry that was made, and then each answer that was up to date."""
     maker, answers, failures = Maker(updating=True), [], []
     with in_use(store):
-        targets = targets_of(store, selection)
-        for target in targets:
+        targets, inspection = targets_of(store, selection), Inspection()
+        ready = [_current_answer(target, inspection) for target in targets]
+        for target, entry in zip(targets, ready, strict=True):
             try:
-                answers.append(_bring_up_to_date(target, maker))
+                answers.append(entry or _bring_up_to_date(target, maker))
             except AxsError as failure:
                 failures.append(failure)
                 if len(targets) > 1:  # The others may take days, and do not depend on it.
@@ -54,6 +55,13 @@ def update_all(store: Store, selection: Selection) -> Rows:
     return [{"name": name, "state": "made"} for name in made] + [
         {"name": name, "state": "current"} for name in current
     ]
+
+
+def _current_answer(target: Search | Entry, inspection: Inspection) -> Entry | None:
+    """Unless it is provisional, which `ready` has to announce."""
+    if isinstance(target, Entry) or (entry := inspection.answer(target)) is None:
+        return None
+    return entry if inspection.state(entry, target.query)[0] == "complete" else None
 
 
 def _bring_up_to_date(target: Search | Entry, maker: Maker) -> Entry:
