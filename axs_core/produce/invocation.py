@@ -22,7 +22,7 @@ from axs_core.reporter import STRICT_VARIABLE
 from axs_core.store.database import cache_directory
 from axs_core.store.files import LOG_FILE, REQUEST_FILE, write_object
 from axs_core.store.locks import FileLock
-from axs_core.store.permissions import share
+from axs_core.store.permissions import share, umask_for
 
 SECRET_PREFIX = "AXS_SECRET_"
 _CHECK_SECONDS = 120
@@ -118,7 +118,14 @@ class Invocation:
         return self.scrubber()(done.stdout)
 
     def run(self, argv: list[str], directory: str, lock: FileLock) -> None:
-        program = Program(self._recipe.name, argv, directory, self._environment(), self.scrubber())
+        program = Program(
+            self._recipe.name,
+            argv,
+            directory,
+            self._environment(),
+            self.scrubber(),
+            umask_for(directory),
+        )
         log_path = os.path.join(directory, LOG_FILE)
         with self._machine() as machine, open(log_path, "a", encoding="utf-8") as log:
             share(log_path)

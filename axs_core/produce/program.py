@@ -19,7 +19,6 @@ from typing import TextIO
 from axs_core.errors import AxsError, ProgramFailed
 from axs_core.reporter import Progress, Reporter
 from axs_core.store.locks import FileLock
-from axs_core.store.permissions import umask_for
 
 PROGRESS_PREFIX = "::progress "
 _TAIL_LINES = 15
@@ -39,6 +38,7 @@ class Program:
     directory: str
     environment: Mapping[str, str]
     scrub: Callable[[str], str]
+    umask: int = -1  # By default ours.
 
     def run(self, log: TextIO, locks: Sequence[FileLock], reporter: Reporter) -> None:
         """The child holds the locks too, so that if we are killed no one works beside it."""
@@ -69,7 +69,7 @@ class Program:
             return subprocess.Popen(
                 self.argv,
                 cwd=self.directory,
-                umask=umask_for(self.directory) if locks else -1,
+                umask=self.umask,
                 env=self.environment,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 
 def shared_bits(folder: str) -> int:
-    """0o070 if its group may write to it, and 0o007 more if anyone may. None for one like /tmp."""
+    """0o070 if its group may write to it, and 0o007 more if anyone may. 0 for one like /tmp."""
     mode = os.stat(folder).st_mode
     if mode & stat.S_ISVTX:
         return 0

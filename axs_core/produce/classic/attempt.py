@@ -21,6 +21,7 @@ from axs_core.produce.classic.shell_text import refuse_values_as_code
 from axs_core.produce.program import Program, supervised
 from axs_core.recipe.credentials import Scrubber, secrets_in
 from axs_core.store.locks import FileLock
+from axs_core.store.permissions import umask_for
 from axs_core.store.store import BUNDLE
 from axs_core.store.stored import StoredEntry
 
@@ -83,6 +84,7 @@ def run_command(
         variables[CHAIN_VARIABLE] = json.dumps(chain)
     sys.stdout.flush()
     descriptors = [lock.descriptor for lock in attempt.locks]
+    options["umask"] = umask_for(entry.store.work_path) if attempt.locks else -1
     try:
         child = subprocess.Popen(argv, env=variables, pass_fds=descriptors, **options)
     except OSError as error:

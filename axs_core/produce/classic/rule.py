@@ -18,6 +18,7 @@ from axs_core.resolve.matching import matches, redacted, satisfies, tested_value
 from axs_core.resolve.rules import Rule, best_first, rules_in
 from axs_core.resolve.search import Search
 from axs_core.store.entry import timestamp
+from axs_core.store.permissions import share_contents
 from axs_core.store.store import Store
 from axs_core.store.terms import RULES
 
@@ -154,4 +155,6 @@ def _complete(product: Any, rule: Rule, search: Search, used: list[str]) -> Entr
         product[CLASSIC_NEEDS] = sorted(set(used))  # So that `gc` keeps them.
     if not product.is_complete or product.is_modified or product.data_stamp is None:
         product.save(completed=timestamp())
+    if product in product.store.created and not product.is_bare_file():
+        share_contents(product.directory)
     return product
