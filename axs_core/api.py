@@ -120,7 +120,11 @@ class Axs:
         chosen = [entry for entry in entries if not state or survey.state(entry)[0] == state]
         if show:
             self._kernel.reporter.doubt(*survey.doubts(chosen))
-        return [catalog.describe_entry(e, survey) | catalog.values_of(e, show) for e in chosen]
+        rows = [catalog.describe_entry(e, survey) | catalog.values_of(e, show) for e in chosen]
+        for path in map(str, show if rows else ()):
+            if all(row["values"][path] is None for row in rows):
+                self._kernel.reporter.warn(f"none of these entries has a value for {path}")
+        return rows
 
     def plan(
         self, query: QueryText = "", /, *, update: bool = False, **values: Any
@@ -207,7 +211,7 @@ class Axs:
         return differences.diff(*entries, most_rows)
 
     def report(self, query: QueryText, path: StrPath, /, **values: Any) -> None:
-        report.write_report(self._select(query, **values), _located(path))
+        report.write_report(self._kernel, self._select(query, **values), _located(path))
 
     def sweep(
         self,
@@ -271,7 +275,7 @@ class Axs:
 
 def _switch(name: str, value: Any) -> bool:
     if not isinstance(value, bool):
-        message = f"{name} takes no value but true or false, not {value!r}"
+        message = f"{name} takes no value, and was given {value!r}"
         raise UsageError(message, f"Write --{name}+ or --{name}-.")
     return value
 

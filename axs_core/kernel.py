@@ -118,7 +118,7 @@ class KernelEntry(Entry, Searches):
         return answer(Search.of(request), fresh=fresh)
 
     def _before_deletion(self) -> None:
-        from axs_core.resolve.inputs import note_removal
+        from axs_core.resolve.outcomes import note_removal
 
         with suppress(AxsError):  # An entry that cannot be read must still be removable.
             note_removal(self)

@@ -48,7 +48,7 @@ class Reporter:
     def __init__(self, quiet: bool = False, strict: bool = False) -> None:
         self.quiet = quiet
         self.strict = strict
-        self._warned: set[str] = set()
+        self._said: set[str] = set()
         self._progress_shown_at: dict[str, float] = {}
 
     def note(self, message: str) -> None:
@@ -56,10 +56,15 @@ class Reporter:
         if not self.quiet:
             self._write(f"axs: {message}")
 
+    def note_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self.note(message)
+
     def warn(self, message: str) -> None:
         """Say, once, something that bears on how far the answer can be trusted."""
-        if message not in self._warned:
-            self._warned.add(message)
+        if message not in self._said:
+            self._said.add(message)
             self._write(f"axs: warning: {message}")
 
     def doubt(self, *messages: str) -> None:

@@ -1,18 +1,21 @@
 """Secrets, names that a shell would run, signals, and two users on one collection."""
 
+import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import tempfile
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT, Axs, is_alive, wait_until, write
 
-from axs_core.recipe.credentials import is_secret_name, redact
+from axs_core.recipe.credentials import Scrubber, is_secret_name, redact
 
 
 def everything_under(*paths):
@@ -169,3 +172,52 @@ def test_two_users_with_umask_022_share_a_collection_and_a_team_cache(open_folde
     ada("pull", "job,n=2", "team", env={"AXS_WORK_COLLECTION": open_folder / "second"})
     bob("pull", "job", "team", env={"AXS_WORK_COLLECTION": open_folder / "second"})
     assert ada("remove", "job", "--yes+").count('"deleted": true') == 3
+
+
+@pytest.mark.parametrize("secret", ["api_key=canary-1", "url=http://h/?token=canary-1"])
+def test_update_does_not_make_a_result_again_without_its_secret(axs, secret):
+    yaml = "provides: {}\nparameters: {{api_key: {{default: null}}, url: {{default: null}}}}\n"
+    program = "result['v'] = 'canary' in str(dict(os.environ)), {}"
+    axs.recipe("inner", yaml.format("inner"), program.format(1))
+    need = "needs: {i: 'inner,api_key=${api_key},url=${url}'}"
+    axs.recipe("outer", yaml.format("outer") + need, "result['v'] = request['i']['v']")
+    axs.name(f"outer,{secret}")
+    axs.recipe("inner", yaml.format("inner"), program.format(2))
+    assert "has to be given again" in axs.fails("update")
+    anonymous = "outer" if "api_key" in secret else "outer,url=http://h/"
+    assert "has to be given again" in axs.fails("update", anonymous, status=2)
+    axs("update", f"outer,{secret}")
+    assert axs("--strict", "byquery", f"outer,{secret}", ",", "get", "v") == [True, 2]
+
+
+@pytest.mark.parametrize("declared", ["cred: {secret: true}", "my_token: {}"])
+def test_a_secret_that_a_recipe_passes_to_its_need_is_not_stored_there(axs, declared):
+    name = declared.partition(":")[0]
+    program = "print(request['where']); result['v'] = request['where'].endswith('canary-1')"
+    axs.recipe("inner", "provides: inner\nparameters: {where: }", program)
+    yaml = f"provides: outer\nparameters: {{{declared}}}\nneeds: {{i: 'inner,where=h/${{{name}}}'}}"
+    axs.recipe("outer", yaml, "result['v'] = request['i']['v']")
+    for _ in range(2):
+        assert axs("--strict", "byquery", f"outer,{name}=canary-1", ",", "get", "v") is True
+    assert "canary" not in everything_under(axs.work / "results")
+
+
+@pytest.mark.parametrize(
+    ("url", "stored"),
+    [
+        ("http://h/#access_token=canary", "http://h/#access_token=***"),
+        ("http://git:can/ary@h/x", "http://git@h/x"),
+        ("http://h:80/pkg@1?v=2", "http://h:80/pkg@1?v=2"),
+        ("http://[::1]:80/pkg@1", "http://[::1]:80/pkg@1"),
+    ],
+)
+def test_what_is_stored_of_a_url(url, stored):
+    assert re.sub(r"(?<=\*\*\*)\w+", "", redact(url)) == stored
+
+
+def test_a_log_hides_a_secret_in_its_escaped_spellings():
+    secret = "can\\ary-é/1"
+    assert (
+        Scrubber([secret])(f"{json.dumps(secret)} {secret!r} {quote(secret, '')}")
+        == "\"***\" '***' ***"
+    )

@@ -91,7 +91,7 @@ def _first_mistake(
             )
         if known.get(key) == "" and value not in (True, False) and not isinstance(value, dict):
             return UsageError(
-                f"{key} takes no value but true or false, not {value!r}",
+                f"{key} takes no value, and was given {value!r}",
                 f"Write --{key}+ or --{key}-.",
             )
     return None

@@ -75,7 +75,7 @@ def _if_any_is_stale(rows: list[dict[str, Any]], reporter: Reporter) -> AxsError
 def _if_any_is_damaged(rows: list[dict[str, Any]], _: Reporter) -> AxsError | None:
     if not (damaged := sum(row["ok"] is False for row in rows)):
         return None
-    return AxsError(f"{damaged} of {len(rows)} entries are damaged", "`axs update` remakes them.")
+    return AxsError(f"{damaged} of {len(rows)} entries are damaged", "`axs stale` says what to do.")
 
 
 def _if_not_confirmed(rows: list[dict[str, Any]], _: Reporter) -> AxsError | None:

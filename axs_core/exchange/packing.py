@@ -29,10 +29,10 @@ class Packing:
     """`manifests` lists each after those that it needs. `sources` are the files, by checksum."""
 
     def __init__(self, store: Store, selection: Selection, with_dependencies: bool) -> None:
-        entries = selection.every()
+        self._survey = survey = Survey(store)
+        entries = selection.results(survey)
         self._left_out = list(selection.left_out)
         self._asked_for = set(entries)
-        self._survey = Survey(store)
         self._store = store
         self._with_dependencies = with_dependencies
         self._packed: dict[Entry, Manifest | None] = {}
@@ -46,7 +46,9 @@ class Packing:
         if not self.manifests:
             raise AxsError("none of that can be moved", "Recipes and environments stay behind.")
         packed = [entry for entry, manifest in self._packed.items() if manifest]
-        store.reporter.doubt(*self._left_out, *self._survey.doubts(packed))
+        # A need that has been replaced by its equal goes along with that, so it raises no doubt.
+        judged = [e for e in packed if e in self._asked_for or survey.state(e)[0] != "superseded"]
+        store.reporter.doubt(*self._left_out, *survey.doubts(judged))
 
     def _pack(self, entry: Entry) -> Manifest | None:
         if entry in self._packed:
@@ -54,20 +56,26 @@ class Packing:
         self._packed[entry] = None
         if not self._travels(entry):
             return None
-        dependencies = dependencies_of(entry) if self._with_dependencies else {}
-        if self._with_dependencies and (origin := Origin.of(entry)):
-            for role, known in origin.record["dependencies"].items():
-                if role not in dependencies and role != INTERPRETER:
-                    self._left_out.append(
-                        f"{known['name']}, which {entry} was made from, is not here"
-                    )
-        needed = [self._pack(dependency) for dependency in dependencies.values()]
+        needed = [self._pack(need) for need in self._needs_of(entry)]
         self._packed[entry] = manifest = self._describe(entry)
         manifest.needs = sorted({need.key for need in needed if need})
         if fault := next(manifest.faults(), None):
             raise AxsError(f"cannot move {entry}: {fault}")
         self.manifests.append(manifest)
         return manifest
+
+    def _needs_of(self, entry: Entry) -> list[Entry]:
+        """Those that it was made from, and those that have since been made again in their place."""
+        if not self._with_dependencies:
+            return []
+        recorded, inspection = dependencies_of(entry), self._survey.inspection
+        origin = inspection.origin(entry)
+        inspection.causes(entry)
+        present = inspection.present_needs.get(entry.directory, {})
+        for role, known in origin.record["dependencies"].items() if origin else ():
+            if role not in (*recorded, *present, INTERPRETER):
+                self._left_out.append(f"{known['name']}, which {entry} was made from, is not here")
+        return [*recorded.values(), *(need for need in present.values() if not need.is_collection)]
 
     def _pack_companions(self, entry: Entry, manifest: Manifest) -> None:
         for companion in (entry.get("companions") if provenance_of(entry) else None) or ():
@@ -87,7 +95,7 @@ class Packing:
                 self._store.reporter.note(message)
             return False
         if self._survey.inspection.damage(entry) and (successor := self._survey.successor(entry)):
-            self._store.reporter.warn(f"{name} is damaged, and is replaced by {successor.name}")
+            self._store.reporter.note(f"{name} is damaged, and is replaced by {successor.name}")
             return False
         if entry.is_collection or entry.is_recipe or entry.is_bare_file():
             self._left_out.append(f"{name} is a recipe, a collection or a file, and stays behind")

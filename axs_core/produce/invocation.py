@@ -39,7 +39,7 @@ class Invocation:
             name: value if isinstance(value, str) else json.dumps(value)
             for name, value in self._request.values.items()
             if value is not None
-            and ((p := self._recipe.parameters[name]).secret or p.stored(value) != value)
+            and (self._recipe.parameters[name].secret or self._request.stored(name, value) != value)
         }
 
     def scrubber(self) -> Scrubber:
@@ -48,7 +48,7 @@ class Invocation:
             parameter = self._recipe.parameters[name]
             is_whole = parameter.secret or parameter.masked
             secrets += [value] if is_whole else secrets_in("", self._request.values[name])
-        return Scrubber(secrets)
+        return Scrubber([*secrets, *self._request.store.masks])
 
     def argv(self, command: Command) -> list[str]:
         return [fill(word, self._needs.lookup) for word in self._recipe.spec[command] or ()]
@@ -70,9 +70,8 @@ class Invocation:
     def request_file(self, directory: str, more: dict[str, Any]) -> Iterator[None]:
         """If request.json holds a secret, it is a link to a private file while the program runs."""
         path, data = os.path.join(directory, REQUEST_FILE), self.request_data() | more
-        parameters = self._recipe.parameters
         stored = data | {
-            n: parameters[n].stored(v) for n, v in self._request.program_values.items()
+            n: self._request.stored(n, v) for n, v in self._request.program_values.items()
         }
         stored |= redact_named("", self._written_needs())
         if stored == data:

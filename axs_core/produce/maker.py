@@ -9,7 +9,13 @@ from axs_core.language.query import Query
 from axs_core.produce.chain import producing
 from axs_core.produce.classic.rule import run_rule
 from axs_core.produce.needs import explaining_need
-from axs_core.produce.planner import Planner, adopted_before, remaking_of
+from axs_core.produce.planner import (
+    Planner,
+    adopted_before,
+    demand_the_same_secrets,
+    remaking_of,
+    search_for_need,
+)
 from axs_core.produce.policy import must_remake
 from axs_core.produce.production import Production
 from axs_core.recipe.recipe import recipe_of
@@ -110,24 +116,23 @@ class Maker:
                 return entry
             if search.request is None:
                 return self.obtain(remaking_of(entry))
+            demand_the_same_secrets(entry, search.request)
             causes = inspection.causes(entry, search.query)
-            pending = [cause for cause in causes if cause.search and cause.name not in tried]
+            pending = [cause for cause in causes if cause.name not in tried]
             if inspection.damage(entry) or not pending or causes[0].kind != "stale need":
                 break
+            if (need := search_for_need(search.request, pending[0])) is None:
+                break  # Its program will ask for the need, and update it then.
             if not tried:
                 Planner(search.store, True, self._vetted).visit(search)
-            tried.add(pending[0].name)
-            self._update_need(search.request, pending[0].name, pending[0].search)
+            tried.add(role := pending[0].name)
+            with (
+                producing(search.store, search.request.key, str(search.request.query)),
+                explaining_need(search.request.recipe.name, role),
+            ):
+                self.obtain(need)
         if search.request and (path := adopted_before(search, entry)):
             entry = Production(search.request, self).adopt(path)
             self.made[entry.directory] = str(entry.name)
             return entry
         return None
-
-    def _update_need(self, request: Request, role: str, need: Search | None) -> None:
-        assert need is not None
-        with (
-            producing(request.store, request.key, str(request.query)),
-            explaining_need(request.recipe.name, role),
-        ):
-            self.obtain(need)

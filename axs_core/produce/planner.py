@@ -23,7 +23,7 @@ from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import matches, redacted
 from axs_core.resolve.notices import announce_outranked_recipe, doubts_about, no_answer
 from axs_core.resolve.provenance import Origin, provenance_of
-from axs_core.resolve.search import Search, finished_at, search_for
+from axs_core.resolve.search import Search, search_for
 from axs_core.resolve.staleness import Cause
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
@@ -72,6 +72,8 @@ class Planner:
         if self._updating and (path := adopted_before(search, entry)):
             how = {"recipe": "adopting again", "settings": [path], "download_size": 0}
             return _node(search.request.query, "to make", **how), None
+        if entry and self._updating:
+            demand_the_same_secrets(entry, search.request)
         causes = inspection.causes(entry, search.query) if entry else []
         node = self.visit_request(search.request, causes)
         if entry and node["state"] == "to make":
@@ -95,8 +97,8 @@ class Planner:
         try:
             nodes = self._visit_python(recipe.spec["requirements"]) | self._visit_needs(needs)
             for cause in causes or ():  # Such as the runs that a submission asked for.
-                if cause.search and cause.name not in nodes:
-                    nodes[cause.name] = self.visit(cause.search)[0]
+                if cause.name not in nodes and (need := search_for_need(request, cause)):
+                    nodes[cause.name] = self.visit(need)[0]
         finally:
             self._chain.pop()
         invocation = Invocation(needs)
@@ -123,6 +125,7 @@ class Planner:
                 needs.met[name] = need = Need(entry)
                 if entry and entry.is_yaml and not os.path.exists(need.path):
                     raise AxsError(f"{recipe.name} needs {name}, but {need.path} is missing")
+        needs.refuse_relative_paths()
         for name, path in needs.own_paths.items():
             if not os.path.exists(path):
                 raise UsageError(f"{recipe.name} needs {name}, but {path} is missing")
@@ -174,43 +177,59 @@ def remaking_of(entry: Entry) -> Search:
         raise NoAnswer(
             f"cannot make {entry.get_name()} again: "
             f"its recipe {origin.record['recipe']['name']} is not here",
-            "Attach the collection that holds the recipe.",
+            "Attach the folder that holds the recipe, or remove the result.",
         )
     return search
 
 
 def adopted_before(search: Search, entry: Entry | None) -> str | None:
     """Where the user's own files lie, if they were the last answer. They replace a download."""
-    candidates = [entry] if entry else list(search.near_misses)
-    own = [e for e in candidates if (origin := Origin.of(e)) and _is_for(origin, search)]
-    latest = max(own, key=finished_at, default=None)
-    record = provenance_of(latest) if latest else None
-    path = str(latest.call("get_path")) if latest and record and record["adopted"] else ""
-    is_users = latest and not path.startswith(latest.directory + os.sep)
+    last = entry or search.altered_adoption
+    record = provenance_of(last) if last else None
+    path = str(last.call("get_path")) if last and record and record["adopted"] else ""
+    is_users = last and not path.startswith(last.directory + os.sep)  # An import brings a copy.
     return path if is_users and os.path.exists(path) else None
-
-
-def _is_for(origin: Origin, search: Search) -> bool:
-    request = search.request
-    return bool(request and origin.entry and origin.entry.own_data()["__key"] == request.key)
 
 
 def _node(query: Query | None, state: str, **details: Any) -> Node:
     return {"query": query and str(redacted(query)), "state": state, "needs": {}} | details
 
 
+def demand_the_same_secrets(entry: Entry, request: Request) -> None:
+    """A result made again without them would answer for those who do give them."""
+    record = provenance_of(entry)
+    had = record.get("secrets", ()) if record else ()
+    request.lost_secrets = [name for name in had if name not in request.secret_names]
+
+
+def search_for_need(request: Request, cause: Cause) -> Search | None:
+    """For a stale need, with the request's own secrets. None if it cannot be asked for so."""
+    if cause.search is None:
+        return None
+    for name, search, _ in _needs_at_hand(request):
+        if name == cause.name and UNKNOWN not in str(search.query):
+            return search
+    recorded = cause.search.request
+    return None if recorded and recorded.lost_secrets else cause.search
+
+
 def cached_needs(request: Request, depth: int = 0) -> Iterator[Entry]:
     """The entries at hand that making this would use, however far down."""
-    store, needs, inspection = request.store, Needs(request), Inspection()
-    interpreter = find_interpreter(store, request.recipe.spec["requirements"])
+    interpreter = find_interpreter(request.store, request.recipe.spec["requirements"])
     if interpreter and interpreter.entry:
         yield interpreter.entry
+    for _, search, entry in _needs_at_hand(request):
+        if entry:
+            yield entry
+        elif search.request and depth < MAX_DEPTH:
+            yield from cached_needs(search.request, depth + 1)
+
+
+def _needs_at_hand(request: Request) -> Iterator[tuple[str, Search, Entry | None]]:
+    needs, inspection = Needs(request), Inspection()
     for wave in needs.waves():
         for name, query in wave.items():
-            search = Search(store.work_collection(), query)
+            search = Search(request.store.work_collection(), query)
             entry = None if UNKNOWN in str(query) else inspection.answer(search)
             needs.met[name] = Need(entry)
-            if entry:
-                yield entry
-            elif search.request and depth < MAX_DEPTH:
-                yield from cached_needs(search.request, depth + 1)
+            yield name, search, entry

@@ -7,6 +7,7 @@ import os
 from axs_core.errors import AxsError, NoAnswer, UsageError
 from axs_core.produce.policy import UPDATE_VARIABLE, must_remake
 from axs_core.resolve.inspection import Inspection
+from axs_core.resolve.matching import redacted
 from axs_core.resolve.notices import announce_answer, announce_near_misses, no_answer
 from axs_core.resolve.resolver import find, find_and_announce
 
@@ -28,6 +29,8 @@ def answer(search: Search, extras: dict[str, Any] | None = None, fresh: bool = F
         announce_answer(entry, search, inspection)
         return _handed_out(entry, search)
 
+    if search.store.is_judging:
+        raise AxsError(f"a formula asks for {redacted(search.query)}, which has to be made first")
     announce_near_misses(search)
     if not (entry or search.request or search.rules(thorough=fresh)):
         raise no_answer(search.root, search.query, declined=[])  # Before the slow imports below.

@@ -8,6 +8,7 @@ import platform
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from axs_core import __version__
@@ -17,7 +18,8 @@ from axs_core.produce.hardware import this_hardware
 from axs_core.produce.interpreter import Interpreter
 from axs_core.recipe.credentials import MASK, Scrubber
 from axs_core.recipe.needs import Needs
-from axs_core.resolve import inputs
+from axs_core.recipe.templates import placeholders
+from axs_core.resolve import inputs, outcomes
 from axs_core.resolve.provenance import provenance_of, this_host
 from axs_core.resolve.records import Ancestor, Caveat, FileRecord, PathRecord, Provenance
 from axs_core.resolve.staleness import INTERPRETER
@@ -37,6 +39,7 @@ from axs_core.store.files import (
 )
 from axs_core.store.stored import ENTRY_FORMAT
 
+_SEARCHED_FILES, _SEARCHED_FILE_BYTES = 1000, 1_000_000
 _BOOKKEEPING = (DATA_FILE, REQUEST_FILE, LOG_FILE)
 
 
@@ -60,7 +63,7 @@ class Result:
         for name in self.needs.own_paths:
             self._record["inputs"][name]["is_declared"] = True
         if entry := self.interpreter.entry:
-            self._record["dependencies"][INTERPRETER] = inputs.need_record(entry)
+            self._record["dependencies"][INTERPRETER] = outcomes.need_record(entry)
 
     def moved_to(self, directory: str) -> None:
         for ancestor in self._record["ancestors"].values():
@@ -105,6 +108,7 @@ class Result:
         self._record["finished"] = _now()
         self._record["files"] = files
         self._record["content"] = text_digest(json.dumps(content))
+        self._record["refers_to"] = self._inputs_named_in(files)
         self._record["caveats"] = [self._read_caveat(caveat) for caveat in caveats]
         return self._data(reported, completed=timestamp())
 
@@ -139,6 +143,7 @@ class Result:
                 if request.values[name] == parameters[name].default
             ],
             "labels": request.labels,
+            "secrets": request.secret_names,
             "inputs": {name: self._describe_input(path) for name, path in self._paths.items()},
             "dependencies": {},
             "ancestors": {},
@@ -156,7 +161,9 @@ class Result:
         }
 
     def _add_dependency(self, role: str, entry: Entry) -> None:
-        self._record["dependencies"][role] = inputs.need_record(entry)
+        paths = (path for word in self.request.recipe.spec["run"] for path in placeholders(word))
+        keys = {path.partition(".")[2] for path in paths if path.startswith(f"{role}.")} - {"path"}
+        self._record["dependencies"][role] = outcomes.need_record(entry, sorted(keys))
         if (record := provenance_of(entry)) is None:
             return
         own: Any = {key: value for key, value in record.items() if key in Ancestor.__annotations__}
@@ -164,6 +171,24 @@ class Result:
         for name, ancestor in lineage.items():
             self._record["ancestors"][name] = copy = ancestor.copy()
             copy["folder"] = os.path.relpath(f"{entry.directory}/{copy['folder']}", self.directory)
+
+    def _inputs_named_in(self, files: dict[str, FileRecord]) -> list[str]:
+        """Whoever follows such a path reads that input, so it is part of this one's outcome."""
+        known = {path: self._record["inputs"][name]["sha256"] for name, path in self._paths.items()}
+        for role, need in self.needs.met.items():
+            if need and need.entry:
+                outcome = self._record["dependencies"][role]["outcome"]
+                known |= dict.fromkeys((need.path, need.entry.directory), outcome)
+        small = [name for name, file in files.items() if file["size"] < _SEARCHED_FILE_BYTES]
+        found = set()
+        for name in {*small[:_SEARCHED_FILES], *files.keys() & {RESULT_FILE}} if known else ():
+            content = Path(self.directory, name).read_bytes()
+            found |= {
+                mark
+                for path, mark in known.items()
+                if os.fsencode(path) in content or json.dumps(path)[1:-1].encode() in content
+            }
+        return sorted(found)
 
     def _describe_input(self, path: str) -> PathRecord:
         return inputs.path_record(path, self._stored_path(path), self.request.store)

@@ -7,6 +7,7 @@ stored as *** and a short hash, so that two users' queries stay two.
 
 from __future__ import annotations
 
+import json
 import os
 import re
 
@@ -19,8 +20,9 @@ if TYPE_CHECKING:
 
 MASK = "***"
 
-_USER_INFO = r"(?<=://)([^/?#\s:]*?)(?::([^/?#\s]*))?@(?![^/?#\s]*@)"
-_URL_FIELD = r"(?<=[?&])([\w-]+)=([^&#\s,'\"]*)(&?)"
+# A password may hold a raw / ? or #, which shows in that what follows the colon is no port.
+_USER_INFO = r"(?<=://)(?!\[)([^/?#\s:]*?)(?::([^/?#\s]*|(?!\d*[/?#])[^\s@]*))?@(?![^/?#\s]*@)"
+_URL_FIELD = r"(?<=[?&#])([\w-]+)=([^&#\s,'\"]*)(&?)"
 # The parts of a signed URL that grant access or change at each signing, without naming the file.
 _SIGNATURE_FIELD = r"(?i)\w*token|api_?key|password|secret|sig|signature|x-(?:amz|goog)-[\w-]+"
 _OTHER_SECRET_FIELDS = ("key", "auth", "code", "pass", "pwd", "jwt", "sas", "awsaccesskeyid")
@@ -67,6 +69,12 @@ def masked(name: str, secret: Any) -> str:
     # A password tells no two users apart, and a hash would let it be guessed.
     is_password = f"_{name.lower()}".endswith(_PASSWORD_ENDINGS)
     return MASK if is_password else MASK + fingerprint(text)[:10]
+
+
+def is_distinctive(secret: str) -> bool:
+    """A short secret, or a plain word or number, may be part of any text by chance."""
+    is_word = secret.isalpha() and (secret[1:].islower() or secret.isupper())
+    return len(secret) >= 16 or (len(secret) >= 6 and not (is_word or secret.isdigit()))
 
 
 def is_masked(value: Any, is_whole_secret: bool) -> bool:
@@ -133,7 +141,8 @@ def _rewrite_urls(value: Any, is_for_storage: bool) -> Any:
         return "git@" if match[1] == "git" else f"{masked('user', match[1])}@"
 
     def field(match: re.Match[str]) -> str:
-        if re.fullmatch(_SIGNATURE_FIELD, match[1]):
+        is_in_fragment = "#" in match.string[: match.start()].rpartition("://")[2]
+        if re.fullmatch(_SIGNATURE_FIELD, match[1]) and not is_in_fragment:
             return ""
         if is_for_storage and _is_secret_field(match[1]):
             return f"{match[1]}={masked(match[1], match[2])}{match[3]}"
@@ -148,6 +157,8 @@ class Scrubber:
     """Blanks out the given secrets, and those of the environment."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
+        from urllib.parse import quote
+
         inherited = [
             line
             for name, value in os.environ.items()
@@ -155,7 +166,18 @@ class Scrubber:
             for line in secret.splitlines()  # Logs are read by the line, and a key may have many.
             if len(line) >= _SHORTEST_ENVIRONMENT_SECRET and not os.path.isabs(line)
         ]
-        self._secrets = sorted(filter(None, {*secrets, *inherited}), key=len, reverse=True)
+        # A program that prints JSON, a dict or a URL shows a secret in those spellings.
+        spellings = {
+            spelling
+            for secret in filter(None, (*secrets, *inherited))
+            for spelling in (
+                secret,
+                json.dumps(secret)[1:-1],
+                repr(secret)[1:-1],
+                quote(secret, ""),
+            )
+        }
+        self._secrets = sorted(spellings, key=len, reverse=True)
 
     def __call__(self, text: str) -> str:
         """For logs and messages, where blanking too much does no harm."""
@@ -164,13 +186,12 @@ class Scrubber:
         return str(redact(text))
 
     def in_values(self, value: Any) -> Any:
-        """For results. A secret that is a mere word or number may be there by chance, and stays."""
+        """For results, in which nothing else may change."""
         if isinstance(value, list):
             return [self.in_values(item) for item in value]
         if isinstance(value, dict):
             return {self.in_values(key): self.in_values(item) for key, item in value.items()}
         for secret in self._secrets if isinstance(value, str) else ():
-            is_plain = (secret.isalpha() or secret.isdigit()) and len(secret) < 16
-            if len(secret) >= 6 and not is_plain:
+            if is_distinctive(secret):
                 value = value.replace(secret, MASK)
         return value

@@ -43,6 +43,7 @@ def meaning_of(request: Request, parameter_names: Iterable[str]) -> str:
             "parameters": {name: p and [p.type, p.identity] for name, p in declared.items()},
             "needs": [written_out, {name: some for name, some in paths.items() if some}],
             "run": spec["run"],
+            "outputs": sorted(spec["outputs"]),
             "requirements": sorted(spec["requirements"]),
             "parents": spec["parents"],
             "exclusive": request.is_on("exclusive"),
@@ -73,13 +74,35 @@ def depends_on_unrecorded(recipe: Recipe, need: str) -> bool:
 
 def code_fingerprint(recipe: Recipe, store: Store) -> str:
     """Covers the recipe's folder and its `sources`, wherever they lie."""
+    for source in recipe.spec["sources"]:
+        if f"{store.work_path}/".startswith(f"{source}/"):
+            raise AxsError(f"the source {source} of {recipe.name} holds the results", "Narrow it.")
+    files = _code_files(recipe)
+
+    def compute() -> str:
+        return fingerprint({name: _code_digest(path, store) for name, path in files.items()})
+
+    return _remembered(store, "code", recipe, files.values(), compute)
+
+
+def first_used(recipe: Recipe, new_parameters: list[str]) -> str | None:
+    """Code that has not changed may have been asking request.json for a parameter all along."""
+    texts = list(recipe.spec["run"]) if new_parameters else []
+    for path in _code_files(recipe).values() if new_parameters else ():
+        if os.path.getsize(path) < _LARGEST_SCRIPT:
+            with open(path, encoding="utf-8", errors="replace") as file:
+                texts.append(file.read())
+    quoted = ((name, f"{q}{name}{q}") for name in new_parameters for q in "\"'")
+    return next((name for name, word in quoted if any(word in text for text in texts)), None)
+
+
+def _code_files(recipe: Recipe) -> dict[str, str]:
+    """Their paths, by names that stay the same when the recipe is moved."""
     described = {os.path.join(recipe.directory, RECIPE_FILE), *recipe.spec["included"]}
     files: dict[str, str] = {}
     for number, source in enumerate([recipe.directory, *recipe.spec["sources"]]):
         if not os.path.exists(source):
             raise AxsError(f"the source {source} of {recipe.name} is missing", "Check its path.")
-        if number and f"{store.work_path}/".startswith(f"{source}/"):
-            raise AxsError(f"the source {source} of {recipe.name} holds the results", "Narrow it.")
         for name in files_under(source) if os.path.isdir(source) else [""]:
             path = f"{source}/{name}" if name else source
             is_readme = os.path.basename(name).lower() in _READMES
@@ -87,11 +110,7 @@ def code_fingerprint(recipe: Recipe, store: Store) -> str:
                 continue
             if path not in described and not (name and is_litter(name)):
                 files[f"{os.path.basename(source) if number else ''}/{name}"] = path
-
-    def compute() -> str:
-        return fingerprint({name: _code_digest(path, store) for name, path in files.items()})
-
-    return _remembered(store, "code", recipe, files.values(), compute)
+    return files
 
 
 def file_by_file_digest(recipe: Recipe, store: Store) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from axs_core.errors import AxsError, Missing
+from axs_core.errors import AxsError, Missing, UsageError
 from axs_core.language.query import Query
 from axs_core.recipe.templates import fill, fill_query, placeholders
 from axs_core.store.entry import to_references
@@ -99,7 +99,11 @@ class Needs:
                     wave[name] = fill_query(case["query"], self.lookup)
                 elif case:
                     path = fill(case["path"], self.lookup)
-                    self.met[name] = Need() if UNKNOWN in path else Need(path=path)
+                    self.met[name] = (
+                        Need()
+                        if UNKNOWN in path
+                        else Need(path=os.path.normpath(path) if "/../" in path else path)
+                    )
                 else:
                     self.met[name] = None
             yield wave
@@ -111,6 +115,19 @@ class Needs:
             ):
                 return case
         return None
+
+    def refuse_relative_paths(self) -> None:
+        """Such a case is passed over, as for the name of a model. A file was surely meant."""
+        for name, cases in self.request.recipe.spec["needs"].items():
+            chosen = self.case_of(name)
+            for case in cases[: cases.index(chosen)] if chosen else cases:
+                applies = "path" in case and self.request.holds(case.get("when", ""))
+                path = fill(case["path"], self.lookup) if applies else ""
+                if not os.path.isabs(path) and (path[:1] == "." or os.path.exists(path)):
+                    raise UsageError(
+                        f"the path of the need {name}, {path}, is not absolute",
+                        "Give an absolute path, or declare the parameter as `type: path`.",
+                    )
 
     def _is_a_path(self, template: str) -> bool:
         if any(self.lookup(name) is None for name in placeholders(template)):

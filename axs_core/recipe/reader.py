@@ -16,7 +16,7 @@ from axs_core.recipe.credentials import is_secret_name, is_withheld_name
 from axs_core.recipe.parameters import TYPES, Parameter, list_item
 from axs_core.recipe.spec import NeedCase, ParameterSpec, RecipeSpec
 from axs_core.recipe.templates import BUILT_IN_NAMES, placeholders
-from axs_core.store.files import stamp
+from axs_core.store.files import RECIPE_FILE, stamp
 from axs_core.store.yaml_nodes import Node, read_yaml
 
 _KEYS = (
@@ -228,6 +228,14 @@ def _beside(node: Node, path: str) -> str:
     return os.path.normpath(os.path.join(os.path.dirname(node.path), os.path.expanduser(path)))
 
 
+def _from_recipe(node: Node, template: str) -> str:
+    """A path with placeholders stays relative, so that moving the recipe does not change it."""
+    is_own_file = os.path.basename(node.path) == RECIPE_FILE and not template.startswith("~")
+    return (
+        f"${{recipe}}/{template}" if is_own_file and "${" in template else _beside(node, template)
+    )
+
+
 def _source(node: Node) -> str:
     if "${" in (path := node.text("a source")):
         raise node.error("sources takes no ${...}", "Write a path relative to this file.")
@@ -273,7 +281,7 @@ def _case(node: Node, values: set[str], names: set[str], needs: set[str]) -> Nee
                 raise UsageError("the query of a need must have a tag or a preset")
     else:
         path = _template(fields["path"], names, needs)
-        case["path"] = path if placeholders(path) else _beside(node, path)
+        case["path"] = path if path.startswith(("${", "/")) else _from_recipe(node, path)
     if "when" in fields:
         case["when"] = _when(fields["when"], values)
     return case

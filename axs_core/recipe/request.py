@@ -9,6 +9,8 @@ from binascii import crc32
 from axs_core.errors import NoAnswer, UsageError, did_you_mean
 from axs_core.language.query import EQUALITIES, Condition, Query, literal_text
 from axs_core.recipe.credentials import (
+    MASK,
+    is_distinctive,
     is_masked,
     is_secret_name,
     is_withheld_name,
@@ -21,7 +23,7 @@ from axs_core.store.files import relative_if_inside
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
     from typing import Any
 
     from axs_core.recipe.recipe import Recipe
@@ -41,6 +43,9 @@ class Request:
         self.given: dict[str, Any] = {}
         self.labels: dict[str, Any] = {}
         self._mistakes: list[tuple[Condition, UsageError]] = []
+        #: Parameters whose secrets an earlier request had, and this copy of it lacks.
+        self.lost_secrets: Sequence[str] = ()
+        self._note_secrets(asked)
         typed = [self._typed(in_spelling_of(recipe.fixed_values, c)) for c in asked]
         defaults = {name: p.default for name, p in recipe.parameters.items()}
         if any(p.pinned_by for p in recipe.parameters.values()):
@@ -56,7 +61,7 @@ class Request:
         self.values = defaults | self.given
         #: Every parameter that is stored with the result.
         self.stored_values = {
-            name: parameter.stored(self.values[name])
+            name: self.stored(name, self.values[name])
             for name, parameter in recipe.parameters.items()
             if not (parameter.secret or parameter.when_read)
         }
@@ -65,6 +70,16 @@ class Request:
     def program_values(self) -> dict[str, Any]:
         """The stored parameters as request.json gives them, which is without masks."""
         return {name: without_withheld(self.values[name]) for name in self.stored_values}
+
+    @property
+    def secret_names(self) -> list[str]:
+        """The parameters that were given something which is not stored."""
+        return [
+            name
+            for name, value in self.given.items()
+            if value is not None
+            and (self.recipe.parameters[name].secret or self.stored(name, value) != value)
+        ]
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -116,6 +131,13 @@ class Request:
         parts = [self.recipe.name, self.recipe.version, self.settings, inputs, self.labels]
         return text_digest(json.dumps(parts, sort_keys=True))
 
+    def stored(self, name: str, value: Any) -> Any:
+        """Without secrets, including any that a recipe has put into the query of its need."""
+        value = self.recipe.parameters[name].stored(value)
+        for secret, mask in self.store.masks.items() if isinstance(value, str) else ():
+            value = value.replace(secret, mask)
+        return value
+
     def portable(self, name: str, value: Any) -> Any:
         if self.recipe.parameters[name].type == "path" and isinstance(value, str):
             inside = relative_if_inside(value, self.store.work_path)
@@ -166,10 +188,10 @@ class Request:
         for name, parameter in self.recipe.parameters.items():
             if parameter.required and name not in self.given and not self.query.mentions(name):
                 raise UsageError(f"{self.recipe.name} needs a value for {name}", parameter.help)
-            if name in self.given and is_masked(self.given[name], parameter.masked):
+            if name in self.lost_secrets or is_masked(self.given.get(name), parameter.masked):
                 raise UsageError(
                     f"the secret in {name} was not stored, so it has to be given again",
-                    f"Give the whole of {name} in the query, or to `reproduce` in --changes.",
+                    f"Give `update` the query with the whole of {name}, or `reproduce` --changes.",
                 )
         for condition in self.query:
             key = condition.key
@@ -185,6 +207,14 @@ class Request:
                 failure = NoAnswer if self.recipe.spec["classic_name"] else UsageError
                 raise failure(f"{name}: there is no file or folder {path}", "Check the path.")
             refuse_streams(name, path)
+
+    def _note_secrets(self, asked: Query) -> None:
+        for condition in asked:
+            p = self.recipe.parameters.get(condition.key)
+            if p and (p.secret or p.masked) and condition.sets_value:
+                text = literal_text(condition) or str(condition.value)
+                if is_distinctive(text) and not text.startswith(MASK):
+                    self.store.masks[text] = MASK if p.secret else p.stored(text)
 
     def _affects_result(self, key: str) -> bool:
         return key not in self.recipe.parameters or self.recipe.parameters[key].identity
@@ -211,12 +241,12 @@ class Request:
                 raise  # It matters even if an entry answers.
             self._mistakes.append((condition, mistake))
             return condition
-        stored = parameter.stored(value)
+        stored = self.stored(key, value)
         if op in ("!=", "!=="):
             return Condition(key, "!=", stored)
         self.given[key] = value
         if isinstance(value, str) and value.count("=") > str(without_withheld(value)).count("="):
-            self.store.reporter.note(f"{key} counts as {stored}, without its credentials")
+            self.store.reporter.note_once(f"{key} counts as {stored}, without its credentials")
         return Condition(key, "=", stored)
 
 

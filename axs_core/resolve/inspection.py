@@ -29,7 +29,7 @@ class Inspection:
         self._answers: dict[tuple[str, bool], tuple[Search, Entry | None]] = {}
         self._names: dict[str, Entry | None] = {}
         #: By directory: the entries that would meet a result's needs now.
-        self.present_needs: dict[str, list[Entry]] = {}
+        self.present_needs: dict[str, dict[str, Entry]] = {}
         self._waiting: dict[str, str | None] = {}  # What their provisional needs lack.
 
     def answer(self, search: Search, thorough: bool = False) -> Entry | None:
@@ -42,6 +42,9 @@ class Inspection:
                 continue  # Its figures would describe another machine.
             if objection := self._objection(entry, search.request):
                 search.near_misses[entry] = objection
+                if self.change_to_adopted(entry):
+                    search.altered_adoption = entry
+                    break  # The user put those files in place of any earlier result.
             elif not self.causes(entry, search.query):
                 return _refusing_typos(search, entry)
             else:
@@ -57,6 +60,12 @@ class Inspection:
         if lack := self.lack(entry):
             return "provisional", lack
         return "complete", None
+
+    def change_to_adopted(self, entry: Entry) -> str | None:
+        """Adopted files that are gone have not changed: they may have been deleted for space."""
+        record, damage = provenance_of(entry), self.damage(entry)
+        is_adopted = record and record.get("adopted") and os.path.exists(entry.call("get_path"))
+        return damage.reason if damage and is_adopted else None
 
     def is_current(self, entry: Entry, asked: Query | None = None) -> bool:
         return not (self.damage(entry) or self.causes(entry, asked))
@@ -83,7 +92,12 @@ class Inspection:
         if key not in self._causes:
             self._causes[key] = []  # An edit may have made recipes need each other in a circle.
             comparison = Comparison(origin, self)
-            self._causes[key] = sorted(comparison.causes(), key=lambda c: c.kind == "stale need")
+            was_judging, origin.store.is_judging = origin.store.is_judging, True
+            try:
+                causes = list(comparison.causes())
+            finally:
+                origin.store.is_judging = was_judging
+            self._causes[key] = sorted(causes, key=lambda cause: cause.kind == "stale need")
             self.present_needs[origin.directory] = comparison.present_needs
             self._waiting[origin.directory] = comparison.lack
         mentions = asked.mentions if asked is not None else origin.was_asked

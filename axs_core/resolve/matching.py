@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from axs_core.errors import Missing, MissingParent
+from contextlib import suppress
+
+from axs_core.errors import Missing, MissingParent, UsageError
 from axs_core.language.query import Condition, Query, literal_text
 from axs_core.language.scope import being_evaluated, without_overrides
 from axs_core.recipe.credentials import is_secret_name, redact_named
-from axs_core.store.terms import wanted_by
+from axs_core.recipe.parameters import in_spelling_of
+from axs_core.recipe.recipe import recipe_of
+from axs_core.store.terms import RECIPE, wanted_by
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,28 +40,71 @@ def satisfies(entry: Entry, query: Query, inherited: bool = False) -> bool:
     for condition in query:
         value = tested_value(entry, condition.key, inherited)
         if isinstance(value, str) and condition.op in ("=", "===", "!="):
-            text = literal_text(condition) or condition.value
-            if is_secret(condition) and value == redact_named(condition.key, text):
-                condition = Condition(condition.key, condition.op, value)
+            text, key = literal_text(condition) or condition.value, condition.key
+            if is_secret(condition) and redact_named(key, value) == redact_named(key, text):
+                condition = Condition(key, condition.op, value)
             elif is_typed and condition.text:
                 # A recipe declared this value to be text, so note=3.10 means "3.10".
-                condition = Condition(condition.key, condition.op, literal_text(condition))
+                condition = Condition(key, condition.op, literal_text(condition))
         if not condition.holds(value):
             return False
     return True
 
 
-def matches(root: Entry, query: Query, thorough: bool, inherited: bool = False) -> Iterator[Entry]:
-    """The plain filter: every entry that satisfies the query, in walk order."""
-    store = root.store
-    wanted = [] if inherited else wanted_by(c for c in query if not is_secret(c))
-    for entry in store.readable(root, wanted, thorough):
+class Filter:
+    """Reads the query's values as each result's own recipe does: by type, choice and alias."""
+
+    def __init__(self, query: Query, inherited: bool = False) -> None:
+        self._query = query
+        self._inherited = inherited
+        self._readings: dict[str, Query] = {}  # By a recipe's name.
+
+    def passes(self, entry: Entry) -> bool:
         try:
-            is_match = satisfies(entry, query, inherited)
+            return satisfies(entry, self._reading_for(entry), self._inherited)
         except MissingParent:
-            continue  # A stranger whose collection is not attached must not stop every search.
-        if is_match:
-            yield entry
+            return False  # A stranger whose collection is not attached must not stop every search.
+
+    def _reading_for(self, entry: Entry) -> Query:
+        key = entry.own_data().get("__key")
+        if not (isinstance(key, str) and any(map(_has_a_spelling, self._query))):
+            return self._query
+        name, store = key.rpartition(":")[0], entry.store
+        if name not in self._readings:
+            maker = store.find_by_name(store.work_collection(), name, thorough=False)
+            self._readings[name] = self._query
+            if maker and store.can_read(maker) and maker.is_recipe:
+                self._readings[name] = _as_read_by(maker, self._query)
+        return self._readings[name]
+
+
+def matches(root: Entry, query: Query, thorough: bool, inherited: bool = False) -> Iterator[Entry]:
+    """Every entry that passes the query as a plain filter, in walk order."""
+    narrowing = [] if inherited else [c for c in query if not is_secret(c)]
+    if thorough and any(map(_has_a_spelling, narrowing)):
+        for maker in root.store.readable(root, [(RECIPE,)], thorough=False):
+            as_read = _as_read_by(maker, query).conditions if maker.is_recipe else query.conditions
+            narrowing = [condition for condition in narrowing if condition in as_read]
+    entries = root.store.readable(root, wanted_by(narrowing), thorough)
+    return filter(Filter(query, inherited).passes, entries)
+
+
+def _has_a_spelling(condition: Condition) -> bool:
+    return condition.op in ("=", "!=", "!==", "===") and not condition.key.startswith("_")
+
+
+def _as_read_by(maker: Entry, query: Query) -> Query:
+    recipe = recipe_of(maker)
+
+    def read(condition: Condition) -> Condition:
+        parameter = recipe.parameters.get(condition.key)
+        if parameter and _has_a_spelling(condition):
+            with suppress(UsageError):
+                op = "!=" if condition.op.startswith("!") else "="
+                return Condition(condition.key, op, parameter.value_in(condition))
+        return in_spelling_of(recipe.fixed_values, condition)
+
+    return Query(map(read, query))
 
 
 def is_secret(condition: Condition) -> bool:

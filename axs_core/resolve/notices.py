@@ -61,6 +61,7 @@ def doubts_about(entry: Entry, state: str, reason: str | None) -> list[str]:
     messages = {
         "stale": f"{name} is stale: {reason}. {cure}",
         "damaged": f"{name} is damaged, and not as it was made: {reason}. {cure}",
+        "superseded": f"{name} is superseded: {reason}",
         "provisional": f"{name} is provisional: {reason}",
     }
     return [messages[state]] if state in messages else []

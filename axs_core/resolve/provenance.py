@@ -8,6 +8,7 @@ import re
 from axs_core.errors import AxsError, UsageError
 from axs_core.language.expressions import evaluate
 from axs_core.language.query import Condition, Query
+from axs_core.recipe.credentials import redact_named
 from axs_core.recipe.recipe import recipe_of
 from axs_core.recipe.request import LABEL, Request
 from axs_core.store.files import RESULT_FILE, read_object
@@ -118,6 +119,12 @@ class Origin:
         labels = held.items() if isinstance(held, dict) else ()
         return {name: value for name, value in labels if self.was_asked(LABEL + name)}
 
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Fit to show. Version 0.1.0 knew fewer names for a secret."""
+        values = self.record["parameters"]
+        return values if "defaults" in self.record else dict(redact_named("", values))
+
     def was_asked(self, key: str) -> bool:
         """Whether the query that made it mentions the key."""
         try:
@@ -149,6 +156,7 @@ class Origin:
         conditions = [Condition(k, "=", v) for k, v in values.items() if v is not None]
         request = Request(recipe, Query([*recipe.provides[0], *conditions]), self.store)
         request.values |= {name: None for name, value in values.items() if value is None}
+        request.lost_secrets = self.record.get("secrets", ())
         return request
 
     def _value(self, name: str, recipe: Recipe) -> Any:

@@ -13,6 +13,7 @@ class RecipeRecord(TypedDict):
     name: str
     version: int
     digest: str  # Of every byte of its files.
+    collection: NotRequired[str]  # Tells the work collection in which it ran from any other.
     meaning: NotRequired[str]
     revision: NotRequired[int | None]
 
@@ -35,6 +36,7 @@ class NeedRecord(TypedDict):
     # For an entry that no recipe made:
     stamp: NotRequired[str]
     sha256: NotRequired[str]  # Of its main file or folder.
+    filled: NotRequired[dict[str, str]]  # Of each value that a placeholder took from it.
     is_product: NotRequired[bool]  # A classic rule made it.
 
 
@@ -59,6 +61,7 @@ class MadeFrom(TypedDict):
     recipe: RecipeRecord
     parameters: dict[str, Any]
     defaults: NotRequired[list[str]]  # The parameters that had their defaults.
+    secrets: NotRequired[list[str]]  # The parameters that were given a secret.
     labels: NotRequired[dict[str, Any]]
     inputs: dict[str, PathRecord]
     dependencies: dict[str, NeedRecord]
@@ -84,3 +87,4 @@ class Provenance(MadeFrom):
     finished: NotRequired[str]
     files: NotRequired[dict[str, FileRecord]]
     content: NotRequired[str]
+    refers_to: NotRequired[list[str]]  # The fingerprints of the inputs whose paths it holds.

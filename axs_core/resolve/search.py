@@ -41,6 +41,7 @@ class Search:
         #: Whether that recipe was named, whichever other rule could answer the same query.
         self.names_its_recipe = request is not None
         self.takes_other_labels = True  # Whether a result may have labels that were not asked for.
+        self.altered_adoption: Entry | None = None  # It would answer, had its files not changed.
         #: Entries that pass the plain filter, and why each is no answer.
         self.near_misses: dict[Entry, str] = {}
 

@@ -11,9 +11,9 @@ import os
 from axs_core.errors import AxsError
 from axs_core.recipe.meaning import depends_on_unrecorded
 from axs_core.recipe.needs import UNKNOWN, Need, Needs
-from axs_core.resolve import inputs
+from axs_core.resolve import inputs, outcomes
 from axs_core.resolve.matching import redacted
-from axs_core.resolve.provenance import Origin, provenance_of
+from axs_core.resolve.provenance import Origin
 from axs_core.resolve.search import Search, search_for
 from axs_core.store.digests import files_under
 
@@ -55,7 +55,7 @@ class Comparison:
         self._paths = {name: origin.input_path(name) for name in origin.record["inputs"]}
         #: None for a need that can only be asked for as it was when it was made.
         self._searches: dict[str, Search | None] = dict.fromkeys(origin.record["dependencies"])
-        self.present_needs: list[Entry] = []  # The entries that would meet its needs now.
+        self.present_needs: dict[str, Entry] = {}  # The entries that would meet its needs now.
         self.lack: str | None = None  # What a provisional need is waiting for.
 
     def causes(self) -> Iterator[Cause]:
@@ -64,7 +64,9 @@ class Comparison:
         try:
             recipe = None if record.get("adopted") else origin.recipe()
             request = recipe and origin.request_as_made(recipe)
-            if request and (reason := inputs.recipe_change(origin, request)):
+            if (request and (reason := inputs.recipe_change(origin, request))) or (
+                not (recipe or record.get("adopted")) and (reason := inputs.recipe_loss(origin))
+            ):
                 yield Cause("recipe", reason)
         except AxsError as error:
             yield Cause("unreadable", str(error))
@@ -128,8 +130,9 @@ class Comparison:
         if search:
             search, current = self._inspection.answer_to_need(search, current is not None)
         if current:
-            self.present_needs.append(current)
-        if former and former.entry and (reason := self._change_to_adopted(former.entry, current)):
+            self.present_needs[role] = current
+        adoption = current or (search.altered_adoption if search else None)
+        if adoption and (reason := self._inspection.change_to_adopted(adoption)):
             reason = f"the files adopted as its {role} are not what they were: {reason}"
             yield Cause("stale need", reason, role, search)
         elif current is None:
@@ -140,17 +143,10 @@ class Comparison:
             yield Cause("need", f"its dependency {role} was damaged when it was made", role)
         elif damage := self._inspection.damage(current):
             yield _stale_need(str(current.get_name()), Cause("need", damage.reason), role, search)
-        elif change := inputs.need_change(origin, role, current):
+        elif change := outcomes.need_change(origin, role, current):
             yield Cause("need", f"its dependency {role} {change}", role)
         elif lack := self._inspection.lack(current):
             self.lack = f"its dependency {role} is provisional: {lack}"
-
-    def _change_to_adopted(self, used: Entry, current: Entry | None) -> str | None:
-        record = provenance_of(used)
-        if record and record.get("adopted") and current in (None, used):
-            damage = os.path.exists(used.call("get_path")) and self._inspection.damage(used)
-            return damage.reason if damage else None
-        return None
 
     def _compare_absent_need(
         self, role: str, search: Search | None, is_declared: bool
@@ -166,7 +162,9 @@ class Comparison:
         ):
             yield _stale_need(former.name, causes[0], role, search)
         elif former and _was_replaced_by_one_that_is_gone(former, known):
-            yield Cause("stale need", f"its dependency {role} {inputs.OTHER_OUTCOME}", role, search)
+            yield Cause(
+                "stale need", f"its dependency {role} {outcomes.OTHER_OUTCOME}", role, search
+            )
         elif search is None or not is_declared:
             return
         elif not search.rules():
@@ -182,7 +180,7 @@ def _stale_need(name: str, cause: Cause, role: str, search: Search | None) -> Ca
 
 
 def _was_replaced_by_one_that_is_gone(former: Origin, known: NeedRecord) -> bool:
-    last = inputs.outcome_of_last_removed(former.store, former.record)
+    last = outcomes.outcome_of_last_removed(former.store, former.record)
     return former.entry is None and last is not None and known.get("outcome", last) != last
 
 

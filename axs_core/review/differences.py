@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from axs_core.recipe.credentials import redact_named
+from axs_core.review.figures import are_equal
 from axs_core.review.lockfile import Lockfile, describe
 from axs_core.store.entry import Entry
 
@@ -41,7 +43,7 @@ def differences(first: Lockfile, second: Lockfile) -> Rows:
         for some in sources
     ]
     return [
-        *_compare("setting", first["parameters"], second["parameters"]),
+        *_compare("setting", *(redact_named("", lock["parameters"]) for lock in (first, second))),
         *_compare_records("input", sources[0], sources[1], _checksums),
         *_compare("input", pins[0], pins[1]),
         *_compare_records("values", sources[0], sources[1], _values),
@@ -83,7 +85,7 @@ def _versions(known: Record, other: Record) -> str:
 
 def _compare(kind: str, first: dict[str, Any], second: dict[str, Any]) -> Iterator[dict[str, Any]]:
     for name in first | second:
-        if first.get(name) != second.get(name):
+        if not are_equal(first.get(name), second.get(name)):
             yield {"kind": kind, "name": name, "first": first.get(name), "second": second.get(name)}
 
 

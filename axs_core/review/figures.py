@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from axs_core.errors import AxsError
-from axs_core.resolve.inputs import telling_values
+from axs_core.resolve.outcomes import telling_values
 from axs_core.resolve.provenance import provenance_of, reported_values
 from axs_core.store.digests import text_digest
 from axs_core.store.entry import Entry
@@ -45,6 +45,11 @@ def is_figure(figure: Any) -> bool:
         and isinstance(figure.get("value"), str | int | float)
         and all(figure.get(key) is None or is_number(figure[key]) for key in _NUMERIC_FIELDS)
     )
+
+
+def are_equal(first: Any, second: Any) -> bool:
+    """To Python, True equals 1."""
+    return bool(first == second) and isinstance(first, bool) == isinstance(second, bool)
 
 
 def is_number(value: Any) -> bool:

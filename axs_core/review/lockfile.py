@@ -9,10 +9,9 @@ from typing import Any
 from axs_core.errors import AxsError, UsageError
 from axs_core.language.query import Condition, Query
 from axs_core.produce.workspace import RESULTS
-from axs_core.recipe.credentials import redact_named
-from axs_core.resolve.inputs import files_fingerprint, need_record, telling_values
 from axs_core.resolve.matching import redacted
 from axs_core.resolve.notices import doubts_about
+from axs_core.resolve.outcomes import files_fingerprint, need_record, telling_values
 from axs_core.resolve.provenance import Origin, provenance_of
 from axs_core.resolve.search import search_for
 from axs_core.resolve.staleness import INTERPRETER
@@ -38,7 +37,7 @@ def describe(entry: Entry) -> Lockfile:
         for name, known in record["inputs"].items()
         if not (known.get("copied") or known.get("is_declared"))
     }
-    parameters = _parameters(origin)
+    parameters = origin.parameters
     if "repeat_queries" in entry.own_data():
         parameters = entry.get("settings") or parameters
     family = dict(_family(origin, "", set()))
@@ -121,12 +120,6 @@ def _query(origin: Origin) -> str:
     return str(query if "defaults" in origin.record else redacted(query))
 
 
-def _parameters(origin: Origin) -> dict[str, Any]:
-    """Version 0.1.0 knew fewer names for a secret."""
-    values = origin.record["parameters"]
-    return values if "defaults" in origin.record else dict(redact_named("", values))
-
-
 def _family(origin: Origin, role: str, seen: set[str]) -> Iterator[tuple[str, Origin]]:
     """The result and those that it was made from. An environment is told by its packages."""
     seen.add(origin.directory)
@@ -149,7 +142,7 @@ def _sources(role: str, origin: Origin) -> Iterator[tuple[str, dict[str, Any]]]:
         pinned = _pinned(origin, entry)
         source = {
             "recipe": record["recipe"]["name"],
-            "parameters": {k: v for k, v in _parameters(origin).items() if v is not None},
+            "parameters": {k: v for k, v in origin.parameters.items() if v is not None},
             "pinned": pinned,
             "sha256": record["content"],
             "checksum": files_fingerprint(entry),

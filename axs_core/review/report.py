@@ -12,6 +12,7 @@ from axs_core.review.figures import figures_of, is_number
 from axs_core.review.page import as_html
 from axs_core.review.text_formats import csv_table, markdown_table, markdown_text, write_text
 from axs_core.store.entry import Entry
+from axs_core.store.store import Store
 from axs_core.upkeep.selection import Selection
 from axs_core.upkeep.survey import Survey
 from axs_core.upkeep.usage import dependencies_of
@@ -20,17 +21,17 @@ MAX_RESULTS = 2000
 _SUFFIXES = (".html", ".htm", ".md", ".csv")
 
 
-def write_report(selection: Selection, path: str) -> None:
+def write_report(store: Store, selection: Selection, path: str) -> None:
     suffix = os.path.splitext(path)[1].lower()
     if suffix not in _SUFFIXES:
         raise UsageError(f"cannot tell the format of {path}", "End it with .html, .md or .csv.")
-    if not (entries := selection.every()):
+    survey = Survey(store)
+    if not (entries := selection.results(survey)):
         raise NoAnswer("there are no results to report")
-    store, left_out = entries[0].store, list(selection.left_out)
+    left_out = list(selection.left_out)
     entries = list(dict.fromkeys(m for entry in entries for m in _members(entry, left_out)))
     if len(entries) > MAX_RESULTS:
         raise UsageError(f"a report takes {MAX_RESULTS} results, not {len(entries)}", "Narrow it.")
-    survey = Survey(store)
     store.reporter.doubt(*left_out, *survey.doubts(entries))
     subjects = sorted((_subject(entry, survey) for entry in entries), key=_place)
     needs = _needs(entries) if suffix.startswith(".htm") else {}
@@ -61,7 +62,7 @@ def _members(entry: Entry, left_out: list[str]) -> list[Entry]:
 def _subject(entry: Entry, survey: Survey) -> Subject:
     origin = survey.inspection.origin(entry)
     recipe = origin.recipe() if origin else None
-    parameters = origin.record["parameters"] if origin else {}
+    parameters = origin.parameters if origin else {}
     # A parameter that was left unset may have been filled in by the program.
     settings = {k: entry.get(k) if v is None else v for k, v in parameters.items()}
     settings = (recipe.fixed_values if recipe else {}) | settings

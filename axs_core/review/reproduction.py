@@ -22,7 +22,7 @@ from axs_core.resolve.provenance import provenance_of
 from axs_core.resolve.rules import rules_in
 from axs_core.resolve.search import Search
 from axs_core.review.differences import differences
-from axs_core.review.figures import Figure, is_number
+from axs_core.review.figures import Figure, are_equal, is_number
 from axs_core.review.lockfile import Lockfile, checked_tolerance, describe, read_lock, with_values
 from axs_core.store.entry import Entry
 from axs_core.store.files import cannot_write, write_object
@@ -172,7 +172,7 @@ class Reproduction:
         elif is_number(expected) and is_number(measured):
             verdict = "ok" if abs(measured - expected) <= tolerance * abs(expected) else "differs"
         else:
-            verdict = "ok" if measured == expected else "differs"
+            verdict = "ok" if are_equal(measured, expected) else "differs"
         row = {"name": name, "expected": expected, "measured": measured, "tolerance": tolerance}
         return row | {"verdict": verdict}
 

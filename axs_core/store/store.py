@@ -66,6 +66,8 @@ class Store(Builtins):
         self.created: set[StoredEntry] = set()  # First saved by this process.
         self.unreadable: dict[Entry, str] = {}  # Those that searches had to skip, and why.
         self.handed_out: list[str] = []  # The names of the results that queries were answered with.
+        self.is_judging = False  # While so, a formula must not have anything made.
+        self.masks: dict[str, str] = {}  # What is stored in place of each secret given so far.
         #: Given an entry's data, returns what is to be written.
         self.before_saving: Callable[[Any], Any] = lambda data: data
         self._work: Entry | None = None
@@ -186,7 +188,9 @@ class Store(Builtins):
 
     def reopened(self) -> Self:
         """The same collection with nothing opened yet, for another thread."""
-        return type(self)(self.work_path, self.reporter)
+        store = type(self)(self.work_path, self.reporter)
+        store.masks = dict(self.masks)
+        return store
 
     def settle_index(self) -> None:
         """After a change, do now what the next lookup would otherwise have to."""

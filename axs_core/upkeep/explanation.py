@@ -12,7 +12,7 @@ from axs_core.store.files import LOG_FILE
 from axs_core.upkeep.catalog import describe_entry
 from axs_core.upkeep.survey import Survey
 
-_SHOWN = ("recipe", "parameters", "packages", "host", "started", "finished", "adopted", "files")
+_SHOWN = ("recipe", "packages", "host", "started", "finished", "adopted", "files")
 
 
 def explain(entry: Entry, survey: Survey, explained: set[Entry] | None = None) -> dict[str, Any]:
@@ -42,6 +42,7 @@ def explain(entry: Entry, survey: Survey, explained: set[Entry] | None = None) -
     return {
         **summary,
         **{key: record.get(key) for key in _SHOWN},
+        "parameters": origin.parameters,
         "inputs": inputs,
         "fetched_from": entry.own_data().get("fetched_from"),
         "warnings": [caveat["message"] for caveat in record.get("caveats", ())],

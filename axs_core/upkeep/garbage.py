@@ -176,7 +176,7 @@ def _with_all_they_use(
         entry = pending.pop()
         survey.inspection.causes(entry)
         # What meets its needs today is kept too: that is how it is known to be stale.
-        needed = {*survey.inspection.present_needs.get(entry.directory, ())}
+        needed = {*survey.inspection.present_needs.get(entry.directory, {}).values()}
         needed.update(other for name in names_in(entry) for other in by_name.get(name, ()))
         pending += needed - used
         used |= needed

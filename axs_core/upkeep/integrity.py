@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from axs_core.errors import AxsError
+from axs_core.produce.workspace import RESULTS
 from axs_core.resolve.damage import DAMAGE_MARKER, damages
 from axs_core.resolve.provenance import provenance_of
 from axs_core.store.entry import Entry
@@ -19,10 +20,24 @@ Rows = list[dict[str, Any]]
 
 
 def stale(store: Store, entries: list[Entry]) -> Rows:
+    """A result that cannot be read may have been a match, so it is listed too."""
     survey = Survey(store)
-    return [
+    rows = [
         describe_entry(e, survey) for e in entries if survey.state(e)[0] in ("stale", "damaged")
     ]
+    return rows + [
+        dict.fromkeys(("size", "modified", "query"))
+        | {"name": entry.get_name(), "state": "damaged", "reason": reason, "path": entry.path}
+        for entry, reason in unreadable_results(store).items()
+    ]
+
+
+def unreadable_results(store: Store) -> dict[Entry, str]:
+    return {
+        entry: f"{cause}; `axs byname {entry.name} , remove` deletes it"
+        for entry, cause in store.unreadable.items()
+        if entry.container and entry.container.name == RESULTS
+    }
 
 
 def verify(store: Store, entries: list[Entry], is_everything: bool) -> Rows:
@@ -40,8 +55,7 @@ def verify(store: Store, entries: list[Entry], is_everything: bool) -> Rows:
         ok, files = (not problems, len(record["files"])) if record else (None, 0)
         rows.append({"name": entry.get_name(), "ok": ok, "files": files, "problems": problems})
     survey = Survey(store)
-    sound = [entry for entry in entries if not survey.inspection.damage(entry)]
-    store.reporter.doubt(*survey.doubts(sound))
+    store.reporter.doubt(*survey.doubts([e for e in entries if survey.state(e)[0] == "stale"]))
     return rows
 
 

@@ -52,6 +52,9 @@ def remove_matches(store: Store, selection: Selection, confirm: Callable[[Rows],
         else:
             entries.append(entry)
     if not entries:
+        for search in selection.searches():
+            assert search.request is not None
+            search.request.refuse_mistakes()
         raise NoAnswer(f"nothing that matches {selection} can be removed", "`axs list` shows why.")
     dependents, names = Dependents(store), {entry.name for entry in entries}
     rows = [

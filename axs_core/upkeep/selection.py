@@ -11,7 +11,7 @@ from typing import Any
 from axs_core.errors import MissingParent, NoAnswer
 from axs_core.language.query import Query
 from axs_core.produce.producer import probe
-from axs_core.resolve.matching import is_secret, redacted, satisfies, tested_value
+from axs_core.resolve.matching import Filter, is_secret, redacted, tested_value
 from axs_core.resolve.presets import expand_presets
 from axs_core.resolve.provenance import provenance_of
 from axs_core.resolve.search import Search
@@ -21,6 +21,7 @@ from axs_core.store.store import Store
 from axs_core.store.terms import value_term
 from axs_core.upkeep.catalog import user_entries
 from axs_core.upkeep.grid import Point, expand
+from axs_core.upkeep.survey import Survey
 
 _POINTS_NAMED = 200
 
@@ -75,7 +76,19 @@ class Selection:
         if not entries and str(self):
             raise NoAnswer(f"no finished entry matches {self}", "`axs list` shows what exists.")
         self.left_out += [f"{e.get_name()} is not finished" for e in found if not e.is_complete]
+        if not self.named():
+            self.left_out += [f"{entry} cannot be read" for entry in self._store.unreadable]
         return entries
+
+    def results(self, survey: Survey) -> list[Entry]:
+        """Those to report or to send. In strict mode, none that a current result has replaced."""
+        entries, reporter = self.every(), self._store.reporter
+        if not reporter.strict or self.named():
+            return entries
+        kept = [entry for entry in entries if survey.state(entry)[0] != "superseded"]
+        if len(kept) < len(entries):
+            reporter.note(f"leaving out {len(entries) - len(kept)} superseded results")
+        return kept or entries
 
     def matches(self, as_written: bool = False) -> list[Entry]:
         """`as_written` also tests the parameters that do not change a result."""
@@ -89,22 +102,20 @@ class Selection:
         found = self.among(of_kind)
         stored = {c.key for point in self._points for c in point.filter}
         ignored = Query(c for c in self.query if c.key not in stored and as_written)
-        return [entry for entry in found if satisfies(entry, ignored)]
+        return list(filter(Filter(ignored).passes, found))
 
     def among(self, entries: Iterable[Entry]) -> list[Entry]:
         """Those that pass the query, or one point of its grid, in time linear in both."""
         points, axes = self._points, self._axes()
         by_values = defaultdict(list)
         for point in points:
-            by_values[_key(axes, point.filter.values.get)].append(point)
+            by_values[_key(axes, point.filter.values.get)].append((point, Filter(point.filter)))
+        as_a_list = Filter(self.query) if any(c.op == ":=" for c in self.query) else None
         found, reached = [], set()
         for entry in entries:
-            try:
-                near = by_values.get(_key(axes, partial(tested_value, entry)), ())
-                passed = [point for point in near if satisfies(entry, point.filter)]
-                is_listing = any(c.op == ":=" for c in self.query) and satisfies(entry, self.query)
-            except MissingParent:
-                continue  # A stranger whose collection is not attached must not stop the command.
+            near = by_values.get(_key(axes, partial(_own_value, entry)), ())
+            passed = [point for point, its_filter in near if its_filter.passes(entry)]
+            is_listing = as_a_list is not None and as_a_list.passes(entry)
             if passed or is_listing:
                 found.append(entry)
             if entry.is_complete:
@@ -128,6 +139,13 @@ class Selection:
         """The keys by which points can be looked up."""
         unlike = {c.key for point in self._points for c in point.filter if is_secret(c)}
         return [c.key for c in self.query if c.op == ":=" and c.key not in unlike]
+
+
+def _own_value(entry: Entry, key: str) -> Any:
+    try:
+        return tested_value(entry, key)
+    except MissingParent:
+        return None
 
 
 def _key(axes: list[str], value_of: Callable[[str], Any]) -> tuple[int | None, ...]:

@@ -37,14 +37,8 @@ class Survey:
         return state, reason
 
     def doubts(self, entries: list[Entry]) -> list[str]:
-        """About those whose values are going to be used. A superseded one only gets a warning."""
-        found = []
-        for entry in entries:
-            state, reason = self.state(entry)
-            if state == "superseded":
-                self._store.reporter.warn(f"{entry.get_name()} is superseded: {reason}")
-            found += doubts_about(entry, state, reason)
-        return found
+        """About entries whose values are going to be used."""
+        return [doubt for entry in entries for doubt in doubts_about(entry, *self.state(entry))]
 
     def successor(self, entry: Entry) -> Entry | None:
         """The current result that answers this one's query in its place."""
@@ -52,7 +46,10 @@ class Survey:
         if record is None or not tags or not entry.is_complete:
             return None
         for other in self._remakes_with(tags[0]).get(self._question(entry), ()):
-            if other is entry and self.inspection.is_current(entry):
+            inspection = self.inspection
+            if other is entry and (
+                inspection.is_current(entry) or inspection.change_to_adopted(entry)
+            ):
                 return None
             if other is not entry and self._replaces(other, entry):
                 return other

@@ -14,6 +14,7 @@ from axs_core.resolve.provenance import provenance_of
 from axs_core.resolve.search import Search
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
+from axs_core.upkeep.integrity import unreadable_results
 from axs_core.upkeep.selection import Selection
 from axs_core.upkeep.survey import Survey
 
@@ -50,6 +51,9 @@ def update_all(store: Store, selection: Selection) -> Rows:
         raise failures[0]
     if selection.searches():
         _mention_other_stale_matches(store, selection)
+    elif not selection.name and (lost := unreadable_results(store)):
+        cause = next(iter(lost.values()))
+        raise AxsError(f"{len(lost)} results cannot be read, so their queries are not known", cause)
     made = list(maker.made.values())
     current = dict.fromkeys(str(entry.name) for entry in answers if entry.name not in made)
     return [{"name": name, "state": "made"} for name in made] + [

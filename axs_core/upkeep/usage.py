@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from axs_core.produce.classic.rule import CLASSIC_NEEDS
 from axs_core.resolve.provenance import Origin
@@ -51,7 +51,7 @@ def users_by_name(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
 
 
 def names_in(entry: Entry) -> set[str]:
-    """Every word of its data that may be another entry's name."""
+    """Every word of its data, and of where its links lead, that may be another entry's name."""
     data = {key: value for key, value in entry.own_data().items() if key != "__provenance"}
     whole: list[str] = []
     if origin := Origin.of(entry):
@@ -60,5 +60,15 @@ def names_in(entry: Entry) -> set[str]:
         whole += [
             part for i in origin.record["inputs"].values() for part in i["path"].split(os.sep)
         ]
+    elif entry.path == entry.directory:
+        whole += [
+            part for target in _link_targets(entry.directory) for part in target.split(os.sep)
+        ]
     text = json.dumps(to_references(list(data.values())), ensure_ascii=False, default=str)
     return {*whole, *re.split(r'["/]', text), *_BOUNDARIES.split(text)}
+
+
+def _link_targets(directory: str) -> Iterator[str]:
+    for parent, folders, names in os.walk(directory):
+        paths = (os.path.join(parent, name) for name in (*folders, *names))
+        yield from map(os.path.realpath, filter(os.path.islink, paths))

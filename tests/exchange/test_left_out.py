@@ -107,3 +107,33 @@ def test_a_grid_of_labels_or_paths_finds_each_of_its_points(axs):
     axs("--strict", "report", grid, "r.csv")
     assert len((axs.home / "r.csv").read_text().splitlines()) == 5
     assert json.loads(axs.run("--json", "sweep", grid).stdout)["cached"] == 4
+
+
+def test_a_need_that_was_made_again_alike_goes_along_in_place_of_the_old(axs, there):
+    axs.recipe("part", "provides: part", "result['k'] = 1")
+    axs.recipe("job", "provides: job\nneeds: {p: part}")
+    axs.name("job")
+    axs.recipe("part", "provides: part", "result['k'] = 2 - 1")
+    axs("update")
+    axs("--strict", "export", "job", "a.tar")
+    for name in ("part", "job"):
+        shutil.copytree(axs.work / name, there.work / name)
+    there("import", axs.home / "a.tar")
+    assert there("--strict", "byquery", "job", ",", "get_name") == axs.name("job")
+
+
+def test_a_result_that_cannot_be_read_is_a_gap(axs, toy):
+    write(axs.path("toy,n=2") / "data_axs.json", "")
+    assert "cannot be read" in axs.fails("--strict", "report", "toy", "r.csv")
+    (row,) = axs("stale")
+    assert f"axs byname {row['name']} , remove" in axs.fails("update")
+    axs("byname", row["name"], ",", "remove")
+    axs("--strict", "report", "toy", "r.csv")
+
+
+def test_a_strict_report_leaves_out_what_has_been_superseded(axs, toy):
+    axs.recipe("toy", "provides: toy\nparameters: {n: {type: int}}", "result['k'] = 0")
+    axs("update")
+    for flags, rows in (([], 4), (["--strict"], 2)):
+        axs(*flags, "report", "toy", "r.csv")
+        assert len((axs.home / "r.csv").read_text().splitlines()) == rows + 1

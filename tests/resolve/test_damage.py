@@ -83,3 +83,17 @@ def test_adopted_files_are_checked_by_content_and_update_adopts_them_again(axs):
         assert axs.get("top", "v") == expected
         write(mine.with_name("more"), "C")
     assert not axs.starts("weights")
+
+
+def test_changing_adopted_files_does_not_bring_back_what_they_replaced(axs):
+    program = "open('w', 'w').write('made'); result['file_name'] = 'w'"
+    axs.recipe("weights", "provides: weights", program)
+    program = "result['v'] = open(request['w']['path']).read()"
+    axs.recipe("top", "provides: top\nneeds: {w: weights}", program)
+    axs.name("top")
+    axs("adopt", "weights", mine := write(axs.home / "mine", "first"))
+    axs("update")
+    mine.write_text("second")
+    assert "is stale" in axs.fails("--strict", "byquery", "top")
+    axs("update")
+    assert axs("--strict", "byquery", "top", ",", "get", "v") == "second"

@@ -247,3 +247,72 @@ def test_an_attempt_with_other_inputs_is_not_resumed(axs):
         axs.recipe("job", "provides: job\nresumable: true", program.format(text))
         axs.fails("byquery", "job", env={"FAIL": 1})
     assert axs.path("job", "out").read_text() == "bb"
+
+
+@pytest.mark.parametrize(
+    "passing_on",
+    ["result['file_name'] = path", "result['p'] = path", "open('config', 'w').write(path)"],
+)
+def test_a_need_that_only_passes_a_path_on_does_not_come_out_the_same(axs, passing_on):
+    write(axs.work / "rows/entry.yaml", "tags: rows\nfile_name: rows.txt")
+    rows = write(axs.work / "rows/rows.txt", "a")
+    axs.recipe(
+        "pick", "provides: pick\nneeds: {r: rows}", f"path = request['r']['path']\n{passing_on}"
+    )
+    axs.recipe(
+        "use", "provides: use\nneeds: {p: pick}", f"result['v'] = open({str(rows)!r}).read()"
+    )
+    axs.name("use")
+    rows.write_text("b")
+    assert_stale_until_updated(axs, "use", "v", "a", "b")
+
+
+def test_a_value_that_a_placeholder_takes_from_a_formula_or_in_its_order(axs):
+    config = write(axs.work / "config/entry.yaml", "k: 1")
+    formula = "['^', execute, [[[byname, config], [get, k]]]]"
+    knobs = write(
+        axs.work / "knobs/entry.yaml", f"tags: knobs\nk: {formula}\nsteps: {{a: 1, b: 2}}"
+    )
+    run = 'run: ["${python}", "${recipe}/main.py", "${d.k}"]'
+    program = "result['v'] = [sys.argv[1], *request['d']['steps']]"
+    axs.recipe("use", f"provides: use\nneeds: {{d: knobs}}\n{run}", program)
+    axs.name("use")
+    config.write_text("k: 2")
+    assert_stale_until_updated(axs, "use", "v", ["1", "a", "b"], ["2", "a", "b"])
+    knobs.write_text(knobs.read_text().replace("a: 1, b: 2", "b: 2, a: 1"))
+    assert_stale_until_updated(axs, "use", "v", ["2", "a", "b"], ["2", "b", "a"])
+
+
+def test_judging_a_result_makes_nothing(axs):
+    axs.recipe("big", "provides: big", "result['k'] = 1")
+    formula = "['^', execute, [[[byquery, big], [get, k]]]]"
+    write(axs.work / "knobs/entry.yaml", f"tags: knobs\nk: {formula}")
+    axs.recipe("use", 'provides: use\nneeds: {d: knobs}\nrun: [echo, "${d.k}"]')
+    axs.name("use")
+    axs("remove", "big", "--yes+")
+    assert "has to be made first" in reasons(axs)["use"]
+    assert len(axs.starts("big")) == 1
+
+
+def test_a_new_parameter_that_the_code_was_already_asking_for(axs):
+    program = "result['v'] = request.get('scale', 1)"
+    axs.recipe("job", "provides: job", program)
+    axs.name("job")
+    axs.recipe("job", "provides: job\nparameters: {scale: {type: int, default: 9}}", program)
+    assert_stale_until_updated(axs, "job,scale=9", "v", 1, 9)
+
+
+def test_a_result_whose_recipe_has_gone_away(axs, pair):
+    (axs.work / "top").rename(axs.home / "top")
+    assert "its recipe top is no longer here" in axs.fails("--strict", "byquery", "top")
+
+
+def test_a_relative_path_in_a_need_is_never_passed_over(axs):
+    write(axs.home / "mine.txt", "a b")
+    write(axs.work / "data/short.txt", "a")
+    yaml = "provides: words\nparameters: {p: }\nneeds: {d: [path: 'PATH', query: demo_dataset]}"
+    axs.recipe("words", yaml.replace("PATH", "${p}"), COUNT)
+    assert "is not absolute" in axs.fails("byquery", "words,p=mine.txt", status=2)
+    axs.recipe("words", yaml.replace("PATH", "../data/${p}.txt"), COUNT)
+    assert axs.get("words,p=short", "v") == 1
+    assert "long.txt is missing" in axs.fails("byquery", "words,p=long", status=2)

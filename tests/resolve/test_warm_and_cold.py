@@ -84,3 +84,16 @@ def test_a_check_is_given_the_needs_that_are_at_hand(axs):
     yaml = f'provides: top\nneeds: {{b: big, d: rows}}\ncheck: ["${{python}}", -c, "{check}"]'
     axs.recipe("top", yaml)
     assert "refuses this query: [2, False]" in axs.fails("byquery", "top", status=2)
+
+
+@pytest.mark.parametrize("command", ["list", "all_byquery", "verify"])
+def test_a_plain_filter_reads_values_as_the_recipe_does(axs, command):
+    parameters = "n: {type: int}, fast: {type: bool}, src: {type: path},"
+    parameters += " model: {choices: [small, big], aliases: {s: small}}"
+    axs.recipe("toy", f"provides: toy\nparameters: {{{parameters}}}")
+    for name in "ab":
+        write(axs.home / name, name)
+    axs.name("toy,n=1,fast=yes,src=a,model=small")
+    axs.name("toy,n=2,fast=no,src=b,model=big")
+    spellings = ["fast=true", "fast!=false", "model=s", "model!=BIG", "src=a", "src!=./b"]
+    assert [len(axs(command, f"toy,{spelling}")) for spelling in spellings] == [1] * 6

@@ -208,3 +208,11 @@ def test_a_long_lived_instance_sees_an_edit_to_a_recipe(axs, monkeypatch):
         axs.recipe("job", f"provides: {tag}\nparameters: {{n: {{type: int, default: {default}}}}}")
         mine.update(tag)
         assert mine.byquery(tag)["n"] == axs.get(tag, "n") == default
+
+
+def test_gc_keeps_what_an_entry_links_to(axs, rows):
+    link = write(axs.work / "golden/entry.yaml", "tags: golden").with_name("result.json")
+    link.symlink_to(axs.path("length", "result.json"))
+    rows.write_text("abcd")
+    axs("update")
+    assert len(axs("gc", "--yes+")) == 1 and link.exists()
