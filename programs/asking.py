@@ -6,10 +6,12 @@ Its recipe must have no requirements, so that this interpreter is the one that r
 from __future__ import annotations
 
 import json
+import os
 import re
 import signal
 import subprocess
 import sys
+import threading
 from typing import Any
 
 from programs.protocol import Failure
@@ -17,35 +19,48 @@ from programs.protocol import Failure
 Conditions = dict[str, Any]
 
 
+class _Children:
+    """SIGTERM is passed on, and ends this process only once each child has stopped its program."""
+
+    def __init__(self) -> None:
+        self._by_thread: dict[int, subprocess.Popen[bytes] | None] = {}  # None while it starts.
+        self._is_terminated = False
+        signal.signal(signal.SIGTERM, self._pass_on)
+
+    def run(self, argv: list[str]) -> tuple[int, bytes]:
+        thread = threading.get_ident()
+        self._by_thread[thread] = None
+        try:
+            if self._is_terminated:
+                return -signal.SIGTERM, b""
+            child = self._by_thread[thread] = subprocess.Popen(argv, stdout=subprocess.PIPE)
+            if self._is_terminated:
+                child.terminate()
+            output = child.communicate()[0]
+            return child.returncode, output
+        finally:
+            del self._by_thread[thread]
+            if self._is_terminated:
+                os.kill(os.getpid(), signal.SIGTERM)
+
+    def _pass_on(self, *_: object) -> None:
+        if not self._by_thread:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGTERM)
+        if not self._is_terminated:  # A second signal would interrupt their cleaning up.
+            self._is_terminated = True
+            for child in filter(None, list(self._by_thread.values())):
+                child.terminate()
+
+
+_children = _Children()  # On import, since only the main thread may set a signal's handler.
+
+
 def axs(*words: str) -> Any:
-    status, output = _run([sys.executable, "-m", "axs_core", "--json", *words])
+    status, output = _children.run([sys.executable, "-m", "axs_core", "--json", *words])
     if status:
         raise Failure("a step failed, as told above. What was finished is cached.")
     return json.loads(output)
-
-
-def _run(argv: list[str]) -> tuple[int, bytes]:
-    """SIGTERM is passed on, and ends this process only once the child has stopped its program."""
-    child: subprocess.Popen[bytes] | None = None
-    is_terminated = False
-
-    def pass_on(*_: object) -> None:
-        nonlocal is_terminated
-        if child and not is_terminated:  # A second signal would interrupt its cleaning up.
-            child.terminate()
-        is_terminated = True
-
-    previous = signal.signal(signal.SIGTERM, pass_on)
-    try:
-        child = subprocess.Popen(argv, stdout=subprocess.PIPE)
-        if is_terminated:  # While it was starting.
-            child.terminate()
-        output = child.communicate()[0]
-        return child.returncode, output
-    finally:
-        signal.signal(signal.SIGTERM, previous)
-        if is_terminated:
-            signal.raise_signal(signal.SIGTERM)
 
 
 def ask(tag: str, conditions: Conditions, *options: str) -> str:

@@ -124,6 +124,7 @@ class Production:
     def _look_again(self, lock: FileLock) -> Entry | None:
         """Someone may have finished it while we waited."""
         search = Search.of(self._request)
+        search.takes_other_labels = False
         return self._supplier.ready(search, quietly=True) if lock.was_held_before else None
 
     def _may_resume(self, directory: str) -> bool:

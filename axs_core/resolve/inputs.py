@@ -1,6 +1,7 @@
 """The kinds of input that a result is made from: how each is recorded, and how it is compared.
 
-outcomes.py has the other entries among them. Each `..._change` gives the reason why the record and the present differ, or None.
+outcomes.py has the other entries among them. Each `..._change` gives the reason why the record
+and the present differ, or None.
 """
 
 from __future__ import annotations

@@ -107,9 +107,6 @@ def as_junit(outcome: Outcome) -> str:
     run = SubElement(suite, "testcase", classname=name, name="the result is made")
     if outcome["error"]:
         SubElement(run, "error", message=printable(outcome["error"]))
-    for input_name in outcome["other_inputs"]:
-        case = SubElement(suite, "testcase", classname=name, name=printable(f"input {input_name}"))
-        SubElement(case, "failure", message="its checksum is not the locked one")
     for figure in outcome["figures"]:
         case = SubElement(suite, "testcase", classname=name, name=printable(figure["name"]))
         if figure["verdict"] == "skipped":
@@ -120,6 +117,9 @@ def as_junit(outcome: Outcome) -> str:
                 f"measured {shown(figure['measured']) or 'nothing'}"
             )
             SubElement(case, "failure", message=message).text = printable(headline(outcome))
+    for input_name in outcome["other_inputs"]:
+        case = SubElement(suite, "testcase", classname=name, name=printable(f"input {input_name}"))
+        SubElement(case, "failure", message="its checksum is not the locked one")
     counted = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
     suite.attrib |= {key: str(len(suite.findall(f".//{tag}"))) for key, tag in counted.items()}
     root = Element("testsuites")

@@ -1,6 +1,7 @@
 """`push` and `pull`, with a folder and with an S3 server on 127.0.0.1."""
 
 import hashlib
+import os
 import random
 
 import pytest
@@ -74,10 +75,11 @@ def test_an_interrupted_pull_leaves_no_entry_and_resumes(axs, there, make, url):
 
 def test_a_push_to_a_folder_checks_what_it_resumes(axs, make):
     download, blobs = make(content=LARGE), axs.home / "team/blobs"
-    write(blobs / f".{DIGEST}.part", b"not its beginning")
+    draft = blobs / f".{DIGEST}.{os.getuid()}.part"
+    write(draft, b"not its beginning")
     assert "does not have its checksum" in axs.fails("push", download, "team")
     assert not list(axs.home.glob("team/entries/*"))
-    write(blobs / f".{DIGEST}.part", LARGE[:1000])
+    write(draft, LARGE[:1000])
     axs("push", download, "team")
     assert (blobs / DIGEST).read_bytes() == LARGE and not list(blobs.glob(".*"))
 

@@ -18,3 +18,17 @@ def test_sigterm_stops_the_nested_axs_and_its_program(axs):
         assert asker.wait(20) == -signal.SIGTERM
     assert nested != asker.pid
     assert not is_alive(nested) and not is_alive(program)
+
+
+def test_sigterm_stops_what_several_threads_asked_for_and_starts_no_more(axs):
+    axs.recipe("slow", "provides: slow\nparameters: {n: {default: 0}}", "wait_for('never')")
+    source = """
+from concurrent.futures import ThreadPoolExecutor
+from programs.asking import ask
+list(ThreadPoolExecutor(2).map(lambda n: ask('slow', {'n': n}), range(6)))
+"""
+    with subprocess.Popen([sys.executable, "-c", source], cwd=ROOT, env=axs.env) as asker:
+        wait_until(lambda: len(axs.starts("slow")) == 2)
+        asker.terminate()
+        assert asker.wait(20) == -signal.SIGTERM
+    assert [is_alive(program) for program in axs.starts("slow")] == [False, False]
