@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from axs_core.cli.output import output_of
 from axs_core.cli.table import COMMANDS, ENTRY_COMMANDS, Command
+from axs_core.errors import AxsError
 from axs_core.kernel import Kernel, KernelEntry
 from axs_core.language.actions import Action, built_in, none_if_no_answer
 
@@ -11,7 +12,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Self
 
-    from axs_core.errors import AxsError
     from axs_core.language.query import Query
     from axs_core.store.entry import Entry
     from axs_core.upkeep.removal import Dependents
@@ -58,7 +58,12 @@ def _with_command(own: Action | None, command: Command | None) -> Action | None:
 
 class CommandEntry(KernelEntry):
     def find_action(self, name: str) -> Action | None:
-        return _with_command(super().find_action(name), ENTRY_COMMANDS.get(name))
+        try:
+            return _with_command(super().find_action(name), ENTRY_COMMANDS.get(name))
+        except AxsError:
+            if name != "remove":
+                raise
+            return self.built_in_action(name)  # An entry that cannot be read is still removable.
 
     def action_names(self) -> set[str]:
         return super().action_names() | ENTRY_COMMANDS.keys()

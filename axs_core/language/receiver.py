@@ -155,6 +155,9 @@ class Receiver:
         for holder in self.lineage():
             if name in (functions := holder.functions()):
                 return Action(functions[name])
+        return self.built_in_action(name)
+
+    def built_in_action(self, name: str) -> Action | None:
         action = getattr(getattr(type(self), name, None), "action", None)
         return action if isinstance(action, Action) else None
 

@@ -81,8 +81,12 @@ def is_masked(value: Any, is_whole_secret: bool) -> bool:
     """Whether this is what was stored in place of a secret."""
     if not isinstance(value, str) or MASK not in value:
         return False
-    pattern = r"^\*{3}\w*$" if is_whole_secret else r"://\*{3}\w+@|://\S*[?&][\w-]+=\*{3}"
+    pattern = r"^\*{3}\w*$" if is_whole_secret else r"://\*{3}\w+@|://\S*[?&#][\w-]+=\*{3}"
     return bool(re.search(pattern, value))
+
+
+def may_hold_url_secret(text: str) -> bool:
+    return "://" in text and any(mark in text for mark in "@?#")
 
 
 def redact(value: Any) -> Any:
@@ -132,7 +136,7 @@ def _is_secret_field(name: str) -> bool:
 def _rewrite_urls(value: Any, is_for_storage: bool) -> Any:
     if isinstance(value, list):
         return [_rewrite_urls(item, is_for_storage) for item in value]
-    if not isinstance(value, str) or "://" not in value or not ("@" in value or "?" in value):
+    if not (isinstance(value, str) and may_hold_url_secret(value)):
         return value
 
     def user(match: re.Match[str]) -> str:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from axs_core.errors import Missing, MissingParent, UsageError
 from axs_core.language.query import Condition, Query, literal_text
 from axs_core.language.scope import being_evaluated, without_overrides
-from axs_core.recipe.credentials import is_secret_name, redact_named
+from axs_core.recipe.credentials import is_secret_name, may_hold_url_secret, redact_named
 from axs_core.recipe.parameters import in_spelling_of
 from axs_core.recipe.recipe import recipe_of
 from axs_core.store.terms import RECIPE, wanted_by
@@ -109,8 +109,7 @@ def _as_read_by(maker: Entry, query: Query) -> Query:
 
 def is_secret(condition: Condition) -> bool:
     """Whether an entry may hold its value in another form than the query gives it."""
-    text = str(condition.value)
-    is_url = "://" in text and ("@" in text or "?" in text)
+    is_url = may_hold_url_secret(str(condition.value))
     return not condition.is_tag and (is_url or is_secret_name(condition.key))
 
 

@@ -27,7 +27,8 @@ class Dependents:
 
     def of(self, entry: Entry) -> list[str]:
         users = self._users.get(str(entry.name), ())
-        is_result = provenance_of(entry) is not None  # Its name cannot be a word by chance.
+        # A result's name cannot be a word by chance.
+        is_result = entry in entry.store.unreadable or provenance_of(entry) is not None
         return [
             str(user.name)
             for user in users

@@ -128,7 +128,7 @@ def test_a_faulty_run_ends_a_real_submission_at_once(axs, server, completions, t
     mirrors = {"AXS_MIRRORS": f"https://inference.mlcommons-storage.org={server.url}"}
     stderr = axs.fails("byquery", query, env=mirrors)
     assert "Offline accuracy cannot be submitted: it covers 1 of the 24576" in stderr
-    assert [row["state"] for row in axs("list", "loadgen_output", env=mirrors)] == ["complete"]
+    assert [row["state"] for row in axs("list", "loadgen_output", env=mirrors)] == ["provisional"]
     assert axs.probe(query, env=mirrors) is None
 
 
