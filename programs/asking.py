@@ -69,17 +69,6 @@ def ask(tag: str, conditions: Conditions, *options: str) -> str:
     return str(axs("byquery", f"---={json.dumps(query)}", *options, ",", "get_name"))
 
 
-def ask_for_run(conditions: Conditions) -> str:
-    """Only its labels tell what an endpoint was serving, so a run with other labels will not do."""
-    name = ask("loadgen_output", conditions)
-    if conditions["framework"] != "openai":
-        return name
-    labels = axs("--quiet", "byname", name, ",", "own_data").get("label", {})
-    if any(f"label.{key}" not in conditions for key in labels):
-        return ask("loadgen_output", conditions, "--fresh+")
-    return name
-
-
 def values_of(name: str, *keys: str) -> dict[str, Any]:
     return dict(axs("--quiet", "byname", name, ",", "slice", *keys))
 

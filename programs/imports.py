@@ -28,12 +28,12 @@ def for_running(checkpoint: Path) -> None:
 def for_loading(checkpoint: Path) -> None:
     config = checkpoint / "config.json"
     if config.is_file() and b"torchao" in config.read_bytes():
-        for_quantizing()
+        quieten_torchao()
     else:
         _hide("torchao")
 
 
-def for_quantizing() -> None:
+def quieten_torchao() -> None:
     """torchao complains of each GPU library that it cannot load. int8 needs none of them."""
     logging.getLogger("torchao").setLevel(logging.ERROR)
     logging.getLogger("torch.utils._pytree").setLevel(logging.ERROR)

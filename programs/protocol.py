@@ -9,12 +9,18 @@ import signal
 import sys
 import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypedDict
 
-Request = dict[str, Any]
+Request = Mapping[str, Any]  # Any program's. Each has a TypedDict of its own.
 Caveat = dict[str, Any]
+
+
+class Need(TypedDict):
+    """If an entry meets it, that entry's values come too."""
+
+    path: str
 
 
 class Failure(Exception):
@@ -47,9 +53,13 @@ def abort(error: BaseException) -> NoReturn:
         os._exit(1)
 
 
-def read_request() -> Request:
-    request: Request = json.loads(Path("request.json").read_bytes())
-    return request
+def read_request() -> Any:
+    return json.loads(Path("request.json").read_bytes())
+
+
+def read_request_to_check() -> Any:
+    """It lacks the needs that are still to be made."""
+    return json.load(sys.stdin)
 
 
 def with_credentials(request: Request, name: str) -> Any:

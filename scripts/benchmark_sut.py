@@ -23,13 +23,18 @@ from typing import Any
 import torch
 import transformers
 
-from programs.mlperf.datasets import draw, read_rows
-from programs.mlperf.prompts import Prompt, load_tokenizer, make_prompts, response_of
-from programs.mlperf.tasks import TASKS
+from axs_core.store.entry_yaml import read_entry_yaml
+from programs.benchmark.datasets import Dataset
+from programs.benchmark.prompts import make_prompts, response_of
+from programs.benchmark.task_reader import read_task
+from programs.entries import Value
+from programs.llm.system import Prompt
+from programs.llm.tokenizers import load_tokenizer
 from programs.sut.linear import join_linear_layers
 from scripts.sut_peers import Peers
 
-TASK = TASKS["mixtral"]
+TASK_FILE = Path(__file__).parents[1] / "recipes/mlperf/tasks/mixtral/entry.yaml"
+TASK = read_task(Value(read_entry_yaml(str(TASK_FILE)), TASK_FILE))
 DEMO_ROWS = Path(__file__).parents[1] / "recipes/mlperf/demo_dataset_mixtral/rows.jsonl"
 
 Generate = Callable[[list[Prompt]], list[list[int]]]
@@ -113,8 +118,7 @@ def gemm_limit(model: Any, tokens_in: int, tokens_out: int) -> float:
 
 def main() -> None:
     arguments = parse_arguments()
-    everything = read_rows(arguments.dataset, TASK)
-    rows = [everything[i] for i in draw(everything, arguments.rows, TASK)]
+    rows = Dataset(arguments.dataset, TASK).draw(arguments.rows)
     with tempfile.TemporaryDirectory() as collection:
         path = axs(collection, ["downloaded", "hf_model", ["repo_id", arguments.model]], "get_path")
         our_tokens, our_rate = under_loadgen(collection, arguments, len(rows))

@@ -10,7 +10,7 @@ import torch
 import transformers
 import urllib3
 
-from programs.mlperf.prompts import Prompt
+from programs.llm.system import Prompt
 
 MIN_NEW_TOKENS = 2
 
@@ -49,7 +49,7 @@ class Peers:
             body = {
                 "prompt": prompt.tokens,
                 "n_predict": self.max_new_tokens,
-                "stop": [prompt.stop_text] if prompt.stop_text else [],
+                "stop": list(prompt.stop_texts),
                 "temperature": 0,
                 "cache_prompt": False,
                 "return_tokens": True,

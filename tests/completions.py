@@ -15,9 +15,10 @@ class Completions:
         self.tokenizer = tokenizer
         self.dialect = "vllm"  # Or "plain": no extra fields, and no ids either way.
         self.key = None
+        self.adds_bos = False  # To a prompt that comes as text.
         self.answer = ANSWER
         self.seconds = 0  # For one response. It works on one at a time.
-        self.faults, self.bodies = [], []
+        self.faults, self.bodies, self.prompts = [], [], []
         self.open = self.most_open = 0
         self.lock, self.working = threading.Lock(), threading.Lock()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -58,7 +59,9 @@ class _Handler(BaseHTTPRequestHandler):
             self._stream(site, body, fault)
 
     def _stream(self, site, body, fault):
-        prompt = site.encode(body["prompt"]) if isinstance(body["prompt"], str) else body["prompt"]
+        if isinstance(prompt := body["prompt"], str):
+            prompt = ([site.tokenizer.bos_token_id] if site.adds_bos else []) + site.encode(prompt)
+        site.prompts.append(prompt)
         whole = [*site.encode(site.answer), site.tokenizer.eos_token_id]
         ids = (whole * body["max_tokens"] if body.get("ignore_eos") else whole)[
             : body["max_tokens"]

@@ -13,12 +13,18 @@ from sources import SOURCES, modules_behind
 from support import FIXTURES, ROOT
 
 from axs_core.recipe.reader import RecipeReader
+from axs_core.store.entry_yaml import read_entry_yaml
 
 DECISIONS = FIXTURES / "revisions.json"
 BUNDLED = {
     path.parent.name: RecipeReader().read(str(path))
     for path in sorted(ROOT.glob("recipes/*/*/recipe.yaml"))
 }
+# Results of version 0.1.0 have no record of their task or round, so only a revision can reach them.
+_ENTRIES = [
+    read_entry_yaml(str(path)) | {"summary": None}
+    for path in sorted(ROOT.glob("recipes/mlperf/*/*/entry.yaml"))
+]
 
 
 def program_of(spec):
@@ -46,6 +52,7 @@ def present_state():
         if spec["revision"] is not None:
             modules = sorted(modules_behind(program_of(spec)))
             parts = [spec["run"], spec["requirements"], [list(_words(SOURCES[m])) for m in modules]]
+            parts += [_ENTRIES] if "task" in spec["parameters"] else []
             digest = hashlib.sha256(json.dumps(parts).encode()).hexdigest()
             code[name] = {"revision": spec["revision"], "code": digest[:16]}
     return code

@@ -1,3 +1,4 @@
+import re
 import tomllib
 from graphlib import TopologicalSorter
 
@@ -8,23 +9,41 @@ from support import ROOT
 from axs_core.recipe.reader import RecipeReader
 
 # Each may import only itself and those after it.
-LAYERS = [
-    *("__main__", "cli", "api", "batch", "exchange", "review", "upkeep", "kernel", "produce"),
-    *("resolve", "recipe", "store", "language", "reporter", "errors", "__init__"),
-]
+LAYERS = {
+    "axs_core": [
+        *("__main__", "cli", "api", "batch", "exchange", "review", "upkeep", "kernel", "produce"),
+        *("resolve", "recipe", "store", "language", "reporter", "errors", "__init__"),
+    ],
+    "programs": [
+        *("__main__", "submission", "mlperf", "models", "scoring", "sut", "endpoint", "benchmark"),
+        *("llm", "fetch", "asking", "user_code", "entries", "inputs", "imports", "figures"),
+        *("protocol", "__init__"),
+    ],
+}
+FOREIGN = {
+    "axs_core": ["axs_core.*", "programs", "torch", "transformers", "mlperf_loadgen"],
+    "programs": ["programs.*", "axs_core"],
+}
 
 
 def forbidden_imports(module, source):
-    above = LAYERS[: LAYERS.index(module.split(".")[1])]
-    forbidden = [*(f"axs_core.{layer}" for layer in above), "axs_core.*"]
-    forbidden += ["programs", "torch", "transformers", "mlperf_loadgen"]
+    package, layer = module.split(".")[:2]
+    above = LAYERS[package][: LAYERS[package].index(layer)]
+    forbidden = [*(f"{package}.{name}" for name in above), *FOREIGN[package]]
     prefixes = tuple(f"{name}." for name in forbidden)
     return [name for name in imports_of(module, source) if f"{name}.".startswith(prefixes)]
 
 
 def test_imports_go_one_way():
-    core = {module: source for module, source in SOURCES.items() if module.startswith("axs_core")}
-    assert {m: found for m, source in core.items() if (found := forbidden_imports(m, source))} == {}
+    assert {m: found for m, text in SOURCES.items() if (found := forbidden_imports(m, text))} == {}
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["from programs import mlperf", "from ..scoring import rouge", "import axs_core.errors"],
+)
+def test_an_upward_import_among_the_programs_is_found(source):
+    assert forbidden_imports("programs.benchmark.task", source)
 
 
 @pytest.mark.parametrize(
@@ -48,7 +67,7 @@ def test_an_upward_import_is_found_however_it_is_spelt(source):
     assert forbidden_imports("axs_core.store.index", source)
 
 
-def test_the_core_has_no_import_circle_outside_the_language():
+def test_there_is_no_import_circle_outside_the_language():
     graph = {
         module: {
             candidate
@@ -56,16 +75,19 @@ def test_the_core_has_no_import_circle_outside_the_language():
             for candidate in (name, name.rpartition(".")[0])
         }
         for module, source in SOURCES.items()
-        if module.startswith("axs_core") and not module.startswith("axs_core.language")
+        if not module.startswith("axs_core.language")
     }
     order = list(TopologicalSorter(graph).static_order())  # It raises, naming any circle.
     assert order.index("axs_core.resolve.search") < order.index("axs_core.produce.production")
 
 
-def test_programs_never_import_the_core():
-    programs = {module: source for module, source in SOURCES.items() if module[:8] == "programs"}
-    imported = {name for item in programs.items() for name in imports_of(*item)}
-    assert [name for name in imported if name.startswith("axs_core")] == []
+def test_only_their_own_entries_name_the_tasks_the_rounds_and_the_checkers_commit():
+    shared = [*ROOT.glob("recipes/*/*.yaml"), *ROOT.glob("recipes/*/*/code_axs.py")]
+    texts = {path: path.read_text() for path in shared}
+    texts |= {name: text for name, text in SOURCES.items() if name.startswith("programs")}
+    names = r"""["'=\[ ](llama2|llama3_1|gptj|v[56]\.[01])["',\]]|task=mixtral|b66003e1"""
+    naming = [str(name) for name, text in texts.items() if re.search(names, text)]
+    assert naming == []
 
 
 def test_the_scheduler_touches_no_tensors():

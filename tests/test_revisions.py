@@ -6,7 +6,7 @@ from sources import modules_behind
 from support import ROOT
 
 # What a scorer imports to start, to refuse a bad file, or for another command: none of it scores.
-PLUMBING = ("protocol", "imports", "inputs", "fetch.", "mlperf.run_reference")
+PLUMBING = ("protocol", "imports", "inputs", "fetch.")
 
 
 def test_each_change_to_a_bundled_program_has_been_judged():

@@ -93,7 +93,7 @@ def _query_candidates(kernel: CommandKernel, word: str) -> list[str]:
     rules = rules_in(kernel.work_collection(), RULES, thorough=False)
     terms = []
     for rule in rules:
-        recipe = recipe_of(rule.advertiser) if rule.advertiser.is_recipe else None
+        recipe = recipe_of(rule.advertiser).for_query(typed) if rule.advertiser.is_recipe else None
         fixed = rule.conditions.values
         if not set(typed.tags) <= set(recipe.tags if recipe else rule.conditions.tags):
             continue

@@ -5,6 +5,8 @@ from __future__ import annotations
 import sys
 import textwrap
 from datetime import UTC, datetime
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from rich.text import Text
@@ -16,9 +18,11 @@ Rows = list[dict[str, Any]]
 
 
 def show_recipes(rows: Rows) -> None:
-    print_table(
-        ["RECIPE", "QUERY", "SUMMARY"], [[r["name"], _query(r), r["summary"]] for r in rows]
-    )
+    for number, (kind, some) in enumerate(groupby(rows, itemgetter("kind"))):
+        if number:
+            print()
+        cells = [[row["name"], _query(row), row["summary"]] for row in some]
+        print_table([kind.upper(), "QUERY", "SUMMARY"], cells)
     print("\n`axs recipes NAME` shows a recipe's parameters.", file=sys.stderr)
 
 
@@ -27,7 +31,8 @@ def show_recipes_in_full(rows: Rows) -> None:
         if number:
             print()
         print(f"{row['name']}: {row['summary']}".rstrip(": "))
-        print(f"  axs byquery {_query(row)}", end="\n\n" if row["parameters"] else "\n")
+        usage = "axs byquery" if row["kind"] == "recipe" else "in a query:"
+        print(f"  {usage} {_query(row)}", end="\n\n" if row["parameters"] else "\n")
         for parameter in row["parameters"]:
             kind = " | ".join(map(str, parameter["choices"])) or parameter["type"]
             print(f"  {parameter['name']}: {kind} ({_default(parameter)})")
@@ -185,6 +190,10 @@ def _explanation_branch(role: str, node: dict[str, Any]) -> Branch:
             ("when", _period(node)),
             ("values", _pairs({k: v for k, v in node["parameters"].items() if v is not None})),
             *(("input", f"{i['path']} ({i['sha256'][:12]})") for i in node["inputs"].values()),
+            *(
+                ("entry", f"{name}={known['value']} ({known['checksum'][:12]})")
+                for name, known in node["entries"].items()
+            ),
             ("packages", _pairs(node["packages"])),
             (
                 "files",

@@ -18,6 +18,7 @@ from axs_core.store.entry import Entry
 from axs_core.store.files import LOG_FILE, REQUEST_FILE, read_object
 from axs_core.store.locks import LOCK_FOLDER
 from axs_core.store.store import Store
+from axs_core.upkeep.catalog import is_nameable
 from axs_core.upkeep.selection import Selection
 from axs_core.upkeep.survey import Survey
 from axs_core.upkeep.usage import dependencies_of, holder_of
@@ -99,6 +100,9 @@ class Packing:
             return False
         if entry.is_collection or entry.is_recipe or entry.is_bare_file():
             self._left_out.append(f"{name} is a recipe, a collection or a file, and stays behind")
+            return False
+        if is_nameable(self._store, data):
+            self._left_out.append(f"{name} is a part of recipes, and stays behind as they do")
             return False
         if "__format" not in data and any(MASK not in s for s in secrets_in("", data) if s):
             self._left_out.append(f"{name} holds a secret, and stays behind")

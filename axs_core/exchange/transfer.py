@@ -22,6 +22,7 @@ from axs_core.recipe.credentials import redact
 from axs_core.store.entry import Entry
 from axs_core.store.files import MAX_DATA_BYTES
 from axs_core.store.store import Store
+from axs_core.upkeep.catalog import is_nameable
 from axs_core.upkeep.selection import Selection
 
 Rows = list[dict[str, Any]]
@@ -186,7 +187,8 @@ def _in_order(
 def _receive(
     store: Store, source: Source, manifests: list[Manifest], wanted: list[str], trust: bool
 ) -> Rows:
-    if not trust and (names := [manifest.name for manifest in manifests if manifest.holds_code]):
+    names = [m.name for m in manifests if m.holds_code or is_nameable(store, m.data)]
+    if names and not trust:
         raise AxsError(
             f"{', '.join(names[:3])} would bring formulas or code, which a mere lookup can run",
             "If you trust where it came from, add --trust+.",

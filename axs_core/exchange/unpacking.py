@@ -176,7 +176,10 @@ def _made_from(record: dict[str, Any]) -> list[Any]:
     recipe, needs = record["recipe"], record["dependencies"].items()
     outcomes = {role: known.get("outcome") for role, known in needs if role != INTERPRETER}
     made_by = recipe.get("revision") or recipe.get("meaning")
-    return [made_by or 1, outcomes, {k: v["sha256"] for k, v in record["inputs"].items()}]
+    inputs = {name: known["sha256"] for name, known in record["inputs"].items()}
+    entries = record.get("entries", {}).values()
+    named = [known["checksum"] for known in entries if not known["is_bundled"]]
+    return [made_by or 1, outcomes, inputs, named]
 
 
 def _size_of(path: str) -> int:

@@ -20,6 +20,7 @@ from axs_core.recipe.spec import Command
 from axs_core.recipe.templates import fill
 from axs_core.reporter import STRICT_VARIABLE
 from axs_core.store.database import cache_directory
+from axs_core.store.entry import to_references
 from axs_core.store.files import LOG_FILE, REQUEST_FILE, write_object
 from axs_core.store.locks import FileLock
 from axs_core.store.permissions import share, umask_for
@@ -64,7 +65,8 @@ class Invocation:
             if need is None or need.path != UNKNOWN
         }
         labels = {"label": self._request.labels} if self._request.labels else {}
-        return self._needs.constants | self._request.program_values | labels | described
+        values = self._needs.constants | self._request.program_values
+        return values | labels | described | self._named_entries()
 
     @contextmanager
     def request_file(self, directory: str, more: dict[str, Any]) -> Iterator[None]:
@@ -88,9 +90,16 @@ class Invocation:
             finally:
                 write_object(path, stored)
 
+    def _named_entries(self) -> dict[str, dict[str, Any]]:
+        described = {
+            name: {"file": entry.data_file(), "data": to_references(entry.own_data())}
+            for name, entry in self._request.named_entries.items()
+        }
+        return {"__entries": described} if described else {}
+
     def _written_needs(self) -> dict[str, dict[str, Any]]:
         """Those that no recipe made, whose data may hold anything."""
-        return {
+        return self._named_entries() | {
             name: need.described()
             for name, need in self._needs.met.items()
             if need and need.entry and "__format" not in need.entry.own_data()

@@ -120,15 +120,23 @@ class Planner:
         recipe, nodes = needs.request.recipe, {}
         for wave in needs.waves():
             for name, query in wave.items():
-                with explaining_need(recipe.name, name):
-                    nodes[name], entry = self.visit(Search(self._store.work_collection(), query))
+                try:
+                    with explaining_need(recipe.name, name):
+                        search = Search(self._store.work_collection(), query)
+                        nodes[name], entry = self.visit(search)
+                except AxsError as error:
+                    error.message = needs.blame(name) + error.message
+                    raise
                 needs.met[name] = need = Need(entry)
                 if entry and entry.is_yaml and not os.path.exists(need.path):
                     raise AxsError(f"{recipe.name} needs {name}, but {need.path} is missing")
         needs.refuse_relative_paths()
         for name, path in needs.own_paths.items():
             if not os.path.exists(path):
-                raise UsageError(f"{recipe.name} needs {name}, but {path} is missing")
+                cure = f'Correct the path, or write {name}: {{query: "..."}} to have it fetched.'
+                blame = needs.blame(name)
+                message = f"{blame}{recipe.name} needs {name}, but {path} is missing"
+                raise UsageError(message, cure if blame else "")
             refuse_streams(name, path)
         given = {name: need for name, need in needs.met.items() if need and name not in nodes}
         return nodes | {name: _node(None, "given", path=need.path) for name, need in given.items()}

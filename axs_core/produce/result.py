@@ -146,6 +146,7 @@ class Result:
             "secrets": request.secret_names,
             "inputs": {name: self._describe_input(path) for name, path in self._paths.items()},
             "dependencies": {},
+            "entries": inputs.entry_records(request),
             "ancestors": {},
             "packages": {
                 "axs": __version__,

@@ -99,7 +99,7 @@ def _slug(request: Request) -> str:
         parameter = request.recipe.parameters[name]
         word = name if value is True else str(value).rstrip("/").rpartition("/")[2]
         is_telling = not (isinstance(value, list) or MASK in word) and (
-            parameter.choices or value != parameter.default
+            parameter.entries or parameter.choices or value != parameter.default
         )
         if is_telling and len(slug) + len(word) < _SLUG_LENGTH:
             slug += f"-{word}"

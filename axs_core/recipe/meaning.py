@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
+import json
 import os
+import re
 
 from axs_core.errors import AxsError
 from axs_core.language.query import Query
+from axs_core.recipe.named_entries import dig
 from axs_core.recipe.needs import names_in
 from axs_core.store.digests import file_digest, files_under, fingerprint, is_litter, text_digest
 from axs_core.store.files import RECIPE_FILE, joint_stamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Iterable, Sequence
 
     from axs_core.recipe.recipe import Recipe
     from axs_core.recipe.request import Request
     from axs_core.recipe.spec import NeedCase
+    from axs_core.store.entry import Entry
     from axs_core.store.store import Store
 
 _READMES = ("readme", "readme.md", "readme.txt", "readme.rst")
 _LARGEST_SCRIPT = 1_000_000
+_WORDING = ("summary", "aliases")
+_PYTHON_FILE_OUTSIDE = r'"((?:\.\./|/|~)[^"]*\.py)(?::[\w.]+)?"'  # As in "../metrics.py:brevity".
 
 
 def meaning_of(request: Request, parameter_names: Iterable[str]) -> str:
@@ -77,12 +83,37 @@ def code_fingerprint(recipe: Recipe, store: Store) -> str:
     for source in recipe.spec["sources"]:
         if f"{store.work_path}/".startswith(f"{source}/"):
             raise AxsError(f"the source {source} of {recipe.name} holds the results", "Narrow it.")
-    files = _code_files(recipe)
+    return _digest_of(_code_files(recipe), recipe.directory, store)
 
+
+def _digest_of(files: dict[str, str], directory: str, store: Store) -> str:
     def compute() -> str:
         return fingerprint({name: _code_digest(path, store) for name, path in files.items()})
 
-    return _remembered(store, "code", recipe, files.values(), compute)
+    return _remembered(store, "code", directory, files.values(), compute)
+
+
+def entry_fingerprint(request: Request, name: str, entry: Entry) -> str:
+    """Of what counts, for this request, of the entry that a parameter names."""
+    choices, data = request.recipe.parameters[name].entries, entry.own_data()
+    assert choices is not None
+    keys = choices.spec["counts"]
+    keys = [key for key in data if key.lower() not in _WORDING] if keys is None else keys
+    values = {key.lower(): dig(data, request.key_path(key)) for key in keys}
+    counted = {key: value for key, value in values.items() if value is not None}
+    if not choices.spec["files"]:
+        return fingerprint(counted)
+    outside = re.findall(_PYTHON_FILE_OUTSIDE, json.dumps(counted, ensure_ascii=False))
+    listed = dig(data, "sources") or []
+    texts = [*outside, *map(str, listed if isinstance(listed, list) else [listed])]
+    paths = [os.path.join(entry.directory, os.path.expanduser(text)) for text in texts]
+    files = _files_in([entry.directory, *paths], {entry.data_file()})
+    files = {k: v for k, v in files.items() if not _is_a_result(v, request.store)}
+    return fingerprint([counted, _digest_of(files, entry.directory, request.store)])
+
+
+def _is_a_result(path: str, store: Store) -> bool:
+    return os.path.normpath(path).startswith(f"{store.work_path}/results/")
 
 
 def first_used(recipe: Recipe, new_parameters: list[str]) -> str | None:
@@ -97,18 +128,23 @@ def first_used(recipe: Recipe, new_parameters: list[str]) -> str | None:
 
 
 def _code_files(recipe: Recipe) -> dict[str, str]:
-    """Their paths, by names that stay the same when the recipe is moved."""
-    described = {os.path.join(recipe.directory, RECIPE_FILE), *recipe.spec["included"]}
-    files: dict[str, str] = {}
-    for number, source in enumerate([recipe.directory, *recipe.spec["sources"]]):
+    for source in recipe.spec["sources"]:
         if not os.path.exists(source):
             raise AxsError(f"the source {source} of {recipe.name} is missing", "Check its path.")
+    described = {os.path.join(recipe.directory, RECIPE_FILE), *recipe.spec["included"]}
+    return _files_in([recipe.directory, *recipe.spec["sources"]], described, recipe.spec["run"])
+
+
+def _files_in(sources: list[str], left_out: set[str], run: Sequence[str] = ()) -> dict[str, str]:
+    """Their paths, by names that stay the same when the sources are moved."""
+    files: dict[str, str] = {}
+    for number, source in enumerate(filter(os.path.exists, sources)):
         for name in files_under(source) if os.path.isdir(source) else [""]:
             path = f"{source}/{name}" if name else source
             is_readme = os.path.basename(name).lower() in _READMES
-            if is_readme and not any(name in word for word in recipe.spec["run"]):
+            if is_readme and not any(name in word for word in run):
                 continue
-            if path not in described and not (name and is_litter(name)):
+            if path not in left_out and not (name and is_litter(name)):
                 files[f"{os.path.basename(source) if number else ''}/{name}"] = path
     return files
 
@@ -125,18 +161,18 @@ def file_by_file_digest(recipe: Recipe, store: Store) -> str:
     def compute() -> str:
         return text_digest(repr([names, [file_digest(path, store) for path in paths]]))
 
-    return _remembered(store, "recipe digest", recipe, paths, compute)
+    return _remembered(store, "recipe digest", recipe.directory, paths, compute)
 
 
 def _remembered(
-    store: Store, kind: str, recipe: Recipe, paths: Iterable[str], compute: Callable[[], str]
+    store: Store, kind: str, directory: str, paths: Iterable[str], compute: Callable[[], str]
 ) -> str:
     listed = [__file__, *paths]
     current = (stamps := joint_stamp(*listed)) and fingerprint([listed, stamps])
-    known, value = store.database.recall(kind, recipe.directory)
+    known, value = store.database.recall(kind, directory)
     if not current or current != known:
         value = compute()
-        store.database.remember(kind, recipe.directory, current, value)
+        store.database.remember(kind, directory, current, value)
     return value
 
 

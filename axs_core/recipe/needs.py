@@ -7,6 +7,7 @@ import sys
 
 from axs_core.errors import AxsError, Missing, UsageError
 from axs_core.language.query import Query
+from axs_core.recipe.named_entries import need_in
 from axs_core.recipe.templates import fill, fill_query, placeholders
 from axs_core.store.entry import to_references
 from axs_core.store.store import BUNDLE
@@ -109,20 +110,36 @@ class Needs:
             yield wave
 
     def case_of(self, name: str) -> NeedCase | None:
-        for case in self.request.recipe.spec["needs"][name]:
-            if self.request.holds(case.get("when", "")) and (
-                "query" in case or self._is_a_path(case["path"])
-            ):
-                return case
-        return None
+        cases = self._cases_that_apply(name)
+        return next((c for c in cases if "query" in c or self._is_a_path(c["path"])), None)
+
+    def _cases_that_apply(self, name: str) -> Iterator[NeedCase]:
+        request = self.request
+        for case in request.recipe.spec["needs"][name]:
+            if not request.holds(case.get("when", "")):
+                continue
+            if "from_entry" not in case:
+                yield case
+                continue
+            parameter, *keys = request.key_path(case["from_entry"])
+            entry = request.named_entry(parameter)
+            if stated := entry and need_in(entry, keys, Query.parse(case["adding"])):
+                yield stated
+
+    def blame(self, name: str) -> str:
+        """The start of a message about a need that an entry states; else nothing."""
+        from axs_core.store.yaml_nodes import place_in
+
+        stated_at = (self.case_of(name) or {}).get("stated_at")
+        return f"{place_in(*stated_at)}: " if stated_at else ""
 
     def refuse_relative_paths(self) -> None:
         """Such a case is passed over, as for the name of a model. A file was surely meant."""
-        for name, cases in self.request.recipe.spec["needs"].items():
-            chosen = self.case_of(name)
-            for case in cases[: cases.index(chosen)] if chosen else cases:
-                applies = "path" in case and self.request.holds(case.get("when", ""))
-                path = fill(case["path"], self.lookup) if applies else ""
+        for name in self.request.recipe.spec["needs"]:
+            for case in self._cases_that_apply(name):
+                if "query" in case or self._is_a_path(case["path"]):
+                    break
+                path = fill(case["path"], self.lookup)
                 if not os.path.isabs(path) and (path[:1] == "." or os.path.exists(path)):
                     raise UsageError(
                         f"the path of the need {name}, {path}, is not absolute",

@@ -14,6 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from axs_core.recipe.named_entries import EntryChoices
     from axs_core.recipe.spec import ParameterSpec
 
 TYPES = ["str", "int", "float", "bool", "path", "list"]
@@ -33,12 +34,13 @@ _EXPECTED = {
 class Parameter:
     """docs/recipes.md describes each field."""
 
-    def __init__(self, name: str, spec: ParameterSpec) -> None:
+    def __init__(self, name: str, spec: ParameterSpec, entries: EntryChoices | None = None) -> None:
         self.name = name
+        self.entries = entries  # If its value names one.
         self.type: str = spec.get("type", "str")
         self.help: str = spec.get("help", "")
         self.default: Any = spec.get("default")
-        self.choices: list[Any] = spec.get("choices", [])
+        self._choices: list[Any] = spec.get("choices", [])
         self.aliases: dict[str, Any] = spec.get("aliases", {})
         self.minimum: float | None = spec.get("min")
         self.or_name: bool = spec.get("or_name", False)
@@ -49,6 +51,11 @@ class Parameter:
         self.pinned_by: str | None = spec.get("pinned_by")
         self.identity: bool = spec.get("identity", True) and not (self.secret or self.when_read)
         self.required = is_required(spec)
+
+    @property
+    def choices(self) -> list[Any]:
+        entries = self.entries
+        return list(map(entries.name_of, entries.all())) if entries else self._choices
 
     def value_in(self, condition: Condition) -> Any:
         """The value that a condition gives or compares with, read from what was typed."""
@@ -68,6 +75,11 @@ class Parameter:
             raise self._refusal(value, f"must be {_EXPECTED[self.type]}")
         if self.minimum is not None and converted < self.minimum:
             raise self._refusal(value, f"must be at least {self.minimum:g}")
+        if self.entries:
+            if entry := self.entries.find(converted):
+                return self.entries.name_of(entry)
+            known = ", ".join(self.choices) or "none yet"
+            raise self._refusal(value, f"must be one of {known}", self.entries.advice_on(converted))
         if not self.choices or converted in self.choices:
             return converted
         for choice in self.choices:

@@ -14,9 +14,9 @@ from axs_core.errors import UsageError, did_you_mean
 from axs_core.language.query import PRESET, TAG, Query
 from axs_core.recipe.credentials import is_secret_name, is_withheld_name
 from axs_core.recipe.parameters import TYPES, Parameter, list_item
-from axs_core.recipe.spec import NeedCase, ParameterSpec, RecipeSpec
+from axs_core.recipe.spec import Additions, EntrySpec, NeedCase, ParameterSpec, RecipeSpec
 from axs_core.recipe.templates import BUILT_IN_NAMES, placeholders
-from axs_core.store.files import RECIPE_FILE, stamp
+from axs_core.store.files import ENTRY_YAML, RECIPE_FILE, stamp
 from axs_core.store.yaml_nodes import Node, read_yaml
 
 _KEYS = (
@@ -33,8 +33,11 @@ _PARAMETER_KEYS = (
     "aliases",
     "min",
     "pinned_by",
+    "entry",
     *_PARAMETER_FLAGS,
 )
+_ENTRY_KEYS = ("query", "named_by", "newest", "counts", "files", "adds", "decides")
+_ADDITIONS = ["parameters", "forwarded_parameters", "requirements"]
 _RESERVED_NAMES = (*BUILT_IN_NAMES, "tags", "label", "adopted")
 
 
@@ -53,14 +56,14 @@ class RecipeReader:
         def field(key: str) -> Node:
             return fields.get(key, Node(None, path, 1))
 
-        parameters = {
-            _name(name, node): _parameter(name, node)
-            for name, node in field("parameters").mapping("parameters").items()
-        }
+        parameters = _parameters(field("parameters"))
         needs = field("needs").mapping("needs")
         provides = _provides(fields["provides"], parameters)
         values = {*parameters, *Query.parse(provides[0]).values}
         known = {*values, *BUILT_IN_NAMES}
+        naming = {name for name, parameter in parameters.items() if "entry" in parameter}
+        # A value that one recipe fixes may name an entry in another that includes the same file.
+        values |= {f"{name}." for name in naming | (values - parameters.keys())}
         cases: dict[str, list[NeedCase]] = {}
         for name, node in needs.items():
             if _name(name, node) in known:
@@ -90,8 +93,22 @@ class RecipeReader:
             "download_size": _typed(field("download_size"), "download_size", "int", default=None),
         }
 
+    def read_additions(self, path: str) -> Additions:
+        fields, none = self._fields_of_entry(path), Node(None, path, 1)
+        return {
+            "parameters": _parameters(fields.get("parameters", none)),
+            "requirements": list(map(_requirement, _list(fields.get("requirements", none)))),
+        }
+
+    def _fields_of_entry(self, path: str) -> dict[str, Node]:
+        self.stamps[path] = stamp(path)
+        fields = {key.lower(): node for key, node in read_yaml(path).mapping("an entry").items()}
+        return {key: node for key, node in fields.items() if key in _ADDITIONS}
+
     def _fields(self, path: str, including: tuple[str, ...]) -> dict[str, Node]:
         """A file's keys, over those of the files that it includes."""
+        if os.path.basename(path) == ENTRY_YAML:
+            return self._fields_of_entry(path)
         self.stamps[path] = stamp(path)
         own = read_yaml(path).fields("the recipe", _KEYS)
         layers = []
@@ -162,6 +179,36 @@ def _provides(node: Node, parameters: dict[str, Any]) -> list[str]:
     return [str(query) for query in queries]
 
 
+def _parameters(node: Node) -> dict[str, ParameterSpec]:
+    declared = node.mapping("parameters").items()
+    return {_name(name, item): _parameter(name, item) for name, item in declared}
+
+
+def _entry(node: Node) -> EntrySpec:
+    fields = node.fields("entry", _ENTRY_KEYS)
+
+    def field(key: str) -> Node:
+        return fields.get(key, Node(None, node.path, node.line))
+
+    with _blaming(node):
+        if not Query.parse(field("query").text("the query of entry")).tags:
+            raise UsageError("the query of entry must have a tag")
+        newest = _typed(field("newest"), "newest", "str", default=None)
+        Query.parse(newest)
+        addition = Parameter("adds", {"choices": _ADDITIONS})
+        adds = [addition.convert(item.text("adds")) for item in _list(field("adds"))]
+    counts = [item.text("a key") for item in _list(field("counts"))]
+    return {
+        "query": fields["query"].text("query"),
+        "named_by": field("named_by").text("named_by"),
+        "newest": newest,
+        "counts": counts if "counts" in fields else None,
+        "files": _typed(field("files"), "files", "bool", default=True),
+        "adds": adds,
+        "decides": _typed(field("decides"), "decides", "bool", default=False),
+    }
+
+
 def _parameter(name: str, node: Node) -> ParameterSpec:
     fields = node.fields(f"parameter {name}", _PARAMETER_KEYS)
     spec: ParameterSpec = {"type": "str", "secret": is_withheld_name(name)}
@@ -174,7 +221,11 @@ def _parameter(name: str, node: Node) -> ParameterSpec:
     for flag in _PARAMETER_FLAGS:
         if flag in fields:
             spec[flag] = _typed(fields[flag], flag, "bool", default=False)
-    if spec["type"] == "str" and not {"secret", "choices"} & fields.keys():
+    if "entry" in fields:
+        if spec["type"] != "str" or "choices" in fields:
+            raise fields["entry"].error("a parameter that names an entry has no type or choices")
+        spec["entry"] = _entry(fields["entry"])
+    if spec["type"] == "str" and not {"secret", "choices", "entry"} & fields.keys():
         spec["masked"] = is_secret_name(name)
     if "min" in fields:
         if spec["type"] not in ("int", "float"):
@@ -257,9 +308,10 @@ def _adoption(node: Node, names: set[str]) -> list[str] | None:
 
 
 def _when(node: Node, values: set[str]) -> str:
+    """`values` has NAME. for each that names an entry, whose keys may then be tested."""
     with _blaming(node):
         for condition in Query.parse(node.text("a condition")):
-            if condition.key not in values:
+            if "".join(condition.key.partition(".")[:2]) not in values:
                 name = str(condition.value if condition.is_tag else condition.key)
                 raise UsageError(
                     f"{condition} is no test of a parameter",
@@ -270,11 +322,19 @@ def _when(node: Node, values: set[str]) -> str:
 
 def _case(node: Node, values: set[str], names: set[str], needs: set[str]) -> NeedCase:
     is_mapping = isinstance(node.value, dict)
-    fields = node.fields("a need", ("when", "query", "path")) if is_mapping else {"query": node}
-    if ("query" in fields) == ("path" in fields):
-        raise node.error("a need takes either a query or a path")
+    keys = ("when", "query", "path", "from", "adding")
+    fields = node.fields("a need", keys) if is_mapping else {"query": node}
+    if len(fields.keys() & {"query", "path", "from"}) != 1:
+        raise node.error("a need takes either a query or a path, or `from`")
+    if "adding" in fields and "from" not in fields:
+        raise fields["adding"].error("adding goes with `from`")
     case: NeedCase = {}
-    if "query" in fields:
+    if "from" in fields:
+        case["from_entry"] = _template(fields["from"], names, set())
+        if "".join(case["from_entry"].partition(".")[:2]) not in values - names:
+            raise node.error("from takes NAME.KEY, where the parameter NAME names an entry")
+        case["adding"] = fields["adding"].text("adding") if "adding" in fields else ""
+    elif "query" in fields:
         case["query"] = _template(fields["query"], names, needs)
         with _blaming(node):
             if not any(c.op in (TAG, PRESET) for c in Query.parse(case["query"])):

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import os
 
-from axs_core.language.query import Query
+from axs_core.errors import AxsError
+from axs_core.language.query import Query, literal_text
 from axs_core.language.values import ESCAPE
+from axs_core.recipe.named_entries import EntryChoices, dig, place_of
 from axs_core.recipe.parameters import Parameter, is_required
 from axs_core.store.compiled import compiled
 from axs_core.store.files import RECIPE_FILE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any
 
-    from axs_core.recipe.spec import RecipeSpec
+    from axs_core.language.query import Condition
+    from axs_core.recipe.spec import Additions, ParameterSpec, RecipeSpec
     from axs_core.store.entry import Entry
     from axs_core.store.store import Store
 
@@ -25,15 +29,50 @@ _READER_SOURCES = [
 
 
 class Recipe:
-    def __init__(self, name: str, directory: str, spec: RecipeSpec) -> None:
+    def __init__(
+        self, name: str, directory: str, spec: RecipeSpec, store: Store, base: Recipe | None = None
+    ) -> None:
         self.name = name
+        self._store = store
+        self._as_written: Recipe = base or self
         self.directory = directory
         self.spec = spec
         self.version: int = spec["version"]
-        self.parameters = {key: Parameter(key, p) for key, p in spec["parameters"].items()}
+        self.parameters = {key: self._parameter(key, p) for key, p in spec["parameters"].items()}
         self.provides = [Query.parse(text) for text in spec["provides"]]
         self.tags = list(dict.fromkeys(tag for query in self.provides for tag in query.tags))
         self.fixed_values = self.provides[0].values
+
+    def for_query(self, query: Iterable[Condition]) -> Recipe:
+        """With the parameters and requirements of the entries that the query names."""
+        recipe = as_written = self._as_written
+        for name, parameter in as_written.parameters.items():
+            if parameter.entries and parameter.entries.spec["adds"]:
+                given = [c for c in query if c.key == name and c.op in ("=", "===")]
+                value = literal_text(given[0]) or given[0].value if given else parameter.default
+                if value is not None and (entry := parameter.entries.find(str(value))):
+                    recipe = recipe.extended_by(entry, parameter.entries.spec["adds"])
+        return recipe
+
+    def extended_by(self, entry: Entry, adds: list[str]) -> Recipe:
+        spec, additions = self.spec.copy(), additions_of(entry)
+        if "requirements" in adds:
+            spec["requirements"] = [*spec["requirements"], *additions["requirements"]]
+        taken = {*spec["parameters"], *spec["needs"], *self.fixed_values}
+        for name, added in additions["parameters"].items() if {*adds} - {"requirements"} else ():
+            if name in taken and not self._store.is_part_of_axs(entry):
+                raise AxsError(
+                    f"{place_of(entry, 'parameters', name)}: {self.name} has a {name} of its own",
+                    "Give the parameter another name.",
+                )
+            if "forwarded_parameters" in adds and "default" in added:
+                added = added | {"default": None}  # Whoever gets it knows its default.
+            spec["parameters"] = spec["parameters"] | {name: spec["parameters"].get(name, added)}
+        return Recipe(self.name, self.directory, spec, self._store, self._as_written)
+
+    def _parameter(self, name: str, spec: ParameterSpec) -> Parameter:
+        entries = EntryChoices(self._store, spec["entry"]) if "entry" in spec else None
+        return Parameter(name, spec, entries)
 
 
 def recipe_of(entry: Entry) -> Recipe:
@@ -43,8 +82,17 @@ def recipe_of(entry: Entry) -> Recipe:
     return recipe
 
 
+def additions_of(entry: Entry) -> Additions:
+    additions: Additions = {"parameters": {}, "requirements": []}
+    if any(dig(entry.own_data(), key) for key in additions):
+        path, database = entry.data_file(), entry.store.database
+        additions = compiled(database, path, _additions, _READER_SOURCES, f"{path} additions")
+    return additions
+
+
 def _compile(entry: Entry) -> Recipe:
-    return Recipe(str(entry.name), entry.directory, entry.own_data()["_recipe"][ESCAPE])
+    spec = entry.own_data()["_recipe"][ESCAPE]
+    return Recipe(str(entry.name), entry.directory, spec, entry.store)
 
 
 def entry_data(spec: RecipeSpec) -> dict[str, Any]:
@@ -67,3 +115,9 @@ def _read(path: str, stamps: dict[str, str]) -> RecipeSpec:
     from axs_core.recipe.reader import RecipeReader
 
     return RecipeReader(stamps).read(path)
+
+
+def _additions(path: str, stamps: dict[str, str]) -> Additions:
+    from axs_core.recipe.reader import RecipeReader
+
+    return RecipeReader(stamps).read_additions(path)

@@ -17,7 +17,9 @@ from axs_core.recipe.credentials import (
     redact_named,
     without_withheld,
 )
+from axs_core.recipe.named_entries import dig
 from axs_core.recipe.parameters import in_spelling_of, list_item
+from axs_core.recipe.templates import fill, fill_query, placeholders
 from axs_core.store.digests import Content, Scan, text_digest
 from axs_core.store.files import relative_if_inside
 
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 
     from axs_core.recipe.recipe import Recipe
     from axs_core.recipe.spec import Switch
+    from axs_core.store.entry import Entry
     from axs_core.store.store import Store
 
 LABEL = "label."
@@ -38,13 +41,15 @@ class Request:
     """Mistakes are kept for `refuse_mistakes`, since a query may also serve as a filter."""
 
     def __init__(self, recipe: Recipe, asked: Query, store: Store) -> None:
-        self.recipe = recipe
+        self.recipe = recipe = recipe.for_query(asked)
         self.store = store
         self.given: dict[str, Any] = {}
         self.labels: dict[str, Any] = {}
         self._mistakes: list[tuple[Condition, UsageError]] = []
         #: Parameters whose secrets an earlier request had, and this copy of it lacks.
         self.lost_secrets: Sequence[str] = ()
+        #: For an earlier request: the entry that each unset parameter stood for then.
+        self.former_defaults: dict[str, str] = {}
         self._note_secrets(asked)
         typed = [self._typed(in_spelling_of(recipe.fixed_values, c)) for c in asked]
         defaults = {name: p.default for name, p in recipe.parameters.items()}
@@ -65,6 +70,33 @@ class Request:
             for name, parameter in recipe.parameters.items()
             if not (parameter.secret or parameter.when_read)
         }
+
+    @property
+    def named_entries(self) -> dict[str, Entry]:
+        """By parameter. One that is unset may stand for the newest entry that fits."""
+        found = {name: self.named_entry(name) for name in self.recipe.parameters}
+        return {name: entry for name, entry in found.items() if entry}
+
+    def named_entry(self, name: str) -> Entry | None:
+        parameter = self.recipe.parameters.get(name)
+        if not (parameter and parameter.entries):
+            return None
+        if (value := self.values[name] or self.former_defaults.get(name)) is not None:
+            return parameter.entries.find(value)
+        newest = parameter.entries.spec["newest"]
+        if newest is None or None in map(self.values.get, placeholders(newest)):
+            return None
+        return parameter.entries.newest(fill_query(newest, self.values.get))
+
+    def entry_value(self, name: str) -> str | None:
+        """The value that would name that entry."""
+        entry = self.named_entry(name)
+        choices = self.recipe.parameters[name].entries if entry else None
+        return choices.name_of(entry) if choices and entry else None
+
+    def key_path(self, template: str) -> list[str]:
+        """The parts of a dotted key. A value that is filled in stays one part."""
+        return [fill(part, self.values.get) for part in template.split(".")]
 
     @property
     def program_values(self) -> dict[str, Any]:
@@ -151,7 +183,9 @@ class Request:
             parameter = self.recipe.parameters.get(condition.key)
             if parameter and condition.op in (*EQUALITIES, "!="):
                 condition = Condition(condition.key, condition.op, parameter.value_in(condition))
-            if not condition.holds(values[condition.key]):
+            name, _, key = condition.key.partition(".")
+            entry = self.named_entry(name) if key else None
+            if not condition.holds(entry and dig(entry.own_data(), key) if key else values[name]):
                 return False
         return True
 

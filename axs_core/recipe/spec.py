@@ -11,6 +11,25 @@ Command = Literal["check", "run", "adopt", "outputs"]
 Switch = Literal["exclusive", "resumable"]
 
 
+class EntrySpec(TypedDict):
+    """Of a parameter whose value names an entry."""
+
+    query: str
+    named_by: str
+    newest: str | None
+    counts: list[str] | None  # None if all of its data counts.
+    files: bool
+    adds: list[str]
+    decides: bool
+
+
+class Additions(TypedDict):
+    """What such an entry declares, for the recipes that take it."""
+
+    parameters: dict[str, ParameterSpec]
+    requirements: list[str]
+
+
 class ParameterSpec(TypedDict, total=False):
     type: str
     help: str
@@ -25,14 +44,18 @@ class ParameterSpec(TypedDict, total=False):
     masked: bool  # Its name is that of a secret, and the recipe does not say whether it is one.
     or_name: bool
     when_read: bool
+    entry: EntrySpec
 
 
 class NeedCase(TypedDict, total=False):
-    """It has either a query or a path."""
+    """It has a query, a path, or the key of a named entry that gives one of those."""
 
     when: str
     query: str
     path: str
+    from_entry: str
+    adding: str
+    stated_at: list[str]  # For one that an entry gave: its file, and then the key's parts.
 
 
 class RecipeSpec(TypedDict):

@@ -8,24 +8,25 @@ from __future__ import annotations
 
 import os
 
-from axs_core.recipe.meaning import code_fingerprint, file_by_file_digest, first_used, meaning_of
-from axs_core.resolve.provenance import Origin, provenance_of
+from axs_core.recipe.meaning import (
+    code_fingerprint,
+    entry_fingerprint,
+    file_by_file_digest,
+    first_used,
+    meaning_of,
+)
+from axs_core.resolve.provenance import Origin, provenance_of, upgrade_notes
 from axs_core.store.digests import Content, fingerprint
 from axs_core.store.files import (
     ABSENT,
-    read_object,
     stamp,
 )
-from axs_core.store.store import BUNDLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from axs_core.recipe.request import Request
-    from axs_core.resolve.records import Caveat, PathRecord, RecipeRecord
+    from axs_core.resolve.records import Caveat, EntryRecord, PathRecord, RecipeRecord
     from axs_core.store.store import Store
-
-# By the digest that 0.1.0 recorded for each bundled scorer: later code that scores the same.
-_EQUIVALENT_CODE = os.path.join(BUNDLE, "recipes", "equivalent_code.json")
 
 
 # The recipe
@@ -55,7 +56,7 @@ def recipe_change(origin: Origin, request: Request) -> str | None:
         if name := first_used(recipe, [name for name in request.stored_values if name not in had]):
             return f"its recipe {recipe.name} now has the parameter {name}, which its code names"
         is_same = known["meaning"] == meaning_of(request, had)
-    elif code := read_object(_EQUIVALENT_CODE).get(known["digest"]):
+    elif code := upgrade_notes()["equivalent_code"].get(known["digest"]):
         is_same = code == code_fingerprint(recipe, origin.store)
     else:
         is_same = known["digest"] == file_by_file_digest(recipe, origin.store)
@@ -64,9 +65,12 @@ def recipe_change(origin: Origin, request: Request) -> str | None:
 
 def recipe_loss(origin: Origin) -> str | None:
     """For a result whose recipe is not here. One that was imported may never have had it."""
-    known = origin.record["recipe"]
-    was_made_here = known.get("collection") == _collection_mark(origin.store)
-    return f"its recipe {known['name']} is no longer here" if was_made_here else None
+    name = origin.record["recipe"]["name"]
+    return f"its recipe {name} is no longer here" if was_made_here(origin) else None
+
+
+def was_made_here(origin: Origin) -> bool:
+    return origin.record["recipe"].get("collection") == _collection_mark(origin.store)
 
 
 def _collection_mark(store: Store) -> str:
@@ -85,6 +89,38 @@ def changed_defaults(origin: Origin, request: Request) -> dict[str, str]:
             if not is_same and origin.had_default(name):
                 changed[name] = f"the default of {name} is now {default}, and it has {value}"
     return changed
+
+
+# The entries that parameters name
+
+
+def entry_records(request: Request) -> dict[str, EntryRecord]:
+    return {
+        name: {
+            "value": str(request.entry_value(name)),
+            "name": str(entry.name),
+            "checksum": entry_fingerprint(request, name, entry),
+            "is_bundled": request.store.is_part_of_axs(entry),
+        }
+        for name, entry in request.named_entries.items()
+    }
+
+
+def entry_change(origin: Origin, request: Request) -> str | None:
+    """Version 0.1.0 recorded none. What it had built in is now in the bundled entries."""
+    for name, known in origin.record.get("entries", {}).items():
+        entry = request.named_entry(name)
+        if entry and entry_fingerprint(request, name, entry) != known["checksum"]:
+            return f"its {name} {known['value']} has changed"
+    return None
+
+
+def lost_entry(origin: Origin, request: Request) -> str | None:
+    for name, known in origin.record.get("entries", {}).items():
+        parameter = request.recipe.parameters.get(name)
+        if parameter and parameter.entries and not parameter.entries.find(known["value"]):
+            return f"its {name} {known['value']} is no longer here"
+    return None
 
 
 # A file or folder

@@ -60,6 +60,8 @@ class Filter:
         self._readings: dict[str, Query] = {}  # By a recipe's name.
 
     def passes(self, entry: Entry) -> bool:
+        if entry.is_yaml and not self._query.tags and entry.store.is_part_of_axs(entry):
+            return False  # A filter such as framework=torch means the runs, and not the system.
         try:
             return satisfies(entry, self._reading_for(entry), self._inherited)
         except MissingParent:
@@ -94,7 +96,7 @@ def _has_a_spelling(condition: Condition) -> bool:
 
 
 def _as_read_by(maker: Entry, query: Query) -> Query:
-    recipe = recipe_of(maker)
+    recipe = recipe_of(maker).for_query(query)
 
     def read(condition: Condition) -> Condition:
         parameter = recipe.parameters.get(condition.key)

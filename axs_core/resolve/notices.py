@@ -11,7 +11,7 @@ from axs_core.language.query import Condition, Query
 from axs_core.recipe.credentials import MASK, redact
 from axs_core.recipe.recipe import recipe_of
 from axs_core.resolve.matching import redacted
-from axs_core.resolve.provenance import Origin, provenance_of
+from axs_core.resolve.provenance import Origin, provenance_of, warnings_of
 from axs_core.resolve.rules import rules_in
 from axs_core.resolve.search import is_from_another_host, unasked_labels, unconfirmed_users
 from axs_core.store.terms import RULES
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from axs_core.store.entry import Entry
 
 _SHOWN = 3
+_RULES_SHOWN = 4
 _FOLDERS_LOOKED_AT = 500
 _MISNAMINGS = {
     f"{stem}.yaml": (f"{stem}.yml", f"{stem.title()}.yaml", f"{stem}.YAML", f"{stem}.yaml.txt")
@@ -47,11 +48,15 @@ def announce_answer(entry: Entry, search: Search, inspection: Inspection) -> Non
     for cause in inspection.causes(entry):
         if cause.kind == "unreadable":  # That recipe might have ruled this entry out.
             raise AxsError(cause.reason)
-    caveats = record.get("caveats", [])
-    for caveat in caveats:
-        reporter.warn(caveat["message"])
+    for key, value in origin.entry_values.items():
+        default = search.request and search.request.entry_value(key)
+        if default not in (None, value) and not query.mentions(key):
+            reporter.warn(f"{name} was made with {key}={value}. A new one would have {default}")
+    warnings = warnings_of(record)
+    for warning in warnings:
+        reporter.warn(warning)
     state, reason = inspection.state(entry, query)
-    if reporter.strict or not any(caveat["message"] == reason for caveat in caveats):
+    if reporter.strict or reason not in warnings:
         reporter.doubt(*doubts_about(entry, state, reason))
 
 
@@ -98,7 +103,7 @@ def no_answer(root: Entry, query: Query, declined: list[Rule]) -> NoAnswer:
     ]
     near.sort(key=lambda item: item[:2])
     lines = [f"{rule} was tried, and gave nothing" for rule in declined]
-    lines += [f"{rule} {' and '.join(objections)}" for *_, rule, objections in near[:_SHOWN]]
+    lines += [f"{rule} {' and '.join(objections)}" for *_, rule, objections in near[:_RULES_SHOWN]]
     known_tags = {tag for rule in rules for tag in rule.conditions.tags}
     lines += [f"{entry} cannot be read: {cause}" for entry, cause in store.unreadable.items()]
     lines += _misnamed(root)

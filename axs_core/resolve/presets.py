@@ -29,7 +29,7 @@ def expand_presets(store: Store, query: Query) -> Query:
         name
         for rule in rules_in(store.work_collection(), terms.RECIPE, thorough=False)
         if tags.issuperset(rule.conditions.tags)
-        for name, parameter in recipe_of(rule.advertiser).parameters.items()
+        for name, parameter in recipe_of(rule.advertiser).for_query(written_in).parameters.items()
         if parameter.type == "path"
     }
     return Query(

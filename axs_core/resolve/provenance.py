@@ -12,6 +12,7 @@ from axs_core.recipe.credentials import redact_named
 from axs_core.recipe.recipe import recipe_of
 from axs_core.recipe.request import LABEL, Request
 from axs_core.store.files import RESULT_FILE, read_object
+from axs_core.store.store import BUNDLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,6 +46,18 @@ def reported_values(entry: Entry) -> dict[str, Any]:
     except FileNotFoundError:
         return {}
     return {key: value for key, value in reported.items() if not key.startswith("_")}
+
+
+def upgrade_notes() -> dict[str, Any]:
+    """What has become of the bundled recipes of version 0.1.0. docs/architecture.md explains."""
+    return read_object(os.path.join(BUNDLE, "recipes", "upgrade.json"))
+
+
+def warnings_of(record: MadeFrom) -> list[str]:
+    messages = [caveat["message"] for caveat in record.get("caveats", ())]
+    is_old = messages and "entries" not in record
+    retired = tuple(upgrade_notes()["retired_warnings"]) if is_old else ()
+    return [message for message in messages if not message.startswith(retired)]
 
 
 def this_host() -> str:
@@ -103,7 +116,10 @@ class Origin:
     def recipe(self) -> Recipe | None:
         """Today's recipe of that name. One that cannot be read raises its error."""
         entry = self._named(self.record["recipe"]["name"])
-        return recipe_of(entry) if entry and entry.is_recipe else None
+        if not (entry and entry.is_recipe):
+            return None
+        named = self.record["parameters"].items()
+        return recipe_of(entry).for_query([Condition(k, "=", v) for k, v in named if v])
 
     def _named(self, name: str) -> Entry | None:
         if name not in self._names:
@@ -125,6 +141,11 @@ class Origin:
         values = self.record["parameters"]
         return values if "defaults" in self.record else dict(redact_named("", values))
 
+    @property
+    def entry_values(self) -> dict[str, str]:
+        """Of the parameters that name entries, with those that were left unset filled in."""
+        return {name: known["value"] for name, known in self.record.get("entries", {}).items()}
+
     def was_asked(self, key: str) -> bool:
         """Whether the query that made it mentions the key."""
         try:
@@ -139,7 +160,9 @@ class Origin:
 
     def request_as_made(self, recipe: Recipe) -> Request:
         """With every value that it had, whatever the defaults are now."""
-        return self._request(recipe, self.record["parameters"])
+        request = self._request(recipe, self.record["parameters"])
+        request.former_defaults = self.entry_values
+        return request
 
     def request_as_asked(self, recipe: Recipe) -> Request:
         """What the query that made it asks for today."""

@@ -40,6 +40,15 @@ class NeedRecord(TypedDict):
     is_product: NotRequired[bool]  # A classic rule made it.
 
 
+class EntryRecord(TypedDict):
+    """Of the entry that a parameter named, or stood for when unset."""
+
+    value: str
+    name: str
+    checksum: str
+    is_bundled: bool
+
+
 class FileRecord(TypedDict):
     size: int
     mtime_ns: int
@@ -65,6 +74,7 @@ class MadeFrom(TypedDict):
     labels: NotRequired[dict[str, Any]]
     inputs: dict[str, PathRecord]
     dependencies: dict[str, NeedRecord]
+    entries: NotRequired[dict[str, EntryRecord]]  # By parameter.
     adopted: bool
     caveats: NotRequired[list[Caveat]]  # Added when it is finished.
 

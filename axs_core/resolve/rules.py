@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from axs_core.errors import AxsError
 from axs_core.language.expressions import evaluate
-from axs_core.language.query import SHORTHAND, Condition, Query
+from axs_core.language.query import SHORTHAND, Condition, Query, literal_text
 from axs_core.language.scope import without_overrides
 from axs_core.recipe.parameters import in_spelling_of
 from axs_core.recipe.recipe import recipe_of
@@ -14,6 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from axs_core.recipe.named_entries import EntryChoices
     from axs_core.store.entry import Entry
 
 
@@ -42,11 +43,29 @@ class Rule:
 
     def objections(self, query: Query) -> list[str]:
         """Why the rule cannot make what the query asks for. Empty if it matches."""
-        return self._objections_to_tags(query) + self._objections_to_values(query)
+        objections = self._objections_to_tags(query) + self._objections_to_values(query)
+        return objections + [
+            f"knows no {choices.kind} {name}. {choices.advice_on(name)}"
+            for choices, name in self._unknown_names(query)
+        ]
 
     def matches(self, query: Query) -> bool:
         """Values first, since to test a recipe's tags it has to be compiled."""
-        return not (self._objections_to_values(query) or self._objections_to_tags(query))
+        objections = self._objections_to_values(query) or self._objections_to_tags(query)
+        return not (objections or self._unknown_names(query))
+
+    def _unknown_names(self, query: Query) -> list[tuple[EntryChoices, str]]:
+        """A recipe may leave a query to other rules unless it names an entry that it knows."""
+        parameters = recipe_of(self.advertiser).parameters if self.advertiser.is_recipe else {}
+        unknown = []
+        for name, parameter in parameters.items():
+            if (choices := parameter.entries) and choices.spec["decides"]:
+                given = (
+                    literal_text(c) or c.value for c in query if c.key == name and c.sets_value
+                )
+                if not choices.find(value := str(next(given, "..."))):
+                    unknown.append((choices, value))
+        return unknown
 
     def _objections_to_values(self, query: Query) -> list[str]:
         if self.advertiser.is_recipe:

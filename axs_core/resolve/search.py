@@ -155,7 +155,9 @@ class _ExactSearch:
 
     def _is_stored_as_written(self, condition: Condition) -> bool:
         p = self._recipe.parameters.get(condition.key)
-        may_differ = p and (p.aliases or p.type == "path" or condition.value == p.default)
+        may_differ = p and (
+            p.aliases or p.entries or p.type == "path" or condition.value == p.default
+        )
         return not (may_differ or is_secret(condition) or "://" in str(condition.value))
 
     def _ranked(self, narrowing: list[Condition]) -> list[Entry]:

@@ -64,9 +64,13 @@ class Comparison:
         try:
             recipe = None if record.get("adopted") else origin.recipe()
             request = recipe and origin.request_as_made(recipe)
-            if (request and (reason := inputs.recipe_change(origin, request))) or (
-                not (recipe or record.get("adopted")) and (reason := inputs.recipe_loss(origin))
-            ):
+            if request and (reason := inputs.lost_entry(origin, request)):
+                request = None  # Without that entry, there is no telling what it would need.
+                yield from [Cause("need", reason)] if inputs.was_made_here(origin) else []
+            elif request:
+                changes = (f(origin, request) for f in (inputs.recipe_change, inputs.entry_change))
+                yield from (Cause("recipe", reason) for reason in changes if reason)
+            elif not record.get("adopted") and (reason := inputs.recipe_loss(origin)):
                 yield Cause("recipe", reason)
         except AxsError as error:
             yield Cause("unreadable", str(error))

@@ -37,7 +37,7 @@ def describe(entry: Entry) -> Lockfile:
         for name, known in record["inputs"].items()
         if not (known.get("copied") or known.get("is_declared"))
     }
-    parameters = origin.parameters
+    parameters = origin.parameters | origin.entry_values
     if "repeat_queries" in entry.own_data():
         parameters = entry.get("settings") or parameters
     family = dict(_family(origin, "", set()))
@@ -155,6 +155,9 @@ def _sources(role: str, origin: Origin) -> Iterator[tuple[str, dict[str, Any]]]:
                 known = need_record(written)
             checksums = {"sha256": known.get("sha256"), "checksum": known.get("outcome")}
             yield _within(role, name), {"name": known["name"], **checksums}
+    for name, named in origin.record.get("entries", {}).items():
+        if not named["is_bundled"]:
+            yield _within(role, name), {"name": named["name"], "checksum": named["checksum"]}
     for name, path in origin.record["inputs"].items():
         is_a_result = origin.input_path(name).startswith(f"{origin.store.work_path}/{RESULTS}/")
         if (role or path.get("is_declared")) and not (path.get("copied") or is_a_result):

@@ -6,7 +6,7 @@ import os
 from typing import Any
 
 from axs_core.errors import AxsError, NoAnswer, UsageError
-from axs_core.resolve.provenance import provenance_of
+from axs_core.resolve.provenance import provenance_of, warnings_of
 from axs_core.review.comparison import Report, Subject
 from axs_core.review.figures import figures_of, is_number
 from axs_core.review.page import as_html
@@ -69,7 +69,7 @@ def _subject(entry: Entry, survey: Survey) -> Subject:
     if "repeat_queries" in entry.own_data():  # It was measured somewhere else.
         settings = dict(entry.get("settings") or settings)
     settings |= {f"label.{name}": value for name, value in (entry.get("label") or {}).items()}
-    warnings = [caveat["message"] for caveat in origin.record["caveats"]] if origin else []
+    warnings = warnings_of(origin.record) if origin else []
     state, reason = survey.state(entry)
     if state in ("stale", "damaged", "superseded"):
         warnings.append(f"it is {state}: {reason}")

@@ -30,6 +30,7 @@ from axs_core.store.locks import FileLock
 from axs_core.store.permissions import make_folders, share
 from axs_core.store.store import Store
 from axs_core.store.terms import RECIPE
+from axs_core.upkeep.catalog import entry_parameters
 
 
 class Reproduction:
@@ -203,5 +204,7 @@ class Reproduction:
         recipes = [rule.advertiser for rule in rules_in(home.work_collection(), RECIPE, True)]
         names = [known["name"] for known in self._lock["dependencies"].values() if "name" in known]
         names += [parent for recipe in recipes for parent in recipe_of(recipe).spec["parents"]]
-        entries = dict.fromkeys([*recipes, *presets_in(home), *map(home.find_entry, names)])
+        nameable = [entry for *_, choices in entry_parameters(home) for entry in choices.all()]
+        relied_on = [*presets_in(home), *nameable, *map(home.find_entry, names)]
+        entries = dict.fromkeys([*recipes, *relied_on])
         return [entry for entry in entries if entry and not home.is_part_of_axs(entry)]

@@ -21,9 +21,14 @@ if TYPE_CHECKING:
 _FOLDER = os.path.dirname(__file__)
 
 
-def compiled(database: Database, path: str, read: Reader, reader_sources: Sequence[str]) -> Any:
-    """What is remembered is void once a file changes, or the reader does, as after an upgrade."""
-    known, text = database.recall("compiled", path)
+def compiled(
+    database: Database, path: str, read: Reader, reader_sources: Sequence[str], key: str = ""
+) -> Any:
+    """What is remembered is void once a file changes, or the reader does, as after an upgrade.
+
+    `key` tells a second reading of one file from the first.
+    """
+    known, text = database.recall("compiled", key or path)
     outcome = json.loads(text) if known else None
     if outcome is None or known != joint_stamp(*outcome["files"], *reader_sources):
         stamps: dict[str, str] = {}
@@ -34,7 +39,7 @@ def compiled(database: Database, path: str, read: Reader, reader_sources: Sequen
         outcome["files"] = list(stamps)
         parts = [*stamps.values(), joint_stamp(*reader_sources)]
         database.remember(
-            "compiled", path, " ".join(parts) if all(parts) else "", json.dumps(outcome)
+            "compiled", key or path, " ".join(parts) if all(parts) else "", json.dumps(outcome)
         )
     if "error" in outcome:
         raise AxsError(*outcome["error"])

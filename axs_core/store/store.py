@@ -68,6 +68,8 @@ class Store(Builtins):
         self.handed_out: list[str] = []  # The names of the results that queries were answered with.
         self.is_judging = False  # While so, a formula must not have anything made.
         self.masks: dict[str, str] = {}  # What is stored in place of each secret given so far.
+        #: What parameters' values were found to name. A thorough walk may find otherwise.
+        self.named_entries: dict[tuple[str, ...], Entry | None] = {}
         #: Given an entry's data, returns what is to be written.
         self.before_saving: Callable[[Any], Any] = lambda data: data
         self._work: Entry | None = None
@@ -130,6 +132,8 @@ class Store(Builtins):
         """
         if any(entry.container or entry is root for entry in self.modified):
             wanted = ()  # The index knows only what is on disk.
+        if thorough:
+            self.named_entries.clear()
         seen: set[Entry] = set()
 
         def visit(collection: Entry) -> Iterator[Entry]:
@@ -204,6 +208,7 @@ class Store(Builtins):
     def forget_results(self) -> None:
         self.memo = Memo()
         self.handed_out = []
+        self.named_entries.clear()
         for entry in self._entries.values():
             entry.forget_results()
 

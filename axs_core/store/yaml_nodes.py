@@ -119,3 +119,12 @@ def _read_node(
         "YAML aliases (*name) are not supported",
         "Write the value out, or in a recipe use `include`.",
     )
+
+
+def place_in(path: str, *keys: str) -> str:
+    """The file and line of a nested key, or of as much of it as is there."""
+    node = read_yaml(path)
+    for key in keys:
+        children = node.value.items() if isinstance(node.value, dict) else ()
+        node = next((child for name, child in children if name.lower() == key.lower()), node)
+    return f"{path}, line {node.line}"

@@ -6,13 +6,15 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
+from operator import itemgetter
 from typing import Any
 
 from axs_core.errors import AxsError
 from axs_core.language.expressions import evaluate
 from axs_core.language.query import Query
+from axs_core.recipe.named_entries import EntryChoices
 from axs_core.recipe.parameters import Parameter
-from axs_core.recipe.recipe import recipe_of
+from axs_core.recipe.recipe import Recipe, additions_of, recipe_of
 from axs_core.resolve.matching import matches
 from axs_core.resolve.presets import expand_presets
 from axs_core.resolve.provenance import provenance_of
@@ -20,12 +22,12 @@ from axs_core.resolve.rules import Rule, rules_in
 from axs_core.resolve.typos import refuse_typos_in_filter
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
-from axs_core.store.terms import RULES
+from axs_core.store.terms import RECIPE, RULES
 from axs_core.upkeep.survey import Survey
 
 
 def describe_recipes(store: Store, text: str) -> list[dict[str, Any]]:
-    """Each recipe and classic rule whose name, query or summary holds `text`."""
+    """Each recipe, classic rule and nameable entry whose name, query or summary holds `text`."""
     described: dict[Any, dict[str, Any]] = {}
     for rule in rules_in(store.work_collection(), RULES, thorough=True):
         described[rule.advertiser if rule.advertiser.is_recipe else rule] = _describe_rule(rule)
@@ -33,17 +35,51 @@ def describe_recipes(store: Store, text: str) -> list[dict[str, Any]]:
     named = [row for row in rows if row["name"] == text]
     return named or [
         row
-        for row in rows
+        for row in [*rows, *_describe_nameable_entries(store)]
         if text.casefold() in " ".join([row["name"], *row["provides"], row["summary"]]).casefold()
     ]
 
 
+def entry_parameters(store: Store) -> list[tuple[Recipe, str, EntryChoices]]:
+    """Every recipe's parameters that name entries."""
+    rules = rules_in(store.work_collection(), RECIPE, thorough=False)
+    recipes = dict.fromkeys(recipe_of(rule.advertiser) for rule in rules)
+    return [(r, name, p.entries) for r in recipes for name, p in r.parameters.items() if p.entries]
+
+
+def is_nameable(store: Store, data: dict[str, Any]) -> bool:
+    """Such an entry tells recipes what to run, so it is as much code as they are."""
+    is_written = "__format" not in data
+    return is_written and any(choices.admits(data) for *_, choices in entry_parameters(store))
+
+
+def _describe_nameable_entries(store: Store) -> list[dict[str, Any]]:
+    rows: dict[Entry, dict[str, Any]] = {}
+    for _, parameter, choices in entry_parameters(store):
+        for entry in choices.all():
+            try:
+                declared = additions_of(entry)["parameters"]
+            except AxsError as error:
+                declared = {}
+                store.reporter.warn(str(error))
+            rows[entry] = {
+                "name": choices.name_of(entry),
+                "kind": choices.kind,
+                "summary": str(entry.own_data().get("summary", "")),
+                "provides": [f"{parameter}={choices.name_of(entry)}"],
+                "parameters": [_describe_parameter(Parameter(*item)) for item in declared.items()],
+                "path": entry.directory,
+            }
+    return sorted(rows.values(), key=itemgetter("kind", "name"))
+
+
 def _describe_rule(rule: Rule) -> dict[str, Any]:
     entry = rule.advertiser
-    recipe = recipe_of(entry) if entry.is_recipe else None
+    recipe = recipe_of(entry).for_query([]) if entry.is_recipe else None
     summary = entry.own_data().get("summary")
     return {
         "name": entry.get_name(),
+        "kind": "recipe",
         "summary": summary if isinstance(summary, str) else "",
         "provides": [str(query) for query in (recipe.provides if recipe else [rule.conditions])],
         "parameters": [_describe_parameter(p) for p in recipe.parameters.values()]

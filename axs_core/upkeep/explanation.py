@@ -6,7 +6,7 @@ from typing import Any
 
 from axs_core.errors import AxsError
 from axs_core.language.expressions import evaluate
-from axs_core.resolve.provenance import Origin, provenance_of
+from axs_core.resolve.provenance import Origin, provenance_of, warnings_of
 from axs_core.store.entry import Entry
 from axs_core.store.files import LOG_FILE
 from axs_core.upkeep.catalog import describe_entry
@@ -44,8 +44,9 @@ def explain(entry: Entry, survey: Survey, explained: set[Entry] | None = None) -
         **{key: record.get(key) for key in _SHOWN},
         "parameters": origin.parameters,
         "inputs": inputs,
+        "entries": record.get("entries", {}),
         "fetched_from": entry.own_data().get("fetched_from"),
-        "warnings": [caveat["message"] for caveat in record.get("caveats", ())],
+        "warnings": warnings_of(record),
         "dependencies": dependencies,
     }
 

@@ -38,7 +38,8 @@ class Dependents:
 
 def _has_as_need(user: Entry, entry: Entry) -> bool:
     if record := provenance_of(user):
-        return any(known["name"] == entry.name for known in record["dependencies"].values())
+        used = [*record["dependencies"].values(), *record.get("entries", {}).values()]
+        return any(known["name"] == entry.name for known in used)
     return f"'byname', {entry.name!r}" in repr(user.own_data())
 
 

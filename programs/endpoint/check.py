@@ -8,10 +8,11 @@ import shlex
 import shutil
 from pathlib import Path
 
+from programs.endpoint.parameters import EndpointRequest
 from programs.fetch.checkpoint import require_tokenizer, weight_files
 from programs.fetch.shards import numbered_with, require_whole_shards
 from programs.inputs import path_at_hand
-from programs.protocol import Failure, Request
+from programs.protocol import Failure
 
 _KEY_OPTION = (
     r"(--([\w-]*(api[-_]key|hf[-_]token|password|secret)|token)|-hft)(=.*)?"
@@ -19,7 +20,7 @@ _KEY_OPTION = (
 )
 
 
-def check_endpoint(request: Request) -> None:
+def check_endpoint(request: EndpointRequest) -> None:
     _check_parameters(request)
     model = path_at_hand(request, "model", "model_path", "tokenizer_path")
     if model:
@@ -39,7 +40,7 @@ def _check_weights(argument: str, model: Path | None) -> None:
         require_whole_shards(numbered_with(path))
 
 
-def _check_parameters(request: Request) -> None:
+def _check_parameters(request: EndpointRequest) -> None:
     url, command = request["endpoint_url"], request["server_command"]
     if url and not re.match(r"https?://[^/\s]", url):
         raise Failure(f"endpoint_url must be like http://HOST:PORT, not {url!r}.")

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import uuid
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from programs.endpoint.client import Client, Event, Refusal
+from programs.llm.system import Sampling
 from programs.protocol import Failure
 
 # Tokenizers differ widely on it, and a model goes on with it in plain ASCII.
@@ -22,8 +23,11 @@ class Dialect:
     takes_ids: bool = False
     gives_ids: bool = False
     needs_logprobs: bool = False  # llama.cpp gives ids only with those.
+    adds_bos: bool = True  # To a prompt that comes as text.
 
-    def body(self, prompt: str | list[int], fewest: int, most: int) -> dict[str, Any]:
+    def body(
+        self, prompt: str | list[int], fewest: int, most: int, sampling: Sampling | None = None
+    ) -> dict[str, Any]:
         body: dict[str, Any] = {"model": self.model, "prompt": prompt, "max_tokens": most}
         body |= {"temperature": 0, "stream_options": {"include_usage": True}}
         if self.needs_logprobs:
@@ -33,6 +37,12 @@ class Dialect:
             # vLLM's and llama.cpp's names. The rules allow no penalty and no reuse of a prefix.
             body |= {"repetition_penalty": 1.0, "cache_salt": uuid.uuid4().hex}
             body |= {"repeat_penalty": 1.0, "cache_prompt": False}
+        if sampling:
+            body |= {k: v for k, v in asdict(sampling).items() if k != "top_k"}
+            if self.takes_extras:  # Left out, these would have the server's own defaults.
+                body |= {"top_k": sampling.top_k or -1, "min_p": 0}
+            elif sampling.top_k:
+                raise Failure("the server takes no top_k. Take that out of the task's sampling.")
         return body
 
 
@@ -58,9 +68,15 @@ def learn_dialect(client: Client, model: str | None, tokenizer: Any) -> Dialect:
             dialect, events = with_logprobs, richer
 
     ids = tokenizer.encode(PROBE_TEXT, add_special_tokens=False)
-    _require_same_tokenizer(events, len(ids), tokenizer)
-    gives_ids = any(event.ids for event in events)
-    return replace(dialect, gives_ids=gives_ids, takes_ids=bool(attempt(dialect, ids)))
+    count = next((e.usage.get("prompt_tokens") for e in reversed(events) if e.usage), None)
+    _require_same_tokenizer(events, count, len(ids), tokenizer)
+    return replace(
+        dialect,
+        gives_ids=any(event.ids for event in events),
+        takes_ids=bool(attempt(dialect, ids)),
+        # If it gives no count, it is taken to do as the tokenizer does.
+        adds_bos=(count or len(tokenizer.encode(PROBE_TEXT))) > len(ids),
+    )
 
 
 def spell_the_same(ids: list[int], text: str, tokenizer: Any) -> bool:
@@ -83,9 +99,10 @@ def _served_name(client: Client, asked: str | None) -> str:
     raise Failure(f"{client.url} serves {listed}. Give one of those as served_model=.")
 
 
-def _require_same_tokenizer(events: list[Event], our_count: int, tokenizer: Any) -> None:
+def _require_same_tokenizer(
+    events: list[Event], count: int | None, our_count: int, tokenizer: Any
+) -> None:
     ids, text = [i for event in events for i in event.ids], "".join(event.text for event in events)
-    count = next((e.usage.get("prompt_tokens") for e in reversed(events) if e.usage), None)
     if count is not None and not 0 <= count - our_count <= _SPECIAL_TOKENS_ADDED:
         sign = f"it counts {count} tokens in a text that has {our_count} here"
     elif ids and text.isascii() and not spell_the_same(ids, text, tokenizer):

@@ -15,16 +15,17 @@ from typing import Any
 
 from programs.endpoint.client import Client
 from programs.endpoint.dialect import PROBE_TEXT, learn_dialect
+from programs.endpoint.parameters import EndpointRequest
 from programs.endpoint.system import Endpoint
-from programs.mlperf.prompts import Prompt
-from programs.protocol import Failure, Request, say, with_credentials
+from programs.llm.system import Prompt
+from programs.protocol import Failure, say, with_credentials
 
 SERVER_LOG = Path("server.log")
 _CHECK_REQUESTS, _CHECK_LENGTHS = 5, range(1, 9)
 
 
 @contextmanager
-def open_endpoint(request: Request, tokenizer: Any, lengths: range) -> Iterator[Endpoint]:
+def open_endpoint(request: EndpointRequest, tokenizer: Any, lengths: range) -> Iterator[Endpoint]:
     port = str(_free_port()) if request["server_command"] else ""
     url = with_credentials(request, "endpoint_url") or f"http://127.0.0.1:{port}"
     client = Client(url, request["request_timeout_s"])

@@ -10,7 +10,7 @@ from typing import Any
 
 from programs.endpoint.client import Client
 from programs.endpoint.dialect import Dialect, spell_the_same
-from programs.mlperf.prompts import OnTokens, Prompt
+from programs.llm.system import OnTokens, Prompt
 from programs.protocol import Failure
 
 _TOLERATED_DRIFT = 0.05  # Text can be tokenised in more than one way.
@@ -77,6 +77,11 @@ class Endpoint:
             raise Failure(f"the server counted {counted} tokens in a response of {len(tokens)}.")
         if not tokens:
             raise Failure("the server finished a response that has no token at all.")
+        made = counted or len(tokens)
+        if len(lengths) == 1 and reply.finish_reason == "stop" and made < lengths[0]:
+            raise Failure(
+                f"the server gave {made} tokens for {lengths[0]}. It must honour ignore_eos."
+            )
         if not (reply.ids or reply.text):
             on_first_token(tokens[:1])
         with self._counting:
@@ -96,9 +101,10 @@ class Endpoint:
             )
 
     def _receive(self, prompt: Prompt, lengths: range, on_first_token: OnTokens) -> _Reply:
-        sent = prompt.tokens if self.dialect.takes_ids else self._tokenizer.decode(prompt.tokens)
+        sent = prompt.tokens if self.dialect.takes_ids else self._text_of(prompt)
+        body = self.dialect.body(sent, lengths[0], lengths[-1], prompt.sampling)
         reply = _Reply()
-        for event in self._client.stream(self.dialect.body(sent, lengths[0], lengths[-1])):
+        for event in self._client.stream(body):
             if not (reply.ids or reply.text) and (event.ids or event.text):
                 on_first_token((event.ids or self._encode(event.text))[:1])
             reply.text += event.text
@@ -107,11 +113,16 @@ class Endpoint:
             # The stop is ours to find: servers cut it off, and the rules keep it in the response.
             for token in event.ids:
                 reply.ids.append(token)
-                if prompt.stop and len(reply.ids) > 1 and prompt.stop(reply.ids):
-                    return _Reply(reply.ids, _up_to(prompt.stop_text, reply.text))
-            if not self.dialect.gives_ids and prompt.stop_text and prompt.stop_text in reply.text:
-                return _Reply([], _up_to(prompt.stop_text, reply.text))
+                if prompt.is_stopped_by(reply.ids):
+                    return _Reply(reply.ids, _up_to(prompt.stop_texts, reply.text))
+            if not self.dialect.gives_ids and any(stop in reply.text for stop in prompt.stop_texts):
+                return _Reply([], _up_to(prompt.stop_texts, reply.text))
         return reply
+
+    def _text_of(self, prompt: Prompt) -> str:
+        has_bos = prompt.tokens[0] == self._tokenizer.bos_token_id
+        tokens = prompt.tokens[1:] if has_bos and self.dialect.adds_bos else prompt.tokens
+        return str(self._tokenizer.decode(tokens))
 
     def _require_whole(self, prompt: Prompt, reply: _Reply, most: int) -> None:
         if reply.finish_reason not in (None, "stop", "length"):
@@ -135,5 +146,5 @@ class Endpoint:
         return list(self._tokenizer.encode(text, add_special_tokens=False))
 
 
-def _up_to(stop: str | None, text: str) -> str:
-    return "".join(text.partition(stop)[:2]) if stop else text
+def _up_to(stops: tuple[str, ...], text: str) -> str:
+    return min(("".join(text.partition(stop)[:2]) for stop in stops), key=len, default=text)

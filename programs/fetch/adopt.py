@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 from pathlib import Path
+from typing import NotRequired, TypedDict
 
 from programs.fetch.checkpoint import require_complete, require_tokenizer
 from programs.fetch.checksums import Checksums, asked_for
@@ -13,13 +14,22 @@ from programs.inputs import refuse_lfs_pointer
 from programs.protocol import Failure, read_request, write_result
 
 
+class AdoptRequest(TypedDict):
+    """It serves every download recipe, and only some have these parameters."""
+
+    adopted: str
+    tokenizer_only: NotRequired[bool]
+    sha256: NotRequired[str | None]
+    md5: NotRequired[str | None]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kind", choices=["file", "file-or-folder", "checkpoint"])
     parser.add_argument("--md5", help="the published checksum of the file")
     parser.add_argument("--model-type", help="what the checkpoint's config.json must say")
     arguments = parser.parse_args()
-    request = read_request()
+    request: AdoptRequest = read_request()
     path = Path(request["adopted"])
 
     if arguments.kind == "checkpoint":
@@ -30,7 +40,8 @@ def main() -> None:
                 raise Failure(f"{path} holds a {found} model, not a {wanted} one.")
         return
 
-    if arguments.kind == "file-or-folder" and path.is_dir() and not asked_for(request):
+    given = request.get("sha256"), request.get("md5")
+    if arguments.kind == "file-or-folder" and path.is_dir() and not asked_for(*given):
         if not any(path.iterdir()):
             raise Failure(f"{path} is empty.")
         for file in sorted(filter(Path.is_file, path.rglob("*"))):
@@ -39,7 +50,7 @@ def main() -> None:
         return
     if not path.is_file() or not path.stat().st_size:
         raise Failure(f"{path} is empty, or is not a file.")
-    expected = {"md5": arguments.md5} if arguments.md5 else asked_for(request)
+    expected = {"md5": arguments.md5} if arguments.md5 else asked_for(*given)
     refuse_lfs_pointer(path)
     if not expected:  # A checksum is the better judge.
         require_whole_if_weights(path)

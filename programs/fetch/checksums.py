@@ -7,13 +7,14 @@ import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from programs.protocol import Failure, Request
+from programs.protocol import Failure
 
 _LENGTHS = {"sha256": 64, "md5": 32}
 
 
-def asked_for(request: Request) -> dict[str, str]:
-    expected = {name: request[name] for name in _LENGTHS if request.get(name) is not None}
+def asked_for(sha256: str | None, md5: str | None) -> dict[str, str]:
+    given = {"sha256": sha256, "md5": md5}
+    expected = {name: checksum for name, checksum in given.items() if checksum is not None}
     for name, checksum in expected.items():
         if not re.fullmatch(f"[0-9a-fA-F]{{{_LENGTHS[name]}}}", checksum):
             raise Failure(f"{name} is {_LENGTHS[name]} hex digits, not {checksum!r}.")

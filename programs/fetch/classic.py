@@ -3,14 +3,46 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Literal, TypedDict
 
 from programs.fetch import extract, git, python_env
 from programs.fetch.download import Download
 from programs.protocol import ProgressMeter, read_request, write_result
 
 
+class DownloadRequest(TypedDict):
+    job: Literal["download"]
+    url: str
+    md5: str | None
+    target: str
+
+
+class ExtractRequest(TypedDict):
+    job: Literal["extract"]
+    archive: str
+    strip_components: int
+    target: str
+
+
+class CloneRequest(TypedDict):
+    job: Literal["clone"]
+    url: str
+    checkout: str
+    target: str
+
+
+class InstallRequest(TypedDict):
+    job: Literal["install"]
+    python: str
+    arguments: list[str]
+    target: str
+
+
+ClassicRequest = DownloadRequest | ExtractRequest | CloneRequest | InstallRequest
+
+
 def main() -> None:
-    request = read_request()
+    request: ClassicRequest = read_request()
     target, result = Path(request["target"]), {}
     match request["job"]:
         case "download":

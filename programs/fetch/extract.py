@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, TypedDict
 
 from programs.fetch.space import require_space
 from programs.protocol import Failure, ProgressMeter, read_request, write_result
@@ -41,8 +41,13 @@ class Member:
     is_executable: bool = False
 
 
+class ArchiveRequest(TypedDict):
+    archive_path: str
+    strip_components: int
+
+
 def main() -> None:
-    request = read_request()
+    request: ArchiveRequest = read_request()
     archive = Path(request["archive_path"])
     file_name = extract(archive, Path("extracted"), request["strip_components"])
     write_result({"file_name": str(file_name), "archive_name": archive.name})

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
+from typing import NotRequired, TypedDict
 
 from programs.fetch.network import mirrored, refuse_if_offline, shown
 from programs.protocol import Failure, read_request, with_credentials, write_result
@@ -14,8 +15,15 @@ from programs.protocol import Failure, read_request, with_credentials, write_res
 _GIVE_UP_ON_A_STALL = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60")
 
 
+class CheckoutRequest(TypedDict):
+    url: str
+    checkout: str
+    repo_name: str | None
+    adopted: NotRequired[str]  # This is the recipe's `adopt` program too.
+
+
 def main() -> None:
-    request = read_request()
+    request: CheckoutRequest = read_request()
     if adopted := request.get("adopted"):
         commit = _require_checked_out(request["checkout"], Path(adopted))
     else:

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -24,6 +24,12 @@ _TRAINING_RECORDS = ("_results.json", "trainer_state.json")
 _SMALL_FILES = ("*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken")
 
 
+class HubRequest(TypedDict):
+    repo_id: str
+    revision: str
+    tokenizer_only: bool
+
+
 def choose_files(names: list[str], tokenizer_only: bool) -> list[str]:
     """What transformers loads, without the same weights again in other formats."""
     top = [name for name in names if "/" not in name and not name.endswith(_TRAINING_RECORDS)]
@@ -35,7 +41,7 @@ def choose_files(names: list[str], tokenizer_only: bool) -> list[str]:
 
 
 def main() -> None:
-    request = read_request()
+    request: HubRequest = read_request()
     repo_id, tokenizer_only = request["repo_id"], request["tokenizer_only"]
     keep_hub_libraries_in_bounds()
     copy = _mirrored_folder(repo_id, request["revision"])

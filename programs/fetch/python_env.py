@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import TypedDict
 
 from programs.fetch.network import is_offline
 from programs.protocol import Failure, read_request, write_result
@@ -16,8 +17,13 @@ _FOLDER = Path(".venv")
 _PIP = ("-m", "pip", "--disable-pip-version-check", "--no-input")
 
 
+class EnvironmentRequest(TypedDict):
+    requirements: list[object]
+    python_version: str | None
+
+
 def main() -> None:
-    request = read_request()
+    request: EnvironmentRequest = read_request()
     requirements = [str(requirement) for requirement in request["requirements"]]
     if options := [text for text in requirements if text.startswith("-")]:
         raise Failure(f"{options[0]!r} is no requirement. Put pip's options in its configuration.")

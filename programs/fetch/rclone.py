@@ -8,25 +8,39 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from programs.fetch.checksums import Checksums, asked_for
 from programs.fetch.network import is_offline, refuse_if_offline
 from programs.fetch.space import require_space
-from programs.protocol import Failure, ProgressMeter, read_request, say, write_result
+from programs.protocol import (
+    Failure,
+    ProgressMeter,
+    read_request,
+    read_request_to_check,
+    say,
+    write_result,
+)
 
 _FOLDER = Path("files")
 _PATIENCE = ("--retries=3", "--low-level-retries=4", "--contimeout=15s", "--timeout=60s")
 
 
+class RcloneRequest(TypedDict):
+    rclone_path: str
+    sha256: str | None
+    md5: str | None
+
+
 def main() -> None:
     if sys.argv[1:] == ["check"]:
+        request: RcloneRequest = read_request_to_check()
         # Before any entry is written, since a connection string can hold keys.
-        if not re.match(r"\w[\w .+@-]*:", json.load(sys.stdin)["rclone_path"]):
+        if not re.match(r"\w[\w .+@-]*:", request["rclone_path"]):
             raise Failure("write rclone_path=REMOTE:PATH, with a remote from `rclone config`.")
         return
     request = read_request()
-    expected = asked_for(request)
+    expected = asked_for(request["sha256"], request["md5"])
     path = copy(request["rclone_path"], _FOLDER)
     if expected:
         if not path.is_file():

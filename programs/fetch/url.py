@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TypedDict
 from urllib.parse import unquote, urlsplit
 
 from programs.fetch.checksums import asked_for
@@ -18,14 +19,21 @@ _RESERVED_NAMES = (
 )
 
 
+class UrlRequest(TypedDict):
+    url: str
+    sha256: str | None
+    md5: str | None
+    file_path: str | None
+
+
 def file_name_for(path: str) -> str:
     name = path.rstrip("/").rpartition("/")[2].lstrip(".")[-200:]
     return f"file/{name}" if name in _RESERVED_NAMES else name or "download"
 
 
 def main() -> None:
-    request = read_request()
-    expected = asked_for(request)
+    request: UrlRequest = read_request()
+    expected = asked_for(request["sha256"], request["md5"])
     file_name = file_name_for(request["file_path"] or unquote(urlsplit(request["url"]).path))
     meter = ProgressMeter(None, "bytes")
 

@@ -2,62 +2,145 @@
 
 from __future__ import annotations
 
-import json
-import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
+from programs.benchmark.task import Task
 from programs.endpoint.check import check_endpoint
 from programs.fetch.checkpoint import require_complete
 from programs.inputs import path_at_hand
+from programs.llm.chat import require_template_in
 from programs.mlperf.check_dataset import count_rows
-from programs.mlperf.settings import NOT_SUBMITTABLE, TEST06_SAMPLES, Plan, make_plan
-from programs.mlperf.tasks import TASKS
-from programs.models.check import check_device
-from programs.protocol import Failure, Request
-
-_COUNTS = (
-    *("total_sample_count", "loadgen_dataset_size"),
-    *("loadgen_query_count", "loadgen_min_query_count"),
+from programs.mlperf.requests import RunSettings
+from programs.mlperf.settings import TEST06_SAMPLES, Plan, make_plan, task_to_run
+from programs.mlperf.workload import (
+    check_synthetic,
+    counts_asked,
+    departures_of,
+    plan_and_rows,
+    speaks_of_submission,
 )
+from programs.models.check import check_device
+from programs.protocol import Failure, Request, read_request_to_check
+from programs.scoring.metrics import check_metrics
+from programs.sut.system_entry import system_of
+
+
+@dataclass(frozen=True)
+class Forecast:
+    lines: list[str]  # For `axs plan`.
+    departures: list[str] = field(default_factory=list)
+    rows: int | None = None  # Of the dataset, if it is at hand.
 
 
 def main() -> None:
-    print(*check_run(json.load(sys.stdin)), sep="\n")
+    print(*check_run(read_request_to_check()).lines, sep="\n")
 
 
-def check_run(request: Request) -> list[str]:
+def check_run(request: Any) -> Forecast:
+    """`request` has a run's settings, its system's parameters, and the needs that are at hand."""
+    task = task_to_run(request)
+    check_metrics(task)
     if request["model_path"] and request["hf_model"]:
         raise Failure("model_path and hf_model each name a model. Give one of them.")
-    if request["framework"] == "openai":
-        check_endpoint(request)
-        if TASKS[request["task"]].beams > 1:
-            raise Failure(f"{request['task']} searches beams, which no server streams.")
-    elif model := path_at_hand(request, "model", "model_path"):
-        require_complete(model)
-    check_device(request.get("device"))
+    model = path_at_hand(request, "model", "model_path", "tokenizer_path")
+    _SYSTEM_CHECKS.get(request["framework"], _check_users)(request, task, model)
+    if "model" in request and request["model"] is None:
+        raise Failure(
+            f"task={task.name} names no model. Give model_path=FOLDER or hf_model=ORG/NAME"
+            f"{', or tokenizer_path=' if 'tokenizer_path' in request else ''}."
+        )
+    if request["input_length"]:
+        check_synthetic(request, task)
+        plan = plan_and_rows(request, None)[0]
+        return _forecast(request, plan, plan.available_rows)
+    if "dataset" in request and request["dataset"] is None:
+        raise Failure(
+            f"task={task.name} names no dataset. Give dataset_path=FILE, or input_length= for "
+            "synthetic prompts."
+        )
+    if model and task.uses_chat_template:
+        require_template_in(model)
 
     if rows := count_rows(request):
-        return _settings(make_plan(request, rows))
-    if path_at_hand(request, "dataset", "dataset_path") or request["profile"] == "demo":
-        return _settings_for_unknown_size(request)
-    task = TASKS[request["task"]].in_scenario(request["loadgen_scenario"])
-    return _settings(make_plan(request, task.sample_count))
+        return _forecast(request, make_plan(request, rows), rows)
+    is_official = (
+        not path_at_hand(request, "dataset", "dataset_path") and request["profile"] != "demo"
+    )
+    if is_official and task.sample_count:
+        return _forecast(request, make_plan(request, task.sample_count))
+    return _forecast_for_unknown_size(request)
 
 
-def _settings(plan: Plan) -> list[str]:
-    departures = [f"{NOT_SUBMITTABLE}{departure}" for departure in plan.departures_from_rules()]
-    return [plan.describe(), *plan.notes, *plan.user_conf().splitlines(), *departures]
+def _check_torch(request: Request, task: Task, model: Path | None) -> None:
+    if model:
+        require_complete(model)
+    check_device(request["device"])
 
 
-def _settings_for_unknown_size(request: Request) -> list[str]:
+def _check_openai(request: Any, task: Task, model: Path | None) -> None:
+    check_endpoint(request)
+    if task.beams > 1:
+        raise Failure(f"{task.name} searches beams, which no server streams.")
+
+
+def _check_reference(request: Request, task: Task, model: Path | None) -> None:
+    program = task.reference_program
+    if program is None or request["loadgen_scenario"] not in ("Offline", "Server"):
+        raise Failure(
+            "framework=reference runs only the tasks that name a reference_program, "
+            "in Offline and Server."
+        )
+    if program.dtype and request["dtype"] not in (None, program.dtype):
+        raise Failure(f"the {task.name} reference ignores dtype, and always loads {program.dtype}.")
+    if request["loadgen_server_coalesce_queries"]:
+        raise Failure("the reference serves only the first of coalesced queries, and would hang.")
+    if request["device"] not in (None, "cpu", "cuda"):
+        raise Failure("the reference takes device=cpu, or device=cuda for every GPU.")
+    if (
+        request["input_length"]
+        or request["output_length"]
+        or task.uses_chat_template
+        or task.sampling
+    ):
+        raise Failure(
+            "the reference takes no input_length, output_length, chat template or sampling."
+        )
+    if checkout := path_at_hand(request, "inference", "inference_path"):
+        program.script_in(checkout, "main.py")
+    _check_torch(request, task, model)
+
+
+def _check_users(request: Request, task: Task, model: Path | None) -> None:
+    system = system_of(request)
+    system.check(model)
+    if system.load and task.beams > 1:
+        raise Failure(f"{task.name} searches beams, which only framework=torch does.")
+
+
+_SYSTEM_CHECKS = {"torch": _check_torch, "openai": _check_openai, "reference": _check_reference}
+
+
+def _forecast(request: RunSettings, plan: Plan, rows: int | None = None) -> Forecast:
+    departures = departures_of(request, plan)
+    lines = [plan.describe(), *plan.notes, *plan.user_conf().splitlines()]
+    if speaks_of_submission(request, plan):
+        lines += [f"not submittable: {departure}" for departure in departures]
+    return Forecast(lines, departures, rows)
+
+
+def _forecast_for_unknown_size(request: RunSettings) -> Forecast:
     """Plans for just enough rows, and states the counts only if more rows would not change them."""
     least = TEST06_SAMPLES if request["loadgen_compliance_test"] else 1
-    enough = max(least, *(request[name] or 0 for name in _COUNTS))
+    enough = max(least, *counts_asked(request))
     plan = make_plan(request, enough)
     try:
         is_settled = plan == make_plan(request, enough + 1)
     except Failure:
         is_settled = False
     if not is_settled:
-        return ["the number of samples depends on the size of the dataset", *plan.notes]
-    description, *rest = _settings(plan)
-    return [description, f"that assumes a dataset of at least {enough} rows", *rest]
+        return Forecast(["the number of samples depends on the size of the dataset", *plan.notes])
+    forecast = _forecast(request, plan)
+    forecast.lines.insert(1, f"that assumes a dataset of at least {enough} rows")
+    return forecast

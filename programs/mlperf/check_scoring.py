@@ -2,36 +2,43 @@
 
 from __future__ import annotations
 
-import json
-import sys
 from pathlib import Path
+from typing import Any
 
+from programs.benchmark.datasets import Dataset
+from programs.benchmark.task_reader import task_of
 from programs.fetch.checkpoint import require_tokenizer
 from programs.inputs import path_at_hand, refuse_placeholder
-from programs.mlperf.check_dataset import MAX_BYTES_READ_WHOLE, check_dataset
-from programs.mlperf.run_reference import script_in
-from programs.mlperf.tasks import TASKS
-from programs.protocol import Failure, Request
-from programs.scoring.accuracy_log import read_responses
-from programs.scoring.score import require_matching_rows
+from programs.mlperf import check_dataset
+from programs.protocol import Failure, read_request_to_check
+from programs.scoring.metrics import check_metrics
+from programs.scoring.reference import SCRIPT
+from programs.scoring.score import read_log_and_rows
 
 
 def main() -> None:
-    check_scoring(json.load(sys.stdin))
+    check_scoring(read_request_to_check())
 
 
-def check_scoring(request: Request) -> None:
-    task, log = TASKS[request["task"]], Path(request["accuracy_log_path"])
+def check_scoring(request: Any) -> None:
+    task, log = task_of(request), Path(request["accuracy_log_path"])
+    check_metrics(task)
     refuse_placeholder(log)
-    is_quick = log.stat().st_size <= MAX_BYTES_READ_WHOLE
-    responses = read_responses(log, request["log_dtype"]) if is_quick else None
-    rows = check_dataset(Path(request["dataset_path"]), task, with_prompts=False).rows
-    if responses and rows:
-        require_matching_rows(log, responses, rows, task)
+    dataset = Dataset(Path(request["dataset_path"]), task, with_prompts=False)
+    is_quick = log.stat().st_size <= check_dataset.MAX_BYTES_READ_WHOLE
+    if is_quick and check_dataset.is_quick_to_read(dataset):
+        read_log_and_rows(request, task)
+    else:
+        check_dataset.check_start(dataset)
+    check_dataset.refuse_missing_end(dataset)
     if tokenizer := path_at_hand(request, "tokenizer", "tokenizer_path"):
         require_tokenizer(tokenizer)
+    if request["scorer"] != "reference":
+        return
+    if task.reference_program is None:
+        raise Failure(f"task={task.name} names no reference_program. Leave scorer=reference out.")
     if inference := path_at_hand(request, "inference", "inference_path"):
-        script_in(str(inference), task.name, "evaluate-accuracy.py")
+        task.reference_program.script_in(inference, SCRIPT)
     mxeval = path_at_hand(request, "mxeval", "mxeval_path")
     if mxeval and not (mxeval / "mxeval").is_dir():
         raise Failure(f"{mxeval} has no folder mxeval. Give a checkout of amazon-science/mxeval.")

@@ -1,48 +1,53 @@
-"""The conditions that a recipe which asks for runs passes on to them, and their check."""
+"""For a recipe that asks for runs as it goes: what it passes on to them, and how it asks."""
 
 from __future__ import annotations
 
-from collections import defaultdict
+from typing import Any
 
-from programs.asking import Conditions
-from programs.mlperf.check import check_run
-from programs.mlperf.run_reference import check_reference
-from programs.protocol import Failure, Request, with_credentials
-
-_WORKLOAD = (
-    *("task", "framework", "profile", "dataset_path", "model_path", "hf_model"),
-    *("total_sample_count", "max_new_tokens", "mlperf_round", "sut_name"),
-)
-SYSTEM_PARAMETERS = {
-    "torch": ("device", "dtype", "batch_size", "prefill_tokens"),
-    "reference": ("device", "dtype", "inference_path"),
-    "openai": (
-        *("endpoint_url", "server_command", "served_model", "tokenizer_path", "concurrency"),
-        *("request_timeout_s", "server_start_timeout_s"),
-    ),
-}
+from programs.asking import Conditions, ask, axs
+from programs.benchmark.round import round_of
+from programs.benchmark.task_reader import task_of
+from programs.mlperf.check import Forecast, check_run
+from programs.mlperf.requests import RunSettings, Workload
+from programs.protocol import Request, with_credentials
+from programs.sut.system_entry import system_of
 
 
 def run_conditions(request: Request) -> Conditions:
-    """Another framework's parameter is passed on too, so that the run refuses it."""
-    of_systems = [name for names in SYSTEM_PARAMETERS.values() for name in names]
-    names = [*_WORKLOAD, *of_systems, *(name for name in request if name.startswith("loadgen_"))]
-    if request["framework"] != "reference":
-        names.remove("inference_path")  # A submission takes its checker from there.
+    settings = [name for name in request if name.startswith("loadgen_")]
+    names = [*Workload.__annotations__, *system_of(request).parameters, *settings]
     given = {name: with_credentials(request, name) for name in names}
     labels = {f"label.{name}": value for name, value in request.get("label", {}).items()}
     conditions = {name: value for name, value in given.items() if value is not None} | labels
     return {k: v for k, v in conditions.items() if (k, v) != ("profile", "official")}
 
 
-def check_conditions(conditions: Conditions, request: Request) -> list[str]:
-    """The check of a run that the recipe of `request` is going to ask for."""
-    framework = conditions["framework"]
-    for name in (name for names in SYSTEM_PARAMETERS.values() for name in names):
-        if name in conditions and name not in SYSTEM_PARAMETERS[framework]:
-            raise Failure(f"framework={framework} has no parameter {name}.")
-    needs = {name: request.get(name) for name in ("dataset", "model", "inference")}
-    if "tokenizer_path" in conditions:
-        del needs["model"]  # The run takes that in place of the demo's.
-    run = defaultdict(lambda: None, conditions | needs)
-    return check_reference(run) if framework == "reference" else check_run(run)
+def check_conditions(
+    conditions: Conditions, request: Request, dataset: str = "dataset"
+) -> Forecast:
+    """The check of a run that the recipe of `request` will ask for. `dataset` names its need."""
+    system = system_of(request)
+    run = dict.fromkeys([*RunSettings.__annotations__, *system.parameters]) | conditions
+    needs = {"dataset": dataset, "model": "model", "inference": "inference"}
+    run |= {name: request[need] for name, need in needs.items() if need in request}
+    # The run itself fetches the tokenizer of a remote system.
+    has_own = run["hf_model"] or run.get("tokenizer_path")
+    is_missing = run.get("model") is None and task_of(request).names_a_tokenizer
+    if system.is_remote and not run["model_path"] and (has_own or is_missing):
+        run.pop("model", None)
+    return check_run(run | {"__entries": request["__entries"]})
+
+
+def ask_for_run(conditions: Conditions, request: Request) -> str:
+    """The name of a run that will do, which a cached one may not."""
+    name = ask("loadgen_output", conditions)
+    made: dict[str, Any] = axs("--quiet", "byname", name, ",", "own_data")
+    wanted = round_of(request)
+    if wanted and made.get("seeds_of_round") != wanted.name and "mlperf_round" not in conditions:
+        # It was made when another round was the default.
+        return ask_for_run(conditions | {"mlperf_round": wanted.name}, request)
+    # Only its labels tell what a remote system was serving.
+    has_other_labels = any(f"label.{key}" not in conditions for key in made.get("label", {}))
+    if has_other_labels and system_of(request).is_remote:
+        return ask("loadgen_output", conditions, "--fresh+")
+    return name

@@ -12,26 +12,19 @@ import threading
 from array import array
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import mlperf_loadgen as loadgen
 
-from programs.mlperf.prompts import OnTokens, Prompt
+from programs.llm.system import Prompt, System
 from programs.mlperf.settings import USER_CONF, Plan
 from programs.protocol import Failure, ProgressMeter, abort
 
-
-class System(Protocol):
-    @property
-    def generated_tokens(self) -> int: ...
-
-    @property
-    def is_idle(self) -> bool: ...
-
-    def submit(self, prompt: Prompt, on_first_token: OnTokens, on_finish: OnTokens) -> None: ...
-
-    def step(self) -> None:
-        """Do a short piece of work, calling back for the samples that it advances."""
+# Keys of user.conf whose setting has another name, or is not in nanoseconds.
+_SETTINGS = {
+    "target_latency": ("server_target_latency_ns", 10**6),
+    "use_token_latencies": ("use_token_latencies", 1),
+}
 
 
 def load_settings(plan: Plan) -> Any:
@@ -40,6 +33,13 @@ def load_settings(plan: Plan) -> Any:
     settings.scenario = getattr(loadgen.TestScenario, plan.loadgen_scenario)
     if status := settings.FromConfig(USER_CONF, plan.loadgen_name, plan.loadgen_scenario):
         raise Failure(f"LoadGen rejected {USER_CONF} with status {status}.")
+    for key, value in plan.implied_conf.items():
+        attribute, factor = _SETTINGS.get(key, (key, 10**6))
+        if key not in plan.conf and getattr(settings, attribute) != value * factor:
+            raise Failure(
+                f"LoadGen has another {key} for {plan.loadgen_name} than the task. "
+                f"Take loadgen_name out of {plan.task.entry.file}."
+            )
     settings.mode = getattr(loadgen.TestMode, plan.mode)
     for name, seed in plan.seeds.items():  # It would ignore them in user.conf.
         setattr(settings, name, seed)

@@ -13,8 +13,7 @@ import threading
 import time
 from typing import Any
 
-from programs.mlperf.harness import System
-from programs.mlperf.prompts import OnTokens, Prompt
+from programs.llm.system import OnTokens, Prompt, System
 from programs.mlperf.run import JOURNAL_FILE
 from programs.protocol import say
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from programs.mlperf.harness import Harness, System, load_settings
+from programs.benchmark.prompts import response_of
+from programs.llm.system import System
+from programs.mlperf.harness import Harness, load_settings
 from programs.mlperf.journal import Journaled
-from programs.mlperf.prompts import response_of
 from programs.mlperf.run import Run
 
 

@@ -4,21 +4,36 @@ trials before it, so a search that was cut short retraces its steps at no cost.
 
 from __future__ import annotations
 
-import json
 import math
 import sys
 from dataclasses import dataclass
 from typing import Any
 
-from programs.asking import Conditions, ask_for_run, values_of
+from programs.asking import Conditions, values_of
+from programs.benchmark.round import round_of
+from programs.benchmark.task_reader import task_of
 from programs.figures import SPEED_TOLERANCE, figure
-from programs.mlperf.check_dataset import count_rows
-from programs.mlperf.forwarding import check_conditions, run_conditions
+from programs.mlperf.forwarding import ask_for_run, check_conditions, run_conditions
 from programs.mlperf.performance import QUERIES_FOR_EARLY_STOPPING
-from programs.protocol import Failure, Request, caveat, read_request, say, write_result
+from programs.mlperf.requests import Workload
+from programs.protocol import (
+    Failure,
+    caveat,
+    read_request,
+    read_request_to_check,
+    say,
+    write_result,
+)
 
 _PROBE_SAMPLES = 128
 _OFFLINE_MARGIN = 1.05
+
+
+class SearchRequest(Workload):
+    loadgen_scenario: str
+    start_qps: float | None
+    precision: float
+    max_trials: int
 
 
 @dataclass(frozen=True)
@@ -34,10 +49,14 @@ class Trial:
 
 def main() -> None:
     if sys.argv[1:] == ["check"]:
-        request = json.load(sys.stdin)
-        check_conditions(_base(request), request)
+        request: SearchRequest = read_request_to_check()
+        if "Offline" not in (task := task_of(request)).scenarios:
+            raise task.entry.error(
+                "the search starts with an Offline run. Add that to `scenarios`."
+            )
+        rows = check_conditions(_base(request), request).rows
         print(f"up to {request['max_trials']} {request['loadgen_scenario']} runs, each cached")
-        if rows := count_rows(request):
+        if rows:
             print(f"the dataset has {rows} rows")
         return
     request = read_request()
@@ -45,10 +64,14 @@ def main() -> None:
     best = search.offline() if request["loadgen_scenario"] == "Offline" else search.server()
     run = values_of(best.run, "figures", "sut_name", "not_submittable_because")
     qps = best.verdict["samples_per_second"] if best.qps is None else best.qps
+    mlperf_round = round_of(request)
     result = {
         "qps": qps,
         "run_name": best.run,
         "sut_name": run["sut_name"],
+        "mlperf_round": mlperf_round and mlperf_round.name,
+        "submittable": not run["not_submittable_because"],
+        "not_submittable_because": run["not_submittable_because"],
         "performance_dict": best.verdict,
         "figures": figure("qps", qps, tolerance=SPEED_TOLERANCE, hardware_bound=True)
         + run["figures"],
@@ -57,13 +80,11 @@ def main() -> None:
             for t in search.trials
         ],
     }
-    if departures := run["not_submittable_because"]:
-        search.warnings.append(f"its runs are not submittable: {'; '.join(departures)}")
     write_result(result, list(map(caveat, search.warnings)), dependencies=search.runs)
 
 
 class Search:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: SearchRequest) -> None:
         self._request = request
         self._conditions = _base(request)
         self.trials: list[Trial] = []
@@ -102,7 +123,7 @@ class Search:
         """Half of what a short Offline run manages. That run also tells the dataset's size."""
         kept = {k: v for k, v in self._conditions.items() if not k.startswith("loadgen_")}
         short = {"loadgen_mode": "PerformanceOnly", "loadgen_query_count": _PROBE_SAMPLES}
-        self.runs["probe"] = name = ask_for_run(kept | short)
+        self.runs["probe"] = name = ask_for_run(kept | short, self._request)
         probe = values_of(name, "performance_dict", "dataset_rows")
         fewest = QUERIES_FOR_EARLY_STOPPING["Server"]
         if (self._request["total_sample_count"] or probe["dataset_rows"]) < fewest:
@@ -112,7 +133,7 @@ class Search:
         )
 
     def _try(self, qps: float | None) -> Trial:
-        name = ask_for_run(self._conditions | {"loadgen_target_qps": qps})
+        name = ask_for_run(self._conditions | {"loadgen_target_qps": qps}, self._request)
         trial = Trial(qps, name, values_of(name, "performance_dict")["performance_dict"])
         self.trials.append(trial)
         self.runs[f"trial_{len(self.trials)}"] = name
@@ -135,7 +156,7 @@ def next_rate(verdicts: dict[float, bool], precision: float) -> float | None:
     return middle if high > low * (1 + precision) and middle not in verdicts else None
 
 
-def _base(request: Request) -> Conditions:
+def _base(request: SearchRequest) -> Conditions:
     timed = {"loadgen_mode": "PerformanceOnly", "loadgen_scenario": request["loadgen_scenario"]}
     return run_conditions(request) | timed
 

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TypedDict
 
 from programs.mlperf.detail_log import DetailLog
 from programs.mlperf.performance import performance_dict, performance_list
 from programs.protocol import Failure, read_request, write_result
 
 
+class ReadRequest(TypedDict):
+    detail_log: str
+
+
 def main() -> None:
-    path = Path(read_request()["detail_log"])
+    request: ReadRequest = read_request()
+    path = Path(request["detail_log"])
     if not path.is_file():
         raise Failure(f"{path} is missing, so the run did not get as far as LoadGen.")
     log = DetailLog.read(path)

@@ -7,18 +7,26 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from programs.benchmark.accuracy_log import ACCURACY_LOG, read_responses
+from programs.benchmark.datasets import ROWS_FILE
+from programs.benchmark.pickles import write_frame
+from programs.benchmark.prompts import make_prompts, synthetic_prompts
 from programs.fetch.checkpoint import require_complete
 from programs.figures import figure
+from programs.llm.system import Prompt
+from programs.llm.tokenizers import has_two_bos, load_tokenizer
 from programs.mlperf import performance
-from programs.mlperf.datasets import ROWS_FILE, draw, read_rows
 from programs.mlperf.detail_log import DETAIL_LOG, DetailLog, require_as_planned
-from programs.mlperf.pickles import write_frame
-from programs.mlperf.prompts import load_tokenizer, make_prompts
-from programs.mlperf.settings import NOT_SUBMITTABLE, TEST06_AUDIT, USER_CONF, make_plan
-from programs.mlperf.tasks import TASKS
-from programs.protocol import Failure, Request, caveat, say, write_result
-from programs.scoring import mbxp
-from programs.scoring.accuracy_log import ACCURACY_LOG, read_responses
+from programs.mlperf.requests import RunRequest
+from programs.mlperf.settings import TEST06_AUDIT, USER_CONF
+from programs.mlperf.workload import (
+    departures_of,
+    open_dataset,
+    plan_and_rows,
+    speaks_of_submission,
+)
+from programs.protocol import Failure, caveat, say, write_result
+from programs.scoring.metrics import obstacles_to_scoring
 
 TOKENIZER_FOLDER = "tokenizer"
 JOURNAL_FILE = Path("journal.jsonl")
@@ -27,7 +35,7 @@ JOURNAL_FILE = Path("journal.jsonl")
 class Run:
     """Creating one settles, and says, all that can be before the model loads."""
 
-    def __init__(self, request: Request, needs_weights: bool = True) -> None:
+    def __init__(self, request: RunRequest, needs_weights: bool = True) -> None:
         self._request = request
         # What the system has to add to the result.
         self.details: dict[str, Any] = {}
@@ -36,31 +44,41 @@ class Run:
         self.resumed_rows = 0
 
         self.model_path = Path(request["model"]["path"])
-        self._dataset_path = Path(request["dataset"]["path"])
         if needs_weights:
             require_complete(self.model_path)
-        everything = read_rows(self._dataset_path, TASKS[request["task"]])
-        self.details["dataset_rows"] = len(everything)
-        self.plan = plan = make_plan(request, len(everything))
-        self.rows = [
-            everything[i] | {"source_row": i} for i in draw(everything, plan.rows, plan.task)
-        ]
-        departures = [f"{NOT_SUBMITTABLE}{cause}" for cause in plan.departures_from_rules()]
-        for line in (plan.describe(), *plan.notes, *departures):
+        dataset = (
+            open_dataset(request, Path(request["dataset"]["path"])) if request["dataset"] else None
+        )
+        self.plan, self.rows = plan, rows = plan_and_rows(request, dataset)
+        self.details["dataset_rows"] = plan.available_rows
+        if dataset and (left_out := dataset.left_out):
+            self.warnings.append(
+                f"{len(left_out)} conversations ask nothing, and were left out: see {left_out[0]}"
+            )
+        is_own = plan.task.dataset_md5s is None and not request["dataset_path"]
+        self._is_tasks_dataset = bool(
+            dataset and (is_own or plan.task.is_published_dataset(dataset.path))
+        )
+        for line in (plan.describe(), *plan.notes):
             say(line)
+        self._has_said_why = False
+        self._say_if_not_submittable(self._departures(plan.samples))
+
         Path(USER_CONF).write_text(plan.user_conf())
         if plan.audit_file:
             Path(plan.audit_file).write_text(TEST06_AUDIT)
-        if plan.is_accuracy or len(self.rows) < len(everything):
-            write_frame(self.rows, Path(ROWS_FILE))  # The log's qsl_idx counts these rows.
-        if plan.is_accuracy and plan.task.is_mixed:
-            for problem in mbxp.probe(mbxp.languages_of(self.rows)).values():
-                say(f"warning: {problem} Until then mbxp will be null; no new run will be needed.")
+        if plan.is_accuracy or len(rows) < plan.available_rows:
+            write_frame(rows, Path(ROWS_FILE))  # The log's qsl_idx counts these rows.
+        for name, problems in obstacles_to_scoring(
+            plan.task, rows if plan.is_accuracy else []
+        ).items():
+            for problem in problems:
+                say(
+                    f"warning: {problem} Until then {name} will be null; no new run will be needed."
+                )
 
         self.tokenizer = load_tokenizer(self.model_path)
-        self.prompts, self.prompt_source = make_prompts(self.rows, self.tokenizer, plan.task)
-        if self.prompt_source == "input" and "tok_input" in self.rows[0]:
-            say("tok_input is not from this model's tokenizer, so the text is tokenised again")
+        self.prompts, self.prompt_source = self._make_prompts()
         if plan.is_accuracy:
             self.tokenizer.save_pretrained(TOKENIZER_FOLDER)  # So scoring needs no model.
 
@@ -80,7 +98,8 @@ class Run:
             "sut_name": self._request["sut_name"] or socket.gethostname(),
             "prompt_source": self.prompt_source,
             "loadgen_version": log.values["loadgen_version"],
-            "seeds_of_round": plan.mlperf_round.name,
+            "mlperf_round": plan.mlperf_round and plan.mlperf_round.name,
+            "seeds_of_round": plan.mlperf_round and plan.mlperf_round.name,
             "log_dtype": log_dtype,
             "end_token_id": self.tokenizer.eos_token_id,
         }
@@ -89,6 +108,7 @@ class Run:
             if sorted(logged.tokens) != list(range(plan.rows)):
                 raise Failure(f"{ACCURACY_LOG} holds {len(logged.tokens)} of the {plan.rows} rows.")
             departures += performance.logged_errors(log)
+            result["targets_apply"] = self._targets_apply()
         elif plan.audit_file:  # Too short to be valid, and its speed is of no interest.
             departures += performance.logged_errors(log)
             result["figures"] = figure("sample_count", completed, tolerance=0)
@@ -103,16 +123,42 @@ class Run:
                 "scenario": plan.scenario,
                 "submittable": not departures,
             }
-        if departures:
-            warnings.append(f"this run is not submittable: {'; '.join(departures)}")
+        self._say_if_not_submittable(departures)
         result |= {"submittable": not departures, "not_submittable_because": departures}
         JOURNAL_FILE.unlink(missing_ok=True)
         write_result(result, list(map(caveat, warnings)))
 
+    def _make_prompts(self) -> tuple[list[Prompt], str]:
+        task, tokenizer = self.plan.task, self.tokenizer
+        if length := self._request["input_length"]:
+            return synthetic_prompts(len(self.rows), length, tokenizer, task), "synthetic"
+        prompts, source = make_prompts(self.rows, tokenizer, task)
+        if source == task.columns.tokens:
+            return prompts, source
+        if task.columns.tokens in self.rows[0]:
+            say(f"{task.columns.tokens} is not from this tokenizer, so the text is tokenised again")
+        if doubled := sum(has_two_bos(prompt.tokens, tokenizer) for prompt in prompts):
+            self.warnings.append(
+                f"{doubled} prompts start with two BOS tokens: their text has one, and the "
+                "tokenizer adds its own, as in MLCommons' programs"
+            )
+        return prompts, source
+
     def _departures(self, completed: int) -> list[str]:
-        found = replace(self.plan, samples=completed).departures_from_rules()
-        if not self.plan.task.is_published_dataset(self._dataset_path):
+        found = departures_of(self._request, replace(self.plan, samples=completed))
+        if self.plan.mlperf_round and not self._is_tasks_dataset:
             found.append("its dataset is not the published file")
         if self._request["profile"] == "demo":
             found.append("it is the demo")
         return found
+
+    def _say_if_not_submittable(self, departures: list[str]) -> None:
+        """Once, and as early as it is known, since the run may take days."""
+        if departures and speaks_of_submission(self._request, self.plan) and not self._has_said_why:
+            say(f"this run is not submittable: {'; '.join(departures)}")
+            self._has_said_why = True
+
+    def _targets_apply(self) -> bool:
+        """MLPerf's are for its own dataset, in any format. The demo shows them as an example."""
+        is_official_size = self.plan.task.sample_count in (None, self.plan.available_rows)
+        return is_official_size or not self._request["dataset_path"]

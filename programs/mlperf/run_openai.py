@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-import json
-from contextlib import suppress
-
 from programs import imports
+from programs.endpoint.parameters import EndpointRequest
 from programs.endpoint.start import check_latency, open_endpoint
 from programs.endpoint.system import Endpoint
+from programs.llm.tokenizers import end_ids
 from programs.mlperf.measure import measure
+from programs.mlperf.requests import RunRequest
 from programs.mlperf.run import Run
 from programs.protocol import read_request
 
 
+class OpenAIRunRequest(RunRequest, EndpointRequest):
+    pass
+
+
 def main() -> None:
     imports.for_text_alone()
-    request = read_request()
+    request: OpenAIRunRequest = read_request()
     run = Run(request, needs_weights=False)
     with open_endpoint(request, run.tokenizer, run.plan.response_lengths) as endpoint:
         model = endpoint.dialect.model
@@ -23,20 +27,12 @@ def main() -> None:
             "served_model": model,
             "endpoint_check": check_latency(endpoint, run.tokenizer),
         }
-        completed = measure(run, endpoint, _end_ids(run), conditions=model)
+        completed = measure(run, endpoint, end_ids(run.model_path, run.tokenizer), conditions=model)
     endpoint.require_agreeing_counts()
     _describe(endpoint, run)
     if not request["server_command"]:
         run.warnings.append(f"it measured {model}, which was then at {request['endpoint_url']}")
     run.conclude(completed, "endpoint", "int32")
-
-
-def _end_ids(run: Run) -> list[int]:
-    ids = [run.tokenizer.eos_token_id]
-    with suppress(OSError, ValueError, LookupError):
-        more = json.loads((run.model_path / "generation_config.json").read_bytes())["eos_token_id"]
-        ids += more if isinstance(more, list) else [more]
-    return ids
 
 
 def _describe(endpoint: Endpoint, run: Run) -> None:
@@ -64,4 +60,6 @@ def _describe(endpoint: Endpoint, run: Run) -> None:
         run.prompt_source = "text"
         run.warnings.append("the server takes no token ids, so it tokenised the prompts itself")
     if counts["reused"]:
-        run.departures.append(f"the server reused {counts['reused']} prompt tokens from its cache")
+        reuse = f"the server reused {counts['reused']} prompt tokens from its cache"
+        run.departures.append(reuse)
+        run.warnings += [] if run.plan.is_accuracy else [f"{reuse}, which flatters its speed"]

@@ -7,7 +7,6 @@ new tokens, for which it has no flags, can be set.
 from __future__ import annotations
 
 import importlib
-import json
 import os
 import runpy
 import shutil
@@ -16,35 +15,34 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from programs.inputs import path_at_hand
-from programs.mlperf.check import check_run
-from programs.mlperf.pickles import write_frame
-from programs.mlperf.prompts import has_mixtrals_ids
+from programs.benchmark.pickles import write_frame
+from programs.benchmark.prompts import has_ids_of, stops_of
+from programs.benchmark.task import ReferenceProgram
+from programs.mlperf.requests import RunRequest
 from programs.mlperf.run import Run
 from programs.mlperf.settings import USER_CONF
-from programs.protocol import Failure, ProgressMeter, Request, abort, read_request, say
+from programs.protocol import Failure, Need, ProgressMeter, abort, read_request, say
 
-FOLDERS = {"mixtral": "language/mixtral-8x7b", "llama2": "language/llama2-70b"}
 _ROWS, _OUTPUT = Path("reference_rows.pkl"), "reference.log"
-_LLAMA2_PADDED_LENGTH = 1024
+
+
+class ReferenceRunRequest(RunRequest):
+    inference: Need
+    device: str | None
+    dtype: str
 
 
 def main() -> None:
-    if sys.argv[1:] == ["check"]:
-        print(*check_reference(json.load(sys.stdin)), sep="\n")
-        return
-    request = read_request()
-    script = script_in(request["inference"]["path"], request["task"], "main.py")
+    request: ReferenceRunRequest = read_request()
     if request["device"] == "cpu":
         os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Else it takes every GPU, whatever it is told.
     run = Run(request)
-    plan, longest = run.plan, max(len(prompt.tokens) for prompt in run.prompts)
-    if (
-        request["task"] == "llama2"
-        and plan.scenario == "Offline"
-        and longest > _LLAMA2_PADDED_LENGTH
-    ):
-        raise Failure(f"a prompt has {longest} tokens, and the reference would cut it to 1024.")
+    plan, program = run.plan, run.plan.task.reference_program
+    assert program is not None
+    script = program.script_in(request["inference"]["path"], "main.py")
+    longest, most = max(len(p.tokens) for p in run.prompts), program.offline_prompt_tokens
+    if most and plan.scenario == "Offline" and longest > most:
+        raise Failure(f"a prompt has {longest} tokens, and the reference would cut it to {most}.")
     write_frame(
         [row | {"tok_input": p.tokens} for row, p in zip(run.rows, run.prompts, strict=True)], _ROWS
     )
@@ -53,7 +51,7 @@ def main() -> None:
 
     device = request["device"] or ("cuda" if torch.cuda.is_available() else "cpu")
     arguments = [
-        *("--scenario", plan.scenario, *["--accuracy"] * plan.is_accuracy),
+        *("--scenario", plan.scenario, *(["--accuracy"] if plan.is_accuracy else [])),
         *("--model-path", str(run.model_path), "--dataset-path", str(_ROWS)),
         *("--total-sample-count", str(plan.rows), "--batch-size", "1"),
         *("--user-conf", USER_CONF, "--audit-conf", plan.audit_file, "--output-log-dir", "."),
@@ -63,31 +61,10 @@ def main() -> None:
     completed = _run_script(script, arguments, run)
     _ROWS.unlink()
     shutil.rmtree("run_outputs", ignore_errors=True)
-    if request["task"] == "mixtral":
-        run.prompt_source = "input"
-    run.warnings += _faults(run)
+    if program.tokenizes_text:
+        run.prompt_source = plan.task.columns.prompt[0]
+    run.warnings += _faults(run, program)
     run.conclude(completed, device, "int64" if plan.scenario == "Offline" else "int32")
-
-
-def script_in(checkout: str, task: str, name: str) -> Path:
-    script = Path(checkout, FOLDERS[task], name)
-    if not script.is_file():
-        raise Failure(f"there is no {script}. inference_path is a checkout of mlcommons/inference.")
-    return script
-
-
-def check_reference(request: Request) -> list[str]:
-    if request["task"] not in FOLDERS or request["loadgen_scenario"] not in ("Offline", "Server"):
-        raise Failure(f"framework=reference runs {' and '.join(FOLDERS)}, in Offline and Server.")
-    if request["task"] == "mixtral" and request["dtype"] not in (None, "float32"):
-        raise Failure("the Mixtral reference ignores dtype, and always loads float32.")
-    if request["loadgen_server_coalesce_queries"]:
-        raise Failure("the reference serves only the first of coalesced queries, and would hang.")
-    if request["device"] not in (None, "cpu", "cuda"):
-        raise Failure("the reference takes device=cpu, or device=cuda for every GPU.")
-    if checkout := path_at_hand(request, "inference", "inference_path"):
-        script_in(str(checkout), request["task"], "main.py")
-    return check_run(request)
 
 
 def _run_script(script: Path, arguments: list[str], run: Run) -> int:
@@ -123,13 +100,15 @@ def _run_script(script: Path, arguments: list[str], run: Run) -> int:
     return len(lengths)
 
 
-def _faults(run: Run) -> list[str]:
+def _faults(run: Run, program: ReferenceProgram) -> list[str]:
     """What the reference is known to get wrong in this very run."""
-    if run.plan.task.name == "llama2" and run.plan.scenario == "Server":
-        return ["the Llama 2 reference leaves the first token out of each Server response"]
-    if any(prompt.stop for prompt in run.prompts) and not has_mixtrals_ids(run.tokenizer):
+    task = run.plan.task
+    if program.server_drops_first_token and run.plan.scenario == "Server":
+        return [f"the {task.name} reference leaves the first token out of each Server response"]
+    stops = (stop for row in run.rows for stop in stops_of(row, task))
+    if not all(has_ids_of(stop, run.tokenizer) for stop in stops):
         return [
-            "the reference knows a code fence only by Mixtral's token ids, so with this model its "
-            "code answers run on past the fence, and its token counts are too high"
+            "the reference knows a code fence only by its own model's token ids, so with this one "
+            "its code answers run on past the fence, and its token counts are too high"
         ]
     return []

@@ -9,12 +9,20 @@ from typing import Any
 from programs import imports
 from programs.fetch.checkpoint import weight_files
 from programs.mlperf.measure import measure
+from programs.mlperf.requests import RunRequest
 from programs.mlperf.run import Run
 from programs.protocol import read_request, say
 
 
+class TorchRunRequest(RunRequest):
+    device: str | None
+    dtype: str
+    batch_size: int
+    prefill_tokens: int | None
+
+
 def main() -> None:
-    request = read_request()
+    request: TorchRunRequest = read_request()
     imports.for_running(Path(request["model"]["path"]))
     run = Run(request)
     plan, dtype = run.plan, request["dtype"]

@@ -7,15 +7,17 @@ passes over the loaded rows. So a short run has to switch both off.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from programs.mlperf.rounds import SEED_NAMES, Round, round_for
-from programs.mlperf.tasks import TASKS, Task
+from programs.benchmark.round import SEED_NAMES, Round, round_of
+from programs.benchmark.task import Task
+from programs.benchmark.task_reader import task_of
+from programs.mlperf.requests import RunSettings
 from programs.protocol import Failure, Request
 
-NOT_SUBMITTABLE = "not submittable: "
 USER_CONF = "user.conf"
+_OWN_NAME = "axs"  # In user.conf, for a task that LoadGen does not know.
 # Nothing is timed in an accuracy run, yet LoadGen paces it: 15,000 rows take 4 hours at 1 query/s.
 ACCURACY_QPS = 10_000.0
 _OFFLINE_SLACK = 1.1  # LoadGen's margin over the samples that fill the minimum duration.
@@ -42,8 +44,9 @@ class Plan:
     task: Task
     scenario: str
     mode: str
-    mlperf_round: Round
-    max_new_tokens: int
+    mlperf_round: Round | None
+    response_lengths: range
+    available_rows: int = field(compare=False)
     rows: int = 0  # How many of the dataset's rows LoadGen is given.
     samples: int = 0  # How many it will issue.
     is_exact: bool = True  # False where that depends on the clock.
@@ -57,7 +60,13 @@ class Plan:
 
     @property
     def loadgen_name(self) -> str:
-        return self.task.scenarios[self.scenario].loadgen_name
+        return self.task.scenarios[self.scenario].loadgen_name or _OWN_NAME
+
+    @property
+    def implied_conf(self) -> dict[str, float]:
+        """What the task demands. For MLPerf's, LoadGen has it in its own mlperf.conf."""
+        limits = self.task.scenarios[self.scenario].limits_ms
+        return {**limits, "use_token_latencies": int(self.task.measures_tokens)}
 
     @property
     def loadgen_scenario(self) -> str:
@@ -65,12 +74,14 @@ class Plan:
         return "Server" if self.scenario == "Interactive" else self.scenario
 
     @property
-    def response_lengths(self) -> range:
-        return range(min(self.task.min_new_tokens, self.max_new_tokens), self.max_new_tokens + 1)
+    def max_new_tokens(self) -> int:
+        return self.response_lengths[-1]
 
     @property
     def seeds(self) -> dict[str, int]:
-        return dict(zip(SEED_NAMES, self.mlperf_round.seeds, strict=True))
+        """Outside any round, LoadGen keeps its own."""
+        seeds = self.mlperf_round.seeds if self.mlperf_round else ()
+        return dict(zip(SEED_NAMES, seeds, strict=False))
 
     def user_conf(self) -> str:
         prefix = f"{self.loadgen_name}.{self.loadgen_scenario}"
@@ -88,35 +99,50 @@ class Plan:
 
     def departures_from_rules(self) -> list[str]:
         task, found = self.task, []
+        if self.mlperf_round is None:
+            return [f"no round has the task {task.name}"]
         loaded = min(self.rows, int(self.conf["performance_sample_count_override"]))
         used = self.rows if self.is_accuracy or self.audit_file else min(loaded, self.samples)
-        if used < task.sample_count:
-            found.append(f"it covers {used} of the {task.sample_count} official samples")
+        if used < (official_count := task.sample_count or self.available_rows):
+            found.append(f"it covers {used} of the {official_count} official samples")
         duration = self.mlperf_round.min_duration_ms
         if not (self.is_accuracy or self.audit_file) and self.conf["min_duration"] < duration:
             found.append(f"its minimum duration is under {duration // 1000} s")
         if self.max_new_tokens != task.max_new_tokens:
             found.append(f"max_new_tokens is not {task.max_new_tokens}")
-        official = {
-            **task.scenarios[self.scenario].limits_ms,
-            "use_token_latencies": int(task.measures_tokens),
-            "sample_concatenate_permutation": int(not self.audit_file),
-        }
+        official = self.implied_conf | {"sample_concatenate_permutation": int(not self.audit_file)}
         found += [f"{k} is not {v}" for k, v in official.items() if self.conf.get(k, v) != v]
         return found
 
 
-def make_plan(request: Request, available_rows: int) -> Plan:
-    task = TASKS[request["task"]].in_scenario(request["loadgen_scenario"])
+def task_to_run(request: RunSettings) -> Task:
+    """With what the query changes of it."""
+    task = task_of(request).in_scenario(request["loadgen_scenario"])
     if request["loadgen_scenario"] not in task.scenarios:
         raise Failure(f"{task.name} has only the scenarios {', '.join(task.scenarios)}.")
+    if request["chat_template"] is not None:
+        task = replace(task, uses_chat_template=request["chat_template"])
+    if request["output_length"]:
+        if request["max_new_tokens"]:
+            raise Failure("output_length is an exact length, and max_new_tokens a limit. Give one.")
+        task = replace(task, stops=(), keeps_end_token=True)
+    return task
+
+
+def make_plan(request: RunSettings, available_rows: int) -> Plan:
+    task = task_to_run(request)
+    most = request["output_length"] or request["max_new_tokens"] or task.max_new_tokens
+    fewest = request["output_length"] or min(task.min_new_tokens, most)
     plan = Plan(
         task,
         request["loadgen_scenario"],
         request["loadgen_mode"],
-        round_for(task.name, request["mlperf_round"]),
-        request["max_new_tokens"] or task.max_new_tokens,
+        round_of(request),
+        range(fewest, most + 1),
+        available_rows,
     )
+    if plan.loadgen_name == _OWN_NAME:
+        plan.conf |= plan.implied_conf
     if request["loadgen_compliance_test"]:
         request = _under_audit(plan, request, available_rows)
     _set_rate_and_limits(plan, request)
@@ -124,7 +150,7 @@ def make_plan(request: Request, available_rows: int) -> Plan:
     return plan
 
 
-def _under_audit(plan: Plan, request: Request, available: int) -> Request:
+def _under_audit(plan: Plan, request: RunSettings, available: int) -> RunSettings:
     """The audit file overrides these whatever user.conf says, so user.conf says the same."""
     if plan.is_accuracy:
         raise Failure("a compliance test is a performance run. Add loadgen_mode=PerformanceOnly.")
@@ -132,18 +158,18 @@ def _under_audit(plan: Plan, request: Request, available: int) -> Request:
     _note_unused(plan, request, fixed, "on TEST06")
     plan.audit_file = "audit.config"
     rows = _agreed(request, "total_sample_count", "loadgen_dataset_size") or available
-    return (
-        request
-        | dict.fromkeys(fixed)
-        | {
-            "total_sample_count": rows,
-            "loadgen_query_count": TEST06_SAMPLES,
-            "loadgen_sample_concatenate_permutation": False,
-        }
-    )
+    return {
+        **request,
+        "total_sample_count": rows,
+        "loadgen_min_duration_s": None,
+        "loadgen_max_duration_s": None,
+        "loadgen_min_query_count": None,
+        "loadgen_query_count": TEST06_SAMPLES,
+        "loadgen_sample_concatenate_permutation": False,
+    }
 
 
-def _set_rate_and_limits(plan: Plan, request: Request) -> None:
+def _set_rate_and_limits(plan: Plan, request: RunSettings) -> None:
     if request["loadgen_use_token_latencies"] is not None:
         plan.conf["use_token_latencies"] = int(request["loadgen_use_token_latencies"])
     if plan.scenario == "SingleStream":  # It issues each query as the one before ends.
@@ -159,13 +185,13 @@ def _set_rate_and_limits(plan: Plan, request: Request) -> None:
         raise Failure(f"{rates[0]} must be above 0.")
     plan.conf["target_qps"] = qps or (ACCURACY_QPS if plan.is_accuracy and is_server else 1.0)
     if is_server:
-        given = {key: request[name] for name, key in _SERVER_KEYS.items()}
+        given = {key: _agreed(request, name) for name, key in _SERVER_KEYS.items()}
         plan.conf |= {key: int(value) for key, value in given.items() if value is not None}
     unused = ["loadgen_offline_expected_qps"] if is_server else list(_SERVER_KEYS)
     _note_unused(plan, request, unused, f"in {plan.scenario}")
 
 
-def _plan_accuracy(plan: Plan, request: Request, available: int) -> None:
+def _plan_accuracy(plan: Plan, request: RunSettings, available: int) -> None:
     """Each row runs once, so there is only one count."""
     names = ("total_sample_count", "loadgen_dataset_size", "loadgen_query_count")
     most = request["loadgen_max_query_count"] or math.inf
@@ -179,7 +205,7 @@ def _plan_accuracy(plan: Plan, request: Request, available: int) -> None:
     _note_unused(plan, request, unused, "on an accuracy run")
 
 
-def _plan_performance(plan: Plan, request: Request, available: int) -> None:
+def _plan_performance(plan: Plan, request: RunSettings, available: int) -> None:
     rows = _agreed(request, "total_sample_count", "loadgen_dataset_size")
     exact = request["loadgen_query_count"]
     least = _agreed(request, "loadgen_query_count", "loadgen_min_query_count")
@@ -190,8 +216,8 @@ def _plan_performance(plan: Plan, request: Request, available: int) -> None:
 
     duration = _milliseconds(request["loadgen_min_duration_s"])
     if duration is None:
-        is_full = count >= plan.task.sample_count and not exact
-        duration = plan.mlperf_round.min_duration_ms if is_full else 0
+        is_full = count >= (plan.task.sample_count or math.inf) and not exact
+        duration = plan.mlperf_round.min_duration_ms if plan.mlperf_round and is_full else 0
     elif duration and exact:
         raise Failure(
             "loadgen_query_count asks for an exact number, and loadgen_min_duration_s for as many "

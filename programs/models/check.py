@@ -4,24 +4,24 @@ from __future__ import annotations
 
 import json
 import re
-import sys
 from pathlib import Path
 
 from programs.fetch.checkpoint import require_complete
 from programs.inputs import path_at_hand
-from programs.protocol import Failure, Request
+from programs.models.requests import EvaluationRequest, ModelRequest
+from programs.protocol import Failure
 
 
-def main() -> None:
-    check_model(json.load(sys.stdin))
+def check_model(request: EvaluationRequest) -> None:
+    check_source(request)
+    check_device(request["device"])
 
 
-def check_model(request: Request) -> None:
+def check_source(request: ModelRequest) -> None:
     if bool(request["model_path"]) == bool(request["hf_model"]):
         raise Failure("name one model, with model_path=FOLDER or hf_model=ORG/NAME.")
     if model := path_at_hand(request, "model", "model_path"):
         require_complete(model)
-    check_device(request.get("device"))
 
 
 def check_device(device: str | None) -> None:

@@ -6,9 +6,7 @@ It reads their YAML files itself, since importing the harness is too slow for a 
 from __future__ import annotations
 
 import difflib
-import json
 import re
-import sys
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
@@ -18,18 +16,25 @@ import yaml
 
 from programs.inputs import require_content
 from programs.models.check import check_model
-from programs.protocol import Failure, Request
+from programs.models.requests import EvaluationRequest
+from programs.protocol import Failure, read_request_to_check
 
 _LOCAL_LOADERS = ("json", "csv", "parquet", "arrow")
 
 
+class TasksRequest(EvaluationRequest):
+    tasks: list[object]
+    include_path: str | None
+    recipe: str
+
+
 def main() -> None:
-    request = json.load(sys.stdin)
+    request: TasksRequest = read_request_to_check()
     check_model(request)
     check_tasks(request)
 
 
-def check_tasks(request: Request) -> None:
+def check_tasks(request: TasksRequest) -> None:
     names = list(map(str, request["tasks"]))
     own: dict[Path, str] = {}
     if request["include_path"]:
@@ -65,7 +70,7 @@ def _mentions(name: str, text: str) -> bool:
     return re.search(rf"{re.escape(name)}(?![\w-])", text) is not None
 
 
-def _bundled_tasks(request: Request) -> Path | None:
+def _bundled_tasks(request: TasksRequest) -> Path | None:
     """None unless this interpreter has the recipe's own version: another has other tasks."""
     try:
         harness = metadata.distribution("lm_eval")

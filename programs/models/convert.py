@@ -7,16 +7,16 @@ import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from programs import imports
 from programs.fetch.checkpoint import require_complete, require_tokenizer
 from programs.fetch.shards import numbered_with, require_whole_shards
 from programs.inputs import path_at_hand
-from programs.mlperf.prompts import load_tokenizer
-from programs.models.lineage import Lineage
+from programs.llm.lineage import Lineage
+from programs.llm.tokenizers import load_tokenizer
 from programs.models.texts import read_text
-from programs.protocol import Failure, Request, read_request, write_result
+from programs.protocol import Failure, Need, read_request, read_request_to_check, write_result
 
 FOLDER = Path("checkpoint")
 _SHARD_PATTERNS = ("pytorch_model*.bin", "*.pt", "*.pth")
@@ -26,16 +26,24 @@ _PREFIXES = r"^((module|_orig_mod)\.)+"  # DistributedDataParallel's and torch.c
 KeyMapping = dict[re.Pattern[str], str | None]
 
 
+class ConversionRequest(TypedDict):
+    checkpoint_path: str
+    config: Need
+    config_path: str
+    key_mapping_path: str | None
+    dtype: str
+
+
 def main() -> None:
     if sys.argv[1:] == ["check"]:
-        check(json.load(sys.stdin))
+        check(read_request_to_check())
     else:
-        request = read_request()
+        request: ConversionRequest = read_request()
         imports.for_running(Path(request["config"]["path"]))
         convert(request)
 
 
-def check(request: Request) -> None:
+def check(request: ConversionRequest) -> None:
     source = Path(request["checkpoint_path"])
     if source.suffix == ".gguf":
         raise Failure(f"{source} is GGUF, and checkpoint_path takes what torch.save wrote.")
@@ -54,7 +62,7 @@ def _require_config(base: Path) -> None:
     require_tokenizer(base)
 
 
-def convert(request: Request) -> None:
+def convert(request: ConversionRequest) -> None:
     source, base = Path(request["checkpoint_path"]), Path(request["config"]["path"])
     _require_config(base)
     mapping = read_key_mapping(request["key_mapping_path"])

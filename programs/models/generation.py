@@ -10,17 +10,26 @@ import zlib
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from programs import imports
 from programs.figures import figure
 from programs.models.check import check_model, context_of
 from programs.models.opening import open_model
+from programs.models.requests import EvaluationRequest
 from programs.models.texts import read_lines
-from programs.protocol import Failure, ProgressMeter, Request, read_request, write_result
+from programs.protocol import (
+    Failure,
+    ProgressMeter,
+    read_request,
+    read_request_to_check,
+    write_result,
+)
+
+SettingName = Literal["temperature", "top_p", "top_k", "repetition_penalty"]
 
 GENERATIONS_FILE = "generations.jsonl"
-_ALLOWED: dict[str, tuple[Callable[[float], bool], str]] = {
+_ALLOWED: dict[SettingName, tuple[Callable[[float], bool], str]] = {
     "temperature": (lambda value: value >= 0, "numbers from 0 up"),
     "top_p": (lambda value: 0 < value <= 1, "numbers above 0 and up to 1"),
     "top_k": (lambda value: value >= 0 and value == int(value), "whole numbers from 0 up"),
@@ -30,9 +39,22 @@ _ALLOWED: dict[str, tuple[Callable[[float], bool], str]] = {
 Setting = dict[str, float]
 
 
+class GenerationRequest(EvaluationRequest):
+    prompts_path: str
+    text_key: str | None
+    temperature: list[Any]
+    top_p: list[Any]
+    top_k: list[Any]
+    repetition_penalty: list[Any]
+    samples: int
+    max_new_tokens: int
+    seed: int
+    chat: bool
+
+
 def main() -> None:
     if sys.argv[1:] == ["check"]:
-        request = json.load(sys.stdin)
+        request: GenerationRequest = read_request_to_check()
         check_model(request)
         print(f"{len(_prompts(request))} prompts under {len(settings_of(request))} settings")
         return
@@ -55,13 +77,13 @@ def main() -> None:
                 meter.update(len(rows) * len(cases) + len(measured))
             means = {key: statistics.fmean(m[key] for m in measured) for key in measured[0]}
             rows.append(setting | means)
-            label = ",".join(f"{k}={v:g}" for k, v in setting.items() if len(request[k]) > 1)
+            label = ",".join(f"{k}={setting[k]:g}" for k in _ALLOWED if len(request[k]) > 1)
             for key, chart in (("repeated_4grams", "Repetition"), ("distinct_2", None)):
                 figures += figure(f"{key} {label}".strip(), means[key], tolerance=0.05, chart=chart)
     write_result({"statistics": rows, "device": sampler.device, "figures": figures})
 
 
-def settings_of(request: Request) -> list[Setting]:
+def settings_of(request: GenerationRequest) -> list[Setting]:
     values = {}
     for name, (is_allowed, wanted) in _ALLOWED.items():
         try:
@@ -84,7 +106,7 @@ def repetition(tokens: list[int]) -> dict[str, float]:
 
 
 class Sampler:
-    def __init__(self, request: Request, prompts: list[str]) -> None:
+    def __init__(self, request: GenerationRequest, prompts: list[str]) -> None:
         self._request = request
         self._model, self.tokenizer, self.device = open_model(request)
         self._ids = list(map(self._encode, prompts))
@@ -125,5 +147,5 @@ class Sampler:
         return self.tokenizer.apply_chat_template(turn, add_generation_prompt=True)["input_ids"]
 
 
-def _prompts(request: Request) -> list[str]:
+def _prompts(request: GenerationRequest) -> list[str]:
     return read_lines(Path(request["prompts_path"]), request["text_key"])

@@ -18,11 +18,21 @@ from programs import imports
 from programs.fetch.network import keep_hub_libraries_in_bounds
 from programs.figures import figure
 from programs.models.opening import open_model
-from programs.protocol import Failure, Request, caveat, read_request, write_result
+from programs.models.requests import EvaluationRequest
+from programs.protocol import Failure, caveat, read_request, write_result
+
+
+class HarnessRequest(EvaluationRequest):
+    tasks: list[object]
+    include_path: str | None
+    limit: int | None
+    num_fewshot: int | None
+    batch_size: int
+    chat: bool
 
 
 def main() -> None:
-    request = read_request()
+    request: HarnessRequest = read_request()
     imports.for_loading(Path(request["model"]["path"]))
     keep_hub_libraries_in_bounds()
     folder = request["include_path"]
@@ -75,7 +85,7 @@ def scores_of(outcome: dict[str, Any], asked: list[str]) -> dict[str, dict[str, 
     return scores
 
 
-def _evaluate(request: Request) -> tuple[dict[str, Any], str]:
+def _evaluate(request: HarnessRequest) -> tuple[dict[str, Any], str]:
     from lm_eval import evaluator
     from lm_eval.models.huggingface import HFLM
     from lm_eval.tasks import TaskManager

@@ -3,25 +3,36 @@
 from __future__ import annotations
 
 import itertools
-import json
 import random
-import re
 import socket
 import statistics
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from programs import imports
 from programs.endpoint.check import check_endpoint
+from programs.endpoint.parameters import EndpointRequest
 from programs.figures import LATENCY_TOLERANCE, Figure, figure
 from programs.inputs import path_at_hand
-from programs.mlperf.prompts import OnTokens, Prompt, load_tokenizer
+from programs.llm.system import OnTokens, Prompt
+from programs.llm.tokenizers import load_tokenizer, word_ids
 from programs.models.check import check_model, context_of
-from programs.protocol import Failure, ProgressMeter, Request, read_request, write_result
+from programs.protocol import (
+    Failure,
+    Need,
+    ProgressMeter,
+    caveat,
+    read_request,
+    read_request_to_check,
+    write_result,
+)
+from programs.sut.system_entry import system_of
+from programs.sut.user_system import open_user_system
 
 Cell = tuple[int, int]
 # Given a prompt and a count, it returns once exactly that many tokens have been generated.
@@ -30,31 +41,56 @@ Generate = Callable[[list[int], int, OnTokens], None]
 _CHARTS = {"latency_ms": "Latency", "ttft_ms": None, "tpot_ms": "Time per output token"}
 
 
+class ProfileRequest(TypedDict):
+    framework: str
+    model: Need
+    model_path: str | None
+    hf_model: str | None
+    input_lengths: list[Any]
+    output_lengths: list[Any]
+    warmup_runs: int
+    repeats: int
+    sut_name: str | None
+
+
+class TorchProfileRequest(ProfileRequest):
+    device: str | None
+    dtype: str
+
+
 def main() -> None:
     if sys.argv[1:] == ["check"]:
-        _check(json.load(sys.stdin))
+        _check(read_request_to_check())
         return
     request = read_request()
     folder = Path(request["model"]["path"])
-    if is_remote := request["framework"] == "openai":
+    start: Callable[..., AbstractContextManager[Generate]] = _on_users_system
+    if request["framework"] == "openai":
         imports.for_text_alone()
-    else:
+        start = _on_endpoint
+    elif request["framework"] == "torch":
         imports.for_running(folder)
+        start = _on_torch
     cells, tokenizer = cells_of(request, context_of(folder)), load_tokenizer(folder)
-    result = {"sut_name": request["sut_name"] or socket.gethostname()}
-    with (_on_endpoint if is_remote else _on_torch)(request, cells, tokenizer, result) as generate:
+    result: dict[str, Any] = {"sut_name": request["sut_name"] or socket.gethostname()}
+    with start(request, cells, tokenizer, result) as generate:
         rows = profile(
-            generate, cells, _words(tokenizer), request["warmup_runs"], request["repeats"]
+            generate, cells, word_ids(tokenizer), request["warmup_runs"], request["repeats"]
         )
-    write_result(result | {"cells": rows, "figures": [f for row in rows for f in _figures(row)]})
+    warnings = list(map(caveat, result.pop("warnings", ())))
+    figures = [listed for row in rows for listed in _figures(row)]
+    write_result(result | {"cells": rows, "figures": figures}, warnings)
 
 
-def cells_of(request: Request, context: float) -> list[Cell]:
+def cells_of(request: ProfileRequest, context: float) -> list[Cell]:
     axes = []
-    for name, least in (("input_lengths", 1), ("output_lengths", 2)):
-        if not request[name] or not all(type(n) is int and n >= least for n in request[name]):
+    for name, lengths, least in (
+        ("input_lengths", request["input_lengths"], 1),
+        ("output_lengths", request["output_lengths"], 2),
+    ):
+        if not lengths or not all(type(n) is int and n >= least for n in lengths):
             raise Failure(f"{name} takes whole numbers from {least} up, as {name}:=16:512.")
-        axes.append(sorted(set(request[name])))
+        axes.append(sorted(set(lengths)))
     if (longest := axes[0][-1] + axes[1][-1]) > context:
         raise Failure(
             f"{axes[0][-1]} tokens in and {axes[1][-1]} out make {longest}, and the model's "
@@ -108,24 +144,19 @@ def _figures(row: dict[str, Any]) -> Iterator[Figure]:
         )
 
 
-def _words(tokenizer: Any) -> list[int]:
-    """Whole words, which keep their number if a server tokenises them again."""
-    ids = [i for i in range(min(len(tokenizer), 5000)) if i not in tokenizer.all_special_ids]
-    tokens = tokenizer.convert_ids_to_tokens(ids)
-    return [
-        i for i, t in zip(ids, tokens, strict=True) if re.fullmatch("[Ġ▁][a-z]+", t or "")
-    ] or ids
-
-
-def _check(request: Request) -> None:
+def _check(request: Any) -> None:
     if request["framework"] == "openai":
         check_endpoint(request)
         if sum(bool(request[name]) for name in ("model_path", "hf_model", "tokenizer_path")) != 1:
             raise Failure(
                 "name the server's model, with one of model_path, hf_model and tokenizer_path."
             )
-    else:
+    elif request["framework"] == "torch":
         check_model(request)
+    elif bool(request["model_path"]) == bool(request["hf_model"]):
+        raise Failure("name one model, with model_path=FOLDER or hf_model=ORG/NAME.")
+    else:
+        system_of(request).check(path_at_hand(request, "model", "model_path"))
     folder = path_at_hand(request, "model", "model_path", "tokenizer_path")
     cells = cells_of(request, context_of(folder) if folder else float("inf"))
     runs = request["warmup_runs"] + request["repeats"]
@@ -136,7 +167,7 @@ def _check(request: Request) -> None:
 
 @contextmanager
 def _on_torch(
-    request: Request, cells: list[Cell], tokenizer: Any, result: dict[str, Any]
+    request: TorchProfileRequest, cells: list[Cell], tokenizer: Any, result: dict[str, Any]
 ) -> Iterator[Generate]:
     from programs.sut.model import choose_device, explaining_lack_of_memory
     from programs.sut.start import Limits, start_system
@@ -160,16 +191,32 @@ def _on_torch(
 
 @contextmanager
 def _on_endpoint(
-    request: Request, cells: list[Cell], tokenizer: Any, result: dict[str, Any]
+    request: EndpointRequest, cells: list[Cell], tokenizer: Any, result: dict[str, Any]
 ) -> Iterator[Generate]:
     from programs.endpoint.start import open_endpoint
 
     def generate(ids: list[int], count: int, on_first_token: OnTokens) -> None:
-        endpoint.counts.clear()
-        tokens = endpoint.complete(Prompt(ids), range(count, count + 1), on_first_token)
-        if (made := endpoint.counts["theirs"] or len(tokens)) != count:
-            raise Failure(f"the server gave {made} tokens for {count}. It must honour ignore_eos.")
+        endpoint.complete(Prompt(ids), range(count, count + 1), on_first_token)
 
     with open_endpoint(request, tokenizer, range(cells[-1][1] + 1)) as endpoint:
         result["served_model"] = endpoint.dialect.model
         yield generate
+
+
+@contextmanager
+def _on_users_system(
+    request: ProfileRequest, cells: list[Cell], tokenizer: Any, result: dict[str, Any]
+) -> Iterator[Generate]:
+    def generate(ids: list[int], count: int, on_first_token: OnTokens) -> None:
+        finished = threading.Event()
+        system.lengths = range(count, count + 1)
+        prompt = Prompt(ids, lambda tokens: len(tokens) >= count)
+        system.submit(prompt, on_first_token, lambda _: finished.set())
+        while not system.is_idle:
+            system.step()
+        finished.wait()
+
+    most = cells[-1][1]
+    with open_user_system(system_of(request), request, tokenizer, range(most, most + 1)) as system:
+        yield generate
+    result["warnings"] = system.warnings(is_timed=True)

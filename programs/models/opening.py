@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from programs.fetch.checkpoint import count_weights
-from programs.mlperf.prompts import load_tokenizer
-from programs.protocol import Request, say
+from programs.llm.tokenizers import load_tokenizer
+from programs.models.requests import EvaluationRequest
+from programs.protocol import say
 
 
-def open_model(request: Request) -> tuple[Any, Any, str]:
+def open_model(request: EvaluationRequest) -> tuple[Any, Any, str]:
     """With the device that it is on."""
     from programs.sut.memory import require_room_for_weights  # torch takes seconds.
     from programs.sut.model import choose_device, load_model

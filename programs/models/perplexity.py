@@ -14,16 +14,31 @@ from programs.figures import figure
 from programs.inputs import path_at_hand
 from programs.models.check import check_model, context_of
 from programs.models.opening import open_model
+from programs.models.requests import EvaluationRequest
 from programs.models.texts import read_lines, read_text, refuse_unkeyed_json
-from programs.protocol import Failure, ProgressMeter, Request, read_request, write_result
+from programs.protocol import (
+    Failure,
+    ProgressMeter,
+    read_request,
+    read_request_to_check,
+    write_result,
+)
 
 TOKENS_FILE = "tokens.jsonl"
 _BINS = 15
 
 
+class PerplexityRequest(EvaluationRequest):
+    text_path: str
+    text_key: str | None
+    window: int
+    stride: int | None
+    max_tokens: int | None
+
+
 def main() -> None:
     if sys.argv[1:] == ["check"]:
-        request = json.load(sys.stdin)
+        request: PerplexityRequest = read_request_to_check()
         check_model(request)
         _stride(request, path_at_hand(request, "model", "model_path"))
         _text(request)
@@ -95,17 +110,17 @@ def calibration_error(guesses: list[tuple[float, bool]]) -> float:
     return sum(map(abs, gaps)) / len(guesses)
 
 
-def _stride(request: Request, model: Path | None) -> int:
+def _stride(request: PerplexityRequest, model: Path | None) -> int:
     window = request["window"]
     if model and window > (context := context_of(model)):
         raise Failure(f"window={window}, and the model's context is {context}. Give a smaller one.")
-    stride: int = request["stride"] or window // 2
+    stride = request["stride"] or window // 2
     if stride >= window:
         raise Failure(f"stride must be below window={window}, or some tokens have no context.")
     return stride
 
 
-def _text(request: Request) -> str:
+def _text(request: PerplexityRequest) -> str:
     path = Path(request["text_path"])
     if request["text_key"]:
         return "\n\n".join(read_lines(path, request["text_key"]))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import sys
 from pathlib import Path
 
@@ -10,25 +9,26 @@ from programs import imports
 from programs.fetch.checkpoint import require_complete, weight_files
 from programs.fetch.tokenizer_files import read_json_object
 from programs.inputs import path_at_hand
-from programs.mlperf.prompts import load_tokenizer
-from programs.models.check import check_model
+from programs.llm.lineage import Lineage
+from programs.llm.tokenizers import load_tokenizer
+from programs.models.check import check_source
 from programs.models.convert import FOLDER
-from programs.models.lineage import Lineage
-from programs.protocol import Failure, Request, caveat, read_request, write_result
+from programs.models.requests import ModelRequest
+from programs.protocol import Failure, caveat, read_request, read_request_to_check, write_result
 
 
 def main() -> None:
     if sys.argv[1:] == ["check"]:
-        _check(json.load(sys.stdin))
+        _check(read_request_to_check())
         return
-    imports.for_quantizing()
+    imports.quieten_torchao()
     import torch
     import transformers
     from torchao.quantization import Int8WeightOnlyConfig
 
     from programs.sut.model import load_model
 
-    request = read_request()
+    request: ModelRequest = read_request()
     source, lineage = Path(request["model"]["path"]), Lineage.of(request["model"])
     _refuse_quantized(source)
     scheme = transformers.TorchAoConfig(Int8WeightOnlyConfig(version=2))
@@ -52,8 +52,8 @@ def main() -> None:
     write_result(result, [caveat(warning)] if share < 0.5 else [])
 
 
-def _check(request: Request) -> None:
-    check_model(request)
+def _check(request: ModelRequest) -> None:
+    check_source(request)
     if source := path_at_hand(request, "model", "model_path"):
         _refuse_quantized(source)
         Lineage.of({"path": source})

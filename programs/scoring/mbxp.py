@@ -10,33 +10,42 @@ from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from functools import cache
 from pathlib import Path
-from typing import Any
 
-from programs.mlperf.datasets import Row
-from programs.mlperf.tasks import MBXP
-from programs.protocol import Caveat, ProgressMeter, caveat
+from programs.protocol import Caveat, Failure, ProgressMeter, caveat
 from programs.scoring import headers
+from programs.scoring.answers import Answer, Scores
 from programs.scoring.sandbox import Outcome, run_limited
 from programs.scoring.toolchains import PROBE_OUTPUT, TOOLCHAINS, Toolchain
 
+NAMES = ("mbxp",)
 RUN_SECONDS, BUILD_SECONDS = 20, 100
 Variables = dict[str, str]
 
 
-def language_of(row: Row) -> str:
-    return str(row["id"]).partition("_")[0].lower()
+def language_of(answer: Answer) -> str:
+    return str(answer.id).partition("_")[0].lower()
 
 
-def languages_of(rows: Iterable[Row]) -> list[str]:
+def languages_of(answers: Iterable[Answer]) -> list[str]:
     """Rows in any other language are left out of the score, as they officially are."""
-    return sorted({language_of(row) for row in rows if row["dataset"] == MBXP} & TOOLCHAINS.keys())
+    return sorted(set(map(language_of, answers)) & TOOLCHAINS.keys())
 
 
-def program_for(row: Row, response: str) -> str:
-    code = response.partition("```")[0].replace("\\_", "_")
-    if language_of(row) != "python":
-        return code + str(row["gt_output"])
-    return f"{code.lstrip()}\n{row['gt_output']}\ncheck({row['id'].partition('_')[2]})"
+def check(answers: list[Answer]) -> None:
+    for answer in answers:
+        if "_" not in str(answer.id):
+            raise Failure(f"the id of row {answer.number} is {answer.id!r}, not LANGUAGE_FUNCTION")
+
+
+def obstacles(answers: list[Answer]) -> list[str]:
+    return list(probe(languages_of(answers)).values())
+
+
+def program_for(answer: Answer) -> str:
+    code = answer.response.partition("```")[0].replace("\\_", "_")
+    if language_of(answer) != "python":
+        return f"{code}{answer.reference}"
+    return f"{code.lstrip()}\n{answer.reference}\ncheck({answer.id.partition('_')[2]})"
 
 
 def passes(language: str, program: str, variables: Variables | None = None) -> bool:
@@ -65,19 +74,16 @@ def _problems(faults: dict[str, str | None]) -> dict[str, str]:
     }
 
 
-def score_mbxp(
-    answers: dict[int, tuple[Row, str]], workers: int | None
-) -> tuple[float | None, dict[str, Any], dict[int, bool], list[Caveat]]:
-    """The percentage, the counts behind it, each row's verdict, and warnings."""
-    languages = languages_of(row for row, _ in answers.values())
+def score(answers: list[Answer], workers: int | None) -> Scores:
+    languages = languages_of(answers)
     programs = {
-        number: (language_of(row), program_for(row, response))
-        for number, (row, response) in answers.items()
-        if language_of(row) in languages
+        answer.number: (language_of(answer), program_for(answer))
+        for answer in answers
+        if language_of(answer) in languages
     }
     verdicts, problems = _run_all(programs, workers or cores())
 
-    totals = Counter(language_of(row) for row, _ in answers.values())
+    totals = Counter(map(language_of, answers))
     passing = [programs[number] for number, passed in verdicts.items() if passed]
     passed_by = Counter(language for language, _ in passing)
     unrun = sum(language == "php" and not _opens_php(program) for language, program in passing)
@@ -90,8 +96,8 @@ def score_mbxp(
     if unrun:
         message = f"{unrun} PHP answers have no <?php tag, so they passed without running"
         caveats.append(caveat(f"{message}; mbxp counts them, as the official figure does"))
-    score = 100 * len(passing) / len(programs) if programs and not problems else None
-    return score, details, verdicts, caveats
+    share = 100 * len(passing) / len(programs) if programs and not problems else None
+    return Scores({"mbxp": share}, verdicts, details={"mbxp_details": details}, caveats=caveats)
 
 
 def _run_all(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from programs import imports
 from programs.fetch.network import keep_hub_libraries_in_bounds
@@ -13,9 +13,15 @@ from programs.figures import figure
 from programs.protocol import Failure, read_request, write_result
 
 
+class MetricRequest(TypedDict):
+    responses_path: str
+    metric: str
+    kind: str
+
+
 def main() -> None:
     imports.for_metrics()
-    request = read_request()
+    request: MetricRequest = read_request()
     path, kind = Path(request["responses_path"]), request["kind"]
     try:
         records = map(json.loads, path.read_bytes().splitlines())

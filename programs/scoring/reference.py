@@ -19,25 +19,31 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from programs.mlperf.datasets import Row, read_rows
-from programs.mlperf.pickles import write_frame
-from programs.mlperf.run_reference import script_in
-from programs.mlperf.tasks import GSM8K, TASKS
-from programs.protocol import Failure, Request, read_request, write_result
+from programs.benchmark.pickles import write_frame
+from programs.benchmark.rows import Row
+from programs.benchmark.task import Task
+from programs.benchmark.task_reader import task_of
+from programs.protocol import Failure, Need, read_request, write_result
 from programs.scoring import mbxp, rouge
-from programs.scoring.accuracy_log import read_responses
-from programs.scoring.score import require_matching_rows
-from programs.scoring.verdict import accuracy_figures, judge
+from programs.scoring.metrics import answers_for, obstacles_to_scoring
+from programs.scoring.score import ScoreRequest, read_log_and_rows, verdict_on
+from programs.scoring.verdict import accuracy_figures
+
+SCRIPT = "evaluate-accuracy.py"
+
+
+class ReferenceScoreRequest(ScoreRequest):
+    inference: Need
+    mxeval: Need | None
 
 
 def main() -> None:
-    request = read_request()
-    task, log = TASKS[request["task"]], Path(request["accuracy_log_path"])
-    script = script_in(request["inference"]["path"], task.name, "evaluate-accuracy.py")
-    responses = read_responses(log, request["log_dtype"])
-    rows = read_rows(Path(request["dataset_path"]), task, with_prompts=False)
-    require_matching_rows(log, responses, rows, task)
-    _refuse_what_it_gets_wrong([rows[number] for number in responses.tokens], task.is_mixed)
+    request: ReferenceScoreRequest = read_request()
+    task, log = task_of(request), Path(request["accuracy_log_path"])
+    assert task.reference_program is not None
+    script = task.reference_program.script_in(request["inference"]["path"], SCRIPT)
+    responses, rows = read_log_and_rows(request, task)
+    _refuse_what_it_gets_wrong([rows[number] for number in responses.tokens], task)
 
     with tempfile.TemporaryDirectory() as scratch:
         # Written afresh, since the script would unpickle whatever it is given.
@@ -45,32 +51,36 @@ def main() -> None:
         arguments = [
             *("--checkpoint-path", request["tokenizer"]["path"], "--dtype", responses.dtype),
             *("--mlperf-accuracy-file", str(log), "--dataset-file", f"{scratch}/rows.pkl"),
-            *(["--n_workers", str(request["workers"] or mbxp.cores())] if task.is_mixed else []),
+            *(
+                ["--n_workers", str(request["workers"] or mbxp.cores())]
+                if request["mxeval"]
+                else []
+            ),
         ]
         _surround(Path(scratch), request)
         printed = _run_script(script, arguments, scratch)
     Path("accuracy.txt").write_text(printed, encoding="utf-8")
     last_line = printed.strip().rpartition("\n")[2]
     scores = ast.literal_eval(re.sub(r"np\.\w+\(([^()]*)\)", r"\1", last_line))
-    verdict = judge(dict.fromkeys(task.references) | scores, task, len(responses.tokens))
+    verdict = verdict_on(scores, request, task, rows, len(responses.tokens))
     result = {"accuracy_dict": scores, "accuracy_verdict": verdict, "log_dtype": responses.dtype}
     write_result(result | {"figures": accuracy_figures(scores, verdict)})
 
 
-def _refuse_what_it_gets_wrong(rows: list[Row], is_mixed: bool) -> None:
+def _refuse_what_it_gets_wrong(rows: list[Row], task: Task) -> None:
     if rouge.sentence_splitter()[1]:
         raise Failure(f"the official scorer needs punkt. {rouge.PUNKT_CURE}.")
-    if is_mixed and not any(row["dataset"] == GSM8K for row in rows):
+    if any(use.name == "gsm8k" and not answers_for(use, task, rows) for use in task.metrics):
         raise Failure(
             "the official scorer divides by the number of GSM8K rows, and there are none."
         )
-    if is_mixed and (problems := mbxp.probe(mbxp.languages_of(rows))):
+    if problems := [text for some in obstacles_to_scoring(task, rows).values() for text in some]:
         raise Failure(
-            f"the official scorer would count right answers as wrong: {' '.join(problems.values())}"
+            f"the official scorer would count right answers as wrong: {' '.join(problems)}"
         )
 
 
-def _surround(scratch: Path, request: Request) -> None:
+def _surround(scratch: Path, request: ReferenceScoreRequest) -> None:
     import nltk
 
     nltk.download = lambda *_, **__: True
@@ -89,9 +99,9 @@ def _surround(scratch: Path, request: Request) -> None:
 def _rouge(predictions: list[str], references: list[str], **_: Any) -> dict[str, list[float]]:
     from rouge_score.rouge_scorer import RougeScorer
 
-    scorer = RougeScorer(list(rouge.METRICS), use_stemmer=True)
+    scorer = RougeScorer(list(rouge.NAMES), use_stemmer=True)
     scores = list(map(scorer.score, references, predictions))
-    return {name: [score[name].fmeasure for score in scores] for name in rouge.METRICS}
+    return {name: [score[name].fmeasure for score in scores] for name in rouge.NAMES}
 
 
 def _run_script(script: Path, arguments: list[str], folder: str) -> str:

@@ -6,11 +6,11 @@ import os
 import re
 import sys
 from collections.abc import Callable
-from typing import Any
 
 from programs.protocol import Caveat, ProgressMeter, caveat
+from programs.scoring.answers import Answer, Scores
 
-METRICS = ("rouge1", "rouge2", "rougeL", "rougeLsum")
+NAMES = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 DEPEND_ON_PUNKT = ("rougeLsum", "gen_len")
 PUNKT_CURE = f"Run `{sys.executable} -m nltk.downloader punkt_tab` or set NLTK_DATA"
 
@@ -41,18 +41,31 @@ def _split_at_punctuation(text: str) -> list[str]:
     return re.split(r"(?:(?<=[.!?])|(?<=[.!?][\"')\]]))\s+", text)
 
 
-def score_rouge(pairs: list[tuple[str, str]], split: Splitter) -> dict[str, Any]:
-    """`pairs` are responses and their targets."""
+def score(answers: list[Answer], workers: int | None) -> Scores:
     import numpy
     from rouge_score.rouge_scorer import RougeScorer
 
-    scorer = RougeScorer(list(METRICS), use_stemmer=True)
-    meter = ProgressMeter(len(pairs), "summaries")
-    scores, length = [], 0
-    for pair in pairs:
-        response, target = ("\n".join(split(text.strip())) for text in pair)
-        scores.append(scorer.score(target, response))
+    split, warning = sentence_splitter()
+    scorer = RougeScorer(list(NAMES), use_stemmer=True)
+    meter = ProgressMeter(len(answers), "summaries")
+    each, length = [], 0
+    for answer in answers:
+        texts = answer.response, answer.reference
+        response, target = ("\n".join(split(text.strip())) for text in texts)
+        each.append(scorer.score(target, response))
         length += len(response)
-        meter.update(len(scores))
-    means = {name: numpy.mean([score[name].fmeasure for score in scores]) for name in METRICS}
-    return {name: float(round(mean * 100, 4)) for name, mean in means.items()} | {"gen_len": length}
+        meter.update(len(each))
+    means = {name: numpy.mean([one[name].fmeasure for one in each]) for name in NAMES}
+    values = {name: float(round(mean * 100, 4)) for name, mean in means.items()}
+    scores = Scores(values | {"gen_len": length})
+    if warning:
+        scores.caveats.append(warning)
+        scores.approximate += DEPEND_ON_PUNKT
+    if (foreign := sum(_is_in_another_script(a.reference) for a in answers)) > len(answers) / 10:
+        message = f"ROUGE sees only a-z and digits, and {foreign} references are in another script"
+        scores.caveats.append(caveat(f"{message}, so it says little of those"))
+    return scores
+
+
+def _is_in_another_script(text: str) -> bool:
+    return 2 * len(re.findall("[A-Za-z]", text)) < sum(map(str.isalpha, text))

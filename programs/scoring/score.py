@@ -3,89 +3,156 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from programs import imports
-from programs.mlperf.datasets import ROWS_FILE, Row, read_rows
-from programs.mlperf.prompts import load_tokenizer
-from programs.mlperf.tasks import GSM8K, MBXP, OPEN_ORCA, TASKS, Task
-from programs.protocol import Caveat, Failure, caveat, read_request, write_result
-from programs.scoring import gsm8k, mbxp, rouge
-from programs.scoring.accuracy_log import Responses, read_responses
-from programs.scoring.verdict import accuracy_figures, judge
+from programs.benchmark.accuracy_log import Responses, read_responses
+from programs.benchmark.datasets import ROWS_FILE, SOURCE_ROW, Dataset
+from programs.benchmark.rows import Row, kind_of
+from programs.benchmark.task import MetricUse, Task
+from programs.benchmark.task_reader import task_of
+from programs.llm.tokenizers import load_tokenizer
+from programs.protocol import Failure, Need, caveat, read_request, write_result
+from programs.scoring.answers import Scores
+from programs.scoring.metrics import (
+    COUNTS,
+    answers_for,
+    before_stop,
+    check_rows,
+    is_counted,
+    metric_for,
+)
+from programs.scoring.verdict import accuracy_figures, judge, no_verdict
+from programs.user_code import undeclared_code_warnings
 
 RESPONSES_FILE = "responses.jsonl"
 _TOLERATED_UNKNOWN_IDS = 0.01  # A model's vocabulary may be padded beyond its tokenizer's.
 
 
-class Scoring:
-    def __init__(self, task: Task, rows: list[Row], texts: dict[int, str]) -> None:
-        self._task = task
-        self._rows = rows
-        self._texts = texts
-        self.verdicts: dict[int, bool] = {}
-        self.details: dict[str, Any] = {"approximate": []}
-        self.caveats: list[Caveat] = []
+class ScoreRequest(TypedDict):
+    task: str
+    accuracy_log_path: str
+    dataset_path: str
+    tokenizer: Need
+    loadgen_scenario: str | None
+    targets: bool | None
+    log_dtype: str | None
+    workers: int | None
 
-    def accuracy_dict(self, responses: Responses, workers: int | None) -> dict[str, Any]:
-        """The official keys in the official order. A metric with no rows is None, not 0."""
-        summaries = self._score_summaries()
-        scores = {name: summaries.get(name) for name in rouge.METRICS}
-        if self._task.is_mixed:
-            scores |= {"gsm8k": self._score_sums(), "mbxp": self._score_code(workers)}
-        count = responses.logged_count if self._task.counts_repeats else len(responses.tokens)
-        token_count = sum(map(len, responses.tokens.values()))
-        scores |= {"gen_len": summaries.get("gen_len", 0), "gen_num": count}
-        if self._task.reports_tokens:
-            scores |= {
-                "gen_tok_len": token_count,
-                "tokens_per_sample": round(token_count / count, 1),
+
+def main() -> None:
+    request: ScoreRequest = read_request()
+    task = task_of(request).in_scenario(request["loadgen_scenario"])
+    if not (has_users := any(use.is_users for use in task.metrics)):
+        imports.for_text_alone()
+    responses, rows = read_log_and_rows(request, task)
+    texts = decode(responses, load_tokenizer(Path(request["tokenizer"]["path"])))
+
+    scores = score_all(task, rows, texts, request["workers"])
+    values = with_counts(scores.values, responses, task)
+    warnings = undeclared_code_warnings(task.entry) if has_users else []
+    if len(texts) < len(rows):
+        warnings.append(f"the log answers {len(texts)} of the dataset's {len(rows)} rows")
+    _write_responses(task, rows, texts, scores.is_correct)
+    verdict = verdict_on(values, request, task, rows, len(texts), scores.approximate)
+    result = {
+        "accuracy_dict": values,
+        "accuracy_verdict": verdict,
+        "figures": accuracy_figures(values, verdict, scores.approximate),
+        "log_dtype": responses.dtype,
+        "approximate": scores.approximate,
+    }
+    write_result(result | scores.details, [*scores.caveats, *map(caveat, warnings)])
+
+
+def read_log_and_rows(request: ScoreRequest, task: Task) -> tuple[Responses, list[Row]]:
+    log = Path(request["accuracy_log_path"])
+    responses = read_responses(log, request["log_dtype"])
+    rows = Dataset(Path(request["dataset_path"]), task, with_prompts=False).rows()
+    check_rows(task, rows)
+    require_matching_rows(log, responses, rows, task)
+    return responses, rows
+
+
+def score_all(task: Task, rows: list[Row], texts: dict[int, str], workers: int | None) -> Scores:
+    total = Scores({})
+    for use in task.metrics:
+        scores = _score_with(use, task, rows, texts, workers)
+        reserved = [*total.values, *(name for name in COUNTS if is_counted(name, task))]
+        for name in scores.values.keys() & {*(reserved if use.is_users else total.values)}:
+            raise use.stated.error(f"two scores are named {name}. Have your function rename it.")
+        total.values |= scores.values
+        total.is_correct |= scores.is_correct
+        total.approximate += scores.approximate
+        total.details |= scores.details
+        total.caveats += [warning for warning in scores.caveats if warning not in total.caveats]
+    return total
+
+
+def _score_with(
+    use: MetricUse, task: Task, rows: list[Row], texts: dict[int, str], workers: int | None
+) -> Scores:
+    """A metric with no rows of its kind is None, not 0. With no references it is left out."""
+    metric, answers = metric_for(use), answers_for(use, task, rows, texts)
+    if not answers:
+        warning = caveat(f"the log has no {use.kind} rows, so their scores are null")
+        return Scores(dict.fromkeys(metric.NAMES), caveats=[warning]) if use.kind else Scores({})
+    scores = metric.score(answers, workers)
+    if not use.kind and len(answers) < len(texts):
+        message = f"only {len(answers)} of the {len(texts)} rows have a reference, and are scored"
+        scores.caveats.append(caveat(message))
+    return scores
+
+
+def with_counts(scores: dict[str, Any], responses: Responses, task: Task) -> dict[str, Any]:
+    """The official keys, in the official order."""
+    count = responses.logged_count if task.counts_repeats else len(responses.tokens)
+    tokens = sum(map(len, responses.tokens.values()))
+    has_length = is_counted("gen_len", task) and "rouge1" in scores
+    counts: dict[str, Any] = {"gen_len": scores.get("gen_len", 0)} if has_length else {}
+    counts["gen_num"] = count
+    if task.reports_tokens:
+        counts |= {"gen_tok_len": tokens, "tokens_per_sample": round(tokens / count, 1)}
+    return {name: value for name, value in scores.items() if name not in counts} | counts
+
+
+def verdict_on(
+    scores: dict[str, Any],
+    request: ScoreRequest,
+    task: Task,
+    rows: list[Row],
+    rows_scored: int,
+    approximate: Sequence[str] = (),
+) -> dict[str, Any]:
+    """The targets of a task with an official dataset say nothing of any other."""
+    sizes = [variant.sample_count for variant in (task, task.edge) if variant]
+    # A run leaves the rows that it drew, and says so itself if they were from another dataset.
+    may_be_official = task.sample_count is None or len(rows) in sizes or SOURCE_ROW in rows[0]
+    if not (may_be_official if request["targets"] is None else request["targets"]):
+        return no_verdict(f"the targets of {task.name} are for its own dataset")
+    for name, stated in task.stated_targets.items():
+        if name not in scores and any(use.is_users for use in task.metrics):
+            raise stated.error(f"no metric gave {name}, but {', '.join(scores)}. Correct its name.")
+    return judge(scores, task, rows_scored, approximate)
+
+
+def _write_responses(
+    task: Task, rows: list[Row], texts: dict[int, str], is_correct: dict[int, bool]
+) -> None:
+    with open(RESPONSES_FILE, "w", encoding="utf-8") as file:
+        for number, text in sorted(texts.items()):
+            row = rows[number]
+            record = {
+                "row": number,
+                "id": row.get(task.columns.id),
+                "response": before_stop(text, row, task),
+                "kind": kind_of(row, task),
+                "reference": row.get(task.columns.target),
+                "correct": is_correct.get(number),
             }
-        return scores
-
-    def _answers(self, kind: str) -> dict[int, tuple[Row, str]]:
-        answers = {
-            number: (self._rows[number], text)
-            for number, text in self._texts.items()
-            if not self._task.is_mixed or self._rows[number]["dataset"] == kind
-        }
-        if not answers:
-            self.caveats.append(caveat(f"the log has no {kind} rows, so their scores are null"))
-        return answers
-
-    def _score_summaries(self) -> dict[str, Any]:
-        column = self._task.target_column
-        pairs = [(text, row[column]) for row, text in self._answers(OPEN_ORCA).values()]
-        if not pairs:
-            return {}
-        split, warning = rouge.sentence_splitter()
-        if warning:
-            self.caveats.append(warning)
-            self.details["approximate"] = list(rouge.DEPEND_ON_PUNKT)
-        return rouge.score_rouge(pairs, split)
-
-    def _score_sums(self) -> float | None:
-        answers = self._answers(GSM8K)
-        verdicts = {
-            n: gsm8k.is_correct(text, row["gt_output"]) for n, (row, text) in answers.items()
-        }
-        if unmeetable := [
-            n for n, (row, _) in answers.items() if gsm8k.as_number(row["gt_output"]) is None
-        ]:
-            message = (
-                f"{len(unmeetable)} GSM8K targets, such as that of row {unmeetable[0]}, are not"
-            )
-            self.caveats.append(caveat(f"{message} bare numbers; officially no answer meets those"))
-        self.verdicts |= verdicts
-        return 100.0 * sum(verdicts.values()) / len(verdicts) if verdicts else None
-
-    def _score_code(self, workers: int | None) -> float | None:
-        score, details, verdicts, caveats = mbxp.score_mbxp(self._answers(MBXP), workers)
-        self.details["mbxp_details"] = details
-        self.verdicts |= verdicts
-        self.caveats += caveats
-        return score
+            print(json.dumps(record, default=repr), file=file)
 
 
 def decode(responses: Responses, tokenizer: Any) -> dict[int, str]:
@@ -112,44 +179,13 @@ def require_matching_rows(
     if not (drawn_path := log_path.with_name(ROWS_FILE)).is_file():
         return
     try:
-        drawn = read_rows(drawn_path, task, with_prompts=False)
+        drawn = Dataset(drawn_path, task, with_prompts=False).rows()
     except Failure:
         return  # Someone else's file of that name proves nothing.
     for number, (used, given) in enumerate(zip(drawn, rows, strict=False)):
-        is_same = all(used[column] == given[column] for column in task.columns)
-        if used.get("source_row", number) != number and not is_same:
+        telling = (task.columns.target, task.columns.kind or "", task.columns.id)
+        is_same = all(used.get(column) == given.get(column) for column in telling)
+        if used.get(SOURCE_ROW, number) != number and not is_same:
             raise Failure(
                 f"this log is of rows drawn for a short run. Give dataset_path={drawn_path}"
             )
-
-
-def main() -> None:
-    imports.for_text_alone()
-    request = read_request()
-    task = TASKS[request["task"]].in_scenario(request["loadgen_scenario"])
-    responses = read_responses(Path(request["accuracy_log_path"]), request["log_dtype"])
-    rows = read_rows(Path(request["dataset_path"]), task, with_prompts=False)
-    require_matching_rows(Path(request["accuracy_log_path"]), responses, rows, task)
-    texts = decode(responses, load_tokenizer(Path(request["tokenizer"]["path"])))
-
-    scoring = Scoring(task, rows, texts)
-    scores = scoring.accuracy_dict(responses, request["workers"])
-    if len(texts) < len(rows):
-        scoring.caveats.append(
-            caveat(f"the log answers {len(texts)} of the dataset's {len(rows)} rows")
-        )
-    with open(RESPONSES_FILE, "w", encoding="utf-8") as file:
-        for number, text in sorted(texts.items()):
-            row = rows[number]
-            record = {"row": number, "id": row.get("id"), "response": text}
-            record["kind"] = row["dataset"] if task.is_mixed else None
-            record["reference"] = row[task.target_column]
-            print(json.dumps(record | {"correct": scoring.verdicts.get(number)}), file=file)
-    verdict = judge(scores, task, len(texts), scoring.details["approximate"])
-    result = {
-        "accuracy_dict": scores,
-        "accuracy_verdict": verdict,
-        "figures": accuracy_figures(scores, verdict, scoring.details["approximate"]),
-        "log_dtype": responses.dtype,
-    }
-    write_result(result | scoring.details, scoring.caveats)

@@ -1,12 +1,12 @@
-"""Holds each score against MLPerf's target for it."""
+"""Holds each score against the task's target for it."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
 
+from programs.benchmark.task import Bounds, Task
 from programs.figures import Figure, figure
-from programs.mlperf.tasks import Task
 
 _LENGTHS = ("gen_len", "gen_tok_len", "tokens_per_sample")
 
@@ -21,27 +21,33 @@ def judge(
     """`passed` is None for a metric with no exact score, and overall if only that is amiss."""
     if task.edge and rows_scored == task.edge.sample_count:
         task = task.edge
-    bounds: dict[str, tuple[float, float | None]] = {
+    if not task.stated_targets:
+        return no_verdict(f"{task.name} has no targets")
+    bounds: dict[str, Bounds] = {
         name: (round(reference * share, 6), None) for name, reference in task.references.items()
     }
     metrics = {
         name: {
-            "value": scores[name],
+            "value": scores.get(name),
             "minimum": low,
             "maximum": high,
-            "passed": None if name in approximate else _within(scores[name], low, high),
+            "passed": None if name in approximate else _within(scores.get(name), low, high),
         }
-        for name, (low, high) in (bounds | task.length_bounds).items()
+        for name, (low, high) in (bounds | task.targets).items()
     }
     failures = [_shortfall(name, m) for name, m in metrics.items() if m["passed"] is False]
     unknowns = [f"{name} has no exact score" for name, m in metrics.items() if m["passed"] is None]
-    if rows_scored != task.sample_count:
+    if task.sample_count not in (None, rows_scored):
         unknowns.append(f"the targets are for {task.sample_count} samples, not {rows_scored}")
     return {
         "passed": False if failures else None if unknowns else True,
         "reasons": failures + unknowns,
         "metrics": metrics,
     }
+
+
+def no_verdict(reason: str) -> dict[str, Any]:
+    return {"passed": None, "reasons": [reason], "metrics": {}}
 
 
 def accuracy_figures(
@@ -51,6 +57,8 @@ def accuracy_figures(
     figures = []
     for name, value in scores.items():
         target = verdict["metrics"].get(name, {}) if verdict else {}
+        has_no_targets = verdict is not None and not verdict["metrics"]
+        is_drawn = name not in (*_LENGTHS, "gen_num") if has_no_targets else bool(target)
         tolerance = 0 if name == "gen_num" else 0.1 if name in _LENGTHS else 0.01
         figures += figure(
             name,
@@ -58,16 +66,18 @@ def accuracy_figures(
             tolerance=tolerance,
             minimum=target.get("minimum"),
             maximum=target.get("maximum"),
-            chart="Accuracy" if target else None,
+            chart="Accuracy" if is_drawn else None,
         )
     return figures
 
 
-def _within(value: float | None, low: float, high: float | None) -> bool | None:
-    return None if value is None else low <= value and (high is None or value <= high)
+def _within(value: float | None, low: float | None, high: float | None) -> bool | None:
+    if value is None:
+        return None
+    return (low is None or low <= value) and (high is None or value <= high)
 
 
 def _shortfall(name: str, metric: dict[str, Any]) -> str:
-    if metric["value"] < metric["minimum"]:
+    if metric["minimum"] is not None and metric["value"] < metric["minimum"]:
         return f"{name} is {metric['value']:g}, below {metric['minimum']:g}"
     return f"{name} is {metric['value']:g}, above {metric['maximum']:g}"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from programs.inputs import refuse_placeholder
-from programs.models.lineage import Lineage
+from programs.llm.lineage import Lineage
 from programs.protocol import Failure
 from programs.submission.intent import Intent
 from programs.submission.machine import detect
@@ -66,14 +66,20 @@ class Description:
 
     def faults(self, other_host: str | None = None) -> list[str]:
         """What the user must state, since it cannot be seen from here."""
-        request, needed = self._intent.request, []
-        if request["framework"] == "openai":
+        sut, needed = self._intent.sut, []
+        if not self._is_ours:
             needed += [*_OF_WEIGHTS, "framework"]
         if other_host or self._is_remote:
             needed += ["host_processor_model_name", "accelerator_model_name", *_COUNTS]
         if not (missing := [name for name in needed if name not in self._given]):
             return []
-        where = f"on {other_host}" if other_host else "behind the endpoint"
+        where = (
+            f"on {other_host}"
+            if other_host
+            else "behind the endpoint"
+            if sut.is_remote
+            else sut.name
+        )
         return [f"fields= or system_path= must state {', '.join(missing)} of the system {where}"]
 
     def system(self, packages: dict[str, str], device: str, other_host: str | None) -> Fields:
@@ -81,7 +87,7 @@ class Description:
         seen = {} if other_host or self._is_remote else detect(device)
         seen["system_name"] = intent.system
         seen["other_software_stack"] = ", ".join(f"{k} {v}" for k, v in packages.items())
-        if "torch" in packages:
+        if self._is_ours and "torch" in packages:
             seen["framework"] = (
                 f"PyTorch {packages['torch']}, transformers {packages['transformers']}"
             )
@@ -98,8 +104,8 @@ class Description:
         """`dtype` is the one that the weights were loaded in; None behind an endpoint."""
         fields = dict.fromkeys(_MEASUREMENTS, _UNSTATED)
         fields |= {"input_data_types": "int32", "retraining": "no"}
-        if dtype:
-            lineage = Lineage.of(self._intent.request["model"])
+        if dtype and self._is_ours and (model := self._intent.request["model"]):
+            lineage = Lineage.of(model)
             fields |= {
                 "starting_weights_filename": lineage.source,
                 "weight_data_types": lineage.quantized_to or dtype,
@@ -109,8 +115,12 @@ class Description:
 
     @property
     def _is_remote(self) -> bool:
-        request = self._intent.request
-        return request["framework"] == "openai" and not request["server_command"]
+        return self._intent.sut.is_remote and not self._intent.request.get("server_command")
+
+    @property
+    def _is_ours(self) -> bool:
+        """Whether it is known how the weights are loaded."""
+        return not (self._intent.sut.is_remote or self._intent.sut.load)
 
 
 def read_fields(path: Path) -> Fields:

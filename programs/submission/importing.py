@@ -6,13 +6,13 @@ import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from programs.asking import ask, query_text
+from programs.benchmark.round import Round, share_of_reference
+from programs.benchmark.task import Task
 from programs.mlperf import performance
 from programs.mlperf.detail_log import DetailLog
-from programs.mlperf.rounds import share_of_reference
-from programs.mlperf.tasks import Task
 from programs.protocol import Failure, ProgressMeter, caveat, read_request, write_result
 from programs.scoring.verdict import accuracy_figures, judge
 from programs.submission import repeat
@@ -21,8 +21,13 @@ from programs.submission.published import Published, find
 _SCENARIOS = {"offline", "server", "interactive", "singlestream", "multistream"}
 
 
+class ImportRequest(TypedDict):
+    results_path: str
+
+
 def main() -> None:
-    folder = Path(read_request()["results_path"])
+    request: ImportRequest = read_request()
+    folder = Path(request["results_path"])
     if not find(folder, "performance"):
         import_tree(folder)
         return
@@ -54,7 +59,7 @@ def describe(published: Published) -> dict[str, Any]:
         published.warnings.append(
             f"its folder is named {published.folder.name}, and its log is of {scenario}"
         )
-    task = repeat.task_of(benchmark, log)
+    task, mlperf_round = repeat.task_of(benchmark, log), repeat.round_of(log)
     is_edge = "edge" in (benchmark or "").lower()
     settings = {
         "submitter": published.submitter,
@@ -68,7 +73,7 @@ def describe(published: Published) -> dict[str, Any]:
     result: dict[str, Any] = settings | {
         "settings": settings,
         "loadgen_version": log.values["loadgen_version"],
-        "seeds_of_round": repeat.round_of(log),
+        "seeds_of_round": mlperf_round and mlperf_round.name,
         "system": system,
         "hardware": _hardware(system),
         "measurements": published.measurements(),
@@ -85,7 +90,7 @@ def describe(published: Published) -> dict[str, Any]:
         result["figures"] += accuracy_figures(scores, judged)
     # Here, only SingleStream runs the edge category's dataset.
     if task and scenario in task.scenarios and not (is_edge and scenario == "Offline"):
-        result |= _repetition(task, log, result)
+        result |= _repetition(task, mlperf_round, log, result)
     return result
 
 
@@ -98,13 +103,14 @@ def _hardware(system: dict[str, Any]) -> dict[str, Any]:
 def _judge(scores: dict[str, Any], task: Task | None, benchmark: str) -> dict[str, Any] | None:
     if task is None:
         return None
-    known = dict.fromkeys([*task.references, *task.length_bounds]) | scores
-    return judge(known, task, scores.get("gen_num", 0), share=share_of_reference(benchmark))
+    return judge(scores, task, scores.get("gen_num", 0), share=share_of_reference(benchmark))
 
 
-def _repetition(task: Task, log: DetailLog, result: dict[str, Any]) -> dict[str, Any]:
+def _repetition(
+    task: Task, mlperf_round: Round | None, log: DetailLog, result: dict[str, Any]
+) -> dict[str, Any]:
     scenario, is_open = result["loadgen_scenario"], result["division"] == "open"
-    shared, notes = repeat.workload(task, scenario, log, result["measurements"], is_open)
+    shared, notes = repeat.workload(task, scenario, mlperf_round, result["measurements"], is_open)
     timed = query_text("loadgen_output", shared | repeat.timing(task, scenario, log))
     scored = query_text("loadgen_output", shared | {"loadgen_mode": "AccuracyOnly"})
     queries = [{"query": scored}] * ("accuracy_dict" in result)

@@ -5,39 +5,75 @@ from __future__ import annotations
 import re
 import socket
 from pathlib import Path
+from typing import Any
 
 from programs.asking import Conditions
-from programs.mlperf.check_dataset import count_rows
+from programs.benchmark.round import FOLDER_NAME, round_of
+from programs.benchmark.task_reader import task_of
 from programs.mlperf.forwarding import check_conditions, run_conditions
-from programs.mlperf.rounds import round_for
-from programs.mlperf.settings import NOT_SUBMITTABLE
-from programs.mlperf.tasks import TASKS
-from programs.protocol import Failure, Request
+from programs.mlperf.requests import Workload
+from programs.protocol import Failure, Need
+from programs.sut.system_entry import system_of
 
 _SCENARIOS = ("Offline", "Server", "Interactive")
-_FOLDER_NAME = r"[A-Za-z0-9][\w.+-]{0,99}"
 _REHEARSED_ROWS = 30
 
 
+class SubmissionRequest(Workload):
+    division: str
+    submitter: str
+    rehearsal: bool
+    loadgen_scenario: list[Any]
+    benchmark: str | None
+    model_name: str | None
+    offline_qps: float | None
+    server_qps: float | None
+    interactive_qps: float | None
+    system_path: str | None
+    fields: list[Any]
+    official_checks: bool
+    inference_path: str | None
+    inference: Need | None
+    model: Need | None
+    performance_dataset: Need | None
+
+
 class Intent:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: SubmissionRequest) -> None:
         self.request = request
-        self.task = TASKS[request["task"]]
-        self.round = round_for(self.task.name, request["mlperf_round"])
-        self.is_rehearsal: bool = request["rehearsal"]
-        self.is_closed: bool = request["division"] == "closed"
+        self.task = task_of(request)
+        self.sut = system_of(request)
+        if (found := round_of(request)) is None:
+            raise Failure(
+                f"no round has the task {self.task.name}. To submit it, write a round: "
+                "an entry with `tags: [mlperf_round]` that lists it under `benchmarks`."
+            )
+        if not found.takes_submissions:
+            raise Failure(f"axs lays out no submission for round {found.name}. Take a later one.")
+        self.round = found
+        self.is_rehearsal = request["rehearsal"]
+        self.is_closed = request["division"] == "closed"
+        self._rates = {
+            "Offline": request["offline_qps"],
+            "Server": request["server_qps"],
+            "Interactive": request["interactive_qps"],
+        }
         self.scenarios = self._scenarios()
         self.benchmark = self._benchmark()
         self.submitter = _folder_name("submitter", request["submitter"])
         self.system = _folder_name("sut_name", request["sut_name"] or socket.gethostname())
         self.model_name = _folder_name("model_name", self._model_name())
 
+    @property
+    def has_checker(self) -> bool:
+        return self.request["official_checks"] and self.round.checker.is_given
+
     def accuracy_run(self, scenario: str) -> Conditions:
         timing = {"loadgen_min_duration_s": None, "loadgen_min_query_count": None}
         return self._run(scenario, "AccuracyOnly") | timing
 
     def performance_run(self, scenario: str) -> Conditions:
-        rate = {"loadgen_target_qps": self.request[f"{scenario.lower()}_qps"]}
+        rate = {"loadgen_target_qps": self._rates[scenario]}
         # The checker wants the official number here, and LoadGen holds no more rows than there are.
         held = {"loadgen_buffer_size": self.task.sample_count} if self.is_rehearsal else {}
         return self._run(scenario, "PerformanceOnly") | rate | held
@@ -46,21 +82,22 @@ class Intent:
         audited = {"loadgen_mode": "PerformanceOnly", "loadgen_compliance_test": "TEST06"}
         return self.accuracy_run(scenario) | audited | {"loadgen_target_qps": qps}
 
-    def foresee(self) -> tuple[list[str], list[str]]:
+    def check_rules(self) -> tuple[list[str], list[str]]:
         """A line for each run, and what will keep the tree from being a submission."""
-        lines, faults = [], []
+        request, lines, faults = self.request, [], []
+        has_two_datasets = request.get("performance_dataset", True) is not None
         for scenario in self.scenarios:
-            for conditions in (self.accuracy_run(scenario), self.performance_run(scenario)):
-                given = {k: v for k, v in conditions.items() if v is not None}
-                told = check_conditions(given, self.request)
-                faults += [t.removeprefix(NOT_SUBMITTABLE) for t in told if NOT_SUBMITTABLE in t]
-            qps = conditions["loadgen_target_qps"]
+            timed_on = "performance_dataset" if has_two_datasets else "dataset"
+            scored = check_conditions(self.accuracy_run(scenario), request)
+            timed = check_conditions(self.performance_run(scenario), request, timed_on)
+            faults += [*scored.departures, *timed.departures]
+            qps = self._rates[scenario]
             rate = f"{qps:g} queries a second" if qps else "a rate that is found by trying"
             lines.append(f"{scenario}: an accuracy run, a performance run at {rate}, and TEST06")
-        if rows := count_rows(self.request):
-            lines.append(f"the dataset has {rows} rows")
-        dataset = self.request["dataset_path"]
-        if self.request["profile"] == "demo":
+        if scored.rows:
+            lines.append(f"the dataset has {scored.rows} rows")
+        dataset = request["dataset_path"]
+        if request["profile"] == "demo":
             faults.append("it is the demo")
         elif dataset and not self.task.is_published_dataset(Path(dataset)):
             faults.append("its dataset is not the published file")
@@ -73,7 +110,8 @@ class Intent:
 
     def _run(self, scenario: str, mode: str) -> Conditions:
         conditions = run_conditions(self.request)
-        if self.is_rehearsal and not {"profile", "dataset_path"} & conditions.keys():
+        is_large = (self.task.sample_count or 0) > _REHEARSED_ROWS
+        if self.is_rehearsal and is_large and not {"profile", "dataset_path"} & conditions.keys():
             conditions.setdefault("total_sample_count", _REHEARSED_ROWS)
         return conditions | {"loadgen_mode": mode, "loadgen_scenario": scenario}
 
@@ -83,12 +121,12 @@ class Intent:
         if not asked or not asked <= set(known):
             raise Failure(f"loadgen_scenario takes any of {', '.join(known)}, joined by colons.")
         for name in set(_SCENARIOS) - asked:
-            if self.request[f"{name.lower()}_qps"]:
+            if self._rates[name]:
                 raise Failure(f"{name.lower()}_qps is given, and loadgen_scenario lacks {name}.")
         return [name for name in known if name in asked]
 
     def _benchmark(self) -> str:
-        names = self.round.benchmarks[self.task.name]
+        names = self.round.names_for(self.task.name)
         if (asked := self.request["benchmark"]) not in (None, *names):
             raise Failure(f"in {self.round.name}, benchmark must be {' or '.join(names)}.")
         return asked or names[0]
@@ -105,6 +143,6 @@ class Intent:
 
 
 def _folder_name(parameter: str, name: str) -> str:
-    if not re.fullmatch(_FOLDER_NAME, name, re.ASCII):
+    if not FOLDER_NAME.fullmatch(name):
         raise Failure(f"{parameter} names a folder, so {name!r} will not do. Use A-Z, 0-9 and ._+-")
     return name

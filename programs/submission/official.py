@@ -9,27 +9,28 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from programs.asking import ask, path_of
-from programs.protocol import Failure, Request
+from programs.asking import axs
+from programs.protocol import Failure
+from programs.submission.intent import Intent
 
-REPOSITORY = {
-    "url": "https://github.com/mlcommons/inference.git",
-    "checkout": "b66003e10e2db4b8c36a448b0545ec90fcc6e9e9",
-}
 CHECKER = "tools/submission/submission_checker/main.py"
 TEST06_SCRIPT = "compliance/TEST06/run_verification.py"
 CHECKER_LOG = Path("checker.log")
 STAND_IN_FLAG = "--skip-dataset-size-check"
 
 
-def find_checkout(request: Request) -> Path | None:
+def find_checkout(intent: Intent) -> Path | None:
     """None if the checks are off, or if a rehearsal cannot fetch it."""
-    if not request["official_checks"]:
+    if not intent.has_checker:
         return None
-    if request["inference"]:
-        return require_scripts(Path(request["inference"]["path"]))
+    if given := intent.request["inference"]:
+        return require_scripts(Path(given["path"]))
+    stated = intent.round.checker
+    forms = stated.fields(("query", "path")) if isinstance(stated.raw, dict) else {"path": stated}
+    if forms["path"].is_given:
+        return require_scripts(forms["path"].path())
     with suppress(Failure):
-        return Path(path_of(ask("git_repo", REPOSITORY)))
+        return Path(axs("byquery", forms["query"].text(), ",", "get_path"))
     return None
 
 

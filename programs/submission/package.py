@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import socket
 import sys
 from pathlib import Path
@@ -11,30 +10,42 @@ from typing import Any
 from programs.asking import axs
 from programs.figures import Figure
 from programs.inputs import path_at_hand
-from programs.models.lineage import Lineage
-from programs.protocol import Caveat, Failure, Request, caveat, read_request, say, write_result
+from programs.llm.lineage import Lineage
+from programs.protocol import (
+    Caveat,
+    Failure,
+    caveat,
+    read_request,
+    read_request_to_check,
+    say,
+    write_result,
+)
 from programs.submission import official
 from programs.submission.description import Description
-from programs.submission.intent import Intent
+from programs.submission.intent import Intent, SubmissionRequest
 from programs.submission.runs import Collector
 from programs.submission.tree import TREE, Tree
 
 
 def main() -> None:
     if sys.argv[1:] == ["check"]:
-        print(*check(json.load(sys.stdin)), sep="\n")
+        print(*check(read_request_to_check()), sep="\n")
     else:
         package(read_request())
 
 
-def check(request: Request) -> list[str]:
+def check(request: SubmissionRequest) -> list[str]:
     intent = Intent(request)
-    lines, faults = intent.foresee()
+    lines, faults = intent.check_rules()
     faults += Description(intent).faults()
     checkout = path_at_hand(request, "inference", "inference_path")
-    if checkout and request["official_checks"]:
+    if request["inference_path"] and not intent.round.checker.is_given:
+        raise intent.round.checker.error(
+            "the round names no `checker`, so inference_path has no use."
+        )
+    if checkout and intent.has_checker:
         official.require_scripts(checkout)
-    if request["framework"] != "openai" and (model := path_at_hand(request, "model", "model_path")):
+    if not intent.sut.is_remote and (model := path_at_hand(request, "model", "model_path")):
         Lineage.of({"path": model})  # Else it is first read once every run is over.
     if faults and not intent.is_rehearsal:
         raise Failure(
@@ -44,9 +55,9 @@ def check(request: Request) -> list[str]:
     return [heading, *lines, *(f"only a rehearsal: {fault}" for fault in faults)]
 
 
-def package(request: Request) -> None:
+def package(request: SubmissionRequest) -> None:
     intent = Intent(request)
-    checkout = official.find_checkout(request)
+    checkout = official.find_checkout(intent)
     runs = Collector(intent, checkout and checkout / official.TEST06_SCRIPT)
     runs.collect()
 
@@ -73,6 +84,7 @@ def package(request: Request) -> None:
     result = {
         "file_name": str(TREE),
         "sut_name": intent.system,
+        "mlperf_round": intent.round.name,
         "submittable": not faults,
         "not_submittable_because": faults,
         "checker": checker,
@@ -115,7 +127,7 @@ def _caveats(
         caveats.append(caveat(f"this is a REHEARSAL, not a submission: {'; '.join(causes)}"))
     else:
         caveats += map(caveat, faults)
-    if intent.request["official_checks"] and not is_checked:
+    if intent.has_checker and not is_checked:
         message = "MLCommons' checker could not be fetched; inference_path= names a checkout of it"
         caveats.append(caveat(message, variables=["AXS_OFFLINE", "AXS_MIRRORS"]))
     if unstated:

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import os
 import re
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
 
-from programs.asking import Conditions
+from programs.asking import Conditions, axs
+from programs.benchmark.round import SEED_NAMES, Round, read_round
+from programs.benchmark.task import Task
+from programs.benchmark.task_reader import read_task
+from programs.entries import Value
 from programs.mlperf.detail_log import DetailLog
-from programs.mlperf.rounds import ROUNDS, SEED_NAMES
-from programs.mlperf.tasks import TASKS, Task
+from programs.protocol import Failure
 
-_NAMES = {"mixtral": "mixtral", "llama2": "llama2", "llama3_1": "llama3.1-8b", "gptj": "gpt-?j"}
+T = TypeVar("T")
+
 _DTYPES = {"fp32": "float32", "float32": "float32", "fp16": "float16", "float16": "float16"}
 _LIMITS = {
     "ttft_latency": "requested_server_ttft_latency",
@@ -20,24 +28,39 @@ _LIMITS = {
 
 def task_of(benchmark: str | None, log: DetailLog) -> Task | None:
     """By its name; else by its dataset's size, if only one task has that."""
-    named = [task for task, name in _NAMES.items() if re.match(name, benchmark or "", re.I)]
+    tasks = _read_all("task,published_as.", read_task)
+    named = [task for task in tasks if re.match(task.published_as or "", benchmark or "", re.I)]
     size = log.values.get("qsl_reported_total_count")
     has_tokens = log.values.get("requested_use_token_latencies")
-    sized = [name for name, task in TASKS.items() if has_tokens and task.sample_count == size]
-    found = named or sized
-    return TASKS[found[0]] if len(found) == 1 else None
+    found = named or [task for task in tasks if has_tokens and task.sample_count == size]
+    return found[0] if len(found) == 1 else None
 
 
-def round_of(log: DetailLog) -> str | None:
+def round_of(log: DetailLog) -> Round | None:
+    """The first that has its seeds, among the bundled ones before the user's."""
     seeds = tuple(log.values.get(f"effective_{name}") for name in SEED_NAMES)
-    return next((name for name, known in ROUNDS.items() if known.seeds == seeds), None)
+    rounds = reversed(_read_all("mlperf_round", read_round))
+    return next((known for known in rounds if known.seeds == seeds), None)
+
+
+def _read_all(query: str, read: Callable[[Value], T]) -> list[T]:
+    """A mistake in one is told to whoever names it, and not here."""
+    found = []
+    for data in axs("--quiet", "all_byquery", query, '---pipeline=[["own_data"]]'):
+        with suppress(Failure):
+            found.append(read(Value(data, Path(os.devnull))))
+    return found
 
 
 def workload(
-    task: Task, scenario: str, log: DetailLog, measurements: dict[str, Any], is_open: bool
+    task: Task,
+    scenario: str,
+    mlperf_round: Round | None,
+    measurements: dict[str, Any],
+    is_open: bool,
 ) -> tuple[Conditions, list[str]]:
     """What both runs share, and the ways in which they will differ from the published one."""
-    mlperf_round, stated = round_of(log), str(measurements.get("weight_data_types", "unstated"))
+    stated = str(measurements.get("weight_data_types", "unstated"))
     dtype = _DTYPES.get(stated.lower(), "bfloat16")
     conditions = {"task": task.name, "framework": "torch", "loadgen_scenario": scenario}
     conditions["dtype"] = dtype
@@ -47,8 +70,8 @@ def workload(
     changes = str(measurements.get("weight_transformations", "")).strip()
     if changes.lower() not in ("", "no", "none", "n/a"):
         notes.append(f"its weights were transformed ({changes}), and will not be")
-    if mlperf_round and task.name in ROUNDS[mlperf_round].benchmarks:
-        conditions["mlperf_round"] = mlperf_round
+    if mlperf_round and mlperf_round.names_for(task.name):
+        conditions["mlperf_round"] = mlperf_round.name
     else:
         notes.append(
             "its seeds, and perhaps its dataset, are of a round that runs here do not have"

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from programs.asking import Conditions, ask, ask_for_run, axs, path_of, query_text, values_of
+from programs.asking import Conditions, ask, axs, path_of, query_text, values_of
+from programs.benchmark.accuracy_log import ACCURACY_LOG
+from programs.benchmark.round import share_of_reference
+from programs.mlperf.forwarding import ask_for_run
 from programs.mlperf.peak_qps import rounded_rate
-from programs.mlperf.rounds import share_of_reference
 from programs.protocol import Failure
-from programs.scoring.accuracy_log import ACCURACY_LOG
 from programs.scoring.verdict import judge
 from programs.submission.intent import Intent
 
@@ -23,8 +24,8 @@ class Run:
     provenance: dict[str, Any]
 
     @classmethod
-    def of(cls, conditions: Conditions) -> Run:
-        name = ask_for_run(conditions)
+    def of(cls, conditions: Conditions, intent: Intent) -> Run:
+        name = ask_for_run(conditions, intent.request)
         provenance = axs("--quiet", "byname", name, ",", "get", "__provenance")
         return cls(name, query_text("loadgen_output", conditions), Path(path_of(name)), provenance)
 
@@ -61,7 +62,7 @@ class Collector:
         self._note(f"{scenario} scores", causes, "Do as the warnings say; no new run is needed.")
         if intent.is_closed:
             share = share_of_reference(intent.benchmark)
-            verdict = judge(scores, intent.task, intent.task.sample_count, share=share)
+            verdict = judge(scores, intent.task, intent.task.sample_count or 0, share=share)
             misses = verdict["reasons"] if verdict["passed"] is False else []
             self._note(f"{scenario} scores", misses, "The open division has no targets.")
 
@@ -79,7 +80,7 @@ class Collector:
             return values_of(best, "loadgen_target_qps", "loadgen_min_query_count")
         if scenario == "Offline":
             return {}
-        offline = Run.of(self._intent.performance_run("Offline"))["performance_dict"]
+        offline = Run.of(self._intent.performance_run("Offline"), self._intent)["performance_dict"]
         return {"loadgen_target_qps": rounded_rate(offline["samples_per_second"] / 2)}
 
     def _compliance(self, scenario: str) -> None:
@@ -99,7 +100,7 @@ class Collector:
         self._note(f"{scenario} TEST06", causes, f"The responses are in {run.folder}")
 
     def _run(self, role: str, conditions: Conditions) -> Run:
-        run, scenario = Run.of(conditions), conditions["loadgen_scenario"]
+        run, scenario = Run.of(conditions, self._intent), conditions["loadgen_scenario"]
         self.entries[f"{scenario}_{role}"] = run.name
         axs("--quiet", "verify", run.name)  # It fails if a log has been edited.
         causes = run["not_submittable_because"]

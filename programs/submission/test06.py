@@ -11,20 +11,27 @@ import subprocess
 import sys
 from array import array
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
+from programs.benchmark.accuracy_log import ACCURACY_LOG, TYPE_CODES, read_responses
 from programs.inputs import refuse_placeholder
-from programs.protocol import Failure, Request, caveat, read_request, write_result
-from programs.scoring.accuracy_log import ACCURACY_LOG, TYPE_CODES, read_responses
+from programs.protocol import Failure, caveat, read_request, read_request_to_check, write_result
 
 REPORT = Path("TEST06/verify_accuracy.txt")
 
 
+class VerificationRequest(TypedDict):
+    accuracy_log_path: str
+    loadgen_scenario: str
+    end_token_id: int
+    script_path: str | None
+
+
 def main() -> None:
     if sys.argv[1:] == ["check"]:
-        _check_inputs(json.load(sys.stdin))
+        _check_inputs(read_request_to_check())
         return
-    request = read_request()
+    request: VerificationRequest = read_request()
     path, scenario = Path(request["accuracy_log_path"]), request["loadgen_scenario"]
     dtype = read_responses(path).dtype
     checks = check(json.loads(path.read_bytes()), dtype, request["end_token_id"], scenario)
@@ -43,7 +50,7 @@ def main() -> None:
     write_result({"passed": not failed, "failed_checks": failed}, warnings)
 
 
-def _check_inputs(request: Request) -> None:
+def _check_inputs(request: VerificationRequest) -> None:
     refuse_placeholder(log := Path(request["accuracy_log_path"]))
     read_responses(log)
     if (script := request["script_path"]) and not Path(script).is_file():

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from programs.asking import axs
+from programs.benchmark.accuracy_log import ACCURACY_LOG
 from programs.mlperf.detail_log import DETAIL_LOG, SUMMARY_LOG
 from programs.mlperf.settings import USER_CONF
-from programs.scoring.accuracy_log import ACCURACY_LOG
 from programs.submission.intent import Intent
 from programs.submission.runs import Collector, Run
 
@@ -34,7 +34,7 @@ class Tree:
         for scenario in intent.scenarios:
             self._write_results(scenario)
             self._write_measurements(scenario, measurements)
-            compliance = self._folder(intent.round.compliance_folder, scenario)
+            compliance = self._folder(intent.round.layout["compliance"], scenario)
             shutil.copytree(self._runs.verifications[scenario], compliance / "TEST06")
 
     def mark_as_rehearsal(self, faults: list[str]) -> None:
@@ -57,7 +57,7 @@ class Tree:
         (folder / "accuracy" / ACCURACY_LOG).write_bytes(log)
 
     def _write_measurements(self, scenario: str, measurements: dict[str, Any]) -> None:
-        kind = self._intent.round.measurements_folder
+        kind = self._intent.round.layout["measurements"]
         folder = self._folder(kind, scenario)
         name = "measurements" if kind == "results" else f"{self._intent.system}_{scenario}"
         _write_json(folder / f"{name}.json", measurements)
@@ -87,7 +87,7 @@ class Tree:
 
     def _lock(self, run: Run, name: str) -> str:
         intent = self._intent
-        path = Path(intent.round.code_folder, intent.model_name, "axs", f"{name}.lock.json")
+        path = Path(intent.round.layout["code"], intent.model_name, "axs", f"{name}.lock.json")
         (self._root / path).parent.mkdir(parents=True, exist_ok=True)
         axs("--quiet", "byname", run.name, ",", "lock", str(self._root / path))
         return str(path)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from programs.mlperf.prompts import OnTokens, Prompt
+from programs.llm.system import OnTokens, Prompt
 from programs.protocol import Failure
 from programs.sut.decoder import Decoder
 from programs.sut.runner import Runner
@@ -44,7 +44,7 @@ class Engine:
         return not self._clients
 
     def submit(self, prompt: Prompt, on_first_token: OnTokens, on_finish: OnTokens) -> None:
-        sequence = Sequence(prompt.tokens, self._limits.max_new_tokens)
+        sequence = Sequence(prompt.tokens, self._limits.max_new_tokens, sampling=prompt.sampling)
         self._clients[sequence] = prompt, on_first_token, on_finish
         self._scheduler.waiting.append(sequence)
 
@@ -65,4 +65,4 @@ class Engine:
         tokens = sequence.generated
         if tokens[-1] in self.eos_ids or len(tokens) >= sequence.max_new_tokens:
             return True
-        return len(tokens) > 1 and prompt.stop is not None and prompt.stop(tokens)
+        return prompt.is_stopped_by(tokens)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,11 @@ import transformers
 from programs.protocol import Failure
 from programs.sut.memory import free_bytes
 from programs.sut.placement import spread_over
+
+# oneDNN and torch each keep a kernel for the last 1024 shapes, and a packed batch seldom repeats
+# one. That grows by hundreds of MB over a run. A step needs few, and fewer are no slower.
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "128")
 
 
 def choose_device(asked: str | None) -> str:

@@ -7,8 +7,9 @@ from typing import Any
 
 import torch
 
-from programs.mlperf.prompts import OnTokens, Prompt
+from programs.llm.system import OnTokens, Prompt
 from programs.sut.engine import Limits
+from programs.sut.sampling import draw
 
 
 class OneAtATime:
@@ -45,13 +46,21 @@ class OneAtATime:
             tokens = ids[0, start:].tolist()
             if len(tokens) == 1:
                 on_first_token(tokens)
-            return ids.new_tensor(
-                [len(tokens) > 1 and bool(prompt.stop and prompt.stop(tokens))]
-            ).bool()
+            return ids.new_tensor([prompt.is_stopped_by(tokens)]).bool()
+
+        def sample(ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+            if prompt.sampling:  # Greedy search then has one token to choose from.
+                token = draw(scores[0], prompt.sampling, ids.shape[1] - start)
+                scores = torch.full_like(scores, -torch.inf)
+                scores[0, token] = 0
+            return scores
 
         ids = torch.tensor([prompt.tokens], device=self._model.device)
         output = self._model.generate(
-            ids, attention_mask=torch.ones_like(ids), stopping_criteria=[watch] if is_greedy else []
+            ids,
+            attention_mask=torch.ones_like(ids),
+            stopping_criteria=[watch] if is_greedy else [],
+            logits_processor=[sample],
         )
         tokens = output[0, start:].tolist()
         if not is_greedy:

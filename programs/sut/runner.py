@@ -12,6 +12,7 @@ from programs.sut.attention import Step
 from programs.sut.decoder import Decoder
 from programs.sut.kv_cache import KVCache
 from programs.sut.memory import free_bytes
+from programs.sut.sampling import draw
 from programs.sut.scheduler import PAGE_TOKENS, Batch, Sequence
 
 _SHARE_OF_FREE_MEMORY = 0.7  # The rest is for activations.
@@ -37,7 +38,7 @@ class Runner:
 
     @torch.inference_mode()
     def next_tokens(self, batch: Batch) -> dict[Sequence, int]:
-        """Greedy. A sequence whose prompt is not yet all in gets none."""
+        """A sequence whose prompt is not yet all in gets none."""
         chunks = batch.chunks
         ends = accumulate(len(chunk.tokens) for chunk in chunks)
         last = {c.sequence: end - 1 for c, end in zip(chunks, ends, strict=True) if c.yields_token}
@@ -54,7 +55,10 @@ class Runner:
         best = logits.max(-1)
         if not best.values.isfinite().all():
             raise Failure("the model's output is not finite. Try dtype=bfloat16 or float32.")
-        return dict(zip(last, best.indices.tolist(), strict=False))
+        return {
+            s: draw(logits[row], s.sampling, len(s.generated)) if s.sampling else greedy
+            for row, (s, greedy) in enumerate(zip(last, best.indices.tolist(), strict=False))
+        }
 
     def release(self, sequence: Sequence) -> None:
         self._cache.release(sequence)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import deque
 from dataclasses import dataclass, field
 
+from programs.llm.system import Sampling
+
 PAGE_TOKENS = 64
 
 
@@ -18,6 +20,7 @@ class Sequence:
     max_new_tokens: int
     generated: list[int] = field(default_factory=list)
     cached: int = 0  # How many of its tokens have been through the model.
+    sampling: Sampling | None = None
 
     @property
     def most_pages(self) -> int:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from programs.fetch.checkpoint import count_weights
-from programs.mlperf.prompts import Prompt
+from programs.llm.system import Prompt
 from programs.protocol import Failure, say
 from programs.sut.decoder import Decoder
 from programs.sut.engine import Engine, Limits

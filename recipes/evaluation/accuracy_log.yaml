@@ -1,12 +1,16 @@
 # What either scorer is given.
 include: ../mlperf/text_packages.yaml
 parameters:
-  task: {choices: [mixtral, llama2, llama3_1, gptj], aliases: {moe: mixtral}, help: The benchmark.}
+  task: {help: The benchmark., entry: {query: task, named_by: task_name, adds: requirements}}
   accuracy_log_path: {type: path, help: An mlperf_log_accuracy.json.}
   dataset_path: {type: path, help: The rows that the log's qsl_idx counts.}
   tokenizer_path: {type: path, or_name: true, help: "A folder, or a model on the Hugging Face hub."}
   loadgen_scenario:
-    {choices: [SingleStream], default: null, help: "For llama3_1, whose targets differ there."}
+    {choices: [SingleStream], default: null, help: For a task whose targets differ there.}
+  targets:
+    type: bool
+    default: null
+    help: Whether MLPerf's targets apply. By default they do unless the dataset is plainly another.
   log_dtype: {choices: [int32, int64], default: null, help: Only if the log does not show it.}
   workers: {type: int, min: 1, default: null, identity: false, help: Programs run at once.}
 needs:
@@ -18,8 +22,8 @@ adopt: false
 auto_update: true
 sources:
   - ../../programs/scoring
-  - ../../programs/mlperf/datasets.py
-  - ../../programs/mlperf/pickles.py
-  - ../../programs/mlperf/prompts.py
-  - ../../programs/mlperf/tasks.py
+  - ../../programs/benchmark
+  - ../../programs/llm
+  - ../../programs/entries.py
+  - ../../programs/user_code.py
   - ../../programs/figures.py

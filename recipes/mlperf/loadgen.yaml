@@ -42,3 +42,11 @@ parameters:
   loadgen_server_coalesce_queries: {type: bool, default: null, help: Issue overdue queries together.}
   loadgen_sample_concatenate_permutation:
     {type: bool, default: null, help: Round the count up to whole passes over the rows.}
+
+needs:
+  dataset:
+    - path: ${dataset_path}
+    - {when: "input_length!.,profile=demo", from: task.demo_dataset}
+    - {when: "input_length!.,loadgen_scenario=SingleStream", from: task.edge.dataset}
+    - {when: "input_length!.,loadgen_mode=PerformanceOnly", from: task.performance_dataset}
+    - {when: input_length!., from: task.dataset}

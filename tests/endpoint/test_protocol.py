@@ -6,7 +6,8 @@ from completions import ANSWER
 from programs.endpoint.client import Client
 from programs.endpoint.dialect import learn_dialect
 from programs.endpoint.system import Endpoint
-from programs.mlperf.prompts import Prompt, load_tokenizer
+from programs.llm.system import Prompt
+from programs.llm.tokenizers import load_tokenizer
 from programs.protocol import Failure
 
 PROMPT = Prompt(list(range(10, 50)))
@@ -46,7 +47,7 @@ def test_it_asks_for_greedy_decoding_without_reuse(completions):
 
 def test_a_stop_stays_in_the_response(completions):
     completions.dialect, completions.answer = "plain", "x = 1\n```\nand so on"
-    tokens = complete(connect(completions), Prompt(PROMPT.tokens, None, "\n```\n"))
+    tokens = complete(connect(completions), Prompt(PROMPT.tokens, None, ("\n```\n",)))
     assert completions.tokenizer.decode(tokens) == "x = 1\n```\n"
 
 

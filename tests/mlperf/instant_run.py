@@ -8,10 +8,12 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
+from bundled import run_request
+
+from programs.llm.system import Prompt
 from programs.mlperf.detail_log import DETAIL_LOG, DetailLog, require_as_planned
 from programs.mlperf.harness import Harness, load_settings
 from programs.mlperf.performance import performance_dict, performance_list
-from programs.mlperf.prompts import Prompt
 from programs.mlperf.settings import make_plan
 from programs.protocol import run_main
 
@@ -34,7 +36,7 @@ class Instant:
 
 
 def main():
-    plan = make_plan(request, request["available"])
+    plan = make_plan(run_request(**request), request["available"])
     Path("user.conf").write_text(plan.user_conf() + (request["extra_conf"] or ""))
     system = Instant()
     harness = Harness(system, [Prompt([row]) for row in range(plan.rows)], list)

@@ -7,12 +7,13 @@ from collections import Counter
 
 import pandas
 import pytest
+from bundled import TASKS
 from support import FIXTURES, demo_rows, json_lines, outside_data, write
 
-from programs.mlperf.datasets import draw, read_rows
-from programs.mlperf.pickles import write_frame
-from programs.mlperf.prompts import load_tokenizer, make_prompts, response_of
-from programs.mlperf.tasks import TASKS
+from programs.benchmark.datasets import Dataset
+from programs.benchmark.pickles import write_frame
+from programs.benchmark.prompts import make_prompts, response_of
+from programs.llm.tokenizers import load_tokenizer
 from programs.protocol import Failure
 
 MIXTRAL, LLAMA2 = TASKS["mixtral"], TASKS["llama2"]
@@ -21,6 +22,15 @@ ROWS = [
     {"dataset": "MBXP", "id": "python_f", "input": "def", "gt_output": "x", "tok_input": [1]},
 ]
 LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
+
+
+def read_rows(path, task):
+    return Dataset(path, task).rows()
+
+
+def draw(folder, rows, count):
+    dataset = Dataset(write(folder / "rows", json_lines(rows)), MIXTRAL)
+    return [row["source_row"] for row in dataset.draw(count)]
 
 
 def parquet():
@@ -77,7 +87,7 @@ def test_a_pickle_cannot_run_code(tmp_path):
     [
         ("", "it has no rows"),
         (LINES + "\n{oops", "line 4, column 2, is not JSON"),
-        (json_lines([{"input": "x"}]), "line 1 has no dataset, id, gt_output"),
+        (json_lines([{"input": "x"}]), "line 1 has no dataset, gt_output"),
         (json_lines([ROWS[0] | {"dataset": "GSM9K"}]), "the dataset of line 1 is 'GSM9K'"),
         (json_lines([ROWS[0] | {"input": " "}]), "the input of line 1 is empty"),
         (pickle.dumps(pandas.DataFrame(ROWS))[:-30], "whole pandas pickle"),
@@ -96,18 +106,18 @@ def test_rows_that_are_left_beside_a_log_open_in_plain_pandas(tmp_path):
 
 
 @pytest.mark.parametrize("count", range(1, 25))
-def test_a_short_run_draws_evenly(count):
+def test_a_short_run_draws_evenly(tmp_path, count):
     rows = demo_rows()
-    drawn = draw(rows, count, MIXTRAL)
+    drawn = draw(tmp_path, rows, count)
     shares = Counter(rows[i]["dataset"] for i in drawn)
     assert len(set(drawn)) == count
     assert sorted(shares.values()) == sorted(filter(None, ((count + i) // 3 for i in range(3))))
 
 
-def test_a_scarce_kind_leaves_its_share_to_the_others_and_a_full_run_keeps_its_order():
+def test_a_scarce_kind_leaves_its_share_to_the_others_and_a_full_run_keeps_its_order(tmp_path):
     rows = demo_rows()[7:]
-    assert Counter(rows[i]["dataset"] for i in draw(rows, 9, MIXTRAL))["MBXP"] == 4
-    assert draw(rows, 17, MIXTRAL) == list(range(17))
+    assert Counter(rows[i]["dataset"] for i in draw(tmp_path, rows, 9))["MBXP"] == 4
+    assert draw(tmp_path, rows, 17) == list(range(17))
 
 
 def test_tok_input_is_used_only_with_its_own_tokenizer(smol, tiny_tokenizer):

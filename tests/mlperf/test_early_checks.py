@@ -5,16 +5,15 @@ import json
 import pickle
 import subprocess
 import sys
-from collections import defaultdict
 
 import pandas
 import pytest
+from bundled import TASKS, run_request
 from support import ROOT, json_lines, write
 
 from programs.mlperf import check_dataset
 from programs.mlperf.check import check_run
 from programs.mlperf.forwarding import check_conditions
-from programs.mlperf.tasks import TASKS
 from programs.protocol import Failure
 
 ROWS = [{"input": f"question {n}", "output": "answer"} for n in range(4)]
@@ -25,6 +24,7 @@ RUN = {
     "loadgen_scenario": "Offline",
     "loadgen_mode": "PerformanceOnly",
 }
+SCORED_RUN = {"loadgen_mode": "AccuracyOnly"}
 FORMATS = {
     "lines": lambda rows: json_lines(rows).encode(),
     "list": lambda rows: json.dumps(rows).encode(),
@@ -35,7 +35,7 @@ FORMATS = {
 
 
 def settings(**given):
-    return check_run(defaultdict(lambda: None, RUN | given))
+    return check_run(run_request(**RUN | given)).lines
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ def inputs(axs):
 @pytest.mark.parametrize("encode", FORMATS.values(), ids=FORMATS)
 def test_a_dataset_is_counted_or_refused_in_every_format(tmp_path, encode):
     def check(name, content):
-        return settings(dataset_path=str(write(tmp_path / name, content)))
+        return settings(dataset_path=str(write(tmp_path / name, content)), **SCORED_RUN)
 
     assert check("whole", encode(ROWS))[0].endswith("exactly 4 samples over 4 rows")
     with pytest.raises(Failure, match="has no output, which task=llama2 needs"):
@@ -78,10 +78,11 @@ def test_a_dataset_is_counted_or_refused_in_every_format(tmp_path, encode):
 )
 def test_a_large_dataset_is_sampled(tmp_path, monkeypatch, name, count):
     def check(content):
-        return check_dataset.check_dataset(write(tmp_path / "rows", content), TASKS["llama2"])
+        path = str(write(tmp_path / "rows", content))
+        return check_dataset.count_rows(run_request(**RUN | SCORED_RUN, dataset_path=path))
 
     monkeypatch.setattr(check_dataset, "MAX_BYTES_READ_WHOLE", 200)
-    assert check(FORMATS[name](ROWS * 300)) == check_dataset.Findings(count, None)
+    assert check(FORMATS[name](ROWS * 300)) == count
     with pytest.raises(Failure, match="has no output"):
         check(FORMATS[name]([{"input": "a"}] * 100))
     with pytest.raises(Failure, match=r"cannot (use|read) the dataset"):
@@ -91,11 +92,8 @@ def test_a_large_dataset_is_sampled(tmp_path, monkeypatch, name, count):
 @pytest.mark.parametrize("name", ["pickle", "parquet"])
 def test_without_its_package_a_format_is_checked_only_for_its_end(tmp_path, name):
     def check(content):
-        request = RUN | {"dataset_path": str(write(tmp_path / "rows", content))}
-        source = (
-            "import collections; from programs.mlperf.check import check_run; "
-            f"print(check_run(collections.defaultdict(lambda: None, {request})))"
-        )
+        request = run_request(**RUN, dataset_path=str(write(tmp_path / "rows", content)))
+        source = f"from programs.mlperf.check import check_run; print(check_run({request}).lines)"
         bare = [sys.executable, "-S", "-c", source]
         return subprocess.run(bare, cwd=ROOT, capture_output=True, text=True)
 
@@ -135,7 +133,7 @@ def test_entries_are_vetted_for_the_runs_that_a_recipe_will_ask_for(tmp_path):
     write(tmp_path / "tokenizer.json", {})
     for need, path in {"dataset": pointer, "model": tmp_path}.items():
         with pytest.raises(Failure, match="git lfs pull"):
-            check_conditions(RUN, {need: {"path": str(path)}})
+            check_conditions(RUN, run_request(**RUN) | {need: {"path": str(path)}})
 
 
 LLAMA2 = "task=llama2,hf_model=a/b"
@@ -148,7 +146,7 @@ MISTAKES = [
     (f"loadgen_output,framework=reference,{LLAMA2},dataset_path=pointer", "git lfs pull"),
     (f"loadgen_output,{REMOTE},{LLAMA2},dataset_path=questions.jsonl", "has no output"),
     (f"loadgen_output,{REMOTE},task=llama2,tokenizer_path=cut", "tokenizer.json is cut short"),
-    (f"peak_qps,{LLAMA2},dataset_path=questions.jsonl", "has no output"),
+    (f"peak_qps,{LLAMA2},dataset_path=questions.jsonl", "has no input"),
     (f"peak_qps,{LLAMA2},framework=reference,inference_path=tasks", "there is no"),
     (f"{SUBMISSION},dataset_path=questions.jsonl", "has no output"),
     (f"{SUBMISSION},system_path=pointer", "git lfs pull"),

@@ -1,7 +1,7 @@
 import pytest
 
+from programs.llm.system import Prompt
 from programs.mlperf.journal import Journaled
-from programs.mlperf.prompts import Prompt
 
 
 class Answering:

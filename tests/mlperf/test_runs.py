@@ -34,7 +34,8 @@ def test_the_demo(axs, smol):
     again = axs.run("--json", "byquery", query, ",", "get", "accuracy_dict")
     assert again.stdout == first.stdout
     assert "making" not in again.stderr
-    assert "not submittable" in again.stderr
+    assert "submittable" not in first.stderr + again.stderr
+    assert axs.get(query, "not_submittable_because")[-1] == "it is the demo"
     assert axs.get(query, "accuracy_verdict")["passed"] is False
     assert "measures no performance" in axs.fails("byquery", query, ",", "get", "performance")
 
@@ -181,7 +182,8 @@ def test_a_killed_accuracy_run_resumes_with_the_same_responses(axs, smol, scenar
 
     done = axs.run("--json", "byquery", query, ",", "slice", "resumed", "submittable")
     assert json.loads(done.stdout) == {"resumed": True, "submittable": False}
-    assert "rows were finished before" in done.stderr and "it was resumed" in done.stderr
+    assert "rows were finished before" in done.stderr
+    assert "it was resumed" in axs.get(query, "not_submittable_because")[-1]
     resumed = axs.path(query)
     assert axs("byquery", query, "--fresh+", ",", "get", "resumed") is False
     responses = [

@@ -1,10 +1,11 @@
 import json
+import os
 import subprocess
 import sys
-from collections import defaultdict
 from pathlib import Path
 
 import pytest
+from bundled import run_request
 
 from programs.mlperf.settings import make_plan
 from programs.protocol import Failure
@@ -18,7 +19,10 @@ def loadgen(tmp_path):
     def run(status=0, **request):
         script = Path(__file__).with_name("instant_run.py")
         command = [sys.executable, script, json.dumps(BASE | {"available": 15000} | request)]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+        env = os.environ | {"PYTHONPATH": str(script.parents[1])}
+        done = subprocess.run(
+            command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=60
+        )
         assert done.returncode == status, done.stderr
         return done.stderr if status else json.loads(done.stdout)
 
@@ -26,7 +30,7 @@ def loadgen(tmp_path):
 
 
 def plan(available=15000, **request):
-    return make_plan(defaultdict(lambda: None, BASE | request), available)
+    return make_plan(run_request(**BASE | request), available)
 
 
 @pytest.mark.parametrize("scenario", [{}, SERVER], ids=["Offline", "Server"])

@@ -3,10 +3,10 @@
 import json
 
 import pytest
+from bundled import TASKS
 from support import outside_data, write
 
-from programs.mlperf.prompts import make_prompts
-from programs.mlperf.tasks import TASKS
+from programs.benchmark.prompts import make_prompts
 from programs.scoring.verdict import judge
 
 KEYS = ["rouge1", "rouge2", "rougeL", "rougeLsum", "gen_len", "gen_num"]

@@ -7,9 +7,9 @@ import torch
 from safetensors.torch import load_file
 from support import write
 
-from programs.mlperf.prompts import Prompt
+from programs.llm.lineage import Lineage
+from programs.llm.system import Prompt
 from programs.models import convert
-from programs.models.lineage import Lineage
 from programs.protocol import Failure
 from programs.sut.model import load_model
 from programs.sut.one_at_a_time import OneAtATime

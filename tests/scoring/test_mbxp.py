@@ -5,6 +5,7 @@ import pytest
 from support import installed, is_alive, outside_data, wait_until, write
 
 from programs.scoring import headers, mbxp
+from programs.scoring.answers import Answer
 from programs.scoring.sandbox import run_limited
 
 SUMS = {
@@ -23,8 +24,7 @@ def require(language):
 
 
 def passes(language, response, tests):
-    row = {"id": f"{language}_f", "gt_output": tests}
-    return mbxp.passes(language, mbxp.program_for(row, response))
+    return mbxp.passes(language, mbxp.program_for(Answer(0, response, tests, f"{language}_f")))
 
 
 @pytest.mark.parametrize("language", SUMS)
@@ -45,8 +45,8 @@ def test_canonical_solutions_fare_as_they_do_under_mxeval(language):
     numbered = {int(task["task_id"].partition("/")[2]): task for task in tasks}
     for number in {*list(numbered)[:3], *failing}:
         task = numbered[number]
-        row = {"id": f"{language}_{task['entry_point']}", "gt_output": task["test"]}
-        program = mbxp.program_for(row, task["prompt"] + task["canonical_solution"])
+        code, name = task["prompt"] + task["canonical_solution"], task["entry_point"]
+        program = mbxp.program_for(Answer(0, code, task["test"], f"{language}_{name}"))
         assert mbxp.passes(language, program) == (number not in failing), number
 
 
@@ -67,11 +67,11 @@ def test_python_is_run_as_officially_and_within_its_memory(response, passed):
 
 def test_php_without_its_tag_passes_and_is_counted():
     require("php")
-    row = {"dataset": "MBXP", "id": "php_f", "gt_output": SUMS["php"][1]}
-    answers = {0: (row, "function f() { return 4; }"), 1: (row | {"id": "cobol_f"}, "")}
-    score, details, _, caveats = mbxp.score_mbxp(answers, workers=None)
-    assert (score, details["php_passed_without_running"]) == (100, 1)
-    assert "without running" in caveats[0]["message"]
+    wrong = Answer(0, "function f() { return 4; }", SUMS["php"][1], "php_f")
+    scores = mbxp.score([wrong, Answer(1, "", "", "cobol_f")], workers=None)
+    assert scores.values == {"mbxp": 100}
+    assert scores.details["mbxp_details"]["php_passed_without_running"] == 1
+    assert "without running" in scores.caveats[0]["message"]
 
 
 def test_a_toolchain_that_runs_nothing_fails_its_probe(tmp_path, monkeypatch):

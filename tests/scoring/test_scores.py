@@ -4,12 +4,12 @@ import shutil
 from array import array
 
 import pytest
+from bundled import TASKS
 from support import SMOL, json_lines, outside_data, write
 
-from programs.mlperf.tasks import TASKS
+from programs.benchmark.accuracy_log import read_responses
 from programs.protocol import Failure
 from programs.scoring import gsm8k, mbxp
-from programs.scoring.accuracy_log import read_responses
 from programs.scoring.verdict import judge
 
 

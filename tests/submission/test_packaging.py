@@ -7,9 +7,9 @@ import shlex
 from array import array
 
 import pytest
-from support import DEMO_ROWS, ROOT, outside_checkout, write
+from bundled import ROUNDS
+from support import DEMO_ROWS, outside_checkout, write
 
-from programs.mlperf.rounds import ROUNDS, round_for
 from programs.submission import official
 from programs.submission.test06 import check
 
@@ -112,9 +112,8 @@ def test_the_plan_of_a_real_submission(axs):
     plan = axs("plan", f"{OFFICIAL},server_qps=2")
     assert plan["settings"][0] == "v6.0, closed, mixtral-8x7b"
     assert set(plan["needs"]) == {"dataset", "model", "inference"}
-    assert official.REPOSITORY["checkout"] in plan["needs"]["inference"]["query"]
-    pin = (ROOT / "recipes/mlperf/inference_repository.yaml").read_text()
-    assert official.REPOSITORY["checkout"] in pin
+    commit = axs("byname", "mlcommons_inference", ",", "get", "commit")
+    assert plan["needs"]["inference"]["query"].endswith(f"inference.git,checkout={commit}")
 
 
 def test_a_faulty_run_ends_a_real_submission_at_once(axs, server, completions, tiny_llama):
@@ -160,5 +159,4 @@ def test_the_newest_round_has_the_seeds_of_loadgen():
 
     settings = mlperf_loadgen.TestSettings()
     settings.FromConfig("", "llama2-70b", "Offline", 0)
-    assert round_for("llama2", None) is ROUNDS["v6.1"]
     assert settings.qsl_rng_seed == ROUNDS["v6.1"].seeds[0]

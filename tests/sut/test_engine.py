@@ -6,11 +6,13 @@ import torch
 import transformers
 from support import demo_rows
 
-from programs.mlperf.prompts import Prompt
+from programs.llm.system import Prompt, Sampling
 from programs.protocol import Failure
 from programs.sut import attention, linear, memory, runner
-from programs.sut.model import choose_device, explaining_lack_of_memory
+from programs.sut.model import choose_device, explaining_lack_of_memory, load_model
+from programs.sut.one_at_a_time import OneAtATime
 from programs.sut.placement import spread_over
+from programs.sut.sampling import draw
 from programs.sut.scheduler import PAGE_TOKENS, Scheduler, Sequence
 from programs.sut.start import BATCHED_TYPES, Limits, serve, start_system
 
@@ -181,3 +183,26 @@ def test_mixtral_is_spread_over_gpus_in_whole_layers_with_room_left_on_each():
     assert 11 <= gpus.count(0) <= 14 and 5 <= gpus.count(1) <= 8 and 11 <= gpus.count(2) <= 14
     with pytest.raises(Failure, match=r"take 187 GB .* have 80 \+ 80 GB free"):
         spread_over({0: 80 * gb, 1: 80 * gb}, config, torch.float32)
+
+
+def test_sampling_depends_on_the_seed_and_not_on_the_batch_or_the_system(tiny_llama):
+    prompts = [Prompt([5, 6, 7], sampling=Sampling(1.5, 0.9, 50, seed)) for seed in range(4)]
+    systems = [start_system(tiny_llama, "cpu", "float32", Limits(8, 8, 3, n), 2) for n in (1, 4)]
+    systems.append(OneAtATime(load_model(tiny_llama, "cpu", "float32"), Limits(8, 8, 3, 1), [2]))
+    first, *others = (serve(system, prompts) for system in systems)
+    assert others == [first, first] and len(set(map(tuple, first))) == 4
+
+
+@pytest.mark.parametrize(
+    ("options", "shares"),
+    [
+        ({"temperature": 1}, [0.1, 0.6, 0.3]),
+        ({"temperature": 0.5}, [0.022, 0.783, 0.196]),
+        ({"temperature": 1, "top_k": 2}, [0, 0.667, 0.333]),
+        ({"temperature": 1, "top_p": 0.7}, [0, 0.667, 0.333]),
+    ],
+)
+def test_tokens_are_drawn_in_their_shares(options, shares):
+    logits = torch.tensor([0.1, 0.6, 0.3]).log()
+    drawn = [draw(logits, Sampling(**options), position) for position in range(2000)]
+    assert [drawn.count(token) / 2000 for token in range(3)] == pytest.approx(shares, abs=0.03)

@@ -6,9 +6,9 @@ parameters:
   responses_path: {type: path, help: The responses.jsonl of a score.}
   metric: {type: path, or_name: true, help: "A metric's name on the hub, or its script or folder."}
   kind:
-    choices: [OpenOrca, GSM8K, MBXP]
+    aliases: {openorca: OpenOrca, gsm8k: GSM8K, mbxp: MBXP}
     default: OpenOrca
-    help: Which of Mixtral's rows. Only OpenOrca's references are prose.
+    help: Which rows, if the task has several kinds. Of Mixtral's, only OpenOrca's are prose.
 run: ["${python}", "${programs}", scoring.metric]
 adopt: false
 auto_update: true

@@ -1,8 +1,7 @@
 summary: Time one request at a time on an OpenAI-compatible server, by input and output length.
 provides: latency_profile,framework=openai
 revision: 1
-include: [../../mlperf/text_packages.yaml, ../../mlperf/endpoint.yaml, ../lengths.yaml]
-requirements: [urllib3>=2.2]
+include: [../../mlperf/text_packages.yaml, ../../mlperf/systems/openai/entry.yaml, ../lengths.yaml]
 parameters:
   model_path: {type: path, default: null, help: "The served checkpoint, for its tokenizer and context."}
   hf_model: {default: null, help: "The same on the Hugging Face hub, as ORG/NAME."}

@@ -2,12 +2,11 @@ summary: Score a Mixtral or Llama 2 log with MLCommons' own evaluate-accuracy.py
 provides: scored,scorer=reference
 include: [../accuracy_log.yaml, ../../mlperf/inference_repository.yaml]
 parameters:
-  task: {choices: [mixtral, llama2], aliases: {moe: mixtral}, help: The benchmark.}
   mxeval_path: {type: path, default: null, help: Your own checkout of amazon-science/mxeval.}
 needs:
   mxeval:
     - path: ${mxeval_path}
-    - when: task=mixtral
+    - when: task.kinds:MBXP
       query: git_repo,url=https://github.com/amazon-science/mxeval.git,checkout=e09974f990eeaf0c0e8f2b5eaff4be66effb2c86
 check: ["${python}", "${programs}", mlperf.check_scoring]
 run: ["${python}", "${programs}", scoring.reference]

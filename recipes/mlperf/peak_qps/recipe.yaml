@@ -14,5 +14,11 @@ parameters:
   loadgen_buffer_size: {type: int, min: 1, default: null, help: How many rows LoadGen holds at once.}
   loadgen_ttft_latency: {type: int, min: 1, default: null, help: "Limit to the first token, in ms."}
   loadgen_tpot_latency: {type: int, min: 1, default: null, help: "Limit for each later one, in ms."}
+needs:
+  dataset:
+    - path: ${dataset_path}
+    - {when: "input_length!.,profile=demo", from: task.demo_dataset}
+    - {when: input_length!., from: task.performance_dataset}
+    - {when: input_length!., from: task.dataset}
 check: ["${python}", "${programs}", mlperf.peak_qps, check]
 run: ["${python}", "${programs}", mlperf.peak_qps]

@@ -13,4 +13,4 @@ adopt: false
 auto_update: true
 sources:
   - ../../../programs/submission/test06.py
-  - ../../../programs/scoring/accuracy_log.py
+  - ../../../programs/benchmark/accuracy_log.py

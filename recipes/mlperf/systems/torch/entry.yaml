@@ -1,4 +1,8 @@
-# axs's own system under test.
+summary: axs's own engine, which batches continuously.
+tags: [system]
+framework: torch
+recipe: loadgen_torch
+requirements: [accelerate==1.16.0, torch==2.13.0, torchao==0.18.0]
 parameters:
   device: {detected: true, help: "cpu, cuda (every GPU) or cuda:N. By default cuda if there is one."}
   dtype:

@@ -1,4 +1,9 @@
-# An OpenAI-compatible server.
+summary: vLLM, SGLang, llama.cpp or any other OpenAI-compatible server.
+tags: [system]
+framework: openai
+recipe: loadgen_openai
+remote: true
+requirements: [urllib3>=2.2]
 parameters:
   endpoint_url: {default: null, help: "Where it is, as http://HOST:PORT. Its key is $OPENAI_API_KEY."}
   server_command:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ class Lineage:
     quantized_to: str | None = None
 
     @classmethod
-    def of(cls, model: dict[str, Any]) -> Lineage:
+    def of(cls, model: Mapping[str, Any]) -> Lineage:
         """`model` is a need, as request.json describes it."""
         path = Path(model["path"]) / _FILE
         if path.is_file():

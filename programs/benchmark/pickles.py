@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import pickle
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -65,14 +66,18 @@ def _block_of_pandas_1_3(values: Any, placement: Any, ndim: int) -> Any:
     return _unpickle_block(values, placement, ndim)
 
 
-def read_frame(file: IO[bytes]) -> list[dict[str, Any]]:
+def read_frame(file: IO[bytes]) -> Any:
     import pandas
 
     frame = _FrameUnpickler(file).load()
     if not isinstance(frame, pandas.DataFrame):
         raise Failure(f"it holds a {type(frame).__name__}, not a pandas DataFrame")
+    return frame
+
+
+def frame_records(frame: Any) -> Iterator[dict[str, Any]]:
     names = [str(name) for name in frame.columns]
-    return [dict(zip(names, row, strict=True)) for row in frame.itertuples(index=False, name=None)]
+    return (dict(zip(names, row, strict=True)) for row in frame.itertuples(index=False, name=None))
 
 
 def write_frame(rows: list[dict[str, Any]], path: Path) -> None:
@@ -84,6 +89,6 @@ def write_frame(rows: list[dict[str, Any]], path: Path) -> None:
 
     class Frame:
         def __reduce__(self) -> tuple[Any, ...]:
-            return pandas.DataFrame, (columns,)
+            return pandas.DataFrame, (columns, None, None, "object")  # So that 7 stays no 7.0.
 
     path.write_bytes(pickle.dumps(Frame(), protocol=4))

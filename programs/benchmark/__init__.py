@@ -1,0 +1,1 @@
+"""What is run and judged: tasks, rounds, datasets, prompts and accuracy logs."""

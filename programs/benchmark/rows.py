@@ -1,0 +1,126 @@
+"""One row of a dataset: the columns that its task needs, checked and in plain Python values."""
+
+from __future__ import annotations
+
+import ast
+import json
+from typing import Any
+
+from programs.benchmark.task import Task
+from programs.llm.chat import read_messages, split_reply
+from programs.protocol import Failure
+
+Row = dict[str, Any]
+
+_CONVERSATION_COLUMNS = ("messages", "conversations", "conversation")
+_PLAIN_TYPES = (str, int, float, bool, bytes, type(None))
+
+
+class RowReader:
+    """A performance run needs no targets, and scoring needs no prompts."""
+
+    def __init__(self, task: Task, with_prompts: bool, with_targets: bool) -> None:
+        self._task = task
+        self._with_prompts = with_prompts
+        columns, used = task.columns, task.prompt_columns
+        self._prompt_needs = [columns.prompt if name == "prompt" else (name,) for name in used]
+        #: Of each group, a row must have one.
+        self.needs = [
+            *([(columns.kind,)] if columns.kind else []),
+            *([(columns.target,)] if with_targets and task.requires_target else []),
+            *(self._prompt_needs if with_prompts else []),
+        ]
+
+    @property
+    def known_columns(self) -> list[str]:
+        names = [name for group in (*self._prompt_needs, *self.needs) for name in group]
+        return list(dict.fromkeys(names))
+
+    def read(self, source: Any, place: str) -> Row | None:
+        """None for a conversation in which no user speaks, of which ShareGPT has many."""
+        if not isinstance(source, dict):
+            raise Failure(f"{place} is not an object with named columns")
+        row = {str(name).strip().lower(): _plain(value) for name, value in source.items()}
+        if len(row) < len(source):
+            raise Failure(f"{place} has two columns whose names differ only in case")
+        task, column = self._task, prompt_column(row, self._task)
+        if column and _is_conversation(column, row[column]):
+            row[column] = self._conversation(row[column], f"the {column} of {place}")
+            asked, reply = split_reply(row[column])
+            if not any(message["role"] == "user" for message in asked):
+                return None
+            if row.get(task.columns.target) is None:
+                row[task.columns.target] = reply
+        elif column and task.columns.prompt in self.needs and not _is_text(row[column]):
+            raise Failure(f"the {column} of {place} is empty, or is not text")
+        if missing := [g for g in self.needs if all(row.get(name) is None for name in g)]:
+            raise Failure(
+                f"{place} has no {', '.join(map(' or '.join, missing))}, which task={task.name} "
+                f"needs; its columns are {', '.join(row)}"
+            )
+        self._read_target_and_kind(row, place)
+        return row
+
+    def _conversation(self, turns: Any, subject: str) -> list[dict[str, Any]]:
+        if self._with_prompts and not self._task.uses_chat_template:
+            raise Failure(f"{subject} is a conversation, which needs chat_template to be true")
+        try:
+            return read_messages(_list_in(turns) if isinstance(turns, str) else turns)
+        except Failure as failure:
+            raise Failure(f"in {subject}, {failure}") from None
+
+    def _read_target_and_kind(self, row: Row, place: str) -> None:
+        task, columns = self._task, self._task.columns
+        if isinstance(target := row.get(columns.target), str | int | float):
+            row[columns.target] = str(target)
+        elif target is not None and not all(metric.is_users for metric in task.metrics):
+            raise Failure(f"the {columns.target} of {place} is not text")
+        if columns.kind:
+            spelt = str(row[columns.kind]).strip().casefold()
+            if (kind := next((k for k in task.kinds if k.casefold() == spelt), None)) is None:
+                raise Failure(
+                    f"the {columns.kind} of {place} is {row[columns.kind]!r}, "
+                    f"not {', '.join(task.kinds)}"
+                )
+            row[columns.kind] = kind
+
+
+def prompt_column(row: Row, task: Task) -> str | None:
+    return next((name for name in task.columns.prompt if row.get(name) is not None), None)
+
+
+def kind_of(row: Row, task: Task) -> str | None:
+    return row[task.columns.kind] if task.columns.kind else None
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and bool(value.strip())
+
+
+def _is_conversation(column: str, value: Any) -> bool:
+    return isinstance(value, list) or (column in _CONVERSATION_COLUMNS and isinstance(value, str))
+
+
+def _list_in(cell: str) -> list[Any]:
+    """A CSV cell holds a list as JSON, or as pandas writes one."""
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            if isinstance(turns := parse(cell.strip()), list):
+                return turns
+        except (ValueError, SyntaxError):
+            continue
+    raise Failure("the text is no JSON list of turns")
+
+
+def _plain(value: Any) -> Any:
+    """Such that it can be stored beside the log, and read back through the allow-list."""
+    if type(value) in _PLAIN_TYPES:
+        return value if value == value else None
+    if isinstance(value, list | tuple):
+        is_plain = all(type(item) is int for item in value)
+        return list(value) if is_plain else list(map(_plain, value))
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    return None if type(value).__name__ in ("NAType", "NaTType") else str(value)

@@ -1,0 +1,130 @@
+"""Reads the entries that parameters name, such as a task. A mistake is told with its line."""
+
+from __future__ import annotations
+
+import difflib
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypedDict
+
+from programs.protocol import Failure, Request
+
+KEYS_OF_ANY_ENTRY = ("tags", "summary", "aliases")
+
+
+class NamedEntry(TypedDict):
+    """As request.json gives it."""
+
+    file: str
+    data: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Value:
+    """A part of an entry, which is None if it was left out, and the keys that lead to it."""
+
+    raw: Any
+    file: Path
+    keys: tuple[str | int, ...] = ()
+
+    @classmethod
+    def of(cls, entry: NamedEntry) -> Value:
+        return cls(entry["data"], Path(entry["file"]))
+
+    @classmethod
+    def named_by(cls, request: Request, parameter: str) -> Value | None:
+        entry = request["__entries"].get(parameter)
+        return cls.of(entry) if entry else None
+
+    @property
+    def is_given(self) -> bool:
+        return self.raw is not None
+
+    def error(self, message: str) -> Failure:
+        return Failure(f"{self.file}, line {self._line()}: {message}")
+
+    def fields(self, known: Collection[str]) -> dict[str, Value]:
+        """Of a mapping with these keys, in any letter case. One that is left out is not given."""
+        spellings = {key.lower(): key for key in known}
+        found: dict[str, Value] = {}
+        for key, value in self.mapping().items():
+            if key.lower() not in spellings:
+                raise value.error(f"unknown key {key!r}. {suggestion(key, known)}")
+            if found.setdefault(spellings[key.lower()], value) is not value:
+                raise value.error(f"{key} is given twice. Keep one.")
+        return {key: found.get(key, self._part(key, None)) for key in known}
+
+    def mapping(self) -> dict[str, Value]:
+        self._require(isinstance(self.raw, dict | None), "a mapping, such as {KEY: VALUE}")
+        return {key: self._part(key, item) for key, item in (self.raw or {}).items()}
+
+    def items(self) -> list[Value]:
+        """A single item stands for a list of one."""
+        if isinstance(self.raw, list):
+            return [self._part(number, item) for number, item in enumerate(self.raw)]
+        return [self] if self.is_given else []
+
+    def text(self, default: str | None = None) -> str:
+        value = default if self.raw is None else self.raw
+        self._require(type(value) in (str, int, float), "text. Put it in quotes")
+        return str(value)
+
+    def path(self) -> Path:
+        """Of something that must exist. A relative one starts at the entry."""
+        if not (path := self.file.parent / Path(self.text()).expanduser()).exists():
+            raise self.error(f"there is no {path}. Put it there, or correct this path.")
+        return path
+
+    def optional_text(self) -> str | None:
+        return self.text() if self.is_given else None
+
+    def whole(self, least: int, default: int | None = None) -> int:
+        value = default if self.raw is None else self.raw
+        self._require(type(value) is int and value >= least, f"a whole number, {least} or more")
+        return int(value or 0)
+
+    def optional_whole(self, least: int) -> int | None:
+        return self.whole(least) if self.is_given else None
+
+    def number(self, default: float | None = None, least: float = -math.inf) -> float:
+        value = default if self.raw is None else self.raw
+        wanted = "a number" if least == -math.inf else f"a number, {least:g} or more"
+        self._require(type(value) in (int, float) and (value or 0) >= least, wanted)
+        return value or 0
+
+    def flag(self, default: bool) -> bool:
+        value = {"yes": True, "no": False}.get(str(self.raw).lower(), self.raw)
+        self._require(isinstance(value, bool | None), "true or false")
+        return default if value is None else value
+
+    def _part(self, key: str | int, raw: Any) -> Value:
+        return Value(raw, self.file, (*self.keys, key))
+
+    def _require(self, holds: bool, wanted: str) -> None:
+        if not holds:
+            name = ".".join(key for key in self.keys if isinstance(key, str))
+            found = "is missing or empty" if self.raw is None else f"is {self.raw!r:.60}"
+            raise self.error(f"{name} {found}, and must be {wanted}.")
+
+    def _line(self) -> int:
+        import yaml
+
+        node, line = yaml.compose(self.file.read_bytes(), yaml.SafeLoader), 0
+        for key in self.keys:
+            if isinstance(key, int) and isinstance(node, yaml.SequenceNode):
+                places = [(node.value[key], node.value[key])]
+            else:
+                pairs = node.value if isinstance(node, yaml.MappingNode) else []
+                places = [pair for pair in pairs if pair[0].value.lower() == str(key).lower()]
+            if not places:
+                break  # It was left out, so the line is that of what should hold it.
+            start, node = places[0]
+            line = start.start_mark.line
+        return line + 1
+
+
+def suggestion(word: str, known: Collection[str]) -> str:
+    close = difflib.get_close_matches(word.lower(), known, n=1)
+    return f"Did you mean {close[0]}?" if close else f"Use one of {', '.join(known)}."

@@ -1,0 +1,1 @@
+"""What any language model has, whatever runs it: prompts, tokenizers, chat templates."""

@@ -1,0 +1,95 @@
+"""Conversations as people store them, and their tokens in a model's chat template."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from programs.fetch.tokenizer_files import read_json_object
+from programs.protocol import Failure
+
+Message = dict[str, Any]  # A role and its content, and perhaps tool calls.
+
+_ROLES = {
+    **{role: role for role in ("system", "developer", "user", "assistant", "tool")},
+    "human": "user",
+    "observation": "tool",
+    **dict.fromkeys(("gpt", "chatgpt", "bard", "bing", "model"), "assistant"),
+}
+_NO_TEMPLATE = "has no chat template. Name a chat model, or add chat_template- for bare prompts."
+_MARK = "\ue000"  # A private character, which no template holds.
+
+
+def read_messages(turns: list[Any]) -> list[Message]:
+    """OpenAI's role and content, or ShareGPT's from and value."""
+    messages = []
+    for number, turn in enumerate(turns, 1):
+        if not isinstance(turn, dict):
+            raise Failure(f"turn {number} is not an object with a role and its content")
+        fields = {str(k).strip().lower(): v for k, v in turn.items() if v is not None}
+        speaker = fields.pop("role", None) or fields.pop("from", None)
+        content = fields.pop("content", fields.pop("value", "" if "tool_calls" in fields else None))
+        if (role := _ROLES.get(str(speaker).strip().lower())) is None:
+            raise Failure(
+                f"the role of turn {number} is {speaker!r}, not system, user or assistant"
+            )
+        if isinstance(content, list) and all(_is_text_part(part) for part in content):
+            content = "".join(part["text"] for part in content)
+        if not isinstance(content, str):
+            raise Failure(f"the content of turn {number} is missing, or is not text")
+        messages.append(fields | {"role": role, "content": content})
+    return messages
+
+
+def split_reply(messages: list[Message]) -> tuple[list[Message], str | None]:
+    """What the model is to answer, and the assistant's own answer if the conversation ends so."""
+    end = len(messages)
+    while end and messages[end - 1]["role"] == "assistant":
+        end -= 1
+    return messages[:end], messages[end]["content"] if messages[end:] else None
+
+
+def require_template_in(folder: Path) -> None:
+    """For a check, which loads no tokenizer."""
+    config = folder / "tokenizer_config.json"
+    is_in_config = config.is_file() and read_json_object(config).get("chat_template")
+    if not (is_in_config or any(folder.glob("chat_template.*"))):
+        raise Failure(f"{folder} {_NO_TEMPLATE}")
+
+
+class ChatTemplate:
+    """The template writes BOS if the model wants one, so the tokenizer must add none."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        if not tokenizer.chat_template:
+            raise Failure(f"the model {_NO_TEMPLATE}")
+        self._tokenizer = tokenizer
+
+    def render(self, messages: list[Message], tools: list[Any] | None = None) -> str:
+        text: str = messages[0]["content"]
+        if len(messages) == 1 and self._is_applied_to(text):
+            bos = str(self._tokenizer.bos_token or "")
+            return bos + text.removeprefix(bos) if self._frame[0].startswith(bos) else text
+        return self._apply(messages, tools)
+
+    def encode(self, texts: list[str]) -> list[list[int]]:
+        return list(self._tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"])
+
+    def _apply(self, messages: list[Message], tools: list[Any] | None = None) -> str:
+        options = {"tools": tools, "tokenize": False, "add_generation_prompt": True}
+        return str(self._tokenizer.apply_chat_template(messages, **options))
+
+    def _is_applied_to(self, text: str) -> bool:
+        """Such a text ends as the template does, with the opening of the assistant's turn."""
+        ending = self._frame[1].strip()
+        return bool(ending) and text.rstrip().endswith(ending)
+
+    @cached_property
+    def _frame(self) -> list[str]:
+        """What the template puts before and after one question."""
+        return list(self._apply([{"role": "user", "content": _MARK}]).partition(_MARK)[::2])
+
+
+def _is_text_part(part: Any) -> bool:
+    return isinstance(part, dict) and isinstance(part.get("text"), str)

@@ -1,0 +1,43 @@
+"""A prompt, and the interface of a system that answers prompts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+Stop = Callable[[Sequence[int]], bool]
+OnTokens = Callable[[list[int]], None]
+
+
+@dataclass(frozen=True)
+class Sampling:
+    temperature: float
+    top_p: float = 1.0
+    top_k: int = 0  # 0 is off.
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Prompt:
+    tokens: list[int]
+    stop: Stop | None = None  # Besides the end-of-sequence token.
+    stop_texts: tuple[str, ...] = ()  # The same, for a system that sees only text.
+    sampling: Sampling | None = None  # None is greedy.
+
+    def is_stopped_by(self, generated: Sequence[int]) -> bool:
+        """Never by one token alone, since LoadGen logs an error for so short a response."""
+        return len(generated) > 1 and self.stop is not None and self.stop(generated)
+
+
+class System(Protocol):
+    @property
+    def generated_tokens(self) -> int: ...
+
+    @property
+    def is_idle(self) -> bool: ...
+
+    def submit(self, prompt: Prompt, on_first_token: OnTokens, on_finish: OnTokens) -> None: ...
+
+    def step(self) -> None:
+        """Do a short piece of work, calling back for the samples that it advances."""

@@ -1,0 +1,45 @@
+"""A checkpoint's tokenizer, and the tokens that have a part to play."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from programs.fetch.checkpoint import require_tokenizer
+from programs.protocol import Failure
+
+
+def load_tokenizer(folder: Path) -> Any:
+    require_tokenizer(folder)
+    from transformers import AutoTokenizer
+
+    try:
+        return AutoTokenizer.from_pretrained(folder, local_files_only=True, trust_remote_code=False)
+    except Exception as error:
+        raise Failure(f"cannot load the tokenizer in {folder}: {error}") from None
+
+
+def end_ids(folder: Path, tokenizer: Any) -> list[int]:
+    """The tokenizer's end token, and any others that the checkpoint names."""
+    ids = [tokenizer.eos_token_id]
+    with suppress(OSError, ValueError, LookupError):
+        more = json.loads((folder / "generation_config.json").read_bytes())["eos_token_id"]
+        ids += more if isinstance(more, list) else [more]
+    return [token for token in dict.fromkeys(ids) if token is not None]
+
+
+def word_ids(tokenizer: Any) -> list[int]:
+    """Whole words, which keep their number if a server tokenises them again."""
+    special = set(tokenizer.all_special_ids)
+    ids = [i for i in range(min(len(tokenizer), 5000)) if i not in special]
+    tokens = tokenizer.convert_ids_to_tokens(ids)
+    words = [i for i, t in zip(ids, tokens, strict=True) if re.fullmatch("[Ġ▁][a-z]+", t or "")]
+    return words or ids
+
+
+def has_two_bos(tokens: list[int], tokenizer: Any) -> bool:
+    """As when a text starts with the BOS token, and the tokenizer adds its own."""
+    return tokens[:2] == [tokenizer.bos_token_id] * 2

@@ -1,0 +1,25 @@
+"""One LoadGen run of a user's system."""
+
+from __future__ import annotations
+
+from programs.llm.tokenizers import end_ids
+from programs.mlperf.measure import measure
+from programs.mlperf.requests import RunRequest
+from programs.mlperf.run import Run
+from programs.protocol import Request, read_request, say
+from programs.sut.system_entry import system_of
+from programs.sut.user_system import open_user_system
+
+
+def main() -> None:
+    request: RunRequest = read_request()
+    entry, run = system_of(request), Run(request, needs_weights=False)
+    plan, tokenizer = run.plan, run.tokenizer
+    say(f"loading the system {entry.name}")
+    samples = plan.task.sampling is not None
+    with open_user_system(entry, request, tokenizer, plan.response_lengths, samples) as system:
+        # axs itself sets a journal aside once the system's files or the model have changed.
+        completed = measure(run, system, end_ids(run.model_path, tokenizer), system.device)
+    run.warnings += system.warnings(is_timed=not plan.is_accuracy)
+    parameters: Request = request
+    run.conclude(completed, parameters.get("device") or system.device, "int32")

@@ -1,0 +1,68 @@
+"""A run's plan and rows, which its check works out just as the run itself will."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from programs.benchmark.datasets import SOURCE_ROW, Dataset
+from programs.benchmark.rows import Row
+from programs.benchmark.task import Task
+from programs.benchmark.task_reader import task_of
+from programs.mlperf.requests import RunSettings
+from programs.mlperf.settings import Plan, make_plan, task_to_run
+from programs.protocol import Failure
+from programs.scoring.metrics import check_rows
+
+SYNTHETIC_ROWS = 100  # Unless more or fewer are asked for.
+
+
+def open_dataset(request: RunSettings, path: Path) -> Dataset:
+    is_scored = request["loadgen_mode"] == "AccuracyOnly"
+    return Dataset(path, task_to_run(request), with_targets=is_scored)
+
+
+def plan_and_rows(request: RunSettings, dataset: Dataset | None) -> tuple[Plan, list[Row]]:
+    """With no dataset, the prompts are synthetic."""
+    if dataset is None:
+        plan = make_plan(request, max(*counts_asked(request), 0) or SYNTHETIC_ROWS)
+        return plan, [{SOURCE_ROW: number} for number in range(plan.rows)]
+    plan = make_plan(request, dataset.count())
+    if len(rows := dataset.draw(plan.rows)) < plan.rows:
+        plan = make_plan(request, len(rows))
+    if plan.is_accuracy:
+        check_rows(plan.task, rows)
+    return plan, rows
+
+
+def counts_asked(request: RunSettings) -> list[int]:
+    counts = [
+        *(request["total_sample_count"], request["loadgen_dataset_size"]),
+        *(request["loadgen_query_count"], request["loadgen_min_query_count"]),
+    ]
+    return [count or 0 for count in counts]
+
+
+def check_synthetic(request: RunSettings, task: Task) -> None:
+    if request["dataset_path"] or request["chat_template"]:
+        other = "dataset_path" if request["dataset_path"] else "chat_template"
+        raise Failure(f"input_length makes bare random prompts, so {other} has no use. Give one.")
+    if request["loadgen_mode"] == "AccuracyOnly" and (task.kinds or task.requires_target):
+        raise Failure(
+            f"random prompts have no references for task={task.name} to score. "
+            "Add loadgen_mode=PerformanceOnly, or take task=chat."
+        )
+
+
+def departures_of(request: RunSettings, plan: Plan) -> list[str]:
+    """From its round's rules, as far as its parameters tell."""
+    found = plan.departures_from_rules()
+    if plan.mlperf_round:
+        found += ["its prompts are synthetic"] if request["input_length"] else []
+        found += ["its responses have a fixed length"] if request["output_length"] else []
+        if request["chat_template"] not in (None, task_of(request).uses_chat_template):
+            found.append("chat_template is not the task's own")
+    return found
+
+
+def speaks_of_submission(request: RunSettings, plan: Plan) -> bool:
+    return plan.mlperf_round is not None and request["profile"] != "demo"

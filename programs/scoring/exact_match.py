@@ -1,0 +1,12 @@
+"""Whether a response is its reference, apart from white space at either end."""
+
+from __future__ import annotations
+
+from programs.scoring.answers import Answer, Scores, percentage
+
+NAMES = ("exact_match",)
+
+
+def score(answers: list[Answer], workers: int | None) -> Scores:
+    is_correct = {a.number: a.response.strip() == a.reference.strip() for a in answers}
+    return percentage("exact_match", is_correct)

@@ -1,0 +1,109 @@
+"""The metrics that a task may name. To add one, write its module and list it in BUILT_IN.
+
+A metric has NAMES and `score`. It may also have `check(answers)`, which refuses rows, and
+`obstacles(answers)`, which tells what is missing here. Both are called before a run.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping
+from typing import Protocol
+
+from programs.benchmark.prompts import stops_of
+from programs.benchmark.rows import Row, kind_of
+from programs.benchmark.task import MetricUse, Task
+from programs.entries import suggestion
+from programs.protocol import Failure
+from programs.scoring import exact_match, gsm8k, mbxp, rouge
+from programs.scoring.answers import Answer, Scores
+from programs.scoring.user_metric import UserMetric
+
+COUNTS = ("gen_len", "gen_num", "gen_tok_len", "tokens_per_sample")
+
+
+class Metric(Protocol):
+    @property
+    def NAMES(self) -> tuple[str, ...]: ...
+
+    def score(self, answers: list[Answer], workers: int | None) -> Scores: ...
+
+
+BUILT_IN: dict[str, Metric] = {
+    "exact_match": exact_match,
+    "gsm8k": gsm8k,
+    "mbxp": mbxp,
+    "rouge": rouge,
+}
+
+
+def metric_for(use: MetricUse) -> Metric:
+    if use.is_users:
+        return UserMetric(use)
+    if use.name.lower() not in BUILT_IN:
+        raise use.stated.error(
+            f"there is no metric {use.name}. {suggestion(use.name, BUILT_IN)} "
+            'Your own is written "FILE.py:FUNCTION".'
+        )
+    return BUILT_IN[use.name.lower()]
+
+
+def answers_for(
+    use: MetricUse, task: Task, rows: list[Row], responses: Mapping[int, str] | None = None
+) -> list[Answer]:
+    """Those that the metric scores. Before a run, their responses are empty."""
+    answers = []
+    for number in range(len(rows)) if responses is None else responses:
+        row, text = rows[number], responses[number] if responses else ""
+        reference = row.get(task.columns.target)
+        if use.kind in (None, kind_of(row, task)) and (use.is_users or reference is not None):
+            text = before_stop(text, row, task)
+            answers.append(Answer(number, text, reference, row.get(task.columns.id), row))
+    return answers
+
+
+def before_stop(response: str, row: Row, task: Task) -> str:
+    """The log keeps a stop's tokens, since they were generated."""
+    for stop in stops_of(row, task):
+        response = response if stop.is_scored else response.partition(stop.text)[0]
+    return response
+
+
+def check_metrics(task: Task) -> None:
+    """All that can be told of the metrics and their targets without a response."""
+    names: list[str] = []
+    texts: set[str] = set()  # In the user's functions, among which are the names of their scores.
+    for use in task.metrics:
+        if isinstance(metric := metric_for(use), UserMetric):
+            nodes = ast.walk(metric.function.check("rows", "responses"))
+            words = (getattr(n, "value", None) or getattr(n, "arg", None) for n in nodes)
+            texts |= {metric.function.name, *(word for word in words if isinstance(word, str))}
+        if set(metric.NAMES) & set(names):
+            raise use.stated.error(f"{use.name} is named twice. Keep one.")
+        names += metric.NAMES
+    known = [*names, *(name for name in COUNTS if is_counted(name, task)), *texts]
+    for name, stated in task.stated_targets.items():
+        # A function may make its names up as it runs, so then only a near miss is refused.
+        if name not in known and ((cure := suggestion(name, known))[-1] == "?" or not texts):
+            raise stated.error(f"no metric of the task gives {name}. {cure}")
+
+
+def is_counted(name: str, task: Task) -> bool:
+    if name == "gen_len":
+        return any(use.name.lower() == "rouge" for use in task.metrics)
+    return name == "gen_num" or task.reports_tokens
+
+
+def check_rows(task: Task, rows: list[Row]) -> None:
+    for use in task.metrics:
+        if check := getattr(metric_for(use), "check", None):
+            try:
+                check(answers_for(use, task, rows))
+            except Failure as failure:
+                raise Failure(f"{use.name} cannot score this dataset: {failure}.") from None
+
+
+def obstacles_to_scoring(task: Task, rows: list[Row]) -> dict[str, list[str]]:
+    """By metric."""
+    tests = [(use, getattr(metric_for(use), "obstacles", None)) for use in task.metrics]
+    return {use.name: test(answers_for(use, task, rows)) for use, test in tests if test}

@@ -1,0 +1,64 @@
+"""A metric that is the user's own function of the rows and their responses."""
+
+from __future__ import annotations
+
+import copy
+import math
+import numbers
+import traceback
+from typing import Any
+
+from programs.benchmark.task import MetricUse
+from programs.protocol import Failure
+from programs.scoring.answers import Answer, Scores
+from programs.user_code import UserFunction
+
+_NO_NEW_RUN = "Mend it and ask again; no new run is needed."
+
+
+class _Row(dict[str, Any]):
+    """Columns are kept in lower case, and the function may spell them as its file does."""
+
+    def __getitem__(self, name: str) -> Any:
+        return super().__getitem__(self._spelling(name))
+
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(self._spelling(name))
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return super().get(self._spelling(name), default)
+
+    def _spelling(self, name: Any) -> Any:
+        return name if super().__contains__(name) else str(name).strip().lower()
+
+
+class UserMetric:
+    NAMES: tuple[str, ...] = ()  # They are known only once it has run.
+
+    def __init__(self, use: MetricUse) -> None:
+        self.function = UserFunction.named_in(use.stated)
+
+    def score(self, answers: list[Answer], workers: int | None) -> Scores:
+        in_order = sorted(answers, key=lambda answer: answer.number)
+        rows = [_Row(copy.deepcopy(answer.row)) for answer in in_order]
+        try:
+            returned = self.function.load()(rows, [answer.response for answer in in_order])
+        except Failure:
+            raise
+        except (Exception, SystemExit):
+            trace = traceback.format_exc()
+            raise Failure(f"{trace}The metric {self.function} failed. {_NO_NEW_RUN}") from None
+        values = returned if isinstance(returned, dict) else {self.function.name: returned}
+        if not values:
+            raise Failure(f"the metric {self.function} gave no score. {_NO_NEW_RUN}")
+        return Scores({str(name): self._number(name, value) for name, value in values.items()})
+
+    def _number(self, name: str, value: Any) -> float:
+        if getattr(value, "ndim", None) == 0:  # Of numpy or torch.
+            value = value.item()
+        if not (isinstance(value, numbers.Real) and math.isfinite(value)):
+            raise Failure(
+                f"the metric {self.function} gave {value!r:.80} for {name}. "
+                f"It must return a dict of names and finite numbers. {_NO_NEW_RUN}"
+            )
+        return int(value) if isinstance(value, numbers.Integral) else float(value)

@@ -1,0 +1,207 @@
+"""Holds a user's engine to the task's rules: where a response ends, and what a token is.
+
+The engine has either `generate`, or the `submit` and `step` of our own.
+"""
+
+from __future__ import annotations
+
+import inspect
+import sys
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from programs import imports
+from programs.llm.system import OnTokens, Prompt
+from programs.llm.tokenizers import end_ids
+from programs.protocol import Failure, Request, abort, with_credentials
+from programs.sut.system_entry import SystemEntry
+from programs.user_code import undeclared_code_warnings
+
+
+class UserSystem:
+    """`lengths` are those that a response may have. With only one, end tokens end nothing."""
+
+    def __init__(self, entry: SystemEntry, engine: Any, lengths: range, ends: list[int]) -> None:
+        self._entry = entry
+        self._engine = engine
+        self._ends = ends
+        self.lengths = lengths
+        self._counts: Counter[str] = Counter()
+        self._counting = threading.Lock()
+        self._waiting: deque[Callable[[], None]] = deque()
+        self._is_batching = hasattr(engine, "submit") and hasattr(engine, "step")
+        if not (self._is_batching or hasattr(engine, "generate")):
+            raise self._fault(
+                f"load gave {engine!r:.60}. It must return an object with "
+                "generate(prompt_ids, max_new_tokens), or with submit and step"
+            )
+        concurrency = getattr(engine, "concurrency", 1)
+        if type(concurrency) is not int or concurrency < 1:
+            raise self._fault(f"its concurrency is {concurrency!r}, and must be 1 or more")
+        # Alone, it stays on the thread that loaded it, as many engines demand.
+        self._threads = ThreadPoolExecutor(concurrency) if concurrency > 1 else None
+
+    @property
+    def generated_tokens(self) -> int:
+        return self._counts["tokens"]
+
+    @property
+    def is_idle(self) -> bool:
+        if self._is_batching:
+            return self._counts["submitted"] == self._counts["finished"]
+        return not self._waiting
+
+    @property
+    def device(self) -> str:
+        cuda = getattr(sys.modules.get("torch"), "cuda", None)
+        seen = "cuda" if cuda and cuda.is_initialized() else "cpu"
+        return "endpoint" if self._entry.is_remote else str(getattr(self._engine, "device", seen))
+
+    def warnings(self, is_timed: bool) -> list[str]:
+        counts, found = self._counts, undeclared_code_warnings(self._entry.entry)
+        if counts["short"]:
+            found.append(
+                f"{counts['short']} responses ended before min_new_tokens={self.lengths[0]}"
+            )
+        if is_timed and 2 * counts["bundled"] > counts["finished"]:
+            found.append(
+                "the system gave each response all at once, so TTFT is its whole latency, "
+                "and TPOT says nothing"
+            )
+        return found
+
+    def submit(self, prompt: Prompt, on_first_token: OnTokens, on_finish: OnTokens) -> None:
+        self._counts["submitted"] += 1
+        if self._is_batching:
+            self._submit_to_batch(prompt, on_first_token, on_finish)
+            return
+        work = partial(self._generate, prompt, on_first_token, on_finish)
+        if self._threads:
+            self._threads.submit(_ending_on_failure, work)
+        else:
+            self._waiting.append(work)
+
+    def step(self) -> None:
+        _ending_on_failure(self._engine.step if self._is_batching else self._waiting.popleft())
+
+    def _generate(self, prompt: Prompt, on_first_token: OnTokens, on_finish: OnTokens) -> None:
+        options = {"sampling": asdict(prompt.sampling)} if prompt.sampling else {}
+        moments = [time.perf_counter()]
+
+        def on_first(tokens: list[int]) -> None:
+            moments.append(time.perf_counter())
+            on_first_token(tokens)
+
+        stream = self._engine.generate(list(prompt.tokens), self.lengths[-1], **options)
+        tokens = self._response_in(stream, prompt, on_first)
+        wait, rest = moments[1] - moments[0], time.perf_counter() - moments[1]
+        is_bundled = len(tokens) > 1 and wait > 0.001 and rest / (len(tokens) - 1) < 0.00005
+        self._finish(tokens, on_finish, is_bundled)
+        getattr(stream, "close", lambda: None)()
+
+    def _submit_to_batch(
+        self, prompt: Prompt, on_first_token: OnTokens, on_finish: OnTokens
+    ) -> None:
+        calls: Counter[str] = Counter()
+
+        def on_first(tokens: Any) -> None:
+            calls["first"] += 1
+            if calls["first"] == 1:
+                on_first_token(list(self._ids_in([tokens]))[:1])
+
+        def on_last(tokens: Any) -> None:
+            calls["last"] += 1
+            if calls["last"] > 1:
+                abort(self._fault("it finished one sample twice"))
+            is_bundled = not calls["first"]
+            self._finish(self._response_in(tokens, prompt, on_first), on_finish, is_bundled)
+
+        own_copy = Prompt(list(prompt.tokens), prompt.stop, prompt.stop_texts, prompt.sampling)
+        guarded = (partial(_ending_on_failure, callback) for callback in (on_first, on_last))
+        _ending_on_failure(self._engine.submit, own_copy, *guarded)
+
+    def _response_in(self, stream: Any, prompt: Prompt, on_first_token: OnTokens) -> list[int]:
+        tokens: list[int] = []
+        for token in self._ids_in(stream):
+            tokens.append(token)
+            if len(tokens) == 1:
+                on_first_token([token])
+            is_end = token in self._ends and len(self.lengths) > 1
+            if is_end or len(tokens) == self.lengths[-1] or prompt.is_stopped_by(tokens):
+                return tokens
+        if not tokens:
+            raise self._fault(f"it gave no token. For an empty response, yield one of {self._ends}")
+        if len(self.lengths) == 1:
+            raise self._fault(
+                f"it gave {len(tokens)} tokens, where exactly {self.lengths[0]} were asked for. "
+                'If settings["ignore_eos"] is true, it must go on past an end token'
+            )
+        return tokens
+
+    def _ids_in(self, stream: Any) -> Iterator[int]:
+        """Each item is an id, or a list of those that came together."""
+        if not isinstance(stream, Iterable):
+            raise self._fault(f"it gave {stream!r:.60}, and must yield token ids")
+        for item in stream:
+            plain = item.tolist() if hasattr(item, "tolist") else item
+            for token in plain if isinstance(plain, list | tuple) else [plain]:
+                if type(token) is not int or not 0 <= token < 2**31:
+                    raise self._fault(f"it gave {token!r:.60}, which is no token id")
+                yield token
+
+    def _finish(self, tokens: list[int], on_finish: OnTokens, is_bundled: bool) -> None:
+        on_finish(tokens)
+        with self._counting:
+            is_ended = len(self.lengths) > 1 and tokens[-1] in self._ends
+            is_short = len(tokens) - is_ended < self.lengths[0]
+            self._counts.update(finished=1, tokens=len(tokens), bundled=is_bundled, short=is_short)
+
+    def _fault(self, message: str) -> Failure:
+        return Failure(f"in the system {self._entry.name} ({self._entry.load}): {message}.")
+
+
+@contextmanager
+def open_user_system(
+    entry: SystemEntry, request: Request, tokenizer: Any, lengths: range, samples: bool = False
+) -> Iterator[UserSystem]:
+    assert entry.load is not None
+    folder = Path(request["model"]["path"])
+    ends = end_ids(folder, tokenizer)
+    settings = {
+        "model_path": str(folder),
+        "min_new_tokens": lengths[0],
+        "max_new_tokens": lengths[-1],
+        "ignore_eos": len(lengths) == 1,
+        "end_token_ids": list(ends),
+    }
+    settings |= {name: with_credentials(request, name) for name in entry.parameters}
+    imports.quieten_torchao()  # Nothing is hidden from the user's code, which may need any package.
+    engine = _ending_on_failure(lambda: entry.load and entry.load.load()(settings))
+    system = UserSystem(entry, engine, lengths, ends)
+    if samples and not hasattr(engine, "submit") and not _takes_sampling(engine.generate):
+        raise Failure(f"the task samples, so generate in {entry.load.path} must take `sampling`.")
+    if hasattr(engine, "close"):
+        with closing(engine):
+            yield system
+    else:
+        yield system
+
+
+def _takes_sampling(generate: Callable[..., Any]) -> bool:
+    return "sampling" in inspect.signature(generate).parameters
+
+
+def _ending_on_failure(work: Callable[..., Any], *arguments: Any) -> Any:
+    """On any thread, and for `sys.exit` too: LoadGen would wait for ever for the sample."""
+    try:
+        return work(*arguments)
+    except BaseException as error:
+        abort(error)

@@ -1,0 +1,13 @@
+summary: MLPerf Inference v6.0.
+tags: [mlperf_round]
+round_name: v6.0
+aliases: ["6.0"]
+seeds:
+  qsl: 2465351861681999779
+  sample_index: 14276810075590677512
+  schedule: 3936089224930324775
+benchmarks:
+  mixtral: [mixtral-8x7b]
+  llama2: [llama2-70b-99, llama2-70b-99.9]
+  llama3_1: [llama3.1-8b]
+checker: {query: "@mlcommons_inference"}

@@ -1,0 +1,30 @@
+summary: MLPerf's Llama 2 70B, on OpenOrca.
+tags: [task]
+task_name: llama2
+published_as: llama2
+
+dataset: {query: "downloaded,preprocessed,dataset_name=openorca"}
+demo_dataset: {query: "demo_dataset,tasks:llama2"}
+sample_count: 24576
+dataset_md5s: [c247a315b9328365f66d2c2585b35cd4]
+columns: {prompt: input, tokens: tok_input, target: output}
+
+model: {query: "downloaded,checkpoint,model_name=llama2"}
+tokenizer: {query: "downloaded,hf_model,repo_id=meta-llama/Llama-2-70b-chat-hf,tokenizer_only+"}
+repeats_bos: true
+max_new_tokens: 1024
+
+scenarios:
+  Offline: {loadgen_name: llama2-70b}
+  Server: {loadgen_name: llama2-70b, ttft_ms: 2000, tpot_ms: 200}
+  Interactive: {loadgen_name: llama2-70b-interactive, ttft_ms: 450, tpot_ms: 40}
+
+metrics: [rouge]
+references: {rouge1: 44.4312, rouge2: 22.0352, rougeL: 28.6162}
+targets:
+  tokens_per_sample: {min: 265.005, max: 323.895}
+
+reference_program:
+  folder: language/llama2-70b
+  offline_prompt_tokens: 1024
+  server_drops_first_token: true
