@@ -60,7 +60,7 @@ class Filter:
         self._readings: dict[str, Query] = {}  # By a recipe's name.
 
     def passes(self, entry: Entry) -> bool:
-        if entry.is_yaml and not self._query.tags and entry.store.is_part_of_axs(entry):
+        if not self._query.tags and is_bundled_description(entry):
             return False  # A filter such as framework=torch means the runs, and not the system.
         try:
             return satisfies(entry, self._reading_for(entry), self._inherited)
@@ -107,6 +107,11 @@ def _as_read_by(maker: Entry, query: Query) -> Query:
         return in_spelling_of(recipe.fixed_values, condition)
 
     return Query(map(read, query))
+
+
+def is_bundled_description(entry: Entry) -> bool:
+    """Such as a task. Its tag is a common word, which a user's own rule may give too."""
+    return entry.is_yaml and entry.store.is_part_of_axs(entry)
 
 
 def is_secret(condition: Condition) -> bool:

@@ -7,7 +7,13 @@ from axs_core.language.expressions import evaluate
 from axs_core.language.query import Condition, Query
 from axs_core.recipe.credentials import MASK, without_withheld
 from axs_core.recipe.request import LABEL, Request
-from axs_core.resolve.matching import is_secret, matches, satisfies, tested_value
+from axs_core.resolve.matching import (
+    is_bundled_description,
+    is_secret,
+    matches,
+    satisfies,
+    tested_value,
+)
 from axs_core.resolve.provenance import Origin, provenance_of, this_host
 from axs_core.resolve.rule_tags import RuleTags
 from axs_core.resolve.rules import best_first, request_to, rules_in
@@ -83,6 +89,8 @@ class Search:
         for entry in self._matches(self.query):
             key = entry.own_data().get("__key")
             if not entry.is_complete or key in seen:
+                continue
+            if is_bundled_description(entry) and self.rules():
                 continue
             if provenance_of(entry) is None:
                 yield [entry]
@@ -163,7 +171,8 @@ class _ExactSearch:
     def _ranked(self, narrowing: list[Condition]) -> list[Entry]:
         answers = []
         for entry in self._root.store.readable(self._root, wanted_by(narrowing), thorough=False):
-            if entry.is_complete and all(self._passes(entry, c) for c in self._request.query):
+            may_answer = entry.is_complete and not is_bundled_description(entry)
+            if may_answer and all(self._passes(entry, c) for c in self._request.query):
                 if objection := self._objection(entry):
                     self._near_misses[entry] = objection
                 else:

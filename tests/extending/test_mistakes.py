@@ -98,3 +98,9 @@ def test_each_key_of_a_task_counts_for_a_run_or_is_known_not_to():
         *("tokenizer", "metrics", "references", "targets", "requires_target", "reports_tokens"),
         *("counts_repeats", "requirements", "sources"),
     }
+
+
+def test_a_bundled_entry_does_not_answer_in_place_of_a_users_rule(axs):
+    assert axs.name("system,framework=torch") == "torch"
+    axs.entry("old", {"_producer_rules": [[["system"], [["fresh_entry"]]]]})
+    assert axs("plan", "system,framework=torch")["recipe"] == "old"
