@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import difflib
+import json
 import math
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,7 +83,7 @@ class Value:
         return self.text() if self.is_given else None
 
     def whole(self, least: int, default: int | None = None) -> int:
-        value = default if self.raw is None else self.raw
+        value = self._as_number(default)
         self._require(type(value) is int and value >= least, f"a whole number, {least} or more")
         return int(value or 0)
 
@@ -89,7 +91,7 @@ class Value:
         return self.whole(least) if self.is_given else None
 
     def number(self, default: float | None = None, least: float = -math.inf) -> float:
-        value = default if self.raw is None else self.raw
+        value = self._as_number(default)
         wanted = "a number" if least == -math.inf else f"a number, {least:g} or more"
         self._require(type(value) in (int, float) and (value or 0) >= least, wanted)
         return value or 0
@@ -98,6 +100,12 @@ class Value:
         value = {"yes": True, "no": False}.get(str(self.raw).lower(), self.raw)
         self._require(isinstance(value, bool | None), "true or false")
         return default if value is None else value
+
+    def _as_number(self, default: float | None) -> Any:
+        """It may have been put in quotes."""
+        if isinstance(self.raw, str) and re.fullmatch(r"-?(0|[1-9]\d{0,30})(\.\d+)?", self.raw):
+            return json.loads(self.raw)
+        return default if self.raw is None else self.raw
 
     def _part(self, key: str | int, raw: Any) -> Value:
         return Value(raw, self.file, (*self.keys, key))

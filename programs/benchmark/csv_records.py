@@ -22,7 +22,9 @@ def csv_records(
     skipped, separator, names = _header(top, columns)
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise Failure(f"its header has {repeated[0]} twice")
-    reader = csv.reader(chain(top[skipped:], lines), delimiter=separator, strict=True)
+    is_spaced = f"{separator} " in top[skipped - 1]  # Otherwise a space belongs to its cell.
+    rest = chain(top[skipped:], lines)
+    reader = csv.reader(rest, delimiter=separator, strict=True, skipinitialspace=is_spaced)
     number = skipped + 1
     try:
         for cells in reader:

@@ -90,6 +90,11 @@ def test_a_bare_prompt_has_one_bos_and_a_synthetic_one_its_length(tokenizer):
     assert len(set(map(tuple, prompts))) == 9
 
 
+def test_a_space_after_each_separator_is_no_part_of_a_cell(tmp_path):
+    assert rows_in(tmp_path, 'id, prompt\n1, "a, b"\n') == [{"id": "1", "prompt": "a, b"}]
+    assert rows_in(tmp_path, "id,prompt\n1, a\n") == [{"id": "1", "prompt": " a"}]
+
+
 def test_a_single_column_keeps_its_commas(tmp_path):
     rows = rows_in(tmp_path, 'prompt\nOne, two; three\n"Say ""a"""\n')
     assert rows == [{"prompt": "One, two; three"}, {"prompt": 'Say "a"'}]
