@@ -39,7 +39,9 @@ def answer(search: Search, extras: dict[str, Any] | None = None, fresh: bool = F
     try:
         entry = Maker(updating).make(search, extras, fresh)
     except AxsError as failure:
-        if entry is None or updating:
+        named = search.request.named_entries.values() if search.request else ()
+        # With a user's own entry in play, the fault is most likely in the edit just made to it.
+        if entry is None or updating or not all(map(search.store.is_part_of_axs, named)):
             raise
         # It was to be remade in passing, which may take packages that are not to be had here.
         search.store.reporter.warn(f"{entry.get_name()} could not be made again: {failure.message}")

@@ -212,7 +212,7 @@ class Request:
                     f"{self.recipe.name} has no parameter {key}",
                     (is_secret_name(key) and "A secret goes in the environment.")
                     or did_you_mean(key, known)
-                    or f"`axs recipes {self.recipe.name}` lists its parameters. "
+                    or f"{self._where_parameters_are_listed()} "
                     f"For a note of your own, write {LABEL}{key.removeprefix(LABEL)}=...",
                 )
 
@@ -241,6 +241,13 @@ class Request:
                 failure = NoAnswer if self.recipe.spec["classic_name"] else UsageError
                 raise failure(f"{name}: there is no file or folder {path}", "Check the path.")
             refuse_streams(name, path)
+
+    def _where_parameters_are_listed(self) -> str:
+        adding = (
+            n for n, p in self.recipe.parameters.items() if p.entries and p.entries.spec["adds"]
+        )
+        more = "".join(f" and `axs recipes {self.values[name]}`" for name in adding)
+        return f"`axs recipes {self.recipe.name}`{more} list{'' if more else 's'} its parameters."
 
     def _note_secrets(self, asked: Query) -> None:
         for condition in asked:

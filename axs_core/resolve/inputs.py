@@ -119,6 +119,9 @@ def lost_entry(origin: Origin, request: Request) -> str | None:
     for name, known in origin.record.get("entries", {}).items():
         parameter = request.recipe.parameters.get(name)
         if parameter and parameter.entries and not parameter.entries.find(known["value"]):
+            store = origin.store
+            if entry := store.find_by_name(store.work_collection(), known["name"], False):
+                entry.own_data()  # If it is here but broken, that is the error to give.
             return f"its {name} {known['value']} is no longer here"
     return None
 

@@ -13,7 +13,7 @@ from axs_core.resolve.matching import redacted
 from axs_core.resolve.notices import doubts_about
 from axs_core.resolve.outcomes import files_fingerprint, need_record, telling_values
 from axs_core.resolve.provenance import Origin, provenance_of
-from axs_core.resolve.search import search_for
+from axs_core.resolve.search import finished_at, search_for
 from axs_core.resolve.staleness import INTERPRETER
 from axs_core.review.figures import figures_of, is_figure, is_number
 from axs_core.store.digests import fingerprint
@@ -40,6 +40,7 @@ def describe(entry: Entry) -> Lockfile:
     parameters = origin.parameters | origin.entry_values
     if "repeat_queries" in entry.own_data():
         parameters = entry.get("settings") or parameters
+    figures = figures_of(entry)  # It may make the companions.
     family = dict(_family(origin, "", set()))
     records = [made for kin in family.values() if kin.entry and (made := provenance_of(kin.entry))]
     return {
@@ -51,10 +52,11 @@ def describe(entry: Entry) -> Lockfile:
         "recipes": {
             made["recipe"]["name"]: {k: v for k, v in made["recipe"].items() if k != "name" and v}
             for made in records
-        },
+        }
+        | _entries_behind_figures(entry),
         "packages": {k: v for made in reversed(records) for k, v in made["packages"].items()},
         "hardware": entry.own_data().get("hardware") or record.get("hardware", {}),
-        "figures": figures_of(entry),
+        "figures": figures,
     }
 
 
@@ -118,6 +120,21 @@ def _query(origin: Origin) -> str:
     except UsageError:  # Version 0.1.0 stored a lone double quote as it was.
         query = search_for(origin).query
     return str(query if "defaults" in origin.record else redacted(query))
+
+
+def _entries_behind_figures(entry: Entry) -> dict[str, Any]:
+    """Such as the task whose metrics scored a run. It explains a difference, and is no input."""
+    companions = sorted(entry.get("companions") or (), key=finished_at)
+    records = filter(None, map(provenance_of, companions))
+    return {
+        f"{made['recipe']['name']} with {name}={named['value']}": {
+            "version": 1,
+            "digest": named["checksum"],
+        }
+        for made in records
+        for name, named in made.get("entries", {}).items()
+        if not named["is_bundled"]
+    }
 
 
 def _family(origin: Origin, role: str, seen: set[str]) -> Iterator[tuple[str, Origin]]:

@@ -37,9 +37,9 @@ def csv_records(
                 row = dict.fromkeys(names) | dict(zip(names, cells, strict=False))
                 yield f"line {number}", {name: cell or None for name, cell in row.items() if name}
             number = skipped + reader.line_num + 1
-    except csv.Error as error:
+    except csv.Error:
         raise Failure(
-            f"the row at line {number} is not valid CSV ({error}). "
+            f"the row at line {number} is not valid CSV. "
             "A cell that opens a double quote must close it, and double any inside"
         ) from None
 

@@ -19,9 +19,14 @@ _ALLOWED = {
     **{f"numpy._core.{module}": names for module, names in _NUMPY_CORE.items()},
     "pandas": (
         *("DataFrame", "Index", "RangeIndex", "StringDtype", "NA"),
-        *("Categorical", "CategoricalDtype"),
+        *("Categorical", "CategoricalDtype", "Int64Dtype", "Float64Dtype", "BooleanDtype"),
     ),
-    "pandas.arrays": ("StringArray", "ArrowStringArray"),
+    "pandas.arrays": (
+        *("StringArray", "ArrowStringArray", "IntegerArray", "FloatingArray", "BooleanArray"),
+    ),
+    "pandas.core.arrays.boolean": ("BooleanArray", "BooleanDtype"),
+    "pandas.core.arrays.floating": ("FloatingArray", "Float64Dtype"),
+    "pandas.core.arrays.integer": ("IntegerArray", "Int64Dtype"),
     "pandas._libs.arrays": ("__pyx_unpickle_NDArrayBacked",),
     "pandas._libs.internals": ("_unpickle_block",),
     "pandas._libs.missing": ("NA",),

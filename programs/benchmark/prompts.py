@@ -88,7 +88,7 @@ def _in_chat(template: ChatTemplate, number: int, row: Row, task: Task) -> str:
         messages.append(last | {"content": framed})
     else:
         messages = [{"role": "user", "content": text_of(row, task)}]
-    if (system := row.get(task.columns.system or "")) and messages[0]["role"] != "system":
+    if (system := row.get(task.columns.system)) and messages[0]["role"] != "system":
         messages.insert(0, {"role": "system", "content": str(system)})
     try:
         tools = row.get("tools")

@@ -58,6 +58,8 @@ class RowReader:
                 f"{place} has no {', '.join(map(' or '.join, missing))}, which task={task.name} "
                 f"needs; its columns are {', '.join(row)}"
             )
+        if absent := [name for name in task.columns.named if name not in row]:
+            raise Failure(f"{place} has no {absent[0]}, which task={task.name} names as a column")
         self._read_target_and_kind(row, place)
         return row
 
@@ -72,7 +74,9 @@ class RowReader:
     def _read_target_and_kind(self, row: Row, place: str) -> None:
         task, columns = self._task, self._task.columns
         if isinstance(target := row.get(columns.target), str | int | float):
-            row[columns.target] = str(target)
+            # pandas stores whole numbers as floats if their column has a blank.
+            is_whole = isinstance(target, float) and target.is_integer()
+            row[columns.target] = str(int(target) if is_whole else target)
         elif target is not None and not all(metric.is_users for metric in task.metrics):
             raise Failure(f"the {columns.target} of {place} is not text")
         if columns.kind:

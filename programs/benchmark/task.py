@@ -13,7 +13,9 @@ from programs.llm.system import Sampling
 from programs.protocol import Failure
 
 Bounds = tuple[float | None, float | None]
-PLACEHOLDER = re.compile(r"\{\{(\w[\w -]*)\}\}|\{(\w[\w -]*)\}")  # {{name}} is a literal {name}.
+PLACEHOLDER = re.compile(
+    r"\{\{([^{}]+)\}\}|\{(\w(?:[\w -]*\w)?)\}"
+)  # {{name}} is a literal {name}.
 
 
 @dataclass(frozen=True)
@@ -22,10 +24,11 @@ class Columns:
 
     prompt: tuple[str, ...]  # The first that a row has is taken.
     target: str
-    system: str | None
     tokens: str | None
     kind: str | None
+    system: str
     id: str
+    named: tuple[str, ...]  # Of those two, the ones that the task names, which rows must have.
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from programs.benchmark.task import (
+    PLACEHOLDER,
     Bounds,
     Columns,
     MetricUse,
@@ -31,6 +32,7 @@ KEYS = (
     *("requirements", "sources"),
 )
 _SCENARIOS = ("Offline", "Server", "Interactive", "SingleStream")
+_FORMAT_FIELD = r"\{ *[A-Za-z_]\w*([.\[:!][^\s{}]*)? *\}"  # As Python or Jinja would fill in.
 _USUAL_SCENARIOS = ("Offline", "Server", "SingleStream")
 # Each limit's key in an entry and in user.conf, and its default, which is Llama 2's.
 _LIMITS = (
@@ -96,6 +98,12 @@ def _refuse_contradictions(task: Task, fields: Fields) -> None:
             "prompt is a template, and this one takes nothing from a row. "
             'Write "Question: {COLUMN}", or name the column as columns: {prompt: COLUMN}.'
         )
+    if odd := re.search(_FORMAT_FIELD, PLACEHOLDER.sub("", task.prompt)):
+        raise fields["prompt"].error(
+            f"{odd[0]} would not be filled in. Write a bare {{COLUMN}}, or double the braces."
+        )
+    if task.columns.system in task.columns.named and not task.uses_chat_template:
+        raise fields["columns"].error("a system message needs `chat_template: true`. Add that.")
     if task.min_new_tokens > task.max_new_tokens:
         raise fields["min_new_tokens"].error("min_new_tokens is above max_new_tokens. Lower it.")
     if task.beams > 1 and (task.sampling or task.stops):
@@ -134,10 +142,11 @@ def _columns(columns: Value) -> Columns:
     return Columns(
         prompt=tuple(map(name, fields["prompt"].items())) or ("prompt",),
         target=name(fields["target"], "output"),
-        system=name(fields["system"]) or None,
+        system=name(fields["system"], "system"),
         tokens=name(fields["tokens"]) or None,
         kind=name(fields["kind"]) or None,
         id=name(fields["id"], "id"),
+        named=tuple(name(fields[key]) for key in ("system", "id") if fields[key].is_given),
     )
 
 

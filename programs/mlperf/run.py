@@ -61,6 +61,12 @@ class Run:
         )
         for line in (plan.describe(), *plan.notes):
             say(line)
+        if (
+            dataset
+            and plan.is_accuracy
+            and all(r.get(plan.task.columns.target) is None for r in rows)
+        ):
+            say(f"no row has the column {plan.task.columns.target}, so none has a reference")
         self._has_said_why = False
         self._say_if_not_submittable(self._departures(plan.samples))
 
@@ -109,6 +115,8 @@ class Run:
                 raise Failure(f"{ACCURACY_LOG} holds {len(logged.tokens)} of the {plan.rows} rows.")
             departures += performance.logged_errors(log)
             result["targets_apply"] = self._targets_apply()
+            if plan.task.sample_count is None and plan.rows < plan.available_rows:
+                result["target_rows"] = plan.available_rows
         elif plan.audit_file:  # Too short to be valid, and its speed is of no interest.
             departures += performance.logged_errors(log)
             result["figures"] = figure("sample_count", completed, tolerance=0)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -38,6 +39,7 @@ class ScoreRequest(TypedDict):
     tokenizer: Need
     loadgen_scenario: str | None
     targets: bool | None
+    target_rows: int | None
     log_dtype: str | None
     workers: int | None
 
@@ -135,6 +137,7 @@ def verdict_on(
     for name, stated in task.stated_targets.items():
         if name not in scores and any(use.is_users for use in task.metrics):
             raise stated.error(f"no metric gave {name}, but {', '.join(scores)}. Correct its name.")
+    task = replace(task, sample_count=task.sample_count or request["target_rows"] or len(rows))
     return judge(scores, task, rows_scored, approximate)
 
 

@@ -48,8 +48,14 @@ def check(request: SubmissionRequest) -> list[str]:
     if not intent.sut.is_remote and (model := path_at_hand(request, "model", "model_path")):
         Lineage.of({"path": model})  # Else it is first read once every run is over.
     if faults and not intent.is_rehearsal:
+        is_short = any("minimum duration" in fault for fault in faults)
+        cure = (
+            f"Give loadgen_min_duration_s={intent.round.min_duration_ms / 1000:g}. "
+            if is_short
+            else ""
+        )
         raise Failure(
-            f"this cannot be submitted: {'; '.join(faults)}. rehearsal+ builds it anyway."
+            f"this cannot be submitted: {'; '.join(faults)}. {cure}rehearsal+ builds it anyway."
         )
     heading = f"{intent.round.name}, {request['division']}, {intent.benchmark}"
     return [heading, *lines, *(f"only a rehearsal: {fault}" for fault in faults)]

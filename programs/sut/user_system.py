@@ -21,9 +21,11 @@ from typing import Any
 from programs import imports
 from programs.llm.system import OnTokens, Prompt
 from programs.llm.tokenizers import end_ids
-from programs.protocol import Failure, Request, abort, with_credentials
+from programs.protocol import Failure, Request, abort, say, with_credentials
 from programs.sut.system_entry import SystemEntry
 from programs.user_code import undeclared_code_warnings
+
+_SILENT_SECONDS = 30
 
 
 class UserSystem:
@@ -34,6 +36,7 @@ class UserSystem:
         self._engine = engine
         self._ends = ends
         self.lengths = lengths
+        self._heard_at = time.monotonic()
         self._counts: Counter[str] = Counter()
         self._counting = threading.Lock()
         self._waiting: deque[Callable[[], None]] = deque()
@@ -79,6 +82,7 @@ class UserSystem:
         return found
 
     def submit(self, prompt: Prompt, on_first_token: OnTokens, on_finish: OnTokens) -> None:
+        self._heard_at = time.monotonic() if self.is_idle else self._heard_at
         self._counts["submitted"] += 1
         if self._is_batching:
             self._submit_to_batch(prompt, on_first_token, on_finish)
@@ -90,6 +94,11 @@ class UserSystem:
             self._waiting.append(work)
 
     def step(self) -> None:
+        if self._is_batching and time.monotonic() - self._heard_at > _SILENT_SECONDS:
+            self._heard_at = time.monotonic()
+            say(
+                f"warning: for {_SILENT_SECONDS} s, `step` has called no on_first_token or on_finish"
+            )
         _ending_on_failure(self._engine.step if self._is_batching else self._waiting.popleft())
 
     def _generate(self, prompt: Prompt, on_first_token: OnTokens, on_finish: OnTokens) -> None:
@@ -110,19 +119,23 @@ class UserSystem:
     def _submit_to_batch(
         self, prompt: Prompt, on_first_token: OnTokens, on_finish: OnTokens
     ) -> None:
-        calls: Counter[str] = Counter()
+        first: list[int] = []
+        finished = threading.Event()
 
         def on_first(tokens: Any) -> None:
-            calls["first"] += 1
-            if calls["first"] == 1:
-                on_first_token(list(self._ids_in([tokens]))[:1])
+            self._heard_at = time.monotonic()
+            if not first:
+                first.extend(list(self._ids_in([tokens]))[:1])
+                on_first_token(first)
 
         def on_last(tokens: Any) -> None:
-            calls["last"] += 1
-            if calls["last"] > 1:
-                abort(self._fault("it finished one sample twice"))
-            is_bundled = not calls["first"]
-            self._finish(self._response_in(tokens, prompt, on_first), on_finish, is_bundled)
+            if finished.is_set():
+                raise self._fault("it finished one sample twice")
+            finished.set()
+            is_bundled, response = not first, self._response_in(tokens, prompt, on_first)
+            if response[:1] != first:
+                raise self._fault("on_finish must get the whole response, with its first token")
+            self._finish(response, on_finish, is_bundled)
 
         own_copy = Prompt(list(prompt.tokens), prompt.stop, prompt.stop_texts, prompt.sampling)
         guarded = (partial(_ending_on_failure, callback) for callback in (on_first, on_last))

@@ -11,6 +11,11 @@ parameters:
     type: bool
     default: null
     help: Whether MLPerf's targets apply. By default they do unless the dataset is plainly another.
+  target_rows:
+    type: int
+    min: 1
+    default: null
+    help: How many rows the targets are for, if the task does not say. By default the dataset's.
   log_dtype: {choices: [int32, int64], default: null, help: Only if the log does not show it.}
   workers: {type: int, min: 1, default: null, identity: false, help: Programs run at once.}
 needs:

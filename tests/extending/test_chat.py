@@ -2,6 +2,7 @@
 
 import copy
 import json
+import pickle
 import tracemalloc
 from dataclasses import replace
 
@@ -93,6 +94,13 @@ def test_a_bare_prompt_has_one_bos_and_a_synthetic_one_its_length(tokenizer):
 def test_a_space_after_each_separator_is_no_part_of_a_cell(tmp_path):
     assert rows_in(tmp_path, 'id, prompt\n1, "a, b"\n') == [{"id": "1", "prompt": "a, b"}]
     assert rows_in(tmp_path, "id,prompt\n1, a\n") == [{"id": "1", "prompt": " a"}]
+
+
+@pytest.mark.parametrize("dtype", [float, "Int64"])
+def test_a_whole_number_beside_a_blank_stays_whole(tmp_path, dtype):
+    frame = pandas.DataFrame({"prompt": ["a", "b"], "output": pandas.array([4, None], dtype)})
+    for content in (frame.to_parquet(), pickle.dumps(frame)):
+        assert [row["output"] for row in rows_in(tmp_path, content)] == ["4", None]
 
 
 def test_a_single_column_keeps_its_commas(tmp_path):

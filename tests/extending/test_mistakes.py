@@ -22,6 +22,8 @@ MISTAKES = [
     (TASK, "max_new_tokens: 24", "scenarios: {Sever: }", 6, "Did you mean Server?"),
     (TASK, "max_new_tokens: 24", "prompt: question", 6, "takes nothing from a row"),
     (TASK, "max_new_tokens: 24", "sampling: {top_p: 90}", 6, "at most 1"),
+    (TASK, "max_new_tokens: 24", 'prompt: "{question} { answer }"', 6, "would not be filled in"),
+    (TASK, "target: answer", "system: answer", 5, "needs `chat_template: true`"),
     (TASK, "task_name:", "name:", 1, "it needs `tags: [task]` and `task_name: support`"),
     (TASK, "24", "[24", 7, "not valid YAML"),
     (

@@ -39,6 +39,8 @@ def test_a_users_metric_is_scored_judged_locked_compared_and_reported(axs, own):
     assert axs("--strict", "byquery", RUN, ",", "dig", "accuracy_dict.brevity") == 0
     assert axs.get(RUN, "accuracy_verdict")["reasons"] == ["brevity is 0, below 70"]
     assert runs(axs) == 2
+    axs("byquery", RUN, ",", "lock", "edited.lock.json")
+    assert json.loads((axs.home / "edited.lock.json").read_text())["recipes"] != lock["recipes"]
 
 
 def test_a_search_and_a_rehearsal(axs, own):
@@ -148,3 +150,20 @@ def test_they_are_listed_and_completed_but_are_no_results(axs, own):
         line = f"byquery loadgen_output,{typed}"
         assert axs.run("--complete", line).stdout.split() == [f"loadgen_output,{word}"]
     assert axs("list", "framework=torch") == []
+
+
+def test_no_old_or_partial_score_passes_for_the_tasks_own(axs, own):
+    verdict = axs.get(f"{RUN},total_sample_count=1", "accuracy_verdict")
+    assert (verdict["passed"], verdict["reasons"]) == (
+        None,
+        ["the targets are for 4 samples, not 1"],
+    )
+    for old, new, complaint in [
+        ("brevity: 70", "brevity: 70%", "line 8: targets.brevity is '70%'"),
+        ("max_new_tokens", "targets", "targets is given twice"),
+    ]:
+        own.edit("support/entry.yaml", old, new)
+        asking = ("byquery", f"{RUN},total_sample_count=1", ",", "get", "accuracy_verdict")
+        with axs.start(*asking) as child:
+            answer, said = child.communicate()
+        assert child.returncode and not answer and complaint in said

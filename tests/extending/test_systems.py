@@ -157,6 +157,15 @@ def test_what_is_no_response_fails_the_run(respond, output, complaint):
         respond(output)
 
 
+def test_a_batch_engine_must_finish_with_the_token_that_it_began_with(monkeypatch):
+    faults, engine = [], Batching([6, 7])
+    engine.submit = lambda prompt, on_first_token, on_finish: (on_first_token([5]), on_finish([6]))
+    monkeypatch.setattr(user_system, "abort", faults.append)
+    entry = SystemEntry("x", Value({}, Path("entry.yaml")), None, False, [])
+    UserSystem(entry, engine, range(1, 6), [2]).submit(Prompt([7]), list, pytest.fail)
+    assert "must get the whole response" in str(faults[0])
+
+
 def test_an_engine_that_exits_on_another_thread_fails_the_run(axs, own):
     own.edit("echo/system.py", "yield from", "raise SystemExit(0)\n        yield from")
     own.add("echo/system.py", "Echo.concurrency = 3")

@@ -23,6 +23,7 @@ def find_score(task: str, loadgen_mode: str, __entry__: Any, scorer: str = "axs"
             ["task", task],
             "loadgen_scenario=SingleStream" if run["loadgen_scenario"] == "SingleStream" else None,
             "targets-" if run.own_data().get("targets_apply") is False else None,
+            *([key, run[key]] for key in ["target_rows"] if key in run.own_data()),
             ["accuracy_log_path", run.get_path("mlperf_log_accuracy.json")],
             ["dataset_path", run.get_path("dataset.pkl")],
             ["tokenizer_path", run.get_path("tokenizer")],

@@ -3,7 +3,7 @@ tags: [task]
 task_name: chat
 
 demo_dataset: demo.jsonl # Model-written.
-columns: {prompt: [messages, conversations, conversation, prompt], system: system, target: output}
+columns: {prompt: [messages, conversations, conversation, prompt], target: output}
 requires_target: false
 chat_template: true
 metrics: [rouge, exact_match]
