@@ -1,7 +1,4 @@
-"""For a program whose needs depend on what it finds: it asks axs for them as it goes.
-
-Its recipe must have no requirements, so that this interpreter is the one that runs axs.
-"""
+"""For a program whose needs depend on what it finds: it asks axs for them as it goes."""
 
 from __future__ import annotations
 
@@ -57,7 +54,9 @@ _children = _Children()  # On import, since only the main thread may set a signa
 
 
 def axs(*words: str) -> Any:
-    status, output = _children.run([sys.executable, "-m", "axs_core", "--json", *words])
+    status, output = _children.run(
+        [os.environ.get("AXS_PYTHON", sys.executable), "-m", "axs_core", "--json", *words]
+    )
     if status:
         raise Failure("a step failed, as told above. What was finished is cached.")
     return json.loads(output)

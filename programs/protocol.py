@@ -73,15 +73,18 @@ def write_result(
     sha256: dict[str, str] | None = None,
     sources: Sequence[str] = (),
     dependencies: dict[str, str] | None = None,
+    packages: dict[str, str] | None = None,
 ) -> None:
     """`sha256` spares axs from reading again the files that were hashed on their way in.
 
     `sources` are local files that were copied. If one changes, the result is stale.
     `dependencies` name, by role, the entries that the program asked axs for.
+    `packages` are the versions of other software that it used.
     """
     result = {**result, "__caveats": list(caveats), "__sha256": sha256 or {}}
     result |= {"__sources": list(sources)} if sources else {}
     result |= {"__dependencies": dependencies} if dependencies else {}
+    result |= {"__packages": packages} if packages else {}
     Path("result.json").write_text(json.dumps(result, indent=4) + "\n", encoding="utf-8")
 
 
@@ -117,10 +120,11 @@ class ProgressMeter:
         self.total = total
         self.update(done)
 
-    def update(self, done: float, detail: str = "") -> None:
+    def update(self, done: float, detail: str | Callable[[], str] = "") -> None:
         if time.monotonic() - self._reported < 0.5:
             return
         self._reported = time.monotonic()
+        detail = detail() if callable(detail) else detail
         rate = (done - self._done_at_start) / self.elapsed
         if self._unit == "bytes" and not detail:
             detail = f"{rate / 1e6:.1f} MB/s"

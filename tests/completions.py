@@ -11,21 +11,30 @@ ANSWER = " The answer is 18."
 class Completions:
     """`faults` lists what goes wrong at the next requests; None is a request that goes well."""
 
-    def __init__(self, tokenizer):
+    def __init__(self, tokenizer, port=0):
         self.tokenizer = tokenizer
         self.dialect = "vllm"  # Or "plain": no extra fields, and no ids either way.
         self.key = None
+        self.model, self.version = "tiny", "1.0"
+        self.paths = ["/v1/completions", "/v1/chat/completions"]
+        self.refuses = {}  # A status for each field.
+        self.habits = set()  # Of "slow edges", "bundles", "no usage", "hidden end" and "thinks".
+        self.reason = "stop"
         self.adds_bos = False  # To a prompt that comes as text.
         self.answer = ANSWER
         self.seconds = 0  # For one response. It works on one at a time.
         self.faults, self.bodies, self.prompts = [], [], []
         self.open = self.most_open = 0
         self.lock, self.working = threading.Lock(), threading.Lock()
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._http = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
         self._http.socket.listen(256)
         self._http.site = self
         self.url = f"http://127.0.0.1:{self._http.server_port}"
         threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
+
+    def speak(self, tls):
+        self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
+        self.url = self.url.replace("http:", "https:")
 
     def close(self):
         self._http.shutdown()
@@ -38,12 +47,19 @@ class Completions:
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        if self._begin(200):
-            self.wfile.write(json.dumps({"data": [{"id": "tiny"}]}).encode())
+        site = self.server.site
+        base, _, query = site.paths[0].replace("/chat", "").partition("/completions")
+        pages = {f"{base}/models{query}": {"data": [{"id": site.model}]}}
+        pages["/version"] = {"version": site.version}
+        if self._begin(200 if self.path in pages else 404):
+            self.wfile.write(json.dumps(pages[self.path]).encode())
 
     def do_POST(self):
         site = self.server.site
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path not in site.paths:
+            self._begin(404)
+            return
         with site.lock:
             site.bodies.append(body)
             fault = site.faults.pop(0) if site.faults else None
@@ -53,13 +69,16 @@ class _Handler(BaseHTTPRequestHandler):
             time.sleep(site.seconds)
         with site.lock:
             site.open -= 1
-        is_foreign = "return_token_ids" in body or not isinstance(body["prompt"], str)
+        is_foreign = "return_token_ids" in body or isinstance(body.get("prompt"), list)
         status = 400 if site.dialect == "plain" and is_foreign else fault
+        status = next((site.refuses[name] for name in body if name in site.refuses), status)
         if self._begin(status if isinstance(status, int) else 200):
             self._stream(site, body, fault)
 
     def _stream(self, site, body, fault):
-        if isinstance(prompt := body["prompt"], str):
+        if "messages" in body:
+            prompt = site.encode("".join(turn["content"] for turn in body["messages"]))
+        elif isinstance(prompt := body["prompt"], str):
             prompt = ([site.tokenizer.bos_token_id] if site.adds_bos else []) + site.encode(prompt)
         site.prompts.append(prompt)
         whole = [*site.encode(site.answer), site.tokenizer.eos_token_id]
@@ -67,14 +86,24 @@ class _Handler(BaseHTTPRequestHandler):
             : body["max_tokens"]
         ]
         ids = {"overrun": ids * 20, "empty": []}.get(fault, ids)
-        for token in ids:
-            choice = {"text": site.tokenizer.decode([token], skip_special_tokens=True)}
-            self._send({"choices": [choice | {"token_ids": [token] * (site.dialect == "vllm")}]})
+        pause = 0.4 if "slow edges" in site.habits and prompt[0] == 10 else 0
+        self._send({"choices": [{"text": "", "delta": {"role": "assistant"}}]})
+        time.sleep(pause)
+        sent = ids[:-1] if "hidden end" in site.habits and ids == whole else ids
+        for number, some in enumerate([sent] if "bundles" in site.habits else ([i] for i in sent)):
+            text = site.tokenizer.decode(some, skip_special_tokens=True)
+            deltas = [{"reasoning": text}, {"tool_calls": [{"function": {"arguments": text}}]}]
+            delta = deltas[number] if "thinks" in site.habits and number < 2 else {"content": text}
+            choice = {"delta": delta} if "messages" in body else {"text": text}
+            self._send(
+                {"choices": [choice | {"token_ids": some if site.dialect == "vllm" else []}]}
+            )
+        time.sleep(pause)
         if fault == "drop":
             return
         if fault == "error event":
             self._send({"error": {"message": "the engine died"}})
-        reason = "stop" if ids in (whole, []) else "length"
+        reason = site.reason if ids in (whole, []) else "length"
         reason = {"abort": "abort", "short context": "length"}.get(fault, reason)
         self._send({"choices": [{"text": "", "finish_reason": reason}]})
         usage = {
@@ -82,7 +111,8 @@ class _Handler(BaseHTTPRequestHandler):
             "completion_tokens": len(ids) + 5 * (fault == "miscount"),
             "prompt_tokens_details": {"cached_tokens": 7 * (fault == "reuse")},
         }
-        self._send({"choices": [], "usage": usage})
+        if "no usage" not in site.habits:
+            self._send({"usage": usage})
 
     def _begin(self, status):
         key, given = self.server.site.key, self.headers.get("Authorization")

@@ -57,6 +57,8 @@ def add_tokenizer(writer, tokenizer, config):
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
+    settings = json.loads((checkpoint / "tokenizer_config.json").read_text())
+    writer.add_chat_template(settings["chat_template"])
 
 
 if __name__ == "__main__":

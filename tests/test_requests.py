@@ -15,7 +15,7 @@ READERS = ("read_request", "read_request_to_check")
 # models.latency serves three recipes, and chooses among its types as it runs.
 LATENCY_TYPES = {
     "latency_profile": {"TorchProfileRequest"},
-    "latency_profile_openai": {"ProfileRequest", "EndpointRequest"},
+    "latency_profile_openai": {"ProfileRequest", "ClientRequest"},
     "latency_profile_system": {"ProfileRequest"},
 }
 # These serve several recipes too, and take Any. They pass it on as these types.

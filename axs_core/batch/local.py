@@ -14,6 +14,7 @@ from axs_core.batch.worker import Outcome, order_for, read_outcome
 from axs_core.errors import AxsError, UsageError
 from axs_core.produce.hardware import this_hardware
 from axs_core.produce.program import Program, stop_all
+from axs_core.produce.session import session
 from axs_core.recipe.credentials import Scrubber
 from axs_core.store.store import Store
 from axs_core.upkeep.grid import Point
@@ -34,22 +35,25 @@ class LocalRunner:
 
     def run(self, points: list[Point], fresh: bool) -> Iterator[tuple[Point, Outcome]]:
         threads = ThreadPoolExecutor(self._jobs)
-        try:
-            running = {threads.submit(self._make, point, fresh): point for point in points}
-            for done in as_completed(running):
-                yield running[done], done.result()
-        except BaseException:
-            threads.shutdown(wait=False, cancel_futures=True)
-            stop_all()
-            raise
+        with session() as shared:
+            try:
+                running = {threads.submit(self._make, p, fresh, shared): p for p in points}
+                for done in as_completed(running):
+                    yield running[done], done.result()
+            except BaseException:
+                threads.shutdown(wait=False, cancel_futures=True)
+                stop_all()
+                raise
         threads.shutdown()
 
-    def _make(self, point: Point, fresh: bool) -> Outcome:
+    def _make(self, point: Point, fresh: bool, shared: dict[str, str]) -> Outcome:
         slot = self._slots.get()
         try:
             with tempfile.TemporaryDirectory() as scratch, open(os.devnull, "w") as log:
                 path = os.path.join(scratch, "outcome.json")
-                environment = {**os.environ, **slot, **order_for(self._store, point, path, fresh)}
+                environment = (
+                    os.environ | shared | slot | order_for(self._store, point, path, fresh)
+                )
                 argv = [sys.executable, "-P", "-m", "axs_core.batch.worker"]
                 worker = Program(point.label, argv, os.getcwd(), environment, Scrubber())
                 worker.run(log, [], self._store.reporter)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +15,7 @@ from axs_core.errors import AxsError, UsageError
 from axs_core.produce.chain import CHAIN_VARIABLE, current_chain, is_inside_a_program
 from axs_core.produce.policy import UPDATE_VARIABLE
 from axs_core.produce.program import Program
+from axs_core.produce.session import session
 from axs_core.recipe.credentials import Scrubber, redact_named, secrets_in
 from axs_core.recipe.needs import UNKNOWN, Needs
 from axs_core.recipe.spec import Command
@@ -126,17 +128,17 @@ class Invocation:
         return self.scrubber()(done.stdout)
 
     def run(self, argv: list[str], directory: str, lock: FileLock) -> None:
-        program = Program(
-            self._recipe.name,
-            argv,
-            directory,
-            self._environment(),
-            self.scrubber(),
-            umask_for(directory),
-        )
         log_path = os.path.join(directory, LOG_FILE)
-        with self._machine() as machine, open(log_path, "a", encoding="utf-8") as log:
+        with (
+            self._machine() as machine,
+            session() as shared,
+            open(log_path, "a", encoding="utf-8") as log,
+        ):
             share(log_path)
+            environment, umask = self._environment() | shared, umask_for(directory)
+            program = Program(
+                self._recipe.name, argv, directory, environment, self.scrubber(), umask
+            )
             try:
                 program.run(log, [lock, *machine], self._request.store.reporter)
             except AxsError as failure:
@@ -157,6 +159,7 @@ class Invocation:
             CHAIN_VARIABLE: json.dumps(current_chain()),
             STRICT_VARIABLE: str(int(self._request.store.reporter.strict)),
             UPDATE_VARIABLE: "1" if self._updating else "",
+            "AXS_PYTHON": sys.executable,
             "PYTHONUNBUFFERED": "1",
         }
 

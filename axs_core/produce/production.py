@@ -51,7 +51,7 @@ class Production:
             with producer_lock(self._store, identity, shown) as lock:
                 if not fresh and (entry := self._look_again(lock)):
                     return entry, False
-                return self._build(identity, lock), True
+                return self._build(identity, lock, may_resume=not fresh), True
 
     def prepare(self) -> dict[str, Entry]:
         """Make the dependencies only, and return them by name."""
@@ -138,7 +138,9 @@ class Production:
             self._store.reporter.note(f"the earlier attempt is set aside, since {changes[0]}")
         return not changes
 
-    def _build(self, identity: str, lock: FileLock, adopted: str | None = None) -> Entry:
+    def _build(
+        self, identity: str, lock: FileLock, adopted: str | None = None, may_resume: bool = False
+    ) -> Entry:
         request, reporter, started = self._request, self._store.reporter, time.monotonic()
         results = results_collection(self._store)
         argv = self._invocation.argv("adopt" if adopted else "run")
@@ -146,7 +148,7 @@ class Production:
         directory = results.directory
         try:
             directory = claim_directory(
-                results, request, identity, lambda path: not adopted and self._may_resume(path)
+                results, request, identity, lambda path: may_resume and self._may_resume(path)
             )
             result = Result(
                 self.needs, identity, directory, self._interpreter, is_requested(), adopted

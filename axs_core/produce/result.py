@@ -87,6 +87,7 @@ class Result:
         for path in reported.pop("__sources", []):
             self._record["inputs"][os.path.basename(path)] = known = self._describe_input(path)
             known["copied"] = True
+        self._record["packages"] |= reported.pop("__packages", {})
         for role, name in reported.pop("__dependencies", {}).items():
             entry = self.request.store.find_entry(name)
             if entry is None or not entry.is_complete:

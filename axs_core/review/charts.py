@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement
 
@@ -11,7 +10,6 @@ from axs_core.review.text_formats import shown
 
 _WIDTH, _ROW = 560, 20
 _LABEL_WIDTH, _BAR_WIDTH = 215, 215
-_COLOURS = 6
 
 
 def add(parent: Element, tag: str, text: str | None = None, **attributes: Any) -> Element:
@@ -48,35 +46,6 @@ def _draw_bar(row: Element, label: str, figure: Figure, scale: float) -> None:
         add(add(row, "line", x1=x, x2=x, y1=0, y2=_ROW - 2, class_="bound"), "title", shown(bound))
     text = f"{value:.0f}" if value >= 1e4 else f"{value:.4g}"
     add(row, "text", text + miss, x=_LABEL_WIDTH + _BAR_WIDTH + 8, y=13)
-
-
-def draw_lines(parent: Element, series: dict[str, list[Figure]]) -> None:
-    left, right, top, bottom = 60, _WIDTH - 20, 10, 210
-    points = [figure for figures in series.values() for figure in figures]
-    xs = sorted({figure["x"] for figure in points})
-    highest = _round_ceiling(max(figure["value"] for figure in points))
-    svg = _canvas(parent, _WIDTH, bottom + 45 + len(series) * _ROW)
-
-    def across(x: float) -> float:
-        return float(left + (right - left) * (x - xs[0]) / (xs[-1] - xs[0] or 1))
-
-    def up(value: float) -> float:
-        return bottom - (bottom - top) * value / highest
-
-    for value in (highest * step / 4 for step in range(5)):
-        add(svg, "line", x1=left, x2=right, y1=up(value), y2=up(value), class_="grid")
-        add(svg, "text", f"{value:g}", x=left - 8, y=up(value) + 4, text_anchor="end")
-    for x in xs:
-        add(svg, "text", shown(x), x=across(x), y=bottom + 16, text_anchor="middle")
-    add(svg, "text", shown(points[0].get("x_name")), x=right, y=bottom + 32, text_anchor="end")
-    for number, (name, figures) in enumerate(series.items()):
-        line = add(svg, "g", class_=f"series s{number % _COLOURS}")
-        places = sorted((across(f["x"]), up(f["value"])) for f in figures)
-        add(line, "polyline", points=" ".join(f"{x:.1f},{y:.1f}" for x, y in places))
-        legend = bottom + 45 + number * _ROW
-        for x, y in [*places, (left, legend - 4)]:
-            add(line, "circle", cx=x, cy=y, r=4)
-        add(svg, "text", _cut(name, 70), x=left + 12, y=legend)
 
 
 def draw_graph(parent: Element, needs: dict[str, list[str]], labels: dict[str, str]) -> None:
@@ -123,11 +92,6 @@ def _canvas(parent: Element, width: float, height: float) -> Element:
 
 def _bounds(figure: Figure) -> list[float]:
     return [figure[key] for key in ("minimum", "maximum") if figure.get(key) is not None]
-
-
-def _round_ceiling(value: float) -> float:
-    unit = 10.0 ** math.floor(math.log10(value)) if value > 0 else 1
-    return next(step * unit for step in (1, 2, 4, 6, 8, 10) if step * unit >= value)
 
 
 def _cut(text: str, length: int) -> str:

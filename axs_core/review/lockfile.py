@@ -38,6 +38,8 @@ def describe(entry: Entry) -> Lockfile:
         if not (known.get("copied") or known.get("is_declared"))
     }
     parameters = origin.parameters | origin.entry_values
+    if "file_name" not in entry.own_data():  # A download is pinned among the dependencies.
+        parameters |= _pinned(origin, entry)
     if "repeat_queries" in entry.own_data():
         parameters = entry.get("settings") or parameters
     figures = figures_of(entry)  # It may make the companions.

@@ -10,9 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
-from axs_core.review.charts import add, draw_bars, draw_graph, draw_lines
-from axs_core.review.comparison import Report
+from axs_core.review.charts import add, draw_bars, draw_graph
+from axs_core.review.comparison import Report, Subject
 from axs_core.review.figures import Figure, is_number
+from axs_core.review.line_charts import Point, draw_lines
 from axs_core.review.text_formats import Table, shown
 
 
@@ -66,7 +67,8 @@ def _add_table(parent: Element, rows: Table) -> None:
 
 def _add_charts(parent: Element, report: Report) -> None:
     bars: dict[str, dict[str, list[tuple[str, Figure]]]] = {}
-    lines: dict[str, dict[str, list[Figure]]] = {}
+    lines: dict[str, dict[str, list[Point]]] = {}
+    varied = report.varied
     for subject, label in zip(report.subjects, _labels(report), strict=True):
         for name, figure in subject.figures.items():
             if not (figure.get("chart") and is_number(figure["value"])):
@@ -74,12 +76,22 @@ def _add_charts(parent: Element, report: Report) -> None:
             if figure.get("x") is None:
                 bars.setdefault(figure["chart"], {}).setdefault(name, []).append((label, figure))
             else:
-                series = f"{label}: {figure.get('series', '')}"
-                lines.setdefault(figure["chart"], {}).setdefault(series, []).append(figure)
+                series, point = _on_line(subject, label, figure, varied)
+                lines.setdefault(figure["chart"], {}).setdefault(series, []).append(point)
     for title, groups in sorted(bars.items(), key=lambda chart: sum(map(len, chart[1].values()))):
         draw_bars(_section(parent, title), groups)
     for title, curves in lines.items():
         draw_lines(_section(parent, title), curves)
+
+
+def _on_line(subject: Subject, label: str, figure: Figure, varied: list[str]) -> tuple[str, Point]:
+    """Results that differ only in the setting `along` share a line."""
+    point, along = Point(figure, figure["x"]), figure.get("along")
+    if is_number(place := subject.settings.get(str(along))):
+        others = [name for name in varied if name != along and name in subject.settings]
+        label = ", ".join(f"{name}={_brief(subject.settings[name])}" for name in others)
+        point = Point(figure, float(str(place)), "" if place == figure["x"] else shown(place))
+    return ": ".join(filter(None, [label, shown(figure.get("series"))])), point
 
 
 def _labels(report: Report) -> Iterator[str]:

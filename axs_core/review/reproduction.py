@@ -46,7 +46,8 @@ class Reproduction:
         self._changes = Query(c for c in changes if c.key not in self._accepted)
         stated = lock.get("speed_tolerance") if speed_tolerance is None else speed_tolerance
         self._speed_tolerance = checked_tolerance(stated)
-        is_same_hardware = lock["hardware"] == this_hardware()
+        self._is_remote = "endpoint" in lock["hardware"]  # This machine then only asked.
+        is_same_hardware = self._is_remote or lock["hardware"] == this_hardware()
         self._compares_speed = is_same_hardware or stated is not None
         if not any(self._tolerance(figure) is not None for figure in lock["figures"].values()):
             raise AxsError(
@@ -121,7 +122,7 @@ class Reproduction:
         return condition.is_tag or not self._changes.mentions(condition.key)
 
     def _differences(self, measured: Lockfile) -> list[dict[str, Any]]:
-        measured = measured | {"hardware": this_hardware()}
+        measured = measured if self._is_remote else measured | {"hardware": this_hardware()}
         if "repeat_queries" in self._lock:  # Its own settings and packages are not on record.
             measured = self._lock | {
                 "hardware": this_hardware(),

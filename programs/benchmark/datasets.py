@@ -60,6 +60,11 @@ class Dataset:
             drawn |= {i: row for i, row in enumerate(self._all_rows()) if i in drawn}
         return [row | {SOURCE_ROW: number} for number, row in drawn.items()]
 
+    def warnings(self) -> list[str]:
+        """On the rows that were last read."""
+        message = "{} conversations ask nothing, and were left out: see {}"
+        return [message.format(len(self.left_out), self.left_out[0])] if self.left_out else []
+
     @contextmanager
     def explaining_faults(self) -> Iterator[None]:
         """A missing package is no fault of the file, and is left to the caller."""

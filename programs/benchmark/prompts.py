@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import random
 import re
-import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -25,9 +24,8 @@ def make_prompts(rows: list[Row], tokenizer: Any, task: Task) -> tuple[list[Prom
     """The prompts, and the column that they came from."""
     source = prompt_column(rows[0], task) or task.prompt_columns[0]
     if task.uses_chat_template:
-        template = ChatTemplate(tokenizer)
-        token_lists = template.encode([_in_chat(template, *pair, task) for pair in enumerate(rows)])
-    elif (column := task.columns.tokens) and _ids_belong_to(tokenizer, rows, task):
+        return _chat_prompts(rows, tokenizer, task), source
+    if (column := task.columns.tokens) and _ids_belong_to(tokenizer, rows, task):
         source, token_lists = column, [row[column] for row in rows]
     else:
         token_lists = tokenizer([text_of(row, task) for row in rows], verbose=False)["input_ids"]
@@ -79,7 +77,22 @@ def response_of(generated: list[int], task: Task, end_ids: set[int]) -> list[int
     return generated[:length]
 
 
-def _in_chat(template: ChatTemplate, number: int, row: Row, task: Task) -> str:
+def _chat_prompts(rows: list[Row], tokenizer: Any, task: Task) -> list[Prompt]:
+    template, prompts = ChatTemplate(tokenizer), []
+    for number, row in enumerate(rows):
+        messages, tools = _messages_of(row, task), row.get("tools")
+        try:
+            tools = json.loads(tools) if isinstance(tools, str) else tools
+            tokens = template.encode(messages, tools)
+        except Exception as error:  # A template is a program, and may raise anything.
+            raise Failure(f"the model's chat template refuses row {number}: {error}") from None
+        prompt = _prompt(tokens, row, number, tokenizer, task)
+        is_bare = prompt.tokens == tokens and not template.is_applied_to(messages)
+        prompts.append(replace(prompt, messages=messages, tools=tools) if is_bare else prompt)
+    return prompts
+
+
+def _messages_of(row: Row, task: Task) -> list[Message]:
     turns = row.get(prompt_column(row, task) or "")
     messages: list[Message]
     if isinstance(turns, list):
@@ -90,11 +103,7 @@ def _in_chat(template: ChatTemplate, number: int, row: Row, task: Task) -> str:
         messages = [{"role": "user", "content": text_of(row, task)}]
     if (system := row.get(task.columns.system)) and messages[0]["role"] != "system":
         messages.insert(0, {"role": "system", "content": str(system)})
-    try:
-        tools = row.get("tools")
-        return template.render(messages, json.loads(tools) if isinstance(tools, str) else tools)
-    except Exception as error:  # A template is a program, and may raise anything.
-        raise Failure(f"the model's chat template refuses row {number}: {error}") from None
+    return messages
 
 
 def _ids_belong_to(tokenizer: Any, rows: list[Row], task: Task) -> bool:
@@ -124,14 +133,17 @@ def _prompt(tokens: list[int], row: Row, number: int, tokenizer: Any, task: Task
         raise Failure(f"the prompt of row {number} has no tokens.")
     stops = stops_of(row, task)
     tests = [_stop_at(stop, tokenizer) for stop in stops]
-    if sampling := task.sampling:  # A seed for each row, so that no response depends on the batch.
-        sampling = replace(sampling, seed=zlib.crc32(f"{sampling.seed} {number}".encode()) >> 1)
 
     def is_stopped(generated: Sequence[int]) -> bool:
         return any(test(generated) for test in tests)
 
-    texts = tuple(stop.text for stop in stops)
-    return Prompt(tokens[: task.max_prompt_tokens], is_stopped if stops else None, texts, sampling)
+    return Prompt(
+        tokens[: task.max_prompt_tokens],
+        is_stopped if stops else None,
+        tuple(stop.text for stop in stops),
+        task.sampling and task.sampling.for_row(number),
+        {stop.text: stop.ids for stop in stops if has_ids_of(stop, tokenizer)},
+    )
 
 
 def _stop_at(stop: StopText, tokenizer: Any) -> Stop:

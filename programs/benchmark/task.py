@@ -98,6 +98,7 @@ class Task:
     max_new_tokens: int
     beams: int
     sampling: Sampling | None
+    allows_sampling: bool
     stops: tuple[StopText, ...]
     keeps_end_token: bool
 

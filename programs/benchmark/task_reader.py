@@ -29,7 +29,7 @@ KEYS = (
     *("model", "tokenizer", "prompt", "chat_template", "repeats_bos", "max_prompt_tokens"),
     *("min_new_tokens", "max_new_tokens", "beams", "sampling", "stop", "keeps_end_token"),
     *("scenarios", "measures_tokens", "metrics", "reports_tokens", "counts_repeats"),
-    *("requirements", "sources"),
+    *("allows_sampling", "requirements", "sources"),
 )
 _SCENARIOS = ("Offline", "Server", "Interactive", "SingleStream")
 _FORMAT_FIELD = r"\{ *[A-Za-z_]\w*([.\[:!][^\s{}]*)? *\}"  # As Python or Jinja would fill in.
@@ -76,6 +76,7 @@ def read_task(entry: Value) -> Task:
         max_new_tokens=fields["max_new_tokens"].whole(2, default=1024),
         beams=fields["beams"].whole(1, default=1),
         sampling=_sampling(fields["sampling"]),
+        allows_sampling=fields["allows_sampling"].flag(True),
         stops=tuple(_stop(item, kinds) for item in fields["stop"].items()),
         keeps_end_token=fields["keeps_end_token"].flag(True),
         scenarios=_scenarios(fields["scenarios"], measures_tokens),

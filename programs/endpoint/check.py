@@ -8,8 +8,11 @@ import shlex
 import shutil
 from pathlib import Path
 
-from programs.endpoint.parameters import EndpointRequest
-from programs.fetch.checkpoint import require_tokenizer, weight_files
+from programs.endpoint import vllm
+from programs.endpoint.address import api_named_by
+from programs.endpoint.limits import most_open
+from programs.endpoint.parameters import ClientRequest, OpenAIRequest, VllmRequest
+from programs.fetch.checkpoint import require_complete, require_tokenizer, weight_files
 from programs.fetch.shards import numbered_with, require_whole_shards
 from programs.inputs import path_at_hand
 from programs.protocol import Failure
@@ -20,13 +23,35 @@ _KEY_OPTION = (
 )
 
 
-def check_endpoint(request: EndpointRequest) -> None:
+def check_endpoint(request: OpenAIRequest) -> None:
+    _check_client(request)
     _check_parameters(request)
     model = path_at_hand(request, "model", "model_path", "tokenizer_path")
     if model:
         require_tokenizer(model)
     for word in shlex.split(request["server_command"] or ""):
         _check_weights(re.sub(r"^--?[\w-]+=", "", word), model)
+
+
+def check_vllm(request: VllmRequest) -> None:
+    _check_client(request)
+    _refuse_keys("vllm_args", vllm.extra_arguments(request))
+    if model := path_at_hand(request, "model", "model_path"):
+        require_complete(model)
+
+
+def _check_client(request: ClientRequest) -> None:
+    most_open(request)
+    if not 0 < (1 if request["top_p"] is None else request["top_p"]) <= 1:
+        raise Failure("top_p must be above 0, and at most 1.")
+
+
+def _refuse_keys(parameter: str, words: list[str]) -> None:
+    if any(re.fullmatch(_KEY_OPTION, word) for word in words):
+        raise Failure(
+            f"{parameter} is stored with the result, so it must hold no key. "
+            "The server inherits your environment: set VLLM_API_KEY or LLAMA_API_KEY there."
+        )
 
 
 def _check_weights(argument: str, model: Path | None) -> None:
@@ -40,10 +65,12 @@ def _check_weights(argument: str, model: Path | None) -> None:
         require_whole_shards(numbered_with(path))
 
 
-def _check_parameters(request: EndpointRequest) -> None:
+def _check_parameters(request: OpenAIRequest) -> None:
     url, command = request["endpoint_url"], request["server_command"]
     if url and not re.match(r"https?://[^/\s]", url):
         raise Failure(f"endpoint_url must be like http://HOST:PORT, not {url!r}.")
+    if request["api"] and api_named_by(url or "") not in (None, request["api"]):
+        raise Failure(f"api={request['api']}, and endpoint_url names the other API. Leave one out.")
     if request["tokenizer_path"] and (request["model_path"] or request["hf_model"]):
         raise Failure("the model that is named has a tokenizer. Leave out it, or tokenizer_path.")
     if not command:
@@ -56,11 +83,7 @@ def _check_parameters(request: EndpointRequest) -> None:
         words = shlex.split(command) or [""]
     except ValueError as error:
         raise Failure(f"cannot read server_command: {error}.") from None
-    if any(re.fullmatch(_KEY_OPTION, word) for word in words):
-        raise Failure(
-            "server_command is stored with the result, so it must hold no key. "
-            "The server inherits your environment: set VLLM_API_KEY or LLAMA_API_KEY there."
-        )
+    _refuse_keys("server_command", words)
     if bool(url) == ("{port}" in command):
         raise Failure("put {port} in server_command, or give its endpoint_url; but not both.")
     if not shutil.which(words[0]) or (os.sep in words[0] and not os.path.isabs(words[0])):

@@ -2,110 +2,175 @@
 
 from __future__ import annotations
 
-import uuid
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from programs.endpoint.client import Client, Event, Refusal
+from programs.endpoint.address import PATHS, Refusal
+from programs.endpoint.client import Client
+from programs.endpoint.messages import Reply
 from programs.llm.system import Sampling
 from programs.protocol import Failure
 
 # Tokenizers differ widely on it, and a model goes on with it in plain ASCII.
 PROBE_TEXT = "Zürich's 1234567 antidisestablishmentarians counted: one, two, three, four, five,"
+SALT = "cache_salt"
 _SPECIAL_TOKENS_ADDED = 2  # At most, by a server that tokenises text itself.
-_BAD_REQUEST = (400, 422)
+_NOT_UNDERSTOOD = (400, 422, 500, 501, 502)  # A gateway may turn a 400 into one of the last.
+_PROBE_LENGTHS = range(1, 5)
+_PROBE_SAMPLING = Sampling(temperature=0.5, top_p=0.9)
+
+Content = str | list[int] | list[dict[str, Any]]  # A prompt as text or ids, or chat messages.
+
+
+def _optional_fields(lengths: range, sampling: Sampling | None) -> dict[str, Any]:
+    """vLLM's and llama.cpp's. The rules allow no penalty, and no reuse of a prefix."""
+    fields = {
+        "stream_options": {"include_usage": True},
+        "return_token_ids": True,
+        "skip_special_tokens": False,  # Otherwise such a token would come as an empty event.
+        "min_tokens": lengths[0],
+        "ignore_eos": len(lengths) == 1,
+        "repetition_penalty": 1.0,
+        "repeat_penalty": 1.0,
+        "cache_prompt": False,
+        SALT: "0",
+    }
+    if sampling:  # Left out, the last two would have the server's own defaults.
+        fields |= {"seed": sampling.seed, "top_k": sampling.top_k or -1, "min_p": 0}
+    return fields
 
 
 @dataclass(frozen=True)
 class Dialect:
     model: str
-    takes_extras: bool = True
+    api: str
+    path: str
+    refused: frozenset[str] = frozenset()  # Of the optional fields.
     takes_ids: bool = False
     gives_ids: bool = False
-    needs_logprobs: bool = False  # llama.cpp gives ids only with those.
+    needs_logprobs: bool = False
     adds_bos: bool = True  # To a prompt that comes as text.
+    version: str | None = None
+    probe_answer: str = ""  # It tells one model from another of the same name.
 
-    def body(
-        self, prompt: str | list[int], fewest: int, most: int, sampling: Sampling | None = None
-    ) -> dict[str, Any]:
-        body: dict[str, Any] = {"model": self.model, "prompt": prompt, "max_tokens": most}
-        body |= {"temperature": 0, "stream_options": {"include_usage": True}}
-        if self.needs_logprobs:
-            body["logprobs"] = 1
-        if self.takes_extras:
-            body |= {"return_token_ids": True, "min_tokens": fewest, "ignore_eos": fewest == most}
-            # vLLM's and llama.cpp's names. The rules allow no penalty and no reuse of a prefix.
-            body |= {"repetition_penalty": 1.0, "cache_salt": uuid.uuid4().hex}
-            body |= {"repeat_penalty": 1.0, "cache_prompt": False}
-        if sampling:
-            body |= {k: v for k, v in asdict(sampling).items() if k != "top_k"}
-            if self.takes_extras:  # Left out, these would have the server's own defaults.
-                body |= {"top_k": sampling.top_k or -1, "min_p": 0}
-            elif sampling.top_k:
-                raise Failure("the server takes no top_k. Take that out of the task's sampling.")
-        return body
+    def body(self, content: Content, lengths: range, sampling: Sampling | None) -> dict[str, Any]:
+        is_chat = self.api == "chat"
+        if is_chat and isinstance(content, str):
+            content = [{"role": "user", "content": content}]
+        limit = "max_completion_tokens" if "max_tokens" in self.refused else "max_tokens"
+        body = {
+            "model": self.model,
+            "messages" if is_chat else "prompt": content,
+            limit: lengths[-1],
+            "stream": True,
+            "temperature": sampling.temperature if sampling else 0,
+            **({"top_p": sampling.top_p} if sampling else {}),
+            **({"logprobs": True if is_chat else 1} if self.needs_logprobs else {}),
+        }
+        if sampling and sampling.top_k and "top_k" in self.refused:
+            raise Failure("the server takes no top_k. Take that out of the task's sampling.")
+        optional = _optional_fields(lengths, sampling).items()
+        return body | {name: value for name, value in optional if name not in self.refused}
 
 
-def learn_dialect(client: Client, model: str | None, tokenizer: Any) -> Dialect:
+def learn_dialect(
+    client: Client, model: str | None, tokenizer: Any, api: str | None = None, samples: bool = False
+) -> Dialect:
     """Fails if the server's tokenizer is not this one: every id would then mean something else."""
+    sampling = _PROBE_SAMPLING if samples else None
+    optional = frozenset(_optional_fields(_PROBE_LENGTHS, sampling))
 
-    def attempt(dialect: Dialect, prompt: str | list[int] = PROBE_TEXT) -> list[Event] | None:
-        try:
-            return list(client.stream(dialect.body(prompt, 1, 4)))
-        except Refusal as refusal:
-            if refusal.status not in _BAD_REQUEST:
-                raise
-            return None
+    def ask(dialect: Dialect, content: Content = PROBE_TEXT, how: Sampling | None = None) -> Reply:
+        return client.exchange(dialect.path, dialect.body(content, _PROBE_LENGTHS, how))
 
-    dialect = Dialect(_served_name(client, model))
-    if not (events := attempt(dialect)):
-        dialect = replace(dialect, takes_extras=False)
-        events = list(client.stream(dialect.body(PROBE_TEXT, 1, 4)))
-    if not any(event.ids for event in events):
-        with_logprobs = replace(dialect, needs_logprobs=True)
-        richer = attempt(with_logprobs) or []
-        if any(event.ids for event in richer):
-            dialect, events = with_logprobs, richer
+    def attempt(dialect: Dialect, content: Content = PROBE_TEXT) -> Reply | None:
+        for _ in range(2):  # A 5xx may also be a passing fault.
+            try:
+                return ask(dialect, content, sampling)
+            except Refusal as refusal:
+                if refusal.status not in _NOT_UNDERSTOOD:
+                    raise
+                if refusal.status < 500:
+                    break
+        return None
 
-    ids = tokenizer.encode(PROBE_TEXT, add_special_tokens=False)
-    count = next((e.usage.get("prompt_tokens") for e in reversed(events) if e.usage), None)
-    _require_same_tokenizer(events, count, len(ids), tokenizer)
+    plain = _plainest_dialect(client, _served_name(client, model), api, optional)
+    dialect = replace(plain, refused=plain.refused - optional)
+    if not attempt(dialect):
+        taken = {
+            f for f in sorted(optional) if attempt(replace(plain, refused=plain.refused - {f}))
+        }
+        dialect = replace(plain, refused=plain.refused - taken)
+    if not (reply := ask(dialect)).ids:
+        richer = attempt(with_logprobs := replace(dialect, needs_logprobs=True))
+        if richer and richer.ids:
+            dialect, reply = with_logprobs, ask(with_logprobs)
+
+    ids, is_chat = tokenizer.encode(PROBE_TEXT, add_special_tokens=False), dialect.api == "chat"
+    count = reply.usage.prompt_tokens if reply.usage else None
+    _require_same_tokenizer(reply, None if is_chat else count, len(ids), tokenizer)
     return replace(
         dialect,
-        gives_ids=any(event.ids for event in events),
-        takes_ids=bool(attempt(dialect, ids)),
+        gives_ids=bool(reply.ids),
+        takes_ids=not is_chat and bool(attempt(dialect, ids)),
         # If it gives no count, it is taken to do as the tokenizer does.
         adds_bos=(count or len(tokenizer.encode(PROBE_TEXT))) > len(ids),
+        version=client.address.version() or reply.fingerprint,
+        probe_answer=reply.text,
     )
 
 
 def spell_the_same(ids: list[int], text: str, tokenizer: Any) -> bool:
     """Servers differ on leading spaces and special tokens, so those are not compared."""
-    spellings = (tokenizer.decode(ids, skip_special_tokens=skip) for skip in (True, False))
-    return any("".join(spelling.split()) == "".join(text.split()) for spelling in spellings)
+    plain = "".join(text.split())
+    variants = [(ids, True), (ids, False), (ids[:-1], False)]  # The end token may have no text.
+    spellings = (tokenizer.decode(some, skip_special_tokens=skip) for some, skip in variants)
+    return any("".join(spelling.split()) == plain for spelling in spellings)
+
+
+def _plainest_dialect(
+    client: Client, model: str, api: str | None, optional: frozenset[str]
+) -> Dialect:
+    """The first path that answers a request with no optional field."""
+    address, refusals = client.address, []
+    apis = [named] if (named := api or address.named_api) else ["completions", "chat"]
+    for base, name in ((base, name) for base in address.bases for name in apis):
+        for refused in [optional, optional | {"max_tokens"}] if name == "chat" else [optional]:
+            dialect = Dialect(model, name, base + PATHS[name], refused)
+            try:
+                client.exchange(dialect.path, dialect.body(PROBE_TEXT, _PROBE_LENGTHS, None))
+            except Refusal as refusal:
+                if refusal.status not in (400, 404, 405, 501):
+                    raise
+                refusals.append(refusal)
+            else:
+                address.bases = [base]
+                return dialect
+    raise min(refusals, key=lambda refusal: refusal.status == 404)
 
 
 def _served_name(client: Client, asked: str | None) -> str:
     """Some servers answer to any name, so the one asked for is looked up, if there is a list."""
-    try:
-        models = client.models()
-    except Refusal as refusal:
-        if asked and refusal.status in (404, 405):
+    if (models := client.address.models()) is None:
+        if asked:
             return asked
-        raise
+        raise Failure(
+            f"{client.address}/models gave no list. Check the URL, or give served_model=."
+        )
     if asked in models or (len(models) == 1 and not asked):
         return asked or models[0]
     listed = ", ".join(models[:10]) or "no model"
-    raise Failure(f"{client.url} serves {listed}. Give one of those as served_model=.")
+    raise Failure(f"{client.address} serves {listed}. Give one of those as served_model=.")
 
 
 def _require_same_tokenizer(
-    events: list[Event], count: int | None, our_count: int, tokenizer: Any
+    reply: Reply, count: int | None, our_count: int, tokenizer: Any
 ) -> None:
-    ids, text = [i for event in events for i in event.ids], "".join(event.text for event in events)
+    ids, text = reply.ids, reply.text
+    is_comparable = ids and text.isascii() and not reply.has_reasoning
     if count is not None and not 0 <= count - our_count <= _SPECIAL_TOKENS_ADDED:
         sign = f"it counts {count} tokens in a text that has {our_count} here"
-    elif ids and text.isascii() and not spell_the_same(ids, text, tokenizer):
+    elif is_comparable and not spell_the_same(ids, text, tokenizer):
         sign = f"its ids for {text!r} mean {tokenizer.decode(ids)!r} here"
     else:
         return

@@ -1,15 +1,17 @@
-"""Runs a server until our standard input closes, which happens however its owner ends."""
+"""`keeper SLOT ARGV...` runs a server until the session ends, or until SIGTERM."""
 
 from __future__ import annotations
 
+import fcntl
 import os
 import signal
 import subprocess
 import sys
 import threading
 from contextlib import suppress
+from pathlib import Path
 
-from programs.endpoint.client import KEY_VARIABLE
+from programs.endpoint.address import KEY_VARIABLE
 
 _GRACE_SECONDS = 20
 
@@ -17,18 +19,18 @@ _GRACE_SECONDS = 20
 def main() -> None:
     try:
         server = subprocess.Popen(
-            sys.argv[1:],
+            sys.argv[2:],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
     except OSError as error:
-        sys.exit(f"cannot start {sys.argv[1]}: {error.strerror}")
+        sys.exit(f"cannot start {sys.argv[2]}: {error.strerror}")
     copier = threading.Thread(target=_copy_output, args=(server,), daemon=True)
     copier.start()
-    threading.Thread(target=_stop_at_end_of_input, args=(server,), daemon=True).start()
-    signal.signal(signal.SIGTERM, lambda *_: _signal_group(server, signal.SIGTERM))
+    threading.Thread(target=_stop_with_session, args=(server,), daemon=True).start()
+    signal.signal(signal.SIGTERM, lambda *_: _stop(server))
     status = server.wait()
     _signal_group(server, signal.SIGKILL)  # Its workers would keep their GPUs.
     copier.join(1)
@@ -41,8 +43,16 @@ def _copy_output(server: subprocess.Popen[bytes]) -> None:
         os.write(1, line.replace(key, b"***") if key else line)
 
 
-def _stop_at_end_of_input(server: subprocess.Popen[bytes]) -> None:
-    os.read(0, 1)
+def _stop_with_session(server: subprocess.Popen[bytes]) -> None:
+    """A run that is still using it, though its axs was killed, may finish first."""
+    slot = Path(sys.argv[1])
+    for path in (slot.with_name("open"), slot.with_suffix(".in_use")):
+        with suppress(FileNotFoundError):
+            fcntl.flock(os.open(path, os.O_RDONLY), fcntl.LOCK_SH)
+    _stop(server)
+
+
+def _stop(server: subprocess.Popen[bytes]) -> None:
     _signal_group(server, signal.SIGTERM)
     threading.Timer(_GRACE_SECONDS, _signal_group, (server, signal.SIGKILL)).start()
 

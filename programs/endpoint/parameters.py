@@ -1,4 +1,4 @@
-"""The parameters of `framework=openai`, as request.json gives them."""
+"""The parameters of the systems that are servers, as request.json gives them."""
 
 from __future__ import annotations
 
@@ -7,14 +7,28 @@ from typing import TypedDict
 from programs.protocol import Need
 
 
-class EndpointRequest(TypedDict):
+class ClientRequest(TypedDict):
+    framework: str
     model: Need
     model_path: str | None
     hf_model: str | None
+    api: str | None
+    temperature: float | None
+    top_p: float | None
+    seed: int | None
+    concurrency: int | None
+    client_workers: int | None
+    request_timeout_s: float
+    server_start_timeout_s: float
+
+
+class OpenAIRequest(ClientRequest):
     tokenizer_path: str | None
     endpoint_url: str | None
     server_command: str | None
     served_model: str | None
-    concurrency: int
-    request_timeout_s: float
-    server_start_timeout_s: float
+
+
+class VllmRequest(ClientRequest):
+    tensor_parallel_size: int | None
+    vllm_args: str | None

@@ -1,59 +1,91 @@
-"""From a request's parameters to a server that is up, understood and checked."""
+"""From a request's parameters to a server that is up and understood, and what is recorded of it."""
 
 from __future__ import annotations
 
 import shlex
-import socket
-import statistics
-import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+from programs.endpoint import vllm
+from programs.endpoint.address import Address
 from programs.endpoint.client import Client
 from programs.endpoint.dialect import PROBE_TEXT, learn_dialect
-from programs.endpoint.parameters import EndpointRequest
+from programs.endpoint.limits import most_open, worker_count
+from programs.endpoint.parameters import ClientRequest, OpenAIRequest, VllmRequest
+from programs.endpoint.servers import running_server
 from programs.endpoint.system import Endpoint
+from programs.endpoint.watch import percentile
 from programs.llm.system import Prompt
-from programs.protocol import Failure, say, with_credentials
+from programs.llm.tokenizers import end_ids
+from programs.protocol import say, with_credentials
 
-SERVER_LOG = Path("server.log")
 _CHECK_REQUESTS, _CHECK_LENGTHS = 5, range(1, 9)
 
 
+@dataclass
+class Server:
+    url: str | None = None
+    command: list[str] = field(default_factory=list)  # Empty if it is running already.
+    served_model: str | None = None
+    # For the result:
+    values: dict[str, Any] = field(default_factory=dict)
+    packages: dict[str, str] = field(default_factory=dict)
+    dependencies: dict[str, str] = field(default_factory=dict)
+    departures: list[str] = field(default_factory=list)
+
+
+def server_of(request: ClientRequest) -> Server:
+    if request["framework"] == "vllm":
+        return _vllm_server(cast("VllmRequest", request))
+    given = cast("OpenAIRequest", request)
+    words = shlex.split(given["server_command"] or "")
+    return Server(
+        with_credentials(given, "endpoint_url"),
+        [word.replace("{model}", given["model"]["path"]) for word in words],
+        given["served_model"],
+    )
+
+
 @contextmanager
-def open_endpoint(request: EndpointRequest, tokenizer: Any, lengths: range) -> Iterator[Endpoint]:
-    port = str(_free_port()) if request["server_command"] else ""
-    url = with_credentials(request, "endpoint_url") or f"http://127.0.0.1:{port}"
-    client = Client(url, request["request_timeout_s"])
+def open_endpoint(
+    request: ClientRequest, server: Server, tokenizer: Any, lengths: range, samples: bool = False
+) -> Iterator[Endpoint]:
+    sys.setswitchinterval(0.0005)  # A thread with a token to report would wait for up to 5 ms.
+    limit = most_open(request)
     with ExitStack() as stack:
-        if request["server_command"]:
-            argv = [
-                word.replace("{port}", port).replace("{model}", request["model"]["path"])
-                for word in shlex.split(request["server_command"])
-            ]
-            stack.enter_context(_server(argv, client, request["server_start_timeout_s"]))
-        dialect = learn_dialect(client, request["served_model"], tokenizer)
-        yield Endpoint(client, dialect, tokenizer, lengths, request["concurrency"])
+        if server.command:
+            timeout = request["server_start_timeout_s"]
+            address = stack.enter_context(running_server(server.command, server.url, timeout))
+        else:
+            address = Address(server.url or "")
+            server.values["hardware"] = {"endpoint": address.host}
+        client = Client(address, request["request_timeout_s"], worker_count(request))
+        stack.callback(client.workers.close)
+        dialect = learn_dialect(client, server.served_model, tokenizer, request["api"], samples)
+        server.values |= {
+            "served_model": dialect.model,
+            "server_version": dialect.version,
+            "api": dialect.api,
+            "refused_fields": sorted(dialect.refused),
+        }
+        server.packages |= {"server": dialect.version} if dialect.version else {}
+        ends = end_ids(Path(request["model"]["path"]), tokenizer)
+        yield Endpoint(client, dialect, tokenizer, ends, lengths, limit)
 
 
 def check_latency(endpoint: Endpoint, tokenizer: Any) -> dict[str, float]:
     """A few requests, one at a time, which also warm the server. None is from the dataset."""
     first_tokens, totals = [], []
     for number in range(_CHECK_REQUESTS):
-        prompt = Prompt(tokenizer.encode(f"{number} {PROBE_TEXT}"))
-        moments = [time.perf_counter()]
-        endpoint.complete(prompt, _CHECK_LENGTHS, lambda _: moments.append(time.perf_counter()))  # noqa: B023
-        first_tokens.append(moments[1] - moments[0])
-        totals.append(time.perf_counter() - moments[0])
-    endpoint.counts.clear()
+        call = endpoint.complete(Prompt(tokenizer.encode(f"{number} {PROBE_TEXT}")), _CHECK_LENGTHS)
+        first_tokens.append(call.ttft)
+        totals.append(call.latency)
     figures = {
-        f"{name}_p{rank}_ms": round(
-            1000 * statistics.quantiles(times, n=100, method="inclusive")[rank - 1], 1
-        )
+        f"{name}_p{rank}_ms": round(1000 * percentile(times, rank), 1)
         for name, times in (("ttft", first_tokens), ("latency", totals))
         for rank in (50, 90, 99)
     }
@@ -61,41 +93,12 @@ def check_latency(endpoint: Endpoint, tokenizer: Any) -> dict[str, float]:
     return figures
 
 
-@contextmanager
-def _server(argv: list[str], client: Client, patience: float) -> Iterator[None]:
-    if client.health() is not None:
-        raise Failure(f"something answers at {client.url} already. Stop it, or use another port.")
-    say(f"starting {argv[0]}; what it prints is in {SERVER_LOG}")
-    with SERVER_LOG.open("wb") as log:
-        keeper = subprocess.Popen(
-            [sys.executable, str(Path(__file__).parents[1]), "endpoint.keeper", *argv],
-            stdin=subprocess.PIPE,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,  # So that Ctrl-C leaves it to do its work.
-        )
-    try:
-        deadline = time.monotonic() + patience
-        while client.health() not in (200, 401, 403, 404):  # Some have no such page, or guard it.
-            if keeper.poll() is not None or time.monotonic() > deadline:
-                raise _not_started(keeper.returncode, patience)
-            time.sleep(0.2)
-        yield
-    finally:
-        keeper.communicate()
-
-
-def _not_started(status: int | None, patience: float) -> Failure:
-    say("\n".join(SERVER_LOG.read_text(errors="replace").splitlines()[-10:]))
-    if status is None:
-        return Failure(
-            f"the server was not healthy in {patience:g} s. Raise server_start_timeout_s."
-        )
-    return Failure(
-        f"the server ended with status {status} as it started. See {SERVER_LOG.absolute()}"
+def _vllm_server(request: VllmRequest) -> Server:
+    program, dependencies = vllm.find_vllm()
+    size = vllm.tensor_parallel_size(request)
+    return Server(
+        command=[program, *vllm.arguments(request, size)],
+        values={"tensor_parallel_size": size},
+        dependencies=dependencies,
+        departures=vllm.departures_from_rules(request),
     )
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])

@@ -1,150 +1,252 @@
-"""Sends each sample to the server, and holds what comes back against the server's own counts."""
+"""A server as a system under test. Its callbacks come on other threads."""
 
 from __future__ import annotations
 
+import os
+import queue
 import threading
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
+from time import monotonic
 from typing import Any
 
-from programs.endpoint.client import Client
-from programs.endpoint.dialect import Dialect, spell_the_same
+import msgspec
+
+from programs.endpoint.accounting import Accounts
+from programs.endpoint.client import Client, with_body
+from programs.endpoint.dialect import SALT, Content, Dialect
+from programs.endpoint.messages import FirstToken, Job, Reply
+from programs.endpoint.watch import Watch
 from programs.llm.system import OnTokens, Prompt
 from programs.protocol import Failure
 
-_TOLERATED_DRIFT = 0.05  # Text can be tokenised in more than one way.
 
+@dataclass(eq=False, slots=True)
+class Call:
+    """One request. `on_end` is called once its stream has been checked, or has failed."""
 
-@dataclass
-class _Reply:
-    ids: list[int] = field(default_factory=list)
-    text: str = ""
-    finish_reason: str | None = None  # None if we hung up, at the prompt's stop.
-    usage: dict[str, Any] = field(default_factory=dict)
+    prompt: Prompt
+    lengths: range
+    on_end: Callable[[Call], None]
+    on_first_token: OnTokens | None = None
+    on_last_token: OnTokens | None = None
+    issued_at: float = field(default_factory=monotonic)
+    sent_at: float = 0  # When it should have been: at once, unless it had to wait its turn.
+    first_seen_at: float = 0
+    last_seen_at: float = 0
+    first_count: int = 0  # Of the tokens in its first event.
+    tokens: list[int] | None = None
+    is_retokenised: bool = False
+    reply: Reply | None = None
+    failure: Failure | None = None
+
+    @property
+    def ttft(self) -> float:
+        return (self.reply.first_at if self.reply else 0) - self.issued_at
+
+    @property
+    def latency(self) -> float:
+        return (self.reply.last_at if self.reply else 0) - self.issued_at
 
 
 class Endpoint:
-    """The work is on threads, which call back. So it is idle, unless it has a failure to raise."""
+    """If it `is_timed`, a sample is finished at its last token, and checked afterwards."""
 
     def __init__(
-        self, client: Client, dialect: Dialect, tokenizer: Any, lengths: range, concurrency: int
+        self,
+        client: Client,
+        dialect: Dialect,
+        tokenizer: Any,
+        end_ids: list[int],
+        lengths: range,
+        most_open: int,
     ) -> None:
         self.dialect = dialect
-        self.counts: Counter[str] = Counter()
+        self.is_timed = False
+        self.generated_tokens = 0
         self._client = client
         self._tokenizer = tokenizer
+        self._end_ids = end_ids
         self._lengths = lengths
-        self._threads = ThreadPoolExecutor(concurrency)
-        self._counting = threading.Lock()
-        self._failures: list[BaseException] = []
+        self.most_open = most_open
+        self._head = client.address.head(dialect.path)
+        self._bodies: dict[int, tuple[Prompt, bytes]] = {}
+        self._state = threading.Condition()
+        self._waiting: deque[Call] = deque()
+        self._open = self._generating = self._unended = 0
+        self._failures: list[Failure] = []
+        self.begin()
 
-    @property
-    def generated_tokens(self) -> int:
-        return self.counts["tokens"]
+    def begin(self) -> None:
+        """Forget the requests so far, which were to check the server or to warm it up."""
+        self.accounts = Accounts(self.dialect, self._tokenizer, self._end_ids)
+        self.watch = Watch(self._client.workers)
+        self.held_back = self.bundled = self.most_generating = 0
+
+    def prepare(self, prompts: Iterable[Prompt]) -> None:
+        """Encode their bodies now, so that it takes none of the measured time."""
+        self._bodies = {
+            id(prompt): (prompt, self._body(prompt, self._lengths)) for prompt in prompts
+        }
 
     @property
     def is_idle(self) -> bool:
+        """The work is on threads. So it is idle, unless it has a failure to raise."""
         return not self._failures
 
     def step(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
         raise self._failures[0]
 
     def submit(self, prompt: Prompt, on_first_token: OnTokens, on_finish: OnTokens) -> None:
-        def work() -> None:
-            try:
-                if not self._failures:
-                    on_finish(self.complete(prompt, self._lengths, on_first_token))
-            except BaseException as failure:
-                self._failures.append(failure)
+        def on_end(call: Call) -> None:
+            if call.failure:
+                self._failures.append(call.failure)
+            elif not self.is_timed:
+                on_finish(call.tokens or [])
 
-        self._threads.submit(work)
+        early = on_finish if self.is_timed else None
+        self.start(Call(prompt, self._lengths, on_end, on_first_token, early))
 
-    def complete(self, prompt: Prompt, lengths: range, on_first_token: OnTokens) -> list[int]:
-        reply = self._receive(prompt, lengths, on_first_token)
-        self._require_whole(prompt, reply, lengths[-1])
-        counted = reply.usage.get("completion_tokens")
-        # llama.cpp leaves out ids that end inside a character.
-        has_all_ids = len(reply.ids) == counted or (
-            bool(reply.ids) and spell_the_same(reply.ids, reply.text, self._tokenizer)
+    def complete(self, prompt: Prompt, lengths: range) -> Call:
+        """One request, to its end."""
+        ended: queue.SimpleQueue[Call] = queue.SimpleQueue()
+        self.start(Call(prompt, lengths, ended.put))
+        if failure := (call := ended.get()).failure:
+            raise failure
+        return call
+
+    def start(self, call: Call) -> None:
+        with self._state:
+            self._unended += 1
+            if self._open >= self.most_open:
+                self._waiting.append(call)
+                self.held_back += 1
+                return
+            self._open += 1
+        call.sent_at = call.issued_at
+        self._send(call)
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Until every request has ended. Returns False if the time ran out first."""
+        with self._state:
+            return self._state.wait_for(lambda: not self._unended or self._failures != [], seconds)
+
+    def finish(self) -> None:
+        self.wait()
+        self.watch.stop()
+        if self._failures:
+            self.step()
+
+    def _send(self, call: Call) -> None:
+        prompt, dialect, lengths = call.prompt, self.dialect, call.lengths
+        prepared = self._bodies.get(id(prompt)) if lengths == self._lengths else None
+        body = prepared[1] if prepared else self._body(prompt, lengths)
+        if SALT not in dialect.refused:
+            body = b'%s,"%s":"%s"}' % (body[:-1], SALT.encode(), os.urandom(16).hex().encode())
+        by_ids = prompt.stop_ids if dialect.gives_ids else {}
+        job = Job(
+            0,
+            with_body(self._head, body),
+            lengths[-1],
+            self._end_ids if len(lengths) > 1 else [],
+            [text for text in prompt.stop_texts if text not in by_ids],
+            list(by_ids.values()),
         )
-        tokens = reply.ids if has_all_ids else self._encode(reply.text)
-        end = self._tokenizer.eos_token_id
-        if reply.finish_reason == "stop" and len(tokens) != counted and tokens[-1:] != [end]:
-            tokens = [*tokens, end]
-        if has_all_ids and counted not in (None, len(tokens)):
-            raise Failure(f"the server counted {counted} tokens in a response of {len(tokens)}.")
-        if not tokens:
-            raise Failure("the server finished a response that has no token at all.")
-        made = counted or len(tokens)
-        if len(lengths) == 1 and reply.finish_reason == "stop" and made < lengths[0]:
-            raise Failure(
-                f"the server gave {made} tokens for {lengths[0]}. It must honour ignore_eos."
-            )
-        if not (reply.ids or reply.text):
-            on_first_token(tokens[:1])
-        with self._counting:
-            self.counts.update(tokens=len(tokens), samples=1, retokenised=not has_all_ids)
-            details = reply.usage.get("prompt_tokens_details") or {}
-            self.counts.update(reused=details.get("cached_tokens") or 0)
-            if counted is not None:
-                self.counts.update(checked=1, ours=len(tokens), theirs=counted)
-        return tokens
+        self._client.workers.send(job, partial(self._on_message, call))
 
-    def require_agreeing_counts(self) -> None:
-        ours, theirs = self.counts["ours"], self.counts["theirs"]
-        if abs(ours - theirs) > _TOLERATED_DRIFT * theirs + self.counts["retokenised"]:
-            raise Failure(
-                f"the server counted {theirs} tokens in text that has {ours} here, so every token "
-                "figure would be wrong. Name its model's tokenizer with tokenizer_path=."
-            )
+    def _body(self, prompt: Prompt, lengths: range) -> bytes:
+        body = self.dialect.body(self._content_of(prompt), lengths, prompt.sampling)
+        body.pop(SALT, None)
+        if prompt.tools and self.dialect.api == "chat":
+            body["tools"] = prompt.tools
+        return msgspec.json.encode(body)
 
-    def _receive(self, prompt: Prompt, lengths: range, on_first_token: OnTokens) -> _Reply:
-        sent = prompt.tokens if self.dialect.takes_ids else self._text_of(prompt)
-        body = self.dialect.body(sent, lengths[0], lengths[-1], prompt.sampling)
-        reply = _Reply()
-        for event in self._client.stream(body):
-            if not (reply.ids or reply.text) and (event.ids or event.text):
-                on_first_token((event.ids or self._encode(event.text))[:1])
-            reply.text += event.text
-            reply.usage = event.usage or reply.usage
-            reply.finish_reason = event.finish_reason or reply.finish_reason
-            # The stop is ours to find: servers cut it off, and the rules keep it in the response.
-            for token in event.ids:
-                reply.ids.append(token)
-                if prompt.is_stopped_by(reply.ids):
-                    return _Reply(reply.ids, _up_to(prompt.stop_texts, reply.text))
-            if not self.dialect.gives_ids and any(stop in reply.text for stop in prompt.stop_texts):
-                return _Reply([], _up_to(prompt.stop_texts, reply.text))
-        return reply
+    def _content_of(self, prompt: Prompt) -> Content:
+        dialect, tokens = self.dialect, prompt.tokens
+        if dialect.takes_ids:
+            return tokens
+        if dialect.api == "chat" and prompt.messages:
+            return prompt.messages
+        gets_bos = dialect.adds_bos or dialect.api == "chat"
+        has_bos = tokens[0] == self._tokenizer.bos_token_id
+        return str(self._tokenizer.decode(tokens[1:] if has_bos and gets_bos else tokens))
 
-    def _text_of(self, prompt: Prompt) -> str:
-        has_bos = prompt.tokens[0] == self._tokenizer.bos_token_id
-        tokens = prompt.tokens[1:] if has_bos and self.dialect.adds_bos else prompt.tokens
-        return str(self._tokenizer.decode(tokens))
+    def _on_message(self, call: Call, message: FirstToken | Reply) -> None:
+        if isinstance(message, FirstToken):
+            self._on_first_token(call, message.ids or self.accounts.encode(message.text))
+            return
+        call.reply = message
+        call.last_seen_at = call.last_seen_at or monotonic()
+        if message.is_final:
+            self._on_final(call, message)
+        elif call.on_last_token:
+            tokens, is_retokenised = self.accounts.tokens_of(call.prompt, message)
+            if tokens:
+                call.tokens, call.is_retokenised = tokens, is_retokenised
+                call.on_last_token(tokens)
+                call.last_seen_at = monotonic()
 
-    def _require_whole(self, prompt: Prompt, reply: _Reply, most: int) -> None:
-        if reply.finish_reason not in (None, "stop", "length"):
-            raise Failure(f"the server ended a response with {reply.finish_reason!r}.")
-        sent = len(prompt.tokens)
-        read = reply.usage.get("prompt_tokens", sent)
-        if abs(read - sent) > (0 if self.dialect.takes_ids else 3 + _TOLERATED_DRIFT * sent):
-            raise Failure(
-                f"the server read {read} tokens of a prompt of {sent}. Raise its context."
-            )
-        made = reply.usage.get("completion_tokens", most)
-        if (most_made := max(made, len(reply.ids))) > most:
-            raise Failure(f"the server gave {most_made} tokens, where max_tokens was {most}.")
-        if reply.finish_reason == "length" and made < most:
-            raise Failure(
-                f"the server cut a response at {made} of {most} tokens, after a prompt of {sent}. "
-                "Raise its context (for llama-server, -c is the total over all slots)."
-            )
+    def _on_first_token(self, call: Call, tokens: list[int]) -> None:
+        call.first_count = len(tokens)
+        if call.on_first_token:
+            call.on_first_token(tokens[:1])
+        call.first_seen_at = monotonic()
+        with self._state:
+            self._generating += 1
+            self.most_generating = max(self.most_generating, self._generating)
 
-    def _encode(self, text: str) -> list[int]:
-        return list(self._tokenizer.encode(text, add_special_tokens=False))
+    def _on_final(self, call: Call, reply: Reply) -> None:
+        was_reported = call.tokens is not None
+        with self._state:
+            self._generating -= bool(call.first_seen_at)
+            following = self._waiting.popleft() if self._waiting and not self._failures else None
+            self._open -= following is None
+        if following:
+            following.sent_at = monotonic()
+            self._send(following)
+        try:
+            self._client.require_answer(self.dialect.path, reply)
+            if call.tokens is None:
+                call.tokens, call.is_retokenised = self.accounts.tokens_of(call.prompt, reply)
+        except Failure as failure:
+            call.failure = failure
+        with self._state:  # So that a journal's counts are those of the rows that it holds.
+            if not call.failure:
+                self._settle(call, reply, was_reported)
+            call.on_end(call)
+            self._unended -= 1
+            if not self._unended or self._failures:
+                self._state.notify_all()
 
-
-def _up_to(stops: tuple[str, ...], text: str) -> str:
-    return min(("".join(text.partition(stop)[:2]) for stop in stops), key=len, default=text)
+    def _settle(self, call: Call, reply: Reply, was_reported: bool) -> None:
+        tokens = call.tokens or []
+        try:
+            self.accounts.settle(call.prompt, call.lengths, reply, tokens, call.is_retokenised)
+        except Failure as failure:
+            call.failure = failure
+            return
+        if not call.first_seen_at:  # Its only token was the end, which has no text.
+            reply.first_at = reply.last_at = call.first_seen_at = reply.reported_at
+            if call.on_first_token:
+                call.on_first_token(tokens[:1])
+        if call.on_last_token and not was_reported:
+            call.on_last_token(tokens)
+            call.last_seen_at = monotonic()
+        self.generated_tokens += len(tokens)
+        self.bundled += call.first_count > 1 + call.is_retokenised or (
+            reply.reads == 1 and len(tokens) > 3
+        )
+        wait_for_end = reply.reported_at - reply.last_at if call.on_last_token else 0
+        self.accounts.counts["reported_late"] += wait_for_end > max(0.05 * call.latency, 0.05)
+        late_send = reply.started_at - call.sent_at
+        # LoadGen reads its own clock when it is told; anyone else goes by the worker's.
+        late_report = call.first_seen_at - reply.first_at if call.on_first_token else 0
+        self.watch.add(
+            reply.first_at - call.sent_at + late_report,
+            late_send + reply.first_lag + late_report,
+            call.last_seen_at - call.sent_at,
+            late_send + reply.last_lag + call.last_seen_at - reply.reported_at,
+            len(tokens),
+        )

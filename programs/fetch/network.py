@@ -64,21 +64,29 @@ def basic_authorization(url: str) -> str | None:
     return urllib3.make_headers(basic_auth=credentials)["authorization"]
 
 
-def pool_for(url: str) -> urllib3.PoolManager:
+def certificates() -> str | None:
+    return os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE") or None
+
+
+def proxy_for(url: str) -> str | None:
     parts = urlsplit(url)
     proxies = getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
-    return _pool(None if proxy_bypass(parts.netloc.rpartition("@")[2]) else proxy)
+    if not proxy or proxy_bypass(parts.netloc.rpartition("@")[2]):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def pool_for(url: str) -> urllib3.PoolManager:
+    return pool_through(proxy_for(url))
 
 
 @cache
-def _pool(proxy: str | None) -> urllib3.PoolManager:
+def pool_through(proxy: str | None) -> urllib3.PoolManager:
     import urllib3
 
-    certificates = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
     if proxy is None:
-        return urllib3.PoolManager(ca_certs=certificates, maxsize=8)
-    proxy = proxy if "://" in proxy else f"http://{proxy}"
+        return urllib3.PoolManager(ca_certs=certificates(), maxsize=8)
     authorization = basic_authorization(proxy)
     headers = {"Proxy-Authorization": authorization} if authorization else {}
-    return urllib3.ProxyManager(proxy, proxy_headers=headers, ca_certs=certificates, maxsize=8)
+    return urllib3.ProxyManager(proxy, proxy_headers=headers, ca_certs=certificates(), maxsize=8)

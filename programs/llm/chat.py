@@ -66,24 +66,22 @@ class ChatTemplate:
             raise Failure(f"the model {_NO_TEMPLATE}")
         self._tokenizer = tokenizer
 
-    def render(self, messages: list[Message], tools: list[Any] | None = None) -> str:
-        text: str = messages[0]["content"]
-        if len(messages) == 1 and self._is_applied_to(text):
-            bos = str(self._tokenizer.bos_token or "")
-            return bos + text.removeprefix(bos) if self._frame[0].startswith(bos) else text
-        return self._apply(messages, tools)
+    def encode(self, messages: list[Message], tools: list[Any] | None = None) -> list[int]:
+        if self.is_applied_to(messages):
+            text, bos = messages[0]["content"], self._tokenizer.bos_token or ""
+            text = bos + text.removeprefix(bos) if self._frame[0].startswith(bos) else text
+        else:
+            text = self._apply(messages, tools)
+        return list(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
-    def encode(self, texts: list[str]) -> list[list[int]]:
-        return list(self._tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"])
+    def is_applied_to(self, messages: list[Message]) -> bool:
+        """Such a text ends as the template does, with the opening of the assistant's turn."""
+        ending = self._frame[1].strip() if len(messages) == 1 else ""
+        return bool(ending and messages[0]["content"].rstrip().endswith(ending))
 
     def _apply(self, messages: list[Message], tools: list[Any] | None = None) -> str:
         options = {"tools": tools, "tokenize": False, "add_generation_prompt": True}
         return str(self._tokenizer.apply_chat_template(messages, **options))
-
-    def _is_applied_to(self, text: str) -> bool:
-        """Such a text ends as the template does, with the opening of the assistant's turn."""
-        ending = self._frame[1].strip()
-        return bool(ending) and text.rstrip().endswith(ending)
 
     @cached_property
     def _frame(self) -> list[str]:

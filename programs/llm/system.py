@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
 Stop = Callable[[Sequence[int]], bool]
 OnTokens = Callable[[list[int]], None]
@@ -17,6 +18,10 @@ class Sampling:
     top_k: int = 0  # 0 is off.
     seed: int = 0
 
+    def for_row(self, number: int) -> Sampling:
+        """With a seed of its own, so that no response depends on the batch."""
+        return replace(self, seed=zlib.crc32(f"{self.seed} {number}".encode()) >> 1)
+
 
 @dataclass(frozen=True)
 class Prompt:
@@ -24,6 +29,10 @@ class Prompt:
     stop: Stop | None = None  # Besides the end-of-sequence token.
     stop_texts: tuple[str, ...] = ()  # The same, for a system that sees only text.
     sampling: Sampling | None = None  # None is greedy.
+    stop_ids: dict[str, list[int]] = field(default_factory=dict)  # Of those that only these make.
+    # For a server that applies the chat template itself.
+    messages: list[dict[str, Any]] | None = None
+    tools: list[Any] | None = None
 
     def is_stopped_by(self, generated: Sequence[int]) -> bool:
         """Never by one token alone, since LoadGen logs an error for so short a response."""

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from programs.benchmark.task import Task
-from programs.endpoint.check import check_endpoint
+from programs.endpoint import vllm
+from programs.endpoint.check import check_endpoint, check_vllm
 from programs.fetch.checkpoint import require_complete
 from programs.inputs import path_at_hand
 from programs.llm.chat import require_template_in
@@ -35,7 +36,12 @@ class Forecast:
 
 
 def main() -> None:
-    print(*check_run(read_request_to_check()).lines, sep="\n")
+    request = read_request_to_check()
+    print(*check_run(request).lines, *server_lines(request), sep="\n")
+
+
+def server_lines(request: Any) -> list[str]:
+    return [vllm.plan_line()] if request["framework"] == "vllm" else []
 
 
 def check_run(request: Any) -> Forecast:
@@ -79,8 +85,8 @@ def _check_torch(request: Request, task: Task, model: Path | None) -> None:
     check_device(request["device"])
 
 
-def _check_openai(request: Any, task: Task, model: Path | None) -> None:
-    check_endpoint(request)
+def _check_server(request: Any, task: Task, model: Path | None) -> None:
+    (check_vllm if request["framework"] == "vllm" else check_endpoint)(request)
     if task.beams > 1:
         raise Failure(f"{task.name} searches beams, which no server streams.")
 
@@ -119,7 +125,12 @@ def _check_users(request: Request, task: Task, model: Path | None) -> None:
         raise Failure(f"{task.name} searches beams, which only framework=torch does.")
 
 
-_SYSTEM_CHECKS = {"torch": _check_torch, "openai": _check_openai, "reference": _check_reference}
+_SYSTEM_CHECKS = {
+    "torch": _check_torch,
+    "openai": _check_server,
+    "vllm": _check_server,
+    "reference": _check_reference,
+}
 
 
 def _forecast(request: RunSettings, plan: Plan, rows: int | None = None) -> Forecast:

@@ -11,6 +11,7 @@ import json
 import os
 import threading
 import time
+from collections import Counter
 from typing import Any
 
 from programs.llm.system import OnTokens, Prompt, System
@@ -21,14 +22,26 @@ _SECONDS_BETWEEN_SYNCS = 10  # A killed process loses no row; a machine that die
 
 
 class Journaled:
-    """A system that remembers each response. `conditions` is all else that decides the tokens."""
+    """A system that remembers each response. `conditions` is all else that decides the tokens.
 
-    def __init__(self, system: System, prompts: list[Prompt], conditions: Any) -> None:
+    The system's `tallies` are kept and restored too, so that checks cover the earlier rows.
+    """
+
+    def __init__(
+        self,
+        system: System,
+        prompts: list[Prompt],
+        conditions: Any,
+        tallies: Counter[str] | None = None,
+    ) -> None:
+        self._tallies = Counter() if tallies is None else tallies
         self._system = system
         self._rows = {id(prompt): row for row, prompt in enumerate(prompts)}
         described = json.dumps([conditions, [prompt.tokens for prompt in prompts]])
         header = {"format": 1, "fingerprint": hashlib.sha256(described.encode()).hexdigest()}
-        self.recalled = _read(header)
+        records = _read(header)
+        self.recalled = {record["row"]: record["tokens"] for record in records}
+        self._tallies.update(records[-1].get("tallies") if records else None)
         if self.recalled:
             say(f"resuming: {len(self.recalled)} of {len(prompts)} rows were finished before")
 
@@ -37,7 +50,7 @@ class Journaled:
         self._file = draft.open("w", buffering=1)
         self._synced_at = 0.0
         self._writing = threading.Lock()
-        for record in [header, *({"row": r, "tokens": t} for r, t in self.recalled.items())]:
+        for record in [header, *records]:
             print(json.dumps(record), file=self._file)
         os.fsync(self._file.fileno())
         draft.replace(JOURNAL_FILE)
@@ -62,7 +75,8 @@ class Journaled:
 
         def record_and_finish(tokens: list[int]) -> None:
             with self._writing:
-                self._file.write(json.dumps({"row": row, "tokens": tokens}) + "\n")
+                record = {"row": row, "tokens": tokens, "tallies": self._tallies}
+                self._file.write(json.dumps(record) + "\n")
             if time.monotonic() - self._synced_at > _SECONDS_BETWEEN_SYNCS:
                 os.fsync(self._file.fileno())
                 self._synced_at = time.monotonic()
@@ -71,9 +85,9 @@ class Journaled:
         self._system.submit(prompt, on_first_token, record_and_finish)
 
 
-def _read(header: dict[str, Any]) -> dict[int, list[int]]:
+def _read(header: dict[str, Any]) -> list[dict[str, Any]]:
     if not JOURNAL_FILE.is_file():
-        return {}
+        return []
     records = []
     for line in JOURNAL_FILE.read_bytes().splitlines():
         try:
@@ -81,6 +95,6 @@ def _read(header: dict[str, Any]) -> dict[int, list[int]]:
         except ValueError:
             break
     if records[:1] != [header]:
-        say("the journal is from another model, device or package version, so the run starts over")
-        return {}
-    return {record["row"]: record["tokens"] for record in records[1:]}
+        say("the journal is from another model, server, device or version, so the run starts over")
+        return []
+    return records[1:]

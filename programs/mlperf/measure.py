@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from functools import partial
 from typing import Any
 
@@ -12,11 +13,19 @@ from programs.mlperf.journal import Journaled
 from programs.mlperf.run import Run
 
 
-def measure(run: Run, system: System, eos_ids: list[int], conditions: Any) -> int:
+def measure(
+    run: Run,
+    system: System,
+    eos_ids: list[int],
+    conditions: Any,
+    tallies: Counter[str] | None = None,
+) -> int:
     """Returns how many samples were completed. A journal made under other `conditions` is void."""
     plan = run.plan
     if plan.is_accuracy:
-        system = journal = Journaled(system, run.prompts, [conditions, plan.max_new_tokens])
+        system = journal = Journaled(
+            system, run.prompts, [conditions, plan.max_new_tokens], tallies
+        )
         run.resumed_rows = len(journal.recalled)
     finish = partial(response_of, task=plan.task, end_ids={*eos_ids, run.tokenizer.unk_token_id})
     harness = Harness(system, run.prompts, finish, plan.audit_file)

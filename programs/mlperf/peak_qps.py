@@ -9,7 +9,7 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-from programs.asking import Conditions, values_of
+from programs.asking import Conditions, axs, values_of
 from programs.benchmark.round import round_of
 from programs.benchmark.task_reader import task_of
 from programs.figures import SPEED_TOLERANCE, figure
@@ -43,6 +43,10 @@ class Trial:
     verdict: dict[str, Any]
 
     @property
+    def is_client_limited(self) -> bool:
+        return bool(self.verdict.get("client_limited"))
+
+    @property
     def is_valid(self) -> bool:
         return bool(self.verdict["validity"] == "VALID")
 
@@ -62,7 +66,7 @@ def main() -> None:
     request = read_request()
     search = Search(request)
     best = search.offline() if request["loadgen_scenario"] == "Offline" else search.server()
-    run = values_of(best.run, "figures", "sut_name", "not_submittable_because")
+    run = axs("--quiet", "byname", best.run, ",", "own_data")
     qps = best.verdict["samples_per_second"] if best.qps is None else best.qps
     mlperf_round = round_of(request)
     result = {
@@ -72,6 +76,8 @@ def main() -> None:
         "mlperf_round": mlperf_round and mlperf_round.name,
         "submittable": not run["not_submittable_because"],
         "not_submittable_because": run["not_submittable_because"],
+        "client_limited": search.trials[-1].is_client_limited,
+        **({"hardware": run["hardware"]} if "hardware" in run else {}),
         "performance_dict": best.verdict,
         "figures": figure("qps", qps, tolerance=SPEED_TOLERANCE, hardware_bound=True)
         + run["figures"],
@@ -104,7 +110,9 @@ class Search:
     def server(self) -> Trial:
         qps: float | None = self._first_rate()
         while qps and len(self.trials) < self._request["max_trials"]:
-            if not (trial := self._try(qps)).is_valid:
+            if (trial := self._try(qps)).is_client_limited:
+                return self._best_below(trial)
+            if not trial.is_valid:
                 self._require_cause(trial, "limit")
             qps = next_rate(
                 {t.qps: t.is_valid for t in self.trials if t.qps}, self._request["precision"]
@@ -117,6 +125,18 @@ class Search:
             )
         if qps:
             self.warnings.append("the search reached max_trials, so a higher rate may be valid")
+        return max(valid, key=lambda trial: trial.qps or 0)
+
+    def _best_below(self, limited: Trial) -> Trial:
+        """Further trials would measure axs, and not the server."""
+        causes = "; ".join(c for c in limited.verdict["invalid_because"] if "client" in c)
+        message = (
+            f"the search stopped at {limited.qps:g} a second, where axs's client was the limit: "
+            f"{causes or 'its concurrency held requests back'}"
+        )
+        if not (valid := [trial for trial in self.trials[:-1] if trial.is_valid]):
+            raise Failure(f"{message}. No lower rate was valid; try a lower start_qps.")
+        self.warnings.append(f"{message}. The server may take more")
         return max(valid, key=lambda trial: trial.qps or 0)
 
     def _first_rate(self) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -51,10 +52,12 @@ _PERCENTILES = [
 ]
 
 
-def performance_dict(log: DetailLog, sample_count: int) -> dict[str, Any]:
+def performance_dict(
+    log: DetailLog, sample_count: int, own_causes: Sequence[str] = ()
+) -> dict[str, Any]:
     values = log.values
     scenario = values["effective_scenario"]
-    causes = _causes(log, sample_count)
+    causes = [*own_causes, *_causes(log, sample_count)]
     samples_key, *token_keys = _RATE_KEYS[scenario]
     return {
         "scenario": scenario,

@@ -41,6 +41,8 @@ class Run:
         self.details: dict[str, Any] = {}
         self.warnings: list[str] = []
         self.departures: list[str] = []
+        self.invalid_because: list[str] = []
+        self.verdict_details: dict[str, Any] = {}
         self.resumed_rows = 0
 
         self.model_path = Path(request["model"]["path"])
@@ -51,10 +53,7 @@ class Run:
         )
         self.plan, self.rows = plan, rows = plan_and_rows(request, dataset)
         self.details["dataset_rows"] = plan.available_rows
-        if dataset and (left_out := dataset.left_out):
-            self.warnings.append(
-                f"{len(left_out)} conversations ask nothing, and were left out: see {left_out[0]}"
-            )
+        self.warnings += dataset.warnings() if dataset else []
         is_own = plan.task.dataset_md5s is None and not request["dataset_path"]
         self._is_tasks_dataset = bool(
             dataset and (is_own or plan.task.is_published_dataset(dataset.path))
@@ -88,7 +87,14 @@ class Run:
         if plan.is_accuracy:
             self.tokenizer.save_pretrained(TOKENIZER_FOLDER)  # So scoring needs no model.
 
-    def conclude(self, completed: int, device: str, log_dtype: str) -> None:
+    def conclude(
+        self,
+        completed: int,
+        device: str,
+        log_dtype: str,
+        dependencies: dict[str, str] | None = None,
+        packages: dict[str, str] | None = None,
+    ) -> None:
         """Fail unless LoadGen did as planned; else write the result."""
         plan, warnings = self.plan, self.warnings
         log = DetailLog.read(Path(DETAIL_LOG))
@@ -121,20 +127,26 @@ class Run:
             departures += performance.logged_errors(log)
             result["figures"] = figure("sample_count", completed, tolerance=0)
         else:
-            verdict = performance.performance_dict(log, completed)
+            verdict = performance.performance_dict(log, completed, self.invalid_because)
             if causes := verdict["invalid_because"]:
                 warnings.append(f"this run is INVALID: {'; '.join(causes)}")
                 departures.append("it is INVALID")
             result["performance"] = performance.performance_list(log, verdict)
             result["figures"] = performance.performance_figures(log, verdict)
-            result["performance_dict"] = verdict | {
-                "scenario": plan.scenario,
-                "submittable": not departures,
-            }
+            result["performance_dict"] = (
+                verdict
+                | self.verdict_details
+                | {
+                    "scenario": plan.scenario,
+                    "submittable": not departures,
+                }
+            )
         self._say_if_not_submittable(departures)
         result |= {"submittable": not departures, "not_submittable_because": departures}
         JOURNAL_FILE.unlink(missing_ok=True)
-        write_result(result, list(map(caveat, warnings)))
+        write_result(
+            result, list(map(caveat, warnings)), dependencies=dependencies, packages=packages
+        )
 
     def _make_prompts(self) -> tuple[list[Prompt], str]:
         task, tokenizer = self.plan.task, self.tokenizer

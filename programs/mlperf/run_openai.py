@@ -1,65 +1,49 @@
-"""One LoadGen run against an OpenAI-compatible server."""
+"""One LoadGen run against an OpenAI-compatible server, which may be a vLLM that axs starts."""
 
 from __future__ import annotations
 
 from programs import imports
-from programs.endpoint.parameters import EndpointRequest
-from programs.endpoint.start import check_latency, open_endpoint
-from programs.endpoint.system import Endpoint
+from programs.endpoint.findings import findings_of
+from programs.endpoint.parameters import ClientRequest
+from programs.endpoint.start import check_latency, open_endpoint, server_of
 from programs.llm.tokenizers import end_ids
 from programs.mlperf.measure import measure
 from programs.mlperf.requests import RunRequest
-from programs.mlperf.run import Run
-from programs.protocol import read_request
+from programs.mlperf.run import JOURNAL_FILE, Run
+from programs.protocol import Failure, read_request
 
 
-class OpenAIRunRequest(RunRequest, EndpointRequest):
+class ServedRunRequest(RunRequest, ClientRequest):
     pass
 
 
 def main() -> None:
     imports.for_text_alone()
-    request: OpenAIRunRequest = read_request()
-    run = Run(request, needs_weights=False)
-    with open_endpoint(request, run.tokenizer, run.plan.response_lengths) as endpoint:
-        model = endpoint.dialect.model
-        run.details |= {
-            "served_model": model,
-            "endpoint_check": check_latency(endpoint, run.tokenizer),
-        }
-        completed = measure(run, endpoint, end_ids(run.model_path, run.tokenizer), conditions=model)
-    endpoint.require_agreeing_counts()
-    _describe(endpoint, run)
-    if not request["server_command"]:
-        run.warnings.append(f"it measured {model}, which was then at {request['endpoint_url']}")
-    run.conclude(completed, "endpoint", "int32")
+    request: ServedRunRequest = read_request()
+    run, server = Run(request, needs_weights=False), server_of(request)
+    plan, tokenizer = run.plan, run.tokenizer
+    samples = plan.task.sampling is not None
+    with open_endpoint(request, server, tokenizer, plan.response_lengths, samples) as endpoint:
+        run.details["endpoint_check"] = check_latency(endpoint, tokenizer)
+        dialect, endpoint.is_timed = endpoint.dialect, not plan.is_accuracy
+        endpoint.prepare(run.prompts)
+        endpoint.begin()
+        which_server = [dialect.model, dialect.version, dialect.api, dialect.probe_answer]
+        ends = end_ids(run.model_path, tokenizer)
+        completed = measure(run, endpoint, ends, which_server, endpoint.accounts.counts)
+        endpoint.finish()
+    try:
+        endpoint.accounts.require_agreeing_counts()
+    except Failure:
+        JOURNAL_FILE.unlink(missing_ok=True)
+        raise
 
-
-def _describe(endpoint: Endpoint, run: Run) -> None:
-    counts = endpoint.counts
-    run.details |= {
-        "retokenised_samples": counts["retokenised"],
-        "token_counts": {
-            "samples": counts["checked"],
-            "ours": counts["ours"],
-            "server": counts["theirs"],
-        },
-    }
-    if counts["retokenised"]:
-        run.warnings.append(
-            f"{counts['retokenised']} of {counts['samples']} responses came without all their "
-            "token ids, and were re-tokenised from their text"
-        )
-    if not counts["checked"]:
-        run.warnings.append("the server gave no token counts, so ours are unchecked")
-    elif counts["ours"] != counts["theirs"]:
-        run.warnings.append(
-            f"the server counted {counts['theirs']} tokens, and axs {counts['ours']}"
-        )
-    if not endpoint.dialect.takes_ids:
-        run.prompt_source = "text"
-        run.warnings.append("the server takes no token ids, so it tokenised the prompts itself")
-    if counts["reused"]:
-        reuse = f"the server reused {counts['reused']} prompt tokens from its cache"
-        run.departures.append(reuse)
-        run.warnings += [] if run.plan.is_accuracy else [f"{reuse}, which flatters its speed"]
+    found = findings_of(endpoint, request, run.prompts, plan.scenario != "Offline")
+    run.details |= server.values | found.values
+    run.warnings += found.warnings
+    run.departures += server.departures + found.departures
+    run.invalid_because += found.invalid_because
+    run.verdict_details["client_limited"] = found.is_client_limited
+    if not dialect.takes_ids:
+        run.prompt_source = "messages" if dialect.api == "chat" else "text"
+    run.conclude(completed, "endpoint", "int32", server.dependencies, server.packages)

@@ -18,6 +18,7 @@ from typing import Any
 from programs.benchmark.pickles import write_frame
 from programs.benchmark.prompts import has_ids_of, stops_of
 from programs.benchmark.task import ReferenceProgram
+from programs.endpoint.servers import stop_idle_servers
 from programs.mlperf.requests import RunRequest
 from programs.mlperf.run import Run
 from programs.mlperf.settings import USER_CONF
@@ -36,6 +37,7 @@ def main() -> None:
     request: ReferenceRunRequest = read_request()
     if request["device"] == "cpu":
         os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Else it takes every GPU, whatever it is told.
+    stop_idle_servers()
     run = Run(request)
     plan, program = run.plan, run.plan.task.reference_program
     assert program is not None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from programs.endpoint.servers import stop_idle_servers
 from programs.llm.tokenizers import end_ids
 from programs.mlperf.measure import measure
 from programs.mlperf.requests import RunRequest
@@ -13,6 +14,7 @@ from programs.sut.user_system import open_user_system
 
 def main() -> None:
     request: RunRequest = read_request()
+    stop_idle_servers()
     entry, run = system_of(request), Run(request, needs_weights=False)
     plan, tokenizer = run.plan, run.tokenizer
     say(f"loading the system {entry.name}")
@@ -22,4 +24,6 @@ def main() -> None:
         completed = measure(run, system, end_ids(run.model_path, tokenizer), system.device)
     run.warnings += system.warnings(is_timed=not plan.is_accuracy)
     parameters: Request = request
+    if entry.is_remote:
+        run.details["hardware"] = {"endpoint": entry.name}
     run.conclude(completed, parameters.get("device") or system.device, "int32")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from programs import imports
+from programs.endpoint.servers import stop_idle_servers
 from programs.fetch.checkpoint import weight_files
 from programs.mlperf.measure import measure
 from programs.mlperf.requests import RunRequest
@@ -24,6 +25,7 @@ class TorchRunRequest(RunRequest):
 def main() -> None:
     request: TorchRunRequest = read_request()
     imports.for_running(Path(request["model"]["path"]))
+    stop_idle_servers()
     run = Run(request)
     plan, dtype = run.plan, request["dtype"]
 

@@ -13,9 +13,11 @@ from typing import Any
 from programs.benchmark.round import SEED_NAMES, Round, round_of
 from programs.benchmark.task import Task
 from programs.benchmark.task_reader import task_of
+from programs.llm.system import Sampling
 from programs.mlperf.requests import RunSettings
 from programs.protocol import Failure, Request
 
+SERVERS = ("openai", "vllm")
 USER_CONF = "user.conf"
 _OWN_NAME = "axs"  # In user.conf, for a task that LoadGen does not know.
 # Nothing is timed in an accuracy run, yet LoadGen paces it: 15,000 rows take 4 hours at 1 query/s.
@@ -126,7 +128,19 @@ def task_to_run(request: RunSettings) -> Task:
         if request["max_new_tokens"]:
             raise Failure("output_length is an exact length, and max_new_tokens a limit. Give one.")
         task = replace(task, stops=(), keeps_end_token=True)
-    return task
+    return _with_sampling(task, request) if request["framework"] in SERVERS else task
+
+
+def _with_sampling(task: Task, request: Request) -> Task:
+    names = ("temperature", "top_p", "seed")
+    if not (given := {name: request[name] for name in names if request[name] is not None}):
+        return task
+    sampling = replace(task.sampling or Sampling(temperature=0), **given)
+    if not task.allows_sampling and sampling != (task.sampling or Sampling(temperature=0)):
+        raise Failure(f"task={task.name} fixes its decoding. Leave {', '.join(given)} out.")
+    if not sampling.temperature and given.keys() - {"temperature"}:
+        raise Failure("top_p and seed have no effect on greedy decoding. Give a temperature too.")
+    return replace(task, sampling=sampling if sampling.temperature else None)
 
 
 def make_plan(request: RunSettings, available_rows: int) -> Plan:

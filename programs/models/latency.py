@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import itertools
+import queue
 import random
 import socket
 import statistics
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict
 
 from programs import imports
 from programs.endpoint.check import check_endpoint
-from programs.endpoint.parameters import EndpointRequest
+from programs.endpoint.parameters import ClientRequest
 from programs.figures import LATENCY_TOLERANCE, Figure, figure
 from programs.inputs import path_at_hand
-from programs.llm.system import OnTokens, Prompt
+from programs.llm.system import Prompt, System
 from programs.llm.tokenizers import load_tokenizer, word_ids
 from programs.models.check import check_model, context_of
 from programs.protocol import (
@@ -35,8 +36,8 @@ from programs.sut.system_entry import system_of
 from programs.sut.user_system import open_user_system
 
 Cell = tuple[int, int]
-# Given a prompt and a count, it returns once exactly that many tokens have been generated.
-Generate = Callable[[list[int], int, OnTokens], None]
+# Generates exactly so many tokens from a prompt. Returns the seconds to the first and to the last.
+Generate = Callable[[list[int], int], tuple[float, float]]
 
 _CHARTS = {"latency_ms": "Latency", "ttft_ms": None, "tpot_ms": "Time per output token"}
 
@@ -119,10 +120,21 @@ def profile(
 
 
 def _time(generate: Generate, prompt: list[int], count: int) -> dict[str, float]:
-    moments = [time.perf_counter()]
-    generate(prompt, count, lambda _: moments.append(time.perf_counter()))
-    whole, first = (1000 * (moment - moments[0]) for moment in (time.perf_counter(), moments[1]))
+    first, whole = (1000 * seconds for seconds in generate(prompt, count))
     return {"latency_ms": whole, "ttft_ms": first, "tpot_ms": (whole - first) / (count - 1)}
+
+
+def _generate_on(system: System, ids: list[int], count: int) -> tuple[float, float]:
+    moments: queue.SimpleQueue[float] = queue.SimpleQueue()
+
+    def note(_: list[int]) -> None:
+        moments.put(time.perf_counter())
+
+    started = time.perf_counter()
+    system.submit(Prompt(ids, lambda tokens: len(tokens) >= count), note, note)
+    while not system.is_idle:
+        system.step()
+    return moments.get() - started, moments.get() - started
 
 
 def _quartiles(times: list[float]) -> dict[str, float]:
@@ -147,6 +159,8 @@ def _figures(row: dict[str, Any]) -> Iterator[Figure]:
 def _check(request: Any) -> None:
     if request["framework"] == "openai":
         check_endpoint(request)
+        if any(request[name] is not None for name in ("temperature", "top_p", "seed")):
+            raise Failure("a profile decodes greedily. Leave temperature, top_p and seed out.")
         if sum(bool(request[name]) for name in ("model_path", "hf_model", "tokenizer_path")) != 1:
             raise Failure(
                 "name the server's model, with one of model_path, hf_model and tokenizer_path."
@@ -176,45 +190,37 @@ def _on_torch(
     length, most = cells[-1]
     limits = Limits(min_new_tokens=most, max_new_tokens=most, longest_prompt=length, batch_size=1)
 
-    def generate(ids: list[int], count: int, on_first_token: OnTokens) -> None:
-        system.submit(
-            Prompt(ids, lambda tokens: len(tokens) >= count), on_first_token, lambda _: None
-        )
-        while not system.is_idle:
-            system.step()
-
     with explaining_lack_of_memory():
         path = Path(request["model"]["path"])
         system = start_system(path, device, request["dtype"], limits, tokenizer.eos_token_id)
-        yield generate
+        yield partial(_generate_on, system)
 
 
 @contextmanager
 def _on_endpoint(
-    request: EndpointRequest, cells: list[Cell], tokenizer: Any, result: dict[str, Any]
+    request: ClientRequest, cells: list[Cell], tokenizer: Any, result: dict[str, Any]
 ) -> Iterator[Generate]:
-    from programs.endpoint.start import open_endpoint
+    from programs.endpoint.start import open_endpoint, server_of
 
-    def generate(ids: list[int], count: int, on_first_token: OnTokens) -> None:
-        endpoint.complete(Prompt(ids), range(count, count + 1), on_first_token)
+    def generate(ids: list[int], count: int) -> tuple[float, float]:
+        call = endpoint.complete(Prompt(ids), range(count, count + 1))
+        return call.ttft, call.latency
 
-    with open_endpoint(request, tokenizer, range(cells[-1][1] + 1)) as endpoint:
-        result["served_model"] = endpoint.dialect.model
+    server = server_of(request)
+    with open_endpoint(request, server, tokenizer, range(cells[-1][1] + 1)) as endpoint:
         yield generate
+    result |= server.values
+    if endpoint.bundled:
+        result["warnings"] = ["several tokens arrived at once, so TTFT may be high and TPOT low"]
 
 
 @contextmanager
 def _on_users_system(
     request: ProfileRequest, cells: list[Cell], tokenizer: Any, result: dict[str, Any]
 ) -> Iterator[Generate]:
-    def generate(ids: list[int], count: int, on_first_token: OnTokens) -> None:
-        finished = threading.Event()
+    def generate(ids: list[int], count: int) -> tuple[float, float]:
         system.lengths = range(count, count + 1)
-        prompt = Prompt(ids, lambda tokens: len(tokens) >= count)
-        system.submit(prompt, on_first_token, lambda _: finished.set())
-        while not system.is_idle:
-            system.step()
-        finished.wait()
+        return _generate_on(system, ids, count)
 
     most = cells[-1][1]
     with open_user_system(system_of(request), request, tokenizer, range(most, most + 1)) as system:

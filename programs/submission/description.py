@@ -120,7 +120,7 @@ class Description:
     @property
     def _is_ours(self) -> bool:
         """Whether it is known how the weights are loaded."""
-        return not (self._intent.sut.is_remote or self._intent.sut.load)
+        return self._intent.sut.name in ("torch", "reference")
 
 
 def read_fields(path: Path) -> Fields:

@@ -13,7 +13,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -96,9 +96,7 @@ class UserSystem:
     def step(self) -> None:
         if self._is_batching and time.monotonic() - self._heard_at > _SILENT_SECONDS:
             self._heard_at = time.monotonic()
-            say(
-                f"warning: for {_SILENT_SECONDS} s, `step` has called no on_first_token or on_finish"
-            )
+            say(f"warning: for {_SILENT_SECONDS} s, `step` has called neither of its callbacks")
         _ending_on_failure(self._engine.step if self._is_batching else self._waiting.popleft())
 
     def _generate(self, prompt: Prompt, on_first_token: OnTokens, on_finish: OnTokens) -> None:
@@ -137,7 +135,7 @@ class UserSystem:
                 raise self._fault("on_finish must get the whole response, with its first token")
             self._finish(response, on_finish, is_bundled)
 
-        own_copy = Prompt(list(prompt.tokens), prompt.stop, prompt.stop_texts, prompt.sampling)
+        own_copy = replace(prompt, tokens=list(prompt.tokens))
         guarded = (partial(_ending_on_failure, callback) for callback in (on_first, on_last))
         _ending_on_failure(self._engine.submit, own_copy, *guarded)
 

@@ -1,5 +1,5 @@
 # What every LoadGen run has, whichever system is under test.
-include: workload.yaml
+include: [workload.yaml, round.yaml]
 requirements: [mlcommons-loadgen==6.0.17]
 adopt: false
 parents: [loadgen_run]

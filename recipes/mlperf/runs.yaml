@@ -1,5 +1,5 @@
 # For a recipe that asks for runs as it goes. It passes these on, and keeps the machine for them.
-include: workload.yaml
+include: [workload.yaml, round.yaml]
 exclusive: true
 adopt: false
 parameters:

@@ -44,15 +44,6 @@ parameters:
     {type: int, min: 2, default: null, help: "Make every response this many tokens, past any end token."}
   chat_template:
     {type: bool, default: null, help: Whether prompts go into the model's. By default as the task says.}
-  mlperf_round:
-    default: null
-    help: Whose seeds to use. By default the newest round that has the task.
-    entry:
-      query: mlperf_round
-      named_by: round_name
-      newest: benchmarks:${task}
-      files: false
-      counts: [seeds, min_duration_s]
   sut_name: {detected: true, help: A name for this system. By default the host's.}
 
 needs:

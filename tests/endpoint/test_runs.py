@@ -25,17 +25,19 @@ def test_a_run_keeps_to_its_concurrency_and_stores_no_key(axs, completions, work
     query += ",loadgen_mode=PerformanceOnly"
     assert "Set OPENAI_API_KEY" in axs.fails("byquery", query)
 
-    completions.faults = [*[None] * 10, "reuse"]
+    completions.faults = [*[None] * 15, "reuse"]
     run = axs("byquery", query, ",", "own_data", env={"OPENAI_API_KEY": KEY})
     assert (run["served_model"], run["sample_count"], completions.most_open) == ("tiny", 24, 3)
     assert run["token_counts"]["ours"] == run["token_counts"]["server"] > 24
     assert run["endpoint_check"]["ttft_p50_ms"] >= 20
+    assert run["performance_dict"]["client_limited"]
+    assert "a concurrency of 3 held 21 requests back" in axs.run("byquery", query).stderr
     assert "the server reused 7 prompt tokens from its cache" in run["not_submittable_because"]
     assert not [p for p in axs.home.rglob("*") if p.is_file() and KEY.encode() in p.read_bytes()]
 
 
 def test_a_dropped_connection_fails_the_run_which_then_resumes(axs, completions, workload):
-    completions.dialect, completions.faults = "plain", [*[None] * 15, "drop"]
+    completions.dialect, completions.faults = "plain", [*[None] * 25, "drop"]
     query = f"loadgen_output,{workload},endpoint_url={completions.url},concurrency=1"
     assert "ended its stream" in axs.fails("byquery", query)
     assert axs.probe(query) is None
@@ -48,6 +50,9 @@ def test_a_dropped_connection_fails_the_run_which_then_resumes(axs, completions,
     ("mistake", "complaint"),
     [
         ("concurrency=2", "give endpoint_url"),
+        ("endpoint_url=http://127.0.0.1:1/v1/chat/completions,api=completions", "the other API"),
+        ("endpoint_url=http://127.0.0.1:1,temperature=0.5", "task=mixtral fixes its decoding"),
+        ("endpoint_url=http://127.0.0.1:1,concurrency=9999999999", "Raise `ulimit -Hn`"),
         ("endpoint_url=localhost:80", "must be like http://HOST:PORT"),
         ("server_command=sleep 9", "put {port} in server_command"),
         ("server_command=no-such-server {port}", "not on PATH"),
@@ -90,6 +95,11 @@ def test_llama_server_gives_the_tokens_of_the_torch_system(axs, smol):
     theirs, ours = ({e["qsl_idx"]: e["data"] for e in json.loads(p.read_text())} for p in logs)
     assert theirs == ours
 
+    chat = "loadgen_output,task=chat,profile=demo,total_sample_count=1,max_new_tokens=10,api=chat"
+    chat += f",framework=openai,server_command={command}"
+    assert axs.get(chat, "accuracy_dict")["exact_match"] == 100
+    assert axs.get(chat, "token_counts") == {"samples": 1, "ours": 8, "server": 8}
+
 
 @pytest.mark.parametrize("capacity", [0.3, 1, 7.7, 450])
 def test_the_search_closes_in_on_the_highest_valid_rate(capacity):
@@ -114,3 +124,32 @@ def test_each_trial_of_a_search_is_a_cached_run(axs, completions, workload):
     trials = axs.get(f"{query},max_trials=2", "trials")
     assert [trial["qps"] for trial in trials] == [100, 200]
     assert 459 <= len(completions.bodies) - requests < 2 * 459
+
+
+def test_a_journal_neither_launders_a_refusal_nor_mixes_servers_nor_survives_fresh(
+    axs, completions, workload
+):
+    completions.dialect = "plain"
+    query = f"loadgen_output,{workload},endpoint_url={completions.url},concurrency=1"
+
+    def fail_midway(label, earlier=None):
+        completions.faults = [*[None] * 22, *[earlier] * 8, 503]
+        assert "answered 503" in axs.fails("byquery", f"{query},label.n={label}")
+        return f"{query},label.n={label}"
+
+    assert "every token figure" in axs.fails("byquery", fail_midway(1, "miscount"))
+    assert axs("byquery", fail_midway(2), "--fresh+", ",", "get", "resumed") is False
+    labelled, completions.version = fail_midway(3), "2.0"
+    assert axs.get(labelled, "resumed") is False
+
+
+def test_a_lock_holds_the_server_and_not_the_clients_processor(axs, completions, workload):
+    query = f"loadgen_output,{workload},endpoint_url={completions.url},total_sample_count=1"
+    axs("byquery", query, ",", "lock", "run.lock")
+    lock = json.loads((axs.home / "run.lock").read_text())
+    assert (lock["parameters"]["served_model"], lock["packages"]["server"]) == ("tiny", "1.0")
+    assert lock["hardware"] == {"endpoint": completions.url.removeprefix("http://")}
+    completions.model, completions.version = "other", "2.0"
+    assert "serves other" in axs("reproduce", "run.lock", status=1)["error"]
+    found = axs("diff", axs.name(query), axs.name(query, "--fresh+"))["differences"]
+    assert {d["name"]: d["second"] for d in found} == {"served_model": "other", "server": "2.0"}

@@ -93,7 +93,7 @@ def test_a_profile_of_the_torch_system_is_plotted(axs, tiny_llama):
         latency = cell["latency_ms"]
         assert 0 < cell["ttft_ms"]["q1"] < latency["q1"] <= latency["median"] <= latency["q3"]
     axs("report", "latency_profile", "profile.html")
-    assert (axs.home / "profile.html").read_text().count("<polyline") == 4
+    assert (axs.home / "profile.html").read_text().count('class="line"') == 4
 
 
 def test_a_profile_of_an_endpoint_asks_for_exact_lengths(axs, completions, tiny_llama):

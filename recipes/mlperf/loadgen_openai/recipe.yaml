@@ -1,18 +1,6 @@
 summary: Run vLLM, SGLang, llama.cpp or any OpenAI-compatible server under LoadGen.
 provides: loadgen_output,framework=openai
-revision: 1
-include: [../loadgen.yaml, ../systems/openai/entry.yaml, ../text_packages.yaml]
-needs:
-  model: # Only its tokenizer, unless the server is ours to start.
-    - path: ${model_path}
-    - path: ${tokenizer_path}
-    - {when: tokenizer_path., query: "downloaded,hf_model,repo_id=${tokenizer_path},tokenizer_only+"}
-    - {when: "hf_model.,server_command.", query: "downloaded,hf_model,repo_id=${hf_model}"}
-    - {when: hf_model., query: "downloaded,hf_model,repo_id=${hf_model},tokenizer_only+"}
-    - when: profile=demo
-      query: downloaded,hf_model,repo_id=HuggingFaceTB/SmolLM2-135M-Instruct,revision=12fd25f77366fa6b3b4b768ec3050bf629380bac
-    - {when: server_command., from: task.model}
-    - from: task.tokenizer
-    - {from: task.model, adding: "hf_model,tokenizer_only+"}
+revision: 2
+include: [../loadgen.yaml, ../served_model.yaml, ../text_packages.yaml]
 resumable: loadgen_mode=AccuracyOnly
 run: ["${python}", "${programs}", mlperf.run_openai]

@@ -22,6 +22,7 @@ prompt: |-
 
 model: {query: "downloaded,checkpoint,model_name=gptj"}
 repeats_bos: true
+allows_sampling: false
 max_prompt_tokens: 1919
 min_new_tokens: 30
 max_new_tokens: 128

@@ -12,6 +12,7 @@ columns: {prompt: input, tokens: tok_input, target: output}
 model: {query: "downloaded,checkpoint,model_name=llama2"}
 tokenizer: {query: "downloaded,hf_model,repo_id=meta-llama/Llama-2-70b-chat-hf,tokenizer_only+"}
 repeats_bos: true
+allows_sampling: false
 max_new_tokens: 1024
 
 scenarios:

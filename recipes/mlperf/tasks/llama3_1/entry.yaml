@@ -20,6 +20,7 @@ model: {query: "downloaded,checkpoint,model_name=llama3_1"}
 tokenizer:
   query: downloaded,hf_model,repo_id=meta-llama/Llama-3.1-8B-Instruct,revision=be673f326cab4cd22ccfef76109faf68e41aa5f1,tokenizer_only+
 repeats_bos: true
+allows_sampling: false
 max_new_tokens: 128
 
 scenarios:

@@ -15,6 +15,7 @@ model: {query: "downloaded,checkpoint,model_name=mixtral"}
 tokenizer:
   query: downloaded,hf_model,repo_id=mistralai/Mixtral-8x7B-Instruct-v0.1,revision=a60832cb6c88d5cb6e507680d0e9996fbad77050,tokenizer_only+
 repeats_bos: true
+allows_sampling: false
 min_new_tokens: 2
 max_new_tokens: 1024
 keeps_end_token: false

@@ -1,0 +1,93 @@
+"""Tells whether figures describe the server, or the client that measured it."""
+
+from __future__ import annotations
+
+import time
+from array import array
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+from programs.endpoint.workers import Workers
+
+_NOTICEABLE_SECONDS = 0.025  # Any machine's scheduler causes less than this.
+_SATURATED = 0.85  # Of a core.
+
+
+def percentile(values: Sequence[float], rank: float) -> float:
+    """The least value that so many percent are not above."""
+    return sorted(values)[max(int(-(-len(values) * rank // 100)) - 1, 0)]
+
+
+class Watch:
+    """Each request's delays are the client's own: a late send, a lagging loop, a late report."""
+
+    def __init__(self, workers: Workers) -> None:
+        self._workers = workers
+        self._started = time.monotonic()
+        self._cpu_before = [time.process_time(), *workers.cpu_seconds]
+        self._ttfts, self._first_delays = array("f"), array("f")
+        self._latencies, self._last_delays = array("f"), array("f")
+        self._tokens = 0
+        self._seconds, self._cpu = 0.0, [0.0]
+
+    def add(
+        self, ttft: float, first_delay: float, latency: float, last_delay: float, tokens: int
+    ) -> None:
+        self._ttfts.append(ttft)
+        self._first_delays.append(first_delay)
+        self._latencies.append(latency)
+        self._last_delays.append(last_delay)
+        self._tokens += tokens
+
+    def stop(self) -> None:
+        self._seconds = time.monotonic() - self._started
+        now = [time.process_time(), *self._workers.cpu_seconds]
+        self._cpu = [after - before for after, before in zip(now, self._cpu_before, strict=True)]
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "workers": len(self._cpu) - 1,
+            "cpu_us_per_token": round(1e6 * sum(self._cpu) / self._tokens, 2),
+            "busiest_process": round(self._busiest, 2),
+            "delay_p50_ms": round(1000 * percentile(self._first_delays, 50), 2),
+            "delay_p99_ms": round(1000 * percentile(self._first_delays, 99), 2),
+        }
+
+    def distortion(self, are_latencies_figures: bool) -> str | None:
+        """The cause and its cure. In Offline, only the rate is a figure."""
+        is_saturated = self._busiest >= _SATURATED and self._seconds >= 1
+        floor = 0 if is_saturated else _NOTICEABLE_SECONDS
+        tests = [
+            ("the mean latency", fmean(self._last_delays), fmean(self._latencies), 0.05, floor)
+        ]
+        if are_latencies_figures:
+            tests += [
+                (
+                    name,
+                    percentile(self._first_delays, rank),
+                    percentile(self._ttfts, rank),
+                    share,
+                    least,
+                )
+                for name, rank, share, least in (
+                    ("the median TTFT", 50, 0.1, _NOTICEABLE_SECONDS),
+                    ("the 99th percentile of TTFT", 99, 0.25, 8 * _NOTICEABLE_SECONDS),
+                )
+            ]
+        for name, delay, figure, share, least in tests:
+            if delay > max(share * figure, least):
+                cure = (
+                    "give it more cores and client_workers"
+                    if is_saturated
+                    else "give it cores of its own"
+                )
+                return (
+                    f"axs's client fell behind, and caused up to {1000 * delay:.1f} ms of {name} "
+                    f"of {1000 * figure:.1f} ms; {cure}"
+                )
+        return None
+
+    @property
+    def _busiest(self) -> float:
+        return max(self._cpu) / self._seconds

@@ -1,0 +1,133 @@
+"""A load test's requests, and the figures that they give. docs/load-tests.md defines each."""
+
+from __future__ import annotations
+
+import json
+import time
+from array import array
+from collections import Counter
+from typing import IO, Any
+
+from programs.endpoint.system import Call
+from programs.endpoint.watch import percentile
+from programs.figures import LATENCY_TOLERANCE, SPEED_TOLERANCE, Figure, figure
+
+_NAMES = {"ttft": "Time to first token", "tpot": "Time per output token", "latency": "Latency"}
+_RANKS = (50, 90, 99)
+_RECENT = 200
+
+
+class Results:
+    """`limits` are in seconds, by the names of the times."""
+
+    def __init__(self, file: IO[str], limits: dict[str, float]) -> None:
+        self._file = file
+        self._limits = limits
+        self._times = {name: array("d") for name in _NAMES}
+        self._started = self._ended = time.monotonic()
+        self._tokens = self._good = 0
+        self.failures: Counter[str] = Counter()
+        self.count = 0
+
+    @property
+    def succeeded(self) -> int:
+        return len(self._times["latency"])
+
+    def add(self, row: int, call: Call) -> None:
+        self.count += 1
+        record: dict[str, Any] = {"row": row, "issued_ns": _ns(call.issued_at - self._started)}
+        if call.failure or not call.reply:
+            self._ended = max(self._ended, call.last_seen_at)
+            self.failures[str(call.failure) if len(self.failures) < 100 else "others"] += 1
+            self._file.write(json.dumps(record | {"error": str(call.failure)}) + "\n")
+            return
+        usage = call.reply.usage
+        count = (usage and usage.completion_tokens) or len(call.tokens or ())
+        times = {"ttft": call.ttft, "latency": call.latency}
+        if count > 1:
+            times["tpot"] = (call.latency - call.ttft) / (count - 1)
+        for name, seconds in times.items():
+            self._times[name].append(seconds)
+        is_good = all(times.get(name, 0) <= limit for name, limit in self._limits.items())
+        self._tokens += count
+        self._good += is_good
+        self._ended = max(self._ended, call.reply.last_at)
+        record |= {f"{name}_ns": _ns(times[name]) if name in times else None for name in _NAMES}
+        record["input_tokens"] = (usage and usage.prompt_tokens) or len(call.prompt.tokens)
+        record |= {"output_tokens": count, "is_good": is_good, "error": None}
+        self._file.write(json.dumps(record) + "\n")
+
+    def progress(self) -> str:
+        parts = [f"{self._tokens / (time.monotonic() - self._started):,.0f} tokens/s"]
+        for name in ("ttft", "tpot"):
+            if recent := self._times[name][-_RECENT:]:
+                parts.append(f"{name.upper()} {1000 * percentile(recent, 50):.1f} ms")
+        failed = self.count - self.succeeded
+        return ", ".join([*parts, f"{failed} failed"] if failed > 0 else parts)
+
+    def performance_dict(self) -> dict[str, Any]:
+        seconds = self._ended - self._started
+        percentiles = {
+            f"{name}_p{rank}_ns": _ns(percentile(times, rank)) if times else None
+            for name, times in self._times.items()
+            for rank in _RANKS
+        }
+        tpot = percentiles["tpot_p90_ns"]
+        return {
+            "tokens_per_second": round(self._tokens / seconds, 2),
+            "samples_per_second": round(self.succeeded / seconds, 4),
+            "tokens_per_second_per_user": round(1e9 / tpot, 2) if tpot else None,
+            **percentiles,
+            "goodput": round(self._good / seconds, 4),
+            "request_count": self.count,
+            "failed_requests": self.failures.total(),
+            "duration_s": round(seconds, 3),
+        }
+
+
+def figures_of(performance: dict[str, Any], axis: str, load: float) -> list[Figure]:
+    """`axis` is the parameter that sets the load. A report joins tests that differ only in it."""
+    # Figures that describe the client stay in tables, and out of the server's curves.
+    is_drawn, per_user = (
+        not performance["client_limited"],
+        performance["tokens_per_second_per_user"],
+    )
+    timed: dict[str, Any] = {"hardware_bound": True}
+    line = {"along": axis, "x": load, "x_name": axis}
+    figures = [
+        *figure("validity", performance["validity"], tolerance=0, **timed),
+        *figure(
+            "tokens_per_second",
+            performance["tokens_per_second"],
+            tolerance=SPEED_TOLERANCE,
+            chart="Throughput against per-user speed" if is_drawn and per_user else None,
+            y_name="tokens/s, all users",
+            **timed | line | {"x": per_user, "x_name": "tokens/s for each user (1 / p90 TPOT)"},
+        ),
+        *figure("tokens_per_second_per_user", per_user, **timed),
+        *figure(
+            "samples_per_second",
+            performance["samples_per_second"],
+            tolerance=SPEED_TOLERANCE,
+            **timed,
+        ),
+        *figure("goodput", performance["goodput"], **timed),
+        *figure("failed_requests", performance["failed_requests"], tolerance=0),
+    ]
+    for name, title in _NAMES.items():
+        for rank in (50, 99):
+            nanoseconds = performance[f"{name}_p{rank}_ns"]
+            figures += figure(
+                f"{name}_p{rank}_ms",
+                nanoseconds and round(nanoseconds / 1e6, 3),
+                tolerance=LATENCY_TOLERANCE if rank == 50 else None,  # Tails are too noisy.
+                chart=f"{title} against load" if is_drawn else None,
+                series=f"p{rank}",
+                y_name="ms",
+                **timed | line,
+            )
+    return figures
+
+
+def _ns(seconds: float) -> int:
+    return round(seconds * 1e9)

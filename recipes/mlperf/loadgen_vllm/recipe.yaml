@@ -1,0 +1,6 @@
+summary: Start vLLM on the checkpoint, and run it under LoadGen.
+provides: loadgen_output,framework=vllm
+revision: 1
+include: [../loadgen.yaml, ../systems/vllm/entry.yaml, ../text_packages.yaml]
+resumable: loadgen_mode=AccuracyOnly
+run: ["${python}", "${programs}", mlperf.run_openai]

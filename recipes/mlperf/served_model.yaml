@@ -1,0 +1,14 @@
+# For a recipe whose model is behind an OpenAI-compatible server.
+include: systems/openai/entry.yaml
+needs:
+  model: # Only its tokenizer, unless the server is ours to start.
+    - path: ${model_path}
+    - path: ${tokenizer_path}
+    - {when: tokenizer_path., query: "downloaded,hf_model,repo_id=${tokenizer_path},tokenizer_only+"}
+    - {when: "hf_model.,server_command.", query: "downloaded,hf_model,repo_id=${hf_model}"}
+    - {when: hf_model., query: "downloaded,hf_model,repo_id=${hf_model},tokenizer_only+"}
+    - when: profile=demo
+      query: downloaded,hf_model,repo_id=HuggingFaceTB/SmolLM2-135M-Instruct,revision=12fd25f77366fa6b3b4b768ec3050bf629380bac
+    - {when: server_command., from: task.model}
+    - from: task.tokenizer
+    - {from: task.model, adding: "hf_model,tokenizer_only+"}
