@@ -13,6 +13,8 @@ def write_gguf(checkpoint, target, kind="f16"):
     config = json.loads((checkpoint / "config.json").read_text())
     writer = gguf.GGUFWriter(target, "llama")
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
+    settings = json.loads((checkpoint / "tokenizer_config.json").read_text())
+    writer.add_chat_template(settings["chat_template"])
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -57,8 +59,6 @@ def add_tokenizer(writer, tokenizer, config):
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    settings = json.loads((checkpoint / "tokenizer_config.json").read_text())
-    writer.add_chat_template(settings["chat_template"])
 
 
 if __name__ == "__main__":

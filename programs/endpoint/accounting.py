@@ -78,7 +78,8 @@ class Accounts:
         if abs(ours - theirs) > _TOLERATED_DRIFT * theirs + self.counts["leeway"]:
             raise Failure(
                 f"the server counted {theirs} tokens in text that has {ours} here, so every token "
-                "figure would be wrong. Name its model's tokenizer with tokenizer_path=."
+                "figure would be wrong. Name its model's tokenizer with tokenizer_path=, or have "
+                "it stream the reasoning that it counts."
             )
 
     def _require_whole_prompt(self, prompt: Prompt, usage: Usage) -> None:
@@ -105,9 +106,8 @@ def _require_length(reply: Reply, lengths: range, ours: int, is_made: bool) -> N
     if not counted and is_made:
         leeway = 1 + 4 * _TOLERATED_DRIFT * most + _MARKUP_TOKENS * reply.has_reasoning
     if max(made, len(reply.ids)) > most + leeway:
-        raise Failure(
-            f"the server gave {max(made, len(reply.ids))} tokens, where max_tokens was {most}."
-        )
+        subject = "the server's text has" if leeway else "the server gave"
+        raise Failure(f"{subject} {max(made, len(reply.ids))} tokens, where max_tokens was {most}.")
     if max(made, 0 if counted else reply.events) >= most - leeway:
         return
     if reason in _ENDED_BY_LIMIT:

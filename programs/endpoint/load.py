@@ -11,8 +11,10 @@ from dataclasses import dataclass
 
 from programs.endpoint.system import Call, Endpoint
 from programs.llm.system import Prompt
+from programs.protocol import Failure
 
 _SECONDS_BETWEEN_UPDATES = 0.25
+_TRIES_AT_A_DEAD_SERVER = 10
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,12 @@ class Driver:
     ) -> None:
         """Returns once every request has ended. `on_end` gets each, with its row, one at a time."""
         started, issued = time.monotonic(), itertools.count()
+        missed: list[Call] = []  # Since the last success, those that found no server.
 
         def issue(at: float) -> bool:
             if next(issued) >= load.count or at - started >= load.seconds:
+                return False
+            if len(missed) >= _TRIES_AT_A_DEAD_SERVER:
                 return False
             row, prompt = next(self._prompts)
             self._endpoint.start(
@@ -47,6 +52,10 @@ class Driver:
             return True
 
         def end(row: int, call: Call) -> None:
+            if call.found_no_server:
+                missed.append(call)
+            elif not call.failure:
+                missed.clear()
             if load.concurrency:
                 issue(time.monotonic())
             on_end(row, call)
@@ -62,3 +71,5 @@ class Driver:
                 time.sleep(min(left, _SECONDS_BETWEEN_UPDATES))
         while not self._endpoint.wait(_SECONDS_BETWEEN_UPDATES):
             on_update()
+        if missed:
+            raise Failure(f"the server went away during the test: {missed[0].failure} See its log.")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import msgspec
 
+UNREACHABLE = "cannot be reached"  # How a reply's error starts if no connection was made.
+
 
 class Route(msgspec.Struct):
     """How a worker reaches the server. It is the first message that it gets."""

@@ -17,7 +17,7 @@ import msgspec
 from programs.endpoint.accounting import Accounts
 from programs.endpoint.client import Client, with_body
 from programs.endpoint.dialect import SALT, Content, Dialect
-from programs.endpoint.messages import FirstToken, Job, Reply
+from programs.endpoint.messages import UNREACHABLE, FirstToken, Job, Reply
 from programs.endpoint.watch import Watch
 from programs.llm.system import OnTokens, Prompt
 from programs.protocol import Failure
@@ -36,11 +36,18 @@ class Call:
     sent_at: float = 0  # When it should have been: at once, unless it had to wait its turn.
     first_seen_at: float = 0
     last_seen_at: float = 0
+    # The most that the client itself added to the times of its first and last tokens.
+    first_delay: float = 0
+    last_delay: float = 0
     first_count: int = 0  # Of the tokens in its first event.
     tokens: list[int] | None = None
     is_retokenised: bool = False
     reply: Reply | None = None
     failure: Failure | None = None
+
+    @property
+    def found_no_server(self) -> bool:
+        return bool(self.reply and (self.reply.error or "").startswith(UNREACHABLE))
 
     @property
     def ttft(self) -> float:
@@ -243,10 +250,10 @@ class Endpoint:
         late_send = reply.started_at - call.sent_at
         # LoadGen reads its own clock when it is told; anyone else goes by the worker's.
         late_report = call.first_seen_at - reply.first_at if call.on_first_token else 0
-        self.watch.add(
-            reply.first_at - call.sent_at + late_report,
-            late_send + reply.first_lag + late_report,
+        call.first_delay = late_send + reply.first_lag + late_report
+        call.last_delay = late_send + reply.last_lag + call.last_seen_at - reply.reported_at
+        ttft, latency = (
+            reply.first_at + late_report - call.sent_at,
             call.last_seen_at - call.sent_at,
-            late_send + reply.last_lag + call.last_seen_at - reply.reported_at,
-            len(tokens),
         )
+        self.watch.add(ttft, call.first_delay, latency, call.last_delay, len(tokens))

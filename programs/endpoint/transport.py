@@ -11,7 +11,7 @@ from typing import Any, Protocol, cast
 
 import httptools
 
-from programs.endpoint.messages import Route
+from programs.endpoint.messages import UNREACHABLE, Route
 
 _CONNECT_SECONDS = 60
 _UNANSWERED_SECONDS = 0.05
@@ -141,7 +141,7 @@ class Pool:
             async with asyncio.timeout(_CONNECT_SECONDS):
                 connection = await self._open()
         except OSError as error:
-            receiver.on_end(f"cannot be reached ({error or 'it timed out'})")
+            receiver.on_end(f"{UNREACHABLE} ({error or 'it timed out'})")
             return
         self.connections.add(connection)
         self.unanswered[connection] = time.monotonic()

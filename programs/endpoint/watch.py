@@ -75,6 +75,8 @@ class Watch:
                     ("the 99th percentile of TTFT", 99, 0.25, 8 * _NOTICEABLE_SECONDS),
                 )
             ]
+            tail = percentile(self._last_delays, 99), percentile(self._latencies, 99)
+            tests.append(("the 99th percentile of latency", *tail, 0.1, 8 * _NOTICEABLE_SECONDS))
         for name, delay, figure, share, least in tests:
             if delay > max(share * figure, least):
                 cure = (

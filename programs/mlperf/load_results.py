@@ -15,6 +15,7 @@ from programs.figures import LATENCY_TOLERANCE, SPEED_TOLERANCE, Figure, figure
 _NAMES = {"ttft": "Time to first token", "tpot": "Time per output token", "latency": "Latency"}
 _RANKS = (50, 90, 99)
 _RECENT = 200
+_FAILED_SHARE_STILL_DRAWN = 0.05
 
 
 class Results:
@@ -27,7 +28,7 @@ class Results:
         self._started = self._ended = time.monotonic()
         self._tokens = self._good = 0
         self.failures: Counter[str] = Counter()
-        self.count = 0
+        self.count = self.missed_by_our_delay = 0
 
     @property
     def succeeded(self) -> int:
@@ -37,7 +38,6 @@ class Results:
         self.count += 1
         record: dict[str, Any] = {"row": row, "issued_ns": _ns(call.issued_at - self._started)}
         if call.failure or not call.reply:
-            self._ended = max(self._ended, call.last_seen_at)
             self.failures[str(call.failure) if len(self.failures) < 100 else "others"] += 1
             self._file.write(json.dumps(record | {"error": str(call.failure)}) + "\n")
             return
@@ -49,6 +49,11 @@ class Results:
         for name, seconds in times.items():
             self._times[name].append(seconds)
         is_good = all(times.get(name, 0) <= limit for name, limit in self._limits.items())
+        delays = {"ttft": call.first_delay, "latency": call.last_delay}
+        delays["tpot"] = call.last_delay / max(count - 1, 1)
+        self.missed_by_our_delay += not is_good and all(
+            times.get(name, 0) - delays[name] <= limit for name, limit in self._limits.items()
+        )
         self._tokens += count
         self._good += is_good
         self._ended = max(self._ended, call.reply.last_at)
@@ -87,11 +92,10 @@ class Results:
 
 def figures_of(performance: dict[str, Any], axis: str, load: float) -> list[Figure]:
     """`axis` is the parameter that sets the load. A report joins tests that differ only in it."""
-    # Figures that describe the client stay in tables, and out of the server's curves.
-    is_drawn, per_user = (
-        not performance["client_limited"],
-        performance["tokens_per_second_per_user"],
-    )
+    # Figures that describe the client, or failures, stay in tables and out of the server's curves.
+    failed_share = performance["failed_requests"] / performance["request_count"]
+    is_drawn = not performance["client_limited"] and failed_share <= _FAILED_SHARE_STILL_DRAWN
+    per_user = performance["tokens_per_second_per_user"]
     timed: dict[str, Any] = {"hardware_bound": True}
     line = {"along": axis, "x": load, "x_name": axis}
     figures = [
@@ -121,7 +125,7 @@ def figures_of(performance: dict[str, Any], axis: str, load: float) -> list[Figu
                 f"{name}_p{rank}_ms",
                 nanoseconds and round(nanoseconds / 1e6, 3),
                 tolerance=LATENCY_TOLERANCE if rank == 50 else None,  # Tails are too noisy.
-                chart=f"{title} against load" if is_drawn else None,
+                chart=f"{title} against {axis}" if is_drawn else None,
                 series=f"p{rank}",
                 y_name="ms",
                 **timed | line,

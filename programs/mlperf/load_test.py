@@ -102,8 +102,12 @@ def main() -> None:
         "invalid_because": found.invalid_because,
     }
     warnings += [f"this run is INVALID: {cause}" for cause in found.invalid_because]
+    if missed := results.missed_by_our_delay:
+        warnings.append(f"{missed} requests missed a limit by less than axs's own delay")
     if failed := performance["failed_requests"]:
-        warnings.append(f"{failed} of {results.count} requests failed, most often so: {commonest}")
+        warnings.append(
+            f"{failed} of {results.count} requests failed, and are not in the rates: {commonest}"
+        )
     result = {
         **server.values,
         **found.values,

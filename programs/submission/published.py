@@ -24,6 +24,8 @@ _SUMMARY_RATES = {
     "Tokens per second": "result_tokens_per_second",
     "Completed samples per second": "result_completed_samples_per_sec",
     "Completed tokens per second": "result_completed_tokens_per_second",
+    "Tokens per second (inferred)": "result_inferred_tokens_per_second",
+    "Completed tokens per second (inferred)": "result_inferred_completed_tokens_per_second",
 }
 _SUMMARY_LATENCIES = {
     "99.00 percentile first token latency": "result_first_token_99.00_percentile_latency_ns",
@@ -127,7 +129,7 @@ def _number(text: str) -> float:
 
 def _take_from_summary(path: Path, log: DetailLog) -> None:
     text = path.read_text(encoding="utf-8-sig", errors="replace")
-    lines = dict(reversed(re.findall(r"(?m)^(\w[\w ]*?) *: *(\S+)\s*$", text)))
+    lines = dict(reversed(re.findall(r"(?m)^(\w[\w ()]*?) *: *(\S+)\s*$", text)))
     if lines.get("Result is", log.values["result_validity"]) != log.values["result_validity"]:
         raise Failure(f"{path} and the detail log beside it disagree on validity.")
     for label, key in _SUMMARY_LATENCIES.items():

@@ -1,5 +1,6 @@
 """Load tests, and the client's watch on itself. Speeds are for scripts/benchmark_client.py."""
 
+import io
 import json
 import os
 import signal
@@ -8,11 +9,15 @@ import time
 from contextlib import suppress
 
 import pytest
-from support import ROOT, installed
+from support import ROOT, installed, wait_until
 
 from axs_core.review.comparison import Report, Subject
 from axs_core.review.page import as_html
-from programs.mlperf.load_results import figures_of
+from programs.endpoint.messages import Reply
+from programs.endpoint.system import Call
+from programs.llm.system import Prompt
+from programs.mlperf.load_results import Results, figures_of
+from programs.protocol import Failure
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +64,12 @@ def test_a_report_joins_the_tests_that_differ_only_in_their_load():
             ["tokens_per_second", "tokens_per_second_per_user", "samples_per_second", "goodput"],
             length,
         )
-        verdict = {"client_limited": concurrency > 64, "validity": "VALID", "failed_requests": 0}
+        verdict = {
+            "client_limited": concurrency > 64,
+            "validity": "VALID",
+            "failed_requests": 0,
+            "request_count": 9,
+        }
         figures = {
             f["name"]: f for f in figures_of(times | rates | verdict, "concurrency", concurrency)
         }
@@ -117,3 +127,38 @@ def test_a_client_that_falls_behind_says_so_and_ends_a_search(axs, workload):
     verdict = axs.get("loadgen_output,loadgen_target_qps=200", "performance_dict")
     assert (verdict["validity"], verdict["client_limited"]) == ("INVALID", True)
     assert "axs's client fell behind" in verdict["invalid_because"][0]
+
+
+def test_a_request_that_hangs_is_in_no_rate():
+    results = Results(io.StringIO(), {"ttft": 0.1})
+    now = time.monotonic()
+    reply = Reply(1, now, first_at=now + 0.2, last_at=now + 1)
+    results.add(
+        0,
+        Call(
+            Prompt([1]),
+            range(9),
+            print,
+            issued_at=now,
+            tokens=[1] * 5,
+            reply=reply,
+            first_delay=0.15,
+        ),
+    )
+    results.add(
+        1, Call(Prompt([1]), range(9), print, last_seen_at=now + 3600, failure=Failure("hung"))
+    )
+    figures = results.performance_dict()
+    assert figures["tokens_per_second"] == pytest.approx(5, rel=0.5)
+    assert (figures["tpot_p50_ns"], figures["goodput"]) == (pytest.approx(2e8), 0)
+    assert (figures["failed_requests"], results.missed_by_our_delay) == (1, 1)
+
+
+def test_a_server_that_goes_away_fails_the_test(axs, completions, tiny_llama):
+    query = f"load_test,task=llama2,profile=demo,endpoint_url={completions.url}"
+    query += f",tokenizer_path={tiny_llama},concurrency=2,duration_s=200"
+    with axs.start("byquery", query) as child:
+        wait_until(lambda: len(completions.bodies) > 20)
+        completions.close()
+        assert "the server went away during the test" in child.communicate(timeout=60)[1]
+    assert child.returncode == 1

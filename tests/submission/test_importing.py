@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import outside_data, write
 
-from programs.submission.published import read_scores
+from programs.submission.published import Published, read_scores
 
 RATES = ("scenario", "validity", "samples_per_second", "tokens_per_second")
 
@@ -115,3 +115,12 @@ def test_scores_are_matched_and_never_evaluated(text, scores):
 def test_the_last_scores_are_found_after_any_noise(noise, rouge, count):
     scores = {"rouge1": rouge, "gen_num": count}
     assert read_scores(f"{noise}\nResults\n\n{scores}\n\nhash=00") == scores
+
+
+def test_an_inferred_rate_is_taken_from_the_summary_with_all_its_digits(tmp_path):
+    key, run = "result_inferred_completed_tokens_per_second", tmp_path / "performance/run_1"
+    values = {"result_validity": "VALID", key: 19785}
+    lines = (f":::MLLOG {json.dumps({'key': k, 'value': v})}\n" for k, v in values.items())
+    write(run / "mlperf_log_detail.txt", "".join(lines))
+    write(run / "mlperf_log_summary.txt", "Completed tokens per second (inferred): 19785.02\n")
+    assert Published(tmp_path).performance_log().values[key] == 19785.02
