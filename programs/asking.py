@@ -64,8 +64,18 @@ def axs(*words: str) -> Any:
 
 def ask(tag: str, conditions: Conditions, *options: str) -> str:
     """The name of the entry that answers, which is made if need be."""
+    return str(axs("byquery", _as_argument(tag, conditions), *options, ",", "get_name"))
+
+
+def find(tag: str, conditions: Conditions) -> str | None:
+    """The same, if it has been made."""
+    is_there = axs("--quiet", "byquery", _as_argument(tag, conditions), "---") is not None
+    return ask(tag, conditions) if is_there else None
+
+
+def _as_argument(tag: str, conditions: Conditions) -> str:
     query = [tag, *([key, value] for key, value in conditions.items() if value is not None)]
-    return str(axs("byquery", f"---={json.dumps(query)}", *options, ",", "get_name"))
+    return f"---={json.dumps(query)}"
 
 
 def values_of(name: str, *keys: str) -> dict[str, Any]:

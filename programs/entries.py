@@ -82,6 +82,11 @@ class Value:
     def optional_text(self) -> str | None:
         return self.text() if self.is_given else None
 
+    def choice(self, choices: Collection[str], default: str | None = None) -> str:
+        value = self.text(default).lower()
+        self._require(value in choices, f"one of {', '.join(choices)}")
+        return value
+
     def whole(self, least: int, default: int | None = None) -> int:
         value = self._as_number(default)
         self._require(type(value) is int and value >= least, f"a whole number, {least} or more")

@@ -41,16 +41,22 @@ def run_main(main: Callable[[], None]) -> None:
 
 
 def abort(error: BaseException) -> NoReturn:
-    """End the process now, from any thread. An orderly exit would wait for LoadGen for ever."""
     try:
         if isinstance(error, Failure):
             print(error, file=sys.stderr)
         else:
             traceback.print_exception(error)
+    finally:
+        leave(1)
+
+
+def leave(status: int = 0) -> NoReturn:
+    """End the process now, from any thread. An orderly exit would wait for LoadGen for ever."""
+    try:
         sys.stdout.flush()
         sys.stderr.flush()
     finally:
-        os._exit(1)
+        os._exit(status)
 
 
 def read_request() -> Any:
@@ -93,10 +99,11 @@ def caveat(
     paths: Sequence[str] = (),
     commands: Sequence[str] = (),
     variables: Sequence[str] = (),
+    queries: Sequence[str] = (),
 ) -> Caveat:
     """A warning that comes with every answer. If anything named changes, the result is remade."""
     watch = {"paths": list(paths), "commands": list(commands), "variables": list(variables)}
-    return {"message": message, "watch": watch}
+    return {"message": message, "watch": watch | ({"queries": list(queries)} if queries else {})}
 
 
 def say(message: str) -> None:

@@ -7,6 +7,7 @@ from sources import SOURCES, imports_of
 from support import ROOT
 
 from axs_core.recipe.reader import RecipeReader
+from axs_core.store.entry_yaml import read_entry_yaml
 
 # Each may import only itself and those after it.
 LAYERS = {
@@ -85,7 +86,8 @@ def test_only_their_own_entries_name_the_tasks_the_rounds_and_the_checkers_commi
     shared = [*ROOT.glob("recipes/*/*.yaml"), *ROOT.glob("recipes/*/*/code_axs.py")]
     texts = {path: path.read_text() for path in shared}
     texts |= {name: text for name, text in SOURCES.items() if name.startswith("programs")}
-    names = r"""["'=\[ ](llama2|llama3_1|gptj|v[56]\.[01])["',\]]|task=mixtral|b66003e1"""
+    tasks = "llama2|llama3_1|llama3_1_405b|gptj|gpt_oss|deepseek_r1"
+    names = rf"""["'=\[ ]({tasks}|v[56]\.[01])["',\]]|task=mixtral|b66003e1"""
     naming = [str(name) for name, text in texts.items() if re.search(names, text)]
     assert naming == []
 
@@ -100,5 +102,7 @@ def test_the_mlperf_extra_has_every_pin_of_the_bundled_recipes():
     paths = [p for p in ROOT.glob("recipes/*/*/recipe.yaml") if p.parent.name not in apart]
     specs = [RecipeReader().read(str(path)) for path in paths]
     pins = {pin for spec in specs for pin in spec["requirements"]}
+    tasks = map(read_entry_yaml, map(str, ROOT.glob("recipes/mlperf/tasks/*/entry.yaml")))
+    pins |= {pin for task in tasks for pin in task.get("requirements", ())}
     assert "torch==2.13.0" in pins
     assert pins <= {*project["dependencies"], *project["optional-dependencies"]["mlperf"]}

@@ -45,3 +45,11 @@ def test_its_export_and_team_cache_open(axs):
         other(*command)
         assert other.get("total,db!.", "counts") == {"all": 7}
         assert False not in [row["ok"] for row in other("verify")]
+
+
+def test_an_offline_run_of_two_passes_is_stale_for_its_sorting(axs):
+    with tarfile.open(FIXTURES / "release_0.1.0_two_passes.tar.gz") as archive:
+        archive.extractall(axs.home, filter="data")
+    said = axs.run("byquery", f"{RUN},loadgen_mode=PerformanceOnly,loadgen_query_count=6").stderr
+    assert "is stale: version 0.1.0 sorted its samples beyond one pass" in said
+    assert axs.states("loadgen_output") == ["complete", "complete", "stale"]

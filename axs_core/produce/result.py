@@ -257,7 +257,7 @@ class Result:
         try:
             caveat = {"message": caveat} if isinstance(caveat, str) else caveat
             watch = caveat.get("watch", {})
-            observed = inputs.observe(watch)
+            observed = inputs.observe(watch, self.request.store)
             return {"message": str(caveat["message"]), "watch": watch, "observed": observed}
         except (AttributeError, KeyError, TypeError):
             raise self._failure(f"{RESULT_FILE} has a malformed caveat: {caveat!r}") from None

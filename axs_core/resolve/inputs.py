@@ -7,7 +7,9 @@ and the present differ, or None.
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 
+from axs_core.language.query import Query
 from axs_core.recipe.meaning import (
     code_fingerprint,
     entry_fingerprint,
@@ -15,12 +17,14 @@ from axs_core.recipe.meaning import (
     first_used,
     meaning_of,
 )
+from axs_core.resolve.matching import Filter
 from axs_core.resolve.provenance import Origin, provenance_of, upgrade_notes
 from axs_core.store.digests import Content, fingerprint
 from axs_core.store.files import (
     ABSENT,
     stamp,
 )
+from axs_core.store.terms import wanted_by
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,8 +53,9 @@ def recipe_change(origin: Origin, request: Request) -> str | None:
     if recipe.version != known["version"]:
         return f"its recipe {recipe.name} is now at version {recipe.version}"
     if (revision := recipe.spec["revision"]) is not None:
-        is_same = revision == (known.get("revision") or 1)
-        return None if is_same else f"its recipe {recipe.name} is now at revision {revision}"
+        if revision != (known.get("revision") or 1):
+            return f"its recipe {recipe.name} is now at revision {revision}"
+        return None if "meaning" in known else _fault_in_old_result(origin)
     if "meaning" in known:
         had = origin.record["parameters"]
         if name := first_used(recipe, [name for name in request.stored_values if name not in had]):
@@ -61,6 +66,16 @@ def recipe_change(origin: Origin, request: Request) -> str | None:
     else:
         is_same = known["digest"] == file_by_file_digest(recipe, origin.store)
     return None if is_same else f"its recipe {recipe.name} has changed"
+
+
+def _fault_in_old_result(origin: Origin) -> str | None:
+    """Of version 0.1.0. A new revision would make its recipe's sound results stale as well."""
+    fault = upgrade_notes()["faults"].get(origin.record["recipe"]["name"])
+    if not (fault and origin.entry):
+        return None
+    values = defaultdict(int, origin.entry.own_data())
+    filters = (Filter(Query.parse(text.format_map(values))) for text in fault["filters"])
+    return str(fault["reason"]) if any(each.passes(origin.entry) for each in filters) else None
 
 
 def recipe_loss(origin: Origin) -> str | None:
@@ -164,7 +179,7 @@ def change_after(origin: Origin, paths: list[str]) -> str | None:
 # What a provisional result is waiting for
 
 
-def observe(watch: dict[str, list[str]]) -> dict[str, str]:
+def observe(watch: dict[str, list[str]], store: Store) -> dict[str, str]:
     """The present state of what is watched. Costs a few stat calls."""
     state = {path: _state_of(path) for path in watch.get("paths", ())}
     for command in watch.get("commands", ()):
@@ -176,11 +191,16 @@ def observe(watch: dict[str, list[str]]) -> dict[str, str]:
 
         # Only a checksum, since a variable may hold a secret.
         state[f"${variable}"] = f"{crc32(os.fsencode(os.environ.get(variable, ''))):08x}"
+    for text in watch.get("queries", ()):
+        query = Query.parse(text)
+        entries = store.readable(store.work_collection(), wanted_by(query), False)
+        names = [str(e.name) for e in entries if e.is_complete and Filter(query).passes(e)]
+        state[f"what answers {text}"] = " ".join(sorted(names)) or ABSENT
     return state
 
 
-def watched_change(caveat: Caveat) -> str | None:
-    for subject, state in observe(caveat["watch"]).items():
+def watched_change(caveat: Caveat, store: Store) -> str | None:
+    for subject, state in observe(caveat["watch"], store).items():
         if state != caveat["observed"].get(subject):
             return f"it was provisional, and {subject} has changed since"
     return None

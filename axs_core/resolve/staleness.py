@@ -78,7 +78,7 @@ class Comparison:
         for name, reason in inputs.changed_defaults(origin, request).items() if request else ():
             yield Cause("default", reason, name)
         for caveat in record.get("caveats", ()):
-            if reason := inputs.watched_change(caveat):
+            if reason := inputs.watched_change(caveat, origin.store):
                 yield Cause("watched", reason)
 
         try:

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from axs_core.review.figures import Figure
+from axs_core.review.rankings import Ranking
 from axs_core.review.text_formats import Table
 
 
@@ -27,6 +28,7 @@ class Report:
     needs: dict[str, list[str]]  # Every entry involved, and those that it was made from.
     first_number: int = 1
     left_out: Sequence[str] = ()  # What the query asks for, and the report lacks.
+    rankings: Sequence[Ranking] = ()
 
     @property
     def parts(self) -> list[Report]:

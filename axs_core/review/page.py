@@ -14,7 +14,10 @@ from axs_core.review.charts import add, draw_bars, draw_graph
 from axs_core.review.comparison import Report, Subject
 from axs_core.review.figures import Figure, is_number
 from axs_core.review.line_charts import Point, draw_lines
+from axs_core.review.rankings import Ranking
 from axs_core.review.text_formats import Table, shown
+
+_BEST_DRAWN = 20
 
 
 def as_html(report: Report) -> str:
@@ -39,6 +42,8 @@ def as_html(report: Report) -> str:
         names_last = [[row[0], *row[2:], row[1]] for row in part.table(part.varied)]
         _add_table(add(body, "div", class_="wide"), names_last)
     _add_charts(add(body, "div", class_="charts"), report)
+    for ranking in report.rankings:
+        _add_ranking(body, ranking, {subject.name for subject in report.subjects})
     add(body, "h2", "Dependencies")
     labels = {s.name: f"#{number} {s.name}" for number, s in enumerate(report.subjects, 1)}
     draw_graph(add(body, "div"), report.needs, labels)
@@ -63,6 +68,17 @@ def _add_table(parent: Element, rows: Table) -> None:
         row = add(body, "tr")
         for cell in cells:
             add(row, "td", shown(cell), **({"data_number": cell} if is_number(cell) else {}))
+
+
+def _add_ranking(parent: Element, ranking: Ranking, own: set[str]) -> None:
+    """The chart has the report's own results, and the best of the others."""
+    ranked = [row for row in ranking.ordered if is_number(row.get(ranking.by))]
+    drawn = (row for place, row in enumerate(ranked) if place < _BEST_DRAWN or row["name"] in own)
+    bars = [(shown(row.get("label", row["name"])), {"value": row[ranking.by]}) for row in drawn]
+    add(parent, "h2", shown(ranking.title))
+    if bars:
+        draw_bars(add(parent, "div"), {ranking.by: bars})
+    _add_table(add(parent, "div", class_="wide"), ranking.table)
 
 
 def _add_charts(parent: Element, report: Report) -> None:

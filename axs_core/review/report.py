@@ -10,6 +10,7 @@ from axs_core.resolve.provenance import provenance_of, warnings_of
 from axs_core.review.comparison import Report, Subject
 from axs_core.review.figures import figures_of, is_number
 from axs_core.review.page import as_html
+from axs_core.review.rankings import rankings_of
 from axs_core.review.text_formats import csv_table, markdown_table, markdown_text, write_text
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
@@ -35,7 +36,9 @@ def write_report(store: Store, selection: Selection, path: str) -> None:
     store.reporter.doubt(*left_out, *survey.doubts(entries))
     subjects = sorted((_subject(entry, survey) for entry in entries), key=_place)
     needs = _needs(entries) if suffix.startswith(".htm") else {}
-    report = Report(str(selection) or "All results", subjects, needs, left_out=left_out)
+    rankings = [] if suffix == ".csv" else rankings_of(entries)
+    title = str(selection) or "All results"
+    report = Report(title, subjects, needs, left_out=left_out, rankings=rankings)
     if suffix == ".csv":
         table = report.table([*report.varied, *report.shared])
         warnings = ["warnings", *("; ".join(subject.warnings) for subject in report.subjects)]
@@ -111,5 +114,7 @@ def _as_markdown(report: Report) -> str:
         shared = ", ".join(f"{name}={value}" for name, value in part.shared.items())
         blocks += [f"## {markdown_text(part.title)}\n", markdown_table(part.table(part.varied))]
         blocks += [f"All have {markdown_text(shared)}\n"] if shared else []
+    for ranking in report.rankings:
+        blocks += [f"## {markdown_text(ranking.title)}\n", markdown_table(ranking.table)]
     blocks.append("".join(f"- {markdown_text(warning)}\n" for warning in report.warnings))
     return "\n".join(filter(None, blocks))

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +19,16 @@ _TOKENS_THAT_PROVE_INT64 = 8
 
 @dataclass(frozen=True)
 class Responses:
-    tokens: dict[int, list[int]]  # By row. The first response to a row is the one that counts.
-    logged_count: int  # Repeats included.
+    logged: list[tuple[int, Sequence[int]]]  # Each one's row and tokens, repeats included.
     dtype: str
+
+    @cached_property
+    def tokens(self) -> dict[int, Sequence[int]]:
+        """The first response to each row."""
+        first: dict[int, Sequence[int]] = {}
+        for row, ids in self.logged:
+            first.setdefault(row, ids)
+        return first
 
 
 def read_responses(path: Path, dtype: str | None = None) -> Responses:
@@ -33,10 +42,8 @@ def read_responses(path: Path, dtype: str | None = None) -> Responses:
     dtype = dtype or told
     if dtype is None:
         raise Failure(f"cannot tell whether {path} holds int32 or int64. Give log_dtype=.")
-    tokens: dict[int, list[int]] = {}
-    for row, data, _ in records:
-        tokens.setdefault(row, array(TYPE_CODES[dtype], data).tolist())
-    return Responses(tokens, len(records), dtype)
+    # As lists, the 40 million ids of a reasoning model's log would take ten times the memory.
+    return Responses([(row, array(TYPE_CODES[dtype], data)) for row, data, _ in records], dtype)
 
 
 def _read_records(path: Path) -> list[tuple[int, bytes, Any]]:
@@ -72,7 +79,7 @@ def _tell_dtype(records: list[tuple[int, bytes, Any]]) -> str | None:
     """Read as int32, an int64 log has a zero after each id. Those decode to nothing, so the scores
     look right while every count is doubled.
     """
-    words = [array("i", data) for _, data, _ in records]
+    words = [memoryview(data).cast("i") for _, data, _ in records]
     if any(len(response) % 2 or any(response[1::2]) for response in words):
         return "int32"
     widths = {len(data) / count for _, data, count in records if type(count) is int and count}

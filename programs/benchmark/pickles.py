@@ -1,8 +1,9 @@
-"""Pickled pandas DataFrames, read without running whatever code the file asks for."""
+"""Pickled pandas DataFrames and texts, read without running whatever code the file asks for."""
 
 from __future__ import annotations
 
 import importlib
+import io
 import pickle
 from collections.abc import Iterator
 from pathlib import Path
@@ -78,6 +79,12 @@ def read_frame(file: IO[bytes]) -> Any:
     if not isinstance(frame, pandas.DataFrame):
         raise Failure(f"it holds a {type(frame).__name__}, not a pandas DataFrame")
     return frame
+
+
+def read_text(data: bytes) -> str:
+    if not isinstance(text := _FrameUnpickler(io.BytesIO(data)).load(), str):
+        raise Failure(f"it holds a {type(text).__name__}, not text")
+    return text
 
 
 def frame_records(frame: Any) -> Iterator[dict[str, Any]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import operator
 import random
 import re
 from collections.abc import Sequence
@@ -23,16 +24,33 @@ _FEWEST_TOKENS = 2  # LoadGen logs an error for a shorter response.
 def make_prompts(rows: list[Row], tokenizer: Any, task: Task) -> tuple[list[Prompt], str]:
     """The prompts, and the column that they came from."""
     source = prompt_column(rows[0], task) or task.prompt_columns[0]
-    if task.uses_chat_template:
-        return _chat_prompts(rows, tokenizer, task), source
-    if (column := task.columns.tokens) and _ids_belong_to(tokenizer, rows, task):
+    column = tokens_column(rows[0], task)
+    if column and _ids_belong_to(tokenizer, rows, column, task):
         source, token_lists = column, [row[column] for row in rows]
+    elif task.is_harmony and not all(prompt_column(row, task) for row in rows):
+        raise Failure(
+            f"the dataset's {column} is not from this model's tokenizer, and it has no column "
+            f"{task.columns.prompt[0]} to tokenise instead. Add that, or take the task's model."
+        )
+    elif task.uses_chat_template:
+        token_lists = _chat_tokens(rows, tokenizer, task)
     else:
         token_lists = tokenizer([text_of(row, task) for row in rows], verbose=False)["input_ids"]
         if not task.repeats_bos:
             token_lists = [ids[1:] if has_two_bos(ids, tokenizer) else ids for ids in token_lists]
     numbered = enumerate(zip(token_lists, rows, strict=True))
-    return [_prompt(ids, row, number, tokenizer, task) for number, (ids, row) in numbered], source
+    prompts = [_prompt(ids, row, number, tokenizer, task) for number, (ids, row) in numbered]
+    if task.uses_chat_template:
+        template = ChatTemplate(tokenizer)
+        for number, (row, ids) in enumerate(zip(rows, token_lists, strict=True)):
+            messages = _messages_of(row, task)
+            if prompts[number].tokens == ids and not template.is_applied_to(messages):
+                prompts[number] = replace(prompts[number], messages=messages, tools=_tools_of(row))
+    return prompts, source
+
+
+def tokens_column(row: Row, task: Task) -> str | None:
+    return next((name for name in task.columns.tokens if row.get(name) is not None), None)
 
 
 def synthetic_prompts(count: int, length: int, tokenizer: Any, task: Task) -> list[Prompt]:
@@ -77,19 +95,20 @@ def response_of(generated: list[int], task: Task, end_ids: set[int]) -> list[int
     return generated[:length]
 
 
-def _chat_prompts(rows: list[Row], tokenizer: Any, task: Task) -> list[Prompt]:
-    template, prompts = ChatTemplate(tokenizer), []
+def _chat_tokens(rows: list[Row], tokenizer: Any, task: Task) -> list[list[int]]:
+    template, token_lists = ChatTemplate(tokenizer), []
     for number, row in enumerate(rows):
-        messages, tools = _messages_of(row, task), row.get("tools")
         try:
-            tools = json.loads(tools) if isinstance(tools, str) else tools
-            tokens = template.encode(messages, tools)
+            token_lists.append(template.encode(_messages_of(row, task), _tools_of(row)))
         except Exception as error:  # A template is a program, and may raise anything.
             raise Failure(f"the model's chat template refuses row {number}: {error}") from None
-        prompt = _prompt(tokens, row, number, tokenizer, task)
-        is_bare = prompt.tokens == tokens and not template.is_applied_to(messages)
-        prompts.append(replace(prompt, messages=messages, tools=tools) if is_bare else prompt)
-    return prompts
+    return token_lists
+
+
+def _tools_of(row: Row) -> list[Any] | None:
+    tools = row.get("tools")
+    listed: list[Any] | None = json.loads(tools) if isinstance(tools, str) else tools
+    return listed
 
 
 def _messages_of(row: Row, task: Task) -> list[Message]:
@@ -106,24 +125,31 @@ def _messages_of(row: Row, task: Task) -> list[Message]:
     return messages
 
 
-def _ids_belong_to(tokenizer: Any, rows: list[Row], task: Task) -> bool:
+def _ids_belong_to(tokenizer: Any, rows: list[Row], column: str, task: Task) -> bool:
     """Whether the rows' own ids, decoded, give their text back.
 
     Tokenising the text again would be no test: Llama 2's ids have an extra token at each end.
     """
-    size, column = len(tokenizer), task.columns.tokens or ""
+    size = len(tokenizer)
     for row in rows:
         ids = row.get(column)
         if not (isinstance(ids, list) and ids and all(type(i) is int for i in ids)):
             return False
         if min(ids) < 0 or max(ids) >= size:
             return False
-    specials = sorted(tokenizer.all_special_tokens, key=len, reverse=True)
-    noise = re.compile("|".join([*map(re.escape, specials), r"\s+"]))
     compared = rows[:: max(len(rows) // _ROWS_COMPARED, 1)]
+    if task.is_harmony:  # Its text may be the bare question, or be missing.
+        texts = [row.get(prompt_column(row, task) or "", "<|message|>") for row in compared]
+    elif task.uses_chat_template:
+        texts = list(map(tokenizer.decode, _chat_tokens(compared, tokenizer, task)))
+    else:
+        texts = [text_of(row, task) for row in compared]
+    specials = [] if task.is_harmony else tokenizer.all_special_tokens
+    noise = re.compile("|".join([*map(re.escape, sorted(specials, key=len)[::-1]), r"\s+"]))
+    fits = operator.contains if task.is_harmony else operator.eq
     agreeing = sum(
-        noise.sub("", tokenizer.decode(row[column])) == noise.sub("", text_of(row, task))
-        for row in compared
+        fits(noise.sub("", tokenizer.decode(row[column])), noise.sub("", text))
+        for row, text in zip(compared, texts, strict=True)
     )
     return bool(agreeing >= 0.95 * len(compared))  # A tokenizer may normalise a rare character.
 

@@ -30,6 +30,11 @@ class Round:
     def names_for(self, task: str) -> list[str]:
         return self.benchmarks.get(task.lower(), [])
 
+    def names_in_category(self, task: str, is_edge: bool) -> list[str]:
+        """A task that has one name has it in either category."""
+        names = self.names_for(task)
+        return [name for name in names if name.endswith("-edge") == is_edge] or names
+
 
 def round_of(request: Request) -> Round | None:
     """None if no round has the task."""

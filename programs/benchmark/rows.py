@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import json
+import operator
 from typing import Any
 
 from programs.benchmark.task import Task
@@ -23,7 +24,9 @@ class RowReader:
         self._task = task
         self._with_prompts = with_prompts
         columns, used = task.columns, task.prompt_columns
-        self._prompt_needs = [columns.prompt if name == "prompt" else (name,) for name in used]
+        prompt = columns.prompt + (columns.tokens if task.is_harmony else ())  # Its ids will do.
+        self._prompt_needs = [prompt if name == "prompt" else (name,) for name in used]
+        self._needs_text = with_prompts and "prompt" in used
         #: Of each group, a row must have one.
         self.needs = [
             *([(columns.kind,)] if columns.kind else []),
@@ -51,7 +54,7 @@ class RowReader:
                 return None
             if row.get(task.columns.target) is None:
                 row[task.columns.target] = reply
-        elif column and task.columns.prompt in self.needs and not _is_text(row[column]):
+        elif column and self._needs_text and not _is_text(row[column]):
             raise Failure(f"the {column} of {place} is empty, or is not text")
         if missing := [g for g in self.needs if all(row.get(name) is None for name in g)]:
             raise Failure(
@@ -80,13 +83,12 @@ class RowReader:
         elif target is not None and not all(metric.is_users for metric in task.metrics):
             raise Failure(f"the {columns.target} of {place} is not text")
         if columns.kind:
-            spelt = str(row[columns.kind]).strip().casefold()
-            if (kind := next((k for k in task.kinds if k.casefold() == spelt), None)) is None:
+            if (kind := kind_of(row, task)) is None:
                 raise Failure(
                     f"the {columns.kind} of {place} is {row[columns.kind]!r}, "
                     f"not {', '.join(task.kinds)}"
                 )
-            row[columns.kind] = kind
+            row[columns.kind] = _spelt_kind(row, task) if task.kind_is_substring else kind
 
 
 def prompt_column(row: Row, task: Task) -> str | None:
@@ -94,7 +96,23 @@ def prompt_column(row: Row, task: Task) -> str | None:
 
 
 def kind_of(row: Row, task: Task) -> str | None:
-    return row[task.columns.kind] if task.columns.kind else None
+    if not task.columns.kind:
+        return None
+    spelt, fits = (
+        _spelt_kind(row, task),
+        operator.contains if task.kind_is_substring else operator.eq,
+    )
+    return next((kind for kind in task.kinds if fits(spelt, kind.casefold())), None)
+
+
+def repeats_of(row: Row, task: Task) -> int:
+    """How many rows of the dataset ask this row's question."""
+    repeats = {kind.casefold(): count for kind, count in task.repeats.items()}
+    return repeats.get(_spelt_kind(row, task), 1) if repeats else 1
+
+
+def _spelt_kind(row: Row, task: Task) -> str:
+    return str(row[task.columns.kind or ""]).strip().casefold()
 
 
 def _is_text(value: Any) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +12,10 @@ from programs.entries import Value
 from programs.llm.system import Sampling
 from programs.protocol import Failure
 
+COUNTS = ("gen_len", "gen_num", "gen_tok_len", "tokens_per_sample", "num-samples")
+COMPLIANCE_TESTS = ("TEST06", "TEST07", "TEST09")
+# What becomes of a second response to a row: nothing, it adds to gen_num, or it is scored too.
+REPEATED_SAMPLES = ("ignored", "counted", "scored")
 Bounds = tuple[float | None, float | None]
 PLACEHOLDER = re.compile(
     r"\{\{([^{}]+)\}\}|\{(\w(?:[\w -]*\w)?)\}"
@@ -24,7 +28,7 @@ class Columns:
 
     prompt: tuple[str, ...]  # The first that a row has is taken.
     target: str
-    tokens: str | None
+    tokens: tuple[str, ...]
     kind: str | None
     system: str
     id: str
@@ -35,6 +39,7 @@ class Columns:
 class Scenario:
     loadgen_name: str | None  # Its name in LoadGen's own mlperf.conf, if it is there.
     limits_ms: dict[str, int]  # By their keys in user.conf.
+    allows_speculation: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,7 @@ class MetricUse:
     name: str
     kind: str | None
     stated: Value
+    into: str | None = None  # The score in which its rows are averaged with other metrics' rows.
 
     @property
     def is_users(self) -> bool:
@@ -88,14 +94,17 @@ class Task:
     dataset_md5s: tuple[str, ...] | None
     columns: Columns
     kinds: tuple[str, ...]
+    kind_is_substring: bool
     requires_target: bool
 
     prompt: str
     uses_chat_template: bool
+    is_harmony: bool
     repeats_bos: bool
     max_prompt_tokens: int | None
     min_new_tokens: int
     max_new_tokens: int
+    demo_max_new_tokens: int | None
     beams: int
     sampling: Sampling | None
     allows_sampling: bool
@@ -109,17 +118,35 @@ class Task:
     references: dict[str, float]
     targets: dict[str, Bounds]
     stated_targets: dict[str, Value]
-    reports_tokens: bool
-    counts_repeats: bool
+    counts: tuple[str, ...]  # Those that accuracy_dict gives after the scores.
+    decimals: dict[str, int]
+    repeats: dict[str, int]  # How often the dataset holds each question, by its kind column.
+    repeated_samples: str  # One of REPEATED_SAMPLES.
+
+    # The task as it is in the edge category, in performance runs, and in each compliance test.
     edge: Task | None = None
+    performance: Task | None = None
+    compliance: dict[str, Task] = field(default_factory=dict)
 
     @property
     def prompt_columns(self) -> list[str]:
         """Those that the template fills in. `prompt` stands for `columns.prompt`."""
         return [name.lower() for _, name in PLACEHOLDER.findall(self.prompt) if name]
 
-    def in_scenario(self, scenario: str | None) -> Task:
-        return self.edge if self.edge and scenario == "SingleStream" else self
+    def in_category(self, category: str | None, scenario: str | None = None) -> Task:
+        """SingleStream is of the edge category, unless another is named."""
+        if category == "edge" and self.edge is None:
+            raise Failure(f"task={self.name} has no edge category. Leave category out.")
+        is_edge = category == "edge" or (category is None and scenario == "SingleStream")
+        return self.edge if self.edge and is_edge else self
+
+    def in_mode(self, mode: str, compliance_test: str | None = None) -> Task:
+        if compliance_test and compliance_test in self.compliance:
+            return self.compliance[compliance_test]
+        if compliance_test not in (None, "TEST06"):  # That one needs nothing of a task.
+            tests = " and ".join(self.compliance) or "none"
+            raise Failure(f"task={self.name} has no {compliance_test}. Its tests: {tests}.")
+        return self.performance if self.performance and mode == "PerformanceOnly" else self
 
     def is_published_dataset(self, path: Path) -> bool:
         if not self.dataset_md5s:

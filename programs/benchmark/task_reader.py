@@ -7,7 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from programs.benchmark.task import (
+    COMPLIANCE_TESTS,
+    COUNTS,
     PLACEHOLDER,
+    REPEATED_SAMPLES,
     Bounds,
     Columns,
     MetricUse,
@@ -22,14 +25,15 @@ from programs.protocol import Request
 
 Fields = dict[str, Value]
 
-_EDGE_KEYS = ("dataset", "sample_count", "dataset_md5s", "references", "targets")
+_DATASET_KEYS = ("dataset", "sample_count", "dataset_md5s")
+_EDGE_KEYS = (*_DATASET_KEYS, "references", "targets", "scenarios", "compliance")
 KEYS = (
     *(*KEYS_OF_ANY_ENTRY, *_EDGE_KEYS, "task_name", "published_as", "reference_program", "edge"),
-    *("performance_dataset", "demo_dataset", "columns", "kinds", "requires_target"),
-    *("model", "tokenizer", "prompt", "chat_template", "repeats_bos", "max_prompt_tokens"),
-    *("min_new_tokens", "max_new_tokens", "beams", "sampling", "stop", "keeps_end_token"),
-    *("scenarios", "measures_tokens", "metrics", "reports_tokens", "counts_repeats"),
-    *("allows_sampling", "requirements", "sources"),
+    *("performance", "demo_dataset", "columns", "kinds", "kind_is_substring", "requires_target"),
+    *("model", "tokenizer", "prompt", "chat_template", "harmony", "repeats_bos"),
+    *("max_prompt_tokens", "min_new_tokens", "max_new_tokens", "beams", "sampling", "stop"),
+    *("keeps_end_token", "measures_tokens", "metrics", "counts", "decimals", "repeats"),
+    *("demo_max_new_tokens", "repeated_samples", "allows_sampling", "requirements", "sources"),
 )
 _SCENARIOS = ("Offline", "Server", "Interactive", "SingleStream")
 _FORMAT_FIELD = r"\{ *[A-Za-z_]\w*([.\[:!][^\s{}]*)? *\}"  # As Python or Jinja would fill in.
@@ -67,13 +71,16 @@ def read_task(entry: Value) -> Task:
         names_a_tokenizer=fields["model"].is_given or fields["tokenizer"].is_given,
         columns=columns,
         kinds=kinds,
+        kind_is_substring=fields["kind_is_substring"].flag(False),
         requires_target=fields["requires_target"].flag(_needs_target(metrics, fields["columns"])),
         prompt=fields["prompt"].text("{prompt}"),
         uses_chat_template=fields["chat_template"].flag(False),
+        is_harmony=fields["harmony"].flag(False),
         repeats_bos=fields["repeats_bos"].flag(False),
         max_prompt_tokens=fields["max_prompt_tokens"].optional_whole(1),
         min_new_tokens=fields["min_new_tokens"].whole(1, default=1),
         max_new_tokens=fields["max_new_tokens"].whole(2, default=1024),
+        demo_max_new_tokens=fields["demo_max_new_tokens"].optional_whole(2),
         beams=fields["beams"].whole(1, default=1),
         sampling=_sampling(fields["sampling"]),
         allows_sampling=fields["allows_sampling"].flag(True),
@@ -82,15 +89,57 @@ def read_task(entry: Value) -> Task:
         scenarios=_scenarios(fields["scenarios"], measures_tokens),
         measures_tokens=measures_tokens,
         metrics=metrics,
-        reports_tokens=fields["reports_tokens"].flag(True),
-        counts_repeats=fields["counts_repeats"].flag(False),
-        **_dataset_and_targets(fields),
+        counts=_counts(fields["counts"], metrics),
+        decimals=_whole_numbers(fields["decimals"], 0, default={"tokens_per_sample": 1}),
+        repeats=_whole_numbers(fields["repeats"], 1, default={}),
+        repeated_samples=fields["repeated_samples"].choice(REPEATED_SAMPLES, "ignored"),
+        **_dataset(fields),
+        **_targets(fields),
     )
     _refuse_contradictions(task, fields)
-    if fields["edge"].is_given:
-        edge = replace(task, **_dataset_and_targets(fields["edge"].fields(_EDGE_KEYS)))
-        return replace(task, edge=edge)
+    edge = _edge(task, fields["edge"]) if fields["edge"].is_given else None
+    if fields["performance"].is_given:
+        task = replace(task, performance=_performance(task, fields["performance"]))
+    return replace(task, edge=edge, compliance=_compliance(task, fields["compliance"]))
+
+
+def _edge(task: Task, edge: Value) -> Task:
+    fields = edge.fields(_EDGE_KEYS)
+    task = replace(task, **_dataset(fields), **_targets(fields))
+    if fields["scenarios"].is_given:
+        task = replace(task, scenarios=_scenarios(fields["scenarios"], task.measures_tokens))
+    return replace(task, compliance=_compliance(task, fields["compliance"]))
+
+
+def _performance(task: Task, performance: Value) -> Task:
+    fields = performance.fields((*_DATASET_KEYS, "max_new_tokens"))
+    most = fields["max_new_tokens"].whole(max(task.min_new_tokens, 2), task.max_new_tokens)
+    task = _on_own_dataset(replace(task, max_new_tokens=most), fields)
+    if fields["dataset"].is_given and not any(stop.kind for stop in task.stops):
+        return replace(task, kinds=(), columns=replace(task.columns, kind=None))  # None is scored.
     return task
+
+
+def _compliance(task: Task, compliance: Value) -> dict[str, Task]:
+    """Each test is a performance run. TEST07 is scored, and so has the rows of an accuracy run."""
+    timed = task.performance or task
+    if not compliance.is_given:
+        return {"TEST06": timed}
+    tests = {}
+    for name, test in _listed(compliance, COMPLIANCE_TESTS).items():
+        fields = test.fields((*_DATASET_KEYS, "targets") if name != "TEST06" else ())
+        base = replace(task, max_new_tokens=timed.max_new_tokens) if name == "TEST07" else timed
+        if fields and not fields["targets"].mapping():
+            raise test.error(f"{name} needs `targets`, by which it passes or fails.")
+        if name == "TEST09" and list(fields["targets"].mapping()) != ["tokens_per_sample"]:
+            raise fields["targets"].error("TEST09 takes one target, which is tokens_per_sample.")
+        tests[name] = replace(_on_own_dataset(base, fields), **_targets(fields)) if fields else base
+    return tests
+
+
+def _on_own_dataset(task: Task, fields: Fields) -> Task:
+    is_own = any(fields[key].is_given for key in _DATASET_KEYS)
+    return replace(task, **_dataset(fields)) if is_own else task
 
 
 def _refuse_contradictions(task: Task, fields: Fields) -> None:
@@ -109,20 +158,40 @@ def _refuse_contradictions(task: Task, fields: Fields) -> None:
         raise fields["min_new_tokens"].error("min_new_tokens is above max_new_tokens. Lower it.")
     if task.beams > 1 and (task.sampling or task.stops):
         raise fields["beams"].error("beam search takes no `sampling` or `stop`. Leave one out.")
+    if task.repeats and not task.kinds:
+        raise fields["repeats"].error("`repeats` goes by a row's kind. Give `kinds` too.")
     for source in fields["sources"].items():
         source.path()
 
 
-def _dataset_and_targets(fields: Fields) -> dict[str, Any]:
-    references, targets = fields["references"].mapping(), fields["targets"].mapping()
+def _dataset(fields: Fields) -> dict[str, Any]:
     md5s = fields["dataset_md5s"]
     return {
         "sample_count": fields["sample_count"].optional_whole(1),
         "dataset_md5s": tuple(item.text() for item in md5s.items()) if md5s.is_given else None,
+    }
+
+
+def _targets(fields: Fields) -> dict[str, Any]:
+    references = fields["references"].mapping() if "references" in fields else {}
+    targets = fields["targets"].mapping()
+    return {
         "references": {name: value.number() for name, value in references.items()},
         "targets": {name: _bounds(value) for name, value in targets.items()},
         "stated_targets": references | targets,
     }
+
+
+def _counts(counts: Value, metrics: tuple[MetricUse, ...]) -> tuple[str, ...]:
+    if counts.is_given:
+        return tuple(item.choice(COUNTS) for item in counts.items())
+    length = ["gen_len"] if any(use.name.lower() == "rouge" for use in metrics) else []
+    return (*length, "gen_num", "gen_tok_len", "tokens_per_sample")
+
+
+def _whole_numbers(numbers: Value, least: int, default: dict[str, int]) -> dict[str, int]:
+    given = {name: value.whole(least) for name, value in numbers.mapping().items()}
+    return given if numbers.is_given else default
 
 
 def _bounds(target: Value) -> Bounds:
@@ -144,7 +213,7 @@ def _columns(columns: Value) -> Columns:
         prompt=tuple(map(name, fields["prompt"].items())) or ("prompt",),
         target=name(fields["target"], "output"),
         system=name(fields["system"], "system"),
-        tokens=name(fields["tokens"]) or None,
+        tokens=tuple(map(name, fields["tokens"].items())),
         kind=name(fields["kind"]) or None,
         id=name(fields["id"], "id"),
         named=tuple(name(fields[key]) for key in ("system", "id") if fields[key].is_given),
@@ -169,8 +238,8 @@ def _metric(item: Value, kinds: tuple[str, ...]) -> MetricUse:
         return MetricUse(item.text(), None, item)
     if len(item.raw) == 1 and next(iter(item.raw)).endswith(".py"):
         raise item.error('write a function as "FILE.py:NAME", with no space after the colon.')
-    fields = item.fields(("name", "kind"))
-    return MetricUse(fields["name"].text(), _kind(fields["kind"], kinds), fields["name"])
+    name, kind, into = item.fields(("name", "kind", "into")).values()
+    return MetricUse(name.text(), _kind(kind, kinds), name, into.optional_text())
 
 
 def _stop(item: Value, kinds: tuple[str, ...]) -> StopText:
@@ -199,27 +268,29 @@ def _sampling(sampling: Value) -> Sampling | None:
     return Sampling(temperature, top_p, top_k, seed) if temperature else None
 
 
+def _listed(names: Value, known: tuple[str, ...]) -> Fields:
+    """A list of names, or a mapping in which a name may have no value."""
+    if not isinstance(names.raw, dict):
+        names = replace(names, raw=dict.fromkeys(item.text() for item in names.items()))
+    listed = {name.lower() for name in names.raw}
+    return {name: value for name, value in names.fields(known).items() if name.lower() in listed}
+
+
 def _scenarios(scenarios: Value, measures_tokens: bool) -> dict[str, Scenario]:
-    if not isinstance(scenarios.raw, dict):  # Names alone, with the usual limits.
-        names = [item.text() for item in scenarios.items()] or _USUAL_SCENARIOS
-        scenarios = replace(scenarios, raw=dict.fromkeys(names))
-    listed = {name.lower() for name in scenarios.raw}
-    return {
-        name: _scenario(name, value, measures_tokens)
-        for name, value in scenarios.fields(_SCENARIOS).items()
-        if name.lower() in listed
-    }
+    listed = _listed(replace(scenarios, raw=scenarios.raw or list(_USUAL_SCENARIOS)), _SCENARIOS)
+    return {name: _scenario(name, value, measures_tokens) for name, value in listed.items()}
 
 
 def _scenario(name: str, scenario: Value, measures_tokens: bool) -> Scenario:
     is_paced = name in ("Server", "Interactive")
     limits = list(_LIMITS if measures_tokens else _LIMITS[-1:]) if is_paced else []
-    fields = scenario.fields(["loadgen_name", *(key for key, _, _ in limits)])
+    fields = scenario.fields(["loadgen_name", "allows_speculation", *(key for key, *_ in limits)])
     if limits and not measures_tokens:
         fields["latency_ms"].whole(1)  # Otherwise it would have no limit at all.
     return Scenario(
         fields["loadgen_name"].optional_text(),
         {setting: fields[key].whole(min(usual, 1), usual) for key, setting, usual in limits},
+        fields["allows_speculation"].flag(False),
     )
 
 

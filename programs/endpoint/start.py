@@ -38,9 +38,9 @@ class Server:
     departures: list[str] = field(default_factory=list)
 
 
-def server_of(request: ClientRequest) -> Server:
+def server_of(request: ClientRequest, allows_speculation: bool = False) -> Server:
     if request["framework"] == "vllm":
-        return _vllm_server(cast("VllmRequest", request))
+        return _vllm_server(cast("VllmRequest", request), allows_speculation)
     given = cast("OpenAIRequest", request)
     words = shlex.split(given["server_command"] or "")
     return Server(
@@ -93,12 +93,12 @@ def check_latency(endpoint: Endpoint, tokenizer: Any) -> dict[str, float]:
     return figures
 
 
-def _vllm_server(request: VllmRequest) -> Server:
+def _vllm_server(request: VllmRequest, allows_speculation: bool) -> Server:
     program, dependencies = vllm.find_vllm()
     size = vllm.tensor_parallel_size(request)
     return Server(
         command=[program, *vllm.arguments(request, size)],
-        values={"tensor_parallel_size": size},
+        values={"tensor_parallel_size": size, "accelerators": vllm.gpus_used(request, size)},
         dependencies=dependencies,
-        departures=vllm.departures_from_rules(request),
+        departures=vllm.departures_from_rules(request, allows_speculation),
     )

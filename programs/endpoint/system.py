@@ -146,6 +146,10 @@ class Endpoint:
         if self._failures:
             self.step()
 
+    def abandon(self) -> None:
+        """Give up on the open requests. A server drops each one as its connection is closed."""
+        self.watch.stop()
+
     def _send(self, call: Call) -> None:
         prompt, dialect, lengths = call.prompt, self.dialect, call.lengths
         prepared = self._bodies.get(id(prompt)) if lengths == self._lengths else None

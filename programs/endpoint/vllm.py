@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import shlex
@@ -9,6 +10,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from programs.asking import ask, path_of
@@ -18,10 +20,8 @@ from programs.protocol import Failure
 
 PINNED = "vllm==0.35.0"
 _OURS = ("--host", "--port", "--uds", "--model", "--tensor-parallel-size", "-tp")
-_AGAINST_THE_RULES = {
-    ("--enable-prefix-caching",): "vLLM was told to reuse prefixes across queries",
-    ("--speculative", "--spec-", "-sc"): "vLLM was told to decode speculatively",
-}
+_SPECULATION = ("--speculative", "--spec-", "-sc")
+_COPIES = ("--data-parallel-size", "-dp", "--pipeline-parallel-size", "-pp")
 
 
 def installed_vllm() -> str | None:
@@ -53,13 +53,23 @@ def extra_arguments(request: VllmRequest) -> list[str]:
     return words
 
 
-def departures_from_rules(request: VllmRequest) -> list[str]:
-    options = _options(extra_arguments(request))
-    return [
-        cause
-        for start, cause in _AGAINST_THE_RULES.items()
-        if any(option.startswith(start) for option in options)
-    ]
+def departures_from_rules(request: VllmRequest, allows_speculation: bool) -> list[str]:
+    options, found = _options(extra_arguments(request)), []
+    if "--enable-prefix-caching" in options:
+        found.append("vLLM was told to reuse prefixes across queries")
+    if not allows_speculation and any(option.startswith(_SPECULATION) for option in options):
+        found.append("vLLM was told to decode speculatively")
+    return found
+
+
+def gpus_used(request: VllmRequest, tensor_parallel_size: int) -> int | None:
+    """None if a configuration file may say otherwise."""
+    words = [part for word in extra_arguments(request) for part in word.split("=", 1)]
+    if "--config" in words:
+        return None
+    sizes = {name: value for name, value in pairwise(words) if name.replace("_", "-") in _COPIES}
+    copies = math.prod(int(size) for size in sizes.values() if size.isdecimal())
+    return tensor_parallel_size * copies if _gpu_count() else 0
 
 
 def arguments(request: VllmRequest, tensor_parallel_size: int) -> list[str]:

@@ -33,6 +33,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--checkpoint", action="store_true", help="the files must make up one")
     parser.add_argument("--md5", help="the published checksum of that file")
     parser.add_argument("--skip", nargs="*", default=[], help="patterns of files not wanted")
+    parser.add_argument("--folder", help="the folder of the list that is the checkpoint")
     parser.add_argument("--size", type=int, default=0, help="bytes that the official copy takes")
     parser.add_argument("--tokenizer", help="a base URL for tokenizer files that the list lacks")
     parser.add_argument("--gated", action="store_true", help="the host wants an access token")
@@ -51,6 +52,7 @@ def main() -> None:
     elif not arguments.checkpoint:
         write_result({"file_name": "files"}, (), fetch_files(base, checksums, Path("files")))
     else:
+        base, checksums = _within(arguments.folder, base, checksums)
         wanted = {
             path: md5
             for path, md5 in checksums.items()
@@ -112,6 +114,12 @@ def fetch_files(
     pool = ThreadPoolExecutor(_PARALLEL_FILES)
     futures = {pool.submit(fetch, path): str(folder / path) for path in checksums}
     return {futures[future]: future.result() for future in as_completed(futures)}
+
+
+def _within(folder: str | None, base: str, checksums: dict[str, str]) -> tuple[str, dict[str, str]]:
+    prefix = f"{folder}/"
+    inside = {p.removeprefix(prefix): md5 for p, md5 in checksums.items() if p.startswith(prefix)}
+    return (f"{base}/{quote(folder)}", inside) if folder and inside else (base, checksums)
 
 
 def _fetch_dataset(base: str, checksums: dict[str, str], name: str, published_md5: str) -> None:

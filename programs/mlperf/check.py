@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from programs.benchmark.task import Task
+from programs.benchmark.task_reader import task_of
 from programs.endpoint import vllm
 from programs.endpoint.check import check_endpoint, check_vllm
 from programs.fetch.checkpoint import require_complete
 from programs.inputs import path_at_hand
 from programs.llm.chat import require_template_in
 from programs.mlperf.check_dataset import count_rows
+from programs.mlperf.compliance import TEST06_SAMPLES
 from programs.mlperf.requests import RunSettings
-from programs.mlperf.settings import TEST06_SAMPLES, Plan, make_plan, task_to_run
+from programs.mlperf.settings import Plan, make_plan, task_to_run
 from programs.mlperf.workload import (
     check_synthetic,
     counts_asked,
@@ -33,6 +35,7 @@ class Forecast:
     lines: list[str]  # For `axs plan`.
     departures: list[str] = field(default_factory=list)
     rows: int | None = None  # Of the dataset, if it is at hand.
+    plan: Plan | None = None  # None if that depends on a dataset that is not.
 
 
 def main() -> None:
@@ -47,7 +50,7 @@ def server_lines(request: Any) -> list[str]:
 def check_run(request: Any) -> Forecast:
     """`request` has a run's settings, its system's parameters, and the needs that are at hand."""
     task = task_to_run(request)
-    check_metrics(task)
+    check_metrics(task_of(request))
     if request["model_path"] and request["hf_model"]:
         raise Failure("model_path and hf_model each name a model. Give one of them.")
     model = path_at_hand(request, "model", "model_path", "tokenizer_path")
@@ -100,6 +103,8 @@ def _check_reference(request: Request, task: Task, model: Path | None) -> None:
         )
     if program.dtype and request["dtype"] not in (None, program.dtype):
         raise Failure(f"the {task.name} reference ignores dtype, and always loads {program.dtype}.")
+    if request["stop_when_invalid"]:
+        raise Failure("the reference cannot be stopped early. Leave stop_when_invalid out.")
     if request["loadgen_server_coalesce_queries"]:
         raise Failure("the reference serves only the first of coalesced queries, and would hang.")
     if request["device"] not in (None, "cpu", "cuda"):
@@ -138,7 +143,7 @@ def _forecast(request: RunSettings, plan: Plan, rows: int | None = None) -> Fore
     lines = [plan.describe(), *plan.notes, *plan.user_conf().splitlines()]
     if speaks_of_submission(request, plan):
         lines += [f"not submittable: {departure}" for departure in departures]
-    return Forecast(lines, departures, rows)
+    return Forecast(lines, departures, rows, plan)
 
 
 def _forecast_for_unknown_size(request: RunSettings) -> Forecast:

@@ -11,6 +11,8 @@ from programs.fetch.checkpoint import require_tokenizer
 from programs.inputs import path_at_hand, refuse_placeholder
 from programs.mlperf import check_dataset
 from programs.protocol import Failure, read_request_to_check
+from programs.scoring.boxed_math import grader_in
+from programs.scoring.livecodebench_problems import files_at
 from programs.scoring.metrics import check_metrics
 from programs.scoring.reference import SCRIPT
 from programs.scoring.score import read_log_and_rows
@@ -23,6 +25,7 @@ def main() -> None:
 def check_scoring(request: Any) -> None:
     task, log = task_of(request), Path(request["accuracy_log_path"])
     check_metrics(task)
+    task.in_category(request["category"])
     refuse_placeholder(log)
     dataset = Dataset(Path(request["dataset_path"]), task, with_prompts=False)
     is_quick = log.stat().st_size <= check_dataset.MAX_BYTES_READ_WHOLE
@@ -34,6 +37,10 @@ def check_scoring(request: Any) -> None:
     if tokenizer := path_at_hand(request, "tokenizer", "tokenizer_path"):
         require_tokenizer(tokenizer)
     if request["scorer"] != "reference":
+        if request["prm800k_path"]:
+            grader_in(Path(request["prm800k_path"]))
+        if request["livecodebench_path"]:
+            files_at(Path(request["livecodebench_path"]))
         return
     if task.reference_program is None:
         raise Failure(f"task={task.name} names no reference_program. Leave scorer=reference out.")

@@ -55,7 +55,9 @@ class DetailLog:
         return int(queries * self.values["generated_samples_per_query"])
 
 
-def require_as_planned(log: DetailLog, plan: Plan, completed: int) -> None:
+def require_as_planned(
+    log: DetailLog, plan: Plan, completed: int, was_stopped: bool = False
+) -> None:
     """LoadGen ignores what it does not understand, so its own account is the only proof."""
     expected: dict[str, Any] = {
         "effective_scenario": plan.loadgen_scenario,
@@ -73,6 +75,8 @@ def require_as_planned(log: DetailLog, plan: Plan, completed: int) -> None:
         for key, value in expected.items()
         if not _agrees(log.values.get(key), value)
     ]
+    if was_stopped and not differences:
+        return
     if plan.is_exact and completed != plan.samples:
         differences.append(f"it issued {completed} samples, not {plan.samples}")
     if not plan.is_accuracy and "result_validity" not in log.values:

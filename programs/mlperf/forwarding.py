@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from programs.asking import Conditions, ask, axs
+from programs.asking import Conditions, ask, axs, find, values_of
 from programs.benchmark.round import round_of
 from programs.benchmark.task_reader import task_of
 from programs.mlperf.check import Forecast, check_run
 from programs.mlperf.requests import RunSettings, Workload
+from programs.mlperf.settings import Plan, make_plan
 from programs.protocol import Request, with_credentials
 from programs.sut.system_entry import system_of
 
@@ -27,7 +28,7 @@ def check_conditions(
 ) -> Forecast:
     """The check of a run that the recipe of `request` will ask for. `dataset` names its need."""
     system = system_of(request)
-    run = dict.fromkeys([*RunSettings.__annotations__, *system.parameters]) | conditions
+    run = _run_request(conditions, request)
     needs = {"dataset": dataset, "model": "model", "inference": "inference"}
     run |= {name: request[need] for name, need in needs.items() if need in request}
     # The run itself fetches the tokenizer of a remote system.
@@ -35,7 +36,31 @@ def check_conditions(
     is_missing = run.get("model") is None and task_of(request).names_a_tokenizer
     if system.is_remote and not run["model_path"] and (has_own or is_missing):
         run.pop("model", None)
-    return check_run(run | {"__entries": request["__entries"]})
+    return check_run(run)
+
+
+def plan_of(conditions: Conditions, request: Request, rows: int) -> Plan:
+    return make_plan(_run_request(conditions, request), rows)
+
+
+def _run_request(conditions: Conditions, request: Request) -> Any:
+    unset = dict.fromkeys([*RunSettings.__annotations__, *system_of(request).parameters])
+    return unset | conditions | {"__entries": request["__entries"]}
+
+
+def ask_for_timed_run(conditions: Conditions, request: Request) -> str:
+    """`stop_when_invalid` changes nothing in a VALID run, and a full one may have taken days."""
+    twin = conditions | {"stop_when_invalid": None if conditions.get("stop_when_invalid") else True}
+    has_twin = conditions["loadgen_scenario"] in ("Server", "Interactive")
+    name = (
+        find("loadgen_output", twin)
+        if has_twin and not find("loadgen_output", conditions)
+        else None
+    )
+    is_valid = (
+        name and values_of(name, "performance_dict")["performance_dict"]["validity"] == "VALID"
+    )
+    return ask_for_run(twin if is_valid else conditions, request)
 
 
 def ask_for_run(conditions: Conditions, request: Request) -> str:

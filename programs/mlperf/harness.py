@@ -10,16 +10,18 @@ from __future__ import annotations
 import queue
 import threading
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
 import mlperf_loadgen as loadgen
 
 from programs.llm.system import Prompt, System
+from programs.mlperf.misses import Misses
 from programs.mlperf.settings import USER_CONF, Plan
 from programs.protocol import Failure, ProgressMeter, abort
 
+Sample = tuple[int, int]  # LoadGen's id for it, and its row.
 # Keys of user.conf whose setting has another name, or is not in nanoseconds.
 _SETTINGS = {
     "target_latency": ("server_target_latency_ns", 10**6),
@@ -53,8 +55,14 @@ class Harness:
         prompts: list[Prompt],
         finish: Callable[..., Any],
         audit_file: str = "",
+        misses: Misses | None = None,
     ) -> None:
-        """`finish` turns the generated tokens into the response. Any thread may call back."""
+        """`finish` turns the generated tokens into the response. Any thread may call back.
+
+        With `misses`, `run` returns once the run cannot be VALID, and leaves LoadGen waiting.
+        """
+        self._misses = misses
+        self.stopped_because: str | None = None
         self._system = system
         self._prompts = prompts
         self._finish = finish
@@ -70,6 +78,9 @@ class Harness:
         tokens_before = self._system.generated_tokens
         thread.start()
         while self._admit_arrivals():
+            if self._misses and (cause := self._misses.verdict()):
+                self.stopped_because = cause
+                return
             if not self._system.is_idle:
                 self._system.step()
             rate = (self._system.generated_tokens - tokens_before) / meter.elapsed
@@ -79,34 +90,46 @@ class Harness:
     def _admit_arrivals(self) -> bool:
         """Returns False once LoadGen has finished."""
         try:
-            while True:
-                samples = self._arrivals.get(block=self._system.is_idle, timeout=1)
-                if samples is None:
-                    return False
-                # The rules allow sorting within a query. Long ones first leave no slow tail.
-                for sample_id, row in sorted(samples, key=self._prompt_length, reverse=True):
-                    self._system.submit(
-                        self._prompts[row],
-                        partial(self._report_first_token, sample_id),
-                        partial(self._report_finish, sample_id),
-                    )
+            samples = self._arrivals.get(block=self._system.is_idle, timeout=1)
+            while samples is not None:
+                self._submit(samples)
+                samples = self._arrivals.get_nowait()
         except queue.Empty:
             return True
+        return False
 
-    def _prompt_length(self, sample: tuple[int, int]) -> int:
+    def _submit(self, samples: list[Sample]) -> None:
+        """Long prompts go first, which leaves no slow tail. The rules allow that within a pass."""
+        for one_pass in passes_in(samples):
+            for sample_id, row in sorted(one_pass, key=self._prompt_length, reverse=True):
+                self._system.submit(
+                    self._prompts[row],
+                    partial(self._report_first_token, sample_id),
+                    partial(self._report_finish, sample_id),
+                )
+
+    def _prompt_length(self, sample: Sample) -> int:
         return len(self._prompts[sample[1]].tokens)
 
     def _report_first_token(self, sample_id: int, tokens: list[int]) -> None:
+        if self._misses:
+            self._misses.on_first_token(sample_id)
         # Offline needs no first token, but LoadGen reads one anyway; hardened builds then abort.
         _respond(loadgen.FirstTokenComplete, sample_id, tokens)
 
     def _report_finish(self, sample_id: int, tokens: list[int]) -> None:
         with self._counting:
             self.completed += 1
-        _respond(loadgen.QuerySamplesComplete, sample_id, self._finish(tokens))
+        response = self._finish(tokens)
+        if self._misses:
+            self._misses.on_finish(sample_id, len(response))
+        _respond(loadgen.QuerySamplesComplete, sample_id, response)
 
     def _issue(self, samples: list[Any]) -> None:
         try:
+            if self._misses:
+                for sample in samples:
+                    self._misses.on_issue(sample.id)
             self._arrivals.put([(sample.id, sample.index) for sample in samples])
         except BaseException as error:
             abort(error)
@@ -127,6 +150,17 @@ class Harness:
             self._arrivals.put(None)
         except BaseException as error:
             abort(error)
+
+
+def passes_in(samples: list[Sample]) -> Iterator[Iterable[Sample]]:
+    """Over the dataset. A pass ends where a row comes again."""
+    by_row: dict[int, Sample] = {}
+    for sample in samples:
+        if sample[1] in by_row:
+            yield by_row.values()
+            by_row = {}
+        by_row[sample[1]] = sample
+    yield by_row.values()
 
 
 def _respond(complete: Callable[[list[Any]], None], sample_id: int, tokens: list[int]) -> None:

@@ -10,6 +10,7 @@ from programs.benchmark.prompts import response_of
 from programs.llm.system import System
 from programs.mlperf.harness import Harness, load_settings
 from programs.mlperf.journal import Journaled
+from programs.mlperf.misses import Misses
 from programs.mlperf.run import Run
 
 
@@ -28,6 +29,10 @@ def measure(
         )
         run.resumed_rows = len(journal.recalled)
     finish = partial(response_of, task=plan.task, end_ids={*eos_ids, run.tokenizer.unk_token_id})
-    harness = Harness(system, run.prompts, finish, plan.audit_file)
+    # A run that ends by the clock may issue more than was planned, and finishes its last pass.
+    most_samples = plan.samples if plan.is_exact else round(1.1 * plan.samples) + plan.rows
+    misses = Misses(plan.limits_s, most_samples) if plan.stops_when_invalid else None
+    harness = Harness(system, run.prompts, finish, plan.audit_file, misses)
     harness.run(load_settings(plan), plan.samples, run.resumed_rows)
+    run.stopped_because = harness.stopped_because
     return harness.completed

@@ -1,10 +1,11 @@
-"""Searches for the highest valid rate. Each trial is a cached run, and each rate follows from the
-trials before it, so a search that was cut short retraces its steps at no cost.
+"""Searches for the highest valid rate with short trials, and confirms it with a full run.
+
+Each trial is a cached run, and each rate follows from the trials before it, so a search that was
+cut short retraces its steps at no cost.
 """
 
 from __future__ import annotations
 
-import math
 import sys
 from dataclasses import dataclass
 from typing import Any
@@ -13,9 +14,17 @@ from programs.asking import Conditions, axs, values_of
 from programs.benchmark.round import round_of
 from programs.benchmark.task_reader import task_of
 from programs.figures import SPEED_TOLERANCE, figure
-from programs.mlperf.forwarding import ask_for_run, check_conditions, run_conditions
-from programs.mlperf.performance import QUERIES_FOR_EARLY_STOPPING
+from programs.mlperf import trials
+from programs.mlperf.forwarding import (
+    ask_for_run,
+    ask_for_timed_run,
+    check_conditions,
+    plan_of,
+    run_conditions,
+)
 from programs.mlperf.requests import Workload
+from programs.mlperf.settings import Plan
+from programs.mlperf.trials import next_rate, rounded_rate
 from programs.protocol import (
     Failure,
     caveat,
@@ -26,12 +35,18 @@ from programs.protocol import (
 )
 
 _PROBE_SAMPLES = 128
+_IDLE_QUERIES = 11  # So that the 90th percentile is not the very worst.
+_FULL_RUNS = 3
 _OFFLINE_MARGIN = 1.05
+_RATES_IN_A_PLAN = (0.1, 1, 10, 100)
+_FIGURES = {"ttft_latency": "ttft", "tpot_latency": "tpot", "target_latency": "latency"}
 
 
 class SearchRequest(Workload):
     loadgen_scenario: str
+    category: str | None
     start_qps: float | None
+    trial_duration_s: float | None
     precision: float
     max_trials: int
 
@@ -41,6 +56,7 @@ class Trial:
     qps: float | None
     run: str
     verdict: dict[str, Any]
+    is_full: bool = True
 
     @property
     def is_client_limited(self) -> bool:
@@ -53,17 +69,9 @@ class Trial:
 
 def main() -> None:
     if sys.argv[1:] == ["check"]:
-        request: SearchRequest = read_request_to_check()
-        if "Offline" not in (task := task_of(request)).scenarios:
-            raise task.entry.error(
-                "the search starts with an Offline run. Add that to `scenarios`."
-            )
-        rows = check_conditions(_base(request), request).rows
-        print(f"up to {request['max_trials']} {request['loadgen_scenario']} runs, each cached")
-        if rows:
-            print(f"the dataset has {rows} rows")
+        print(*check(read_request_to_check()), sep="\n")
         return
-    request = read_request()
+    request: SearchRequest = read_request()
     search = Search(request)
     best = search.offline() if request["loadgen_scenario"] == "Offline" else search.server()
     run = axs("--quiet", "byname", best.run, ",", "own_data")
@@ -76,23 +84,41 @@ def main() -> None:
         "mlperf_round": mlperf_round and mlperf_round.name,
         "submittable": not run["not_submittable_because"],
         "not_submittable_because": run["not_submittable_because"],
-        "client_limited": search.trials[-1].is_client_limited,
+        "client_limited": any(trial.is_client_limited for trial in search.trials),
         **({"hardware": run["hardware"]} if "hardware" in run else {}),
         "performance_dict": best.verdict,
         "figures": figure("qps", qps, tolerance=SPEED_TOLERANCE, hardware_bound=True)
         + run["figures"],
         "trials": [
-            {"qps": t.qps, "validity": t.verdict["validity"], "run_name": t.run}
+            {"qps": t.qps, "validity": t.verdict["validity"], "run_name": t.run, "full": t.is_full}
             for t in search.trials
         ],
     }
     write_result(result, list(map(caveat, search.warnings)), dependencies=search.runs)
 
 
+def check(request: SearchRequest) -> list[str]:
+    if "Offline" not in (task := task_of(request)).scenarios:
+        raise task.entry.error("the search starts with an Offline run. Add that to `scenarios`.")
+    forecast = check_conditions(_base(request), request)
+    lines = [f"the dataset has {forecast.rows} rows"] if forecast.rows else []
+    if request["loadgen_scenario"] == "Offline":
+        if request["trial_duration_s"]:
+            raise Failure("an Offline search has no short trials. Leave trial_duration_s out.")
+        return [f"up to {request['max_trials']} Offline runs, each cached; usually two", *lines]
+    lines.insert(0, f"up to {request['max_trials']} short trials and a full run, each cached")
+    if plan := forecast.plan:
+        rates = [request["start_qps"]] if request["start_qps"] else _RATES_IN_A_PLAN
+        seconds = _trial_seconds(request, plan, plan.max_new_tokens / 4)
+        lines += [f"if the peak is {_expected_time(plan, qps, seconds)}" for qps in rates]
+    return lines
+
+
 class Search:
     def __init__(self, request: SearchRequest) -> None:
         self._request = request
         self._conditions = _base(request)
+        self._can_stop = request["framework"] != "reference"
         self.trials: list[Trial] = []
         self.runs: dict[str, str] = {}
         self.warnings: list[str] = []
@@ -100,7 +126,7 @@ class Search:
     def offline(self) -> Trial:
         """There, the rate only sizes the query, which must keep the system busy long enough."""
         qps = self._request["start_qps"]
-        while not (trial := self._try(qps)).is_valid:
+        while not (trial := self._try(qps, {})).is_valid:
             self._require_cause(trial, "minimum duration")
             if len(self.trials) == self._request["max_trials"]:
                 raise Failure("every trial ended before the minimum duration. Raise start_qps.")
@@ -108,24 +134,74 @@ class Search:
         return Trial(None, trial.run, trial.verdict)
 
     def server(self) -> Trial:
-        qps: float | None = self._first_rate()
+        qps = self._probe()
+        self._conditions["stop_when_invalid"] = self._can_stop or None
+        say(f"the search takes, if the peak is {_expected_time(self._plan, qps, self._trial_s)}")
+        best = self._bisect(qps)
+        return best if best.is_full else self._confirm(best.qps or qps)
+
+    def _probe(self) -> float:
+        """Half of what a short Offline run manages. It also tells how large the job is."""
+        probe = self._side_run("probe", {"loadgen_query_count": _PROBE_SAMPLES})
+        verdict, rows = values_of(probe, "performance_dict", "dataset_rows").values()
+        self._plan = plan_of(self._conditions, self._request, rows)
+        if self._plan.samples < trials.FEWEST_QUERIES:
+            self._conditions.setdefault("loadgen_min_query_count", trials.FEWEST_QUERIES)
+            self._plan = plan_of(self._conditions, self._request, rows)
+        tokens = (verdict["tokens_per_second"] or 0) / verdict["samples_per_second"]
+        self._trial_s = _trial_seconds(self._request, self._plan, tokens)
+        return self._request["start_qps"] or rounded_rate(verdict["samples_per_second"] / 2)
+
+    def _bisect(self, qps: float | None) -> Trial:
         while qps and len(self.trials) < self._request["max_trials"]:
-            if (trial := self._try(qps)).is_client_limited:
+            if (trial := self._try(qps, self._shortening(qps))).is_client_limited:
                 return self._best_below(trial)
             if not trial.is_valid:
                 self._require_cause(trial, "limit")
-            qps = next_rate(
-                {t.qps: t.is_valid for t in self.trials if t.qps}, self._request["precision"]
-            )
+                if len(self.trials) == 1 and self._can_stop:
+                    self._require_idle_within_limits()
+            verdicts = {t.qps: t.is_valid for t in self.trials if t.qps}
+            qps = next_rate(verdicts, self._request["precision"])
         if not (valid := [trial for trial in self.trials if trial.is_valid]):
-            last = self.trials[-1]
-            raise Failure(
-                f"no rate was valid. At {last.qps:g} a second: "
-                f"{'; '.join(last.verdict['invalid_because'])}. Try a lower start_qps."
-            )
+            raise Failure(f"no rate was valid. {_failing(self.trials[-1])}. Try a lower start_qps.")
         if qps:
             self.warnings.append("the search reached max_trials, so a higher rate may be valid")
         return max(valid, key=lambda trial: trial.qps or 0)
+
+    def _confirm(self, qps: float) -> Trial:
+        """A short trial can be valid at a rate at which a queue builds up slowly."""
+        for attempt in range(1, _FULL_RUNS + 1):
+            if (trial := self._try(qps, {})).is_valid:
+                return trial
+            self._require_cause(trial, "client" if trial.is_client_limited else "limit")
+            qps = rounded_rate(qps / (1 + max(self._request["precision"], 0.02)) ** 2**attempt)
+        raise Failure(
+            f"short trials were valid, and {_FULL_RUNS} full runs were not. {_failing(trial)}. "
+            f"Give a trial_duration_s above {self._trial_s:.0f}."
+        )
+
+    def _shortening(self, qps: float) -> Conditions:
+        """Nothing, if the full run is no longer than a trial."""
+        queries = trials.trial_queries(qps, self._trial_s)
+        if queries >= _full_queries(self._plan, qps):
+            return {}
+        # LoadGen draws them from all the rows, since the first ones may be unlike the others.
+        drawn = {"total_sample_count": self._plan.rows, "loadgen_query_count": queries}
+        return drawn | {"loadgen_min_duration_s": None, "loadgen_min_query_count": None}
+
+    def _require_idle_within_limits(self) -> None:
+        """If not, halving the rate would go on in vain, in ever longer trials."""
+        alone = {"loadgen_scenario": "SingleStream", "category": "datacenter"}
+        drawn = {"total_sample_count": self._plan.rows, "loadgen_query_count": _IDLE_QUERIES}
+        name = self._side_run("idle", alone | drawn)
+        figures = {f["name"]: f["value"] for f in values_of(name, "figures")["figures"]}
+        for key, seconds in self._plan.limits_s.items():
+            if (measured := figures.get(f"{_FIGURES[key]}_p90_ms", 0)) > 1000 * seconds:
+                raise Failure(
+                    f"no rate can be valid: with one query at a time, {_FIGURES[key]} is "
+                    f"{measured:g} ms at the 90th percentile, and its limit is {1000 * seconds:g} "
+                    f"ms (see {name}). It takes a faster system, or a higher loadgen_{key}."
+                )
 
     def _best_below(self, limited: Trial) -> Trial:
         """Further trials would measure axs, and not the server."""
@@ -139,25 +215,21 @@ class Search:
         self.warnings.append(f"{message}. The server may take more")
         return max(valid, key=lambda trial: trial.qps or 0)
 
-    def _first_rate(self) -> float:
-        """Half of what a short Offline run manages. That run also tells the dataset's size."""
-        kept = {k: v for k, v in self._conditions.items() if not k.startswith("loadgen_")}
-        short = {"loadgen_mode": "PerformanceOnly", "loadgen_query_count": _PROBE_SAMPLES}
-        self.runs["probe"] = name = ask_for_run(kept | short, self._request)
-        probe = values_of(name, "performance_dict", "dataset_rows")
-        fewest = QUERIES_FOR_EARLY_STOPPING["Server"]
-        if (self._request["total_sample_count"] or probe["dataset_rows"]) < fewest:
-            self._conditions.setdefault("loadgen_min_query_count", fewest)
-        return self._request["start_qps"] or rounded_rate(
-            probe["performance_dict"]["samples_per_second"] / 2
-        )
+    def _side_run(self, role: str, settings: Conditions) -> str:
+        own = ("loadgen_", "stop_when_invalid")
+        kept = {k: v for k, v in self._conditions.items() if not k.startswith(own)}
+        conditions = kept | {"loadgen_mode": "PerformanceOnly"} | settings
+        self.runs[role] = name = ask_for_run(conditions, self._request)
+        return name
 
-    def _try(self, qps: float | None) -> Trial:
-        name = ask_for_run(self._conditions | {"loadgen_target_qps": qps}, self._request)
-        trial = Trial(qps, name, values_of(name, "performance_dict")["performance_dict"])
-        self.trials.append(trial)
+    def _try(self, qps: float | None, shortening: Conditions) -> Trial:
+        conditions = self._conditions | {"loadgen_target_qps": qps} | shortening
+        name = (ask_for_run if shortening else ask_for_timed_run)(conditions, self._request)
+        verdict = values_of(name, "performance_dict")["performance_dict"]
+        self.trials.append(trial := Trial(qps, name, verdict, not shortening))
         self.runs[f"trial_{len(self.trials)}"] = name
-        say(f"trial {len(self.trials)}, at {qps or 1:g} a second: {trial.verdict['validity']}")
+        kind = "short" if shortening else "full"
+        say(f"trial {len(self.trials)}, {kind}, at {qps or 1:g} a second: {verdict['validity']}")
         return trial
 
     def _require_cause(self, trial: Trial, curable: str) -> None:
@@ -166,20 +238,28 @@ class Search:
             raise Failure(f"another rate would not make {trial.run} valid: {'; '.join(causes)}.")
 
 
-def next_rate(verdicts: dict[float, bool], precision: float) -> float | None:
-    """Double or halve until both verdicts are seen, then bisect. None once that is close enough."""
-    low = max((qps for qps, is_valid in verdicts.items() if is_valid), default=0)
-    high = min((qps for qps, is_valid in verdicts.items() if not is_valid), default=0)
-    if not (low and high):
-        return rounded_rate(2 * low or high / 2)
-    middle = rounded_rate(math.sqrt(low * high))
-    return middle if high > low * (1 + precision) and middle not in verdicts else None
-
-
 def _base(request: SearchRequest) -> Conditions:
     timed = {"loadgen_mode": "PerformanceOnly", "loadgen_scenario": request["loadgen_scenario"]}
-    return run_conditions(request) | timed
+    return run_conditions(request) | timed | {"category": request["category"]}
 
 
-def rounded_rate(qps: float) -> float:
-    return float(f"{qps:.3g}")
+def _trial_seconds(request: SearchRequest, plan: Plan, mean_tokens: float) -> float:
+    limits = plan.limits_s
+    slowest_response = limits.get("target_latency") or mean_tokens * limits.get("tpot_latency", 0)
+    # In whole minutes, so that a new probe leads to the trials that are cached.
+    minutes = round(trials.RESPONSES_IN_A_TRIAL * slowest_response / 60)
+    return request["trial_duration_s"] or max(60 * minutes, trials.SHORTEST_TRIAL_S)
+
+
+def _full_queries(plan: Plan, qps: float) -> int:
+    fewest, milliseconds = int(plan.conf["min_query_count"]), plan.conf["min_duration"]
+    return trials.full_queries(qps, fewest, milliseconds / 1000)
+
+
+def _expected_time(plan: Plan, qps: float, trial_s: float) -> str:
+    full = max(_full_queries(plan, qps), trials.FEWEST_QUERIES)
+    return trials.expected_time(qps, trial_s, full)
+
+
+def _failing(trial: Trial) -> str:
+    return f"At {trial.qps:g} a second: {'; '.join(trial.verdict['invalid_because'])}"

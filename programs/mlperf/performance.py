@@ -11,7 +11,7 @@ from programs.mlperf.detail_log import DetailLog
 
 QUERIES_FOR_EARLY_STOPPING = {"Server": 459, "SingleStream": 64, "MultiStream": 662}
 # Samples a second; then tokens a second, measured or else inferred from a fixed length.
-_RATE_KEYS = {
+RATE_KEYS = {
     "Offline": (
         "result_samples_per_second",
         "result_tokens_per_second",
@@ -53,12 +53,16 @@ _PERCENTILES = [
 
 
 def performance_dict(
-    log: DetailLog, sample_count: int, own_causes: Sequence[str] = ()
+    log: DetailLog,
+    sample_count: int,
+    own_causes: Sequence[str] = (),
+    stopped_because: str | None = None,
 ) -> dict[str, Any]:
+    """A run that was stopped has no figures, since LoadGen works them out at the end."""
     values = log.values
     scenario = values["effective_scenario"]
-    causes = [*own_causes, *_causes(log, sample_count)]
-    samples_key, *token_keys = _RATE_KEYS[scenario]
+    causes = [*own_causes, *([stopped_because] if stopped_because else _causes(log, sample_count))]
+    samples_key, *token_keys = RATE_KEYS[scenario]
     return {
         "scenario": scenario,
         "validity": "INVALID" if causes else "VALID",
@@ -92,7 +96,7 @@ def performance_list(log: DetailLog, verdict: dict[str, Any]) -> list[str]:
                 figures.append(f"{name}={_time(measured)}")
             if measured is not None and limit:
                 figures += [f"{limit_name}={_time(limit)}", f"{ratio_name}={measured / limit:.2f}"]
-        figures.append(f"Completed_samples_per_second={rate}")
+        figures += [f"Completed_samples_per_second={rate}"] if rate is not None else []
     return [verdict["validity"], *figures, *(f"cause={c}" for c in verdict["invalid_because"])]
 
 

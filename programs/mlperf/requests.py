@@ -26,6 +26,9 @@ class Workload(TypedDict):
 class RunSettings(Workload):
     loadgen_mode: str
     loadgen_scenario: str
+    category: str | None
+    user_conf_path: str | None
+    stop_when_invalid: bool | None
     loadgen_compliance_test: str | None
     loadgen_dataset_size: int | None
     loadgen_query_count: int | None

@@ -10,22 +10,23 @@ from typing import Any
 from programs.benchmark.accuracy_log import ACCURACY_LOG, read_responses
 from programs.benchmark.datasets import ROWS_FILE
 from programs.benchmark.pickles import write_frame
-from programs.benchmark.prompts import make_prompts, synthetic_prompts
+from programs.benchmark.prompts import make_prompts, synthetic_prompts, tokens_column
 from programs.fetch.checkpoint import require_complete
 from programs.figures import figure
 from programs.llm.system import Prompt
 from programs.llm.tokenizers import has_two_bos, load_tokenizer
 from programs.mlperf import performance
+from programs.mlperf.compliance import audit_file
 from programs.mlperf.detail_log import DETAIL_LOG, DetailLog, require_as_planned
 from programs.mlperf.requests import RunRequest
-from programs.mlperf.settings import TEST06_AUDIT, USER_CONF
+from programs.mlperf.settings import USER_CONF
 from programs.mlperf.workload import (
     departures_of,
     open_dataset,
     plan_and_rows,
     speaks_of_submission,
 )
-from programs.protocol import Failure, caveat, say, write_result
+from programs.protocol import Failure, caveat, leave, say, write_result
 from programs.scoring.metrics import obstacles_to_scoring
 
 TOKENIZER_FOLDER = "tokenizer"
@@ -44,6 +45,7 @@ class Run:
         self.invalid_because: list[str] = []
         self.verdict_details: dict[str, Any] = {}
         self.resumed_rows = 0
+        self.stopped_because: str | None = None
 
         self.model_path = Path(request["model"]["path"])
         if needs_weights:
@@ -70,9 +72,9 @@ class Run:
         self._say_if_not_submittable(self._departures(plan.samples))
 
         Path(USER_CONF).write_text(plan.user_conf())
-        if plan.audit_file:
-            Path(plan.audit_file).write_text(TEST06_AUDIT)
-        if plan.is_accuracy or len(rows) < plan.available_rows:
+        if plan.compliance_test:
+            Path(plan.audit_file).write_text(audit_file(plan.compliance_test, plan.samples))
+        if plan.is_scored or len(rows) < plan.available_rows:
             write_frame(rows, Path(ROWS_FILE))  # The log's qsl_idx counts these rows.
         for name, problems in obstacles_to_scoring(
             plan.task, rows if plan.is_accuracy else []
@@ -84,7 +86,7 @@ class Run:
 
         self.tokenizer = load_tokenizer(self.model_path)
         self.prompts, self.prompt_source = self._make_prompts()
-        if plan.is_accuracy:
+        if plan.is_scored:
             self.tokenizer.save_pretrained(TOKENIZER_FOLDER)  # So scoring needs no model.
 
     def conclude(
@@ -98,7 +100,7 @@ class Run:
         """Fail unless LoadGen did as planned; else write the result."""
         plan, warnings = self.plan, self.warnings
         log = DetailLog.read(Path(DETAIL_LOG))
-        require_as_planned(log, plan, completed)
+        require_as_planned(log, plan, completed, bool(self.stopped_because))
         departures = self._departures(completed) + self.departures
         if self.resumed_rows:
             departures.append(f"it was resumed, with {self.resumed_rows} rows from before")
@@ -115,10 +117,11 @@ class Run:
             "log_dtype": log_dtype,
             "end_token_id": self.tokenizer.eos_token_id,
         }
-        if plan.is_accuracy:
+        if plan.is_accuracy or plan.compliance_test in ("TEST07", "TEST09"):
             logged = read_responses(Path(ACCURACY_LOG), log_dtype)
             if sorted(logged.tokens) != list(range(plan.rows)):
                 raise Failure(f"{ACCURACY_LOG} holds {len(logged.tokens)} of the {plan.rows} rows.")
+        if plan.is_accuracy:
             departures += performance.logged_errors(log)
             result["targets_apply"] = self._targets_apply()
             if plan.task.sample_count is None and plan.rows < plan.available_rows:
@@ -127,36 +130,40 @@ class Run:
             departures += performance.logged_errors(log)
             result["figures"] = figure("sample_count", completed, tolerance=0)
         else:
-            verdict = performance.performance_dict(log, completed, self.invalid_because)
-            if causes := verdict["invalid_because"]:
-                warnings.append(f"this run is INVALID: {'; '.join(causes)}")
-                departures.append("it is INVALID")
-            result["performance"] = performance.performance_list(log, verdict)
-            result["figures"] = performance.performance_figures(log, verdict)
-            result["performance_dict"] = (
-                verdict
-                | self.verdict_details
-                | {
-                    "scenario": plan.scenario,
-                    "submittable": not departures,
-                }
-            )
+            result |= self._performance(log, completed, departures)
         self._say_if_not_submittable(departures)
         result |= {"submittable": not departures, "not_submittable_because": departures}
         JOURNAL_FILE.unlink(missing_ok=True)
         write_result(
             result, list(map(caveat, warnings)), dependencies=dependencies, packages=packages
         )
+        if self.stopped_because:
+            leave()  # LoadGen still waits for the other samples.
+
+    def _performance(self, log: DetailLog, completed: int, departures: list[str]) -> dict[str, Any]:
+        """An INVALID run is added to the `departures`."""
+        verdict = performance.performance_dict(
+            log, completed, self.invalid_because, self.stopped_because
+        )
+        if causes := verdict["invalid_because"]:
+            self.warnings.append(f"this run is INVALID: {'; '.join(causes)}")
+            departures.append("it is INVALID")
+        own = self.verdict_details | {"scenario": self.plan.scenario, "submittable": not departures}
+        return {
+            "performance": performance.performance_list(log, verdict),
+            "figures": performance.performance_figures(log, verdict),
+            "performance_dict": verdict | own,
+        }
 
     def _make_prompts(self) -> tuple[list[Prompt], str]:
         task, tokenizer = self.plan.task, self.tokenizer
         if length := self._request["input_length"]:
             return synthetic_prompts(len(self.rows), length, tokenizer, task), "synthetic"
         prompts, source = make_prompts(self.rows, tokenizer, task)
-        if source == task.columns.tokens:
+        if source in task.columns.tokens:
             return prompts, source
-        if task.columns.tokens in self.rows[0]:
-            say(f"{task.columns.tokens} is not from this tokenizer, so the text is tokenised again")
+        if column := tokens_column(self.rows[0], task):
+            say(f"{column} is not from this tokenizer, so the text is tokenised again")
         if doubled := sum(has_two_bos(prompt.tokens, tokenizer) for prompt in prompts):
             self.warnings.append(
                 f"{doubled} prompts start with two BOS tokens: their text has one, and the "

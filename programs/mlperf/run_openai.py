@@ -20,8 +20,9 @@ class ServedRunRequest(RunRequest, ClientRequest):
 def main() -> None:
     imports.for_text_alone()
     request: ServedRunRequest = read_request()
-    run, server = Run(request, needs_weights=False), server_of(request)
+    run = Run(request, needs_weights=False)
     plan, tokenizer = run.plan, run.tokenizer
+    server = server_of(request, plan.task.scenarios[plan.scenario].allows_speculation)
     samples = plan.task.sampling is not None
     with open_endpoint(request, server, tokenizer, plan.response_lengths, samples) as endpoint:
         run.details["endpoint_check"] = check_latency(endpoint, tokenizer)
@@ -31,7 +32,10 @@ def main() -> None:
         which_server = [dialect.model, dialect.version, dialect.api, dialect.probe_answer]
         ends = end_ids(run.model_path, tokenizer)
         completed = measure(run, endpoint, ends, which_server, endpoint.accounts.counts)
-        endpoint.finish()
+        if run.stopped_because:
+            endpoint.abandon()
+        else:
+            endpoint.finish()
     try:
         endpoint.accounts.require_agreeing_counts()
     except Failure:

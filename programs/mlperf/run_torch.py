@@ -29,7 +29,8 @@ def main() -> None:
     run = Run(request)
     plan, dtype = run.plan, request["dtype"]
 
-    from programs.sut.model import choose_device, explaining_lack_of_memory  # torch takes seconds.
+    # Only now, since torch takes seconds.
+    from programs.sut.model import choose_device, explaining_lack_of_memory, gpus_of
     from programs.sut.start import Limits, start_system
 
     device = choose_device(request["device"])
@@ -45,6 +46,7 @@ def main() -> None:
     with explaining_lack_of_memory():
         system = start_system(run.model_path, device, dtype, limits, run.tokenizer.eos_token_id)
         completed = measure(run, system, system.eos_ids, [*_conditions(run), device, dtype])
+    run.details["accelerators"] = gpus_of(device)
     run.conclude(completed, device, "int32")
 
 

@@ -11,10 +11,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from programs.benchmark.round import SEED_NAMES, Round, round_of
-from programs.benchmark.task import Task
+from programs.benchmark.task import Scenario, Task
 from programs.benchmark.task_reader import task_of
 from programs.llm.system import Sampling
+from programs.mlperf.compliance import AUDIT_FILE, samples_of
 from programs.mlperf.requests import RunSettings
+from programs.mlperf.user_conf import with_user_conf
 from programs.protocol import Failure, Request
 
 SERVERS = ("openai", "vllm")
@@ -23,22 +25,15 @@ _OWN_NAME = "axs"  # In user.conf, for a task that LoadGen does not know.
 # Nothing is timed in an accuracy run, yet LoadGen paces it: 15,000 rows take 4 hours at 1 query/s.
 ACCURACY_QPS = 10_000.0
 _OFFLINE_SLACK = 1.1  # LoadGen's margin over the samples that fill the minimum duration.
-TEST06_SAMPLES = 100
-TEST06_AUDIT = f"""\
-*.*.mode = 2
-*.*.accuracy_log_rng_seed = 720381539243781796
-*.*.accuracy_log_sampling_target = {TEST06_SAMPLES}
-*.*.min_query_count = {TEST06_SAMPLES}
-*.*.min_duration = 0
-*.*.sample_concatenate_permutation = 0
-"""
 _SERVER_KEYS = {
     "loadgen_target_latency": "target_latency",
     "loadgen_ttft_latency": "ttft_latency",
     "loadgen_tpot_latency": "tpot_latency",
     "loadgen_server_coalesce_queries": "coalesce_queries",
 }
+_TOKEN_LIMITS = ("ttft_latency", "tpot_latency")
 _TIMING_KEYS = ("loadgen_min_duration_s", "loadgen_max_duration_s", "loadgen_min_query_count")
+_IDLE_SCENARIO = Scenario(None, {})
 
 
 @dataclass
@@ -52,13 +47,22 @@ class Plan:
     rows: int = 0  # How many of the dataset's rows LoadGen is given.
     samples: int = 0  # How many it will issue.
     is_exact: bool = True  # False where that depends on the clock.
-    audit_file: str = ""  # For a compliance test.
+    compliance_test: str | None = None
+    stops_when_invalid: bool = False
     conf: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     @property
     def is_accuracy(self) -> bool:
         return self.mode == "AccuracyOnly"
+
+    @property
+    def is_scored(self) -> bool:
+        return self.is_accuracy or self.compliance_test == "TEST07"
+
+    @property
+    def audit_file(self) -> str:
+        return AUDIT_FILE if self.compliance_test else ""
 
     @property
     def loadgen_name(self) -> str:
@@ -69,6 +73,13 @@ class Plan:
         """What the task demands. For MLPerf's, LoadGen has it in its own mlperf.conf."""
         limits = self.task.scenarios[self.scenario].limits_ms
         return {**limits, "use_token_latencies": int(self.task.measures_tokens)}
+
+    @property
+    def limits_s(self) -> dict[str, float]:
+        """Those that are in force, by their keys in user.conf."""
+        given = self.implied_conf | self.conf
+        names = ["target_latency", *(_TOKEN_LIMITS if given["use_token_latencies"] else ())]
+        return {name: given[name] / 1000 for name in names if given.get(name)}
 
     @property
     def loadgen_scenario(self) -> str:
@@ -91,7 +102,8 @@ class Plan:
 
     def describe(self) -> str:
         count = f"{'exactly' if self.is_exact else 'about'} {self.samples} samples"
-        text = f"{self.task.name} {self.scenario} {self.mode}: {count} over {self.rows} rows"
+        kind = self.compliance_test or self.mode
+        text = f"{self.task.name} {self.scenario} {kind}: {count} over {self.rows} rows"
         if self.loadgen_scenario == "Server" and self.conf["target_qps"] != ACCURACY_QPS:
             qps = self.conf["target_qps"]
             text += f", arriving at {qps:g} a second for about {self.samples / qps:.0f} s"
@@ -107,6 +119,8 @@ class Plan:
         used = self.rows if self.is_accuracy or self.audit_file else min(loaded, self.samples)
         if used < (official_count := task.sample_count or self.available_rows):
             found.append(f"it covers {used} of the {official_count} official samples")
+        if task.scenarios[self.scenario] is _IDLE_SCENARIO:
+            found.append(f"its category has no {self.scenario}")
         duration = self.mlperf_round.min_duration_ms
         if not (self.is_accuracy or self.audit_file) and self.conf["min_duration"] < duration:
             found.append(f"its minimum duration is under {duration // 1000} s")
@@ -119,11 +133,17 @@ class Plan:
 
 def task_to_run(request: RunSettings) -> Task:
     """With what the query changes of it."""
-    task = task_of(request).in_scenario(request["loadgen_scenario"])
-    if request["loadgen_scenario"] not in task.scenarios:
-        raise Failure(f"{task.name} has only the scenarios {', '.join(task.scenarios)}.")
-    if request["chat_template"] is not None:
-        task = replace(task, uses_chat_template=request["chat_template"])
+    scenario, category = request["loadgen_scenario"], request["category"]
+    task = task_of(request).in_category(category, scenario)
+    task = task.in_mode(request["loadgen_mode"], request["loadgen_compliance_test"])
+    if (scenario, category) == ("SingleStream", "datacenter"):  # It times an idle system.
+        task = replace(task, scenarios={scenario: _IDLE_SCENARIO} | task.scenarios)
+    if scenario not in task.scenarios:
+        where = f"in the {category} category, " if category else ""
+        raise Failure(f"{where}{task.name} has only the scenarios {', '.join(task.scenarios)}.")
+    if request["chat_template"] not in (None, task.uses_chat_template):
+        columns = replace(task.columns, tokens=())  # Those ids are of the task's own prompts.
+        task = replace(task, uses_chat_template=not task.uses_chat_template, columns=columns)
     if request["output_length"]:
         if request["max_new_tokens"]:
             raise Failure("output_length is an exact length, and max_new_tokens a limit. Give one.")
@@ -145,7 +165,8 @@ def _with_sampling(task: Task, request: Request) -> Task:
 
 def make_plan(request: RunSettings, available_rows: int) -> Plan:
     task = task_to_run(request)
-    most = request["output_length"] or request["max_new_tokens"] or task.max_new_tokens
+    usual = (request["profile"] == "demo" and task.demo_max_new_tokens) or task.max_new_tokens
+    most = request["output_length"] or request["max_new_tokens"] or usual
     fewest = request["output_length"] or min(task.min_new_tokens, most)
     plan = Plan(
         task,
@@ -157,30 +178,39 @@ def make_plan(request: RunSettings, available_rows: int) -> Plan:
     )
     if plan.loadgen_name == _OWN_NAME:
         plan.conf |= plan.implied_conf
-    if request["loadgen_compliance_test"]:
-        request = _under_audit(plan, request, available_rows)
+    if request["user_conf_path"]:
+        whole = task_of(request).in_category(request["category"], plan.scenario)
+        whole = replace(whole, scenarios=task.scenarios)
+        request = with_user_conf(request, whole, plan.scenario, plan.mlperf_round)
+    if test := request["loadgen_compliance_test"]:
+        request = _under_audit(plan, request, test)
     _set_rate_and_limits(plan, request)
     (_plan_accuracy if plan.is_accuracy else _plan_performance)(plan, request, available_rows)
+    if request["stop_when_invalid"]:
+        if plan.is_accuracy or plan.compliance_test or plan.loadgen_scenario != "Server":
+            raise Failure(
+                "stop_when_invalid is for a PerformanceOnly run in Server or Interactive."
+            )
+        plan.stops_when_invalid = True
     return plan
 
 
-def _under_audit(plan: Plan, request: RunSettings, available: int) -> RunSettings:
+def _under_audit(plan: Plan, request: RunSettings, test: str) -> RunSettings:
     """The audit file overrides these whatever user.conf says, so user.conf says the same."""
     if plan.is_accuracy:
         raise Failure("a compliance test is a performance run. Add loadgen_mode=PerformanceOnly.")
     fixed = [*_TIMING_KEYS, "loadgen_query_count", "loadgen_sample_concatenate_permutation"]
-    _note_unused(plan, request, fixed, "on TEST06")
-    plan.audit_file = "audit.config"
-    rows = _agreed(request, "total_sample_count", "loadgen_dataset_size") or available
-    return {
-        **request,
+    fixed += ["loadgen_max_query_count", *([] if test == "TEST06" else ["loadgen_buffer_size"])]
+    _note_unused(plan, request, fixed, f"on {test}")
+    plan.compliance_test = test
+    rows = _agreed(request, "total_sample_count", "loadgen_dataset_size") or plan.available_rows
+    settings: Any = {**request, **dict.fromkeys(fixed)}
+    audited: RunSettings = settings | {
         "total_sample_count": rows,
-        "loadgen_min_duration_s": None,
-        "loadgen_max_duration_s": None,
-        "loadgen_min_query_count": None,
-        "loadgen_query_count": TEST06_SAMPLES,
+        "loadgen_query_count": samples_of(test, min(rows, plan.available_rows)),
         "loadgen_sample_concatenate_permutation": False,
     }
+    return audited
 
 
 def _set_rate_and_limits(plan: Plan, request: RunSettings) -> None:
@@ -215,6 +245,8 @@ def _plan_accuracy(plan: Plan, request: RunSettings, available: int) -> None:
     if plan.rows > most:
         raise Failure(f"{plan.rows} samples are more than loadgen_max_query_count={most}.")
     plan.conf["performance_sample_count_override"] = request["loadgen_buffer_size"] or plan.rows
+    if plan.task.performance:  # mlperf.conf then has a count of its own, which the checker reads.
+        plan.conf["accuracy_sample_count_override"] = plan.rows
     unused = [*_TIMING_KEYS, "loadgen_sample_concatenate_permutation"]
     _note_unused(plan, request, unused, "on an accuracy run")
 

@@ -17,7 +17,8 @@ SYNTHETIC_ROWS = 100  # Unless more or fewer are asked for.
 
 
 def open_dataset(request: RunSettings, path: Path) -> Dataset:
-    is_scored = request["loadgen_mode"] == "AccuracyOnly"
+    is_accuracy = request["loadgen_mode"] == "AccuracyOnly"
+    is_scored = is_accuracy or request["loadgen_compliance_test"] == "TEST07"
     return Dataset(path, task_to_run(request), with_targets=is_scored)
 
 
@@ -29,7 +30,7 @@ def plan_and_rows(request: RunSettings, dataset: Dataset | None) -> tuple[Plan, 
     plan = make_plan(request, dataset.count())
     if len(rows := dataset.draw(plan.rows)) < plan.rows:
         plan = make_plan(request, len(rows))
-    if plan.is_accuracy:
+    if plan.is_scored:
         check_rows(plan.task, rows)
     return plan, rows
 
@@ -46,6 +47,8 @@ def check_synthetic(request: RunSettings, task: Task) -> None:
     if request["dataset_path"] or request["chat_template"]:
         other = "dataset_path" if request["dataset_path"] else "chat_template"
         raise Failure(f"input_length makes bare random prompts, so {other} has no use. Give one.")
+    if request["loadgen_compliance_test"] == "TEST07":
+        raise Failure("random prompts have no references for TEST07. Leave input_length out.")
     if request["loadgen_mode"] == "AccuracyOnly" and (task.kinds or task.requires_target):
         raise Failure(
             f"random prompts have no references for task={task.name} to score. "

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from programs.scoring.answers import Answer, Scores, percentage
+from programs.scoring.answers import Answer, Options, Scores, percentage
 
 NAMES = ("exact_match",)
 
 
-def score(answers: list[Answer], workers: int | None) -> Scores:
+def score(answers: list[Answer], options: Options) -> Scores:
     is_correct = {a.number: a.response.strip() == a.reference.strip() for a in answers}
     return percentage("exact_match", is_correct)

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import re
 
-from programs.protocol import caveat
-from programs.scoring.answers import Answer, Scores, percentage
+from programs.scoring.answers import Answer, Options, Scores, percentage, unmeetable_targets
 
 NAMES = ("gsm8k",)
 _NUMBER = re.compile(r"-?[\d,]*\.?\d+")
 _MARKER = "The answer is"
 
 
-def score(answers: list[Answer], workers: int | None) -> Scores:
+def score(answers: list[Answer], options: Options) -> Scores:
     scores = percentage("gsm8k", {a.number: is_correct(a.response, a.reference) for a in answers})
-    if unmeetable := [a.number for a in answers if as_number(a.reference) is None]:
-        message = f"{len(unmeetable)} GSM8K targets, such as that of row {unmeetable[0]}, are not"
-        scores.caveats.append(caveat(f"{message} bare numbers; officially no answer meets those"))
+    scores.caveats += unmeetable_targets(
+        answers, "GSM8K", "bare numbers", lambda target: as_number(target) is not None
+    )
     return scores
 
 

@@ -15,25 +15,43 @@ from programs.benchmark.rows import Row, kind_of
 from programs.benchmark.task import MetricUse, Task
 from programs.entries import suggestion
 from programs.protocol import Failure
-from programs.scoring import exact_match, gsm8k, mbxp, rouge
-from programs.scoring.answers import Answer, Scores
+from programs.scoring import (
+    aime,
+    boxed_math,
+    exact_match,
+    gsm8k,
+    livecodebench,
+    mbxp,
+    multiple_choice,
+    needles,
+    rouge,
+    rouge_l,
+    short_answer,
+)
+from programs.scoring.answers import Answer, Options, Scores
 from programs.scoring.user_metric import UserMetric
-
-COUNTS = ("gen_len", "gen_num", "gen_tok_len", "tokens_per_sample")
 
 
 class Metric(Protocol):
     @property
     def NAMES(self) -> tuple[str, ...]: ...
 
-    def score(self, answers: list[Answer], workers: int | None) -> Scores: ...
+    def score(self, answers: list[Answer], options: Options) -> Scores: ...
 
 
 BUILT_IN: dict[str, Metric] = {
+    "aime": aime,
+    "boxed_math": boxed_math,
     "exact_match": exact_match,
+    "gpqa": multiple_choice.GPQA,
     "gsm8k": gsm8k,
+    "livecodebench": livecodebench,
     "mbxp": mbxp,
+    "mmlu_pro": multiple_choice.MMLU_PRO,
+    "needles": needles,
     "rouge": rouge,
+    "rouge_l": rouge_l,
+    "short_answer": short_answer,
 }
 
 
@@ -58,7 +76,8 @@ def answers_for(
         reference = row.get(task.columns.target)
         if use.kind in (None, kind_of(row, task)) and (use.is_users or reference is not None):
             text = before_stop(text, row, task)
-            answers.append(Answer(number, text, reference, row.get(task.columns.id), row))
+            name = row.get(task.columns.id)
+            answers.append(Answer(number, text, reference, name, row, task.is_harmony))
     return answers
 
 
@@ -72,26 +91,24 @@ def before_stop(response: str, row: Row, task: Task) -> str:
 def check_metrics(task: Task) -> None:
     """All that can be told of the metrics and their targets without a response."""
     names: list[str] = []
+    pooled = dict.fromkeys(use.into for use in task.metrics if use.into)
     texts: set[str] = set()  # In the user's functions, among which are the names of their scores.
     for use in task.metrics:
         if isinstance(metric := metric_for(use), UserMetric):
             nodes = ast.walk(metric.function.check("rows", "responses"))
             words = (getattr(n, "value", None) or getattr(n, "arg", None) for n in nodes)
             texts |= {metric.function.name, *(word for word in words if isinstance(word, str))}
-        if set(metric.NAMES) & set(names):
+        if use.into and len(metric.NAMES) != 1:
+            raise use.stated.error(f"{use.name} gives no one score a row, so it takes no `into`.")
+        if not use.into and set(metric.NAMES) & {*names, *pooled}:
             raise use.stated.error(f"{use.name} is named twice. Keep one.")
-        names += metric.NAMES
-    known = [*names, *(name for name in COUNTS if is_counted(name, task)), *texts]
-    for name, stated in task.stated_targets.items():
+        names += [] if use.into else metric.NAMES
+    known = [*names, *pooled, *task.counts, *texts]
+    scored = filter(None, [task, task.edge, task.compliance.get("TEST07")])
+    for name, stated in (item for variant in scored for item in variant.stated_targets.items()):
         # A function may make its names up as it runs, so then only a near miss is refused.
         if name not in known and ((cure := suggestion(name, known))[-1] == "?" or not texts):
             raise stated.error(f"no metric of the task gives {name}. {cure}")
-
-
-def is_counted(name: str, task: Task) -> bool:
-    if name == "gen_len":
-        return any(use.name.lower() == "rouge" for use in task.metrics)
-    return name == "gen_num" or task.reports_tokens
 
 
 def check_rows(task: Task, rows: list[Row]) -> None:
@@ -100,7 +117,9 @@ def check_rows(task: Task, rows: list[Row]) -> None:
             try:
                 check(answers_for(use, task, rows))
             except Failure as failure:
-                raise Failure(f"{use.name} cannot score this dataset: {failure}.") from None
+                raise Failure(
+                    f"{use.name} cannot score this dataset: {str(failure).rstrip('.')}."
+                ) from None
 
 
 def obstacles_to_scoring(task: Task, rows: list[Row]) -> dict[str, list[str]]:

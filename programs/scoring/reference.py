@@ -1,34 +1,27 @@
-"""Scores a log with MLCommons' own `evaluate-accuracy.py`, unedited.
-
-It is spared three downloads: punkt has to be there already, `npx tsc` is the installed tsc, and the
-ROUGE script that `evaluate` would fetch is replaced by the same calls of rouge-score.
-"""
+"""Scores a log with MLCommons' own `evaluate-accuracy.py`, unedited, in the sandbox."""
 
 from __future__ import annotations
 
 import ast
-import contextlib
-import io
 import os
 import re
-import runpy
 import shutil
 import sys
-import tempfile
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
 
 from programs.benchmark.pickles import write_frame
 from programs.benchmark.rows import Row
 from programs.benchmark.task import Task
 from programs.benchmark.task_reader import task_of
-from programs.protocol import Failure, Need, read_request, write_result
-from programs.scoring import mbxp, rouge
+from programs.protocol import Failure, Need, read_request, say, write_result
+from programs.scoring import mbxp, sentences
 from programs.scoring.metrics import answers_for, obstacles_to_scoring
+from programs.scoring.runner import Runner, cores, scratch_folder
 from programs.scoring.score import ScoreRequest, read_log_and_rows, verdict_on
+from programs.scoring.toolchains import TOOLCHAINS
 from programs.scoring.verdict import accuracy_figures
 
+_MOST_SECONDS, _MOST_BYTES = 7 * 24 * 3600, 1 << 40  # The script sets its own limits.
 SCRIPT = "evaluate-accuracy.py"
 
 
@@ -45,20 +38,25 @@ def main() -> None:
     responses, rows = read_log_and_rows(request, task)
     _refuse_what_it_gets_wrong([rows[number] for number in responses.tokens], task)
 
-    with tempfile.TemporaryDirectory() as scratch:
+    tokenizer, mxeval = Path(request["tokenizer"]["path"]), request["mxeval"]
+    arguments = [
+        *("--checkpoint-path", str(tokenizer), "--dtype", responses.dtype),
+        *("--mlperf-accuracy-file", str(log), "--dataset-file", "rows.pkl"),
+        *(["--n_workers", str(request["workers"] or cores())] if mxeval else []),
+    ]
+    runner = _runner([script.parent, log, tokenizer, *tokenizer.iterdir()])
+    runner = runner.tried_with(_fault_of, request["sandbox"] if mxeval else False)[0]
+    harness = Path(__file__).with_name("reference_harness.py").read_text(encoding="utf-8")
+    with scratch_folder({"harness.py": harness}) as scratch:
         # Written afresh, since the script would unpickle whatever it is given.
-        write_frame([{"input": ""} | row for row in rows], Path(scratch, "rows.pkl"))
-        arguments = [
-            *("--checkpoint-path", request["tokenizer"]["path"], "--dtype", responses.dtype),
-            *("--mlperf-accuracy-file", str(log), "--dataset-file", f"{scratch}/rows.pkl"),
-            *(
-                ["--n_workers", str(request["workers"] or mbxp.cores())]
-                if request["mxeval"]
-                else []
-            ),
-        ]
-        _surround(Path(scratch), request)
-        printed = _run_script(script, arguments, scratch)
+        write_frame([{"input": ""} | row for row in rows], scratch / "rows.pkl")
+        if mxeval:  # A copy, since it writes each program beside its own source.
+            shutil.copytree(Path(mxeval["path"], "mxeval"), scratch / "mxeval")
+        say(f"running {script}")
+        command = [sys.executable, "-B", "harness.py", str(script), *arguments]
+        if (outcome := runner.run(command, scratch, _MOST_SECONDS)).status != 0:
+            raise Failure(f"{outcome.output[-4000:].decode(errors='replace')}\n{script} failed.")
+        printed = (scratch / "printed.txt").read_text(encoding="utf-8")
     Path("accuracy.txt").write_text(printed, encoding="utf-8")
     last_line = printed.strip().rpartition("\n")[2]
     scores = ast.literal_eval(re.sub(r"np\.\w+\(([^()]*)\)", r"\1", last_line))
@@ -68,8 +66,8 @@ def main() -> None:
 
 
 def _refuse_what_it_gets_wrong(rows: list[Row], task: Task) -> None:
-    if rouge.sentence_splitter()[1]:
-        raise Failure(f"the official scorer needs punkt. {rouge.PUNKT_CURE}.")
+    if not sentences.has_punkt():
+        raise Failure(f"the official scorer needs punkt. {sentences.PUNKT_CURE}.")
     if any(use.name == "gsm8k" and not answers_for(use, task, rows) for use in task.metrics):
         raise Failure(
             "the official scorer divides by the number of GSM8K rows, and there are none."
@@ -80,34 +78,21 @@ def _refuse_what_it_gets_wrong(rows: list[Row], task: Task) -> None:
         )
 
 
-def _surround(scratch: Path, request: ReferenceScoreRequest) -> None:
+def _runner(inputs: list[Path]) -> Runner:
     import nltk
 
-    nltk.download = lambda *_, **__: True
-    sys.modules["evaluate"] = SimpleNamespace(load=lambda _: SimpleNamespace(compute=_rouge))  # type: ignore[assignment]
-    npx = scratch / "npx"
-    npx.write_text('#!/bin/sh\nexec "$@"\n')
-    npx.chmod(0o755)
-    os.environ["NODE_PATH"] = os.pathsep.join(mbxp.node_paths())
-    os.environ["PATH"] = f"{scratch}{os.pathsep}{os.environ['PATH']}"
-    if request["mxeval"]:
-        # A copy, since it writes each program beside its own source.
-        shutil.copytree(Path(request["mxeval"]["path"], "mxeval"), scratch / "mxeval")
-        sys.path.insert(0, str(scratch))
+    commands = [command for toolchain in TOOLCHAINS.values() for command in toolchain.commands]
+    punkt = [os.path.abspath(folder) for folder in nltk.data.path]
+    variables = {"NODE_PATH": mbxp.node_paths(), "NLTK_DATA": punkt}
+    return Runner(
+        (sys.executable, *commands),
+        (*map(str, inputs), *(f"{folder}/tokenizers" for folder in punkt)),
+        {name: os.pathsep.join(paths) for name, paths in variables.items()},
+        _MOST_BYTES,
+    )
 
 
-def _rouge(predictions: list[str], references: list[str], **_: Any) -> dict[str, list[float]]:
-    from rouge_score.rouge_scorer import RougeScorer
-
-    scorer = RougeScorer(list(rouge.NAMES), use_stemmer=True)
-    scores = list(map(scorer.score, references, predictions))
-    return {name: [score[name].fmeasure for score in scores] for name in rouge.NAMES}
-
-
-def _run_script(script: Path, arguments: list[str], folder: str) -> str:
-    sys.dont_write_bytecode = True  # The checkout is an input, and must not change.
-    sys.path.insert(0, str(script.parent))
-    sys.argv = [str(script), *arguments]
-    with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()) as printed:
-        runpy.run_path(str(script), run_name="__main__")
-    return printed.getvalue()
+def _fault_of(runner: Runner) -> str | None:
+    with scratch_folder({}) as scratch:
+        outcome = runner.run([sys.executable, "-c", "import rouge_score"], scratch, 60)
+    return None if outcome.status == 0 else outcome.complaint

@@ -12,19 +12,13 @@ from programs import imports
 from programs.benchmark.accuracy_log import Responses, read_responses
 from programs.benchmark.datasets import ROWS_FILE, SOURCE_ROW, Dataset
 from programs.benchmark.rows import Row, kind_of
-from programs.benchmark.task import MetricUse, Task
+from programs.benchmark.task import Task
 from programs.benchmark.task_reader import task_of
 from programs.llm.tokenizers import load_tokenizer
 from programs.protocol import Failure, Need, caveat, read_request, write_result
-from programs.scoring.answers import Scores
-from programs.scoring.metrics import (
-    COUNTS,
-    answers_for,
-    before_stop,
-    check_rows,
-    is_counted,
-    metric_for,
-)
+from programs.scoring.answers import Options
+from programs.scoring.metrics import before_stop, check_rows
+from programs.scoring.totals import accuracy_dict, score_all
 from programs.scoring.verdict import accuracy_figures, judge, no_verdict
 from programs.user_code import undeclared_code_warnings
 
@@ -38,27 +32,46 @@ class ScoreRequest(TypedDict):
     dataset_path: str
     tokenizer: Need
     loadgen_scenario: str | None
+    category: str | None
     targets: bool | None
     target_rows: int | None
     log_dtype: str | None
     workers: int | None
+    sandbox: bool | None
+
+
+class OwnScoreRequest(ScoreRequest):
+    livecodebench_path: str | None
+    prm800k_path: str | None
 
 
 def main() -> None:
-    request: ScoreRequest = read_request()
-    task = task_of(request).in_scenario(request["loadgen_scenario"])
+    request: OwnScoreRequest = read_request()
+    task = task_of(request).in_category(request["category"], request["loadgen_scenario"])
     if not (has_users := any(use.is_users for use in task.metrics)):
         imports.for_text_alone()
     responses, rows = read_log_and_rows(request, task)
-    texts = decode(responses, load_tokenizer(Path(request["tokenizer"]["path"])))
+    scored = _responses_to_score(responses, len(rows), task)
+    tokenizer = load_tokenizer(Path(request["tokenizer"]["path"]))
+    texts = dict(
+        zip(scored, decode([ids for _, ids in scored.values()], tokenizer, task), strict=True)
+    )
+    sources = {number: row for number, (row, _) in scored.items()}
+    with_repeats = rows + [rows[row] for number, row in sources.items() if number >= len(rows)]
 
-    scores = score_all(task, rows, texts, request["workers"])
-    values = with_counts(scores.values, responses, task)
+    options = Options(
+        request["workers"],
+        request["sandbox"],
+        request["livecodebench_path"],
+        request["prm800k_path"],
+    )
+    scores = score_all(task, with_repeats, texts, options)
+    values = accuracy_dict(scores, responses, task)
     warnings = undeclared_code_warnings(task.entry) if has_users else []
-    if len(texts) < len(rows):
-        warnings.append(f"the log answers {len(texts)} of the dataset's {len(rows)} rows")
-    _write_responses(task, rows, texts, scores.is_correct)
-    verdict = verdict_on(values, request, task, rows, len(texts), scores.approximate)
+    if (answered := len(responses.tokens)) < len(rows):
+        warnings.append(f"the log answers {answered} of the dataset's {len(rows)} rows")
+    _write_responses(task, rows, sources, texts, scores.by_row)
+    verdict = verdict_on(values, request, task, rows, answered, scores.approximate)
     result = {
         "accuracy_dict": values,
         "accuracy_verdict": verdict,
@@ -78,46 +91,13 @@ def read_log_and_rows(request: ScoreRequest, task: Task) -> tuple[Responses, lis
     return responses, rows
 
 
-def score_all(task: Task, rows: list[Row], texts: dict[int, str], workers: int | None) -> Scores:
-    total = Scores({})
-    for use in task.metrics:
-        scores = _score_with(use, task, rows, texts, workers)
-        reserved = [*total.values, *(name for name in COUNTS if is_counted(name, task))]
-        for name in scores.values.keys() & {*(reserved if use.is_users else total.values)}:
-            raise use.stated.error(f"two scores are named {name}. Have your function rename it.")
-        total.values |= scores.values
-        total.is_correct |= scores.is_correct
-        total.approximate += scores.approximate
-        total.details |= scores.details
-        total.caveats += [warning for warning in scores.caveats if warning not in total.caveats]
-    return total
-
-
-def _score_with(
-    use: MetricUse, task: Task, rows: list[Row], texts: dict[int, str], workers: int | None
-) -> Scores:
-    """A metric with no rows of its kind is None, not 0. With no references it is left out."""
-    metric, answers = metric_for(use), answers_for(use, task, rows, texts)
-    if not answers:
-        warning = caveat(f"the log has no {use.kind} rows, so their scores are null")
-        return Scores(dict.fromkeys(metric.NAMES), caveats=[warning]) if use.kind else Scores({})
-    scores = metric.score(answers, workers)
-    if not use.kind and len(answers) < len(texts):
-        message = f"only {len(answers)} of the {len(texts)} rows have a reference, and are scored"
-        scores.caveats.append(caveat(message))
-    return scores
-
-
-def with_counts(scores: dict[str, Any], responses: Responses, task: Task) -> dict[str, Any]:
-    """The official keys, in the official order."""
-    count = responses.logged_count if task.counts_repeats else len(responses.tokens)
-    tokens = sum(map(len, responses.tokens.values()))
-    has_length = is_counted("gen_len", task) and "rouge1" in scores
-    counts: dict[str, Any] = {"gen_len": scores.get("gen_len", 0)} if has_length else {}
-    counts["gen_num"] = count
-    if task.reports_tokens:
-        counts |= {"gen_tok_len": tokens, "tokens_per_sample": round(tokens / count, 1)}
-    return {name: value for name, value in scores.items() if name not in counts} | counts
+def _responses_to_score(
+    responses: Responses, row_count: int, task: Task
+) -> dict[int, tuple[int, Sequence[int]]]:
+    """Each one's row and ids, by the row's number. Repeats are numbered on from the last row."""
+    scored = {row: (row, ids) for row, ids in responses.tokens.items()}
+    repeats = ((row, ids) for row, ids in responses.logged if ids is not responses.tokens[row])
+    return scored | dict(enumerate(repeats if task.repeated_samples == "scored" else (), row_count))
 
 
 def verdict_on(
@@ -142,32 +122,40 @@ def verdict_on(
 
 
 def _write_responses(
-    task: Task, rows: list[Row], texts: dict[int, str], is_correct: dict[int, bool]
+    task: Task,
+    rows: list[Row],
+    sources: dict[int, int],
+    texts: dict[int, str],
+    by_row: dict[int, float],
 ) -> None:
     with open(RESPONSES_FILE, "w", encoding="utf-8") as file:
         for number, text in sorted(texts.items()):
-            row = rows[number]
+            row, score = rows[sources[number]], by_row.get(number)
             record = {
-                "row": number,
+                "row": sources[number],
                 "id": row.get(task.columns.id),
                 "response": before_stop(text, row, task),
                 "kind": kind_of(row, task),
                 "reference": row.get(task.columns.target),
-                "correct": is_correct.get(number),
+                "correct": None if score is None else score == 100,
+                **({"score": score} if score not in (None, 0, 100) else {}),
             }
             print(json.dumps(record, default=repr), file=file)
 
 
-def decode(responses: Responses, tokenizer: Any) -> dict[int, str]:
-    size = len(tokenizer)
-    known = {row: [i for i in ids if 0 <= i < size] for row, ids in responses.tokens.items()}
-    total = sum(map(len, responses.tokens.values()))
-    if (unknown := total - sum(map(len, known.values()))) > _TOLERATED_UNKNOWN_IDS * total:
+def decode(responses: list[Sequence[int]], tokenizer: Any, task: Task) -> list[str]:
+    """Harmony's sections are marked by special tokens, so there those are kept."""
+    size, texts, unknown = len(tokenizer), [], 0
+    for ids in responses:
+        known = [token for token in ids if 0 <= token < size]
+        unknown += len(ids) - len(known)
+        texts.append(tokenizer.decode(known, skip_special_tokens=not task.is_harmony))
+    if unknown > _TOLERATED_UNKNOWN_IDS * (total := sum(map(len, responses))):
         raise Failure(
             f"{unknown} of the log's {total} token ids are not among the tokenizer's {size}. "
             "Give the tokenizer of the model that made the log."
         )
-    return {row: tokenizer.decode(ids, skip_special_tokens=True) for row, ids in known.items()}
+    return texts
 
 
 def require_matching_rows(

@@ -5,16 +5,17 @@ from __future__ import annotations
 import sys
 from dataclasses import dataclass
 
+from programs.scoring.runner import PASSED
+
 PROBE_OUTPUT = b"42"
 
 # Officially the code is exec'd: it is not __main__, has no input, and fails even by sys.exit(0).
-_PYTHON_PASSED = 42
 _PYTHON_RUNNER = f"""
 import os, sys
 sys.stdin.close()
 exec(open("program.py", encoding="utf-8").read(), {{}})
 sys.stdout.flush()
-os._exit({_PYTHON_PASSED})
+os._exit({PASSED})
 """
 
 
@@ -38,7 +39,7 @@ TOOLCHAINS = {
     "python": Toolchain(
         "program.py",
         run=(sys.executable, "-I", "-X", "utf8", "-c", _PYTHON_RUNNER),
-        passed_status=_PYTHON_PASSED,
+        passed_status=PASSED,
         probe="print(6 * 7)\n",
         cure="Repair this Python installation.",
     ),

@@ -10,7 +10,7 @@ from typing import Any
 
 from programs.benchmark.task import MetricUse
 from programs.protocol import Failure
-from programs.scoring.answers import Answer, Scores
+from programs.scoring.answers import Answer, Options, Scores
 from programs.user_code import UserFunction
 
 _NO_NEW_RUN = "Mend it and ask again; no new run is needed."
@@ -38,7 +38,7 @@ class UserMetric:
     def __init__(self, use: MetricUse) -> None:
         self.function = UserFunction.named_in(use.stated)
 
-    def score(self, answers: list[Answer], workers: int | None) -> Scores:
+    def score(self, answers: list[Answer], options: Options) -> Scores:
         in_order = sorted(answers, key=lambda answer: answer.number)
         rows = [_Row(copy.deepcopy(answer.row)) for answer in in_order]
         try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from programs.benchmark.task import Bounds, Task
+from programs.benchmark.task import COUNTS, Bounds, Task
 from programs.figures import Figure, figure
 
 _LENGTHS = ("gen_len", "gen_tok_len", "tokens_per_sample")
@@ -58,8 +58,8 @@ def accuracy_figures(
     for name, value in scores.items():
         target = verdict["metrics"].get(name, {}) if verdict else {}
         has_no_targets = verdict is not None and not verdict["metrics"]
-        is_drawn = name not in (*_LENGTHS, "gen_num") if has_no_targets else bool(target)
-        tolerance = 0 if name == "gen_num" else 0.1 if name in _LENGTHS else 0.01
+        is_drawn = name not in COUNTS if has_no_targets else bool(target)
+        tolerance = 0.1 if name in _LENGTHS else 0 if name in COUNTS else 0.01
         figures += figure(
             name,
             None if name in approximate else value,

@@ -34,10 +34,7 @@ _OF_WEIGHTS = ("starting_weights_filename", "weight_data_types", "weight_transfo
 _MEASUREMENTS = ("input_data_types", "retraining", *_OF_WEIGHTS)
 _KNOWN = {*_MUST_BE_FILLED, *_MAY_BE_EMPTY, *_MEASUREMENTS}
 _COUNTS = ("number_of_nodes", "accelerators_per_node")  # The checker crashes on any other text.
-_CHOICES = {
-    "status": ("available", "preview", "rdi"),
-    "system_type": ("datacenter", "datacenter,edge"),
-}
+_STATUSES = ("available", "preview", "rdi")
 _LARGEST_FILE = 1 << 20
 _UNSTATED = "N/A"
 
@@ -54,7 +51,8 @@ class Description:
                 raise Failure(f"{path} has the field {name}. Did you mean {meant[0]}?")
         given |= _parse(intent.request["fields"])
         self._given = {name: value for name, value in given.items() if value not in ("", None)}
-        for name, choices in _CHOICES.items():
+        types = ("edge" if intent.is_edge else "datacenter", "datacenter,edge")
+        for name, choices in {"status": _STATUSES, "system_type": types}.items():
             self._given[name] = str(self._given.get(name, choices[0])).lower().replace(" ", "")
             if self._given[name] not in choices:
                 raise Failure(f"the system's {name} must be {' or '.join(choices)}.")

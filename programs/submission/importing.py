@@ -16,7 +16,7 @@ from programs.mlperf.detail_log import DetailLog
 from programs.protocol import Failure, ProgressMeter, caveat, read_request, write_result
 from programs.scoring.verdict import accuracy_figures, judge
 from programs.submission import repeat
-from programs.submission.published import Published, find
+from programs.submission.published import Published, find, holds_result
 
 _SCENARIOS = {"offline", "server", "interactive", "singlestream", "multistream"}
 
@@ -60,13 +60,16 @@ def describe(published: Published) -> dict[str, Any]:
             f"its folder is named {published.folder.name}, and its log is of {scenario}"
         )
     task, mlperf_round = repeat.task_of(benchmark, log), repeat.round_of(log)
-    is_edge = "edge" in (benchmark or "").lower()
+    category = "edge" if task and task.edge and "edge" in (benchmark or "").lower() else None
+    task = task and task.in_category(category, scenario)
+    published.warnings += _missed_limits(task, scenario, verdict)
     settings = {
         "submitter": published.submitter,
         "division": published.division,
         "sut_name": published.system_name,
         "model_name": published.model_name,
         "task": task and task.name,
+        **({"category": category} if category else {}),
         "loadgen_scenario": scenario,
         "loadgen_target_qps": log.values["effective_target_qps"],
     }
@@ -82,14 +85,14 @@ def describe(published: Published) -> dict[str, Any]:
         "figures": performance.performance_figures(log, verdict),
         "repeat_queries": [],
     }
-    if scores := published.accuracy():
-        judged = _judge(scores, task.edge if task and is_edge else task, benchmark or "")
+    only_score = next(iter(task.references)) if task and len(task.references) == 1 else None
+    if scores := published.accuracy(only_score):
+        judged = _judge(scores, task, benchmark or "")
         result |= {"accuracy_dict": scores, "accuracy_verdict": judged}
         if judged and judged["passed"] is False and published.division == "closed":
             published.warnings.append(f"it misses its targets: {'; '.join(judged['reasons'])}")
         result["figures"] += accuracy_figures(scores, judged)
-    # Here, only SingleStream runs the edge category's dataset.
-    if task and scenario in task.scenarios and not (is_edge and scenario == "Offline"):
+    if task and scenario in task.scenarios:
         result |= _repetition(task, mlperf_round, log, result)
     return result
 
@@ -103,7 +106,22 @@ def _hardware(system: dict[str, Any]) -> dict[str, Any]:
 def _judge(scores: dict[str, Any], task: Task | None, benchmark: str) -> dict[str, Any] | None:
     if task is None:
         return None
-    return judge(scores, task, scores.get("gen_num", 0), share=share_of_reference(benchmark))
+    # Where the official scorer prints no count, the checker has compared it with the dataset's.
+    is_counted = {"gen_num", "num-samples"} & {*task.counts}
+    rows = scores.get("gen_num", scores.get("num-samples", 0 if is_counted else task.sample_count))
+    return judge(scores, task, rows or 0, share=share_of_reference(benchmark))
+
+
+def _missed_limits(task: Task | None, scenario: str, verdict: dict[str, Any]) -> list[str]:
+    """Of a run that is called VALID all the same, as the endpoints client knows no limits."""
+    known = task and verdict["validity"] == "VALID" and task.scenarios.get(scenario)
+    limits = known.limits_ms if known else {}
+    times = {name: (verdict[f"{name}_p99_ns"] or 0) / 1e6 for name in ("ttft", "tpot")}
+    return [
+        f"its {name} is {time:.0f} ms at the 99th percentile, over the task's limit of {limit} ms"
+        for name, time in times.items()
+        if time > (limit := limits.get(f"{name}_latency", time))
+    ]
 
 
 def _repetition(
@@ -111,6 +129,7 @@ def _repetition(
 ) -> dict[str, Any]:
     scenario, is_open = result["loadgen_scenario"], result["division"] == "open"
     shared, notes = repeat.workload(task, scenario, mlperf_round, result["measurements"], is_open)
+    shared |= {"category": result.get("category")} if scenario != "SingleStream" else {}
     timed = query_text("loadgen_output", shared | repeat.timing(task, scenario, log))
     scored = query_text("loadgen_output", shared | {"loadgen_mode": "AccuracyOnly"})
     queries = [{"query": scored}] * ("accuracy_dict" in result)
@@ -124,7 +143,9 @@ def _repetition(
 def import_tree(root: Path) -> None:
     folders = sorted(_scenario_folders(root))
     if not folders:
-        raise Failure(f"{root} holds no result: no folder in it has performance/run_1.")
+        raise Failure(
+            f"{root} holds no result: no folder has performance/run_1, or result_summary.json."
+        )
     meter, members, skipped = ProgressMeter(len(folders), "results"), [], []
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         for folder, name in zip(folders, threads.map(_import_one, folders), strict=True):
@@ -153,9 +174,9 @@ def _import_one(folder: Path) -> str | None:
 def _scenario_folders(root: Path) -> Iterator[Path]:
     """Compliance tests have performance logs too, and are no results."""
     for parent, children, _ in os.walk(root):
-        if find(Path(parent), "performance", "run_1"):
+        if holds_result(Path(parent)):
             children.clear()
             yield Path(parent)
         children[:] = [
-            c for c in children if not c.lower().startswith((".", "compliance", "test0"))
+            c for c in children if not c.lower().startswith((".", "compliance", "test0", "audit"))
         ]

@@ -12,10 +12,11 @@ from programs.benchmark.round import FOLDER_NAME, round_of
 from programs.benchmark.task_reader import task_of
 from programs.mlperf.forwarding import check_conditions, run_conditions
 from programs.mlperf.requests import Workload
-from programs.protocol import Failure, Need
+from programs.mlperf.user_conf import with_user_conf
+from programs.protocol import Failure, Need, Request
 from programs.sut.system_entry import system_of
 
-_SCENARIOS = ("Offline", "Server", "Interactive")
+_SCENARIOS = ("Offline", "Server", "Interactive", "SingleStream")
 _REHEARSED_ROWS = 30
 
 
@@ -26,9 +27,12 @@ class SubmissionRequest(Workload):
     loadgen_scenario: list[Any]
     benchmark: str | None
     model_name: str | None
+    category: str | None
     offline_qps: float | None
     server_qps: float | None
     interactive_qps: float | None
+    user_conf_path: str | None
+    sandbox: bool | None
     system_path: str | None
     fields: list[Any]
     official_checks: bool
@@ -36,12 +40,14 @@ class SubmissionRequest(Workload):
     inference: Need | None
     model: Need | None
     performance_dataset: Need | None
+    test07_dataset: Need | None
 
 
 class Intent:
     def __init__(self, request: SubmissionRequest) -> None:
         self.request = request
-        self.task = task_of(request)
+        self.is_edge = request["category"] == "edge"
+        self.task = task_of(request).in_category(request["category"])
         self.sut = system_of(request)
         if (found := round_of(request)) is None:
             raise Failure(
@@ -57,8 +63,10 @@ class Intent:
             "Offline": request["offline_qps"],
             "Server": request["server_qps"],
             "Interactive": request["interactive_qps"],
+            "SingleStream": None,
         }
         self.scenarios = self._scenarios()
+        self._confs = {scenario: self._user_conf(scenario) for scenario in self.scenarios}
         self.benchmark = self._benchmark()
         self.submitter = _folder_name("submitter", request["submitter"])
         self.system = _folder_name("sut_name", request["sut_name"] or socket.gethostname())
@@ -73,27 +81,34 @@ class Intent:
         return self._run(scenario, "AccuracyOnly") | timing
 
     def performance_run(self, scenario: str) -> Conditions:
+        """Its rate is None if that is still to be found."""
         rate = {"loadgen_target_qps": self._rates[scenario]}
         # The checker wants the official number here, and LoadGen holds no more rows than there are.
-        held = {"loadgen_buffer_size": self.task.sample_count} if self.is_rehearsal else {}
-        return self._run(scenario, "PerformanceOnly") | rate | held
+        official = self.task.in_mode("PerformanceOnly").sample_count
+        held = {"loadgen_buffer_size": official} if self.is_rehearsal else {}
+        return self._run(scenario, "PerformanceOnly") | rate | held | self._confs.get(scenario, {})
 
-    def compliance_run(self, scenario: str, qps: float | None) -> Conditions:
-        audited = {"loadgen_mode": "PerformanceOnly", "loadgen_compliance_test": "TEST06"}
+    def compliance_run(self, test: str, scenario: str, qps: float | None) -> Conditions:
+        audited = {"loadgen_mode": "PerformanceOnly", "loadgen_compliance_test": test}
         return self.accuracy_run(scenario) | audited | {"loadgen_target_qps": qps}
 
     def check_rules(self) -> tuple[list[str], list[str]]:
         """A line for each run, and what will keep the tree from being a submission."""
         request, lines, faults = self.request, [], []
-        has_two_datasets = request.get("performance_dataset", True) is not None
         for scenario in self.scenarios:
-            timed_on = "performance_dataset" if has_two_datasets else "dataset"
+            conditions = self.performance_run(scenario)
             scored = check_conditions(self.accuracy_run(scenario), request)
-            timed = check_conditions(self.performance_run(scenario), request, timed_on)
+            timed = check_conditions(conditions, request, self._need("performance_dataset"))
             faults += [*scored.departures, *timed.departures]
-            qps = self._rates[scenario]
+            qps = conditions["loadgen_target_qps"]
             rate = f"{qps:g} queries a second" if qps else "a rate that is found by trying"
-            lines.append(f"{scenario}: an accuracy run, a performance run at {rate}, and TEST06")
+            run = "a performance run" + ("" if scenario == "SingleStream" else f" at {rate}")
+            lines.append(
+                f"{scenario}: {', '.join(['an accuracy run', run, *self.task.compliance])}"
+            )
+        if "TEST07" in self.task.compliance:
+            test = self.compliance_run("TEST07", scenario, None)
+            faults += check_conditions(test, request, self._need("test07_dataset")).departures
         if scored.rows:
             lines.append(f"the dataset has {scored.rows} rows")
         dataset = request["dataset_path"]
@@ -105,28 +120,53 @@ class Intent:
 
     def missing_scenarios(self) -> list[str]:
         is_whole = "Offline" in self.scenarios and len(self.scenarios) > 1
-        needs = "the closed division needs Offline, and Server or Interactive"
+        other = "SingleStream" if self.is_edge else "Server or Interactive"
+        needs = f"the closed division needs Offline, and {other}"
         return [needs] if self.is_closed and not is_whole else []
+
+    def _need(self, name: str) -> str:
+        """That dataset, if the task has it. One that is still to be made is not in the request."""
+        request: Request = self.request
+        return name if request.get(name, True) is not None else "dataset"
 
     def _run(self, scenario: str, mode: str) -> Conditions:
         conditions = run_conditions(self.request)
         is_large = (self.task.sample_count or 0) > _REHEARSED_ROWS
         if self.is_rehearsal and is_large and not {"profile", "dataset_path"} & conditions.keys():
             conditions.setdefault("total_sample_count", _REHEARSED_ROWS)
+        if self.is_edge and scenario != "SingleStream":  # There it goes without saying.
+            conditions["category"] = "edge"
         return conditions | {"loadgen_mode": mode, "loadgen_scenario": scenario}
 
+    def _user_conf(self, scenario: str) -> Conditions:
+        """As parameters, so that a run is reused whatever else the file holds."""
+        if not (path := self.request["user_conf_path"]):
+            return {}
+        own = self._run(scenario, "PerformanceOnly") | {"loadgen_target_qps": self._rates[scenario]}
+        given = with_user_conf(own | {"user_conf_path": path}, self.task, scenario, self.round)
+        if not given["loadgen_target_qps"] and scenario != "SingleStream":
+            raise Failure(
+                f"{path} has no target_qps for {scenario}. Add it, or {scenario.lower()}_qps=."
+            )
+        return {name: value for name, value in given.items() if name.startswith("loadgen_")}
+
     def _scenarios(self) -> list[str]:
-        known = [name for name in _SCENARIOS if name in self.task.scenarios]
-        asked = {str(name).capitalize() for name in self.request["loadgen_scenario"]}
-        if not asked or not asked <= set(known):
-            raise Failure(f"loadgen_scenario takes any of {', '.join(known)}, joined by colons.")
-        for name in set(_SCENARIOS) - asked:
-            if self._rates[name]:
+        usable = ("Offline", "SingleStream") if self.is_edge else _SCENARIOS[:-1]
+        known = {name.lower(): name for name in usable if name in self.task.scenarios}
+        asked = {str(name).lower() for name in self.request["loadgen_scenario"]}
+        if not asked or not asked <= known.keys():
+            edge = (
+                " SingleStream needs category=edge." if self.task.edge and not self.is_edge else ""
+            )
+            names = ", ".join(known.values())
+            raise Failure(f"loadgen_scenario takes any of {names}, joined by colons.{edge}")
+        for name, rate in self._rates.items():
+            if rate and name.lower() not in asked:
                 raise Failure(f"{name.lower()}_qps is given, and loadgen_scenario lacks {name}.")
-        return [name for name in known if name in asked]
+        return [name for spelt, name in known.items() if spelt in asked]
 
     def _benchmark(self) -> str:
-        names = self.round.names_for(self.task.name)
+        names = self.round.names_in_category(self.task.name, self.is_edge)
         if (asked := self.request["benchmark"]) not in (None, *names):
             raise Failure(f"in {self.round.name}, benchmark must be {' or '.join(names)}.")
         return asked or names[0]

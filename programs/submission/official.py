@@ -14,7 +14,6 @@ from programs.protocol import Failure
 from programs.submission.intent import Intent
 
 CHECKER = "tools/submission/submission_checker/main.py"
-TEST06_SCRIPT = "compliance/TEST06/run_verification.py"
 CHECKER_LOG = Path("checker.log")
 STAND_IN_FLAG = "--skip-dataset-size-check"
 
@@ -24,18 +23,22 @@ def find_checkout(intent: Intent) -> Path | None:
     if not intent.has_checker:
         return None
     if given := intent.request["inference"]:
-        return require_scripts(Path(given["path"]))
+        return require_scripts(Path(given["path"]), intent)
     stated = intent.round.checker
     forms = stated.fields(("query", "path")) if isinstance(stated.raw, dict) else {"path": stated}
     if forms["path"].is_given:
-        return require_scripts(forms["path"].path())
+        return require_scripts(forms["path"].path(), intent)
     with suppress(Failure):
         return Path(axs("byquery", forms["query"].text(), ",", "get_path"))
     return None
 
 
-def require_scripts(checkout: Path) -> Path:
-    for script in (CHECKER, TEST06_SCRIPT):
+def verification_script(test: str) -> str:
+    return f"compliance/{test}/run_verification.py"
+
+
+def require_scripts(checkout: Path, intent: Intent) -> Path:
+    for script in (CHECKER, *map(verification_script, intent.task.compliance)):
         if not (checkout / script).is_file():
             raise Failure(f"{checkout} has no {script}. Give a checkout of mlcommons/inference.")
     return checkout

@@ -20,6 +20,7 @@ from programs.protocol import (
     say,
     write_result,
 )
+from programs.scoring import sandbox
 from programs.submission import official
 from programs.submission.description import Description
 from programs.submission.intent import Intent, SubmissionRequest
@@ -37,6 +38,8 @@ def main() -> None:
 def check(request: SubmissionRequest) -> list[str]:
     intent = Intent(request)
     lines, faults = intent.check_rules()
+    if request["sandbox"] and (obstacle := sandbox.obstacle()):
+        raise Failure(f"sandbox+ demands a sandbox, and there is none: {obstacle}.")
     faults += Description(intent).faults()
     checkout = path_at_hand(request, "inference", "inference_path")
     if request["inference_path"] and not intent.round.checker.is_given:
@@ -44,11 +47,11 @@ def check(request: SubmissionRequest) -> list[str]:
             "the round names no `checker`, so inference_path has no use."
         )
     if checkout and intent.has_checker:
-        official.require_scripts(checkout)
+        official.require_scripts(checkout, intent)
     if not intent.sut.is_remote and (model := path_at_hand(request, "model", "model_path")):
         Lineage.of({"path": model})  # Else it is first read once every run is over.
     if faults and not intent.is_rehearsal:
-        is_short = any("minimum duration" in fault for fault in faults)
+        is_short = all("minimum duration" in fault for fault in faults)
         cure = (
             f"Give loadgen_min_duration_s={intent.round.min_duration_ms / 1000:g}. "
             if is_short
@@ -64,7 +67,7 @@ def check(request: SubmissionRequest) -> list[str]:
 def package(request: SubmissionRequest) -> None:
     intent = Intent(request)
     checkout = official.find_checkout(intent)
-    runs = Collector(intent, checkout and checkout / official.TEST06_SCRIPT)
+    runs = Collector(intent, checkout)
     runs.collect()
 
     description, measured = Description(intent), runs.performance[intent.scenarios[0]]

@@ -8,6 +8,7 @@ from typing import Any
 
 from programs.mlperf.detail_log import DETAIL_LOG, SUMMARY_LOG, DetailLog
 from programs.protocol import Failure
+from programs.submission import endpoints_result
 from programs.submission.description import read_fields
 
 _NUMBER = r"-?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
@@ -44,6 +45,10 @@ def find(folder: Path, *names: str) -> Path | None:
     return folder
 
 
+def holds_result(folder: Path) -> bool:
+    return bool(find(folder, "performance", "run_1") or find(folder, *endpoints_result.SUMMARY))
+
+
 class Published:
     """The layout is DIVISION/SUBMITTER/results/SYSTEM/MODEL/SCENARIO. A lone folder reads too."""
 
@@ -59,6 +64,9 @@ class Published:
         self.division = folder.parents[4].name if is_in_tree else None
 
     def performance_log(self) -> DetailLog:
+        if summary := find(self.folder, *endpoints_result.SUMMARY):
+            config = find(self.folder, "config.yaml") or find(self.folder, "config.yml")
+            return endpoints_result.as_detail_log(summary, config)
         path = find(self.folder, "performance", "run_1", DETAIL_LOG)
         if path is None:
             raise Failure(f"{self.folder} has no performance/run_1/{DETAIL_LOG}.")
@@ -69,7 +77,11 @@ class Published:
             _take_from_summary(summary, log)
         return log
 
-    def accuracy(self) -> dict[str, float] | None:
+    def accuracy(self, score_name: str | None) -> dict[str, float] | None:
+        if path := find(self.folder, *endpoints_result.SCORES):
+            if not (scores := endpoints_result.read_scores(path, score_name)):
+                self.warnings.append(f"its {path.name} is not complete, so it has no accuracy_dict")
+            return scores or None
         path = find(self.folder, "accuracy", "accuracy.txt")
         if path is None:
             self.warnings.append("it has no accuracy/accuracy.txt, and so no accuracy_dict")
@@ -119,6 +131,8 @@ def read_scores(text: str) -> dict[str, float]:
         items = dict(_ITEM.findall(braces))
         if any(name in items for name in _SCORES):
             return {name: _number(value) for name, value in items.items()}
+    if bare := re.findall(rf"(?m)^'(exact_match)': *({_NUMBER})\s*$", text):  # As for gpt-oss.
+        return {name: _number(value) for name, value in bare}
     lines = (dict(_ASSIGNMENT.findall(line)) for line in reversed(text.splitlines()))
     return {name: _number(value) for name, value in next(filter(None, lines), {}).items()}
 

@@ -32,15 +32,22 @@ def task_of(benchmark: str | None, log: DetailLog) -> Task | None:
     named = [task for task in tasks if re.match(task.published_as or "", benchmark or "", re.I)]
     size = log.values.get("qsl_reported_total_count")
     has_tokens = log.values.get("requested_use_token_latencies")
-    found = named or [task for task in tasks if has_tokens and task.sample_count == size]
+    found = named or [
+        task
+        for task in tasks
+        if has_tokens and task.in_mode("PerformanceOnly").sample_count == size
+    ]
     return found[0] if len(found) == 1 else None
 
 
 def round_of(log: DetailLog) -> Round | None:
     """The first that has its seeds, among the bundled ones before the user's."""
-    seeds = tuple(log.values.get(f"effective_{name}") for name in SEED_NAMES)
+    # The endpoints client has no use for the first.
+    seeds = tuple(
+        log.values[f"effective_{name}"] for name in SEED_NAMES if f"effective_{name}" in log.values
+    )
     rounds = reversed(_read_all("mlperf_round", read_round))
-    return next((known for known in rounds if known.seeds == seeds), None)
+    return next((known for known in rounds if seeds and known.seeds[-len(seeds) :] == seeds), None)
 
 
 def _read_all(query: str, read: Callable[[Value], T]) -> list[T]:
@@ -85,10 +92,10 @@ def workload(
 
 
 def timing(task: Task, scenario: str, log: DetailLog) -> Conditions:
-    values = log.values
+    values, milliseconds = log.values, log.values["effective_min_duration_ms"]
     conditions = {
         "loadgen_mode": "PerformanceOnly",
-        "loadgen_min_duration_s": values["effective_min_duration_ms"] / 1000,
+        "loadgen_min_duration_s": None if milliseconds is None else milliseconds / 1000,
         "loadgen_min_query_count": values["requested_min_query_count"] or None,
     }
     if scenario != "SingleStream":

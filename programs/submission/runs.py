@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from programs.asking import Conditions, ask, axs, path_of, query_text, values_of
 from programs.benchmark.accuracy_log import ACCURACY_LOG
+from programs.benchmark.datasets import ROWS_FILE
 from programs.benchmark.round import share_of_reference
-from programs.mlperf.forwarding import ask_for_run
-from programs.mlperf.peak_qps import rounded_rate
+from programs.mlperf.forwarding import ask_for_run, ask_for_timed_run
+from programs.mlperf.run import TOKENIZER_FOLDER
+from programs.mlperf.trials import rounded_rate
 from programs.protocol import Failure
 from programs.scoring.verdict import judge
 from programs.submission.intent import Intent
+from programs.submission.official import verification_script
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,9 @@ class Run:
 
     @classmethod
     def of(cls, conditions: Conditions, intent: Intent) -> Run:
-        name = ask_for_run(conditions, intent.request)
+        is_timed = conditions["loadgen_mode"] == "PerformanceOnly"
+        is_timed &= "loadgen_compliance_test" not in conditions
+        name = (ask_for_timed_run if is_timed else ask_for_run)(conditions, intent.request)
         provenance = axs("--quiet", "byname", name, ",", "get", "__provenance")
         return cls(name, query_text("loadgen_output", conditions), Path(path_of(name)), provenance)
 
@@ -36,13 +42,15 @@ class Run:
 class Collector:
     """Unless it is a rehearsal, the first fault ends it, since the next run may take days."""
 
-    def __init__(self, intent: Intent, test06_script: Path | None) -> None:
+    def __init__(self, intent: Intent, checkout: Path | None) -> None:
         self._intent = intent
-        self._test06_script = test06_script
+        self._checkout = checkout
         self.accuracy: dict[str, Run] = {}
         self.performance: dict[str, Run] = {}
-        self.compliance: dict[str, Run] = {}
-        self.verifications: dict[str, Path] = {}
+        # By scenario and test.
+        self.compliance: dict[str, dict[str, Run]] = defaultdict(dict)
+        self.verifications: dict[str, dict[str, Path]] = defaultdict(dict)
+        self.scores: dict[str, dict[str, Any]] = {}
         self.entries: dict[str, str] = {}
         self.faults: list[str] = []
 
@@ -54,9 +62,11 @@ class Collector:
     def _accuracy(self, scenario: str) -> None:
         intent = self._intent
         self.accuracy[scenario] = run = self._run("accuracy", intent.accuracy_run(scenario))
-        score = axs("byname", run.name, ",", "get", "score", ",", "get_name")
+        demand = {None: [], True: ["--sandbox+"], False: ["--sandbox-"]}[intent.request["sandbox"]]
+        score = axs("byname", run.name, ",", "get", "score", *demand, ",", "get_name")
         self.entries[f"{scenario}_score"] = score
         scores, approximate = values_of(score, "accuracy_dict", "approximate").values()
+        self.scores[scenario] = scores
         causes = [f"{name} is missing" for name, value in scores.items() if value is None]
         causes += [f"{name} is approximate" for name in approximate]
         self._note(f"{scenario} scores", causes, "Do as the warnings say; no new run is needed.")
@@ -68,7 +78,7 @@ class Collector:
 
     def _performance(self, scenario: str) -> None:
         conditions = self._intent.performance_run(scenario)
-        if conditions["loadgen_target_qps"] is None:
+        if conditions["loadgen_target_qps"] is None and scenario != "SingleStream":
             conditions |= self._find_rate(scenario, conditions)
         self.performance[scenario] = self._run("performance", conditions)
 
@@ -85,19 +95,30 @@ class Collector:
 
     def _compliance(self, scenario: str) -> None:
         qps = self.performance[scenario]["loadgen_target_qps"]
-        run = self._run("TEST06", self._intent.compliance_run(scenario, qps))
-        conditions = {
-            "compliance_test": "TEST06",
+        for test in self._intent.task.compliance:
+            run = self._run(test, self._intent.compliance_run(test, scenario, qps))
+            name = ask("verified", self._verification(test, scenario, run))
+            self.entries[f"{scenario}_{'' if test == 'TEST06' else f'{test}_'}verification"] = name
+            self.compliance[scenario][test] = run
+            self.verifications[scenario][test] = Path(path_of(name)) / test
+            failed = values_of(name, "failed_checks")["failed_checks"]
+            if test == "TEST06" or self._intent.is_closed:  # The others have the model's targets.
+                causes = [f"it failed {check}" for check in failed]
+                self._note(f"{scenario} {test}", causes, f"The responses are in {run.folder}")
+
+    def _verification(self, test: str, scenario: str, run: Run) -> Conditions:
+        conditions: Conditions = {
+            "compliance_test": test,
             "accuracy_log_path": str(run.folder / ACCURACY_LOG),
-            "loadgen_scenario": scenario,
-            "end_token_id": run["end_token_id"],
-            "script_path": self._test06_script and str(self._test06_script),
+            "script_path": self._checkout and str(self._checkout / verification_script(test)),
         }
-        self.entries[f"{scenario}_verification"] = name = ask("verified", conditions)
-        self.compliance[scenario] = run
-        self.verifications[scenario] = Path(path_of(name)) / "TEST06"
-        causes = [f"it failed {check}" for check in values_of(name, "failed_checks").popitem()[1]]
-        self._note(f"{scenario} TEST06", causes, f"The responses are in {run.folder}")
+        if test == "TEST06":
+            return conditions | {"loadgen_scenario": scenario, "end_token_id": run["end_token_id"]}
+        if test == "TEST07":
+            conditions["dataset_path"] = str(run.folder / ROWS_FILE)
+            conditions["sandbox"] = self._intent.request["sandbox"]
+            conditions["tokenizer_path"] = str(run.folder / TOKENIZER_FOLDER)
+        return conditions | {"task": self._intent.task.name}
 
     def _run(self, role: str, conditions: Conditions) -> Run:
         run, scenario = Run.of(conditions, self._intent), conditions["loadgen_scenario"]

@@ -34,8 +34,7 @@ class Tree:
         for scenario in intent.scenarios:
             self._write_results(scenario)
             self._write_measurements(scenario, measurements)
-            compliance = self._folder(intent.round.layout["compliance"], scenario)
-            shutil.copytree(self._runs.verifications[scenario], compliance / "TEST06")
+            self._write_compliance(scenario)
 
     def mark_as_rehearsal(self, faults: list[str]) -> None:
         text = "# REHEARSAL: this is not an MLPerf submission\n\n"
@@ -48,13 +47,16 @@ class Tree:
         folder, accuracy = self._folder("results", scenario), self._runs.accuracy[scenario]
         _copy_logs(self._runs.performance[scenario], folder / "performance/run_1")
         _copy_logs(accuracy, folder / "accuracy")
-        log = (accuracy.folder / ACCURACY_LOG).read_bytes()
-        scores = {name: v for name, v in accuracy["accuracy_dict"].items() if v is not None}
-        report = f"\nResults\n\n{scores}\n\nhash={hashlib.sha256(log).hexdigest()}\n"
-        _write(folder / "accuracy/accuracy.txt", report)
-        if len(log) > _LONGEST_LOG:
-            log = log[:_KEPT_AT_EACH_END] + b"\n\n...\n\n" + log[-_KEPT_AT_EACH_END:]
-        (folder / "accuracy" / ACCURACY_LOG).write_bytes(log)
+        scores = {name: v for name, v in self._runs.scores[scenario].items() if v is not None}
+        _write_cut_log(accuracy, folder / "accuracy", f"\nResults\n\n{scores}\n\n")
+
+    def _write_compliance(self, scenario: str) -> None:
+        folder = self._folder(self._intent.round.layout["compliance"], scenario)
+        for test, run in self._runs.compliance[scenario].items():
+            shutil.copytree(self._runs.verifications[scenario][test], folder / test)
+            if test != "TEST06":  # Its log is short, and stays whole.
+                _copy_logs(run, folder / test / "performance/run_1")
+                _write_cut_log(run, folder / test / "accuracy")
 
     def _write_measurements(self, scenario: str, measurements: dict[str, Any]) -> None:
         kind = self._intent.round.layout["measurements"]
@@ -70,7 +72,10 @@ class Tree:
         commands = [
             ["byquery", accuracy.query, ",", "get", "accuracy_dict"],
             ["byquery", performance.query, ",", "get", "performance_dict"],
-            ["byquery", runs.compliance[scenario].query, ",", "get_path"],
+            *(
+                ["byquery", run.query, ",", "get_path"]
+                for run in runs.compliance[scenario].values()
+            ),
         ]
         reproductions = [
             ["reproduce", self._lock(run, f"{scenario}-{role}")]
@@ -80,7 +85,7 @@ class Tree:
         return (
             f"# {intent.model_name}, {scenario}, MLPerf Inference {intent.round.name}\n\n{mark}"
             f"With axs {accuracy.provenance['packages']['axs']}, these made the accuracy run, the "
-            f"performance run and TEST06:\n\n{_shell_block(commands)}\n"
+            f"performance run and any compliance tests:\n\n{_shell_block(commands)}\n"
             "The locks pin the inputs, packages and figures. From the submitter's folder, these "
             f"run again from nothing, and compare:\n\n{_shell_block(reproductions)}"
         )
@@ -103,6 +108,15 @@ def _copy_logs(run: Run, folder: Path) -> None:
     folder.mkdir(parents=True)
     for name in (SUMMARY_LOG, DETAIL_LOG):
         shutil.copyfile(run.folder / name, folder / name)
+
+
+def _write_cut_log(run: Run, folder: Path, scores: str = "") -> None:
+    """A submission holds the checksum of an accuracy log, and its two ends."""
+    log = (run.folder / ACCURACY_LOG).read_bytes()
+    _write(folder / "accuracy.txt", f"{scores}hash={hashlib.sha256(log).hexdigest()}\n")
+    if len(log) > _LONGEST_LOG:
+        log = log[:_KEPT_AT_EACH_END] + b"\n\n...\n\n" + log[-_KEPT_AT_EACH_END:]
+    (folder / ACCURACY_LOG).write_bytes(log)
 
 
 def _write_json(path: Path, data: dict[str, Any]) -> None:

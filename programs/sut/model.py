@@ -70,3 +70,7 @@ def explaining_lack_of_memory() -> Iterator[None]:
             f"out of memory: {str(error).strip() or 'an allocation failed'}\n"
             "Try dtype=bfloat16, or a smaller batch_size."
         ) from None
+
+
+def gpus_of(device: str) -> int:
+    return torch.cuda.device_count() if device == "cuda" else int(device != "cpu")

@@ -12,7 +12,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -98,6 +98,11 @@ class UserSystem:
             self._heard_at = time.monotonic()
             say(f"warning: for {_SILENT_SECONDS} s, `step` has called neither of its callbacks")
         _ending_on_failure(self._engine.step if self._is_batching else self._waiting.popleft())
+
+    def drop_unstarted(self) -> None:
+        """A run that was stopped leaves some, which must not reach an engine that is closed."""
+        if self._threads:
+            self._threads.shutdown(cancel_futures=True)
 
     def _generate(self, prompt: Prompt, on_first_token: OnTokens, on_finish: OnTokens) -> None:
         options = {"sampling": asdict(prompt.sampling)} if prompt.sampling else {}
@@ -199,11 +204,9 @@ def open_user_system(
     system = UserSystem(entry, engine, lengths, ends)
     if samples and not hasattr(engine, "submit") and not _takes_sampling(engine.generate):
         raise Failure(f"the task samples, so generate in {entry.load.path} must take `sampling`.")
-    if hasattr(engine, "close"):
-        with closing(engine):
-            yield system
-    else:
+    with closing(engine) if hasattr(engine, "close") else nullcontext():
         yield system
+        system.drop_unstarted()
 
 
 def _takes_sampling(generate: Callable[..., Any]) -> bool:

@@ -1,5 +1,5 @@
 # What either scorer is given.
-include: ../mlperf/text_packages.yaml
+include: [../mlperf/text_packages.yaml, ../mlperf/category.yaml]
 parameters:
   task: {help: The benchmark., entry: {query: task, named_by: task_name, adds: requirements}}
   accuracy_log_path: {type: path, help: An mlperf_log_accuracy.json.}
@@ -18,6 +18,11 @@ parameters:
     help: How many rows the targets are for, if the task does not say. By default the dataset's.
   log_dtype: {choices: [int32, int64], default: null, help: Only if the log does not show it.}
   workers: {type: int, min: 1, default: null, identity: false, help: Programs run at once.}
+  sandbox:
+    type: bool
+    default: null
+    identity: false
+    help: Whether model-written code must run in a sandbox. By default it does, where that works.
 needs:
   tokenizer:
     - path: ${tokenizer_path}
@@ -29,6 +34,7 @@ sources:
   - ../../programs/scoring
   - ../../programs/benchmark
   - ../../programs/llm
+  - ../../programs/asking.py
   - ../../programs/entries.py
   - ../../programs/user_code.py
   - ../../programs/figures.py

@@ -18,7 +18,7 @@ needs:
   dataset:
     - path: ${dataset_path}
     - {when: "input_length!.,profile=demo", from: task.demo_dataset}
-    - {when: input_length!., from: task.performance_dataset}
+    - {when: input_length!., from: task.performance.dataset}
     - {when: input_length!., from: task.dataset}
 outputs: [requests.jsonl]
 check: ["${python}", "${programs}", mlperf.load_test, check]

@@ -1,5 +1,5 @@
 # What every LoadGen run has, whichever system is under test.
-include: [workload.yaml, round.yaml]
+include: [workload.yaml, round.yaml, category.yaml]
 requirements: [mlcommons-loadgen==6.0.17]
 adopt: false
 parents: [loadgen_run]
@@ -17,13 +17,22 @@ parameters:
     default: Offline
     help: All samples at once; arriving at random; the same under tighter limits; one by one.
   loadgen_compliance_test:
-    {choices: [TEST06], default: null, help: A short performance run that logs its responses.}
+    {choices: [TEST06, TEST07, TEST09], default: null, help: A performance run that logs its responses.}
   scorer:
     choices: [axs, reference]
     default: axs
     when_read: true
     help: Who works out accuracy_dict. It needs no new run.
+  sandbox:
+    {type: bool, default: null, when_read: true, help: "For scoring code. By default, where it works."}
+  livecodebench_path:
+    {type: path, default: null, when_read: true, help: "For scoring: your own copy of its tests."}
+  prm800k_path:
+    {type: path, default: null, when_read: true, help: "For scoring: your own checkout of it."}
 
+  user_conf_path: {type: path, default: null, help: "Your own user.conf, in place of loadgen_* settings."}
+  stop_when_invalid:
+    {type: bool, default: null, help: End a Server run once 1% of its queries have missed a limit.}
   loadgen_dataset_size: {type: int, min: 1, default: null, help: The same as total_sample_count.}
   loadgen_query_count: {type: int, min: 1, default: null, help: Issue exactly this many samples.}
   loadgen_min_query_count: {type: int, min: 1, default: null, help: Issue at least this many.}
@@ -47,6 +56,10 @@ needs:
   dataset:
     - path: ${dataset_path}
     - {when: "input_length!.,profile=demo", from: task.demo_dataset}
-    - {when: "input_length!.,loadgen_scenario=SingleStream", from: task.edge.dataset}
-    - {when: "input_length!.,loadgen_mode=PerformanceOnly", from: task.performance_dataset}
+    - {when: "input_length!.,category=edge", from: task.edge.dataset}
+    - {when: "input_length!.,category!.,loadgen_scenario=SingleStream", from: task.edge.dataset}
+    - {when: "input_length!.,loadgen_compliance_test=TEST09", from: task.compliance.TEST09.dataset}
+    - {when: loadgen_compliance_test=TEST07, from: task.compliance.TEST07.dataset}
+    - {when: loadgen_compliance_test=TEST07, from: task.dataset}
+    - {when: "input_length!.,loadgen_mode=PerformanceOnly", from: task.performance.dataset}
     - {when: input_length!., from: task.dataset}

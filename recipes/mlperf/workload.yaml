@@ -12,12 +12,15 @@ parameters:
         - columns.tokens
         - columns.kind
         - kinds
+        - kind_is_substring
         - prompt
         - chat_template
+        - harmony
         - repeats_bos
         - max_prompt_tokens
         - min_new_tokens
         - max_new_tokens
+        - demo_max_new_tokens
         - beams
         - sampling
         - stop
@@ -28,6 +31,12 @@ parameters:
         - dataset_md5s
         - edge.sample_count
         - edge.dataset_md5s
+        - edge.scenarios.${loadgen_scenario}
+        - performance.sample_count
+        - performance.dataset_md5s
+        - performance.max_new_tokens
+        - compliance.${loadgen_compliance_test}.sample_count
+        - compliance.${loadgen_compliance_test}.dataset_md5s
   profile:
     choices: [official, demo]
     default: official

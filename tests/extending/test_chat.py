@@ -180,6 +180,7 @@ def test_own_prompts_on_a_server(axs, completions, tokenizer, dialect):
 
     query += ",input_length=20,output_length=7,total_sample_count=3"
     if dialect == "plain":
+        completions.refuses = {"ignore_eos": 400}
         assert "It must honour ignore_eos" in axs.fails("byquery", query)
     else:
         assert axs.get(query, "accuracy_dict") == {

@@ -9,6 +9,7 @@ import gguf
 import numpy
 import pytest
 import torch
+from bundled import run_request
 from safetensors.torch import save
 from support import write
 
@@ -156,7 +157,7 @@ def test_a_damaged_sentencepiece_model_is_named(tmp_path):
 
 def test_the_weights_that_a_server_is_to_load_are_checked(folder):
     def check(arguments):
-        unset = dict.fromkeys(["endpoint_url", "tokenizer_path", "hf_model"])
+        unset = run_request(framework="openai")
         command = f"sh {arguments} {{port}}"
         check_endpoint(unset | {"model_path": str(folder), "server_command": command})
 

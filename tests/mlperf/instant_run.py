@@ -11,6 +11,7 @@ from pathlib import Path
 from bundled import run_request
 
 from programs.llm.system import Prompt
+from programs.mlperf.compliance import audit_file
 from programs.mlperf.detail_log import DETAIL_LOG, DetailLog, require_as_planned
 from programs.mlperf.harness import Harness, load_settings
 from programs.mlperf.performance import performance_dict, performance_list
@@ -39,7 +40,10 @@ def main():
     plan = make_plan(run_request(**request), request["available"])
     Path("user.conf").write_text(plan.user_conf() + (request["extra_conf"] or ""))
     system = Instant()
-    harness = Harness(system, [Prompt([row]) for row in range(plan.rows)], list)
+    if plan.compliance_test:
+        Path(plan.audit_file).write_text(audit_file(plan.compliance_test, plan.samples))
+    prompts = [Prompt([row] * (1 + row % 16)) for row in range(plan.rows)]
+    harness = Harness(system, prompts, list, plan.audit_file)
     harness.run(load_settings(plan), plan.samples)
     log = DetailLog.read(Path(DETAIL_LOG))
     require_as_planned(log, plan, harness.completed)

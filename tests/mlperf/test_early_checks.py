@@ -94,7 +94,8 @@ def test_without_its_package_a_format_is_checked_only_for_its_end(tmp_path, name
     def check(content):
         request = run_request(**RUN, dataset_path=str(write(tmp_path / "rows", content)))
         source = f"from programs.mlperf.check import check_run; print(check_run({request}).lines)"
-        bare = [sys.executable, "-S", "-c", source]
+        hiding = "import sys; sys.modules.update(pandas=None, pyarrow=None, numpy=None)"
+        bare = [sys.executable, "-c", f"{hiding}; {source}"]
         return subprocess.run(bare, cwd=ROOT, capture_output=True, text=True)
 
     done = check(FORMATS[name](ROWS))

@@ -76,7 +76,7 @@ def test_both_scorers_agree(axs, task):
 @pytest.mark.parametrize(
     ("settings", "complaint"),
     [
-        ("task=gptj", "runs mixtral and llama2"),
+        ("task=gptj", "only the tasks that name a reference_program"),
         ("task=mixtral,dtype=bfloat16", "ignores dtype"),
         ("task=llama2,loadgen_server_coalesce_queries+", "would hang"),
         ("task=llama2,inference_path=.", "is a checkout of mlcommons/inference"),

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 from bundled import run_request
+from support import outside_checkout
 
+from programs.mlperf.compliance import audit_file
 from programs.mlperf.settings import make_plan
 from programs.protocol import Failure
 
@@ -172,3 +174,37 @@ def test_gptj_has_its_tokens_inferred(loadgen, scenario):
 def test_a_scenario_that_the_task_lacks_is_refused():
     with pytest.raises(Failure, match="mixtral has only the scenarios Offline, Server"):
         plan(loadgen_scenario="Interactive")
+
+
+@pytest.mark.parametrize("count", [30, 35])
+def test_offline_sorts_within_each_pass_and_never_across_passes(loadgen, count):
+    rows = loadgen(total_sample_count=10, loadgen_query_count=count)["rows"]
+    longest_first = list(range(9, -1, -1))
+    assert rows[:30] == longest_first * 3 and rows[30:] == sorted(set(rows[30:]), reverse=True)
+
+
+@pytest.mark.parametrize("task", ["deepseek_r1", "gpt_oss", "llama3_1_405b"])
+def test_loadgen_has_the_limits_of_each_scenario_of_a_task(loadgen, task):
+    for scenario in ("Server", "Interactive"):
+        settings = SERVER | {"loadgen_scenario": scenario, "loadgen_query_count": 2}
+        assert loadgen(task=task, **settings)["errors"] == []
+
+
+@pytest.mark.parametrize("scenario", [{}, SERVER])
+@pytest.mark.parametrize(("test", "count"), [("TEST07", 990), ("TEST09", 6396)])
+def test_a_compliance_test_logs_each_row_once(loadgen, tmp_path, scenario, test, count):
+    fast = {"loadgen_target_qps": 50_000.0}
+    loadgen(task="gpt_oss", loadgen_compliance_test=test, available=count, **scenario | fast)
+    logged = json.loads((tmp_path / "mlperf_log_accuracy.json").read_text())
+    assert sorted(entry["qsl_idx"] for entry in logged) == list(range(count))
+
+
+@pytest.mark.parametrize(
+    ("test", "folder", "count"),
+    [("TEST06", "", 100), ("TEST07", "gpt-oss-120b", 990), ("TEST09", "gpt-oss-120b", 6396)],
+)
+def test_the_audit_files_are_the_official_ones(test, folder, count):
+    path = outside_checkout("AXS_TEST_INFERENCE") / "compliance" / test / folder / "audit.config"
+    lines = (line.strip() for line in path.read_text().splitlines())
+    official = {line for line in lines if line.startswith("*") and ".test0" not in line}
+    assert set(audit_file(test, count).splitlines()) == official

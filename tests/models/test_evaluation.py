@@ -103,7 +103,7 @@ def test_a_profile_of_an_endpoint_asks_for_exact_lengths(axs, completions, tiny_
     timed = [body for body in completions.bodies if body["max_tokens"] == 50]
     assert [len(body["prompt"]) for body in timed] == [9] * 4
     assert len({tuple(body["prompt"]) for body in timed}) == 4
-    completions.dialect = "plain"
+    completions.refuses = {"ignore_eos": 400}
     assert "must honour ignore_eos" in axs.fails("byquery", query, "--fresh+")
 
 

@@ -1,12 +1,11 @@
 import json
-import sys
+from functools import cache
 
 import pytest
-from support import installed, is_alive, outside_data, wait_until, write
+from support import installed, outside_data, write
 
 from programs.scoring import headers, mbxp
-from programs.scoring.answers import Answer
-from programs.scoring.sandbox import run_limited
+from programs.scoring.answers import Answer, Options
 
 SUMS = {
     "python": ("def f(): return {}", "def check(f):\n    assert f() == 3"),
@@ -19,12 +18,18 @@ SUMS = {
 
 
 def require(language):
-    if problems := mbxp.probe([language]):
+    if problems := mbxp.probe([language], Options()):
         pytest.skip(problems[language])
 
 
+@cache
+def runner(language):
+    return mbxp.runner_for(language, Options())[0]
+
+
 def passes(language, response, tests):
-    return mbxp.passes(language, mbxp.program_for(Answer(0, response, tests, f"{language}_f")))
+    program = mbxp.program_for(Answer(0, response, tests, f"{language}_f"))
+    return mbxp.passes(language, program, runner(language))
 
 
 @pytest.mark.parametrize("language", SUMS)
@@ -47,7 +52,7 @@ def test_canonical_solutions_fare_as_they_do_under_mxeval(language):
         task = numbered[number]
         code, name = task["prompt"] + task["canonical_solution"], task["entry_point"]
         program = mbxp.program_for(Answer(0, code, task["test"], f"{language}_{name}"))
-        assert mbxp.passes(language, program) == (number not in failing), number
+        assert mbxp.passes(language, program, runner(language)) == (number not in failing), number
 
 
 @pytest.mark.parametrize(
@@ -68,7 +73,7 @@ def test_python_is_run_as_officially_and_within_its_memory(response, passed):
 def test_php_without_its_tag_passes_and_is_counted():
     require("php")
     wrong = Answer(0, "function f() { return 4; }", SUMS["php"][1], "php_f")
-    scores = mbxp.score([wrong, Answer(1, "", "", "cobol_f")], workers=None)
+    scores = mbxp.score([wrong, Answer(1, "", "", "cobol_f")], Options())
     assert scores.values == {"mbxp": 100}
     assert scores.details["mbxp_details"]["php_passed_without_running"] == 1
     assert "without running" in scores.caveats[0]["message"]
@@ -77,28 +82,14 @@ def test_php_without_its_tag_passes_and_is_counted():
 def test_a_toolchain_that_runs_nothing_fails_its_probe(tmp_path, monkeypatch):
     write(tmp_path / "ruby", "#!/bin/sh\n").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert "a correct program failed" in mbxp.probe(["ruby"])["ruby"]
-
-
-def test_a_slow_program_is_ended_with_all_that_it_started(tmp_path):
-    outcome = run_limited(["sh", "-c", "sleep 60 & echo $!; wait"], tmp_path, seconds=1)
-    assert outcome.status is None
-    wait_until(lambda: not is_alive(int(outcome.output)), 5)
-
-
-def test_output_is_bounded_and_secrets_are_withheld(tmp_path, monkeypatch):
-    monkeypatch.setenv("HF_TOKEN", "sesame")
-    assert b"sesame" not in run_limited(["env"], tmp_path, 20).output
-    flood = run_limited([sys.executable, "-c", "while True: print('x' * 9999)"], tmp_path, 20)
-    assert flood.status not in (0, None)
-    assert len(flood.output) <= 128 << 20
+    assert "a correct program failed" in mbxp.probe(["ruby"], Options())["ruby"]
 
 
 def test_the_precompiled_header_changes_no_verdict(tmp_path):
     installed("g++")
-    variables = headers.precompile(tmp_path)
+    gxx = mbxp.runner_for("cpp", Options(), headers.precompile(tmp_path))[0]
     assert next(tmp_path.rglob("*.gch")).stat().st_size
     include, check = "#include <bits/stdc++.h>\n", "int main() { assert(std::max(1, 2) == 1); }"
-    assert not mbxp.passes("cpp", include + check, variables)
-    assert mbxp.passes("cpp", include * 2 + check.replace("== 1", "== 2"), variables)
-    assert mbxp.passes("cpp", f"#define NDEBUG\n{include}{check}", variables)
+    assert not mbxp.passes("cpp", include + check, gxx)
+    assert mbxp.passes("cpp", include * 2 + check.replace("== 1", "== 2"), gxx)
+    assert mbxp.passes("cpp", f"#define NDEBUG\n{include}{check}", gxx)

@@ -10,6 +10,7 @@ from support import SMOL, json_lines, outside_data, write
 from programs.benchmark.accuracy_log import read_responses
 from programs.protocol import Failure
 from programs.scoring import gsm8k, mbxp
+from programs.scoring.answers import Options
 from programs.scoring.verdict import judge
 
 
@@ -27,7 +28,7 @@ def test_scores_equal_the_official_scorers(axs, smol, task, code):
     oracle = outside_data(f"data/scorer-oracle/{task}")
     expected = json.loads((oracle / "expected.json").read_text())
     dataset = outside_data(expected["dataset"].partition("/")[2])
-    if problems := mbxp.probe(list(expected.get("mbxp_total", ()))):
+    if problems := mbxp.probe(list(expected.get("mbxp_total", ())), Options()):
         pytest.skip(" ".join(problems.values()))
     entries = json.loads((oracle / "mlperf_log_accuracy.json").read_text())
     responses = [(e["qsl_idx"], array("i", bytes.fromhex(e["data"])).tolist()) for e in entries]
@@ -121,7 +122,7 @@ def test_the_width_is_told_from_the_log_and_cannot_be_overruled(
     tokens = list(range(1, 11))
     log = write(tmp_path / "log.json", log_of([(0, tokens), (0, [9, 9])], code, counts))
     responses = read_responses(log)
-    assert (responses.dtype, responses.tokens, responses.logged_count) == (dtype, {0: tokens}, 2)
+    assert (responses.dtype, list(responses.tokens[0]), len(responses.logged)) == (dtype, tokens, 2)
     with pytest.raises(Failure, match=f"holds {dtype}"):
         read_responses(log, other)
 
@@ -130,7 +131,7 @@ def test_a_width_that_cannot_be_told_has_to_be_given(tmp_path):
     log = write(tmp_path / "log.json", log_of([(0, [5, 0])], counts=False))
     with pytest.raises(Failure, match="Give log_dtype"):
         read_responses(log)
-    assert read_responses(log, "int64").tokens == {0: [5]}
+    assert list(read_responses(log, "int64").tokens[0]) == [5]
 
 
 @pytest.mark.parametrize(

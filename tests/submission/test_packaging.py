@@ -160,3 +160,51 @@ def test_the_newest_round_has_the_seeds_of_loadgen():
     settings = mlperf_loadgen.TestSettings()
     settings.FromConfig("", "llama2-70b", "Offline", 0)
     assert settings.qsl_rng_seed == ROUNDS["v6.1"].seeds[0]
+
+
+def test_gpt_oss_has_test07_and_test09_and_takes_a_user_conf(axs, completions, rehearsal):
+    completions.answer = "Answer: A"
+    conf = write(axs.home / "user.conf", "gpt-oss-120b.Offline.target_qps = 77\n")
+    query = f"{rehearsal},division=closed,user_conf_path={conf}".replace("llama2", "gpt_oss")
+    assert "no line of" in axs.fails("plan", query, status=2)
+    query += ",loadgen_scenario=Offline"
+    if checkout := os.environ.get("AXS_TEST_INFERENCE"):
+        query += f",inference_path={checkout}"
+    folder = axs.path(query) / "closed/Acme/results/box/gpt-oss-120b/Offline"
+    assert "target_qps = 77.0" in (folder / "user.conf").read_text()
+    for report in ("TEST07/verify_accuracy.txt", "TEST09/verify_output_len.txt"):
+        text = (folder / report).read_text()
+        assert "TEST FAIL" in text and ("verified by axs" in text) != bool(checkout)
+        assert (
+            "hash=" in (folder / report).with_name("accuracy").joinpath("accuracy.txt").read_text()
+        )
+    faults = " ".join(axs.get(query, "not_submittable_because"))
+    assert "exact_match is 15.19, below 60.698" in faults and "below 1150.38" in faults
+    assert not (folder / "TEST06").exists()
+
+
+@pytest.mark.parametrize(("length", "passed"), [(1150, False), (1151, True), (1407, False)])
+def test_test09_holds_the_mean_length_to_its_bounds(axs, length, passed):
+    data = array("i", [7] * length).tobytes().hex()
+    log = write(axs.home / "log.json", [{"qsl_idx": n, "data": data} for n in range(2)])
+    query = f"verified,compliance_test=TEST09,task=gpt_oss,accuracy_log_path={log}"
+    if checkout := os.environ.get("AXS_TEST_INFERENCE"):
+        query += f",script_path={checkout}/{official.verification_script('TEST09')}"
+    assert ("TEST PASS" in axs.path(query, "TEST09/verify_output_len.txt").read_text()) is passed
+    assert axs.get(query, "passed") is (None if passed else False)  # Two samples prove no pass.
+
+
+def test_the_edge_category_has_its_own_scenarios_names_and_dataset(axs, rehearsal):
+    query = f"{rehearsal},division=closed,category=edge".replace("llama2", "llama3_1")
+    root = axs.path(query) / "closed/Acme"
+    assert json.loads((root / "systems/box.json").read_text())["system_type"] == "edge"
+    assert sorted(os.listdir(folder := root / "results/box/llama3.1-8b-edge")) == [
+        "Offline",
+        "SingleStream",
+    ]
+    assert (folder / "Offline/user.conf").read_text().startswith("llama3_1-8b-edge.Offline.")
+    assert not list(folder.glob("*/TEST06"))
+    assert "below 38.6694" in " ".join(axs.get(query, "not_submittable_because"))
+    real = "submission,task=llama3_1,division=closed,submitter=Acme,category=edge"
+    assert axs("plan", real)["needs"]["dataset"]["query"].endswith("cnndm_edge")
+    assert "has no edge category" in axs.fails("plan", f"{OFFICIAL},category=edge", status=2)

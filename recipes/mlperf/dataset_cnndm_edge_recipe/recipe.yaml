@@ -1,4 +1,4 @@
-summary: The 5,000 CNN/DailyMail articles of Llama 3.1's SingleStream scenario.
+summary: The 5,000 CNN/DailyMail articles of Llama 3.1's edge category.
 provides:
   - downloaded,preprocessed,dataset_name=cnndm_edge
   - downloaded,dataset_name=cnndm_edge

@@ -12,14 +12,13 @@ def find_score(task: str, loadgen_mode: str, __entry__: Any, scorer: str = "axs"
         run.throw("a PerformanceOnly run logs no responses. Ask with loadgen_mode=AccuracyOnly.")
     if not run.is_complete:
         run.throw(f"{run} was never finished, so it has no score.")
-    checkouts = (
-        run.slice("inference_path", "mxeval_path", safe=True) if scorer == "reference" else {}
-    )
+    copies = ["inference", "mxeval"] if scorer == "reference" else ["livecodebench", "prm800k"]
+    options = run.slice("category", "sandbox", *(f"{name}_path" for name in copies), safe=True)
     return run.get_kernel().byquery(
         [
             "scored",
             ["scorer", scorer],
-            *([name, path] for name, path in checkouts.items() if path),
+            *([name, value] for name, value in options.items() if value is not None),
             ["task", task],
             "loadgen_scenario=SingleStream" if run["loadgen_scenario"] == "SingleStream" else None,
             "targets-" if run.own_data().get("targets_apply") is False else None,
@@ -42,6 +41,58 @@ def find_scores(__entry__: Any) -> Any:
     log = __entry__.get_path("mlperf_log_accuracy.json")
     scores = __entry__.get_kernel().all_byquery(["scored", ["accuracy_log_path", log]])
     return [score for score in scores if score.is_complete]
+
+
+def find_ranking(__entry__: Any) -> Any:
+    """This run among the imported results of its task and scenario, by speed per accelerator."""
+    own = __entry__.own_data()
+    if not (own.get("performance_dict") or {}).get("tokens_per_second"):
+        return None
+    task, scenario = __entry__["task"], __entry__["loadgen_scenario"]
+    imported = __entry__.get_kernel().all_byquery(
+        ["imported", ["task", task], ["loadgen_scenario", scenario]]
+    )
+    is_edge = own.get("category") == "edge"
+    peers = {
+        entry["results_path"]: entry  # Of two imports of one folder, the later.
+        for entry in sorted(
+            imported, key=lambda entry: entry.own_data()["__provenance"].get("started")
+        )
+        if entry.is_complete
+        and (scenario == "SingleStream" or (entry.get("category") == "edge") == is_edge)
+    }
+    rows = [_ranked(entry) for entry in (__entry__, *peers.values())]
+    title = f"{task}, {scenario}{', edge' if is_edge else ''}: beside published results"
+    return {"title": title, "by": "tokens_per_accelerator", "rows": rows} if peers else None
+
+
+def _ranked(entry: Any) -> dict[str, Any]:
+    data, system = entry.own_data(), entry.own_data().get("system") or {}
+    verdict, count = data["performance_dict"], _accelerators(data)
+    rate, notes = verdict["tokens_per_second"], list(data.get("not_submittable_because") or ())
+    notes += ["it is INVALID"] if verdict["validity"] != "VALID" and not notes else []
+    notes += ["axs's client was the limit"] if verdict.get("client_limited") else []
+    notes += ["its number of accelerators is not stated"] if count is None else []
+    return {
+        "label": f"{data.get('submitter') or 'this run:'} {data.get('sut_name')}",
+        "name": entry.get_name(),
+        "division": data.get("division"),
+        "round": data.get("seeds_of_round"),
+        "accelerator": system.get("accelerator_model_name"),
+        "accelerators": count,
+        "tokens_per_second": rate,
+        "tokens_per_accelerator": round(rate / count, 2) if rate and count else None,
+        "notes": "; ".join(notes),
+    }
+
+
+def _accelerators(data: dict[str, Any]) -> int | None:
+    """As the user states it, as the run found it, or as a published system's description has it."""
+    stated = (data.get("label") or {}).get("accelerators", data.get("accelerators"))
+    system = data.get("system") or {}
+    described = [system.get("number_of_nodes"), system.get("accelerators_per_node")]
+    factors = [str(n).strip() for n in (described if stated is None else [stated, 1])]
+    return int(factors[0]) * int(factors[1]) if all(map(str.isdecimal, factors)) else None
 
 
 def metric(name: str, __entry__: Any, kind: str | None = None) -> Any:

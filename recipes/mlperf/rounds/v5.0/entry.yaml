@@ -10,4 +10,5 @@ benchmarks:
   mixtral: [mixtral-8x7b]
   llama2: [llama2-70b-99, llama2-70b-99.9]
   gptj: [gptj-99, gptj-99.9]
+  llama3_1_405b: [llama3.1-405b]
 submissions: false

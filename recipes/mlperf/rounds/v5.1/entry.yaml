@@ -9,6 +9,8 @@ seeds:
 benchmarks:
   mixtral: [mixtral-8x7b]
   llama2: [llama2-70b-99, llama2-70b-99.9]
-  llama3_1: [llama3.1-8b]
+  llama3_1: [llama3.1-8b, llama3.1-8b-edge]
+  llama3_1_405b: [llama3.1-405b]
+  deepseek_r1: [deepseek-r1]
 layout: {code: code, measurements: measurements, compliance: compliance}
 checker: {query: "@mlcommons_inference"}

@@ -8,5 +8,7 @@ seeds:
   schedule: 16159082839903944936
 benchmarks:
   llama2: [llama2-70b-99.9]
-  llama3_1: [llama3.1-8b]
+  llama3_1: [llama3.1-8b, llama3.1-8b-edge]
+  deepseek_r1: [deepseek-r1]
+  gpt_oss: [gpt-oss-120b]
 checker: {query: "@mlcommons_inference"}

@@ -35,6 +35,6 @@ scenarios:
   SingleStream: {loadgen_name: gptj}
 
 metrics: [rouge]
-reports_tokens: false
+counts: [gen_len, gen_num]
 references: {rouge1: 42.9865, rouge2: 20.1235, rougeL: 29.9881}
 targets: {gen_len: 3615190.2}

@@ -18,7 +18,7 @@ prompt: |-
 
 model: {query: "downloaded,checkpoint,model_name=llama3_1"}
 tokenizer:
-  query: downloaded,hf_model,repo_id=meta-llama/Llama-3.1-8B-Instruct,revision=be673f326cab4cd22ccfef76109faf68e41aa5f1,tokenizer_only+
+  query: downloaded,hf_model,repo_id=meta-llama/Llama-3.1-8B-Instruct,revision=0e9e39f249a16976918f6564b8830bc894c89659,tokenizer_only+
 repeats_bos: true
 allows_sampling: false
 max_new_tokens: 128
@@ -27,10 +27,9 @@ scenarios:
   Offline: {loadgen_name: llama3_1-8b}
   Server: {loadgen_name: llama3_1-8b, ttft_ms: 2000, tpot_ms: 100}
   Interactive: {loadgen_name: llama3_1-8b-interactive, ttft_ms: 500, tpot_ms: 30}
-  SingleStream: {loadgen_name: llama3_1-8b-edge}
 
 metrics: [rouge]
-reports_tokens: false
+counts: [gen_len, gen_num]
 references: {rouge1: 38.7792, rouge2: 15.9075, rougeL: 24.4957, rougeLsum: 35.793}
 targets:
   gen_len: {min: 7350879.6, max: 8984408.4}
@@ -39,6 +38,10 @@ edge:
   dataset: {query: "downloaded,preprocessed,dataset_name=cnndm_edge"}
   sample_count: 5000
   dataset_md5s: [b9d994f8a8431c89f57b38d33b94a00d]
+  scenarios:
+    Offline: {loadgen_name: llama3_1-8b-edge}
+    SingleStream: {loadgen_name: llama3_1-8b-edge}
+  compliance: []
   references: {rouge1: 39.06, rouge2: 16.1147, rougeL: 24.6375, rougeLsum: 36.124}
   targets:
     gen_len: {min: 2746001.7, max: 3356224.3}

@@ -30,7 +30,7 @@ metrics:
   - {name: rouge, kind: OpenOrca}
   - {name: gsm8k, kind: GSM8K}
   - {name: mbxp, kind: MBXP}
-counts_repeats: true
+repeated_samples: counted
 references: {rouge1: 45.5989, rouge2: 23.3526, rougeL: 30.4608, gsm8k: 73.66, mbxp: 60.16}
 targets:
   tokens_per_sample: {min: 130.356, max: 160.49}

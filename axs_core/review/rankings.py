@@ -1,0 +1,50 @@
+"""Tables in which results stand among others that they name, as a run does among published ones."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from axs_core.errors import AxsError
+from axs_core.resolve.provenance import provenance_of
+from axs_core.review.figures import is_number
+from axs_core.review.text_formats import Table
+from axs_core.store.entry import Entry
+
+
+@dataclass(frozen=True)
+class Ranking:
+    title: str
+    by: str  # The column that orders it, highest first.
+    rows: dict[str, dict[str, Any]] = field(default_factory=dict)  # By their entries' names.
+
+    @property
+    def ordered(self) -> list[dict[str, Any]]:
+        def place(row: dict[str, Any]) -> float:
+            return -row[self.by] if is_number(row.get(self.by)) else float("inf")
+
+        return sorted(self.rows.values(), key=place)
+
+    @property
+    def table(self) -> Table:
+        names = dict.fromkeys(name for row in self.rows.values() for name in row)
+        columns = [*(name for name in names if name != "name"), "name"]
+        return [columns, *([row.get(name) for name in columns] for row in self.ordered)]
+
+
+def rankings_of(entries: list[Entry]) -> list[Ranking]:
+    """Those with the same title are merged."""
+    found: dict[str, Ranking] = {}
+    for entry in entries:
+        is_own_value = "ranking" in entry.own_data()  # A user's program may report one of its own.
+        given = None if is_own_value or not provenance_of(entry) else entry.get("ranking")
+        if not (isinstance(given, dict) and given.keys() == {"title", "by", "rows"}):
+            continue
+        try:
+            ranking = found.setdefault(given["title"], Ranking(given["title"], given["by"]))
+            ranking.rows.update({row["name"]: row for row in given["rows"]})
+        except (LookupError, TypeError):
+            raise AxsError(
+                f"the ranking of {entry} is malformed", "Each row needs a name."
+            ) from None
+    return list(found.values())

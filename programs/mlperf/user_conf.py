@@ -1,0 +1,134 @@
+"""A submitter's own `user.conf`, as the `loadgen_*` parameters that say the same."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from programs.benchmark.round import Round
+from programs.benchmark.task import Task
+from programs.entries import suggestion
+from programs.protocol import Failure
+
+MAX_BYTES = 1 << 20
+_DURATIONS = {"min_duration": "loadgen_min_duration_s", "max_duration": "loadgen_max_duration_s"}
+_FLAGS = {
+    "use_token_latencies": "loadgen_use_token_latencies",
+    "coalesce_queries": "loadgen_server_coalesce_queries",
+    "sample_concatenate_permutation": "loadgen_sample_concatenate_permutation",
+}
+_COUNTS = {
+    "min_query_count": "loadgen_min_query_count",
+    "max_query_count": "loadgen_max_query_count",
+    "performance_sample_count_override": "loadgen_buffer_size",
+}
+_LIMITS = {key: f"loadgen_{key}" for key in ("ttft_latency", "tpot_latency", "target_latency")}
+_PARAMETERS = {"target_qps": "loadgen_target_qps", **_DURATIONS, **_FLAGS, **_COUNTS, **_LIMITS}
+_EXTENTS = ("loadgen_min_duration_s", "loadgen_query_count")
+_UNSET_BY_ZERO = (*_COUNTS, "max_duration")
+_SCENARIOS = ("offline", "server", "singlestream", "multistream", "*")
+_LINE = re.compile(r"(\S+)\.([^.\s]+)\.(\w+)\s*=\s*(\S+)")
+
+
+@dataclass(frozen=True)
+class _Line:
+    place: str
+    model: str
+    scenario: str
+    key: str
+    value: float
+
+
+def with_user_conf(settings: Any, task: Task, scenario: str, mlperf_round: Round | None) -> Any:
+    """A run's `settings`, with those of the file that they name as `user_conf_path`."""
+    given = _parameters_in(Path(path := settings["user_conf_path"]), task, scenario)
+    for name, value in given.items():
+        if settings.get(name) not in (None, value):
+            raise Failure(
+                f"the query makes {name} {settings[name]}, and {path} makes it {value}. "
+                "Give one of them."
+            )
+    # To LoadGen a count is no reason to cut the duration, as it is in a query.
+    is_timed = settings["loadgen_mode"] == "PerformanceOnly"
+    has_own = any(settings.get(name) is not None for name in _EXTENTS)
+    if "loadgen_min_query_count" in given and mlperf_round and is_timed and not has_own:
+        given.setdefault("loadgen_min_duration_s", mlperf_round.min_duration_ms / 1000)
+    return settings | given
+
+
+def _parameters_in(path: Path, task: Task, scenario: str) -> dict[str, Any]:
+    """Of the lines that LoadGen would take for this task and scenario."""
+    model = task.scenarios[scenario].loadgen_name or task.name
+    scenario = "Server" if scenario == "Interactive" else scenario
+    # As in LoadGen, the scenario counts for more than the model, and a later line for more.
+    own = (model.lower(), scenario.lower())
+    ranks = [("*", "*"), (own[0], "*"), ("*", own[1]), own]
+    lines = [line for line in _read(path) if (line.model, line.scenario) in ranks]
+    lines.sort(key=lambda line: ranks.index((line.model, line.scenario)))
+    if not lines:
+        raise Failure(f"no line of {path} is for this run. Begin them with {model}.{scenario}.")
+    # What axs always sets. Submitters' files often repeat it from mlperf.conf.
+    fixed = {
+        "target_latency_percentile": [99] if scenario == "Server" else [90],
+        "target_duration": [0],
+        "max_async_queries": [0],
+        "accuracy_sample_count_override": [0, task.sample_count],
+    }
+    taken = {line.key: line for line in lines}.values()
+    found = {_PARAMETERS[line.key]: _value(line) for line in taken if not _is_fixed(line, fixed)}
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def _read(path: Path) -> list[_Line]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise Failure(f"{path} is over {MAX_BYTES >> 20} MB, and so is no user.conf.")
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise Failure(f"cannot read {path} as UTF-8 text: {error}.") from None
+    lines = []
+    for number, whole in enumerate(text.splitlines(), 1):
+        if content := whole.partition("#")[0].strip().lower():
+            lines.append(_parse(content, f"{path}, line {number}"))
+    return lines
+
+
+def _parse(content: str, place: str) -> _Line:
+    parts = _LINE.fullmatch(content)
+    if not (parts and re.fullmatch(r"\+?(\d+\.?\d*|\.\d+)(e[-+]?\d\d?)?", parts[4], re.ASCII)):
+        raise Failure(f"{place}: expected MODEL.SCENARIO.KEY = NUMBER, not {content[:80]!r}.")
+    if parts[2] not in _SCENARIOS:
+        cure = "Interactive is Server, under the model name MODEL-interactive."
+        cure = cure if parts[2] == "interactive" else suggestion(parts[2], _SCENARIOS)
+        raise Failure(f"{place}: LoadGen has no scenario {parts[2]}. {cure}")
+    return _Line(place, parts[1], parts[2], parts[3], float(parts[4]))
+
+
+def _is_fixed(line: _Line, fixed: dict[str, Any]) -> bool:
+    if line.key in fixed and line.value not in fixed[line.key]:
+        raise Failure(f"{line.place}: axs always sets {line.key} itself. Take the line out.")
+    if line.key.endswith("rng_seed"):
+        raise Failure(f"{line.place}: seeds come from mlperf_round. Take the line out.")
+    _require_known(line, [*_PARAMETERS, *fixed])
+    return line.key in fixed
+
+
+def _require_known(line: _Line, keys: Collection[str]) -> None:
+    if line.key not in keys:
+        raise Failure(f"{line.place}: axs takes no {line.key}. {suggestion(line.key, keys)}")
+
+
+def _value(line: _Line) -> Any:
+    key, value = line.key, line.value
+    if key == "target_qps" and math.isfinite(value):
+        return value
+    least, most = int(key in ("ttft_latency", "tpot_latency")), 1 if key in _FLAGS else 2**53
+    if not (value.is_integer() and least <= value <= most):
+        raise Failure(f"{line.place}: {key} must be a whole number from {least} to {most}.")
+    if key in _UNSET_BY_ZERO and not value:
+        return None
+    return value / 1000 if key in _DURATIONS else bool(value) if key in _FLAGS else int(value)

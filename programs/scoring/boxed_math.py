@@ -1,0 +1,88 @@
+"""Whether the last `\\boxed{}` of a response equals its reference, as PRM800K's grader judges.
+
+The grader has sympy evaluate what the model wrote, so it runs as model-written code does.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import site
+import sys
+from pathlib import Path
+
+from programs.protocol import Failure, caveat
+from programs.scoring.answers import Answer, Options, Scores, percentage
+from programs.scoring.downloads import CannotScore, downloaded
+from programs.scoring.runner import Runner, scratch_folder
+
+NAMES = ("boxed_math",)
+SECONDS_EACH = 30
+_GRADER = "downloaded,grader_name=prm800k"
+_OPENING = "\\boxed{"
+_KNOWN_TO_BE_EQUAL = (r"\sqrt{8}", r"2\sqrt{2}")  # It takes both pylatexenc and sympy.
+Pair = tuple[str, str]
+
+
+def score(answers: list[Answer], options: Options) -> Scores:
+    pairs = {a.number: (boxed_in(a.response), a.reference) for a in answers}
+    doubtful = sorted({pair for pair in pairs.values() if all(pair) and pair[0] != pair[1]})
+    graded = dict(zip(doubtful, _grade(doubtful, options), strict=True)) if doubtful else {}
+    verdicts = {number: bool(graded.get(pair, all(pair))) for number, pair in pairs.items()}
+    scores = percentage("boxed_math", verdicts)
+    if lost := [number for number, pair in pairs.items() if graded.get(pair, True) is None]:
+        message = f"the grader gave no verdict within {SECONDS_EACH} s on {len(lost)} answers"
+        scores.caveats.append(caveat(f"{message}, such as row {lost[0]}; they count as wrong"))
+    return scores
+
+
+def boxed_in(response: str) -> str:
+    """Empty if there is none, or if its braces are not balanced."""
+    _, opening, rest = response.rpartition(_OPENING)
+    depth = 1
+    for brace in re.finditer("[{}]", rest if opening else ""):
+        depth += 1 if brace[0] == "{" else -1
+        if not depth:
+            return rest[: brace.start()].strip()
+    return ""
+
+
+def grader_in(folder: Path) -> Path:
+    """The package `grading`, in a checkout of openai/prm800k or in any folder on the way to it."""
+    for place in (folder / "prm800k/grading", folder / "grading", folder):
+        if (place / "grader.py").is_file() and (place / "math_normalize.py").is_file():
+            return place
+    raise Failure(f"{folder} has no prm800k/grading/grader.py. Give a checkout of openai/prm800k.")
+
+
+def _grade(pairs: list[Pair], options: Options) -> list[bool | None]:
+    given = options.prm800k_path
+    folder = Path(given) if given else downloaded(_GRADER, "PRM800K's grader", "prm800k_path")
+    grader = str(grader_in(folder).resolve())
+
+    def probe(runner: Runner) -> str | None:
+        try:
+            return (
+                None
+                if _run(runner, grader, [_KNOWN_TO_BE_EQUAL]) == [True]
+                else "a right answer failed"
+            )
+        except Failure as failure:
+            return str(failure)
+
+    runner, fault = Runner((sys.executable,), (grader,)).tried_with(probe, options.sandbox)
+    if fault:
+        message = f"PRM800K's grader does not work: {fault}. The task's `requirements` must list"
+        raise CannotScore(caveat(f"{message} sympy and pylatexenc.", paths=site.getsitepackages()))
+    return _run(runner, grader, pairs)
+
+
+def _run(runner: Runner, grader: str, pairs: list[Pair]) -> list[bool | None]:
+    harness = Path(__file__).with_name("boxed_math_harness.py").read_text(encoding="utf-8")
+    with scratch_folder({"harness.py": harness, "pairs.json": json.dumps(pairs)}) as folder:
+        command = [sys.executable, "-I", "-B", "harness.py", grader, str(SECONDS_EACH)]
+        outcome = runner.run(command, folder, SECONDS_EACH * (len(pairs) + 4))
+    if outcome.status != 0:
+        raise Failure(f"the grader failed ({outcome.complaint})")
+    verdicts: list[bool | None] = json.loads(outcome.output.splitlines()[-1])
+    return verdicts

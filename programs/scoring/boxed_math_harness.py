@@ -1,0 +1,45 @@
+"""Prints the grader's verdict on each pair in pairs.json. It runs in the sandbox, on its own.
+
+Each pair gets a process, since no exception can interrupt the arithmetic of a huge number.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import signal
+import sys
+import types
+from collections.abc import Callable
+from pathlib import Path
+
+_EQUAL, _UNEQUAL = 42, 43
+
+
+def main() -> None:
+    package = sys.modules["grading"] = types.ModuleType("grading")
+    package.__path__ = [sys.argv[1]]
+    grade = importlib.import_module("grading.grader").grade_answer
+    grade("x+x", "2x")  # sympy imports much on its first use, which each child would repeat.
+    pairs = json.loads(Path("pairs.json").read_bytes())
+    print(json.dumps([_verdict(grade, pair, int(sys.argv[2])) for pair in pairs]))
+
+
+def _verdict(grade: Callable[..., bool], pair: list[str], seconds: int) -> bool | None:
+    if (child := os.fork()) == 0:
+        try:
+            for stream in (1, 2):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+            signal.alarm(seconds)
+            os._exit(_EQUAL if grade(*pair) else _UNEQUAL)
+        finally:
+            os._exit(1)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if -status in (signal.SIGKILL, signal.SIGTERM):
+        sys.exit(128 - status)  # So that the runner starts again.
+    return {_EQUAL: True, _UNEQUAL: False}.get(status)
+
+
+if __name__ == "__main__":
+    main()

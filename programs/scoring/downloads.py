@@ -1,0 +1,27 @@
+"""What a metric downloads, which it does only once it meets a row that needs it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from programs.asking import axs
+from programs.protocol import Caveat, Failure, caveat
+
+
+class CannotScore(Exception):
+    """The metric is null, until what the caveat watches has changed."""
+
+    def __init__(self, cause: Caveat) -> None:
+        self.cause = cause
+
+
+def downloaded(query: str, subject: str, parameter: str) -> Path:
+    try:
+        return Path(axs("byquery", query, ",", "get_path"))
+    except Failure:
+        message = (
+            f"{subject} could not be downloaded. Run `axs byquery {query}` once the network or a "
+            f"mirror is at hand, or give a copy as {parameter}=."
+        )
+        cause = caveat(message, variables=["AXS_OFFLINE", "AXS_MIRRORS"], queries=[query])
+        raise CannotScore(cause) from None

@@ -1,0 +1,27 @@
+"""How well a response repeats the UUIDs that were hidden in a long prompt."""
+
+from __future__ import annotations
+
+import re
+
+from programs.scoring.answers import Answer, Options, Scores, mean_of
+from programs.scoring.sentences import Sentences
+
+NAMES = ("needles",)
+_UUID = re.compile(r"\w{8}(?:-\w{4}){3}-\w{12}")
+
+
+def score(answers: list[Answer], options: Options) -> Scores:
+    sentences = Sentences(answers)
+    by_row = {number: _likeness(*pair) for number, pair in sentences.pairs.items()}
+    return sentences.added_to(mean_of("needles", by_row))
+
+
+def _likeness(response: str, target: str) -> float:
+    """Officially a character counts if it is anywhere in the UUID, so a wrong one scores high."""
+    found = [uuid.lower() for uuid in _UUID.findall(response)]
+    shares = [
+        sum(character.lower() in given for character in wanted) / len(wanted)
+        for given, wanted in zip(found, _UUID.findall(target), strict=False)
+    ]
+    return round(sum(shares) / len(found) * 100, 2) if found else 0.0

@@ -1,0 +1,42 @@
+"""Runs MLCommons' scoring script into printed.txt. It runs in the sandbox, on its own.
+
+The script is spared three downloads: punkt has to be there already, `npx tsc` is the installed tsc,
+and the ROUGE script that `evaluate` would fetch is replaced by the same calls of rouge-score.
+"""
+
+from __future__ import annotations
+
+import os
+import runpy
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import nltk
+from rouge_score.rouge_scorer import RougeScorer
+
+_ROUGE = ("rouge1", "rouge2", "rougeL", "rougeLsum")
+
+
+def main() -> None:
+    nltk.download = lambda *_, **__: True
+    evaluate: Any = SimpleNamespace(load=lambda _: SimpleNamespace(compute=_rouge))
+    sys.modules["evaluate"] = evaluate
+    Path("npx").write_text('#!/bin/sh\nexec "$@"\n')
+    Path("npx").chmod(0o755)
+    os.environ["PATH"] = f"{Path.cwd()}{os.pathsep}{os.environ['PATH']}"
+    del sys.argv[0]
+    sys.path.insert(0, os.path.dirname(sys.argv[0]))
+    with open("printed.txt", "w", encoding="utf-8") as printed, redirect_stdout(printed):
+        runpy.run_path(sys.argv[0], run_name="__main__")
+
+
+def _rouge(predictions: list[str], references: list[str], **_: Any) -> dict[str, list[float]]:
+    scores = list(map(RougeScorer(list(_ROUGE), use_stemmer=True).score, references, predictions))
+    return {name: [score[name].fmeasure for score in scores] for name in _ROUGE}
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+"""Texts with a sentence on each line, as MLCommons' scripts compare them and count gen_len."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+
+from programs.protocol import caveat
+from programs.scoring.answers import Answer, Scores
+
+PUNKT_CURE = f"Run `{sys.executable} -m nltk.downloader punkt_tab` or set NLTK_DATA"
+
+
+class Sentences:
+    """Split by NLTK; or, without its data, at punctuation."""
+
+    def __init__(self, answers: list[Answer]) -> None:
+        import nltk
+
+        self._is_exact = has_punkt()
+        split = nltk.sent_tokenize if self._is_exact else _split_at_punctuation
+        #: Each row's response and reference.
+        self.pairs = {
+            a.number: ("\n".join(split(a.response.strip())), "\n".join(split(a.reference.strip())))
+            for a in answers
+        }
+
+    def added_to(self, scores: Scores, *affected: str) -> Scores:
+        """`affected` are the scores that depend on the split."""
+        import nltk
+
+        scores.text_length = sum(len(response) for response, _ in self.pairs.values())
+        if not self._is_exact:
+            scores.approximate += (names := [*affected, "gen_len"])
+            places = [
+                os.path.join(os.path.abspath(folder), "tokenizers", name)
+                for folder in nltk.data.path
+                for name in ("punkt_tab/english", "punkt_tab.zip")
+            ]
+            message = (
+                f"{' and '.join(names)} {'are' if affected else 'is'} approximate, since NLTK's "
+                f"punkt_tab data is missing. {PUNKT_CURE}, and the next query scores again"
+            )
+            scores.caveats.append(caveat(message, paths=places, variables=["NLTK_DATA"]))
+        return scores
+
+
+def has_punkt() -> bool:
+    import nltk
+
+    try:
+        nltk.sent_tokenize("Is it there? It is.")
+    except (LookupError, OSError):
+        return False
+    return True
+
+
+def _split_at_punctuation(text: str) -> list[str]:
+    return re.split(r"(?:(?<=[.!?])|(?<=[.!?][\"')\]]))\s+", text)

@@ -1,0 +1,89 @@
+"""From each metric's scores to the task's `accuracy_dict`."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from programs.benchmark.accuracy_log import Responses
+from programs.benchmark.rows import Row, repeats_of
+from programs.benchmark.task import MetricUse, Task
+from programs.protocol import caveat
+from programs.scoring.answers import Options, Scores, unscored
+from programs.scoring.downloads import CannotScore
+from programs.scoring.metrics import answers_for, metric_for
+
+
+def score_all(task: Task, rows: list[Row], texts: dict[int, str], options: Options) -> Scores:
+    total = Scores({})
+    pools: dict[str, list[Scores]] = {}
+    for use in task.metrics:
+        scores = _score_with(use, task, rows, texts, options)
+        if use.into:
+            pools.setdefault(use.into, []).extend([scores] if scores.values else [])
+            parts = {use.kind or name: value for name, value in scores.values.items()}
+            total.details.setdefault("accuracy_parts", {}).update(parts)
+            total.values.setdefault(use.into)
+        else:
+            taken = [*total.values, *(task.counts if use.is_users else ())]
+            for name in scores.values.keys() & taken:
+                raise use.stated.error(
+                    f"two scores are named {name}. Have your function rename it."
+                )
+            total.values |= scores.values
+        approximate = (
+            use.into if use.into and n in scores.values else n for n in scores.approximate
+        )
+        total.approximate = list(dict.fromkeys([*total.approximate, *approximate]))
+        total.by_row |= scores.by_row
+        total.text_length += scores.text_length
+        total.details |= scores.details
+        total.caveats += [warning for warning in scores.caveats if warning not in total.caveats]
+    for name, parts_of_it in pools.items():
+        total.values[name] = _pooled(parts_of_it, task, rows)
+        if not parts_of_it:
+            total.caveats.append(caveat(f"the log has no row for {name}, so that is null"))
+    return total
+
+
+def accuracy_dict(scores: Scores, responses: Responses, task: Task) -> dict[str, Any]:
+    """The official keys, in the official order."""
+    first, logged = list(responses.tokens.values()), [ids for _, ids in responses.logged]
+    count = len(first if task.repeated_samples == "ignored" else logged)
+    tokens = sum(map(len, logged if task.repeated_samples == "scored" else first))
+    counts = {"gen_num": count, "num-samples": count, "gen_tok_len": tokens}
+    counts |= {"gen_len": scores.text_length} if scores.values else {}
+    known = counts | {"tokens_per_sample": tokens / count}
+    values = scores.values | {name: known[name] for name in task.counts if name in known}
+    return {
+        name: round(value, task.decimals[name]) if value and name in task.decimals else value
+        for name, value in values.items()
+    }
+
+
+def _score_with(
+    use: MetricUse, task: Task, rows: list[Row], texts: dict[int, str], options: Options
+) -> Scores:
+    """A metric with no rows of its kind is None, not 0. With no references it is left out."""
+    metric, answers = metric_for(use), answers_for(use, task, rows, texts)
+    if not answers and (use.into or not use.kind):
+        return Scores({})
+    if not answers:
+        warning = caveat(f"the log has no {use.kind} rows, so their scores are null")
+        return Scores(dict.fromkeys(metric.NAMES), caveats=[warning])
+    try:
+        scores = metric.score(answers, options)
+    except CannotScore as error:
+        return unscored(use.into or metric.NAMES[0], error.cause)
+    if not use.kind and len(answers) < len(texts):
+        message = f"only {len(answers)} of the {len(texts)} rows have a reference, and are scored"
+        scores.caveats.append(caveat(message))
+    return scores
+
+
+def _pooled(parts: list[Scores], task: Task, rows: list[Row]) -> float | None:
+    """The mean over questions, which is unknown if any part is."""
+    if not parts or any(None in part.values.values() for part in parts):
+        return None
+    each = [(s, repeats_of(rows[n], task)) for part in parts for n, s in part.by_row.items()]
+    return math.fsum(score / n for score, n in each) / math.fsum(1 / n for _, n in each)

@@ -1,0 +1,105 @@
+"""TEST07 and TEST09, which set targets for the score and the length of responses in a timed run.
+
+MLCommons' scripts only compare a figure with its bounds. If one is given, it writes the report.
+"""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any, NotRequired, TypedDict
+
+from programs.benchmark.accuracy_log import ACCURACY_LOG, read_responses
+from programs.benchmark.task import Task
+from programs.benchmark.task_reader import task_of
+from programs.figures import figure
+from programs.inputs import refuse_placeholder
+from programs.protocol import Failure, caveat, read_request, read_request_to_check, write_result
+from programs.scoring.verdict import judge
+
+_REPORTS = {"TEST07": "verify_accuracy.txt", "TEST09": "verify_output_len.txt"}
+_NO_BOUND = 1e18
+
+
+class OutputTestRequest(TypedDict):
+    compliance_test: str
+    task: str
+    accuracy_log_path: str
+    script_path: str | None
+    score: NotRequired[dict[str, Any]]  # For TEST07.
+
+
+def main() -> None:
+    if sys.argv[1:] == ["check"]:
+        _check_inputs(read_request_to_check())
+        return
+    request: OutputTestRequest = read_request()
+    test, log, task = request["compliance_test"], Path(request["accuracy_log_path"]), _task(request)
+    responses = read_responses(log)
+    lengths = [len(ids) for _, ids in responses.logged]
+    known = {"tokens_per_sample": sum(lengths) / len(lengths)}
+    known |= request["score"]["accuracy_dict"] if "score" in request else {}
+    values = {name: known.get(name) for name in task.targets}
+    if unknown := [name for name, value in values.items() if value is None]:
+        raise Failure(f"{test} needs {unknown[0]}, which is null. Do as its score's warning says.")
+    verdict = judge(values, task, len(responses.tokens))
+    failed = [
+        f"its target: {reason}" for reason in verdict["reasons"] if reason.split()[0] in values
+    ]
+    is_within = not failed
+
+    report = Path(test, _REPORTS[test])
+    report.parent.mkdir()
+    if script := request["script_path"]:
+        _run_script(script, test, log, _script_options(test, values, task), report)
+        if ("TEST PASS" in report.read_text()) != is_within:
+            failed.append("to agree with MLCommons' script")
+    else:
+        outcome = "TEST PASS" if is_within else "TEST FAIL"
+        report.write_text(
+            f"{values}\n{outcome}\n{test} was verified by axs, not by MLCommons' script\n"
+        )
+    is_whole = task.sample_count in (None, len(responses.tokens))
+    warnings = [f"{test} failed {'; '.join(failed)}"] if failed else []
+    if not is_whole:
+        warnings.append(f"{test} is for {task.sample_count} samples, not {len(responses.tokens)}")
+    result: dict[str, Any] = {"passed": False if failed else is_whole or None}
+    result |= {"failed_checks": failed, **values}
+    result["figures"] = [
+        f for name, value in values.items() for f in figure(name, value, tolerance=0)
+    ]
+    write_result(result, list(map(caveat, warnings)))
+
+
+def _task(request: OutputTestRequest) -> Task:
+    return task_of(request).in_mode("PerformanceOnly", request["compliance_test"])
+
+
+def _check_inputs(request: OutputTestRequest) -> None:
+    _task(request)
+    refuse_placeholder(Path(request["accuracy_log_path"]))
+    if (script := request["script_path"]) and not Path(script).is_file():
+        raise Failure(f"script_path must be run_verification.py itself, and {script} is a folder.")
+
+
+def _script_options(test: str, values: dict[str, Any], task: Task) -> list[str]:
+    (name, (low, high)), *_ = task.targets.items()
+    if test == "TEST09":
+        return [f"--min-output-tokens={low or 0}", f"--max-output-tokens={high or _NO_BOUND}"]
+    # It reads the score from what a command prints.
+    printing = f"echo \"'exact_match': {values[name]:f}\""
+    return ["--accuracy-script", printing, f"--accuracy-threshold={low or 0}"]
+
+
+def _run_script(script: str, test: str, log: Path, options: list[str], report: Path) -> None:
+    """Its exit status tells nothing: TEST07's is 0 on failure, and TEST09's is that of a crash."""
+    with tempfile.TemporaryDirectory(dir=".") as scratch:
+        Path(scratch, ACCURACY_LOG).symlink_to(log)
+        command = [sys.executable, "-B", script, "-c", ".", "-o", "out", *options]
+        subprocess.run(command, cwd=scratch, stdout=subprocess.DEVNULL, check=False)
+        if not (written := Path(scratch, "out", report)).is_file():
+            raise Failure(f"{script} wrote no {report}. Give {test}'s own run_verification.py.")
+        shutil.copyfile(written, report)

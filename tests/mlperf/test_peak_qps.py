@@ -1,0 +1,68 @@
+"""Searches on a system whose capacity is known."""
+
+import json
+
+import pytest
+from own_work import OwnWork
+from support import json_lines
+
+from programs.mlperf.trials import expected_time
+
+# It starts `capacity` responses a second. After `stamina` of them in one run, it manages a third.
+QUEUE = """
+import time
+
+class Queue:
+    def __init__(self, settings):
+        self.settings, self.count, self.free_at = settings, 0, 0
+
+    def generate(self, prompt_ids, max_new_tokens):
+        self.count += 1
+        capacity = self.settings["capacity"] / (3 if self.count > self.settings["stamina"] else 1)
+        self.free_at = max(self.free_at, time.monotonic() - 0.01) + 1 / capacity
+        time.sleep(max(self.free_at - time.monotonic(), 0))
+        yield from [5, 6, 7]
+
+load = Queue
+"""
+SEARCH = "peak_qps,task=support,framework=echo,trial_duration_s=0.1,loadgen_ttft_latency=400"
+
+
+@pytest.fixture(autouse=True)
+def own(axs, tiny_llama):
+    own = OwnWork(axs, tiny_llama)
+    own.write("echo/system.py", QUEUE)
+    own.edit("echo/entry.yaml", "skip: {type: int, default: 0}", "capacity: {type: float}")
+    own.add("echo/entry.yaml", "  stamina: {type: int, default: 1000000}")
+    own.write("support/rows.jsonl", json_lines([{"question": "why", "answer": "so"}] * 900))
+    return own
+
+
+def test_short_trials_find_the_rate_and_one_full_run_confirms_it(axs):
+    query = f"{SEARCH},capacity=260,start_qps=400,precision=1.5"
+    trials = axs.get(query, "trials")
+    outline = [(t["qps"], t["validity"], t["full"]) for t in trials]
+    assert outline == [(400, "INVALID", False), (200, "VALID", False), (200, "VALID", True)]
+    verdicts = [axs("byname", t["run_name"], ",", "get", "performance_dict") for t in trials]
+    assert verdicts[0]["sample_count"] < 459 and verdicts[0]["tokens_per_second"] is None
+    assert "had missed the TTFT limit of 400 ms" in verdicts[0]["invalid_because"][0]
+    assert [verdict["sample_count"] for verdict in verdicts[1:]] == [459, 900]
+    assert axs.get(query, "run_name") == trials[-1]["run_name"]
+
+
+def test_a_rate_that_does_not_last_is_lowered(axs):
+    query = f"{SEARCH},capacity=600,stamina=459,start_qps=500,max_trials=1,precision=0.7"
+    outline = [(t["qps"], t["validity"], t["full"]) for t in axs.get(query, "trials")]
+    assert outline == [(500, "VALID", False), (500, "INVALID", True), (173, "VALID", True)]
+
+
+def test_it_gives_up_if_an_idle_system_misses_the_limits(axs):
+    query = f"{SEARCH},capacity=50,start_qps=50".replace("latency=400", "latency=5")
+    assert "no rate can be valid: with one query at a time, ttft is" in axs.fails("byquery", query)
+    assert len(axs("list", "loadgen_output")) == 3
+
+
+def test_the_plan_states_the_time(axs):
+    lines = json.dumps(axs("plan", "peak_qps,task=llama2,start_qps=0.125")["settings"])
+    assert "at 0.125 a second, about 6.1 hours of trials, then 54.6 hours for the full run" in lines
+    assert expected_time(10, 60, 459) == "at 10 a second, about 5 minutes of trials"
