@@ -6,7 +6,7 @@ import os
 import re
 import sys
 
-from programs.protocol import caveat
+from programs.protocol import Caveat, caveat
 from programs.scoring.answers import Answer, Scores
 
 PUNKT_CURE = f"Run `{sys.executable} -m nltk.downloader punkt_tab` or set NLTK_DATA"
@@ -28,22 +28,24 @@ class Sentences:
 
     def added_to(self, scores: Scores, *affected: str) -> Scores:
         """`affected` are the scores that depend on the split."""
-        import nltk
-
         scores.text_length = sum(len(response) for response, _ in self.pairs.values())
-        if not self._is_exact:
-            scores.approximate += (names := [*affected, "gen_len"])
-            places = [
-                os.path.join(os.path.abspath(folder), "tokenizers", name)
-                for folder in nltk.data.path
-                for name in ("punkt_tab/english", "punkt_tab.zip")
-            ]
-            message = (
-                f"{' and '.join(names)} {'are' if affected else 'is'} approximate, since NLTK's "
-                f"punkt_tab data is missing. {PUNKT_CURE}, and the next query scores again"
-            )
-            scores.caveats.append(caveat(message, paths=places, variables=["NLTK_DATA"]))
+        scores.approximate += [] if self._is_exact else [*affected, "gen_len"]
         return scores
+
+
+def punkt_warning(approximate: list[str]) -> Caveat:
+    import nltk
+
+    places = [
+        os.path.join(os.path.abspath(folder), "tokenizers", name)
+        for folder in nltk.data.path
+        for name in ("punkt_tab/english", "punkt_tab.zip")
+    ]
+    message = (
+        f"{' and '.join(approximate)} {'are' if approximate[1:] else 'is'} approximate, since "
+        f"NLTK's punkt_tab data is missing. {PUNKT_CURE}, and the next query scores again"
+    )
+    return caveat(message, paths=places, variables=["NLTK_DATA"])
 
 
 def has_punkt() -> bool:

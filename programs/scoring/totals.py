@@ -12,6 +12,7 @@ from programs.protocol import caveat
 from programs.scoring.answers import Options, Scores, unscored
 from programs.scoring.downloads import CannotScore
 from programs.scoring.metrics import answers_for, metric_for
+from programs.scoring.sentences import punkt_warning
 
 
 def score_all(task: Task, rows: list[Row], texts: dict[int, str], options: Options) -> Scores:
@@ -31,10 +32,9 @@ def score_all(task: Task, rows: list[Row], texts: dict[int, str], options: Optio
                     f"two scores are named {name}. Have your function rename it."
                 )
             total.values |= scores.values
-        approximate = (
+        total.approximate += [
             use.into if use.into and n in scores.values else n for n in scores.approximate
-        )
-        total.approximate = list(dict.fromkeys([*total.approximate, *approximate]))
+        ]
         total.by_row |= scores.by_row
         total.text_length += scores.text_length
         total.details |= scores.details
@@ -43,6 +43,10 @@ def score_all(task: Task, rows: list[Row], texts: dict[int, str], options: Optio
         total.values[name] = _pooled(parts_of_it, task, rows)
         if not parts_of_it:
             total.caveats.append(caveat(f"the log has no row for {name}, so that is null"))
+    total.approximate = [
+        name for name in [*total.values, *task.counts] if name in total.approximate
+    ]
+    total.caveats += [punkt_warning(total.approximate)] if total.approximate else []
     return total
 
 

@@ -82,7 +82,7 @@ def test_405b(axs, tiny_tokenizer):
 def test_405b_without_punkt_says_which_scores_are_approximate(axs, tiny_tokenizer):
     rows, env = awkward.llama3_1_405b(), {"HOME": axs.home}
     scores = scored(axs, tiny_tokenizer, "llama3_1_405b", rows, env=env)[0]
-    assert axs.get("scored", "approximate", env=env) == ["gen_len", "exact_match"]
+    assert axs.get("scored", "approximate", env=env) == ["exact_match", "gen_len"]
     for name, value in official("llama3_1_405b")["scores"].items():
         share = 0.02 if name in ("gen_len", "exact_match") else 1e-14
         assert scores[name] == pytest.approx(value, rel=share)
