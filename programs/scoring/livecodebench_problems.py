@@ -50,6 +50,8 @@ def problem_of(record: Mapping[str, Any], place: str) -> Problem:
         function = _decoded(record.get("metadata") or {}).get("func_name")
         if not tests or not all(isinstance(text, str) for test in tests for text in test):
             raise ValueError("it needs some, and each needs an input and an output that are text")
+        if function is None and any(case.get("testtype") == "functional" for case in cases):
+            raise ValueError("they call a function, and its metadata has no func_name")
         if function is not None:  # Otherwise the fault would be taken for a wrong answer.
             for given, wanted in tests:
                 list(map(json.loads, [*given.split("\n"), wanted]))

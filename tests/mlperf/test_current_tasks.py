@@ -154,3 +154,8 @@ def test_the_demo_runs_on_our_engine(axs, smol, task):
     query = f"loadgen_output,task={task},framework=torch,profile=demo,max_new_tokens=6"
     scores = axs.get(f"{query},model_path={smol}", "accuracy_dict")
     assert 0 <= scores["exact_match"] < 100 and scores.get("tokens_per_sample", 6) > 2
+
+
+def test_a_function_that_is_not_named_is_no_wrong_answer():
+    with pytest.raises(Failure, match="has no func_name"):
+        problem_of(awkward.problems()[1] | {"metadata": None}, "row 0")
