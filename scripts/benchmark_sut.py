@@ -15,8 +15,9 @@ import sys
 import tempfile
 import time
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -44,11 +45,14 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--dataset", type=Path, default=DEMO_ROWS, help="in Mixtral's layout")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="a hub id")
+    parser.add_argument("--model-path", help="a checkpoint's folder, in place of --model")
+    parser.add_argument("--repeats", type=int, default=1, help="of each; the median is shown")
+    parser.add_argument("--int8", action="store_true", help="add the model as `quantized` makes it")
     parser.add_argument("--rows", type=int, default=48)
     parser.add_argument("--max-new-tokens", type=int, default=96)
     parser.add_argument("--dtype", default="bfloat16")
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[1, 8, 16, 24, 48])
+    parser.add_argument("--batch-sizes", type=int, nargs="*", default=[1, 8, 16, 24, 48])
     parser.add_argument("--no-generate-batch", action="store_true", help="leave that peer out")
     parser.add_argument("--llama-server", metavar="URL", help="one that serves the same model")
     return parser.parse_args()
@@ -61,13 +65,16 @@ def axs(collection: str, query: list[Any], *action: str) -> Any:
     return json.loads(subprocess.check_output(command, env=environment))
 
 
-def under_loadgen(collection: str, arguments: argparse.Namespace, rows: int) -> tuple[int, float]:
+def under_loadgen(
+    collection: str, arguments: argparse.Namespace, model_path: str, rows: int
+) -> tuple[int, float]:
     """Tokens, and tokens a second."""
     settings = {
         "task": TASK.name,
         "framework": "torch",
         "loadgen_mode": "PerformanceOnly",
-        "hf_model": arguments.model,
+        "model_path": model_path,
+        "label.started": time.time_ns(),
         "dataset_path": str(arguments.dataset.absolute()),
         "total_sample_count": rows,
         "max_new_tokens": arguments.max_new_tokens,
@@ -102,7 +109,9 @@ def time_peer(generate: Generate, prompts: list[Prompt], end_id: int) -> tuple[i
 def gemm_limit(model: Any, tokens_in: int, tokens_out: int) -> float:
     """Tokens/s if there were only the products with weights, all at the best rate measured here."""
     config, size = model.config, 2048
-    product = join_linear_layers(torch.nn.Linear(size, size, False, model.device, model.dtype))
+    product = join_linear_layers(
+        model.dtype, torch.nn.Linear(size, size, False, model.device, model.dtype)
+    )
     inputs = torch.randn(size, size, device=model.device, dtype=model.dtype)
     seconds = min(timeit.repeat(lambda: product(inputs)[0, 0].item(), number=1, repeat=20))
     experts_used = getattr(config, "num_experts_per_tok", 1) / getattr(
@@ -120,25 +129,42 @@ def main() -> None:
     arguments = parse_arguments()
     rows = Dataset(arguments.dataset, TASK).draw(arguments.rows)
     with tempfile.TemporaryDirectory() as collection:
-        path = axs(collection, ["downloaded", "hf_model", ["repo_id", arguments.model]], "get_path")
-        our_tokens, our_rate = under_loadgen(collection, arguments, len(rows))
+        hub_query = ["downloaded", "hf_model", ["repo_id", arguments.model]]
+        path = arguments.model_path or axs(collection, hub_query, "get_path")
         prompts, _ = make_prompts(rows, load_tokenizer(Path(path)), TASK)
+        trials = {"axs": partial(under_loadgen, collection, arguments, path, len(rows))}
+        if arguments.int8:
+            int8 = axs(collection, ["quantized", ["model_path", path]], "get_path")
+            trials["axs, int8"] = partial(under_loadgen, collection, arguments, int8, len(rows))
+        # Ours come first, since the peers' model would take room from them.
+        results = take_turns(trials, arguments.repeats)
         transformers.logging.disable_progress_bar()
         model = transformers.AutoModelForCausalLM.from_pretrained(
             path, dtype=getattr(torch, arguments.dtype), device_map=arguments.device
         )
+        tokens_in, (our_tokens, our_rate) = sum(len(p.tokens) for p in prompts), results["axs"]
+        results["GEMM limit"] = our_tokens, gemm_limit(model, tokens_in, our_tokens)
+        end_id = model.generation_config.eos_token_id
+        peers = contenders(Peers(model, arguments.max_new_tokens), arguments)
+        trials = {name: partial(time_peer, peer, prompts, end_id) for name, peer in peers.items()}
+        results |= take_turns(trials, arguments.repeats)
 
-        def show(name: str, tokens: int, rate: float) -> None:
-            print(f"{name:26}{tokens:7}{rate:10.1f}{our_rate / rate:10.2f}", flush=True)
+    print(f"{len(rows)} rows, {tokens_in} tokens in, {arguments.dtype}, ", end="")
+    print(f"{torch.get_num_threads()} threads on {arguments.device}")
+    print(f"{'':26} tokens  tokens/s  axs/this")
+    for name, (tokens, rate) in results.items():
+        print(f"{name:26}{tokens:7}{rate:10.1f}{our_rate / rate:10.2f}")
 
-        tokens_in = sum(len(prompt.tokens) for prompt in prompts)
-        print(f"{len(rows)} rows, {tokens_in} tokens in, {arguments.dtype}, ", end="")
-        print(f"{torch.get_num_threads()} threads on {arguments.device}")
-        print(f"{'':26} tokens  tokens/s  axs/this")
-        show("axs", our_tokens, our_rate)
-        show("GEMM limit", our_tokens, gemm_limit(model, tokens_in, our_tokens))
-        for name, generate in contenders(Peers(model, arguments.max_new_tokens), arguments).items():
-            show(name, *time_peer(generate, prompts, model.generation_config.eos_token_id))
+
+def take_turns(
+    trials: Mapping[str, Callable[[], tuple[int, float]]], repeats: int
+) -> dict[str, tuple[int, float]]:
+    """Each one's trial of median speed."""
+    results: dict[str, list[tuple[int, float]]] = {name: [] for name in trials}
+    for name, trial in [*trials.items()] * repeats:
+        results[name].append(trial())
+        print(f"{name}: {results[name][-1][1]:.1f} tokens/s", file=sys.stderr)
+    return {name: sorted(some, key=itemgetter(1))[repeats // 2] for name, some in results.items()}
 
 
 if __name__ == "__main__":

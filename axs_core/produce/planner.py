@@ -6,6 +6,7 @@ It refuses all that can be refused beforehand, so every production starts with i
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -102,8 +103,11 @@ class Planner:
         finally:
             self._chain.pop()
         invocation = Invocation(needs)
-        settings = invocation.check(data := invocation.request_data())
-        self._vetted[key] = data
+        self._vetted[key] = data = invocation.request_data()
+        defaults = [name for name in recipe.parameters if not request.query.mentions(name)]
+        settings = invocation.check(data | {"__defaults": defaults})
+        for warning in re.findall(r"(?m)^warning: (.*)", settings):
+            self._store.reporter.warn(warning)
 
         unstated_size = None if _FETCHING_TAGS & set(recipe.tags) else 0
         return _node(

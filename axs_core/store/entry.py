@@ -15,6 +15,8 @@ from axs_core.store.files import (
     DATA_FILE,
     ENTRY_YAML,
     RECIPE_FILE,
+    RESULT_FILE,
+    read_object,
     relative_if_inside,
     write_object,
 )
@@ -240,9 +242,20 @@ class Entry(StoredEntry):
             self.store.modified.add(self)
         self.forget_results()
 
+    def _was_planted(self, key: str, stored: dict[str, Any]) -> bool:
+        """By the user, as far as neither the result's record nor its program's report names it."""
+        try:
+            reported = read_object(self.get_path(RESULT_FILE))
+        except FileNotFoundError:
+            reported = {}
+        is_own = key.startswith("_") or key in ("tags", "label", "file_name", *reported)
+        return not is_own and key not in json.dumps(stored.get("__provenance", key))
+
     def _refuse_to_rewrite_a_result(self) -> None:
-        data = self.own_data()
-        for key, value in self._read().items():
+        data, stored = self.own_data(), self._read()
+        for key, value in stored.items():
+            if self._was_planted(key, stored):
+                continue
             if json.dumps(to_references(data.get(key, ...)), default=str) != json.dumps(value):
                 raise AxsError(
                     f"cannot change {key} of {self}: a finished result stays as it was made",

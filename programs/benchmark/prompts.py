@@ -8,6 +8,7 @@ import random
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from programs.benchmark.rows import Row, kind_of, prompt_column
@@ -159,13 +160,9 @@ def _prompt(tokens: list[int], row: Row, number: int, tokenizer: Any, task: Task
         raise Failure(f"the prompt of row {number} has no tokens.")
     stops = stops_of(row, task)
     tests = [_stop_at(stop, tokenizer) for stop in stops]
-
-    def is_stopped(generated: Sequence[int]) -> bool:
-        return any(test(generated) for test in tests)
-
     return Prompt(
         tokens[: task.max_prompt_tokens],
-        is_stopped if stops else None,
+        partial(_meets_any, tests) if stops else None,
         tuple(stop.text for stop in stops),
         task.sampling and task.sampling.for_row(number),
         {stop.text: stop.ids for stop in stops if has_ids_of(stop, tokenizer)},
@@ -173,8 +170,20 @@ def _prompt(tokens: list[int], row: Row, number: int, tokenizer: Any, task: Task
 
 
 def _stop_at(stop: StopText, tokenizer: Any) -> Stop:
+    """It is no closure, since a prompt may be sent to another process."""
     if has_ids_of(stop, tokenizer):
-        return lambda tokens: list(tokens[-len(stop.ids) :]) == stop.ids  # As the reference does.
+        return partial(_ends_with_ids, stop.ids)  # As the reference does.
     # Other tokenizers merge the stop with its neighbours, so only the text can tell.
-    window = len(stop.text.encode()) + 1
-    return lambda tokens: stop.text in tokenizer.decode(tokens[-window:])
+    return partial(_ends_with_text, stop.text, tokenizer)
+
+
+def _meets_any(tests: list[Stop], tokens: Sequence[int]) -> bool:
+    return any(test(tokens) for test in tests)
+
+
+def _ends_with_ids(ids: list[int], tokens: Sequence[int]) -> bool:
+    return list(tokens[-len(ids) :]) == ids
+
+
+def _ends_with_text(text: str, tokenizer: Any, tokens: Sequence[int]) -> bool:
+    return text in tokenizer.decode(tokens[-len(text.encode()) - 1 :])

@@ -89,6 +89,7 @@ class Task:
     published_as: str | None
     reference_program: ReferenceProgram | None
     names_a_tokenizer: bool
+    weight_count: int | None  # Of its model, to tell before the download whether that will fit.
 
     sample_count: int | None  # Of its official dataset, if it has one.
     dataset_md5s: tuple[str, ...] | None

@@ -33,7 +33,14 @@ KEYS = (
     *("model", "tokenizer", "prompt", "chat_template", "harmony", "repeats_bos"),
     *("max_prompt_tokens", "min_new_tokens", "max_new_tokens", "beams", "sampling", "stop"),
     *("keeps_end_token", "measures_tokens", "metrics", "counts", "decimals", "repeats"),
-    *("demo_max_new_tokens", "repeated_samples", "allows_sampling", "requirements", "sources"),
+    *(
+        "demo_max_new_tokens",
+        "repeated_samples",
+        "weight_count",
+        "allows_sampling",
+        "requirements",
+        "sources",
+    ),
 )
 _SCENARIOS = ("Offline", "Server", "Interactive", "SingleStream")
 _FORMAT_FIELD = r"\{ *[A-Za-z_]\w*([.\[:!][^\s{}]*)? *\}"  # As Python or Jinja would fill in.
@@ -69,6 +76,7 @@ def read_task(entry: Value) -> Task:
         published_as=fields["published_as"].optional_text(),
         reference_program=_reference_program(fields["reference_program"]),
         names_a_tokenizer=fields["model"].is_given or fields["tokenizer"].is_given,
+        weight_count=fields["weight_count"].optional_whole(1),
         columns=columns,
         kinds=kinds,
         kind_is_substring=fields["kind_is_substring"].flag(False),

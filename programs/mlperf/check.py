@@ -27,6 +27,7 @@ from programs.mlperf.workload import (
 from programs.models.check import check_device
 from programs.protocol import Failure, Request, read_request_to_check
 from programs.scoring.metrics import check_metrics
+from programs.sut.forecast import warning_lines
 from programs.sut.system_entry import system_of
 
 
@@ -40,11 +41,23 @@ class Forecast:
 
 def main() -> None:
     request = read_request_to_check()
-    print(*check_run(request).lines, *server_lines(request), sep="\n")
+    print(*check_run(request).lines, *server_lines(request), *torch_lines(request), sep="\n")
 
 
 def server_lines(request: Any) -> list[str]:
     return [vllm.plan_line()] if request["framework"] == "vllm" else []
+
+
+def torch_lines(request: Any) -> list[str]:
+    if request["framework"] not in ("torch", "reference"):
+        return []
+    is_tasks = request["profile"] != "demo" and not request["hf_model"]
+    return warning_lines(
+        request,
+        path_at_hand(request, "model", "model_path"),
+        task_of(request).weight_count if is_tasks else None,
+        request["framework"] == "torch" and request.get("loadgen_mode") == "PerformanceOnly",
+    )
 
 
 def check_run(request: Any) -> Forecast:

@@ -15,6 +15,7 @@ from programs.benchmark.round import round_of
 from programs.benchmark.task_reader import task_of
 from programs.figures import SPEED_TOLERANCE, figure
 from programs.mlperf import trials
+from programs.mlperf.check import torch_lines
 from programs.mlperf.forwarding import (
     ask_for_run,
     ask_for_timed_run,
@@ -102,6 +103,7 @@ def check(request: SearchRequest) -> list[str]:
         raise task.entry.error("the search starts with an Offline run. Add that to `scenarios`.")
     forecast = check_conditions(_base(request), request)
     lines = [f"the dataset has {forecast.rows} rows"] if forecast.rows else []
+    lines += torch_lines(request)
     if request["loadgen_scenario"] == "Offline":
         if request["trial_duration_s"]:
             raise Failure("an Offline search has no short trials. Leave trial_duration_s out.")

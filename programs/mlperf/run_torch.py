@@ -13,12 +13,15 @@ from programs.mlperf.measure import measure
 from programs.mlperf.requests import RunRequest
 from programs.mlperf.run import Run
 from programs.protocol import read_request, say
+from programs.sut.forecast import resolved_dtype
+from programs.sut.gpus import made_on_cpu
 
 
 class TorchRunRequest(RunRequest):
     device: str | None
     dtype: str
     batch_size: int
+    replicas: int | None
     prefill_tokens: int | None
 
 
@@ -27,11 +30,11 @@ def main() -> None:
     imports.for_running(Path(request["model"]["path"]))
     stop_idle_servers()
     run = Run(request)
-    plan, dtype = run.plan, request["dtype"]
+    plan, dtype = run.plan, resolved_dtype(request["dtype"], run.model_path)
 
     # Only now, since torch takes seconds.
     from programs.sut.model import choose_device, explaining_lack_of_memory, gpus_of
-    from programs.sut.start import Limits, start_system
+    from programs.sut.start import Limits, open_replicas
 
     device = choose_device(request["device"])
     limits = Limits(
@@ -43,10 +46,16 @@ def main() -> None:
         plan.task.beams,
     )
     say(f"loading the model in {dtype} on {device}")
-    with explaining_lack_of_memory():
-        system = start_system(run.model_path, device, dtype, limits, run.tokenizer.eos_token_id)
+    run.warnings += [warning["message"] for warning in made_on_cpu(request["device"])]
+    arguments = run.model_path, device, dtype, limits, run.tokenizer.eos_token_id
+    with explaining_lack_of_memory(), open_replicas(request["replicas"], *arguments) as opened:
+        system, replicas = opened
         completed = measure(run, system, system.eos_ids, [*_conditions(run), device, dtype])
-    run.details["accelerators"] = gpus_of(device)
+    run.details |= {
+        "accelerators": gpus_of(device),
+        "replica_count": replicas,
+        "loaded_dtype": dtype,
+    }
     run.conclude(completed, device, "int32")
 
 

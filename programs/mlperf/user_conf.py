@@ -29,6 +29,7 @@ _COUNTS = {
 _LIMITS = {key: f"loadgen_{key}" for key in ("ttft_latency", "tpot_latency", "target_latency")}
 _PARAMETERS = {"target_qps": "loadgen_target_qps", **_DURATIONS, **_FLAGS, **_COUNTS, **_LIMITS}
 _EXTENTS = ("loadgen_min_duration_s", "loadgen_query_count")
+_ESSENTIAL = ("target_qps", "min_duration", "min_query_count")
 _UNSET_BY_ZERO = (*_COUNTS, "max_duration")
 _SCENARIOS = ("offline", "server", "singlestream", "multistream", "*")
 _LINE = re.compile(r"(\S+)\.([^.\s]+)\.(\w+)\s*=\s*(\S+)")
@@ -67,10 +68,19 @@ def _parameters_in(path: Path, task: Task, scenario: str) -> dict[str, Any]:
     # As in LoadGen, the scenario counts for more than the model, and a later line for more.
     own = (model.lower(), scenario.lower())
     ranks = [("*", "*"), (own[0], "*"), ("*", own[1]), own]
-    lines = [line for line in _read(path) if (line.model, line.scenario) in ranks]
+    every = _read(path)
+    lines = [line for line in every if (line.model, line.scenario) in ranks]
     lines.sort(key=lambda line: ranks.index((line.model, line.scenario)))
     if not lines:
         raise Failure(f"no line of {path} is for this run. Begin them with {model}.{scenario}.")
+    alike = {_letters(name) for name in (task.name, re.sub("-(interactive|edge)$", "", model))}
+    for line in every:
+        is_near = _letters(line.model) in alike and line.scenario in ("*", own[1])
+        if is_near and line.key in _ESSENTIAL and line.key not in {taken.key for taken in lines}:
+            raise Failure(
+                f"{line.place}: LoadGen would ignore it, since this run's model is {model}. "
+                f"Give {model}.{scenario}.{line.key} too."
+            )
     # What axs always sets. Submitters' files often repeat it from mlperf.conf.
     fixed = {
         "target_latency_percentile": [99] if scenario == "Server" else [90],
@@ -81,6 +91,10 @@ def _parameters_in(path: Path, task: Task, scenario: str) -> dict[str, Any]:
     taken = {line.key: line for line in lines}.values()
     found = {_PARAMETERS[line.key]: _value(line) for line in taken if not _is_fixed(line, fixed)}
     return {name: value for name, value in found.items() if value is not None}
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.lower())
 
 
 def _read(path: Path) -> list[_Line]:

@@ -10,11 +10,14 @@ from programs.fetch.checkpoint import require_complete
 from programs.inputs import path_at_hand
 from programs.models.requests import EvaluationRequest, ModelRequest
 from programs.protocol import Failure
+from programs.sut.forecast import warning_lines
 
 
 def check_model(request: EvaluationRequest) -> None:
     check_source(request)
     check_device(request["device"])
+    for line in warning_lines(request, path_at_hand(request, "model", "model_path")):
+        print(line)
 
 
 def check_source(request: ModelRequest) -> None:

@@ -145,7 +145,8 @@ def _build(base: Path, weights: dict[str, Any], dtype: str) -> Any:
 
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()
-    require_room_for_weights(sum(tensor.numel() for tensor in weights.values()), dtype, "cpu")
+    count = sum(tensor.numel() for tensor in weights.values())
+    require_room_for_weights(count * getattr(torch, dtype).itemsize, dtype, "cpu")
     for name, tensor in weights.items():
         if name.endswith(".weight") and (
             tensor.dtype.itemsize < 2 or not tensor.is_floating_point()

@@ -25,6 +25,7 @@ from programs.protocol import (
     read_request_to_check,
     write_result,
 )
+from programs.sut.gpus import made_on_cpu
 
 SettingName = Literal["temperature", "top_p", "top_k", "repetition_penalty"]
 
@@ -80,7 +81,10 @@ def main() -> None:
             label = ",".join(f"{k}={setting[k]:g}" for k in _ALLOWED if len(request[k]) > 1)
             for key, chart in (("repeated_4grams", "Repetition"), ("distinct_2", None)):
                 figures += figure(f"{key} {label}".strip(), means[key], tolerance=0.05, chart=chart)
-    write_result({"statistics": rows, "device": sampler.device, "figures": figures})
+    write_result(
+        {"statistics": rows, "device": sampler.device, "figures": figures},
+        made_on_cpu(request["device"]),
+    )
 
 
 def settings_of(request: GenerationRequest) -> list[Setting]:

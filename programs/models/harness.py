@@ -20,6 +20,7 @@ from programs.figures import figure
 from programs.models.opening import open_model
 from programs.models.requests import EvaluationRequest
 from programs.protocol import Failure, caveat, read_request, write_result
+from programs.sut.gpus import made_on_cpu
 
 
 class HarnessRequest(EvaluationRequest):
@@ -58,7 +59,11 @@ def main() -> None:
     if any("truncat" in record.getMessage().lower() for record in logged.buffer):
         warnings.append("the harness cut prompts that did not fit the model's context")
     result = {"scores": scores, "sample_counts": counts, "device": device, "figures": figures}
-    write_result(result, list(map(caveat, warnings)), sources=_data_files(outcome["configs"]))
+    write_result(
+        result,
+        [*map(caveat, warnings), *made_on_cpu(request["device"])],
+        sources=_data_files(outcome["configs"]),
+    )
 
 
 def _data_files(configs: dict[str, Any]) -> list[str]:

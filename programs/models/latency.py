@@ -32,6 +32,7 @@ from programs.protocol import (
     read_request_to_check,
     write_result,
 )
+from programs.sut.gpus import made_on_cpu
 from programs.sut.system_entry import system_of
 from programs.sut.user_system import open_user_system
 
@@ -78,7 +79,7 @@ def main() -> None:
         rows = profile(
             generate, cells, word_ids(tokenizer), request["warmup_runs"], request["repeats"]
         )
-    warnings = list(map(caveat, result.pop("warnings", ())))
+    warnings = result.pop("warnings", [])
     figures = [listed for row in rows for listed in _figures(row)]
     write_result(result | {"cells": rows, "figures": figures}, warnings)
 
@@ -187,6 +188,7 @@ def _on_torch(
     from programs.sut.start import Limits, start_system
 
     result["device"] = device = choose_device(request["device"])
+    result["warnings"] = made_on_cpu(request["device"])
     length, most = cells[-1]
     limits = Limits(min_new_tokens=most, max_new_tokens=most, longest_prompt=length, batch_size=1)
 
@@ -211,7 +213,8 @@ def _on_endpoint(
         yield generate
     result |= server.values
     if endpoint.bundled:
-        result["warnings"] = ["several tokens arrived at once, so TTFT may be high and TPOT low"]
+        message = "several tokens arrived at once, so TTFT may be high and TPOT low"
+        result["warnings"] = [caveat(message)]
 
 
 @contextmanager
@@ -225,4 +228,4 @@ def _on_users_system(
     most = cells[-1][1]
     with open_user_system(system_of(request), request, tokenizer, range(most, most + 1)) as system:
         yield generate
-    result["warnings"] = system.warnings(is_timed=True)
+    result["warnings"] = list(map(caveat, system.warnings(is_timed=True)))

@@ -5,10 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from programs.fetch.checkpoint import count_weights
 from programs.llm.tokenizers import load_tokenizer
 from programs.models.requests import EvaluationRequest
 from programs.protocol import say
+from programs.sut.forecast import resolved_dtype, weight_bytes
 
 
 def open_model(request: EvaluationRequest) -> tuple[Any, Any, str]:
@@ -16,8 +16,8 @@ def open_model(request: EvaluationRequest) -> tuple[Any, Any, str]:
     from programs.sut.memory import require_room_for_weights  # torch takes seconds.
     from programs.sut.model import choose_device, load_model
 
-    path, dtype = Path(request["model"]["path"]), request["dtype"]
+    dtype = resolved_dtype(request["dtype"], path := Path(request["model"]["path"]))
     device = choose_device(request["device"])
-    require_room_for_weights(count_weights(path) or 0, dtype, device)
+    require_room_for_weights(weight_bytes(path, dtype), dtype, device)
     say(f"loading the model in {dtype} on {device}")
     return load_model(path, device, dtype), load_tokenizer(path), device

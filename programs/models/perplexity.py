@@ -23,6 +23,7 @@ from programs.protocol import (
     read_request_to_check,
     write_result,
 )
+from programs.sut.gpus import made_on_cpu
 
 TOKENS_FILE = "tokens.jsonl"
 _BINS = 15
@@ -71,7 +72,7 @@ def main() -> None:
     figures += figure("token_nll", nll, tolerance=0.01)
     figures += figure("calibration_error", values["calibration_error"])
     figures += figure("token_count", len(scores), tolerance=0)
-    write_result(values | {"device": device, "figures": figures})
+    write_result(values | {"device": device, "figures": figures}, made_on_cpu(request["device"]))
 
 
 def windows(length: int, window: int, stride: int) -> Iterator[tuple[int, int, int]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import warnings
 from pathlib import Path
 
 from programs import imports
@@ -16,6 +17,8 @@ from programs.models.convert import FOLDER
 from programs.models.requests import ModelRequest
 from programs.protocol import Failure, caveat, read_request, read_request_to_check, write_result
 
+_EXPERTS = r"re:.*\.experts\.(gate_up|down)_proj"  # They are no linear layers.
+
 
 def main() -> None:
     if sys.argv[1:] == ["check"]:
@@ -24,14 +27,17 @@ def main() -> None:
     imports.quieten_torchao()
     import torch
     import transformers
-    from torchao.quantization import Int8WeightOnlyConfig
+    from torchao.quantization import FqnToConfig, Int8WeightOnlyConfig
 
-    from programs.sut.model import load_model
+    from programs.sut.model import has_experts, load_config, load_model
 
     request: ModelRequest = read_request()
     source, lineage = Path(request["model"]["path"]), Lineage.of(request["model"])
     _refuse_quantized(source)
-    scheme = transformers.TorchAoConfig(Int8WeightOnlyConfig(version=2))
+    int8 = Int8WeightOnlyConfig(version=2)
+    warnings.filterwarnings("ignore", "Config Deprecation: _default")
+    with_experts = FqnToConfig({_EXPERTS: int8, "_default": int8})
+    scheme = transformers.TorchAoConfig(with_experts if has_experts(load_config(source)) else int8)
     model = load_model(source, "cpu", request["dtype"], quantization_config=scheme)
     model.save_pretrained(FOLDER)
     load_tokenizer(source).save_pretrained(FOLDER)
@@ -48,7 +54,7 @@ def main() -> None:
         "quantized_share": round(share, 4),
         "weight_bytes": sum(path.stat().st_size for path in weight_files(FOLDER)),
     }
-    warning = f"only {share:.0%} of its weights are int8; embeddings and experts stay as they were"
+    warning = f"only {share:.0%} of its weights are int8; embeddings stay as they were"
     write_result(result, [caveat(warning)] if share < 0.5 else [])
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from programs.scoring.answers import Answer, Options, Scores, mean_of
+from programs.scoring.answers import Answer, Options, Scores, mean_of, unmeetable_targets
 from programs.scoring.sentences import Sentences
 
 NAMES = ("needles",)
@@ -14,7 +14,11 @@ _UUID = re.compile(r"\w{8}(?:-\w{4}){3}-\w{12}")
 def score(answers: list[Answer], options: Options) -> Scores:
     sentences = Sentences(answers)
     by_row = {number: _likeness(*pair) for number, pair in sentences.pairs.items()}
-    return sentences.added_to(mean_of("needles", by_row))
+    scores = mean_of("needles", by_row)
+    scores.caveats += unmeetable_targets(
+        answers, "needle", "UUIDs", lambda t: bool(_UUID.search(t))
+    )
+    return sentences.added_to(scores)
 
 
 def _likeness(response: str, target: str) -> float:

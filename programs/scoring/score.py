@@ -11,7 +11,7 @@ from typing import Any, TypedDict
 from programs import imports
 from programs.benchmark.accuracy_log import Responses, read_responses
 from programs.benchmark.datasets import ROWS_FILE, SOURCE_ROW, Dataset
-from programs.benchmark.rows import Row, kind_of
+from programs.benchmark.rows import Row, kind_of, repeats_of
 from programs.benchmark.task import Task
 from programs.benchmark.task_reader import task_of
 from programs.llm.tokenizers import load_tokenizer
@@ -68,6 +68,12 @@ def main() -> None:
     scores = score_all(task, with_repeats, texts, options)
     values = accuracy_dict(scores, responses, task)
     warnings = undeclared_code_warnings(task.entry) if has_users else []
+    if task.repeats and (single := [row for row in rows if repeats_of(row, task) == 1]):
+        kind = single[0][task.columns.kind or ""]
+        warnings.append(
+            f"{len(single)} rows, such as those of {kind}, weigh 1 each. The score divides only "
+            f"these by their repeats: {task.repeats}"
+        )
     if (answered := len(responses.tokens)) < len(rows):
         warnings.append(f"the log answers {answered} of the dataset's {len(rows)} rows")
     _write_responses(task, rows, sources, texts, scores.by_row)

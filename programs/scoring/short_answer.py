@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from programs.protocol import caveat
 from programs.scoring.answers import Answer, Options, Scores, percentage
 from programs.scoring.sentences import Sentences
 
@@ -13,7 +14,11 @@ NAMES = ("short_answer",)
 def score(answers: list[Answer], options: Options) -> Scores:
     sentences = Sentences(answers)
     verdicts = {number: _is_correct(*pair) for number, pair in sentences.pairs.items()}
-    return sentences.added_to(percentage("short_answer", verdicts), "short_answer")
+    scores = percentage("short_answer", verdicts)
+    if empty := [a.number for a in answers if not all(map(_bare, a.reference.split("|")))]:
+        message = f"{len(empty)} references, such as that of row {empty[0]}, have an empty answer"
+        scores.caveats.append(caveat(f"{message}; officially every response meets those"))
+    return sentences.added_to(scores, "short_answer")
 
 
 def _is_correct(response: str, target: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -40,11 +41,13 @@ def read_scores(path: Path, name: str | None) -> dict[str, Any]:
         if not parts or any(p["score"] is None or p.get("complete") is False for p in parts):
             return {}
         if len(parts) > 1:  # Each has a scale and a weight of its own, so they are not merged.
-            return {f"{p['dataset_name']}.{k}": v for p in parts for k, v in _named(p, "score")}
-        scores = dict(_named(part := parts[0], name or "score"))
-        if lengths := part.get("output_sequence_lengths"):
-            scores.setdefault("tokens_per_sample", lengths["avg"])
-        return scores | ({"num-samples": part["total_samples"]} if "total_samples" in part else {})
+            scores = {f"{p['dataset_name']}.{k}": v for p in parts for k, v in _named(p, "score")}
+        else:
+            scores = dict(_named(parts[0], name or "score"))
+            if lengths := parts[0].get("output_sequence_lengths"):
+                scores.setdefault("tokens_per_sample", lengths["avg"])
+        count = sum(part.get("total_samples") or 0 for part in parts)
+        return scores | ({"num-samples": count} if count else {})
     except (LookupError, TypeError, AttributeError, ValueError) as error:
         raise Failure(f"{path} holds no scores of the endpoints client: {error!r}.") from None
 
@@ -68,6 +71,9 @@ def _values(summary: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]
     if scenario == "SingleStream" and pattern.get("target_concurrency") not in (None, 1):
         raise ValueError("its fixed concurrency is none of MLPerf's scenarios")
     completed, failed = summary["n_samples_completed"], summary["n_samples_failed"]
+    rates = [summary["qps"], *([] if summary["tps"] is None else [summary["tps"]])]
+    if not all(0 < number < math.inf for number in (completed, *rates)):
+        raise ValueError("its completed samples, qps and tps must be above 0")
     is_whole = summary.get("complete", True) and completed == summary["n_samples_issued"]
     values = {
         "loadgen_version": f"endpoints {summary.get('version')}",

@@ -50,6 +50,8 @@ def main() -> None:
         f"its target: {reason}" for reason in verdict["reasons"] if reason.split()[0] in values
     ]
     is_within = not failed
+    if (logged := len(responses.logged)) > len(responses.tokens):
+        failed.append(f"to log each sample once: it has {logged} for {len(responses.tokens)} rows")
 
     report = Path(test, _REPORTS[test])
     report.parent.mkdir()
@@ -58,14 +60,14 @@ def main() -> None:
         if ("TEST PASS" in report.read_text()) != is_within:
             failed.append("to agree with MLCommons' script")
     else:
-        outcome = "TEST PASS" if is_within else "TEST FAIL"
+        outcome = "TEST FAIL" if failed else "TEST PASS"
         report.write_text(
             f"{values}\n{outcome}\n{test} was verified by axs, not by MLCommons' script\n"
         )
-    is_whole = task.sample_count in (None, len(responses.tokens))
+    is_whole = sorted(responses.tokens) == list(range(task.sample_count or len(responses.tokens)))
     warnings = [f"{test} failed {'; '.join(failed)}"] if failed else []
     if not is_whole:
-        warnings.append(f"{test} is for {task.sample_count} samples, not {len(responses.tokens)}")
+        warnings.append(f"the log does not answer just the {task.sample_count} rows of {test}")
     result: dict[str, Any] = {"passed": False if failed else is_whole or None}
     result |= {"failed_checks": failed, **values}
     result["figures"] = [

@@ -11,6 +11,7 @@ from programs.asking import axs
 from programs.figures import Figure
 from programs.inputs import path_at_hand
 from programs.llm.lineage import Lineage
+from programs.mlperf.check import torch_lines
 from programs.protocol import (
     Caveat,
     Failure,
@@ -61,7 +62,12 @@ def check(request: SubmissionRequest) -> list[str]:
             f"this cannot be submitted: {'; '.join(faults)}. {cure}rehearsal+ builds it anyway."
         )
     heading = f"{intent.round.name}, {request['division']}, {intent.benchmark}"
-    return [heading, *lines, *(f"only a rehearsal: {fault}" for fault in faults)]
+    return [
+        heading,
+        *lines,
+        *torch_lines(request),
+        *(f"only a rehearsal: {fault}" for fault in faults),
+    ]
 
 
 def package(request: SubmissionRequest) -> None:
@@ -77,8 +83,10 @@ def package(request: SubmissionRequest) -> None:
     if faults and not intent.is_rehearsal:
         raise Failure(f"{'; '.join(faults)}. The runs are cached.")
     system = description.system(measured.provenance["packages"], measured["device"], other_host)
-    tree = Tree(intent, runs)
-    tree.write(system, description.measurements(measured.provenance["parameters"].get("dtype")))
+    tree, dtype = Tree(intent, runs), measured.provenance["parameters"].get("dtype")
+    tree.write(
+        system, description.measurements(measured["loaded_dtype"] if dtype == "auto" else dtype)
+    )
 
     checker = _check_officially(intent, checkout) if checkout else None
     if not checker:

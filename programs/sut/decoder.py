@@ -11,8 +11,13 @@ import torch
 from accelerate.hooks import remove_hook_from_module
 from torch import Tensor
 
-from programs.sut.attention import Step
-from programs.sut.linear import GroupedExperts, join_linear_layers
+from programs.sut import kernels
+from programs.sut.attention.base import Attention, Heads
+from programs.sut.attention.choice import attention_for
+from programs.sut.experts import fastest_experts
+from programs.sut.kv_cache import KVCache
+from programs.sut.linear import gated_layer, join_linear_layers
+from programs.sut.scheduler import Batch
 
 
 class Decoder:
@@ -25,54 +30,65 @@ class Decoder:
         self._rotary = model.model.rotary_emb
         self._norm = model.model.norm
         self._head_device = model.lm_head.weight.device
-        self._head = join_linear_layers(model.lm_head)
         self.dtype, self.device = self._embeddings.dtype, self._embeddings.device
-        self.head_size: int = model.model.layers[0].self_attn.head_dim
+        self._head = join_linear_layers(self.dtype, model.lm_head)
+        first = model.model.layers[0].self_attn
+        counts = config.num_attention_heads, config.num_key_value_heads
+        self.heads = Heads(*counts, first.head_dim, first.scaling)
+        self.attention = attention_for(self.device, self.dtype, self.heads)
+        del first
         depth = config.num_hidden_layers
-        self.layers = [Layer(model.model.layers.pop(0), config) for _ in range(depth)]
+        self.layers = [
+            Layer(model.model.layers.pop(0), self.heads, self.dtype) for _ in range(depth)
+        ]
 
-    def logits(self, tokens: list[int], positions: list[int], step: Step, rows: Tensor) -> Tensor:
+    def logits(self, batch: Batch, cache: KVCache, rows: list[int]) -> Tensor:
         """For the tokens at `rows` only."""
+        tokens = [token for chunk in batch.chunks for token in chunk.tokens]
+        positions = [i for chunk in batch.chunks for i in range(chunk.start, chunk.end)]
         hidden = self._embeddings[torch.tensor(tokens, device=self.device)]
         hidden *= getattr(self.config, "embedding_multiplier", 1)
         cos, sin = self._rotary(hidden, torch.tensor([positions], device=self.device))
-        sin[..., : self.head_size // 2] *= -1
-        angles = torch.stack([cos[0, :, None], sin[0, :, None]])
+        # Copying to a GPU waits for it, so all of that comes before the first layer.
+        wanted = torch.tensor(rows, device=self.layers[-1].device)
+        attentions = {
+            device: self.attention(batch, cache, self.heads, cos[0].to(device), sin[0].to(device))
+            for device in {layer.device for layer in self.layers}
+        }
         for number, layer in enumerate(self.layers):
-            hidden, angles = hidden.to(layer.device), angles.to(layer.device)
-            attended = layer.attend(hidden, angles, step, number)
+            hidden = hidden.to(layer.device)
+            attended = layer.attend(hidden, attentions[layer.device], number)
             if layer is self.layers[-1]:  # Its keys and values are stored, and no more is needed.
-                hidden, attended = hidden[rows], attended[rows]
+                hidden, attended = hidden[wanted], attended[wanted]
             hidden = layer.finish(hidden, attended)
         hidden = _normalise(hidden.to(self._norm.weight.device), self._norm)
         scores: Tensor = self._head(hidden.to(self._head_device))
-        return scores.div_(getattr(self.config, "logits_scaling", 1))
+        scaling = getattr(self.config, "logits_scaling", 1)
+        return scores if scaling == 1 else scores.div_(scaling)
 
 
 class Layer:
-    def __init__(self, stock: Any, config: Any) -> None:
+    def __init__(self, stock: Any, heads: Heads, dtype: torch.dtype) -> None:
         attention = stock.self_attn
         self.device: torch.device = stock.input_layernorm.weight.device
-        self._heads = [config.num_attention_heads, config.num_key_value_heads]
-        self._head_size, self._scaling = attention.head_dim, attention.scaling
+        self._heads = heads
         self._residual_share = getattr(stock, "residual_multiplier", 1)
         self._norms = stock.input_layernorm, stock.post_attention_layernorm
         self._head_norms = [
             getattr(attention, n) for n in ("q_norm", "k_norm") if hasattr(attention, n)
         ]
-        self._qkv = join_linear_layers(attention.q_proj, attention.k_proj, attention.v_proj)
-        self._output = join_linear_layers(attention.o_proj)
+        self._qkv = join_linear_layers(dtype, attention.q_proj, attention.k_proj, attention.v_proj)
+        self._output = join_linear_layers(dtype, attention.o_proj)
         block = stock.mlp if hasattr(stock, "mlp") else stock.block_sparse_moe
-        self._feed_forward = _Mixture(block) if hasattr(block, "experts") else _Gated(block)
+        self._feed_forward = (_Mixture if hasattr(block, "experts") else _Gated)(block, dtype)
 
-    def attend(self, hidden: Tensor, angles: Tensor, step: Step, number: int) -> Tensor:
-        heads = self._qkv(_normalise(hidden, self._norms[0])).unflatten(1, (-1, self._head_size))
-        positional, values = heads[:, : sum(self._heads)], heads[:, sum(self._heads) :]
+    def attend(self, hidden: Tensor, attention: Attention, number: int) -> Tensor:
+        shape = self._heads
+        heads = self._qkv(_normalise(hidden, self._norms[0])).unflatten(1, (-1, shape.size))
         if self._head_norms:
-            parts = positional.split(self._heads, 1)
-            positional = torch.cat(list(map(_normalise, parts, self._head_norms)), 1)
-        queries, keys = _rotate(positional, angles).split(self._heads, 1)
-        return step.attend(number, queries * self._scaling, keys, values)
+            queries, keys, values = heads.split([shape.queries, shape.kv, shape.kv], 1)
+            heads = torch.cat([*map(_normalise, (queries, keys), self._head_norms), values], 1)
+        return attention.attend(number, heads)
 
     def finish(self, hidden: Tensor, attended: Tensor) -> Tensor:
         hidden.add_(self._output(attended), alpha=self._residual_share)
@@ -81,20 +97,18 @@ class Layer:
 
 
 class _Gated:
-    def __init__(self, stock: Any) -> None:
-        self._activation = stock.act_fn
-        self._gate_up = join_linear_layers(stock.gate_proj, stock.up_proj)
-        self._down = join_linear_layers(stock.down_proj)
+    def __init__(self, stock: Any, dtype: torch.dtype) -> None:
+        self._gate_up = gated_layer(dtype, stock.gate_proj, stock.up_proj, stock.act_fn)
+        self._down = join_linear_layers(dtype, stock.down_proj)
 
     def __call__(self, inputs: Tensor) -> Tensor:
-        gate, up = self._gate_up(inputs).chunk(2, dim=-1)
-        return self._down(self._activation(gate).mul_(up))
+        return self._down(self._gate_up(inputs))
 
 
 class _Mixture:
-    def __init__(self, stock: Any) -> None:
+    def __init__(self, stock: Any, dtype: torch.dtype) -> None:
         self._router = stock.gate if hasattr(stock, "gate") else stock.router
-        self._experts = GroupedExperts(stock.experts)
+        self._experts = fastest_experts(stock.experts, dtype)
 
     def __call__(self, inputs: Tensor) -> Tensor:
         _, shares, chosen = self._router(inputs)
@@ -102,9 +116,9 @@ class _Mixture:
 
 
 def _normalise(inputs: Tensor, norm: Any) -> Tensor:
-    return torch.rms_norm(inputs, inputs.shape[-1:], norm.weight, norm.variance_epsilon)
-
-
-def _rotate(heads: Tensor, angles: Tensor) -> Tensor:
-    """`angles` is each token's cosines and sines, the first half of the sines negated."""
-    return (heads * angles[0]).addcmul_(heads.roll(heads.shape[-1] // 2, -1), angles[1])
+    width, epsilon = inputs.shape[-1], float(norm.variance_epsilon)
+    if not kernels.are_for(inputs.device, inputs.dtype):
+        return torch.rms_norm(inputs, [width], norm.weight, epsilon)
+    outputs, rows = inputs.new_empty(inputs.shape), inputs.numel() // width
+    kernels.call("normalise", outputs, inputs.contiguous(), norm.weight, rows, width, epsilon)
+    return outputs

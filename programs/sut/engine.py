@@ -8,7 +8,7 @@ from programs.llm.system import OnTokens, Prompt
 from programs.protocol import Failure
 from programs.sut.decoder import Decoder
 from programs.sut.runner import Runner
-from programs.sut.scheduler import PAGE_TOKENS, Scheduler, Sequence, pages_for
+from programs.sut.scheduler import Scheduler, Sequence, pages_for
 
 
 @dataclass(frozen=True)
@@ -26,16 +26,17 @@ class Engine:
         self.eos_ids = eos_ids
         self.generated_tokens = 0
         self._limits = limits
-        longest = pages_for(limits.longest_prompt + limits.max_new_tokens)
+        page_tokens = decoder.attention.page_tokens
+        longest = pages_for(limits.longest_prompt + limits.max_new_tokens, page_tokens)
         self._runner = Runner(decoder, longest * limits.batch_size, eos_ids, limits.min_new_tokens)
         if self._runner.page_count < longest:
             raise Failure(
                 f"out of memory: beside the model there is room for "
-                f"{self._runner.page_count * PAGE_TOKENS} tokens, and one sample may need "
-                f"{longest * PAGE_TOKENS}. Try dtype=bfloat16, or a smaller max_new_tokens."
+                f"{self._runner.page_count * page_tokens} tokens, and one sample may need "
+                f"{longest * page_tokens}. Try dtype=bfloat16, or a smaller max_new_tokens."
             )
         self._scheduler = Scheduler(
-            limits.batch_size, self._runner.page_count, limits.prefill_tokens
+            limits.batch_size, self._runner.page_count, limits.prefill_tokens, page_tokens
         )
         self._clients: dict[Sequence, tuple[Prompt, OnTokens, OnTokens]] = {}
 

@@ -7,34 +7,36 @@ from __future__ import annotations
 
 import torch
 
-from programs.sut.scheduler import PAGE_TOKENS, Sequence, pages_for
+from programs.sut.scheduler import Batch, Sequence, pages_for
 
 
 class KVCache:
     def __init__(
         self,
         page_count: int,
-        kv_heads: int,
-        head_size: int,
+        page_tokens: int,
+        page_shapes: list[tuple[int, ...]],
         dtype: torch.dtype,
         layer_devices: list[torch.device],
     ) -> None:
-        def pools(*page_shape: int) -> list[torch.Tensor]:
-            shape = (page_count, kv_heads, *page_shape)
-            return [torch.empty(shape, dtype=dtype, device=device) for device in layer_devices]
-
-        # Keys lie on their side, so that scores, like outputs, are weighted sums of rows.
-        self.keys = pools(head_size, PAGE_TOKENS)
-        self.values = pools(PAGE_TOKENS, head_size)
+        self._page_tokens = page_tokens
+        self.keys, self.values = (
+            [
+                torch.empty(page_count, *shape, dtype=dtype, device=device)
+                for device in layer_devices
+            ]
+            for shape in page_shapes
+        )
         self.pages: dict[Sequence, list[int]] = {}
         self.pages_touched = 0
         self._freed: list[int] = []
 
-    def grow(self, sequence: Sequence, tokens: int) -> None:
-        """Give the sequence room for that many tokens."""
-        pages = self.pages.setdefault(sequence, [])
-        while len(pages) < pages_for(tokens):
-            pages.append(self._freed.pop() if self._freed else self._new_page())
+    def grow(self, batch: Batch) -> None:
+        """Give each sequence room for its chunk."""
+        for chunk in batch.chunks:
+            pages = self.pages.setdefault(chunk.sequence, [])
+            while len(pages) < pages_for(chunk.end, self._page_tokens):
+                pages.append(self._freed.pop() if self._freed else self._new_page())
 
     def release(self, sequence: Sequence) -> None:
         self._freed += self.pages.pop(sequence)

@@ -2,43 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from programs.sut import kernels
+from programs.sut.weights import Packed, Weights, can_pack, is_silu, joined
+
 Linear = Callable[[Tensor], Tensor]
 _ROWS_THAT_REPAY_WIDENING = 4
 
 
-def join_linear_layers(*layers: Any) -> Linear:
-    """One layer that gives the outputs of these, side by side."""
-    if any(type(layer.weight) is not nn.Parameter for layer in layers):  # Quantised, for one.
+def join_linear_layers(dtype: torch.dtype, *layers: Any) -> Linear:
+    """One layer that gives the outputs of these, side by side. `dtype` is that of its inputs."""
+    if (weights := Weights.of(*(layer.weight for layer in layers))) is None:
         return lambda inputs: torch.cat([layer(inputs) for layer in layers], dim=-1)
-    biases = None if layers[0].bias is None else _joined([layer.bias for layer in layers])
-    return _fastest_linear(_joined([layer.weight for layer in layers]), biases)
+    biases = None if layers[0].bias is None else joined([layer.bias for layer in layers])
+    return fastest_linear(weights, dtype, biases)
 
 
-class GroupedExperts:
-    """A mixture's experts. Tokens are grouped by expert, so each weight is read once in a step."""
+def gated_layer(dtype: torch.dtype, gate: Any, up: Any, activation: Any) -> Linear:
+    """The first half of a feed-forward block."""
+    if is_silu(activation) and gate.bias is None and kernels.are_for(gate.weight.device, dtype):
+        weights = Weights.of(gate.weight, up.weight)
+        if weights and can_pack(weights, dtype):
+            return Packed(weights, is_gated=True)
+    both = join_linear_layers(dtype, gate, up)
+    return lambda inputs: gated(both(inputs), activation)
 
-    def __init__(self, experts: Any) -> None:
-        self._activation = experts.act_fn
-        self._gate_up = [_fastest_linear(weight) for weight in experts.gate_up_proj.detach()]
-        self._down = [_fastest_linear(weight) for weight in experts.down_proj.detach()]
 
-    def __call__(self, inputs: Tensor, chosen: Tensor, shares: Tensor) -> Tensor:
-        """`inputs` is [tokens, hidden]; the other two are [tokens, experts for each token]."""
-        order = chosen.flatten().argsort(stable=True)
-        grouped = inputs.index_select(0, order // chosen.shape[1])
-        counts = chosen.flatten().bincount(minlength=len(self._down)).tolist()
-        gate, up = _by_expert(self._gate_up, grouped, counts).chunk(2, dim=-1)
-        outputs = _by_expert(self._down, self._activation(gate).mul_(up), counts)
-        # Back in the tokens' order, each token's experts are neighbours, and a sum joins them.
-        outputs = outputs.index_select(0, order.argsort()).view(*chosen.shape, -1)
-        return outputs.mul_(shares[:, :, None].to(outputs.dtype)).sum(1)
+def gated(outputs: Tensor, activation: Any) -> Tensor:
+    gate, up = outputs.chunk(2, dim=-1)
+    product: Tensor = activation(gate).mul_(up)
+    return product
+
+
+def fastest_linear(weights: Weights, dtype: torch.dtype, bias: Tensor | None = None) -> Linear:
+    if can_pack(weights, dtype):
+        packed = Packed(weights)
+        return packed if bias is None else lambda inputs: packed(inputs).add_(bias)
+    if weights.scales is not None:
+        return partial(_widened, weights, bias)
+    if weights.values.device.type != "cpu":
+        return partial(nn.functional.linear, weight=weights.values, bias=bias)
+    if _can_prepack(dtype):
+        return PrepackedLinear(weights.values, bias)
+    return partial(_widened, weights, bias)
 
 
 class PrepackedLinear:
@@ -60,21 +72,13 @@ def working_dtype(dtype: torch.dtype) -> torch.dtype:
     return dtype if _can_prepack(dtype) else torch.float32
 
 
-def _fastest_linear(weight: Tensor, bias: Tensor | None = None) -> Linear:
-    if weight.device.type != "cpu":
-        return partial(nn.functional.linear, weight=weight, bias=bias)
-    return (
-        PrepackedLinear(weight, bias)
-        if _can_prepack(weight.dtype)
-        else partial(_widened, weight, bias)
+def _widened(weights: Weights, bias: Tensor | None, inputs: Tensor) -> Tensor:
+    is_worth_it = inputs.device.type == "cpu" and len(inputs) >= _ROWS_THAT_REPAY_WIDENING
+    dtype = working_dtype(inputs.dtype) if is_worth_it else inputs.dtype
+    wide_bias = None if bias is None else bias.to(dtype)
+    return nn.functional.linear(inputs.to(dtype), weights.widened(dtype), wide_bias).to(
+        inputs.dtype
     )
-
-
-def _widened(weight: Tensor, bias: Tensor | None, inputs: Tensor) -> Tensor:
-    if len(inputs) < _ROWS_THAT_REPAY_WIDENING:
-        return nn.functional.linear(inputs, weight, bias)
-    wide_bias = None if bias is None else bias.float()
-    return nn.functional.linear(inputs.float(), weight.float(), wide_bias).to(inputs.dtype)
 
 
 @cache
@@ -86,12 +90,3 @@ def _can_prepack(dtype: torch.dtype) -> bool:
         return torch.equal(PrepackedLinear(weight)(inputs), inputs @ weight.T)
     except (AttributeError, RuntimeError, TypeError):
         return False
-
-
-def _joined(parts: list[Tensor]) -> Tensor:
-    return parts[0].detach() if len(parts) == 1 else torch.cat([part.detach() for part in parts])
-
-
-def _by_expert(layers: Sequence[Linear], rows: Tensor, counts: list[int]) -> Tensor:
-    groups = zip(layers, rows.split(counts), counts, strict=True)
-    return torch.cat([layer(group) for layer, group, count in groups if count])

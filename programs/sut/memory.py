@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import ctypes
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 import torch
 
 from programs.protocol import Failure
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From malloc.h.
 
 
 def free_bytes(device: torch.device) -> int:
@@ -17,13 +21,12 @@ def free_bytes(device: torch.device) -> int:
     return int(min([psutil.virtual_memory().available, *_room_in_cgroups()]))
 
 
-def require_room_for_weights(count: int, dtype: str, device: str) -> None:
-    """Before loading, since loading too much ends with the system killing the process."""
+def require_room_for_weights(needed: int, dtype: str, device: str) -> None:
+    """Before loading, since loading too many bytes ends with the system killing the process."""
     devices = (
         [f"cuda:{i}" for i in range(torch.cuda.device_count())] if device == "cuda" else [device]
     )
     free = sum(free_bytes(torch.device(name)) for name in devices)
-    needed = count * getattr(torch, dtype).itemsize
     if needed > free:
         cure = (
             "Try dtype=bfloat16."
@@ -31,10 +34,17 @@ def require_room_for_weights(count: int, dtype: str, device: str) -> None:
             else "Use a larger machine."
         )
         raise Failure(
-            f"the model does not fit: its {count / 1e9:.3g} billion weights take "
+            f"the model does not fit: its weights take "
             f"{needed / 1e9:.3g} GB in {dtype}, and {' + '.join(devices)} has "
             f"{free / 1e9:.3g} GB free. {cure}"
         )
+
+
+def keep_freed_memory() -> None:
+    """glibc gives a step's tensors back to the system, and the next step faults them in again."""
+    with suppress(AttributeError):
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 256 << 20)
 
 
 def _room_in_cgroups(root: Path = Path("/sys/fs/cgroup")) -> list[int]:

@@ -34,8 +34,20 @@ def load_config(path: Path) -> Any:
     return transformers.AutoConfig.from_pretrained(path, trust_remote_code=False)
 
 
+def loading_options(path: Path) -> dict[str, str]:
+    """transformers' grouped experts cannot read int8 weights, and its plain loop can."""
+    config = load_config(path)
+    is_quantized = getattr(config, "quantization_config", None)
+    return {"experts_implementation": "eager"} if is_quantized and has_experts(config) else {}
+
+
+def has_experts(config: Any) -> bool:
+    return any(getattr(config, name, 0) for name in ("num_local_experts", "num_experts"))
+
+
 def load_model(path: Path, device: str, dtype: str, **options: Any) -> Any:
     transformers.logging.disable_progress_bar()
+    options = loading_options(path) | options
     model, report = transformers.AutoModelForCausalLM.from_pretrained(
         path,
         dtype=getattr(torch, dtype),

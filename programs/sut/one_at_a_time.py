@@ -41,11 +41,12 @@ class OneAtATime:
     def step(self) -> None:
         prompt, on_first_token, on_finish = self._waiting.popleft()
         start, is_greedy = len(prompt.tokens), self._limits.beams == 1
+        tokens: list[int] = []
 
         def watch(ids: torch.Tensor, _scores: object) -> torch.Tensor:
-            tokens = ids[0, start:].tolist()
+            tokens.append(int(ids[0, -1]))
             if len(tokens) == 1:
-                on_first_token(tokens)
+                on_first_token(tokens[:1])
             return ids.new_tensor([prompt.is_stopped_by(tokens)]).bool()
 
         def sample(ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:

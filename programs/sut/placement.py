@@ -1,7 +1,8 @@
-"""Which GPU holds which layers."""
+"""Which GPUs a replica of the model takes, and which of those holds which layers."""
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import torch
@@ -11,7 +12,19 @@ from accelerate.utils import compute_module_sizes
 
 from programs.protocol import Failure
 
+_SHARE_FOR_WEIGHTS = 0.75  # In a replica. With less for its KV cache, its batches would be small.
 _SHARES_TRIED = range(1, 19)  # Twentieths of each GPU's free memory. The last tenth stays free.
+
+
+def replica_groups(sizes: list[int], weight_bytes: int, asked: int | None) -> list[list[int]]:
+    """The GPUs of each replica, given each GPU's bytes. By default there are as many as fit."""
+    if asked and asked > len(sizes):
+        raise Failure(f"replicas={asked} needs as many GPUs, and there are {len(sizes)}.")
+    fewest = math.ceil(weight_bytes / (_SHARE_FOR_WEIGHTS * min(sizes))) or len(sizes)
+    count = asked or max(len(sizes) // fewest, 1)
+    return [
+        list(range(n * len(sizes) // count, (n + 1) * len(sizes) // count)) for n in range(count)
+    ]
 
 
 def spread_over(free: dict[int, int], config: Any, dtype: torch.dtype) -> dict[str, int]:

@@ -9,10 +9,17 @@ import torch
 from programs.llm.system import Sampling
 
 
-def draw(logits: torch.Tensor, sampling: Sampling, position: int) -> int:
-    """Temperature, then top-k, then top-p, in the order of transformers and vLLM."""
-    best = logits.float().topk(min(sampling.top_k or len(logits), len(logits)))
-    cumulative = (best.values / sampling.temperature).softmax(0).double().cumsum(0)
-    last = min(int(torch.searchsorted(cumulative, sampling.top_p)), len(cumulative) - 1)
-    point = random.Random(f"{sampling.seed} {position}").random() * float(cumulative[last])
-    return int(best.indices[torch.searchsorted(cumulative, point)])
+def draw(logits: torch.Tensor, sampling: Sampling, position: int) -> torch.Tensor:
+    """Temperature, then top-k, then top-p, as in transformers and vLLM. It waits for no GPU."""
+    values, tokens = logits.float(), None
+    if sampling.top_k or sampling.top_p < 1:  # Only these need the sorting, which is slow.
+        values, tokens = values.topk(min(sampling.top_k or len(logits), len(logits)))
+    cumulative = (values / sampling.temperature).softmax(0).double().cumsum(0)
+    kept = cumulative[-1:]
+    if sampling.top_p < 1:
+        last = torch.searchsorted(cumulative, sampling.top_p).clamp(max=len(cumulative) - 1)
+        kept = cumulative[last[None]]
+    place = torch.searchsorted(
+        cumulative, random.Random(f"{sampling.seed} {position}").random() * kept
+    )
+    return (place if tokens is None else tokens[place])[0]

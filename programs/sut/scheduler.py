@@ -10,8 +10,8 @@ from programs.llm.system import Sampling
 PAGE_TOKENS = 64
 
 
-def pages_for(tokens: int) -> int:
-    return -(-tokens // PAGE_TOKENS)
+def pages_for(tokens: int, page_tokens: int = PAGE_TOKENS) -> int:
+    return -(-tokens // page_tokens)
 
 
 @dataclass(eq=False)
@@ -21,10 +21,6 @@ class Sequence:
     generated: list[int] = field(default_factory=list)
     cached: int = 0  # How many of its tokens have been through the model.
     sampling: Sampling | None = None
-
-    @property
-    def most_pages(self) -> int:
-        return pages_for(len(self.prompt) + self.max_new_tokens)
 
 
 @dataclass(frozen=True)
@@ -59,7 +55,14 @@ class Scheduler:
     so none is ever evicted.
     """
 
-    def __init__(self, max_sequences: int, page_count: int, prefill_tokens: int) -> None:
+    def __init__(
+        self,
+        max_sequences: int,
+        page_count: int,
+        prefill_tokens: int,
+        page_tokens: int = PAGE_TOKENS,
+    ) -> None:
+        self._page_tokens = page_tokens
         self._max_sequences = max_sequences
         self._unreserved_pages = page_count
         self._prefill_tokens = prefill_tokens
@@ -83,14 +86,17 @@ class Scheduler:
 
     def retire(self, sequence: Sequence) -> None:
         self.running.remove(sequence)
-        self._unreserved_pages += sequence.most_pages
+        self._unreserved_pages += self._most_pages(sequence)
 
     def _admit(self) -> Sequence | None:
         if not self.waiting or len(self.running) == self._max_sequences:
             return None
-        if self.waiting[0].most_pages > self._unreserved_pages:
+        if self._most_pages(self.waiting[0]) > self._unreserved_pages:
             return None
         sequence = self.waiting.popleft()
-        self._unreserved_pages -= sequence.most_pages
+        self._unreserved_pages -= self._most_pages(sequence)
         self.running.append(sequence)
         return sequence
+
+    def _most_pages(self, sequence: Sequence) -> int:
+        return pages_for(len(sequence.prompt) + sequence.max_new_tokens, self._page_tokens)

@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from programs.fetch.checkpoint import count_weights
+import torch
+
 from programs.llm.system import Prompt
 from programs.protocol import Failure, say
 from programs.sut.decoder import Decoder
 from programs.sut.engine import Engine, Limits
-from programs.sut.memory import require_room_for_weights
+from programs.sut.forecast import resolved_dtype, weight_bytes
+from programs.sut.memory import keep_freed_memory, require_room_for_weights
 from programs.sut.model import load_config, load_model
 from programs.sut.one_at_a_time import OneAtATime
+from programs.sut.placement import replica_groups
+from programs.sut.replicas import Replicas
 
-__all__ = ["BATCHED_TYPES", "Limits", "serve", "start_system"]
+__all__ = ["BATCHED_TYPES", "Limits", "open_replicas", "serve", "start_system"]
 
 # Plain causal attention throughout, with positions taken from position_ids alone.
 BATCHED_TYPES = ("llama", "mistral", "mixtral", "granite", "granitemoe", "qwen2", "qwen3")
 _LENGTH_FREE_ROPE = ("default", "linear", "llama3", "yarn")
+_QUEUED_EACH = 4  # Beyond a replica's batch, so that a free place is filled at its next step.
 
 System = Engine | OneAtATime
 
@@ -27,7 +35,8 @@ def start_system(path: Path, device: str, dtype: str, limits: Limits, eos_id: in
     """`eos_id` is the tokenizer's, for a checkpoint that names none of its own."""
     config = load_config(path)
     _require_context(config, limits)
-    require_room_for_weights(count_weights(path) or 0, dtype, device)
+    dtype = resolved_dtype(dtype, path)
+    require_room_for_weights(weight_bytes(path, dtype), dtype, device)
     if obstacle := _obstacle_to_batching(config, limits):
         say(f"{obstacle}, so samples go through `generate` one at a time, which is far slower")
     model = load_model(path, device, dtype)
@@ -37,9 +46,39 @@ def start_system(path: Path, device: str, dtype: str, limits: Limits, eos_id: in
     if obstacle:
         return OneAtATime(model, limits, eos_ids)
     engine = Engine(Decoder(model), limits, eos_ids)
+    keep_freed_memory()
     # The first steps compile kernels and fault the weights in, which no sample should pay for.
     serve(engine, [Prompt([0] * min(limits.longest_prompt, 32), stop=lambda _: True)])
     return engine
+
+
+@contextmanager
+def open_replicas(
+    asked: int | None, path: Path, device: str, dtype: str, limits: Limits, eos_id: int | None
+) -> Iterator[tuple[System | Replicas, int]]:
+    """The system, and how many replicas it has. One alone runs in this process."""
+    needed = weight_bytes(path, resolved_dtype(dtype, path))
+    if len(environments := _environments(asked, device, needed)) == 1:
+        yield start_system(path, device, dtype, limits, eos_id), 1
+        return
+    say(f"starting {len(environments)} replicas")
+    if device == "cpu":
+        require_room_for_weights(len(environments) * needed, dtype, device)
+    arguments = path, device, dtype, limits, eos_id
+    with closing(Replicas(environments, limits.batch_size + _QUEUED_EACH, *arguments)) as replicas:
+        yield replicas, len(environments)
+
+
+def _environments(asked: int | None, device: str, weight_bytes: int) -> list[dict[str, str]]:
+    if device == "cpu":
+        threads = max(torch.get_num_threads() // (asked or 1), 1)
+        return [{"OMP_NUM_THREADS": str(threads)}] * (asked or 1)
+    # Asking for the free memory would leave a context of this process on every GPU.
+    gpus = range(torch.cuda.device_count() if device == "cuda" else 1)
+    sizes = [torch.cuda.get_device_properties(gpu).total_memory for gpu in gpus]
+    names = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, gpus))).split(",")
+    groups = replica_groups(sizes, weight_bytes, asked)
+    return [{"CUDA_VISIBLE_DEVICES": ",".join(names[gpu] for gpu in group)} for group in groups]
 
 
 def serve(system: System, prompts: list[Prompt]) -> list[list[int]]:

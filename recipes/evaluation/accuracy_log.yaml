@@ -21,7 +21,6 @@ parameters:
   sandbox:
     type: bool
     default: null
-    identity: false
     help: Whether model-written code must run in a sandbox. By default it does, where that works.
 needs:
   tokenizer:

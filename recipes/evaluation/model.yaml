@@ -4,7 +4,8 @@ requirements: [accelerate==1.16.0, torch==2.13.0, torchao==0.18.0]
 parameters:
   model_path: {type: path, default: null, help: A checkpoint folder.}
   hf_model: {default: null, help: "Or a model on the Hugging Face hub, as ORG/NAME."}
-  dtype: {choices: [float32, bfloat16, float16], default: float32, help: What it computes in.}
+  dtype:
+    {choices: [float32, bfloat16, float16, auto], default: float32, help: What it computes in.}
 needs:
   model:
     - path: ${model_path}

@@ -23,7 +23,7 @@ parameters:
   interactive_qps: {type: float, min: 0.0001, default: null, help: By default it is searched for.}
   user_conf_path: {type: path, default: null, help: "Your own, for the performance runs."}
   sandbox:
-    {type: bool, default: null, identity: false, help: "For scoring code. By default, where it works."}
+    {type: bool, default: null, help: "For scoring code. By default, where it works."}
   system_path: {type: path, default: null, help: "A system description in JSON, whole or in part."}
   fields: {type: list, default: [], help: "Of the system or the weights: fields:=cooling=air:status=rdi"}
   official_checks: {type: bool, default: true, help: Run MLCommons' checker and compliance scripts.}

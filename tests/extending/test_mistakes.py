@@ -98,7 +98,15 @@ def test_each_key_of_a_task_counts_for_a_run_or_is_known_not_to():
     assert set(KEYS) - counted - {key.split(".")[1] for key in needs} == {
         *("tags", "summary", "aliases", "task_name", "published_as", "reference_program"),
         *("tokenizer", "metrics", "references", "targets", "requires_target", "counts"),
-        *("decimals", "repeats", "repeated_samples", "allows_sampling", "requirements", "sources"),
+        *(
+            "weight_count",
+            "decimals",
+            "repeats",
+            "repeated_samples",
+            "allows_sampling",
+            "requirements",
+            "sources",
+        ),
     }
 
 

@@ -63,6 +63,7 @@ def test_it_is_held_to_the_rules_as_a_query_is(tmp_path):
     [
         ("llama2-7b.Offline.target_qps = 2", "Begin them with llama2-70b.Offline."),
         ("\n*.*.target_qsp = 2", "line 2: axs takes no target_qsp. Did you mean target_qps?"),
+        ("*.*.min_duration = 9\nllama2_70b.*.target_qps = 2", "line 2: LoadGen would ignore it"),
         ("*.Ofline.target_qps = 2", "Did you mean offline?"),
         ("*.Interactive.target_qps = 2", "under the model name MODEL-interactive"),
         ("*.*.target_qps = 2,5", "expected MODEL.SCENARIO.KEY = NUMBER"),

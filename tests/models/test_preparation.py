@@ -85,3 +85,15 @@ def test_a_checkpoint_that_does_not_fit_is_refused(converting, tiny_llama, chang
 def test_a_bad_key_mapping_is_refused(tmp_path, mapping):
     with pytest.raises(Failure, match="It must be like"):
         convert.read_key_mapping(write(tmp_path / "keys.json", mapping))
+
+
+def test_experts_are_quantised_too(axs, tiny_mixtral):
+    query = f"quantized,model_path={tiny_mixtral}"
+    stored = load_file(axs.path(query) / "model.safetensors")
+    experts = [t for name, t in stored.items() if "experts" in name and t.shape[-1] > 1]
+    assert {tensor.dtype for tensor in experts} == {torch.int8}
+    prompts, limits = [Prompt(list(range(5, 5 + n))) for n in range(3, 40, 3)], Limits(2, 2, 40, 4)
+    stock = serve(OneAtATime(load_model(axs.path(query), "cpu", "float32"), limits, [2]), prompts)
+    assert serve(start_system(axs.path(query), "cpu", "float32", limits, 2), prompts) == stock
+    rounded = serve(start_system(axs.path(query), "cpu", "bfloat16", limits, 2), prompts)
+    assert sum(a == b for a, b in zip(rounded, stock, strict=True)) >= 9

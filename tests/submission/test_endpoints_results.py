@@ -59,7 +59,7 @@ def test_failed_requests_make_it_invalid_and_a_damaged_summary_is_refused(axs, r
     query, path = f"imported,results_path={results / 'Offline'}", "performance/result_summary.json"
     write(results / "Offline" / path, SUMMARIES["Offline"] | {"n_samples_failed": 3})
     assert axs.get(query, "performance_dict")["invalid_because"] == ["3 requests failed"]
-    write(results / "Offline" / path, SUMMARIES["Offline"] | {"qps": None})
+    write(results / "Offline" / path, SUMMARIES["Offline"] | {"tps": -5})
     assert "is no summary of the endpoints client" in axs.fails("byquery", query, "--fresh+")
 
 
@@ -79,7 +79,8 @@ def test_a_report_sets_a_run_beside_them_per_accelerator(axs, results, completio
     assert (published["accelerators"], published["tokens_per_accelerator"]) == (36, 15522.3)
     assert own["tokens_per_accelerator"] is None and "is not stated" in own["notes"]
 
-    axs("byquery", run, ",", "plant", "accelerators", 8, ",", "save")
+    for count in (80, 8):  # A key of the user's own can be corrected.
+        axs("byquery", run, ",", "plant", "accelerators", count, ",", "save")
     for name in ("report.md", "report.html"):
         axs("report", run, name)
         text = (axs.home / name).read_text().partition("beside published results")[2]

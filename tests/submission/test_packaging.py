@@ -192,6 +192,8 @@ def test_test09_holds_the_mean_length_to_its_bounds(axs, length, passed):
         query += f",script_path={checkout}/{official.verification_script('TEST09')}"
     assert ("TEST PASS" in axs.path(query, "TEST09/verify_output_len.txt").read_text()) is passed
     assert axs.get(query, "passed") is (None if passed else False)  # Two samples prove no pass.
+    write(log, [{"qsl_idx": 0, "data": data}] * 2)
+    assert "to log each sample once" in axs.run("byquery", query).stderr
 
 
 def test_the_edge_category_has_its_own_scenarios_names_and_dataset(axs, rehearsal):

@@ -4,42 +4,18 @@ import shutil
 import pytest
 import torch
 import transformers
+from engines import DEVICES, by_engine, by_generate, random_prompts
 from support import demo_rows
 
 from programs.llm.system import Prompt, Sampling
 from programs.protocol import Failure
-from programs.sut import attention, linear, memory, runner
+from programs.sut import linear, memory, runner
 from programs.sut.model import choose_device, explaining_lack_of_memory, load_model
 from programs.sut.one_at_a_time import OneAtATime
 from programs.sut.placement import spread_over
 from programs.sut.sampling import draw
 from programs.sut.scheduler import PAGE_TOKENS, Scheduler, Sequence
 from programs.sut.start import BATCHED_TYPES, Limits, serve, start_system
-
-NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-DEVICES = ["cpu", pytest.param("cuda", marks=NO_GPU)]
-
-
-def by_generate(path, prompts, limits, device="cpu"):
-    model = transformers.AutoModelForCausalLM.from_pretrained(path, dtype=torch.float32).to(device)
-    lengths = {"min_new_tokens": limits.min_new_tokens, "max_new_tokens": limits.max_new_tokens}
-    lengths |= {"num_beams": limits.beams, "early_stopping": limits.beams > 1}
-    outputs = (
-        model.generate(ids, attention_mask=torch.ones_like(ids), do_sample=False, **lengths)
-        for ids in (torch.tensor([prompt], device=device) for prompt in prompts)
-    )
-    return [output[0, len(p) :].tolist() for p, output in zip(prompts, outputs, strict=True)]
-
-
-def by_engine(path, prompts, limits, device="cpu", dtype="float32"):
-    system = start_system(path, device, dtype, limits, eos_id=None)
-    return serve(system, [Prompt(prompt) for prompt in prompts])
-
-
-def random_prompts():
-    rng = random.Random(0)
-    lengths = [1, 2, 63, 64, 65, 128, 300, *(rng.randrange(3, 200) for _ in range(13))]
-    return [[rng.randrange(3, 400) for _ in range(length)] for length in lengths]
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -152,16 +128,13 @@ def test_the_scheduler_feeds_each_token_once_and_keeps_to_its_limits(seed):
 
 def test_a_model_that_cannot_fit_is_refused_before_it_loads(smol, monkeypatch):
     monkeypatch.setattr(memory, "free_bytes", lambda _: 400_000_000)
-    numbers = r"0.135 billion weights take 0.538 GB in float32, and cpu has 0.4 GB free. Try dtype"
+    numbers = r"weights take 0.538 GB in float32, and cpu has 0.4 GB free. Try dtype"
     with pytest.raises(Failure, match=numbers):
         by_engine(smol, [[1]], Limits(2, 2, 1, 1))
 
 
 @pytest.mark.parametrize("kind", ["qwen2", "mixtral"])
-def test_the_attention_of_a_gpu_and_unpacked_weights_give_the_same_tokens(
-    tiny_model, monkeypatch, kind
-):
-    monkeypatch.setattr(attention, "_BLOCKED_ON", ())
+def test_unpacked_weights_give_the_same_tokens(tiny_model, monkeypatch, kind):
     monkeypatch.setattr(linear, "_can_prepack", lambda _: False)
     path, prompts, limits = tiny_model(kind), random_prompts(), Limits(2, 20, 300, 5, 100)
     assert by_engine(path, prompts, limits) == by_generate(path, prompts, limits)
@@ -204,5 +177,5 @@ def test_sampling_depends_on_the_seed_and_not_on_the_batch_or_the_system(tiny_ll
 )
 def test_tokens_are_drawn_in_their_shares(options, shares):
     logits = torch.tensor([0.1, 0.6, 0.3]).log()
-    drawn = [draw(logits, Sampling(**options), position) for position in range(2000)]
+    drawn = [int(draw(logits, Sampling(**options), position)) for position in range(2000)]
     assert [drawn.count(token) / 2000 for token in range(3)] == pytest.approx(shares, abs=0.03)

@@ -62,6 +62,7 @@ def find_ranking(__entry__: Any) -> Any:
         and (scenario == "SingleStream" or (entry.get("category") == "edge") == is_edge)
     }
     rows = [_ranked(entry) for entry in (__entry__, *peers.values())]
+    rows.sort(key=lambda row: -(row["tokens_per_accelerator"] or 0))
     title = f"{task}, {scenario}{', edge' if is_edge else ''}: beside published results"
     return {"title": title, "by": "tokens_per_accelerator", "rows": rows} if peers else None
 
@@ -70,7 +71,8 @@ def _ranked(entry: Any) -> dict[str, Any]:
     data, system = entry.own_data(), entry.own_data().get("system") or {}
     verdict, count = data["performance_dict"], _accelerators(data)
     rate, notes = verdict["tokens_per_second"], list(data.get("not_submittable_because") or ())
-    notes += ["it is INVALID"] if verdict["validity"] != "VALID" and not notes else []
+    is_valid = verdict["validity"] == "VALID"
+    notes += [] if is_valid or notes else ["it is INVALID"]
     notes += ["axs's client was the limit"] if verdict.get("client_limited") else []
     notes += ["its number of accelerators is not stated"] if count is None else []
     return {
@@ -81,7 +83,7 @@ def _ranked(entry: Any) -> dict[str, Any]:
         "accelerator": system.get("accelerator_model_name"),
         "accelerators": count,
         "tokens_per_second": rate,
-        "tokens_per_accelerator": round(rate / count, 2) if rate and count else None,
+        "tokens_per_accelerator": round(rate / count, 2) if is_valid and rate and count else None,
         "notes": "; ".join(notes),
     }
 

@@ -14,6 +14,7 @@ kind_is_substring: true # The AIME rows say aime1983.
 chat_template: true
 
 model: {query: "downloaded,checkpoint,model_name=deepseek_r1"}
+weight_count: 671000000000
 tokenizer:
   query: downloaded,hf_model,repo_id=deepseek-ai/DeepSeek-R1,revision=56d4cbbb4d29f4355bab4b9a39ccb717a14ad5ad,tokenizer_only+
 allows_sampling: false

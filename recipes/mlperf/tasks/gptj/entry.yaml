@@ -21,6 +21,7 @@ prompt: |-
   ### Response:
 
 model: {query: "downloaded,checkpoint,model_name=gptj"}
+weight_count: 6050000000
 repeats_bos: true
 allows_sampling: false
 max_prompt_tokens: 1919

@@ -10,6 +10,7 @@ dataset_md5s: [c247a315b9328365f66d2c2585b35cd4]
 columns: {prompt: input, tokens: tok_input, target: output}
 
 model: {query: "downloaded,checkpoint,model_name=llama2"}
+weight_count: 69000000000
 tokenizer: {query: "downloaded,hf_model,repo_id=meta-llama/Llama-2-70b-chat-hf,tokenizer_only+"}
 repeats_bos: true
 allows_sampling: false

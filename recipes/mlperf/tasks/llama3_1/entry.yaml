@@ -17,6 +17,7 @@ prompt: |-
   Summary:
 
 model: {query: "downloaded,checkpoint,model_name=llama3_1"}
+weight_count: 8030000000
 tokenizer:
   query: downloaded,hf_model,repo_id=meta-llama/Llama-3.1-8B-Instruct,revision=0e9e39f249a16976918f6564b8830bc894c89659,tokenizer_only+
 repeats_bos: true

@@ -12,6 +12,7 @@ columns: {prompt: input, tokens: tok_input, target: gt_output, kind: metric}
 kinds: [rouge, niah_em, qa_em]
 
 model: {query: "downloaded,checkpoint,model_name=llama3_1_405b"}
+weight_count: 405900000000
 tokenizer:
   query: downloaded,hf_model,repo_id=meta-llama/Llama-3.1-405B-Instruct,revision=be673f326cab4cd22ccfef76109faf68e41aa5f1,tokenizer_only+
 allows_sampling: false

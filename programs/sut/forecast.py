@@ -1,0 +1,68 @@
+"""What to warn of before a model is fetched for the torch system. It loads no model."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from programs.fetch.checkpoint import count_weights
+from programs.fetch.tokenizer_files import read_json_object
+from programs.protocol import Failure, Request
+from programs.sut import gpus
+
+_BYTES = {"float32": 4, "bfloat16": 2, "float16": 2}
+
+
+def resolved_dtype(dtype: str, checkpoint: Path) -> str:
+    if dtype != "auto":
+        return dtype
+    config = read_json_object(checkpoint / "config.json")
+    if (own := config.get("dtype") or config.get("torch_dtype")) not in _BYTES:
+        raise Failure(f"dtype=auto, and the config.json in {checkpoint} names no dtype. Name one.")
+    return str(own)
+
+
+def weight_bytes(checkpoint: Path, dtype: str) -> int:
+    """Once they are loaded. 0 if the format does not tell."""
+    if read_json_object(checkpoint / "config.json").get("quantization_config"):
+        return sum(path.stat().st_size for path in checkpoint.glob("*.safetensors"))
+    return (count_weights(checkpoint) or 0) * _BYTES[dtype]
+
+
+def warning_lines(
+    request: Request, model: Path | None, weight_count: int | None = None, is_timed: bool = False
+) -> list[str]:
+    """`weight_count` is that of a model that is not at hand.
+
+    None is a refusal, since a plan may be made on a login node for a job that runs elsewhere.
+    """
+    device, dtype = request.get("device"), request.get("dtype") or "float32"
+    found = [slow_road] if (slow_road := gpus.cpu_warning(device)) else []
+    memories = [] if device == "cpu" or slow_road else _visible_memories(device)
+    if memories and is_timed and "dtype" in request.get("__defaults", ()):
+        found.append(
+            "dtype is float32, the default. On a GPU that takes twice the memory of bfloat16, uses "
+            "neither tensor cores nor FlashAttention, and is several times slower. For speed give "
+            "dtype=auto; dtype=float32 keeps it, with no warning"
+        )
+    if model:
+        needed = weight_bytes(model, dtype := resolved_dtype(dtype, model))
+    else:
+        needed = (weight_count or 0) * _BYTES.get(dtype, 2)
+    room = sum(memories) or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if needed > room:
+        where = "this machine's GPUs have" if memories else "this machine has"
+        is_halvable = dtype == "float32" and needed / 2 < room
+        cure = "Give dtype=bfloat16" if is_halvable else "Run it on a larger machine"
+        found.append(
+            f"the model does not fit: its weights take {needed / 1e9:.4g} GB in {dtype}, and "
+            f"{where} {room / 1e9:.3g} GB. {cure}"
+        )
+    return [f"warning: {message}" for message in found]
+
+
+def _visible_memories(device: str | None) -> list[int]:
+    memories, visible = gpus.memory_of_each(), os.environ.get("CUDA_VISIBLE_DEVICES")
+    if ":" in (device or ""):
+        return memories[:1]
+    return memories[: len(visible.split(","))] if visible else memories

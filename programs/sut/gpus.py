@@ -1,0 +1,77 @@
+"""The machine's NVIDIA GPUs, whether or not torch can use them."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import warnings
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+from programs.protocol import Caveat, caveat
+
+_NVIDIA, _DISPLAY_CLASS = "0x10de", "0x03"
+
+
+def memory_of_each() -> list[int]:
+    """In bytes, as far as the driver tells."""
+    command = ["nvidia-smi", "--query-gpu=memory.total", "--format=csv,noheader,nounits"]
+    with suppress(OSError, ValueError, subprocess.SubprocessError):
+        listed = subprocess.run(command, capture_output=True, check=True, timeout=30).stdout
+        return [int(mebibytes) << 20 for mebibytes in listed.split()]
+    return []
+
+
+def are_present() -> bool:
+    """The bus shows them even where there is no driver, or a job was given none."""
+    for device in Path("/sys/bus/pci/devices").glob("*"):
+        with suppress(OSError):
+            vendor, kind = ((device / name).read_text() for name in ("vendor", "class"))
+            if vendor.startswith(_NVIDIA) and kind.startswith(_DISPLAY_CLASS):
+                return True
+    return bool(memory_of_each())
+
+
+def why_unusable() -> str | None:
+    """With the cure. None if there are no GPUs, or nothing is known against them."""
+    if not are_present():
+        return None
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    is_hidden = visible is not None and visible.strip() in ("", "-1", "NoDevFiles")
+    if "SLURM_JOB_ID" in os.environ and (is_hidden or not memory_of_each()):
+        return "this Slurm job was given none. Ask for some, as with --gres=gpu:1"
+    if is_hidden:
+        return "CUDA_VISIBLE_DEVICES hides them. Unset it"
+    if not memory_of_each():
+        return "nvidia-smi cannot reach them. Install the driver, or give the container --gpus"
+    return _why_torch_cannot() if find_spec("torch") else None
+
+
+def cpu_warning(device: str | None) -> str | None:
+    """For a run that names no device."""
+    if device or not (cause := why_unusable()):
+        return None
+    return (
+        f"this machine has NVIDIA GPUs, and the model runs on its CPU: {cause}. Or give device=cpu"
+    )
+
+
+def made_on_cpu(device: str | None) -> list[Caveat]:
+    """The warning that stays with such a result, since its query may later be meant for a GPU."""
+    message = "it ran on the CPU, since torch could not use the GPUs. Add device=cuda once it can"
+    return [caveat(message)] if cpu_warning(device) else []
+
+
+def _why_torch_cannot() -> str | None:
+    import torch
+
+    if torch.version.cuda is None:
+        cure = f"pip install --force-reinstall torch=={torch.__version__.partition('+')[0]}"
+        return f"torch {torch.__version__} was built without CUDA. Run `{cure}` against PyPI"
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        if torch.cuda.is_available():
+            return None
+    cause = str(said[0].message).partition(". ")[0] if said else "it cannot start CUDA"
+    return f"torch says: {cause}. Install a driver for CUDA {torch.version.cuda}"

@@ -1,0 +1,70 @@
+"""Builds and calls kernels.c, where there is gcc and a processor with AVX-512 BF16.
+
+Anywhere else, `are_for` is false, and torch's own operators do the same work.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from programs.protocol import say
+
+PANEL = 64  # As in kernels.c.
+_FEATURES = ("avx512f", "avx512bw", "avx512vl", "avx512dq", "avx512_bf16")
+
+
+def are_for(device: torch.device, dtype: torch.dtype) -> bool:
+    return device.type == "cpu" and dtype == torch.bfloat16 and _library() is not None
+
+
+def has_matrix_unit() -> bool:
+    """oneDNN's products use Intel's AMX, and are then faster than ours."""
+    return "amx_bf16" in _processor_features()
+
+
+def call(name: str, *arguments: Tensor | int | float | None) -> None:
+    """Tensors must be contiguous, and of the types that the function declares."""
+    getattr(_library(), name)(*map(_as_c, arguments))
+
+
+def _as_c(value: Tensor | int | float | None) -> object:
+    if isinstance(value, Tensor):
+        assert value.is_contiguous()
+        return ctypes.c_void_p(value.data_ptr())
+    return ctypes.c_float(value) if isinstance(value, float) else ctypes.c_int64(value or 0)
+
+
+@cache
+def _processor_features() -> set[str]:
+    path = Path("/proc/cpuinfo")
+    return set(path.read_text().split()) if path.is_file() else set()
+
+
+@cache
+def _library() -> ctypes.CDLL | None:
+    """Building it takes a second, so no copy is kept. It shares torch's OpenMP threads."""
+    if not _processor_features() >= set(_FEATURES):
+        return None
+    options = [
+        "-O3",
+        "-fopenmp",
+        "-shared",
+        "-fPIC",
+        *(f"-m{f.replace('_', '')}" for f in _FEATURES),
+    ]
+    with tempfile.TemporaryDirectory() as scratch:
+        source, target = Path(__file__).with_suffix(".c"), f"{scratch}/kernels.so"
+        try:
+            command = ["gcc", *options, str(source), "-o", target, "-lm"]
+            subprocess.run(command, capture_output=True, check=True, timeout=120)
+            return ctypes.CDLL(target)
+        except (OSError, subprocess.SubprocessError):
+            say("bfloat16 would be faster on this processor if gcc 11 or later were installed")
+            return None

@@ -1,0 +1,152 @@
+"""Several copies of the engine, each in a process with its own GPUs or cores.
+
+A replica's `main` reads pickles on its standard input, and writes them on its standard output.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import IO, Any
+
+from programs import imports
+from programs.llm.system import OnTokens, Prompt
+from programs.protocol import Failure, abort, leave
+
+Sample = tuple[Prompt, OnTokens, OnTokens]
+_PROGRAMS = Path(__file__).parents[1]
+
+
+@dataclass(eq=False)
+class _Replica:
+    process: subprocess.Popen[bytes]
+    # One pickler for all its messages, so that a tokenizer or a prompt is sent only once.
+    send: Callable[[Any], None]
+    samples: dict[int, Sample] = field(default_factory=dict)
+
+
+class Replicas:
+    """Each sample goes to the replica that has the fewest. Callbacks come on other threads."""
+
+    is_idle = True  # Its work is elsewhere.
+
+    def __init__(self, environments: list[dict[str, str]], most_each: int, *arguments: Any) -> None:
+        """`arguments` are those of `start_system`."""
+        self.generated_tokens = 0
+        self._most_each = most_each
+        self._waiting: deque[Sample] = deque()
+        self._numbers = count()
+        self._lock = threading.Lock()
+        self._replicas = [_start(environment, arguments) for environment in environments]
+        for replica in self._replicas:
+            self.eos_ids: list[int] = _receive(replica)
+        for replica in self._replicas:
+            threading.Thread(target=self._listen, args=(replica,), daemon=True).start()
+
+    def submit(self, prompt: Prompt, on_first_token: OnTokens, on_finish: OnTokens) -> None:
+        with self._lock:
+            self._waiting.append((prompt, on_first_token, on_finish))
+            self._hand_out()
+
+    def step(self) -> None:
+        """There is nothing to do on this thread."""
+
+    def close(self) -> None:
+        replicas, self._replicas = self._replicas, []
+        for replica in replicas:
+            replica.process.kill()
+            replica.process.wait()
+
+    def _hand_out(self) -> None:
+        """No replica gets a long queue, which would leave the others idle at the end."""
+        while self._waiting and self._replicas:
+            replica = min(self._replicas, key=lambda replica: len(replica.samples))
+            if len(replica.samples) >= self._most_each:
+                return
+            replica.samples[number := next(self._numbers)] = sample = self._waiting.popleft()
+            replica.send((number, sample[0]))
+
+    def _listen(self, replica: _Replica) -> None:
+        try:
+            while True:
+                number, tokens, is_whole = _receive(replica)
+                if not is_whole:
+                    replica.samples[number][1](tokens)
+                    continue
+                with self._lock:
+                    on_finish = replica.samples.pop(number)[2]
+                    self.generated_tokens += len(tokens)
+                    self._hand_out()
+                on_finish(tokens)
+        except BaseException as error:
+            if self._replicas:
+                abort(error)
+
+
+def _start(environment: dict[str, str], arguments: tuple[Any, ...]) -> _Replica:
+    command, pipe = [sys.executable, str(_PROGRAMS), "sut.replicas"], subprocess.PIPE
+    process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | environment)
+    assert process.stdin is not None
+    replica = _Replica(process, partial(_send, pickle.Pickler(process.stdin), process.stdin))
+    replica.send(arguments[0])  # The checkpoint alone, which tells it what to import.
+    replica.send(arguments)
+    return replica
+
+
+def _send(pickler: pickle.Pickler, pipe: IO[bytes], message: Any) -> None:
+    pickler.dump(message)
+    pipe.flush()
+
+
+def _receive(replica: _Replica) -> Any:
+    assert replica.process.stdout is not None
+    try:
+        return pickle.load(replica.process.stdout)
+    except (EOFError, pickle.UnpicklingError):
+        raise Failure(f"a replica ended with status {replica.process.wait()}.") from None
+
+
+def main() -> None:
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Whatever a library prints must not come between the replies.
+    receive = pickle.Unpickler(sys.stdin.buffer).load
+    imports.for_running(receive())
+    from programs.sut.model import explaining_lack_of_memory
+    from programs.sut.start import start_system
+
+    def reply(message: Any) -> None:
+        _send(pickle.Pickler(replies), replies, message)
+
+    def report(number: int, is_whole: bool, tokens: list[int]) -> None:
+        reply((number, tokens, is_whole))
+
+    arguments, arrivals = receive(), queue.SimpleQueue[tuple[int, Prompt]]()
+    threading.Thread(target=_read_until_the_end, args=(receive, arrivals), daemon=True).start()
+    with explaining_lack_of_memory():
+        system = start_system(*arguments)
+        reply(system.eos_ids)
+        while True:
+            while system.is_idle or not arrivals.empty():
+                number, prompt = arrivals.get()
+                system.submit(prompt, partial(report, number, False), partial(report, number, True))
+            system.step()
+
+
+def _read_until_the_end(receive: Callable[[], Any], arrivals: queue.SimpleQueue[Any]) -> None:
+    try:
+        while True:
+            arrivals.put(receive())
+    except EOFError:
+        leave()  # The run is over, or was killed.
+    except BaseException as error:
+        abort(error)
