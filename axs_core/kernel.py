@@ -10,15 +10,16 @@ from axs_core.errors import AxsError, NoAnswer, UsageError, did_you_mean
 from axs_core.language.actions import built_in, none_if_no_answer
 from axs_core.language.builtins import Builtins
 from axs_core.language.query import Condition, Query
-from axs_core.language.scope import scope_of
+from axs_core.language.scope import last_miss, scope_of
 from axs_core.produce.producer import answer, probe
 from axs_core.recipe.recipe import entry_data, load_spec, recipe_of
 from axs_core.recipe.request import Request
 from axs_core.resolve.matching import matches
+from axs_core.resolve.notices import no_entry_yet
 from axs_core.resolve.search import Search
 from axs_core.store.entry import Entry
 from axs_core.store.files import RECIPE_FILE, joint_stamp
-from axs_core.store.store import Store
+from axs_core.store.store import BUNDLE, Store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -71,12 +72,22 @@ class Searches(Builtins):
         search = Search(self._search_root(), Query.parse(query), inherited)
         if isinstance(produce, dict):
             return answer(search, produce, fresh)
-        return answer(search, fresh=fresh) if produce else probe(search)
+        if produce:
+            return answer(search, fresh=fresh)
+        if (entry := probe(search)) is None:
+            last_miss.set(lambda: no_entry_yet(search))
+        return entry
 
     @built_in()
-    def byqueries(self, *queries: Any) -> list[Entry | None]:
+    def byqueries(self, *queries: Any, produce_if_not_found: bool = True) -> list[Entry | None]:
         """`byquery` of each query."""
-        return [self.byquery(query) for query in queries]
+        return [self.byquery(query, produce_if_not_found) for query in queries]
+
+    @built_in()
+    def show_matching_rules(self, query: Any) -> list[str]:
+        """The rules that could make what the query asks for, in the order that they are tried."""
+        search = Search(self._search_root(), Query.parse(query))
+        return [str(rule) for rule in search.rules(thorough=True)]
 
     @built_in()
     def all_byquery(
@@ -169,6 +180,13 @@ class Kernel(Searches, Store):
         return __version__
 
     @built_in()
+    def kernel_path(self, rel_file_path: str | None = None) -> str:
+        """The folder that holds axs's recipes and programs, or a path inside it."""
+        if rel_file_path == self.core_collection().name:
+            return self.core_collection().directory
+        return os.path.join(BUNDLE, rel_file_path) if rel_file_path else BUNDLE
+
+    @built_in()
     def python_path(self) -> str:
         """The Python interpreter that runs axs."""
         import sys
@@ -198,6 +216,8 @@ class _NoSuchEntry(NoAnswer):
     def hint(self) -> str:  # type: ignore[override]
         from itertools import islice
 
+        if advice := self._root.store.advice_to_attach([self._name]):
+            return advice
         entries = islice(self._root.get_kernel().walk(self._root, thorough=False), 2000)
         names = [str(entry.get_name()) for entry in entries]
         return did_you_mean(self._name, names) or "`axs list` and `axs recipes` show the names."

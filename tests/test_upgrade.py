@@ -29,6 +29,21 @@ def test_nothing_is_stale_or_damaged_and_no_run_is_made_again(axs):
     assert (len(axs("list", "loadgen_output")), len(axs("list", "total"))) == (2, 2)
 
 
+def test_its_runs_have_the_keys_of_axs2mlperf(axs):
+    names = ["model_name", "mlperf_model_name", "dataset_name", "program_name"]
+    values = axs("byquery", RUN, ",", "slice", *names)
+    assert [*values.values()] == [
+        "model",
+        "llama2-70b-99.9",
+        "demo_dataset_llama2",
+        "loadgen_torch",
+    ]
+    begin, end = (axs.get(RUN, f"experiment_{when}_timestamp") for when in ("begin", "end"))
+    assert "2026.12.24T00:00:00" < begin <= end
+    assert axs.get(RUN, "dataset_path").endswith("demo_dataset_llama2/rows.jsonl")
+    assert len(axs("list", "loadgen_output,dataset_path!.")) == 2
+
+
 @pytest.mark.parametrize("lock", ["total", "run"])
 def test_its_locks_reproduce(axs, lock):
     path = axs.work / f"{lock}.lock.json"

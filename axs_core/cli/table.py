@@ -113,7 +113,12 @@ COMMANDS = _by_name(
         is_built_in=True,
         prints_none=True,
     ),
-    Command("byqueries QUERY...", "byquery of each", is_built_in=True, prints_none=True),
+    Command(
+        "byqueries QUERY... --produce_if_not_found-",
+        "byquery of each",
+        is_built_in=True,
+        prints_none=True,
+    ),
     Command(
         "all_byquery QUERY --pipeline=STEPS --template=TEXT --parent_recursion+",
         "every entry that passes a plain filter",

@@ -6,7 +6,8 @@ step      = [label] action word*  |  [label] call
 label     = name ":"  |  [name] ":" name ":"
 word      = call | option | positional
 call      = ("^" | "^^") action [delimiter argument (delimiter argument)*]
-option    = "--" key [("^" | "^^") action] form  |  "---" key "=" JSON
+option    = "--" key [suffix] form  |  "---" key [suffix] "=" JSON
+suffix    = ("^" | "^^") action
 form      = "" | "+" | "-" | "," | ["+"] ("" | "#" | delimiters) "=" value
 
 An option with an empty key is a positional, which is why `---` alone is false.
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 _CALL = r"(?s)(\^\^?)([\w.]+)(?:([:,/;= ])(.*))?"
 _LABEL = r"(\w*):(?:(\w+):)?"
 _OPTION = (
-    r"(?s)--(?P<json>-(?=[\w.]*\+?=))?(?P<key>[\w.]*(?:\+(?=.*=))?)"
+    r"(?s)--(?P<json>-(?=[\w.]*\+?(?:\^\^?[\w.]+)?=))?(?P<key>[\w.]*(?:\+(?=.*=))?)"
     r"(?:(?P<mark>\^\^?)(?P<action>[\w.]+))?"
     r"(?:(?P<form>#|[,:;/ ]{0,3})=(?P<text>.*)|(?P<flag>[+,-]?))"
 )

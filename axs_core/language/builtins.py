@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 import builtins
+import os
 import re
+from types import SimpleNamespace
 
 from axs_core.errors import AxsError, Missing, NoAnswer, UsageError, did_you_mean
 from axs_core.language.actions import built_in, none_if_no_answer
 from axs_core.language.code import expose_helper_modules
+from axs_core.language.edits import apply_edit, is_edit, remove_path
+from axs_core.language.expressions import evaluate
+from axs_core.language.memo import Memo
 from axs_core.language.pipeline import run_pipeline
 from axs_core.language.receiver import Receiver
+from axs_core.language.scope import scope_of
+from axs_core.language.values import is_among
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Self
 
 _ANCHOR = r"#\{([\w.]+)\}#"
 _NO_DEFAULT = object()
@@ -34,6 +41,38 @@ class Builtins(Receiver):
                 return default_value
             raise _NoSuchParameter(self, param_name, missing) from None
 
+    def __setitem__(self, name: str, value: Any) -> None:
+        self.own_data()[name] = value
+        self._mark_modified()
+
+    @built_in()
+    def plant(self, *keys_and_values: Any) -> Self:
+        """Set parameters in memory. `a.b` descends, and `a+` adds to the value.
+
+        axs fresh_entry , plant width 3 , own_data
+        """
+        if len(keys_and_values) % 2:
+            raise UsageError(f"plant takes pairs; the key {keys_and_values[-1]!r} has no value")
+        for key, value in zip(keys_and_values[::2], keys_and_values[1::2], strict=True):
+            key = ".".join(map(str, key)) if isinstance(key, list) else key
+            if is_edit(key):
+                apply_edit(self.own_data(), key, value, self)
+                self._mark_modified()
+            else:
+                self[key] = value
+        return self
+
+    @built_in()
+    def pluck(self, *keys: Any) -> Self:
+        """Delete parameters, or parts of them, in memory."""
+        for key in keys:
+            remove_path(self.own_data(), key)
+            self._mark_modified()
+        return self
+
+    def _mark_modified(self) -> None:
+        self.memo = Memo()
+
     @built_in()
     def noop(self, value: Any) -> Any:
         """The argument itself, to start a pipeline with.
@@ -41,6 +80,59 @@ class Builtins(Receiver):
         axs noop red-green , split -
         """
         return value
+
+    @built_in()
+    def nested_calls(self, value: Any) -> Any:
+        """Evaluate the formulas in a value once more.
+
+        axs nested_calls --:=AS^IS:^^:get:colour --colour=teal
+        """
+        return evaluate(value, self)
+
+    @built_in()
+    def enumerate(self, *values: Any) -> dict[int, Any]:
+        """The arguments by their positions, which shows where a step's input lands.
+
+        axs noop tea ,1 enumerate first last
+        """
+        return dict(enumerate(values))
+
+    @built_in()
+    def get_data_pile(self, param_name: str) -> list[Any]:
+        """Every definition of a parameter, unevaluated, from the one that wins."""
+        definitions = self._definitions(str(param_name), scope_of(self).overrides)
+        return [value for _, value in definitions]
+
+    @built_in()
+    def generate_name(self, prefix: str = "") -> str:
+        """A name that no entry has yet."""
+        return f"{prefix}{os.urandom(16).hex()}"
+
+    @built_in()
+    def list_own_functions(self) -> list[str]:
+        """The actions of the entry's own `code_axs.py`."""
+        return sorted(self.functions())
+
+    @built_in()
+    def own_functions(self) -> SimpleNamespace | bool:
+        """Those actions as Python functions, or false if it has none."""
+        return bool(self.functions()) and SimpleNamespace(**self.functions())
+
+    @built_in()
+    def possible_actions(self) -> list[str]:
+        """Every action that can be called on the entry."""
+        return list(self.actions())
+
+    @built_in()
+    def python_api(self, source: str, line_sep: str = "\\n") -> Any:
+        """Run Python, in which `self` is the entry. The result is what it leaves in `_`.
+
+        axs python_api '_ = self.version()'
+        """
+        expose_helper_modules()
+        names: dict[str, Any] = {"self": self}
+        exec(source.replace(line_sep, "\n"), names)
+        return names.get("_")
 
     @built_in()
     def can(self, action_name: str) -> bool:
@@ -91,7 +183,7 @@ class Builtins(Receiver):
         chosen = default_value
         for key, value in zip(arms[::2], arms[1::2], strict=True):
             keys = [key, *key] if isinstance(key, list) else [key]
-            if any(_kind(k) is _kind(subject) and subject == k for k in keys):
+            if is_among(subject, keys):
                 chosen = value
                 break
         return self.execute(chosen) if execute_value and chosen is not None else chosen
@@ -115,7 +207,7 @@ class Builtins(Receiver):
 
     @built_in()
     def attr(self, attribute_name: str) -> Any:
-        """A Python object, by its dotted name.
+        """A Python object, by its dotted name. After a leading dot, it is the entry's own.
 
         axs attr string.digits
         """
@@ -124,7 +216,8 @@ class Builtins(Receiver):
         expose_helper_modules()
         first, *rest = str(attribute_name).split(".")
         try:
-            found = getattr(builtins, first) if hasattr(builtins, first) else import_module(first)
+            roots = {"": self} | vars(builtins)
+            found = roots[first] if first in roots else import_module(first)
             for depth, name in enumerate(rest, 1):
                 if not hasattr(found, name):
                     import_module(".".join([first, *rest[:depth]]))
@@ -132,11 +225,6 @@ class Builtins(Receiver):
         except (ImportError, AttributeError, ValueError) as error:
             raise AxsError(f"Python has no {attribute_name}: {error}") from None
         return found
-
-
-def _kind(value: Any) -> type:
-    """An exit status is an int, though of a subclass; True is not."""
-    return int if isinstance(value, int) and not isinstance(value, bool) else type(value)
 
 
 class _NoSuchParameter(NoAnswer):

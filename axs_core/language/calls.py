@@ -86,7 +86,10 @@ class Call:
 
         with entered(receiver, scope):
             args = self._evaluate_args(receiver, shift=int(name == "func"))
-            options = {key: evaluate(value, receiver) for key, value in options.items()}
+            # Like any named argument, an option is evaluated at the call and again when it is read.
+            options = evaluate(options, receiver)
+            if not action.takes_any_option:
+                options = evaluate(options, receiver)
 
             def compute() -> Any:
                 bound = _bind(receiver, name, action, args, options)

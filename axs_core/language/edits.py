@@ -45,7 +45,7 @@ def apply_edit(level: dict[str, Any], key: str, operand: Any, receiver: Receiver
         for step in route:
             holder = holder[int(step)] if isinstance(holder, list) else holder.setdefault(step, {})
         slot = int(last) if isinstance(holder, list) else last
-        holder[slot] = _add(holder[slot], operand) if key.endswith("+") else operand
+        holder[slot] = augment(holder[slot], operand) if key.endswith("+") else operand
     except (LookupError, ValueError, TypeError, AttributeError) as error:
         raise AxsError(
             f"cannot apply {key} to {name} = {draft.get(name)!r}: {type(error).__name__}: {error}"
@@ -62,7 +62,8 @@ def remove_path(data: dict[str, Any], key: str | list[Any]) -> None:
         del holder[int(last) if isinstance(holder, list) else last]
 
 
-def _add(current: Any, operand: Any) -> Any:
+def augment(current: Any, operand: Any) -> Any:
+    """What `key+` does: merge dicts, append to a list, or add."""
     if isinstance(current, dict):
         return current | operand
     if isinstance(current, list) and not isinstance(operand, list):

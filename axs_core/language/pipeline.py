@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from axs_core.errors import AxsError, NoAnswer
 from axs_core.language.calls import Call
+from axs_core.language.scope import last_miss
 from axs_core.language.values import escape
 
 TYPE_CHECKING = False
@@ -33,6 +34,7 @@ def run_pipeline(
     result: Any = owner
     unanswered: NoAnswer | None = None
     must_answer = False
+    previous = Call("")
     target: Any = owner
     passed_as: int | str | None = None
 
@@ -45,12 +47,14 @@ def run_pipeline(
         if unanswered and (target is None or must_answer):
             raise AxsError(unanswered.message, unanswered.hint)
         if target is None:
-            raise AxsError(f"cannot call {call.action_name}: the step before it gave None")
+            raise _called_on_none(call, previous)
         if isinstance(passed_as, int):
             call.inserted = passed_as, result
         elif passed_as is not None:
             call.named[passed_as] = escape(result)
 
+        previous = call
+        last_miss.set(None)
         try:
             result, unanswered = call.run(target, owner, data), None
         except NoAnswer as reason:
@@ -65,6 +69,15 @@ def run_pipeline(
     if unanswered:
         raise unanswered
     return result
+
+
+def _called_on_none(call: Call, previous: Call) -> AxsError:
+    if explain := last_miss.get():
+        cause = explain()
+        return AxsError(f"cannot call {call.action_name} on None: {cause.message}", cause.hint)
+    first = previous.args[:1] if isinstance(previous.args, list) else [previous.args]
+    step = " ".join([previous.action_name, *(word for word in first if isinstance(word, str))])
+    return AxsError(f"cannot call {call.action_name} on None, which `{step}` gave")
 
 
 def _read_step(step: Any) -> tuple[Call, str | None, str | None]:

@@ -7,7 +7,7 @@ from axs_core.language.actions import Action, built_in
 from axs_core.language.calls import RECORD_ENTRY, Call, Record
 from axs_core.language.expressions import evaluate
 from axs_core.language.memo import Memo, note_consulted
-from axs_core.language.scope import being_evaluated, scope_of, setting
+from axs_core.language.scope import being_evaluated, last_miss, scope_of, setting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -83,7 +83,9 @@ class Receiver:
         """Call an action as a formula would, with its other arguments read from the scope."""
         try:
             return Call(action, args, named, exports).run(self, self, {})
-        except NoAnswer:
+        except NoAnswer as error:
+            reason = error
+            last_miss.set(lambda: reason)
             return None
 
     @built_in()

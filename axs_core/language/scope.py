@@ -13,9 +13,10 @@ from axs_core.language.values import freeze
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Hashable, Iterator, Mapping
+    from collections.abc import Callable, Hashable, Iterator, Mapping
     from typing import Any, TypeVar
 
+    from axs_core.errors import NoAnswer
     from axs_core.language.calls import Record
     from axs_core.language.receiver import Receiver
 
@@ -49,6 +50,8 @@ class Scope:
 _EMPTY = Scope({}, None)
 _scopes: ContextVar[Mapping[Receiver, Scope] | None] = ContextVar("scopes", default=None)
 being_evaluated: ContextVar[frozenset[Definition]] = ContextVar("evaluating", default=frozenset())
+#: Explains the latest None that stood for a missing answer. It is worked out only if it is shown.
+last_miss: ContextVar[Callable[[], NoAnswer] | None] = ContextVar("miss", default=None)
 
 
 def scope_of(receiver: Receiver) -> Scope:

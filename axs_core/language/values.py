@@ -4,6 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any
 
 ESCAPE = "AS^IS"
@@ -96,3 +97,13 @@ def freeze(value: Any) -> object:
     except TypeError:
         return object()  # It may have changed since it was last seen, so it equals nothing.
     return type(value), value
+
+
+def is_among(value: Any, candidates: Iterable[Any]) -> bool:
+    """Whether one of them has the same type and value, so that 0 is not false."""
+    return any(_kind(other) is _kind(value) and value == other for other in candidates)
+
+
+def _kind(value: Any) -> type:
+    """An exit status is an int, though of a subclass; True is not."""
+    return int if isinstance(value, int) and not isinstance(value, bool) else type(value)

@@ -24,7 +24,7 @@ def tested_value(entry: Entry, key: str, inherited: bool = False) -> Any:
     """What a condition on `key` is held against: the entry's own value, or None."""
     name, *steps = key.split(".")
     if not inherited and (
-        name not in entry.own_data() or (entry, name, entry) in being_evaluated.get()
+        entry.own_data().get(name) is None or (entry, name, entry) in being_evaluated.get()
     ):
         return None
     try:

@@ -108,6 +108,7 @@ def no_answer(root: Entry, query: Query, declined: list[Rule]) -> NoAnswer:
     lines += [f"{entry} cannot be read: {cause}" for entry, cause in store.unreadable.items()]
     lines += _misnamed(root)
     guesses = [did_you_mean(tag, known_tags) for tag in query.tags if tag not in known_tags]
+    guesses.append(store.advice_to_attach(map(str, query)))
     if any(" " in str(c.value) for c in query) and asked - known_tags:
         guesses.append('A value that holds a comma goes in double quotes: key="a,b"')
     hint = "\n".join([*(f"  {line}" for line in lines), *filter(None, guesses)])
@@ -115,6 +116,11 @@ def no_answer(root: Entry, query: Query, declined: list[Rule]) -> NoAnswer:
         f"no entry answers {_shown(query, rules)}, and no rule makes one",
         redact(hint) or "`axs recipes` lists what can be made, and `axs list` what exists.",
     )
+
+
+def no_entry_yet(search: Search) -> NoAnswer:
+    shown = _shown(search.query, rules_in(search.root, RULES, thorough=False))
+    return NoAnswer(f"no entry answers {shown}", "Without ---, the query would make one.")
 
 
 def _misnamed(root: Entry) -> list[str]:

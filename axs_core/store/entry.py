@@ -9,7 +9,6 @@ from contextlib import suppress
 
 from axs_core.errors import AxsError, UsageError
 from axs_core.language.actions import built_in
-from axs_core.language.edits import apply_edit, is_edit, remove_path
 from axs_core.store.files import (
     CODE_FILE,
     DATA_FILE,
@@ -48,35 +47,6 @@ def to_references(value: Any) -> Any:
 class Entry(StoredEntry):
     name_prefix = "generated"
 
-    def __setitem__(self, name: str, value: Any) -> None:
-        self.own_data()[name] = value
-        self._mark_modified()
-
-    @built_in()
-    def plant(self, *keys_and_values: Any) -> Self:
-        """Set parameters in memory. `a.b` descends, and `a+` adds to the value.
-
-        axs fresh_entry , plant width 3 , own_data
-        """
-        if len(keys_and_values) % 2:
-            raise UsageError(f"plant takes pairs; the key {keys_and_values[-1]!r} has no value")
-        for key, value in zip(keys_and_values[::2], keys_and_values[1::2], strict=True):
-            key = ".".join(map(str, key)) if isinstance(key, list) else key
-            if is_edit(key):
-                apply_edit(self.own_data(), key, value, self)
-                self._mark_modified()
-            else:
-                self[key] = value
-        return self
-
-    @built_in()
-    def pluck(self, *keys: Any) -> Self:
-        """Delete parameters, or parts of them, in memory."""
-        for key in keys:
-            remove_path(self.own_data(), key)
-            self._mark_modified()
-        return self
-
     @built_in()
     def set_path(self, new_path: str) -> Self:
         """Say where the next `save` writes: inside the entry's collection, else from here."""
@@ -104,7 +74,7 @@ class Entry(StoredEntry):
         if new_path is not None:
             self.set_path(new_path)
         elif self.path is None:
-            self.set_path(f"{self.name_prefix}_{os.urandom(16).hex()}")
+            self.set_path(self.generate_name(f"{self.name_prefix}_"))
         if self.data_stamp is None and on_collision != "force":
             self._claim_directory(on_collision)
         if source := self._yaml_source():
@@ -136,6 +106,12 @@ class Entry(StoredEntry):
             raise UsageError(f"cannot attach {self} to {collection}, which is not a collection")
         if self.path is not None:
             self._enlist(collection)
+        self.container = collection
+        return self
+
+    @built_in()
+    def set_container(self, collection: Entry | None) -> Self:
+        """Say which collection the next `save` lists the entry in."""
         self.container = collection
         return self
 

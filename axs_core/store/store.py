@@ -28,7 +28,7 @@ from axs_core.store.terms import name_term
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
+    from collections.abc import Callable, Iterable, Iterator, Sequence
     from typing import Any, Self
 
     from axs_core.reporter import Reporter
@@ -72,6 +72,7 @@ class Store(Builtins):
         self.named_entries: dict[tuple[str, ...], Entry | None] = {}
         #: Given an entry's data, returns what is to be written.
         self.before_saving: Callable[[Any], Any] = lambda data: data
+        self._data: dict[str, Any] = {}
         self._work: Entry | None = None
 
     def __repr__(self) -> str:
@@ -80,7 +81,7 @@ class Store(Builtins):
     @built_in()
     def own_data(self) -> dict[str, Any]:
         """The entry's own data, unevaluated."""
-        return {}
+        return self._data
 
     @built_in()
     def get_kernel(self) -> Store:
@@ -88,9 +89,11 @@ class Store(Builtins):
         return self
 
     @built_in()
-    def bypath(self, path: str) -> Entry:
-        """The entry in a directory, or in a JSON file."""
+    def bypath(self, path: str, *, parent_objects: list[Entry] | None = None) -> Entry:
+        """The entry in a directory, or in a JSON or Python file."""
         entry = self.open_entry(os.path.realpath(os.path.expanduser(str(path))))
+        if parent_objects is not None:
+            entry.parent_objects = parent_objects
         if not os.path.exists(str(entry.path)):
             self.reporter.warn(f"{path} does not exist; it reads as an empty entry")
         return entry
@@ -188,7 +191,14 @@ class Store(Builtins):
     def find_entry(self, name: str, root: Entry | None = None) -> Entry | None:
         """The first entry of that name. A hit trusts the index; a miss checks everything."""
         root = root or self.work_collection()
-        return self.find_by_name(root, name, False) or self.find_by_name(root, name, True)
+        found = self.find_by_name(root, name, False) or self.find_by_name(root, name, True)
+        return found or (root if root is self._work and name == "work_collection" else None)
+
+    def advice_to_attach(self, words: Iterable[str]) -> str:
+        """How to get KRAI's own collections, if they have one of these names or conditions."""
+        offer = self.open_entry(os.path.join(_RECIPES, "core", "krai_collections")).own_data()
+        is_offered = not {*offer["entry_names"], *offer["conditions"]}.isdisjoint(words)
+        return offer["advice"] if is_offered and not self.find_entry(offer["attached_as"]) else ""
 
     def reopened(self) -> Self:
         """The same collection with nothing opened yet, for another thread."""

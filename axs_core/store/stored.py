@@ -12,7 +12,14 @@ from axs_core.language.edits import apply_edit, is_edit
 from axs_core.language.memo import Memo
 from axs_core.language.scope import without_overrides
 from axs_core.store.compiled import load_entry_yaml
-from axs_core.store.files import CODE_FILE, DATA_FILE, ENTRY_YAML, read_object, stamp
+from axs_core.store.files import (
+    CODE_FILE,
+    DATA_FILE,
+    ENTRY_YAML,
+    read_object,
+    relative_if_inside,
+    stamp,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,6 +48,7 @@ class StoredEntry(Builtins):
         self._data = data
         self.data_stamp: str | None = None  # None until it has been read from, or put on, disk.
         self._parent_list: Sequence[Receiver] | None = None
+        self._given_parents: Sequence[Receiver] | None = None
         self.heirs: set[StoredEntry] = set()
         self._code: Mapping[str, Any] | None = None
         self._reading_values: Mapping[str, Any] = {}
@@ -48,6 +56,11 @@ class StoredEntry(Builtins):
 
     def __repr__(self) -> str:
         return f"entry {self.name}" if self.name else "an unsaved entry"
+
+    @property
+    def entry_path(self) -> str | None:
+        """KRAI's name for it."""
+        return self.path
 
     @property
     def directory(self) -> str:
@@ -108,6 +121,43 @@ class StoredEntry(Builtins):
             raise AxsError(f"{self} lists {name} at {path}, which does not exist")
         return path
 
+    @built_in()
+    def trim_path(self, path: str) -> str:
+        """The path from the entry's directory, if it lies inside that."""
+        return relative_if_inside(path, self.directory) if os.path.isabs(path) else path
+
+    @built_in()
+    def find_file(
+        self,
+        regex: str,
+        looking_for_dir: bool = False,
+        return_full: bool = False,
+        topdown: bool = True,
+        allow_nested_matches: bool = False,
+        abs_paths: bool = False,
+        return_all: bool = False,
+    ) -> Any:
+        """The first folder in the entry that holds a matching name, as a list of parts.
+
+        `return_full` adds the name itself, and `return_all` lists every such folder.
+        """
+        from axs_core.language.helpers.ufun import fs_find
+
+        options = looking_for_dir, return_full, topdown, allow_nested_matches
+        paths = fs_find(self.directory, regex, *options)
+        found = [path if abs_paths else self.trim_path(path).split(os.sep) for path in paths]
+        return found if return_all else next(iter(found), None)
+
+    @property
+    def parent_objects(self) -> Sequence[Receiver] | None:
+        """Code may set others for this process. None has them found from the data again."""
+        return list(self._parents())
+
+    @parent_objects.setter
+    def parent_objects(self, parents: Sequence[Receiver] | None) -> None:
+        self._given_parents = parents
+        self.forget_results()
+
     @property
     def is_modified(self) -> bool:
         return self in self.store.modified
@@ -120,6 +170,9 @@ class StoredEntry(Builtins):
         return bool(
             self.path and self.path[-5:].lower() == ".json" and not os.path.isdir(self.path)
         )
+
+    def _is_bare_code(self) -> bool:
+        return bool(self.path and self.path.endswith(".py") and os.path.isfile(self.path))
 
     def data_file(self) -> str:
         assert self.path is not None
@@ -145,9 +198,19 @@ class StoredEntry(Builtins):
     ) -> Iterator[tuple[Receiver | None, Any]]:
         if name in self._reading_values:
             overrides = {**self._reading_values, **overrides}
+        if self.own_data().get(name, ...) is None and name not in overrides:
+            overrides = {**self._stand_ins(name), **overrides}
         return super()._definitions(name, overrides)
 
+    def _stand_ins(self, name: str) -> dict[str, Any]:
+        """A result's parent may say, under `when_unset`, how to read a parameter that is null."""
+        parents = map(self.store.find_entry, self.own_data().get("__parents", ()))
+        offers = (parent.own_data().get("when_unset", {}) for parent in parents if parent)
+        return next(({name: offer[name]} for offer in offers if name in offer), {})
+
     def _read(self) -> dict[str, Any]:
+        if self._is_bare_code():
+            return {}
         self.is_yaml, yaml_path = False, f"{self.path}/{ENTRY_YAML}"
         try:
             data = read_object(self.data_file())
@@ -198,6 +261,8 @@ class StoredEntry(Builtins):
             heir.forget_results()
 
     def _parents(self) -> Sequence[Receiver]:
+        if self._given_parents is not None:
+            return self._given_parents
         if self._parent_list is None:
             self.own_data()
             # A formula among the parents sees an orphan, and what it reads so is not kept.
@@ -227,7 +292,8 @@ class StoredEntry(Builtins):
                 wanted = data.get("_parent_entries") or data.get("__parents")
                 raise MissingParent(
                     f"a parent of {self} was not found among {wanted}",
-                    "Attach the collection that holds it.",
+                    self.store.advice_to_attach(str(wanted).split("'"))
+                    or "Attach the collection that holds it.",
                 )
             parent.heirs.add(self)
         return parents
@@ -235,7 +301,8 @@ class StoredEntry(Builtins):
     def functions(self) -> Mapping[str, Any]:
         if self._code is None:
             self._code = {}
-            if self.path and os.path.isfile(path := os.path.join(self.path, CODE_FILE)):
+            path = self.path if self._is_bare_code() else os.path.join(self.path or "", CODE_FILE)
+            if self.path and path and os.path.isfile(path):
                 try:
                     if "_BEFORE_CODE_LOADING" in self.own_data():
                         with without_overrides():

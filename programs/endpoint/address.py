@@ -88,7 +88,7 @@ class Address:
         """None if it has no list. The path that has one is then taken as the API's."""
         for base in self.bases:
             try:
-                listed = self._get(f"{base}/models")
+                listed = self.ask(f"{base}/models")
                 names = [str(model["id"]) for model in listed["data"]]
             except Refusal as refusal:
                 if refusal.status in (401, 403, 407):
@@ -100,17 +100,28 @@ class Address:
                 return names
         return None
 
+    def choose_model(self, asked: str | None) -> str:
+        """Some servers answer to any name, so the one asked for is looked up in their list."""
+        if (models := self.models()) is None:
+            if asked:
+                return asked
+            raise Failure(f"{self}/models gave no list. Check the URL, or give served_model=.")
+        if asked in models or (len(models) == 1 and not asked):
+            return asked or models[0]
+        listed = ", ".join(models[:10]) or "no model"
+        raise Failure(f"{self} serves {listed}. Give one of those as served_model=.")
+
     def version(self) -> str | None:
         """From vLLM's page for it."""
         with suppress(Failure, ValueError, LookupError, TypeError):
-            return str(self._get(f"{self._root}/version")["version"])[:100]
+            return str(self.ask(f"{self._root}/version")["version"])[:100]
         return None
 
     def health(self) -> int | None:
         """The status of its health check; None if nothing answers."""
         try:
             with suppress(ValueError):
-                self._get(f"{self._root}/health")
+                self.ask(f"{self._root}/health")
         except Refusal as refusal:
             return refusal.status
         except Failure:
@@ -137,15 +148,19 @@ class Address:
         authorization = basic_authorization(self.proxy or "")
         return {"Proxy-Authorization": authorization} if authorization else {}
 
-    def _get(self, path: str) -> Any:
-        url, timeout = (
-            self.shown(self._with_query(path)),
-            urllib3.Timeout(connect=10, read=_PAGE_SECONDS),
-        )
+    def ask(self, path: str, body: Any = None, seconds: float = _PAGE_SECONDS) -> Any:
+        """The JSON that it answers with: to a GET, or to a POST of `body`."""
+        url = self.shown(self._with_query(path))
+        timeout = urllib3.Timeout(connect=10, read=seconds)
         headers = self._headers | {"Connection": "close"}
         try:
             response = pool_through(self.proxy).request(
-                "GET", url, headers=headers, timeout=timeout, retries=False
+                "GET" if body is None else "POST",
+                url,
+                json=body,
+                headers=headers,
+                timeout=timeout,
+                retries=False,
             )
         except SSLError as error:
             raise Failure(

@@ -94,7 +94,7 @@ def learn_dialect(
                     break
         return None
 
-    plain = _plainest_dialect(client, _served_name(client, model), api, optional)
+    plain = _plainest_dialect(client, client.address.choose_model(model), api, optional)
     dialect = replace(plain, refused=plain.refused - optional)
     if not attempt(dialect):
         taken = {
@@ -147,20 +147,6 @@ def _plainest_dialect(
                 address.bases = [base]
                 return dialect
     raise min(refusals, key=lambda refusal: refusal.status == 404)
-
-
-def _served_name(client: Client, asked: str | None) -> str:
-    """Some servers answer to any name, so the one asked for is looked up, if there is a list."""
-    if (models := client.address.models()) is None:
-        if asked:
-            return asked
-        raise Failure(
-            f"{client.address}/models gave no list. Check the URL, or give served_model=."
-        )
-    if asked in models or (len(models) == 1 and not asked):
-        return asked or models[0]
-    listed = ", ".join(models[:10]) or "no model"
-    raise Failure(f"{client.address} serves {listed}. Give one of those as served_model=.")
 
 
 def _require_same_tokenizer(

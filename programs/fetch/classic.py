@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import shutil
+import subprocess
 from pathlib import Path
 from typing import Literal, TypedDict
 
 from programs.fetch import extract, git, python_env
 from programs.fetch.download import Download
-from programs.protocol import ProgressMeter, read_request, write_result
+from programs.protocol import Failure, ProgressMeter, read_request, write_result
 
 
 class DownloadRequest(TypedDict):
@@ -28,6 +30,20 @@ class CloneRequest(TypedDict):
     job: Literal["clone"]
     url: str
     checkout: str
+    options: list[str]
+    submodules: bool
+    patch: str | None
+    target: str
+
+
+class PullRequest(TypedDict):
+    job: Literal["pull"]
+    target: str
+
+
+class PatchRequest(TypedDict):
+    job: Literal["patch"]
+    patch: str
     target: str
 
 
@@ -38,7 +54,9 @@ class InstallRequest(TypedDict):
     target: str
 
 
-ClassicRequest = DownloadRequest | ExtractRequest | CloneRequest | InstallRequest
+ClassicRequest = (
+    DownloadRequest | ExtractRequest | CloneRequest | PullRequest | PatchRequest | InstallRequest
+)
 
 
 def main() -> None:
@@ -52,7 +70,25 @@ def main() -> None:
         case "extract":
             extract.extract(Path(request["archive"]), target, request["strip_components"])
         case "clone":
-            result["commit"] = git.clone(request["url"], request["checkout"], target)
+            result["commit"] = git.clone(
+                request["url"], request["checkout"], target, request["options"]
+            )
+            if request["submodules"]:
+                git.fetch_submodules(target)
+            if request["patch"]:
+                apply_patch(request["patch"], target)
+        case "pull":
+            git.pull(target)
+        case "patch":
+            apply_patch(request["patch"], target)
         case "install":
             python_env.install_under_prefix(request["python"], request["arguments"], target)
     write_result(result)
+
+
+def apply_patch(patch: str, folder: Path) -> None:
+    if not shutil.which("patch"):
+        raise Failure("abs_patch_path needs the program `patch`, which is not installed.")
+    command = ["patch", "--batch", "--forward", "-p1", f"--directory={folder}", f"--input={patch}"]
+    if subprocess.run(command, stdin=subprocess.DEVNULL, check=False).returncode:
+        raise Failure(f"cannot apply {patch}. Its own message is above.")

@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
-from programs.fetch.network import mirrored, refuse_if_offline, shown
+from programs.fetch.network import is_offline, mirrored, mirrors, refuse_if_offline, shown
 from programs.protocol import Failure, read_request, with_credentials, write_result
 
 _GIVE_UP_ON_A_STALL = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60")
@@ -51,16 +51,43 @@ def check_out(url: str, revision: str, folder: Path) -> str:
     return _git(folder, "rev-parse", "HEAD").stdout.strip()
 
 
-def clone(url: str, revision: str | None, folder: Path) -> str:
+def clone(url: str, revision: str, folder: Path, options: list[str]) -> str:
     """With its history and branches, to be worked in; unless it is pinned to a commit."""
-    if revision and re.fullmatch("[0-9a-f]{7,40}", revision):
+    folder.parent.mkdir(exist_ok=True)
+    is_commit = re.fullmatch("[0-9a-f]{7,40}", revision)
+    if is_commit and not options:
         return check_out(url, revision, folder)
-    source = _source(url, revision or "")
-    branch = ["--branch", revision] if revision else []
-    if (done := _git(folder.parent, "clone", "--quiet", *branch, source, str(folder))).returncode:
-        raise Failure(f"cannot clone {shown(source)}: {done.stderr.strip()}")
+    source = _source(url, revision)
+    branch = ["--branch", revision] if revision and not is_commit else []
+    words = ["clone", "--quiet", *branch, *options, "--", source, str(folder)]
+    _require(f"clone {shown(source)}", folder.parent, *words)
+    if is_commit:
+        _git(folder, "fetch", "--quiet", "origin", revision)  # A shallow clone may lack it.
+        _require(f"check out {revision}", folder, "checkout", "--quiet", "--detach", revision)
     _git(folder, "remote", "set-url", "origin", shown(url))
     return _git(folder, "rev-parse", "HEAD").stdout.strip()
+
+
+def fetch_submodules(folder: Path) -> None:
+    words = ["submodule", "update", "--quiet", "--init", "--recursive"]
+    _require("fetch the submodules", folder, *_network_options(), *words)
+
+
+def pull(folder: Path) -> None:
+    _require(f"update {folder}", folder, *_network_options(), "pull", "--quiet", "--ff-only")
+
+
+def _network_options() -> list[str]:
+    """For commands in which git chooses the URLs."""
+    settings = [f"url.{mirror}.insteadOf={prefix}" for prefix, mirror in mirrors().items()]
+    if is_offline():
+        settings += [f"protocol.{name}.allow=never" for name in ("http", "https", "ssh", "git")]
+    return [word for setting in settings for word in ("-c", setting)]
+
+
+def _require(purpose: str, folder: Path, *arguments: str) -> None:
+    if (done := _git(folder, *arguments)).returncode:
+        raise Failure(f"cannot {purpose}: {done.stderr.strip()}")
 
 
 def _require_checked_out(revision: str, folder: Path) -> str:
@@ -84,7 +111,7 @@ def _source(url: str, revision: str) -> str:
     if not shutil.which("git"):
         raise Failure("git is not installed.")
     if revision.startswith("-") or source.startswith("-"):
-        raise Failure(f"{shown(source)} at {revision} is no repository and revision.")
+        raise Failure(f"a repository or revision cannot start with -: {shown(source)} {revision}")
     if ":" not in source and not source.startswith("/"):
         raise Failure(f"{source} is a relative path. Give a URL or an absolute path.")
     if not source.startswith(("file:", "/")):

@@ -28,17 +28,22 @@ def refuse_if_offline(what: str) -> None:
 
 
 def mirrored(url: str) -> str:
-    """Apply AXS_MIRRORS='PREFIX=REPLACEMENT;...'. The longest prefix that fits wins."""
-    mirrors = {}
+    """The longest prefix that fits wins."""
+    prefix = max(filter(url.startswith, mirrors()), key=len, default="")
+    return mirrors()[prefix] + url[len(prefix) :] if prefix else url
+
+
+def mirrors() -> dict[str, str]:
+    """From AXS_MIRRORS='PREFIX=REPLACEMENT;...'."""
+    replacements = {}
     for rule in filter(str.strip, os.environ.get("AXS_MIRRORS", "").split(";")):
         prefix, _, replacement = map(str.strip, rule.partition("="))
         if not prefix or "://" not in replacement:
             raise Failure(
                 f"cannot read {shown(rule)!r} in AXS_MIRRORS. Write PREFIX=URL;PREFIX=URL"
             )
-        mirrors[prefix.rstrip("/")] = replacement.rstrip("/")
-    prefix = max(filter(url.startswith, mirrors), key=len, default="")
-    return mirrors[prefix] + url[len(prefix) :] if prefix else url
+        replacements[prefix.rstrip("/")] = replacement.rstrip("/")
+    return replacements
 
 
 def keep_hub_libraries_in_bounds() -> None:

@@ -25,13 +25,31 @@ _LOCAL_LOADERS = ("json", "csv", "parquet", "arrow")
 class TasksRequest(EvaluationRequest):
     tasks: list[object]
     include_path: str | None
+    endpoint_url: str | None
+    served_model: str | None
     recipe: str
 
 
 def main() -> None:
     request: TasksRequest = read_request_to_check()
-    check_model(request)
+    if request["endpoint_url"]:
+        check_server(request)
+    elif request["served_model"]:
+        raise Failure("served_model needs endpoint_url.")
+    else:
+        check_model(request)
     check_tasks(request)
+
+
+def check_server(request: TasksRequest) -> None:
+    if not re.match(r"https?://[^/]", request["endpoint_url"] or ""):
+        raise Failure("endpoint_url must be like http://HOST:PORT.")
+    if request["device"] or request["dtype"] != "float32":
+        raise Failure("the server chooses device and dtype. Leave them out.")
+    if bool(request["model_path"]) == bool(request["hf_model"]):
+        raise Failure(
+            "name the served model's tokenizer, with model_path=FOLDER or hf_model=ORG/NAME."
+        )
 
 
 def check_tasks(request: TasksRequest) -> None:

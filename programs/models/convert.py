@@ -1,8 +1,7 @@
-"""A pickled PyTorch checkpoint to safetensors. Every weight must find its place, or it fails."""
+"""A PyTorch checkpoint to safetensors. Every weight must find its place, or it fails."""
 
 from __future__ import annotations
 
-import json
 import re
 import sys
 from collections.abc import Mapping
@@ -15,21 +14,33 @@ from programs.fetch.shards import numbered_with, require_whole_shards
 from programs.inputs import path_at_hand
 from programs.llm.lineage import Lineage
 from programs.llm.tokenizers import load_tokenizer
-from programs.models.texts import read_text
-from programs.protocol import Failure, Need, read_request, read_request_to_check, write_result
+from programs.models.configuration import build_config, read_fields, stated_config
+from programs.models.key_mapping import read_key_mapping, rename
+from programs.protocol import (
+    Failure,
+    Need,
+    caveat,
+    read_request,
+    read_request_to_check,
+    say,
+    write_result,
+)
 
 FOLDER = Path("checkpoint")
-_SHARD_PATTERNS = ("pytorch_model*.bin", "*.pt", "*.pth")
+_SHARD_PATTERNS = ("pytorch_model*.bin", "*.pt", "*.pth", "*.ckpt", "*.bin", "*.safetensors")
+_TRAINING_STATE = re.compile(
+    r"(?i)(^|[_.-])(optim|optimi[sz]er|scheduler|scaler|rng|random_states|training_args)\d*[_.-]"
+)
 _WRAPPERS = ("state_dict", "model_state_dict", "model", "module")  # As trainers nest the weights.
-_PREFIXES = r"^((module|_orig_mod)\.)+"  # DistributedDataParallel's and torch.compile's.
-
-KeyMapping = dict[re.Pattern[str], str | None]
 
 
 class ConversionRequest(TypedDict):
     checkpoint_path: str
-    config: Need
-    config_path: str
+    config: Need | None
+    config_path: str | None
+    config_fields: list[Any]
+    tokenizer: Need | None
+    tokenizer_path: str | None
     key_mapping_path: str | None
     dtype: str
 
@@ -38,9 +49,7 @@ def main() -> None:
     if sys.argv[1:] == ["check"]:
         check(read_request_to_check())
     else:
-        request: ConversionRequest = read_request()
-        imports.for_running(Path(request["config"]["path"]))
-        convert(request)
+        convert(read_request())
 
 
 def check(request: ConversionRequest) -> None:
@@ -52,54 +61,65 @@ def check(request: ConversionRequest) -> None:
         shards = sorted({*shards, *numbered_with(shards[0])})
     require_whole_shards(shards)
     read_key_mapping(request["key_mapping_path"])
-    if base := path_at_hand(request, "config", "config_path"):
-        _require_config(base)
-
-
-def _require_config(base: Path) -> None:
-    if not (base / "config.json").is_file():
-        raise Failure(f"{base} has no config.json. config_path= takes the folder that holds it.")
-    require_tokenizer(base)
+    fields, base = read_fields(request["config_fields"]), _config_folder(request)
+    if base or not request["config_path"]:  # Otherwise it is still to be downloaded.
+        stated_config(base, fields)
+        if not request["tokenizer_path"]:
+            require_tokenizer(_tokenizer_folder(request))
 
 
 def convert(request: ConversionRequest) -> None:
-    source, base = Path(request["checkpoint_path"]), Path(request["config"]["path"])
-    _require_config(base)
-    mapping = read_key_mapping(request["key_mapping_path"])
-    weights = rename([read_weights(shard) for shard in shards_of(source)], mapping)
-    model = _build(base, weights, request["dtype"])
+    source, base = Path(request["checkpoint_path"]), _config_folder(request)
+    imports.for_running(_tokenizer_folder(request))
+    tokenizer = load_tokenizer(_tokenizer_folder(request))
+    config, guessed = build_config(base, read_fields(request["config_fields"]), tokenizer)
+    rules = read_key_mapping(request["key_mapping_path"])
+    if not (shards := list(filter(None, map(read_weights, shards_of(source))))):
+        raise Failure(f"{source} holds no tensors by name. Save the model's state_dict.")
+    model = _build(config, rename(shards, rules, _shapes(config)), request["dtype"])
+    if base and (base / "generation_config.json").is_file():
+        model.generation_config = type(model.generation_config).from_pretrained(base)
     model.save_pretrained(FOLDER)
-    load_tokenizer(base).save_pretrained(FOLDER)
+    tokenizer.save_pretrained(FOLDER)
     require_complete(FOLDER)
     step = f"converted from PyTorch's format to {request['dtype']} safetensors"
-    Lineage(source.name, (step + ", with renamed keys" * bool(mapping),)).write(FOLDER)
-    write_result({"file_name": str(FOLDER), "weight_count": model.num_parameters()})
+    Lineage(source.name, (f"{step}, with renamed keys" if rules else step,)).write(FOLDER)
+    doubt = f"config_fields leaves {', '.join(guessed)} to transformers' defaults, which may differ"
+    result = {"file_name": str(FOLDER), "weight_count": model.num_parameters()}
+    write_result(result, [caveat(doubt)] if guessed else [])
+
+
+def _config_folder(request: ConversionRequest) -> Path | None:
+    if request["config_path"]:
+        return path_at_hand(request, "config", "config_path")
+    return source if (source := Path(request["checkpoint_path"])).is_dir() else None
+
+
+def _tokenizer_folder(request: ConversionRequest) -> Path:
+    folder = path_at_hand(request, "tokenizer", "tokenizer_path") or _config_folder(request)
+    if folder is None:
+        raise Failure("the model needs a tokenizer. Give tokenizer_path=FOLDER or ORG/NAME.")
+    return folder
 
 
 def shards_of(path: Path) -> list[Path]:
-    found = (sorted(path.glob(pattern)) for pattern in _SHARD_PATTERNS)
-    if not (shards := [path] if path.is_file() else next(filter(None, found), [])):
-        raise Failure(f"{path} holds none of {', '.join(_SHARD_PATTERNS)}.")
-    return shards
-
-
-def read_key_mapping(path: str | None) -> KeyMapping:
-    try:
-        rules = json.loads(read_text(Path(path))) if path else {}
-        mapping = {re.compile(pattern): name for pattern, name in rules.items()}
-        for pattern, name in mapping.items():
-            pattern.sub("" if name is None else name, "")
-    except (ValueError, AttributeError, TypeError, IndexError, RecursionError, re.error) as error:
-        example = r'{"^transformer\\.": "model.", "^optimizer": null}'
-        raise Failure(f"cannot read {path}: {error}. It must be like {example}") from None
-    return mapping
+    if path.is_file():
+        return [path]
+    for pattern in _SHARD_PATTERNS:
+        files = sorted(path.glob(pattern))
+        if shards := [file for file in files if not _TRAINING_STATE.search(file.name)]:
+            return shards
+    raise Failure(f"{path} holds no weights in any of {', '.join(_SHARD_PATTERNS)}.")
 
 
 def read_weights(path: Path) -> Mapping[str, Any]:
     import zipfile
 
     import torch
+    from safetensors.torch import load_file
 
+    if path.suffix == ".safetensors":
+        return load_file(path)
     try:
         loaded = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
     except Exception as error:
@@ -115,33 +135,24 @@ def read_weights(path: Path) -> Mapping[str, Any]:
         loaded = inner[0]
     items = loaded.items() if isinstance(loaded, Mapping) else ()
     if not (weights := {str(k): v for k, v in items if isinstance(v, torch.Tensor)}):
-        raise Failure(f"{path} holds no tensors by name. Save the model's state_dict.")
+        say(f"{path.name} holds no weights")
     return weights
 
 
-def rename(shards: list[Mapping[str, Any]], mapping: KeyMapping) -> dict[str, Any]:
-    """Each rule works on what the ones before it left."""
-    renamed: dict[str, Any] = {}
-    for old, tensor in (item for shard in shards for item in shard.items()):
-        name: str | None = re.sub(_PREFIXES, "", old)
-        for pattern, replacement in mapping.items():
-            if name and pattern.search(name):
-                name = None if replacement is None else pattern.sub(replacement, name)
-        if name in renamed:
-            raise Failure(
-                f"two tensors are named {name}. Give one checkpoint, or mend the mapping."
-            )
-        if name:
-            renamed[name] = tensor
-    return renamed
+def _shapes(config: Any) -> dict[str, tuple[int, ...]]:
+    import torch
+    import transformers
+
+    with torch.device("meta"):
+        model = transformers.AutoModelForCausalLM.from_config(config)
+    return {name: tuple(tensor.shape) for name, tensor in model.state_dict().items()}
 
 
-def _build(base: Path, weights: dict[str, Any], dtype: str) -> Any:
+def _build(config: Any, weights: dict[str, Any], dtype: str) -> Any:
     import torch
     import transformers
 
     from programs.sut.memory import require_room_for_weights
-    from programs.sut.model import load_config
 
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()
@@ -154,7 +165,6 @@ def _build(base: Path, weights: dict[str, Any], dtype: str) -> Any:
             raise Failure(
                 f"{name} is {tensor.dtype}: it is quantised. Convert the original instead."
             )
-    config = load_config(base)
     model, report = transformers.MODEL_FOR_CAUSAL_LM_MAPPING[type(config)].from_pretrained(
         None,
         config=config,
@@ -171,10 +181,10 @@ def _build(base: Path, weights: dict[str, Any], dtype: str) -> Any:
     if told := [
         f"{len(keys)} {fault}, such as {min(keys)}" for fault, keys in faults.items() if keys
     ]:
-        raise Failure(f"of the weights, {'; '.join(told)}. Check config_path and key_mapping_path.")
+        raise Failure(
+            f"of the weights, {'; '.join(told)}. Check the configuration and the mapping."
+        )
     for name, weight in model.named_parameters():
         if not weight.isfinite().all():
             raise Failure(f"{name} is not finite in {dtype}. Try dtype=bfloat16 or float32.")
-    if (base / "generation_config.json").is_file():
-        model.generation_config = transformers.GenerationConfig.from_pretrained(base)
     return model

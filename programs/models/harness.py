@@ -17,9 +17,10 @@ from typing import Any
 from programs import imports
 from programs.fetch.network import keep_hub_libraries_in_bounds
 from programs.figures import figure
+from programs.llm.tokenizers import load_tokenizer
 from programs.models.opening import open_model
 from programs.models.requests import EvaluationRequest
-from programs.protocol import Failure, caveat, read_request, write_result
+from programs.protocol import Failure, caveat, read_request, with_credentials, write_result
 from programs.sut.gpus import made_on_cpu
 
 
@@ -30,6 +31,8 @@ class HarnessRequest(EvaluationRequest):
     num_fewshot: int | None
     batch_size: int
     chat: bool
+    endpoint_url: str | None
+    served_model: str | None
 
 
 def main() -> None:
@@ -41,7 +44,7 @@ def main() -> None:
     logging.getLogger("lm_eval").addHandler(logged)
     logging.getLogger("lm_eval").addHandler(logging.StreamHandler())
     with chdir(folder or "."):  # So that a task may name its data by a relative path.
-        outcome, device = _evaluate(request)
+        outcome, place = _evaluate(request)
     scores = scores_of(outcome, list(map(str, request["tasks"])))
     Path("lm_eval.json").write_text(json.dumps(outcome, indent=1, default=str), encoding="utf-8")
     figures = [
@@ -55,13 +58,16 @@ def main() -> None:
     is_short = any(
         count["effective"] < count["original"] for count in outcome["n-samples"].values()
     )
-    warnings = [f"these scores are of the first {request['limit']} rows alone"] * is_short
+    warnings = [f"these scores are of the first {request['limit']} rows alone"] if is_short else []
     if any("truncat" in record.getMessage().lower() for record in logged.buffer):
         warnings.append("the harness cut prompts that did not fit the model's context")
-    result = {"scores": scores, "sample_counts": counts, "device": device, "figures": figures}
+    result = {"scores": scores, "sample_counts": counts, "figures": figures} | place
     write_result(
         result,
-        [*map(caveat, warnings), *made_on_cpu(request["device"])],
+        [
+            *map(caveat, warnings),
+            *([] if request["endpoint_url"] else made_on_cpu(request["device"])),
+        ],
         sources=_data_files(outcome["configs"]),
     )
 
@@ -90,9 +96,22 @@ def scores_of(outcome: dict[str, Any], asked: list[str]) -> dict[str, dict[str, 
     return scores
 
 
-def _evaluate(request: HarnessRequest) -> tuple[dict[str, Any], str]:
-    from lm_eval import evaluator
+def _open(request: HarnessRequest) -> tuple[Any, dict[str, Any]]:
+    """The model as the harness takes it, and what to record of where it runs."""
+    if url := request["endpoint_url"] and with_credentials(request, "endpoint_url"):
+        from programs.models.served_model import ServedModel
+
+        tokenizer = load_tokenizer(Path(request["model"]["path"]))
+        served = ServedModel(url, request["served_model"], tokenizer, request["batch_size"])
+        return served, {"served_model": served.name, "hardware": {"endpoint": served.address.host}}
     from lm_eval.models.huggingface import HFLM
+
+    model, tokenizer, device = open_model(request)
+    return HFLM(model, tokenizer=tokenizer, batch_size=request["batch_size"]), {"device": device}
+
+
+def _evaluate(request: HarnessRequest) -> tuple[dict[str, Any], dict[str, Any]]:
+    from lm_eval import evaluator
     from lm_eval.tasks import TaskManager
 
     names = list(map(str, request["tasks"]))
@@ -106,14 +125,14 @@ def _evaluate(request: HarnessRequest) -> tuple[dict[str, Any], str]:
             raise Failure(
                 f"the harness has no task or group {name}.{guess or ' Check include_path.'}"
             )
-    model, tokenizer, device = open_model(request)
+    model, place = _open(request)
     evaluator.get_git_commit_hash = lambda: None  # It would ask git about the current folder.
     outcome = evaluator.simple_evaluate(
-        HFLM(model, tokenizer=tokenizer, batch_size=request["batch_size"]),
+        model,
         tasks=names,
         task_manager=manager,
         limit=request["limit"],
         num_fewshot=request["num_fewshot"],
         apply_chat_template=request["chat"],
     )
-    return outcome, device
+    return outcome, place

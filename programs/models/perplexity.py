@@ -6,16 +6,18 @@ import json
 import math
 import sys
 from collections.abc import Iterator
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
 from programs import imports
 from programs.figures import figure
-from programs.inputs import path_at_hand
+from programs.inputs import path_at_hand, require_content
 from programs.models.check import check_model, context_of
 from programs.models.opening import open_model
 from programs.models.requests import EvaluationRequest
 from programs.models.texts import read_lines, read_text, refuse_unkeyed_json
+from programs.models.token_files import holds_token_ids, read_token_ids
 from programs.protocol import (
     Failure,
     ProgressMeter,
@@ -32,6 +34,8 @@ _BINS = 15
 class PerplexityRequest(EvaluationRequest):
     text_path: str
     text_key: str | None
+    token_dtype: str | None
+    batch_size: int | None
     window: int
     stride: int | None
     max_tokens: int | None
@@ -42,19 +46,26 @@ def main() -> None:
         request: PerplexityRequest = read_request_to_check()
         check_model(request)
         _stride(request, path_at_hand(request, "model", "model_path"))
-        _text(request)
+        _check_text(request)
         return
     request = read_request()
     imports.for_running(Path(request["model"]["path"]))
     stride = _stride(request, Path(request["model"]["path"]))
     model, tokenizer, device = open_model(request)
-    ids = tokenizer(_text(request), verbose=False)["input_ids"][: request["max_tokens"]]
+    if holds_token_ids(path := Path(request["text_path"])):
+        vocabulary = model.get_input_embeddings().num_embeddings
+        ids = read_token_ids(path, request["token_dtype"], vocabulary, request["max_tokens"])
+    else:
+        ids = tokenizer(_text(request), verbose=False)["input_ids"][: request["max_tokens"]]
     if len(ids) < 2:
         raise Failure(f"{request['text_path']} has fewer than two tokens.")
     meter, scores = ProgressMeter(len(ids) - 1, "tokens"), []
-    for start, first, end in windows(len(ids), request["window"], stride):
-        scores += score_window(model, ids[start:end], end - first)
-        meter.update(len(scores))
+    spans = windows(len(ids), request["window"], stride)
+    # Only windows of one length share a batch, so that none is padded.
+    for (_, count), alike in groupby(spans, lambda span: (span[2] - span[0], span[2] - span[1])):
+        while batch := [ids[a:z] for a, _, z in islice(alike, request["batch_size"] or 1)]:
+            scores += score_windows(model, batch, count)
+            meter.update(len(scores))
     with open(TOKENS_FILE, "w", encoding="utf-8") as file:
         for token, (nll, confidence, is_right) in zip(ids[1:], scores, strict=True):
             record = {"token": token, "nll": nll, "confidence": confidence, "top1": is_right}
@@ -84,17 +95,17 @@ def windows(length: int, window: int, stride: int) -> Iterator[tuple[int, int, i
         start, first = start + stride, end
 
 
-def score_window(model: Any, ids: list[int], count: int) -> list[tuple[float, float, bool]]:
-    """For the last `count` tokens: the NLL, the best guess's probability, and if that was right."""
+def score_windows(model: Any, rows: list[list[int]], count: int) -> list[tuple[float, float, bool]]:
+    """For each one's last `count` tokens: the NLL, the top probability, and if that was right."""
     import torch
 
     with torch.inference_mode():
-        inputs = torch.tensor([ids], device=model.device)
+        inputs = torch.tensor(rows, device=model.device)
         labels = inputs.clone()
-        labels[0, :-count] = -100
+        labels[:, :-count] = -100
         output = model(inputs, labels=labels, use_cache=False)
-        logged = output.logits[0, -count - 1 : -1].float().log_softmax(-1)
-        targets = inputs[0, -count:].to(logged.device)
+        logged = output.logits[:, -count - 1 : -1].flatten(0, 1).float().log_softmax(-1)
+        targets = inputs[:, -count:].flatten().to(logged.device)
         nlls, best = -logged.gather(1, targets[:, None])[:, 0], logged.max(-1)
     ours, theirs = nlls.mean().item(), output.loss.item()
     if not math.isclose(ours, theirs, rel_tol=1e-3, abs_tol=1e-4):
@@ -119,6 +130,18 @@ def _stride(request: PerplexityRequest, model: Path | None) -> int:
     if stride >= window:
         raise Failure(f"stride must be below window={window}, or some tokens have no context.")
     return stride
+
+
+def _check_text(request: PerplexityRequest) -> None:
+    path = Path(request["text_path"])
+    if request["token_dtype"] and path.suffix.lower() != ".bin":
+        raise Failure("token_dtype is for a .bin file of token ids. Leave it out.")
+    if not holds_token_ids(path):
+        _text(request)
+    elif request["text_key"]:
+        raise Failure(f"{path} holds token ids, so text_key has no use. Leave it out.")
+    else:
+        require_content(path)
 
 
 def _text(request: PerplexityRequest) -> str:

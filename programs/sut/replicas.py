@@ -1,13 +1,9 @@
-"""Several copies of the engine, each in a process with its own GPUs or cores.
-
-A replica's `main` reads pickles on its standard input, and writes them on its standard output.
-"""
+"""Several copies of the engine, each in a process with its own GPUs or cores."""
 
 from __future__ import annotations
 
 import os
 import pickle
-import queue
 import subprocess
 import sys
 import threading
@@ -19,9 +15,8 @@ from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
-from programs import imports
 from programs.llm.system import OnTokens, Prompt
-from programs.protocol import Failure, abort, leave
+from programs.protocol import Failure, abort
 
 Sample = tuple[Prompt, OnTokens, OnTokens]
 _PROGRAMS = Path(__file__).parents[1]
@@ -94,16 +89,16 @@ class Replicas:
 
 
 def _start(environment: dict[str, str], arguments: tuple[Any, ...]) -> _Replica:
-    command, pipe = [sys.executable, str(_PROGRAMS), "sut.replicas"], subprocess.PIPE
+    command, pipe = [sys.executable, str(_PROGRAMS), "sut.replica"], subprocess.PIPE
     process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | environment)
     assert process.stdin is not None
-    replica = _Replica(process, partial(_send, pickle.Pickler(process.stdin), process.stdin))
+    replica = _Replica(process, partial(send_pickle, pickle.Pickler(process.stdin), process.stdin))
     replica.send(arguments[0])  # The checkpoint alone, which tells it what to import.
     replica.send(arguments)
     return replica
 
 
-def _send(pickler: pickle.Pickler, pipe: IO[bytes], message: Any) -> None:
+def send_pickle(pickler: pickle.Pickler, pipe: IO[bytes], message: Any) -> None:
     pickler.dump(message)
     pipe.flush()
 
@@ -114,39 +109,3 @@ def _receive(replica: _Replica) -> Any:
         return pickle.load(replica.process.stdout)
     except (EOFError, pickle.UnpicklingError):
         raise Failure(f"a replica ended with status {replica.process.wait()}.") from None
-
-
-def main() -> None:
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # Whatever a library prints must not come between the replies.
-    receive = pickle.Unpickler(sys.stdin.buffer).load
-    imports.for_running(receive())
-    from programs.sut.model import explaining_lack_of_memory
-    from programs.sut.start import start_system
-
-    def reply(message: Any) -> None:
-        _send(pickle.Pickler(replies), replies, message)
-
-    def report(number: int, is_whole: bool, tokens: list[int]) -> None:
-        reply((number, tokens, is_whole))
-
-    arguments, arrivals = receive(), queue.SimpleQueue[tuple[int, Prompt]]()
-    threading.Thread(target=_read_until_the_end, args=(receive, arrivals), daemon=True).start()
-    with explaining_lack_of_memory():
-        system = start_system(*arguments)
-        reply(system.eos_ids)
-        while True:
-            while system.is_idle or not arrivals.empty():
-                number, prompt = arrivals.get()
-                system.submit(prompt, partial(report, number, False), partial(report, number, True))
-            system.step()
-
-
-def _read_until_the_end(receive: Callable[[], Any], arrivals: queue.SimpleQueue[Any]) -> None:
-    try:
-        while True:
-            arrivals.put(receive())
-    except EOFError:
-        leave()  # The run is over, or was killed.
-    except BaseException as error:
-        abort(error)

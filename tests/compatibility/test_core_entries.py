@@ -6,6 +6,7 @@ import os
 import subprocess
 
 import pytest
+from krai import commit_all
 from support import is_alive, wait_until, write
 
 SHELL_AND_CREATOR = [["^", "byname", "shell"], ["^", "byname", "entry_creator"]]
@@ -15,12 +16,6 @@ RUN_THEN_STORE = [["run"], [], ["get", "stored_newborn_entry"]]
 def maker(axs, template, pipeline=RUN_THEN_STORE, **data):
     rules = {"_producer_rules": [[["job"], pipeline]], "shell_cmd_with_subs": template}
     axs.entry("maker", {"_parent_entries": SHELL_AND_CREATOR} | rules | data)
-
-
-def commit_all(source):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for words in (["init", "--initial-branch=main"], ["add", "."], ["commit", "-m", "first"]):
-        subprocess.run(["git", *identity, "-C", source, *words], check=True, capture_output=True)
 
 
 def job(word):

@@ -2,13 +2,12 @@
 
 import json
 import re
-import shutil
 import sys
 
 import pytest
-from support import Axs, outside_checkout, write
+from krai import PYTHON, add_package, attach_axs2mlperf, pair
+from support import Axs, write
 
-PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 RECORDER = "import json, sys; json.dump(sys.argv, open('argv.json', 'w'))"
 PACKAGES = {
     **dict.fromkeys(["mlperf_loadgen", "protobuf", "datasets", "pint"]),
@@ -27,26 +26,11 @@ PACKAGES = {
 }
 
 
-def pair(home):
-    """Both tools on one work collection."""
-    theirs = Axs(home, [sys.executable, outside_checkout("AXS_TEST_KRAI_AXS") / "axs"])
-    ours = Axs(home)
-    ours.env["AXS_OFFLINE"] = "1"
-    theirs.env |= {"PIP_NO_INDEX": "1", "GIT_ALLOW_PROTOCOL": "file"}
-    home.mkdir(exist_ok=True)
-    return ours, theirs
-
-
 def furnish(axs):
     """axs2mlperf, with empty packages and a reference program that only records its arguments."""
-    copy = shutil.copytree(outside_checkout("AXS_TEST_AXS2MLPERF"), axs.work / "axs2mlperf")
-    axs("bypath", copy, ",", "attach")
+    attach_axs2mlperf(axs)
     for name, version in PACKAGES.items():
-        data = {"package_name": name, "package_version": version, "desired_python_version": PYTHON}
-        parents = {"_parent_entries": [["^", "byname", "base_pip_package"]]}
-        axs.entry(name, {"tags": ["python_package"], "rel_install_dir": "install"} | parents | data)
-        folder = axs.work / name / "install/lib/site-packages"
-        write(folder / f"{name}.py", "UnitRegistry = AutoTokenizer = None")
+        add_package(axs, name, version, "UnitRegistry = AutoTokenizer = None")
     files = {
         "mlperf_conf_file": "mlperf.conf",
         "submission_compliance_tests_dir": "",
@@ -103,10 +87,11 @@ def test_every_entry_of_axs2mlperf_loads(tmp_path):
     check = """
 import sys
 from axs_core.api import Axs
+from axs_core.resolve.rules import rules_of
 collection = Axs().byname("axs2mlperf")
 entries = collection.all_byquery("")
 for entry in entries:
-    list(entry._lineage()), entry.rules()
+    list(entry.lineage()), rules_of(entry)
 print(len(entries))
 """
     done = Axs(ours.home, [sys.executable, "-c", check]).run(env={"AXS_OFFLINE": 1})

@@ -3,6 +3,7 @@
 import json
 import math
 
+import numpy
 import pytest
 import torch
 from hypothesis import given
@@ -11,6 +12,7 @@ from support import demo_rows, json_lines, outside_data, write
 
 from programs.models import generation, harness, perplexity
 from programs.models.texts import read_lines
+from programs.models.token_files import read_token_ids
 from programs.protocol import Failure
 from programs.sut.model import load_model
 
@@ -57,6 +59,22 @@ def test_perplexity_is_that_of_transformers_own_loss(axs, tiny_llama, tiny_token
         total += count * model(ids[:, start : start + 32], labels=labels).loss.item()
     assert axs.get(query, "perplexity") == pytest.approx(math.exp(total / 47), rel=1e-4)
     assert len(axs.path(query, "tokens.jsonl").read_text().splitlines()) == 47
+
+    ids[0].numpy().astype("uint16").tofile(axs.home / "ids.bin")
+    batched = f"{query.replace(str(text), 'ids.bin')},batch_size=2"
+    assert axs.get(batched, "perplexity") == pytest.approx(math.exp(total / 47), rel=1e-4)
+
+
+def test_token_files_of_another_width_or_vocabulary_are_refused(tmp_path):
+    ids = numpy.array([5, 300, 7, 9], "uint32")
+    numpy.save(tmp_path / "ids.npy", ids)
+    ids.tofile(bare := tmp_path / "ids.bin")
+    assert read_token_ids(tmp_path / "ids.npy", None, 400, 3) == [5, 300, 7]
+    assert read_token_ids(bare, None, 70_000, None) == read_token_ids(bare, "int32", 400, None)
+    with pytest.raises(Failure, match="wider than uint16"):
+        read_token_ids(bare, None, 400, None)
+    with pytest.raises(Failure, match="from 5 to 300, and the model has 100"):
+        read_token_ids(tmp_path / "ids.npy", None, 100, None)
 
 
 def test_calibration_error_by_hand():

@@ -9,7 +9,7 @@ from support import write
 
 from programs.llm.lineage import Lineage
 from programs.llm.system import Prompt
-from programs.models import convert
+from programs.models import convert, key_mapping
 from programs.protocol import Failure
 from programs.sut.model import load_model
 from programs.sut.one_at_a_time import OneAtATime
@@ -20,11 +20,13 @@ from programs.sut.start import Limits, serve, start_system
 def converting(tmp_path, monkeypatch):
     """Converts in this process, which spares a start of torch for each case."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(convert.imports, "for_running", lambda _: None)
 
-    def run(saved, base, dtype="float32"):
+    def run(saved, base, dtype="float32", **more):
         torch.save(saved, "saved.pt")
-        paths = {"checkpoint_path": "saved.pt", "config": {"path": base}, "key_mapping_path": None}
-        convert.convert(paths | {"dtype": dtype})
+        unset = dict.fromkeys(["tokenizer_path", "key_mapping_path"]) | {"config_fields": []}
+        paths = {"checkpoint_path": "saved.pt", "config_path": str(base), "dtype": dtype}
+        convert.convert(unset | paths | more)
         return load_file(tmp_path / "checkpoint/model.safetensors")
 
     return run
@@ -57,6 +59,45 @@ def test_a_converted_and_quantised_model_runs_and_is_described(axs, tiny_llama):
     assert all(step in fields["weight_transformations"] for step in lineage.steps)
 
 
+def fuse_attention(weights, groups):
+    fused = dict(weights)
+    for layer in range(2):
+        names = [f"model.layers.{layer}.self_attn.{kind}_proj.weight" for kind in "qkv"]
+        turns = zip(*(fused.pop(name).chunk(groups) for name in names), strict=True)
+        fused[names[0].replace("q_proj", "qkv")] = torch.cat([p for turn in turns for p in turn])
+    return fused
+
+
+def test_a_training_folder_needs_no_config_json(axs, tiny_llama):
+    weights = load_file(tiny_llama / "model.safetensors")
+    keys = write(axs.home / "keys.json", {"qkv": ["q_proj", "k_proj", "v_proj"]})
+    folder = write(axs.home / "step_9/optimizer.pt", "never read").parent
+    torch.save({"model": fuse_attention(weights, 1)}, folder / "ckpt.pt")
+    torch.save({"state": {0: {"exp_avg": torch.ones(1)}}, "param_groups": []}, folder / "adam.pt")
+    query = (
+        f"converted,checkpoint_path={folder},tokenizer_path={tiny_llama},key_mapping_path={keys}"
+    )
+    assert "config_fields:=" in axs.fails("byquery", query, status=2)
+    query += ",dtype=float32,config_fields:=model_type=llama:vocab_size=400:hidden_size=48"
+    query += ":intermediate_size=64:num_hidden_layers=2:num_attention_heads=6"
+    query += ":num_key_value_heads=2:rope_theta=500.0"
+    assert "leaves rms_norm_eps, hidden_act to" in axs.run("byquery", query).stderr
+    stored = load_file(axs.path(query) / "model.safetensors")
+    assert all(torch.equal(stored[name], weight) for name, weight in weights.items())
+    config = json.loads((axs.path(query) / "config.json").read_text())
+    assert config["rope_parameters"]["rope_theta"] == 500
+
+
+def test_heads_that_take_turns_are_split(converting, tiny_llama, tmp_path):
+    weights = load_file(tiny_llama / "model.safetensors")
+    rule = {"qkv": {"split": ["q_proj", "k_proj", "v_proj"], "groups": 2}}
+    keys = write(tmp_path / "keys.json", rule)
+    stored = converting(fuse_attention(weights, 2), tiny_llama, key_mapping_path=keys)
+    assert all(torch.equal(stored[name], weight) for name, weight in weights.items())
+    with pytest.raises(Failure, match="Did you mean rms_norm_eps"):
+        converting(weights, tiny_llama, config_fields=["rms_norm_esp=1e-5"])
+
+
 def test_experts_are_converted_under_their_published_names(converting, tiny_mixtral):
     weights = load_file(tiny_mixtral / "model.safetensors")
     stored = converting(weights, tiny_mixtral)
@@ -84,7 +125,7 @@ def test_a_checkpoint_that_does_not_fit_is_refused(converting, tiny_llama, chang
 @pytest.mark.parametrize("mapping", ['["a"]', '{"(": "a"}', '{"a": "\\\\2"}', '{"a": 1}', "a: b"])
 def test_a_bad_key_mapping_is_refused(tmp_path, mapping):
     with pytest.raises(Failure, match="It must be like"):
-        convert.read_key_mapping(write(tmp_path / "keys.json", mapping))
+        key_mapping.read_key_mapping(write(tmp_path / "keys.json", mapping))
 
 
 def test_experts_are_quantised_too(axs, tiny_mixtral):

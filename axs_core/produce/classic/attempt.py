@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
-from axs_core.errors import AxsError
+from axs_core.errors import AxsError, UsageError
 from axs_core.language.expressions import evaluate
 from axs_core.language.query import Query
 from axs_core.produce.chain import CHAIN_VARIABLE, current_chain
@@ -24,6 +25,8 @@ from axs_core.store.locks import FileLock
 from axs_core.store.permissions import umask_for
 from axs_core.store.store import BUNDLE
 from axs_core.store.stored import StoredEntry
+
+_LINES_SHOWN = 20
 
 
 def _noticing(name: str) -> Callable[..., Any]:
@@ -38,12 +41,22 @@ class FailedStatus(int):
     """To the language a failed command is just a number. This one knows if anyone tested it."""
 
     command = ""
+    output = ""  # The end of what was captured.
     was_looked_at = False
 
     __eq__, __ne__, __bool__ = _noticing("__eq__"), _noticing("__ne__"), _noticing("__bool__")
     __lt__, __le__ = _noticing("__lt__"), _noticing("__le__")
     __gt__, __ge__ = _noticing("__gt__"), _noticing("__ge__")
     __hash__ = int.__hash__
+
+    def as_error(self) -> AxsError:
+        status = int(self)
+        how = f"with exit status {status}" if status > 0 else f"by signal {-status}"
+        hints = [self.output] if self.output else []
+        if re.search(r"\bNone\b", self.command):
+            hints.append("A None in the command may stand for a parameter that has no value.")
+        hints.append("Nothing was cached, so asking again retries.")
+        return AxsError(f"this command failed {how}: {self.command}", "\n".join(hints))
 
 
 @dataclass
@@ -55,12 +68,7 @@ class Attempt:
     def refuse_dropped_failures(self) -> None:
         for failure in self.failures:
             if not failure.was_looked_at:
-                status = int(failure)
-                how = f"with exit status {status}" if status > 0 else f"by signal {-status}"
-                raise AxsError(
-                    f"this command failed {how}: {failure.command}",
-                    "Nothing was cached, so asking again retries.",
-                )
+                raise failure.as_error()
 
 
 current_attempt: ContextVar[Attempt | None] = ContextVar("attempt", default=None)
@@ -97,19 +105,30 @@ def run_command(
         return 0, stdout, stderr
     status = FailedStatus(child.returncode)
     status.command = shown
+    status.output = "\n".join(scrub(stdout + stderr).splitlines()[-_LINES_SHOWN:])
     attempt.failures.append(status)
     return status, stdout, stderr
 
 
-def run_bundled(entry: StoredEntry, module: str, request: dict[str, Any]) -> dict[str, Any]:
+def refuse_unsupported_keys(entry: StoredEntry) -> None:
+    """A core entry lists the keys that KRAI's version of it obeys, and that it does not."""
+    for cures in entry.get_data_pile("unsupported_keys"):
+        for key in filter(entry.__contains__, cures):
+            raise UsageError(f"{entry} is given {key}, which is not supported", cures[key])
+
+
+def run_bundled(
+    entry: StoredEntry, module: str, request: dict[str, Any], env: dict[str, Any] | None = None
+) -> dict[str, Any]:
     """Have one of the programs that come with axs do a core entry's work. Returns its result."""
     attempt = current_attempt.get() or Attempt((), [])
     argv = [sys.executable, os.path.join(BUNDLE, "programs"), module]
+    variables = os.environ | {name: str(value) for name, value in (env or {}).items()}
     with tempfile.TemporaryDirectory() as scratch:
         with open(os.path.join(scratch, "request.json"), "w", encoding="utf-8") as file:
             json.dump(request, file)
         with open(os.path.join(scratch, "log"), "w", encoding="utf-8") as log:
-            program = Program(str(entry.get_name()), argv, scratch, os.environ, Scrubber())
+            program = Program(str(entry.get_name()), argv, scratch, variables, Scrubber())
             try:
                 program.run(log, attempt.locks, entry.store.reporter)
             except AxsError as failure:

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import os
 import sys
 
 TYPE_CHECKING = False
@@ -8,16 +7,58 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def find_packages_dirs(__entry__: Any) -> list[str]:
-    found = []
-    for parent, folders, _ in os.walk(__entry__.get_path()):
-        if os.path.basename(parent) in ("site-packages", "dist-packages"):
-            found.append(parent)
-            folders.clear()
-    return sorted(found)
+def find_packages_dirs(rel_packages_dirs: list[Any], __entry__: Any) -> list[str]:
+    return [__entry__.get_path(folder) for folder in rel_packages_dirs]
 
 
-def use(abs_packages_dirs: list[str], __entry__: Any) -> Any:
+def use(abs_packages_dirs: list[str] | str, __entry__: Any) -> Any:
     """Let code_axs.py files import this package."""
-    sys.path[:0] = [folder for folder in abs_packages_dirs if folder not in sys.path]
+    folders = [abs_packages_dirs] if isinstance(abs_packages_dirs, str) else abs_packages_dirs
+    sys.path[:0] = [folder for folder in folders if folder not in sys.path]
     return __entry__
+
+
+def get_metadata_path(
+    abs_packages_dir: str, package_name: str, metadata_filename: str = "METADATA"
+) -> str:
+    """`package_name` is the name to install it by, or the one to import it by."""
+    import re
+    from pathlib import Path
+
+    def normalised(name: str) -> str:
+        return re.sub(r"[-_.]+", "_", name).lower()
+
+    for folder in sorted(Path(abs_packages_dir).glob("*.dist-info")):
+        modules = (
+            name for path in folder.glob("top_level.txt") for name in path.read_text().split()
+        )
+        if normalised(package_name) in map(normalised, [folder.name.partition("-")[0], *modules]):
+            return str(folder / metadata_filename)
+    raise FileNotFoundError(f"{abs_packages_dir} has no package {package_name}")
+
+
+def get_metadata(
+    abs_packages_dir: str, package_name: str, header_name: str | None = None, full: bool = False
+) -> Any:
+    """The values of one header; with `full`, of each; and otherwise the headers' names."""
+    from importlib.metadata import Distribution
+
+    headers = Distribution.at(get_metadata_path(abs_packages_dir, package_name, "")).metadata
+    if full:
+        return {name: headers.get_all(name) for name in headers}
+    return headers.get_all(header_name, []) if header_name else list(headers)
+
+
+def get_deps(abs_packages_dir: str, package_name: str) -> Any:
+    """What the package requires."""
+    return get_metadata(abs_packages_dir, package_name, "Requires-Dist")
+
+
+def ask_package_version(package_name: str) -> Any:
+    """The version that an import gives now, as after `use`."""
+    return __import__(package_name).__version__
+
+
+def ask_package_location(package_name: str) -> Any:
+    """The file that an import gives now, as after `use`."""
+    return __import__(package_name).__file__

@@ -14,52 +14,74 @@ def last_part_of_url(url: str) -> str:
     return url.partition("?")[0].rstrip("/").rpartition("/")[2]
 
 
-def name_after_file(file_path: Any) -> str:
-    return "downloaded_" + "_".join(_parts(file_path))
+def split_path(file_path: Any) -> list[str]:
+    return _parts(file_path)
+
+
+def name_after_file(
+    split_file_path: list[str], __entry__: Any, newborn_name_template: str | None = None
+) -> Any:
+    return __entry__.substitute(newborn_name_template or "_".join(["downloaded", *split_file_path]))
 
 
 def download(
     url: str,
     file_path: Any,
-    downloading_tool_query: Any,
     __entry__: Any,
     md5: Any = None,
     uncompress_format: str | None = None,
     uncompressed_split_file_path: list[str] | None = None,
+    abs_patch_path: str | None = None,
 ) -> Any:
     """Fetch `url` into a new entry: by axs's own downloader, unless a tool is named."""
     from axs_core.errors import AxsError
     from axs_core.produce.classic.attempt import run_bundled
 
-    if ".." in _parts(file_path):
-        __entry__.throw(f"file_path {file_path!r} leads outside the new entry")
-    if uncompress_format not in (None, *_UNCOMPRESSORS):
+    if __entry__.slice("url", "file_path", safe=True) != (
+        given := {"url": url, "file_path": file_path}
+    ):
+        return __entry__.call("download", [], given)  # Formulas see only named arguments.
+    if ".." in _parts(path := __entry__["rel_result_path"]):
+        __entry__.throw(f"file_path {path!r} leads outside the new entry")
+    if uncompress_format and uncompress_format not in _UNCOMPRESSORS:
         __entry__.throw(f"uncompress_format is one of {', '.join(_UNCOMPRESSORS)}")
-    entry = __entry__["stored_newborn_entry"]
-    target = entry.get_path(_parts(file_path))
-    md5 = None if md5 is None else str(md5).zfill(32)  # A query takes one of digits for a number.
+    entry, target = __entry__["stored_newborn_entry"], __entry__["abs_result_path"]
+    # A query takes a checksum of digits for a number.
+    md5 = None if md5 in (None, "") else str(md5).zfill(32)
     try:
-        if downloading_tool_query == _ANY_TOOL:
+        if _names_a_tool(__entry__):
+            _fetch_with_tool(__entry__, url, target, entry.get_path(), md5)
+        else:
             request = {"job": "download", "url": url, "md5": md5, "target": target}
             run_bundled(__entry__, "fetch.classic", request)
-        else:
-            _fetch_with_tool(__entry__, url, target, entry.get_path(), md5)
+        if uncompress_format:
+            target = _uncompress(target, uncompress_format)
+        if abs_patch_path:
+            patch = os.path.abspath(abs_patch_path)
+            request = {"job": "patch", "patch": patch, "target": entry.get_path()}
+            run_bundled(__entry__, "fetch.classic", request)
     except AxsError as failure:
         entry.get_kernel().reporter.warn(f"{url} was not downloaded: {failure.message}")
         entry.remove()
         return None
-    if uncompress_format:
-        file_path = os.path.relpath(_uncompress(target, uncompress_format), entry.get_path())
     parts = uncompressed_split_file_path
-    entry["file_name"] = _parts(file_path) if parts is None else parts
+    entry["file_name"] = _parts(entry.trim_path(target)) if parts is None else parts
     return entry.save()
+
+
+def _names_a_tool(maker: Any) -> bool:
+    choice = maker["downloading_tool_query"], maker["downloading_tool_cmd_key"]
+    has_own = maker["downloading_tool_params"] or "downloading_tool_entry" in maker
+    return bool(has_own) or choice != (_ANY_TOOL, "dload")
 
 
 def _fetch_with_tool(maker: Any, url: str, target: str, folder: str, md5: str | None) -> None:
     import hashlib
 
     query = maker["downloading_tool_query"]
-    tool = maker.get_kernel().byquery(query) or maker.throw("its downloading tool is not installed")
+    tool = maker.get("downloading_tool_entry") or maker.get_kernel().byquery(query)
+    if tool is None:
+        maker.throw(f"its downloading tool is not installed: nothing answers {query}")
     os.makedirs(os.path.dirname(target), exist_ok=True)
     named = {"url": url, "target_path": target, "record_entry_path": folder}
     named["cmd_key"] = maker["downloading_tool_cmd_key"]

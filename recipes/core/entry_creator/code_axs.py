@@ -7,10 +7,17 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+def find_collection(__entry__: Any, collection_name: str | None = None) -> Any:
+    kernel = __entry__.get_kernel()
+    if not collection_name:
+        return kernel.work_collection()
+    query = ["collection", ["collection_name", collection_name]]
+    return kernel.byquery(query, parent_recursion=True)
+
+
 def create_newborn(
     __entry__: Any,
     newborn_entry_name: Any = None,
-    collection_name: str | None = None,
     tags: list[str] | None = None,
     newborn_entry_tags: list[str] | None = None,
     newborn_parent_names: list[str] | None = None,
@@ -19,14 +26,12 @@ def create_newborn(
     __cumulative_param_names: list[str] | None = None,
 ) -> Any:
     """An unsaved entry that holds the rule's data and the parameters named."""
-    maker, kernel = __entry__, __entry__.get_kernel()
+    from axs_core.produce.classic.attempt import refuse_unsupported_keys
+
+    refuse_unsupported_keys(maker := __entry__)
     name = None if newborn_entry_name is None else str(newborn_entry_name)
     if name is not None and (os.path.isabs(name) or ".." in name.split(os.sep) or name == "."):
         maker.throw(f"the name {name!r} would put the new entry outside its collection")
-    collection = kernel.work_collection()
-    if collection_name:
-        query = ["collection", ["collection_name", collection_name]]
-        collection = kernel.byquery(query, parent_recursion=True)
 
     rule_data = __cumulative_param_names or []
     data: dict[str, Any] = {"tags": tags or newborn_entry_tags or []}
@@ -37,7 +42,7 @@ def create_newborn(
     )
     # Through `call`, since rules count on planting to evaluate each value once more.
     pairs = [part for pair in values.items() for part in pair]
-    return collection.attached_entry(name, data).call("plant", pairs)
+    return maker["collection_object"].attached_entry(name, data).call("plant", pairs)
 
 
 def store_newborn(newborn_entry: Any) -> Any:

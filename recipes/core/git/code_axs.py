@@ -6,71 +6,126 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_KRAI = "https://github.com/krai"
+
+
+def name_from_url(url: str) -> str:
+    return url.rstrip("/").rpartition("/")[2].removesuffix(".git")
+
+
+def default_url(repo_name: Any, url_prefix: str, known_repositories: dict[str, Any]) -> str:
+    known = known_repositories.get(repo_name) if url_prefix == _KRAI else None
+    return str(known["url"]) if known else f"{url_prefix.rstrip('/')}/{repo_name}.git"
+
+
+def name_after_repository(
+    repo_name: Any,
+    __entry__: Any,
+    checkout: Any = None,
+    patch: Any = None,
+    newborn_name_template: str | None = None,
+) -> Any:
+    if newborn_name_template:
+        return __entry__.substitute(newborn_name_template)
+    return "_".join(str(part) for part in (repo_name, checkout, patch) if part).replace(os.sep, "_")
+
 
 def clone(
+    repo_name: Any,
+    url: str,
     __entry__: Any,
-    repo_name: Any = None,
-    url: str | None = None,
     checkout: Any = None,
-    __cumulative_param_names: list[str] | None = None,
+    submodules: bool = False,
+    abs_patch_path: str | None = None,
+    clone_options: Any = None,
+    move_on_up: bool = True,
+    env: dict[str, Any] | None = None,
 ) -> Any:
-    """Clone `url`, by default KRAI's repository of that name, as the entry `repo_name`."""
+    """Clone `url`, by default `url_prefix`/`repo_name`, as a new entry."""
+    import shlex
     import shutil
 
     from axs_core.produce.classic.attempt import run_bundled
+
+    if os.sep in str(repo_name) or str(repo_name)[:1] in ".":
+        __entry__.throw(f"clone needs a plain repo_name or a url, not {repo_name!r}")
+    repositories, newborn = __entry__["known_repositories"], __entry__["newborn_entry"]
+    values = repositories.get(repo_name, {}) | {"url": url}
+    values |= {key: value for key, value in newborn.own_data().items() if value is not None}
+    path, collection = newborn.get_path(), newborn.get_container()
+
+    is_plain = url == default_url(repo_name, _KRAI, repositories) and move_on_up
+    is_plain &= not (checkout or submodules or abs_patch_path or clone_options)
+    if is_plain and os.path.isdir(os.path.join(path, ".git")):  # It was cloned by hand.
+        values.pop("checkout", None)
+        return _describe(path, values, collection)
+
+    draft = collection.get_path(f".cloning-{repo_name}-{os.getpid()}")
+    inside = [] if move_on_up else [values.setdefault("file_name", __entry__["rel_clone_dir"])]
+    options = shlex.split(clone_options) if isinstance(clone_options, str) else clone_options
+    request = {
+        "job": "clone",
+        "url": url,
+        "checkout": str(values.get("checkout") or ""),
+        "options": [str(option) for option in options or ()],
+        "submodules": bool(submodules),
+        "patch": abs_patch_path and os.path.abspath(abs_patch_path),
+        "target": os.path.join(draft, *inside),
+    }
+    try:
+        values["commit"] = run_bundled(__entry__, "fetch.classic", request, env)["commit"]
+        while os.path.exists(path):
+            path = f"{newborn.get_path()}_{os.urandom(4).hex()}"
+        os.rename(draft, path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    if inside and "collection" in values["tags"]:
+        values["contained_entries"] = {name: name for name in inside}
+    return _describe(path, values, collection)
+
+
+def _describe(path: str, values: dict[str, Any], collection: Any) -> Any:
+    """Add the values to the data that the repository came with."""
     from axs_core.recipe.credentials import redact
 
-    name = str(repo_name or (url or "").rstrip("/").rpartition("/")[2].removesuffix(".git"))
-    if not name or os.sep in name or name[0] == ".":
-        __entry__.throw(f"clone needs a plain repo_name or a url, not {name!r}")
-    kernel = __entry__.get_kernel()
-    work = kernel.work_collection()
-    given = [*(__cumulative_param_names or ()), "tags", "url", "checkout", "contained_files"]
-    values = __entry__["known_repositories"].get(name, {}) | {"repo_name": repo_name or name}
-    values |= __entry__.slice(*given, skip_missing=True)
-
-    path = work.get_path(f"{name}_{checkout}".replace(os.sep, "_") if checkout else name)
-    was_cloned_by_hand = not (url or checkout) and os.path.isdir(os.path.join(path, ".git"))
-    if was_cloned_by_hand:
-        values.pop("checkout", None)
-    else:
-        draft = work.get_path(f".cloning-{name}-{os.getpid()}")
-        request = {
-            "job": "clone",
-            "url": values.get("url") or f"https://github.com/krai/{name}.git",
-            "checkout": str(values.get("checkout") or ""),
-            "target": draft,
-        }
-        try:
-            values["commit"] = run_bundled(__entry__, "fetch.classic", request)["commit"]
-            while os.path.exists(path):
-                path = work.get_path(f"{name}_{os.urandom(4).hex()}")
-            os.rename(draft, path)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
-
-    entry = kernel.bypath(path)
-    tags = values.pop("tags", ["git_repo"])
-    parents = ["git", "core_collection"] if "collection" in tags else ["git"]
-    entry.own_data().setdefault("_parent_entries", [["^", "byname", parent] for parent in parents])
-    entry["tags"] = list(dict.fromkeys([*entry.own_data().get("tags", []), *tags]))
+    entry = collection.get_kernel().bypath(path)
+    own, tags = entry.own_data(), values.pop("tags")
+    usual = ["git", "core_collection"] if "collection" in tags else ["git"]
+    if parents := values.pop("_parent_entries"):
+        own["_parent_entries"] = parents
+    own.setdefault("_parent_entries", [["^", "byname", parent] for parent in usual])
+    entry["tags"] = list(dict.fromkeys([*own.get("tags", []), *tags]))
     for key, value in values.items():
         entry[key] = redact(value)
-    return entry.attach(work).save()
+    return entry.attach(collection).save()
 
 
-def git(git_command: str, *arguments: Any, __entry__: Any) -> int:
+def git(git_command: str, *arguments: Any, repo_path: str, __entry__: Any) -> int:
     """Run git in this entry's repository, as in `byname axs2mlperf , git status`."""
     import shlex
 
     from axs_core.produce.classic.attempt import run_command
 
-    words = ["git", "-C", __entry__.get_path(), *shlex.split(git_command), *arguments]
-    return run_command(__entry__, words, None)[0]
+    words = ["git", "-C", repo_path, *shlex.split(git_command), *arguments]
+    return run_command(__entry__, words, os.environ | (__entry__.get("env") or {}))[0]
 
 
-def pull(__entry__: Any) -> Any:
+def pull(repo_path: str, __entry__: Any) -> Any:
     """Bring this entry's repository up to date."""
-    if git("pull --ff-only", __entry__=__entry__) != 0:
-        __entry__.throw(f"git could not update {__entry__.get_path()}")
+    from axs_core.produce.classic.attempt import run_bundled
+
+    request = {"job": "pull", "target": os.path.abspath(repo_path)}
+    run_bundled(__entry__, "fetch.classic", request, __entry__.get("env"))
     return __entry__
+
+
+def ask_git(*words: str, repo_path: str, __entry__: Any) -> Any:
+    command = ["git", "-C", repo_path, *words]
+    return __entry__.call(".shell.run", [command], {"capture_output": True})
+
+
+def find_checkout(__entry__: Any) -> Any:
+    """The branch; or else the commit, by a tag's name if it has one."""
+    branch = __entry__.call("ask_git", ["branch", "--show-current"])
+    tag = branch or __entry__.call("ask_git", ["tag", "--points-at", "HEAD"]).partition("\n")[0]
+    return tag or __entry__.call("ask_git", ["rev-parse", "--short", "HEAD"])

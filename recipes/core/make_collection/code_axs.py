@@ -1,13 +1,22 @@
 from typing import Any
 
 
-def make(collection_name: str, tags: list[str], __entry__: Any) -> Any:
-    kernel = __entry__.get_kernel()
+def make(
+    collection_name: str,
+    tags: list[str],
+    contained_entries: Any,
+    __entry__: Any,
+    containing_collection_name: str | None = None,
+) -> Any:
     data = {
         "_parent_entries": [["^", "core_collection"]],
         "tags": tags,
         "collection_name": collection_name,
-        "contained_entries": {},
+        "contained_entries": contained_entries,
     }
-    collection = kernel.work_collection().attached_entry(collection_name, data)
-    return collection.save(on_collision="raise")
+    container = __entry__.get_kernel().work_collection()
+    if containing_collection_name:
+        data["containing_collection_name"] = containing_collection_name
+        query = ["collection", ["collection_name", containing_collection_name]]
+        container = container.byquery(query, parent_recursion=True)
+    return container.attached_entry(collection_name, data).save(on_collision="raise")

@@ -1,15 +1,24 @@
 from __future__ import annotations
 
+import os
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 
 def name_after_package(
-    package_name: str, desired_python_version: Any, package_version: Any = None
-) -> str:
-    version = f"_{package_version}" if package_version else ""
-    return f"{package_name}{version}_package_for_python{desired_python_version}"
+    package_name: str,
+    desired_python_version: Any,
+    __entry__: Any,
+    package_version: Any = None,
+    patch: Any = None,
+    newborn_name_template: str | None = None,
+) -> Any:
+    if newborn_name_template:
+        return __entry__.substitute(newborn_name_template)
+    parts = package_name, package_version, f"package_for_python{desired_python_version}", patch
+    return "_".join(str(part) for part in parts if part)
 
 
 def install(
@@ -20,25 +29,59 @@ def install(
     installable: Any = None,
     pip_options: Any = None,
     distribution_name: str | None = None,
+    abs_patch_path: str | None = None,
+    tags: list[str] | None = None,
 ) -> Any:
     """Install `installable`, or else the named package, for `desired_python_version`."""
-    import shlex
-
     from axs_core.produce.classic.attempt import run_bundled
 
-    def words(value: Any) -> list[str]:
-        return (
-            [str(word) for word in value] if isinstance(value, list) else shlex.split(value or "")
-        )
-
+    if "from_wheel" in (tags or ()):
+        __entry__.throw("from_wheel is not supported. Give a wheel's path as installable=.")
     pinned = (distribution_name or package_name) + (
         f"=={package_version}" if package_version else ""
     )
+    options = [*_options(pip_options), *(["--no-deps"] if "no_deps" in (tags or ()) else [])]
+    if abs_patch_path:
+        options.append("--no-compile")  # Bytecode of the same second would hide a patch.
     request = {
         "job": "install",
         "python": python_tool_entry["tool_path"],
-        "arguments": [*words(pip_options), *(words(installable) or [pinned])],
+        "arguments": [*options, *(_words(installable) or [pinned])],
         "target": __entry__["abs_install_dir"],
     }
     run_bundled(__entry__, "fetch.classic", request)
-    return __entry__["stored_newborn_entry"]
+    package = __entry__["stored_newborn_entry"]
+    if abs_patch_path:
+        patch = os.path.abspath(abs_patch_path)
+        request = {"job": "patch", "patch": patch, "target": package["abs_packages_dir"]}
+        run_bundled(__entry__, "fetch.classic", request)
+    return package
+
+
+def available_versions(
+    package_name: str, python_tool_entry: Any, pip_options: Any = None, force_binary: bool = False
+) -> list[str]:
+    """The versions that the package index offers, from the oldest."""
+    command = [python_tool_entry["tool_path"], "-m", "pip", "index", "versions", package_name]
+    command += [*_options(pip_options), *(["--only-binary=:all:"] if force_binary else [])]
+    listing = python_tool_entry.call("run", [command], {"capture_output": True})
+    return str(listing).partition("versions: ")[2].partition("\n")[0].split(", ")[::-1]
+
+
+def _words(value: Any) -> list[str]:
+    import shlex
+
+    return [str(word) for word in value] if isinstance(value, list) else shlex.split(value or "")
+
+
+def _options(given: Any) -> list[str]:
+    """From text, a dict of options and values, or a list in which `no-deps` means `--no-deps`."""
+    import re
+
+    if isinstance(given, dict):
+        return [str(word) for pair in given.items() for word in pair if word != ""]
+    if not isinstance(given, list):
+        return _words(given)
+    is_bare = re.compile(r"[a-z][a-z-]*($| |=[^=])").match
+    items = (_words(f"--{item}") if is_bare(item) else [item] for item in _words(given))
+    return [word for words in items for word in words]

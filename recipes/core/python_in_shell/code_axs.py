@@ -6,20 +6,26 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_INHERITED = (
-    *("PATH", "HOME", "USER", "LANG", "LC_ALL", "TERM", "TMPDIR", "LD_LIBRARY_PATH"),
-    *("AXS_WORK_COLLECTION", "AXS_CACHE_DIR", "AXS_OFFLINE", "AXS_MIRRORS"),
-    *("CUDA_VISIBLE_DEVICES", "HF_HOME", "NLTK_DATA", "NODE_PATH"),
-    *("http_proxy", "https_proxy", "no_proxy", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"),
-)
 
-
-def build_environment(python_deps: list[Any], extra_env: dict[str, Any]) -> dict[str, Any]:
-    folders = []
+def build_environment(
+    python_deps: list[Any],
+    extra_env: dict[str, Any],
+    inherit_env_keys: list[str],
+    python_tool_entry: Any,
+) -> dict[str, Any]:
+    """The packages come first on PYTHONPATH, and their programs and their Python on PATH."""
+    modules, programs = [], []
     for dependency in python_deps or ():
         if isinstance(dependency, str):
-            folders.append(dependency)
+            modules.append(dependency)
+        elif dependency is None:
+            python_tool_entry.throw("one of python_deps is None: no entry answers its query")
         else:
-            folders += dependency.get("abs_packages_dirs") or [dependency.call("get_path")]
-    inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-    return inherited | {"PYTHONPATH": os.pathsep.join(folders)} | (extra_env or {})
+            modules += dependency.get("abs_packages_dirs") or [dependency.call("get_path")]
+            programs.append(dependency.get("abs_bin_dir"))
+    programs.append(os.path.dirname(python_tool_entry["tool_path"]))
+    variables = {name: os.environ[name] for name in inherit_env_keys or () if name in os.environ}
+    variables |= extra_env or {}
+    for name, folders in (("PYTHONPATH", modules), ("PATH", programs)):
+        variables[name] = os.pathsep.join(filter(None, [*folders, variables.get(name)]))
+    return variables

@@ -9,11 +9,13 @@ def find_python(desired_python_version: Any, __entry__: Any) -> Any:
     return _require(__entry__, ["shell_tool", "can_python"], desired_python_version)
 
 
-def python_sync_pip_package(query: Any, desired_python_version: Any, __entry__: Any) -> Any:
+def python_sync_pip_package(package_query: Any, desired_python_version: Any, __entry__: Any) -> Any:
     """The package that the query names, installed for this entry's Python."""
     from axs_core.language.query import split_conditions
 
-    conditions = split_conditions(query) if isinstance(query, str) else query
+    conditions = (
+        split_conditions(package_query) if isinstance(package_query, str) else package_query
+    )
     return _require(__entry__, conditions, desired_python_version)
 
 

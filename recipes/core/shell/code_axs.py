@@ -7,7 +7,10 @@ if TYPE_CHECKING:
 
 def pick_template(shell_cmd_templates: dict[str, Any], cmd_key: str, __entry__: Any) -> Any:
     if cmd_key not in shell_cmd_templates:
-        __entry__.throw(f"cmd_key is {cmd_key!r}, not one of {', '.join(shell_cmd_templates)}")
+        __entry__.throw(
+            f"{__entry__} has no command {cmd_key!r}, only {', '.join(shell_cmd_templates)}. "
+            "If it is a tool that an older axs detected, remove it to have it detected again."
+        )
     return shell_cmd_templates[cmd_key]
 
 
@@ -23,6 +26,11 @@ def assemble_command(
     return __entry__.substitute("".join(part or "" for part in parts))
 
 
+def subst_run(template: Any, __entry__: Any) -> Any:
+    """Fill in the template's #{anchors}#, and run it."""
+    return __entry__.call("run", [__entry__.substitute(template)])
+
+
 def run(
     shell_cmd: Any,
     in_dir: str | None = None,
@@ -35,16 +43,21 @@ def run(
     return_this_entry: Any = None,
     get_and_return_on_success: str | None = None,
     n_attempts: int = 1,
+    suppress_stderr: bool = False,
     __entry__: Any = None,
     __record_entry__: Any = None,
 ) -> Any:
-    """Run text through the shell, or a list directly. By default it gives the exit status."""
-    from subprocess import PIPE
+    """Run text through the shell, or a list directly. By default it gives the exit status.
 
-    from axs_core.produce.classic.attempt import run_command
+    Where it is to give anything else, a command that fails is an error.
+    """
+    from subprocess import DEVNULL, PIPE
 
+    from axs_core.produce.classic.attempt import FailedStatus, refuse_unsupported_keys, run_command
+
+    refuse_unsupported_keys(__entry__)
     stdout = PIPE if capture_output else 2 if errorize_output else None
-    stderr = PIPE if capture_stderr else None
+    stderr = PIPE if capture_stderr else DEVNULL if suppress_stderr else None
     for attempts_left in reversed(range(max(n_attempts, 1))):
         status, out, err = run_command(
             __entry__, shell_cmd, env, cwd=in_dir or None, stdout=stdout, stderr=stderr
@@ -53,7 +66,11 @@ def run(
         if attempts_left and status == 0:
             break
 
-    if capture_output or capture_stderr:
+    captures = capture_output or capture_stderr
+    hides_status = captures or return_saved_record_entry or return_this_entry
+    if isinstance(status, FailedStatus) and hides_status:
+        raise status.as_error()
+    if captures:
         text = (err if capture_stderr else out).rstrip()
         return text.split("\n") if split_to_lines else text
     if return_saved_record_entry:

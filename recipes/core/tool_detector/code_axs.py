@@ -5,12 +5,19 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def find_on_path(tool_name: str) -> str | None:
+def which(
+    tool_name: str, exec_suffixes: list[str] | None = None, env: dict[str, Any] | None = None
+) -> str | None:
+    """The program's path, by the PATH of `env` if that is given."""
     import shutil
 
-    return shutil.which(tool_name)
+    names = [f"{tool_name}{suffix}" for suffix in exec_suffixes or [""]]
+    paths = (shutil.which(name, path=(env or {}).get("PATH")) for name in names)
+    return next(filter(None, paths), None)
 
 
-def detect(tool_path: str | None, __entry__: Any) -> Any:
+def detect(tool_name: str, __entry__: Any) -> Any:
     """The tool's new entry, or None if the program is not installed."""
-    return __entry__["stored_newborn_entry"] if tool_path else None
+    if __entry__.get("tool_name") != tool_name:  # Formulas see only named arguments.
+        return __entry__.call("detect", [], {"tool_name": tool_name})
+    return __entry__["stored_newborn_entry"] if __entry__["tool_path"] else None

@@ -1,5 +1,8 @@
 from __future__ import annotations
 
+import json
+import os
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -41,6 +44,57 @@ def find_scores(__entry__: Any) -> Any:
     log = __entry__.get_path("mlperf_log_accuracy.json")
     scores = __entry__.get_kernel().all_byquery(["scored", ["accuracy_log_path", log]])
     return [score for score in scores if score.is_complete]
+
+
+def find_model_name(__entry__: Any) -> Any:
+    """MLCommons' name for its checkpoint; else the server's, the hub's, or that of the folder."""
+    model = _need(__entry__, "model")
+    name = model.get("model_name") or __entry__.own_data().get("served_model")
+    return name or model.get("repo_id") or os.path.basename(model["path"])
+
+
+def find_dataset_name(__entry__: Any) -> Any:
+    if __entry__.own_data().get("input_length"):
+        return "synthetic"
+    dataset = _need(__entry__, "dataset")
+    return dataset.get("dataset_name") or dataset.get("name") or os.path.basename(dataset["path"])
+
+
+def find_benchmark_name(task: str, __entry__: Any) -> Any:
+    """The name of its folder in a submission. None if no round has the task."""
+    own, kernel = __entry__.own_data(), __entry__.get_kernel()
+    rounds = kernel.all_byquery(["mlperf_round", ["round_name", own.get("seeds_of_round")]])
+    benchmarks = rounds[0]["benchmarks"] if rounds else {}
+    if task not in benchmarks:
+        return None
+    listed = benchmarks[task] if isinstance(benchmarks, dict) else task
+    names, is_edge = listed if isinstance(listed, list) else [listed], own.get("category") == "edge"
+    return next((name for name in names if name.endswith("-edge") == is_edge), names[0])
+
+
+def find_time(event: str, __entry__: Any) -> str:
+    """In local time, and in axs2mlperf's format."""
+    from datetime import datetime
+
+    moment = datetime.fromisoformat(__entry__.dig(["__provenance", event]))
+    return moment.astimezone().strftime("%Y.%m.%dT%H:%M:%S")
+
+
+def find_input(role: str, __entry__: Any) -> Any:
+    """Where the model or dataset is now. None if the run had none, as with a server's weights."""
+    need, provenance = _need(__entry__, role), __entry__.own_data()["__provenance"]
+    if not need or need.get("tokenizer_only") or need["path"] == __entry__.get("tokenizer_path"):
+        return None
+    if role in provenance["dependencies"]:
+        name = provenance["dependencies"][role]["name"]
+        source = __entry__.get_kernel().byname(name)
+        return (source or __entry__.throw(f"its {role}, {name}, has been removed")).call("get_path")
+    return need["path"]
+
+
+def _need(run: Any, role: str) -> dict[str, Any]:
+    with open(run.get_path("request.json"), "rb") as file:
+        return json.load(file).get(role) or {}
 
 
 def find_ranking(__entry__: Any) -> Any:

@@ -1,0 +1,67 @@
+"""A model's configuration, from its config.json, from fields in the query, or from both."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from programs.entries import suggestion
+from programs.fetch.tokenizer_files import read_json_object
+from programs.protocol import Failure
+
+# A wrong value for one of these fits the weights, and gives a model that answers badly.
+_NOT_SHOWN_BY_SHAPES = ("rope_theta", "rms_norm_eps", "num_attention_heads", "hidden_act")
+
+
+def read_fields(items: list[Any]) -> dict[str, Any]:
+    fields = {}
+    for item in items:
+        name, equals, value = map(str.strip, str(item).partition("="))
+        if not equals or name in fields:
+            raise Failure(f"config_fields takes each NAME=VALUE once, and was given {item!r}.")
+        fields[name] = value
+        with suppress(ValueError):
+            fields[name] = json.loads(value.lower() if value.isalpha() else value)
+    return fields
+
+
+def stated_config(folder: Path | None, fields: dict[str, Any]) -> dict[str, Any]:
+    path = folder and folder / "config.json"
+    stated = (read_json_object(path) if path and path.is_file() else {}) | fields
+    if "model_type" not in stated:
+        raise Failure(
+            f"{folder or 'the checkpoint'} has no config.json. Give the folder that holds one as "
+            "config_path=, or its values as config_fields:=model_type=llama:hidden_size=..."
+        )
+    return stated
+
+
+def build_config(
+    folder: Path | None, fields: dict[str, Any], tokenizer: Any
+) -> tuple[Any, list[str]]:
+    """With the names that were left to transformers' defaults, and may not be the model's."""
+    import transformers
+
+    stated = stated_config(folder, fields)
+    if (model_type := stated["model_type"]) not in transformers.CONFIG_MAPPING:
+        raise Failure(f"transformers knows no model_type {model_type}.")
+    kind = transformers.CONFIG_MAPPING[model_type]
+    defaults = kind().to_dict()
+    known = {*defaults, *kind.attribute_map, *(defaults.get("rope_parameters") or ())}
+    if unknown := sorted(fields.keys() - known):
+        raise Failure(f"a {model_type} model has no {unknown[0]}.{suggestion(unknown[0], known)}")
+    rope = {name: stated.pop(name) for name in ("rope_theta", "rope_type") if name in fields}
+    is_from_file = bool(folder and (folder / "config.json").is_file())
+    if not is_from_file:
+        ids = ("bos_token_id", "eos_token_id", "pad_token_id")
+        stated = {name: getattr(tokenizer, name) for name in ids} | stated
+    try:
+        config = kind.from_dict(stated)
+    except Exception as error:  # Each kind of model checks its values in a way of its own.
+        raise Failure(f"that is no configuration of a {model_type} model: {error}") from None
+    if rope:
+        config.rope_parameters |= rope
+    guessed = [name for name in _NOT_SHOWN_BY_SHAPES if name in known and name not in fields]
+    return config, [] if is_from_file else guessed

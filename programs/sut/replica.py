@@ -1,0 +1,53 @@
+"""One replica. It reads pickles on its standard input, and writes them on its standard output."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import queue
+import sys
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from programs import imports
+from programs.llm.system import Prompt
+from programs.protocol import abort, leave
+from programs.sut.replicas import send_pickle
+
+
+def main() -> None:
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Whatever a library prints must not come between the replies.
+    receive = pickle.Unpickler(sys.stdin.buffer).load
+    imports.for_running(receive())
+    from programs.sut.model import explaining_lack_of_memory
+    from programs.sut.start import start_system
+
+    def reply(message: Any) -> None:
+        send_pickle(pickle.Pickler(replies), replies, message)
+
+    def report(number: int, is_whole: bool, tokens: list[int]) -> None:
+        reply((number, tokens, is_whole))
+
+    arguments, arrivals = receive(), queue.SimpleQueue[tuple[int, Prompt]]()
+    threading.Thread(target=_read_until_the_end, args=(receive, arrivals), daemon=True).start()
+    with explaining_lack_of_memory():
+        system = start_system(*arguments)
+        reply(system.eos_ids)
+        while True:
+            while system.is_idle or not arrivals.empty():
+                number, prompt = arrivals.get()
+                system.submit(prompt, partial(report, number, False), partial(report, number, True))
+            system.step()
+
+
+def _read_until_the_end(receive: Callable[[], Any], arrivals: queue.SimpleQueue[Any]) -> None:
+    try:
+        while True:
+            arrivals.put(receive())
+    except EOFError:
+        leave()  # The run is over, or was killed.
+    except BaseException as error:
+        abort(error)
