@@ -1,10 +1,11 @@
-/* bfloat16 kernels for processors with AVX-512 BF16. kernels.py builds and calls them.
+/* bfloat16 and int8 kernels for processors with AVX-512 VNNI. kernels.py builds and calls them.
  *
  * Every product has one form. Rows of inputs meet a panel: 64 columns, stored as pairs of
- * consecutive depths, [depth / 2][64][2], which is what the dot-product instruction takes.
+ * consecutive depths, [depth / 2][64][2], which is what the dot-product instructions take.
  * Weights are packed into panels once. A page of keys is a panel whose columns are tokens, and a
  * page of values is one whose depth is tokens.
  */
+#include <float.h>
 #include <immintrin.h>
 #include <math.h>
 #include <stdint.h>
@@ -37,8 +38,29 @@ INLINE floats load(const bf16 *from, __mmask16 lanes) {
     return (floats)_mm512_slli_epi32(wide, 16);
 }
 
+#ifdef __AVX512BF16__
+INLINE __m256i narrow(floats values) { return (__m256i)_mm512_cvtneps_pbh(values); }
+
+INLINE floats dot(floats sums, __m512i a, __m512i b) {
+    return _mm512_dpbf16_ps(sums, (__m512bh)a, (__m512bh)b);
+}
+#else
+/* The same two operations in float32 arithmetic. A bfloat16 is the upper half of a float. */
+typedef uint32_t words __attribute__((vector_size(64)));
+
+INLINE __m256i narrow(floats values) {
+    words bits = (words)values; /* Ties round to even. */
+    return _mm512_cvtepi32_epi16((__m512i)((bits + 0x7fff + (bits >> 16 & 1)) >> 16));
+}
+
+INLINE floats dot(floats sums, __m512i a, __m512i b) {
+    sums += (floats)((words)a << 16) * (floats)((words)b << 16);
+    return sums + (floats)((words)a & 0xffff0000) * (floats)((words)b & 0xffff0000);
+}
+#endif
+
 INLINE void store(bf16 *to, floats values, __mmask16 lanes) {
-    _mm256_mask_storeu_epi16(to, lanes, (__m256i)_mm512_cvtneps_pbh(values));
+    _mm256_mask_storeu_epi16(to, lanes, narrow(values));
 }
 
 /* To four digits, which is more than bfloat16 keeps. */
@@ -55,14 +77,13 @@ INLINE void multiply_rows(const int count, tile out, int adds, const bf16 *const
     UNROLLED (int r = 0; r < count; r++)
         UNROLLED (int v = 0; v < VECTORS; v++) sums[r][v] = adds ? out[r][v] : _mm512_setzero_ps();
     for (int64_t k = 0; k < depth; k += 2, panel += stride, ahead += 64) {
-        __m512bh columns[VECTORS];
+        __m512i columns[VECTORS];
         _mm_prefetch(ahead, _MM_HINT_T1);
         UNROLLED (int v = 0; v < VECTORS; v++)
-            columns[v] = (__m512bh)_mm512_loadu_si512(panel + 2 * LANES * v);
+            columns[v] = _mm512_loadu_si512(panel + 2 * LANES * v);
         UNROLLED (int r = 0; r < count; r++) {
-            __m512bh pair = (__m512bh)_mm512_broadcastd_epi32(_mm_loadu_si32(rows[r] + k));
-            UNROLLED (int v = 0; v < VECTORS; v++)
-                sums[r][v] = _mm512_dpbf16_ps(sums[r][v], pair, columns[v]);
+            __m512i pair = _mm512_broadcastd_epi32(_mm_loadu_si32(rows[r] + k));
+            UNROLLED (int v = 0; v < VECTORS; v++) sums[r][v] = dot(sums[r][v], pair, columns[v]);
         }
     }
     UNROLLED (int r = 0; r < count; r++)
@@ -77,21 +98,59 @@ static void multiply(int count, tile out, int adds, const bf16 *const rows[ROWS]
     switch (count) { WITH(1) WITH(2) WITH(3) WITH(4) WITH(5) WITH(6) }
 }
 
-/* bfloat16 holds every int8 exactly, so the upper half of a float will do. */
-static void widen(bf16 *to, const int8_t *from, int64_t count) {
-    for (int64_t i = 0; i < count; i += 2 * LANES) {
-        __m512i pairs = _mm512_cvtepi16_epi32(_mm256_loadu_si256((const __m256i *)(from + i)));
-        __m512i even = (__m512i)_mm512_cvtepi32_ps(_mm512_srai_epi32(_mm512_slli_epi32(pairs, 24), 24));
-        __m512i odd = (__m512i)_mm512_cvtepi32_ps(_mm512_srai_epi32(pairs, 8));
-        _mm512_storeu_si512(to + i, odd | _mm512_srli_epi32(even, 16));
+/* Scales a row to int16 for `multiply_int8`, and returns the value of one unit. The unit is large
+ * enough that no sum of products with int8 weights can overflow 32 bits. */
+static float to_int16(int16_t *to, const bf16 *from, int64_t depth) {
+    floats top = _mm512_setzero_ps(), sum = top;
+    for (int64_t i = 0; i < depth; i += LANES) {
+        floats size = _mm512_abs_ps(load(from + i, first_lanes(depth - i)));
+        top = _mm512_max_ps(top, size);
+        sum += size;
     }
+    const float to_fit = _mm512_reduce_max_ps(top) / INT16_MAX + FLT_MIN;
+    const float not_to_overflow = _mm512_reduce_add_ps(sum) / (INT32_MAX / 128 - depth);
+    const float unit = to_fit > not_to_overflow ? to_fit : not_to_overflow; /* Keeps a NaN. */
+    for (int64_t i = 0; i < depth; i += LANES) {
+        __m512i units = _mm512_cvtps_epi32(load(from + i, first_lanes(depth - i)) * (1 / unit));
+        _mm512_mask_cvtsepi32_storeu_epi16(to + i, first_lanes(depth - i), units);
+    }
+    return unit;
+}
+
+INLINE void multiply_int8_rows(const int count, tile out, const bf16 *const rows[ROWS],
+                               const char *panel, int64_t depth, const char *ahead) {
+    __m512i sums[ROWS][VECTORS];
+    UNROLLED (int r = 0; r < count; r++)
+        UNROLLED (int v = 0; v < VECTORS; v++) sums[r][v] = _mm512_setzero_si512();
+    for (int64_t k = 0; k < depth; k += 2, panel += 2 * PANEL, ahead += 64) {
+        __m512i columns[VECTORS];
+        _mm_prefetch(ahead, _MM_HINT_T1);
+        UNROLLED (int v = 0; v < VECTORS; v++)
+            columns[v] = _mm512_cvtepi8_epi16(_mm256_loadu_epi8(panel + 2 * LANES * v));
+        UNROLLED (int r = 0; r < count; r++) {
+            __m512i pair = _mm512_broadcastd_epi32(_mm_loadu_si32(rows[r] + k));
+            /* With the intrinsic, gcc 12 moves every sum out of its register at each step. */
+            UNROLLED (int v = 0; v < VECTORS; v++)
+                __asm__("vpdpwssd %2, %1, %0" : "+v"(sums[r][v]) : "v"(pair), "v"(columns[v]));
+        }
+    }
+    UNROLLED (int r = 0; r < count; r++)
+        UNROLLED (int v = 0; v < VECTORS; v++) out[r][v] = _mm512_cvtepi32_ps(sums[r][v]);
+}
+
+/* Like `multiply`, for rows of int16 and a panel of int8. */
+static void multiply_int8(int count, tile out, const bf16 *const rows[ROWS], const char *panel,
+                          int64_t depth, const char *ahead) {
+#undef WITH
+#define WITH(n) case n: multiply_int8_rows(n, out, rows, panel, depth, ahead); break;
+    switch (count) { WITH(1) WITH(2) WITH(3) WITH(4) WITH(5) WITH(6) }
 }
 
 /* A gated panel has 32 columns of the gate, then the 32 that those gate. */
-INLINE void store_row(bf16 *to, floats sums[VECTORS], const float *scales, int is_gated,
-                      int64_t count) {
+INLINE void store_row(bf16 *to, floats sums[VECTORS], const float *scales, float unit,
+                      int is_gated, int64_t count) {
     UNROLLED (int v = 0; v < VECTORS; v++)
-        if (scales) sums[v] *= _mm512_loadu_ps(scales + v * LANES);
+        if (scales) sums[v] *= unit * _mm512_loadu_ps(scales + v * LANES);
     for (int v = 0; v < (is_gated ? VECTORS / 2 : VECTORS); v++) {
         floats x = sums[v];
         if (is_gated) x = x / (1 + exponential(-x)) * sums[v + VECTORS / 2];
@@ -102,15 +161,22 @@ INLINE void store_row(bf16 *to, floats sums[VECTORS], const float *scales, int i
 /* Rows ends[g - 1] to ends[g] of the outputs are made with the weights of group g. If there are
  * `sources`, they give each one's row of the inputs. If there are `scales`, the weights are int8. */
 void linear(bf16 *outputs, const bf16 *inputs, const int64_t *sources, const int64_t *ends,
-            const char *weights, const float *scales, int64_t groups, int64_t depth, int64_t width,
-            int64_t is_gated) {
+            const char *weights, const float *scales, int64_t tokens, int64_t groups, int64_t depth,
+            int64_t width, int64_t is_gated) {
     const int64_t columns = is_gated ? PANEL / 2 : PANEL, panels = (width + columns - 1) / columns;
     const int64_t panel_bytes = depth * PANEL * (scales ? 1 : 2);
     /* Threads share out the rows of a long dense product too, or 9 panels would be 5 and 4. */
     const int64_t parts = groups > 1 ? 1 : (ends[0] + ROWS_IN_A_TASK - 1) / ROWS_IN_A_TASK;
+    int16_t *integers = scales ? malloc(tokens * depth * sizeof(int16_t)) : NULL;
+    float *units = scales ? malloc(tokens * sizeof(float)) : NULL;
+    const bf16 *factors = scales ? (const bf16 *)integers : inputs;
 #pragma omp parallel
     {
-        bf16 *widened = scales ? aligned_alloc(64, 2 * panel_bytes) : NULL;
+        if (scales) {
+#pragma omp for
+            for (int64_t token = 0; token < tokens; token++)
+                units[token] = to_int16(integers + token * depth, inputs + token * depth, depth);
+        }
 #pragma omp for schedule(guided) nowait
         for (int64_t task = 0; task < parts * groups * panels; task++) {
             const int64_t number = task % (groups * panels), group = number / panels;
@@ -121,23 +187,25 @@ void linear(bf16 *outputs, const bf16 *inputs, const int64_t *sources, const int
                 end = least(end, first + ROWS_IN_A_TASK);
             }
             const char *packed = weights + number * panel_bytes, *next = packed + panel_bytes;
-            if (scales && first < end) widen(widened, (const int8_t *)packed, panel_bytes);
             for (int64_t row = first; row < end; row += ROWS) {
                 const int count = least(ROWS, end - row);
                 const bf16 *rows[ROWS];
                 tile sums;
-                for (int r = 0; r < count; r++)
-                    rows[r] = inputs + (sources ? sources[row + r] : row + r) * depth;
+#define SOURCE(r) (sources ? sources[row + r] : row + r)
+                for (int r = 0; r < count; r++) rows[r] = factors + SOURCE(r) * depth;
                 const int64_t fetched = (row - first) / ROWS * depth * PANEL / 2;
-                multiply(count, sums, 0, rows, scales ? widened : (const bf16 *)packed, depth,
-                         2 * PANEL, next + (fetched < panel_bytes ? fetched : 0));
+                const char *ahead = next + (fetched < panel_bytes ? fetched : 0);
+                if (scales) multiply_int8(count, sums, rows, packed, depth, ahead);
+                else multiply(count, sums, 0, rows, (const bf16 *)packed, depth, 2 * PANEL, ahead);
                 for (int r = 0; r < count; r++)
                     store_row(outputs + (row + r) * width + column, sums[r],
-                              scales ? scales + number * PANEL : NULL, is_gated, width - column);
+                              scales ? scales + number * PANEL : NULL,
+                              scales ? units[SOURCE(r)] : 1, is_gated, width - column);
             }
         }
-        free(widened);
     }
+    free(integers);
+    free(units);
 }
 
 /* Each token's sum of its experts' outputs, which are at `places`, by their `shares`. */

@@ -1,4 +1,4 @@
-"""Builds and calls kernels.c, where there is gcc and a processor with AVX-512 BF16.
+"""Builds and calls kernels.c, where there is gcc and a processor with AVX-512 VNNI.
 
 Anywhere else, `are_for` is false, and torch's own operators do the same work.
 """
@@ -17,7 +17,8 @@ from torch import Tensor
 from programs.protocol import say
 
 PANEL = 64  # As in kernels.c.
-_FEATURES = ("avx512f", "avx512bw", "avx512vl", "avx512dq", "avx512_bf16")
+_FEATURES = ("avx512f", "avx512bw", "avx512vl", "avx512dq", "avx512_vnni")
+_OPTIONAL_FEATURES = ("avx512_bf16",)
 
 
 def are_for(device: torch.device, dtype: torch.dtype) -> bool:
@@ -52,12 +53,13 @@ def _library() -> ctypes.CDLL | None:
     """Building it takes a second, so no copy is kept. It shares torch's OpenMP threads."""
     if not _processor_features() >= set(_FEATURES):
         return None
+    features = _processor_features().intersection(_FEATURES + _OPTIONAL_FEATURES)
     options = [
         "-O3",
         "-fopenmp",
         "-shared",
         "-fPIC",
-        *(f"-m{f.replace('_', '')}" for f in _FEATURES),
+        *(f"-m{f.replace('_', '')}" for f in features),
     ]
     with tempfile.TemporaryDirectory() as scratch:
         source, target = Path(__file__).with_suffix(".c"), f"{scratch}/kernels.so"

@@ -57,7 +57,7 @@ class Packed:
         outputs = inputs.new_empty(len(inputs if sources is None else sources), self._width)
         kernels.call(
             *("linear", outputs, inputs.contiguous(), sources, ends, self._values, self._scales),
-            *(self._groups, self._depth, self._width, self._is_gated),
+            *(len(inputs), self._groups, self._depth, self._width, self._is_gated),
         )
         return outputs
 

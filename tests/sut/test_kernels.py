@@ -19,7 +19,7 @@ from programs.sut.weights import Packed, Weights
 
 CPU = torch.device("cpu")
 pytestmark = pytest.mark.skipif(
-    not kernels.are_for(CPU, torch.bfloat16), reason="there is no AVX-512 BF16, or no gcc"
+    not kernels.are_for(CPU, torch.bfloat16), reason="there is no AVX-512 VNNI, or no gcc"
 )
 
 
@@ -48,6 +48,19 @@ def test_a_product_of_any_shape(is_int8, is_gated, rows, depth, width):
     exact = inputs.bfloat16().float() @ given.widened(torch.float32).T
     exact = silu(exact[:, :width]) * exact[:, width:] if is_gated else exact
     assert_close(Packed(given, is_gated)(inputs.bfloat16()), exact)
+
+
+def test_int8_products_neither_overflow_nor_lose_small_inputs():
+    depth = 14336  # Mixtral's.
+    inputs = torch.stack([torch.ones(depth), torch.zeros(depth), *torch.randn(2, depth)]).bfloat16()
+    inputs[2, 0], inputs[3, 0] = 300, torch.nan
+    given = weights(True, 64, depth)
+    given.values[0], given.values[1:, 0] = -128, 0
+    ours, exact = Packed(given)(inputs), inputs.float() @ given.widened(torch.float32).T
+    for row in range(3):
+        assert_close(ours[row, :1], exact[row, :1])
+        assert_close(ours[row, 1:], exact[row, 1:])
+    assert ours[3].isnan().all()
 
 
 @pytest.mark.parametrize("is_int8", [False, True])
