@@ -22,7 +22,7 @@ from axs_core.store.yaml_nodes import Node, read_yaml
 _KEYS = (
     *("summary", "provides", "version", "include", "parameters", "needs", "requirements"),
     *("check", "run", "adopt", "outputs", "parents", "exclusive", "resumable", "download_size"),
-    *("classic_name", "sources", "revision", "auto_update"),
+    *("classic_name", "sources", "revision", "auto_update", "measurement", "figures"),
 )
 _PARAMETER_FLAGS: Final = ("identity", "detected", "secret", "or_name", "when_read")
 _PARAMETER_KEYS = (
@@ -37,6 +37,12 @@ _PARAMETER_KEYS = (
     *_PARAMETER_FLAGS,
 )
 _ENTRY_KEYS = ("query", "named_by", "newest", "counts", "files", "adds", "decides")
+_FIGURE_FIELDS: dict[str, ParameterSpec] = {
+    "better": {"choices": ["higher", "lower", "neither"]},
+    "tolerance": {"type": "float", "min": 0},
+    "hardware_bound": {"type": "bool"},
+    "chart": {"type": "str"},
+}
 _ADDITIONS = ["parameters", "forwarded_parameters", "requirements"]
 _RESERVED_NAMES = (*BUILT_IN_NAMES, "tags", "label", "adopted")
 
@@ -90,6 +96,8 @@ class RecipeReader:
             "parents": [node.text("a parent") for node in _list(field("parents"))],
             "exclusive": _switch(field("exclusive"), "exclusive", values),
             "resumable": _switch(field("resumable"), "resumable", values),
+            "measurement": _typed(field("measurement"), "measurement", "bool", default=None),
+            "figures": {k: _figure(k, v) for k, v in field("figures").mapping("figures").items()},
             "download_size": _typed(field("download_size"), "download_size", "int", default=None),
         }
 
@@ -121,7 +129,7 @@ class RecipeReader:
         merged: dict[str, Node] = {}
         for layer in [*layers, own]:
             for key, node in layer.items():
-                if key in merged and key in ("parameters", "needs"):
+                if key in merged and key in ("parameters", "needs", "figures"):
                     node = Node(merged[key].mapping(key) | node.mapping(key), node.path, node.line)
                 elif key in merged and key in ("requirements", "sources"):
                     node = Node(_list(merged[key]) + _list(node), node.path, node.line)
@@ -248,6 +256,15 @@ def _parameter(name: str, node: Node) -> ParameterSpec:
     if "default" in fields:
         spec["default"] = None if fields["default"].value is None else value(fields["default"])
     return spec
+
+
+def _figure(name: str, node: Node) -> dict[str, Any]:
+    fields = node.fields(f"the figure {name}", tuple(_FIGURE_FIELDS))
+    declared = {}
+    for key, item in fields.items():
+        with _blaming(item):
+            declared[key] = Parameter(key, _FIGURE_FIELDS[key]).convert(item.text(key))
+    return declared
 
 
 def _template(node: Node, names: set[str], needs: set[str]) -> str:

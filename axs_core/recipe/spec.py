@@ -77,4 +77,6 @@ class RecipeSpec(TypedDict):
     parents: list[str]
     exclusive: bool | str  # Text is a condition on the parameters.
     resumable: bool | str
+    measurement: bool | None  # Whether --deep+ makes it again. None if the recipe does not say.
+    figures: dict[str, dict[str, Any]]  # Their fields, by name or by a pattern such as loss_*.
     download_size: int | None

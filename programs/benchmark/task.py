@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from programs.entries import Value
+from programs.figures import Direction
 from programs.llm.system import Sampling
 from programs.protocol import Failure
 
@@ -119,6 +120,8 @@ class Task:
     references: dict[str, float]
     targets: dict[str, Bounds]
     stated_targets: dict[str, Value]
+    better: dict[str, Direction]  # By the name of a score.
+    stated_directions: dict[str, Value]
     counts: tuple[str, ...]  # Those that accuracy_dict gives after the scores.
     decimals: dict[str, int]
     repeats: dict[str, int]  # How often the dataset holds each question, by its kind column.
@@ -133,6 +136,11 @@ class Task:
     def prompt_columns(self) -> list[str]:
         """Those that the template fills in. `prompt` stands for `columns.prompt`."""
         return [name.lower() for _, name in PLACEHOLDER.findall(self.prompt) if name]
+
+    @property
+    def named_scores(self) -> dict[str, Value]:
+        """Where the task names each score, so that a misspelt name can be reported."""
+        return self.stated_directions | self.stated_targets
 
     def in_category(self, category: str | None, scenario: str | None = None) -> Task:
         """SingleStream is of the edge category, unless another is named."""

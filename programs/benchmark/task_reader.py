@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from programs.benchmark.task import (
     COMPLIANCE_TESTS,
@@ -20,6 +20,7 @@ from programs.benchmark.task import (
     Task,
 )
 from programs.entries import KEYS_OF_ANY_ENTRY, Value, suggestion
+from programs.figures import DIRECTIONS, Direction
 from programs.llm.system import Sampling
 from programs.protocol import Request
 
@@ -32,7 +33,7 @@ KEYS = (
     *("performance", "demo_dataset", "columns", "kinds", "kind_is_substring", "requires_target"),
     *("model", "tokenizer", "prompt", "chat_template", "harmony", "repeats_bos"),
     *("max_prompt_tokens", "min_new_tokens", "max_new_tokens", "beams", "sampling", "stop"),
-    *("keeps_end_token", "measures_tokens", "metrics", "counts", "decimals", "repeats"),
+    *("keeps_end_token", "measures_tokens", "metrics", "counts", "decimals", "repeats", "better"),
     *(
         "demo_max_new_tokens",
         "repeated_samples",
@@ -70,6 +71,7 @@ def read_task(entry: Value) -> Task:
         raise place.error("`kinds` and `columns.kind` go together. Give both, or neither.")
     metrics = tuple(_metric(item, kinds) for item in fields["metrics"].items())
     measures_tokens = fields["measures_tokens"].flag(True)
+    directions = fields["better"].mapping()
     task = Task(
         name=name,
         entry=entry,
@@ -97,6 +99,8 @@ def read_task(entry: Value) -> Task:
         scenarios=_scenarios(fields["scenarios"], measures_tokens),
         measures_tokens=measures_tokens,
         metrics=metrics,
+        better={k: cast(Direction, v.choice(DIRECTIONS)) for k, v in directions.items()},
+        stated_directions=directions,
         counts=_counts(fields["counts"], metrics),
         decimals=_whole_numbers(fields["decimals"], 0, default={"tokens_per_sample": 1}),
         repeats=_whole_numbers(fields["repeats"], 1, default={}),

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from programs.endpoint.system import Call
 from programs.endpoint.watch import percentile
-from programs.figures import LATENCY_TOLERANCE, SPEED_TOLERANCE, Figure, figure
+from programs.figures import LATENCY_TOLERANCE, SPEED_TOLERANCE, Figure, figure, validity_figure
 
 _NAMES = {"ttft": "Time to first token", "tpot": "Time per output token", "latency": "Latency"}
 _RANKS = (50, 90, 99)
@@ -99,24 +99,26 @@ def figures_of(performance: dict[str, Any], axis: str, load: float) -> list[Figu
     timed: dict[str, Any] = {"hardware_bound": True}
     line = {"along": axis, "x": load, "x_name": axis}
     figures = [
-        *figure("validity", performance["validity"], tolerance=0, **timed),
+        *validity_figure(performance["validity"]),
         *figure(
             "tokens_per_second",
             performance["tokens_per_second"],
+            "higher",
             tolerance=SPEED_TOLERANCE,
             chart="Throughput against per-user speed" if is_drawn and per_user else None,
             y_name="tokens/s, all users",
             **timed | line | {"x": per_user, "x_name": "tokens/s for each user (1 / p90 TPOT)"},
         ),
-        *figure("tokens_per_second_per_user", per_user, **timed),
+        *figure("tokens_per_second_per_user", per_user, "higher", **timed),
         *figure(
             "samples_per_second",
             performance["samples_per_second"],
+            "higher",
             tolerance=SPEED_TOLERANCE,
             **timed,
         ),
-        *figure("goodput", performance["goodput"], **timed),
-        *figure("failed_requests", performance["failed_requests"], tolerance=0),
+        *figure("goodput", performance["goodput"], "higher", **timed),
+        *figure("failed_requests", performance["failed_requests"], "lower", tolerance=0),
     ]
     for name, title in _NAMES.items():
         for rank in (50, 99):
@@ -124,6 +126,7 @@ def figures_of(performance: dict[str, Any], axis: str, load: float) -> list[Figu
             figures += figure(
                 f"{name}_p{rank}_ms",
                 nanoseconds and round(nanoseconds / 1e6, 3),
+                "lower",
                 tolerance=LATENCY_TOLERANCE if rank == 50 else None,  # Tails are too noisy.
                 chart=f"{title} against {axis}" if is_drawn else None,
                 series=f"p{rank}",

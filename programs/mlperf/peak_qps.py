@@ -88,7 +88,7 @@ def main() -> None:
         "client_limited": any(trial.is_client_limited for trial in search.trials),
         **({"hardware": run["hardware"]} if "hardware" in run else {}),
         "performance_dict": best.verdict,
-        "figures": figure("qps", qps, tolerance=SPEED_TOLERANCE, hardware_bound=True)
+        "figures": figure("qps", qps, "higher", tolerance=SPEED_TOLERANCE, hardware_bound=True)
         + run["figures"],
         "trials": [
             {"qps": t.qps, "validity": t.verdict["validity"], "run_name": t.run, "full": t.is_full}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from programs.figures import LATENCY_TOLERANCE, SPEED_TOLERANCE, Figure, figure
+from programs.figures import LATENCY_TOLERANCE, SPEED_TOLERANCE, Figure, figure, validity_figure
 from programs.mlperf.detail_log import DetailLog
 
 QUERIES_FOR_EARLY_STOPPING = {"Server": 459, "SingleStream": 64, "MultiStream": 662}
@@ -102,9 +102,9 @@ def performance_list(log: DetailLog, verdict: dict[str, Any]) -> list[str]:
 
 def performance_figures(log: DetailLog, verdict: dict[str, Any]) -> list[Figure]:
     timed = partial(figure, hardware_bound=True)
-    figures = timed("validity", verdict["validity"], tolerance=0)
+    figures = validity_figure(verdict["validity"])
     for name, chart in (("tokens_per_second", "Throughput"), ("samples_per_second", None)):
-        figures += timed(name, verdict[name], tolerance=SPEED_TOLERANCE, chart=chart)
+        figures += timed(name, verdict[name], "higher", tolerance=SPEED_TOLERANCE, chart=chart)
     has_tokens = _TTFT in log.values
     for name, key, limit_key in _PERCENTILES if verdict["scenario"] != "Offline" else ():
         limit = log.values.get(limit_key) if verdict["scenario"] == "Server" else None
@@ -114,6 +114,7 @@ def performance_figures(log: DetailLog, verdict: dict[str, Any]) -> list[Figure]
                 figures += timed(
                     f"{name}_p{rank}_ms",
                     round(nanoseconds / 1e6, 3),
+                    "lower",
                     tolerance=LATENCY_TOLERANCE if rank == 50 else None,  # Tails are too noisy.
                     maximum=limit / 1e6 if limit else None,
                     chart="Latency" if is_drawn and rank != 90 else None,

@@ -128,7 +128,7 @@ class Run:
                 result["target_rows"] = plan.available_rows
         elif plan.audit_file:  # Too short to be valid, and its speed is of no interest.
             departures += performance.logged_errors(log)
-            result["figures"] = figure("sample_count", completed, tolerance=0)
+            result["figures"] = figure("sample_count", completed, "neither", tolerance=0)
         else:
             result |= self._performance(log, completed, departures)
         self._say_if_not_submittable(departures)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from programs import imports
-from programs.figures import figure
+from programs.figures import Direction, figure
 from programs.models.check import check_model, context_of
 from programs.models.opening import open_model
 from programs.models.requests import EvaluationRequest
@@ -35,6 +35,10 @@ _ALLOWED: dict[SettingName, tuple[Callable[[float], bool], str]] = {
     "top_p": (lambda value: 0 < value <= 1, "numbers above 0 and up to 1"),
     "top_k": (lambda value: value >= 0 and value == int(value), "whole numbers from 0 up"),
     "repetition_penalty": (lambda value: value > 0, "numbers above 0"),
+}
+_FIGURES: dict[str, tuple[Direction, str | None]] = {  # The direction and the chart of each.
+    "repeated_4grams": ("lower", "Repetition"),
+    "distinct_2": ("higher", None),
 }
 
 Setting = dict[str, float]
@@ -79,8 +83,9 @@ def main() -> None:
             means = {key: statistics.fmean(m[key] for m in measured) for key in measured[0]}
             rows.append(setting | means)
             label = ",".join(f"{k}={setting[k]:g}" for k in _ALLOWED if len(request[k]) > 1)
-            for key, chart in (("repeated_4grams", "Repetition"), ("distinct_2", None)):
-                figures += figure(f"{key} {label}".strip(), means[key], tolerance=0.05, chart=chart)
+            for key, (better, chart) in _FIGURES.items():
+                name = f"{key} {label}".strip()
+                figures += figure(name, means[key], better, tolerance=0.05, chart=chart)
     write_result(
         {"statistics": rows, "device": sampler.device, "figures": figures},
         made_on_cpu(request["device"]),

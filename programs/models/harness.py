@@ -16,7 +16,7 @@ from typing import Any
 
 from programs import imports
 from programs.fetch.network import keep_hub_libraries_in_bounds
-from programs.figures import figure
+from programs.figures import Direction, figure
 from programs.llm.tokenizers import load_tokenizer
 from programs.models.opening import open_model
 from programs.models.requests import EvaluationRequest
@@ -52,7 +52,9 @@ def main() -> None:
         for task, metrics in scores.items()
         for name, value in metrics.items()
         if "stderr" not in name
-        for listed in figure(f"{task}.{name}", value, tolerance=0.01, chart="Tasks")
+        for listed in figure(
+            f"{task}.{name}", value, _direction(outcome, task, name), tolerance=0.01, chart="Tasks"
+        )
     ]
     counts = {task: count["effective"] for task, count in outcome["n-samples"].items()}
     is_short = any(
@@ -70,6 +72,12 @@ def main() -> None:
         ],
         sources=_data_files(outcome["configs"]),
     )
+
+
+def _direction(outcome: dict[str, Any], task: str, name: str) -> Direction | None:
+    """As the harness's task states it. A metric's name may end in ",FILTER"."""
+    stated = outcome.get("higher_is_better", {}).get(task, {}).get(name.partition(",")[0])
+    return None if stated is None else "higher" if stated else "lower"
 
 
 def _data_files(configs: dict[str, Any]) -> list[str]:

@@ -148,6 +148,7 @@ def _figures(row: dict[str, Any]) -> Iterator[Figure]:
         yield from figure(
             f"{name} {row['input_length']}+{row['output_length']}",
             row[name]["median"],
+            "lower",
             tolerance=LATENCY_TOLERANCE,
             hardware_bound=True,
             chart=chart and f"{chart} (ms, median)",

@@ -79,10 +79,12 @@ def main() -> None:
         "top1_accuracy": sum(score[2] for score in scores) / len(scores),
         "token_count": len(scores),
     }
-    figures = figure("perplexity", values["perplexity"], tolerance=0.01, chart="Perplexity")
-    figures += figure("token_nll", nll, tolerance=0.01)
-    figures += figure("calibration_error", values["calibration_error"])
-    figures += figure("token_count", len(scores), tolerance=0)
+    figures = figure(
+        "perplexity", values["perplexity"], "lower", tolerance=0.01, chart="Perplexity"
+    )
+    figures += figure("token_nll", nll, "lower", tolerance=0.01)
+    figures += figure("calibration_error", values["calibration_error"], "lower")
+    figures += figure("token_count", len(scores), "neither", tolerance=0)
     write_result(values | {"device": device, "figures": figures}, made_on_cpu(request["device"]))
 
 

@@ -9,14 +9,29 @@ from typing import Any, TypedDict
 
 from programs import imports
 from programs.fetch.network import keep_hub_libraries_in_bounds
-from programs.figures import figure
+from programs.figures import Direction, figure
 from programs.protocol import Failure, read_request, write_result
+
+# The evaluate library does not say which way is better. Its error rates report a plain "score".
+_ERROR_RATES = ("ter", "character", "charcut_mt", "wer", "cer")
+_DIRECTIONS: dict[Direction, tuple[str, ...]] = {
+    "higher": (
+        *("rouge1", "rouge2", "rougeL", "rougeLsum", "bleu", "google_bleu", "meteor", "nist_mt"),
+        *("exact_match", "accuracy", "f1", "precision", "recall", "mauve", "brevity_penalty", "bp"),
+    ),
+    "lower": ("num_edits", "cer_score", "charcut_mt", "wer", "cer"),
+    "neither": (
+        *("length_ratio", "translation_length", "reference_length", "sys_len", "ref_len"),
+        *("ref_length", "char_order", "word_order", "beta"),
+    ),
+}
 
 
 class MetricRequest(TypedDict):
     responses_path: str
     metric: str
     kind: str
+    better: Direction | None
 
 
 def main() -> None:
@@ -41,11 +56,21 @@ def main() -> None:
         listed
         for name, value in scores.items()
         if isinstance(value, int | float) and math.isfinite(value)
-        for listed in figure(name, value, tolerance=0.01, chart="Metrics")
+        for listed in figure(
+            name, value, _direction(request, name), tolerance=0.01, chart="Metrics"
+        )
     ]
     if not figures:
         raise Failure(f"{request['metric']} gave no single number, but {_brief(scores)}")
     write_result({"scores": scores, "sample_count": len(pairs), "figures": figures})
+
+
+def _direction(request: MetricRequest, name: str) -> Direction | None:
+    known = next((better for better, names in _DIRECTIONS.items() if name in names), None)
+    metric = Path(request["metric"]).stem
+    if name == "score" and metric in (*_ERROR_RATES, "sacrebleu", "chrf"):
+        known = "lower" if metric in _ERROR_RATES else "higher"
+    return known if known == "neither" else request["better"] or known
 
 
 def _load(metric: str) -> Any:

@@ -7,13 +7,14 @@ A metric has NAMES and `score`. It may also have `check(answers)`, which refuses
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from programs.benchmark.prompts import stops_of
 from programs.benchmark.rows import Row, kind_of
 from programs.benchmark.task import MetricUse, Task
 from programs.entries import suggestion
+from programs.figures import Direction
 from programs.protocol import Failure
 from programs.scoring import (
     aime,
@@ -66,6 +67,15 @@ def metric_for(use: MetricUse) -> Metric:
     return BUILT_IN[use.name.lower()]
 
 
+def stated_directions(task: Task, names: Iterable[str]) -> dict[str, Direction | None]:
+    """The task's `better`. A score from the user's own function has no default direction."""
+    uses = [use for use in task.metrics if not use.is_users]
+    built_in = {*task.counts, *(use.into for use in uses)}
+    built_in |= {name for use in uses for name in metric_for(use).NAMES}
+    is_mixed = len(uses) < len(task.metrics)
+    return {name: None for name in names if is_mixed and name not in built_in} | task.better
+
+
 def answers_for(
     use: MetricUse, task: Task, rows: list[Row], responses: Mapping[int, str] | None = None
 ) -> list[Answer]:
@@ -105,7 +115,7 @@ def check_metrics(task: Task) -> None:
         names += [] if use.into else metric.NAMES
     known = [*names, *pooled, *task.counts, *texts]
     scored = filter(None, [task, task.edge, task.compliance.get("TEST07")])
-    for name, stated in (item for variant in scored for item in variant.stated_targets.items()):
+    for name, stated in (item for variant in scored for item in variant.named_scores.items()):
         # A function may make its names up as it runs, so then only a near miss is refused.
         if name not in known and ((cure := suggestion(name, known))[-1] == "?" or not texts):
             raise stated.error(f"no metric of the task gives {name}. {cure}")

@@ -62,7 +62,7 @@ def main() -> None:
     scores = ast.literal_eval(re.sub(r"np\.\w+\(([^()]*)\)", r"\1", last_line))
     verdict = verdict_on(scores, request, task, rows, len(responses.tokens))
     result = {"accuracy_dict": scores, "accuracy_verdict": verdict, "log_dtype": responses.dtype}
-    write_result(result | {"figures": accuracy_figures(scores, verdict)})
+    write_result(result | {"figures": accuracy_figures(scores, verdict, task.better)})
 
 
 def _refuse_what_it_gets_wrong(rows: list[Row], task: Task) -> None:

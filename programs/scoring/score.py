@@ -17,7 +17,7 @@ from programs.benchmark.task_reader import task_of
 from programs.llm.tokenizers import load_tokenizer
 from programs.protocol import Failure, Need, caveat, read_request, write_result
 from programs.scoring.answers import Options
-from programs.scoring.metrics import before_stop, check_rows
+from programs.scoring.metrics import before_stop, check_rows, stated_directions
 from programs.scoring.totals import accuracy_dict, score_all
 from programs.scoring.verdict import accuracy_figures, judge, no_verdict
 from programs.user_code import undeclared_code_warnings
@@ -81,7 +81,9 @@ def main() -> None:
     result = {
         "accuracy_dict": values,
         "accuracy_verdict": verdict,
-        "figures": accuracy_figures(values, verdict, scores.approximate),
+        "figures": accuracy_figures(
+            values, verdict, stated_directions(task, values), scores.approximate
+        ),
         "log_dtype": responses.dtype,
         "approximate": scores.approximate,
     }
@@ -120,7 +122,7 @@ def verdict_on(
     may_be_official = task.sample_count is None or len(rows) in sizes or SOURCE_ROW in rows[0]
     if not (may_be_official if request["targets"] is None else request["targets"]):
         return no_verdict(f"the targets of {task.name} are for its own dataset")
-    for name, stated in task.stated_targets.items():
+    for name, stated in task.named_scores.items():
         if name not in scores and any(use.is_users for use in task.metrics):
             raise stated.error(f"no metric gave {name}, but {', '.join(scores)}. Correct its name.")
     task = replace(task, sample_count=task.sample_count or request["target_rows"] or len(rows))

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from programs.benchmark.task import COUNTS, Bounds, Task
-from programs.figures import Figure, figure
+from programs.figures import Direction, Figure, figure
 
 _LENGTHS = ("gen_len", "gen_tok_len", "tokens_per_sample")
 
@@ -50,8 +50,16 @@ def no_verdict(reason: str) -> dict[str, Any]:
     return {"passed": None, "reasons": [reason], "metrics": {}}
 
 
+def direction_of(name: str, stated: Mapping[str, Direction | None]) -> Direction | None:
+    """Responses that get longer are as suspect as responses that get shorter."""
+    return stated.get(name, "neither" if name in COUNTS else "higher")
+
+
 def accuracy_figures(
-    scores: dict[str, Any], verdict: dict[str, Any] | None, approximate: Sequence[str] = ()
+    scores: dict[str, Any],
+    verdict: dict[str, Any] | None,
+    directions: Mapping[str, Direction | None],
+    approximate: Sequence[str] = (),
 ) -> list[Figure]:
     """Each with the leeway that MLPerf itself allows: 1% on a score, and 10% on a length."""
     figures = []
@@ -63,6 +71,7 @@ def accuracy_figures(
         figures += figure(
             name,
             None if name in approximate else value,
+            direction_of(name, directions),
             tolerance=tolerance,
             minimum=target.get("minimum"),
             maximum=target.get("maximum"),

@@ -91,7 +91,9 @@ def describe(published: Published) -> dict[str, Any]:
         result |= {"accuracy_dict": scores, "accuracy_verdict": judged}
         if judged and judged["passed"] is False and published.division == "closed":
             published.warnings.append(f"it misses its targets: {'; '.join(judged['reasons'])}")
-        result["figures"] += accuracy_figures(scores, judged)
+        result["figures"] += accuracy_figures(
+            scores, judged, task.better if task else {"FID_SCORE": "lower"}
+        )
     if task and scenario in task.scenarios:
         result |= _repetition(task, mlperf_round, log, result)
     return result

@@ -18,7 +18,7 @@ from programs.benchmark.task_reader import task_of
 from programs.figures import figure
 from programs.inputs import refuse_placeholder
 from programs.protocol import Failure, caveat, read_request, read_request_to_check, write_result
-from programs.scoring.verdict import judge
+from programs.scoring.verdict import direction_of, judge
 
 _REPORTS = {"TEST07": "verify_accuracy.txt", "TEST09": "verify_output_len.txt"}
 _NO_BOUND = 1e18
@@ -71,7 +71,9 @@ def main() -> None:
     result: dict[str, Any] = {"passed": False if failed else is_whole or None}
     result |= {"failed_checks": failed, **values}
     result["figures"] = [
-        f for name, value in values.items() for f in figure(name, value, tolerance=0)
+        listed
+        for name, value in values.items()
+        for listed in figure(name, value, direction_of(name, task.better), tolerance=0)
     ]
     write_result(result, list(map(caveat, warnings)))
 

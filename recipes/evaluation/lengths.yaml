@@ -1,4 +1,5 @@
 # The grid of a latency profile.
+measurement: true
 exclusive: true
 parameters:
   input_lengths: {type: list, default: [8, 512, 1536], help: Tokens in each prompt.}

@@ -1,5 +1,6 @@
 # What every load test has.
 include: [workload.yaml, text_packages.yaml]
+measurement: true
 exclusive: true
 adopt: false
 parameters:

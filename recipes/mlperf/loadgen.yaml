@@ -3,6 +3,7 @@ include: [workload.yaml, round.yaml, category.yaml]
 requirements: [mlcommons-loadgen==6.0.17]
 adopt: false
 parents: [loadgen_run]
+measurement: true
 exclusive: loadgen_mode=PerformanceOnly
 check: ["${python}", "${programs}", mlperf.check]
 outputs: [user.conf, mlperf_log_detail.txt, mlperf_log_summary.txt, mlperf_log_accuracy.json]

@@ -1,5 +1,6 @@
 # For a recipe that asks for runs as it goes. It passes these on, and keeps the machine for them.
 include: [workload.yaml, round.yaml]
+measurement: true
 exclusive: true
 adopt: false
 parameters:

@@ -15,6 +15,8 @@ MISTAKES = [
     (TASK, "py:brevity", "py:brevty", 7, "has no brevty. Did you mean brevity?"),
     (TASK, "metrics.py", "metric.py", 7, "there is no file"),
     (TASK, "brevity: 70", "brevty: 70", 8, "no metric of the task gives brevty. Did you mean"),
+    (TASK, "max_new_tokens: 24", "better: {brevity: up}", 6, "one of higher, lower, neither"),
+    (TASK, "max_new_tokens: 24", "better: {brevty: lower}", 6, "gives brevty. Did you mean"),
     (TASK, "{prompt:", "{promt:", 5, "Did you mean prompt?"),
     (TASK, "dataset: rows.jsonl", "dataset: row.jsonl", 3, "row.jsonl is missing"),
     (TASK, "dataset: rows.jsonl", "dataset: [a, b]", 3, "must be a path, or a query"),
@@ -100,6 +102,7 @@ def test_each_key_of_a_task_counts_for_a_run_or_is_known_not_to():
         *("tokenizer", "metrics", "references", "targets", "requires_target", "counts"),
         *(
             "weight_count",
+            "better",
             "decimals",
             "repeats",
             "repeated_samples",

@@ -9,6 +9,10 @@ parameters:
     aliases: {openorca: OpenOrca, gsm8k: GSM8K, mbxp: MBXP}
     default: OpenOrca
     help: Which rows, if the task has several kinds. Of Mixtral's, only OpenOrca's are prose.
+  better:
+    choices: [higher, lower, neither]
+    default: null
+    help: Which direction the gate treats as an improvement. Common metrics such as BLEU need none.
 run: ["${python}", "${programs}", scoring.metric]
 adopt: false
 auto_update: true
