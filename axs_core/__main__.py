@@ -4,7 +4,7 @@ import sys
 
 
 def run() -> int:
-    # What is imported lives to the end, so the collector need never look at it, even at exit.
+    # Imported objects live until exit, so the garbage collector need never scan them.
     gc.disable()
     from axs_core.cli.main import main
     from axs_core.language.code import has_run_users_code
@@ -12,7 +12,7 @@ def run() -> int:
     gc.freeze()
     gc.enable()
     status = main()
-    # After a plain lookup there is nothing to close, and Python takes 3 ms to find that out.
+    # A plain lookup leaves nothing to clean up, so skip Python's 3 ms of shutdown.
     if status == 0 and not ("threading" in sys.modules or has_run_users_code()):
         os._exit(0)
     return status

@@ -1,4 +1,4 @@
-"""Every failure that axs explains. The command line renders them in one place."""
+"""The errors that axs explains to the user. cli/main.py prints all of them."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class AxsError(Exception):
 
 
 class UsageError(AxsError):
-    """The command, query or value is malformed; asking again as it stands cannot work."""
+    """The command, query or value is malformed, so retrying it unchanged cannot work."""
 
     exit_status = 2
 
@@ -40,7 +40,7 @@ class NoAnswer(AxsError):
 
 
 class ProgramFailed(AxsError):
-    """A recipe's program ended badly. `log_tail` holds its last lines."""
+    """A recipe's program failed or was killed. `log_tail` holds its last lines of output."""
 
     log_tail = ""
 

@@ -1,4 +1,4 @@
-"""Where notices, program output and progress go. Results never pass through here."""
+"""Writes notes, warnings, program output and progress to stderr. Results are printed elsewhere."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from axs_core.errors import AxsError, UsageError
 
 STRICT_VARIABLE = "AXS_STRICT"
 PLAIN_PROGRESS_SECONDS = 10
-_MOST_DOUBTS = 50
+_MAX_WARNINGS_SHOWN = 50
 
 
 class Progress:
@@ -48,37 +48,42 @@ class Reporter:
     def __init__(self, quiet: bool = False, strict: bool = False) -> None:
         self.quiet = quiet
         self.strict = strict
-        self._said: set[str] = set()
+        self._printed: set[str] = set()
         self._progress_shown_at: dict[str, float] = {}
 
     def note(self, message: str) -> None:
-        """Say what is going on."""
+        """Print a status message, unless --quiet was given."""
         if not self.quiet:
             self._write(f"axs: {message}")
 
     def note_once(self, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
+        if message not in self._printed:
+            self._printed.add(message)
             self.note(message)
 
     def warn(self, message: str) -> None:
-        """Say, once, something that bears on how far the answer can be trusted."""
-        if message not in self._said:
-            self._said.add(message)
+        """Print a warning, even with --quiet. The same warning is printed only once."""
+        if message not in self._printed:
+            self._printed.add(message)
             self._write(f"axs: warning: {message}")
 
     def doubt(self, *messages: str) -> None:
-        """Say that the answer may be wrong or incomplete. In strict mode, that is a failure."""
+        """Warn that the answer may be wrong or incomplete.
+
+        In strict mode, raise an error instead.
+        """
         shown = list(dict.fromkeys(messages))
-        if len(shown) > _MOST_DOUBTS:
-            shown[_MOST_DOUBTS:] = [f"and {len(shown) - _MOST_DOUBTS} more like that"]
+        if len(shown) > _MAX_WARNINGS_SHOWN:
+            shown[_MAX_WARNINGS_SHOWN:] = [
+                f"and {len(shown) - _MAX_WARNINGS_SHOWN} similar messages"
+            ]
         if self.strict and shown:
             raise AxsError("\n".join(shown), "In strict mode, that is an error.")
         for message in shown:
             self.warn(message)
 
     def output(self, task: str, line: str) -> None:
-        """Pass on a line that a task's program wrote."""
+        """Print a line of a program's output, prefixed with the name of its task."""
         if not self.quiet:
             self._write(f"{task} | {line}")
 
@@ -91,7 +96,7 @@ class Reporter:
             self.output(task, str(progress))
 
     def finished(self, task: str) -> None:
-        """The task will report no more progress, whether it succeeded or not."""
+        """Stop showing the task's progress. This is called whether or not the task succeeded."""
         self._progress_shown_at.pop(task, None)
 
     def _write(self, line: str) -> None:

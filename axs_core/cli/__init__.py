@@ -1,1 +1,1 @@
-"""Words to a pipeline, and results to text."""
+"""The command line: parses arguments into a pipeline, and prints the results."""

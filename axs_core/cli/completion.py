@@ -1,4 +1,4 @@
-"""Tab completion. The shell passes the line so far to `axs --complete`, which prints words."""
+"""Tab completion. The shell passes the line so far to `axs --complete`, which prints candidates."""
 
 from __future__ import annotations
 
@@ -20,11 +20,14 @@ from axs_core.store.store import default_work_path
 from axs_core.store.terms import RULES
 from axs_core.upkeep.survey import STATES
 
-_MOST_NAMES = 2000
+_MAX_NAMES = 2000
 
 
 def complete(line: str) -> list[str]:
-    """Candidates for the last word. One that ends the word has a space after it. Makes nothing."""
+    """Return the candidates for the last word, without making any entry.
+
+    A candidate that completes the word ends with a space.
+    """
     *before, word = line.split(" ")
     steps: list[list[str]] = [[]]
     for earlier in filter(None, before):
@@ -40,7 +43,7 @@ def complete(line: str) -> list[str]:
 
 
 def _quoted(candidate: str) -> str:
-    """The shell inserts it as it is, and a name or a choice may hold anything."""
+    """Escape special characters, because the shell inserts the candidate verbatim."""
     text, end = (candidate[:-1], " ") if candidate.endswith(" ") else (candidate, "")
     return re.sub(r"[^\w.,+=@%:/-]|^=", r"\\\g<0>", text) + end
 
@@ -65,7 +68,7 @@ def _candidates(kernel: CommandKernel, steps: list[list[str]], word: str) -> lis
         case ["byname"]:
             entries = kernel.walk(kernel.work_collection(), thorough=False)
             all_names = (str(entry.get_name()) for entry in entries)
-            names = list(islice((n for n in all_names if _quoted(n).startswith(word)), _MOST_NAMES))
+            names = list(islice((n for n in all_names if _quoted(n).startswith(word)), _MAX_NAMES))
         case ["get" | "dig"] | ["slice", *_]:
             names = [key for r in receiver.lineage() for key in r.own_data() if key[:1] != "_"]
         case ["recipes"]:
@@ -80,7 +83,7 @@ def _candidates(kernel: CommandKernel, steps: list[list[str]], word: str) -> lis
 
 
 def _receiver(kernel: CommandKernel, step: list[str]) -> CommandKernel | CommandEntry:
-    """The entry that the step before gives, if it exists already; else any entry."""
+    """Return the entry that the previous step gives if it exists, and otherwise an empty entry."""
     entry = entry_given_by(kernel, step[0], [word.strip("'") for word in step[1:]])
     return entry if isinstance(entry, CommandEntry) else CommandEntry(kernel, data={})
 

@@ -20,7 +20,7 @@ def state_text(state: str) -> Text:
 
 
 def print_table(headings: list[str], rows: list[list[str | Text]]) -> None:
-    """Nothing is cut or split, so that any name or query can be copied."""
+    """Print aligned columns. No cell is cut or wrapped, so names and queries can be copied."""
     lines = [[Text(heading, "bold") for heading in headings]]
     lines += [[cell if isinstance(cell, Text) else Text(cell) for cell in row] for row in rows]
     widths = [max(cell.cell_len for cell in column) for column in zip(*lines, strict=True)]

@@ -20,16 +20,16 @@ usage: axs [FLAG...] ACTION [ARGUMENT...] [ , ACTION [ARGUMENT...] ]...
 A comma with a space on each side passes the result to the next action. After an entry:
 
   get KEY, dig KEY.PART   one of its values, or a part of one
-  get_path                where its files are
+  get_path                the path of its main file or its folder
 {entry_commands}
 
 A query is tags and conditions, such as loadgen_output,task=mixtral,framework=torch,profile=demo
-@NAME in a query stands for the query of the entry NAME. `axs help ACTION` gives its options.
+@NAME in a query stands for the query of the entry NAME. `axs help ACTION` describes an action.
 
 {flags}
 
-Results go to stdout, all else to stderr. The exit status is 0 for an answer, 1 for a failure or
-no answer, and 2 for bad usage. Entries are kept in $AXS_WORK_COLLECTION."""
+Results go to stdout and everything else to stderr. The exit status is 0 for an answer, 1 for a
+failure or no answer, and 2 for bad usage. Entries are kept in $AXS_WORK_COLLECTION."""
 
 
 def usage() -> str:

@@ -1,4 +1,4 @@
-"""Reports, laid out for reading."""
+"""Prints each command's data as a table or a tree."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def show_recipes_in_full(rows: Rows) -> None:
 
 def show_entries(rows: Rows) -> None:
     if not rows:
-        print("No entry matches. `axs list` alone shows them all.", file=sys.stderr)
+        print("No entry matches. `axs list` with no query shows every entry.", file=sys.stderr)
         return
     chosen = list(rows[0].get("values", ()))
     print_table(
@@ -57,7 +57,7 @@ def show_entries(rows: Rows) -> None:
 
 def show_prepared(rows: Rows) -> None:
     if not rows:
-        print("It depends on nothing that has to be made.", file=sys.stderr)
+        print("This query has no dependencies to prepare.", file=sys.stderr)
         return
     print_table(
         ["NEED", "SIZE", "NAME"], [[r["need"], format_size(r["size"]), r["name"]] for r in rows]
@@ -102,7 +102,7 @@ def show_garbage(rows: Rows) -> None:
     deleted = [row for row in rows if row["deleted"]]
     size = format_size(sum(row["size"] for row in deleted or rows))
     outcome = f"Deleted {len(deleted)}" if deleted else f"`axs gc --yes+` deletes these {len(rows)}"
-    print(f"\n{outcome}, of {size} in all.", file=sys.stderr)
+    print(f"\n{outcome}, {size} in total.", file=sys.stderr)
 
 
 def show_removed(rows: Rows) -> None:
@@ -163,7 +163,7 @@ def _plan_branch(role: str, node: dict[str, Any]) -> Branch:
     lines = [node["entry"]] if "entry" in node else []
     lines += [node["warning"]] if "warning" in node else []
     if "replaces" in node:
-        condition = "" if node["is_certain"] else ", unless its needs come out the same"
+        condition = "" if node["is_certain"] else ", unless its dependencies come out the same"
         lines.append(f"in place of {node['replaces']}{condition}: {node['reason']}")
     if node["state"] == "to make":
         size = node["download_size"]

@@ -53,14 +53,14 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _interrupt_on_termination() -> None:
-    """Treat `kill` and Slurm's time limit like Ctrl-C, so that programs stop when we do."""
-    import _signal  # type: ignore[import-not-found]  # `signal` adds a millisecond of enums.
+    """Treat `kill` and Slurm's time limit like Ctrl-C, so that child programs stop with axs."""
+    import _signal  # type: ignore[import-not-found]  # Importing `signal` takes 1 ms longer.
 
     def interrupt(number: int, _frame: object) -> None:
         raise KeyboardInterrupt(number)
 
     for number in (_signal.SIGTERM, _signal.SIGHUP):
-        if _signal.getsignal(number) == _signal.SIG_DFL:  # nohup has its own idea of SIGHUP.
+        if _signal.getsignal(number) == _signal.SIG_DFL:  # Under nohup, SIGHUP stays ignored.
             _signal.signal(number, interrupt)
 
 
@@ -105,7 +105,7 @@ def _run(words: list[str], flags: set[str]) -> int:
 
 
 def _announce_state(entry: Entry | None) -> None:
-    """A result that is read by its name gets the warning that a query would have given."""
+    """Give a result that is read by name the same warning that a query for it would give."""
     if entry and "__format" in entry.own_data() and entry.is_complete:
         from axs_core.resolve.inspection import Inspection
         from axs_core.resolve.notices import doubts_about
@@ -138,7 +138,7 @@ def _for_json(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_for_json(item) for item in value]
     if isinstance(value, float) and (value != value or abs(value) == float("inf")):
-        return None  # JSON has no spelling for these.
+        return None  # JSON cannot represent NaN or infinity.
     return value if isinstance(value, str | int | float | None) else str(value)
 
 
@@ -147,5 +147,5 @@ def _explain(error: Exception, flags: set[str]) -> str:
         hint = "" if "debug" in flags else "\nPut --debug before the first action for a traceback."
         return f"axs: error: {type(error).__name__}: {error}{hint}"
     if isinstance(error, ProgramFailed) and "quiet" in flags and error.log_tail:
-        return f"{error.log_tail}\naxs: error: {error}"  # Otherwise it has just scrolled by.
+        return f"{error.log_tail}\naxs: error: {error}"  # Without --quiet, it was already shown.
     return f"axs: error: {error}"

@@ -1,4 +1,4 @@
-"""What a command gives: the Python API's plain data, with a way to lay it out."""
+"""A command's return value: the Python API's plain data, with the name of a layout to print it."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ if TYPE_CHECKING:
 
 
 class Output:
-    """Data to `--json` and to the next step; to a reader, a table or a tree."""
+    """Plain data for `--json` and the next step, which otherwise prints as a table or a tree."""
 
-    layout = ""  # The name of a function that is too slow to import before it is needed.
+    layout = ""  # The layout function, by name, because its module is slow to import.
 
     def show(self) -> None:
         from axs_core.cli import layouts, review_layouts

@@ -1,4 +1,4 @@
-"""The Python API on a command line's kernel, with what the command line does differently."""
+"""Adapts the Python API to the command line, and runs it on the command line's kernel."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Session(Axs):
         self._kernel = kernel
 
     def _work(self) -> Entry:
-        """Within one command line, equal calls still run once."""
+        """Keep remembered calls, so that equal calls within one command line run only once."""
         return self._kernel.work_collection()
 
     def recipes(self, text: str = "") -> Any:

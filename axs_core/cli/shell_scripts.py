@@ -33,5 +33,5 @@ compdef _axs axs
 
 def script_for(shell: str) -> str:
     if shell not in SCRIPTS:
-        raise UsageError(f"there is completion for {' and '.join(SCRIPTS)}, not for {shell}")
+        raise UsageError(f"tab completion supports {' and '.join(SCRIPTS)}, not {shell}")
     return SCRIPTS[shell].strip()

@@ -1,4 +1,4 @@
-"""Command-line words to a pipeline.
+"""Parses the command-line arguments into a pipeline.
 
 line      = step (separator step)*
 separator = "," | ", ," | ",N" | ",name"
@@ -76,7 +76,7 @@ def _parse_step(words: list[str]) -> list[Any]:
     action, *rest = ["noop", *words] if words[0].startswith("^") else words
     if not action.replace(".", "_").isidentifier() and not re.fullmatch(r"[\w.-]+\.\w+", action):
         raise UsageError(
-            f"expected an action, not {action!r:.200}", "`axs --help` shows the forms."
+            f"expected an action, not {action!r:.200}", "`axs --help` shows the syntax."
         )
 
     args, named = [], {}
@@ -103,7 +103,7 @@ def _parse_option(word: str) -> tuple[str, Any]:
     if not option or (option["json"] and option["form"]):
         raise UsageError(
             f"cannot read the option {word!r:.200}",
-            "Write --key=value. A key holds letters, digits, _ and dots.",
+            "Write --key=value. A key may contain letters, digits, _ and dots.",
         )
     if option["text"] is None:
         value = {"": True, "+": True, "-": False, ",": []}[option["flag"]]

@@ -1,1 +1,1 @@
-"""Entries on their way between collections: in a file, a folder or a bucket."""
+"""Moves entries between collections, through a tar file, a folder or an S3 bucket."""

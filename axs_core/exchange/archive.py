@@ -1,4 +1,4 @@
-"""A remote in one file: a plain tar. Members are read by key, and never extracted by name."""
+"""An export: a plain tar file. Members are read by key, and never extracted under their names."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from axs_core.exchange.packing import Packing
 from axs_core.exchange.remotes import BLOCK_BYTES, Meter, blocks_of, changed_in_transit
 from axs_core.store.files import cannot_write, sync
 
-# It comes last, so that an archive which was cut between two members does not look whole.
+# This member is written last, so that an archive truncated between two members is detected.
 _END = "axs-export.json"
 _END_CONTENT = b'{"format": 1}\n'
 
@@ -32,7 +32,8 @@ class Archive:
             self._members = {}
         if _END not in self._members:
             raise AxsError(
-                f"{path} is not a whole export", "Copy it again, and unpack it if it is compressed."
+                f"{path} is not a complete export",
+                "Copy it again, and unpack it if it is compressed.",
             )
         if self._members[_END].size > 100 or b"".join(self.read(_END)) != _END_CONTENT:
             raise AxsError(f"{path} is an export of a later format", "Upgrade axs.")
@@ -54,11 +55,14 @@ def refuse_to_overwrite_another_file(path: str) -> None:
         if os.path.exists(path):
             Archive(path)
     except AxsError:
-        raise UsageError(f"{path} exists, and is no export", "Give another name.") from None
+        raise UsageError(f"{path} exists, and is not an export", "Give another name.") from None
 
 
 def write_archive(path: str, packing: Packing, meter: Meter) -> None:
-    """Its layout follows from its content, so a draft of the same content can be gone on with."""
+    """Write an export.
+
+    The layout depends only on the content, so an interrupted write can resume.
+    """
     descriptions = {manifest.key: manifest.encode() for manifest in packing.manifests}
     folder, name = os.path.split(path)
     layout = hashlib.sha256(b"".join(descriptions.values())).hexdigest()[:12]
@@ -83,7 +87,8 @@ def _add_file(tar: BinaryIO, digest: str, source: str, meter: Meter) -> None:
     size = os.path.getsize(source)
     tar.write(_header(BLOBS + digest, size))
     start, found = tar.tell(), hashlib.sha256()
-    while block := tar.read(min(BLOCK_BYTES, start + size - tar.tell())):  # An earlier attempt's.
+    # Hash whatever an interrupted attempt has already written.
+    while block := tar.read(min(BLOCK_BYTES, start + size - tar.tell())):
         found.update(block)
     meter.advance(tar.tell() - start)
     for block in blocks_of(source, tar.tell() - start):

@@ -12,7 +12,7 @@ from typing import Any
 from axs_core.errors import AxsError
 from axs_core.exchange.remotes import BLOCK_BYTES, Meter, blocks_of, changed_in_transit
 
-_PART_BYTES, _MOST_PARTS = 16 << 20, 10_000
+_PART_BYTES, _MAX_PARTS = 16 << 20, 10_000
 
 
 class Bucket:
@@ -23,7 +23,7 @@ class Bucket:
         except ImportError:
             raise AxsError("S3 needs boto3", "Install it beside axs: pip install boto3") from None
         self._bucket, self._prefix = bucket, f"{prefix.strip('/')}/".lstrip("/")
-        with self._explaining():
+        with self._translating_errors():
             # Every S3 server checks the MD5 that we send; not all know the newer checksums.
             config = Config(request_checksum_calculation="when_required")
             self._client = boto3.client("s3", config=config)
@@ -41,19 +41,19 @@ class Bucket:
 
     def read(self, key: str, start: int = 0) -> Iterator[bytes]:
         span = {"Range": f"bytes={start}-"} if start else {}
-        with self._explaining():
+        with self._translating_errors():
             yield from self._client.get_object(**self._at(key), **span)["Body"].iter_chunks(
                 BLOCK_BYTES
             )
 
     def write(self, key: str, content: bytes) -> None:
-        with self._explaining():
+        with self._translating_errors():
             self._client.put_object(**self._at(key), Body=content, ContentMD5=_md5(content))
 
     def send(self, key: str, path: str, meter: Meter) -> None:
         size = os.path.getsize(path)
         if size > _PART_BYTES:
-            with self._explaining():
+            with self._translating_errors():
                 self._send_in_parts(key, path, size, meter)
             return
         content = b"".join(blocks_of(path))
@@ -72,7 +72,7 @@ class Bucket:
         sent = {
             part["PartNumber"]: part["ETag"] for part in self._list("list_parts", "Parts", **upload)
         }
-        part_size = max(_PART_BYTES, -(-size // _MOST_PARTS))
+        part_size = max(_PART_BYTES, -(-size // _MAX_PARTS))
         digest, parts = hashlib.sha256(), []
         for number, start in enumerate(range(0, size, part_size), 1):
             content = b"".join(blocks_of(path, start, part_size))
@@ -92,14 +92,14 @@ class Bucket:
         return {"Bucket": self._bucket, "Key": self._prefix + key}
 
     def _list(self, operation: str, field: str, **options: str) -> list[Any]:
-        with self._explaining():
+        with self._translating_errors():
             pages = self._client.get_paginator(operation).paginate(
                 **{"Bucket": self._bucket} | options
             )
             return [item for page in pages for item in page.get(field, ())]
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         from botocore.exceptions import BotoCoreError, ClientError
 
         try:
@@ -107,7 +107,7 @@ class Bucket:
         except (BotoCoreError, ClientError) as error:
             raise AxsError(
                 f"{self}: {error}",
-                "Check the bucket, AWS_ENDPOINT_URL and your credentials. Asking again resumes.",
+                "Check the bucket, AWS_ENDPOINT_URL and your credentials. Then retry to resume.",
             ) from None
 
 

@@ -1,4 +1,4 @@
-"""One entry as it travels: its data, and a list of its files by checksum."""
+"""The description of one entry in an export or a team cache: its data and its files' checksums."""
 
 from __future__ import annotations
 
@@ -24,13 +24,13 @@ class Manifest:
     name: str
     data: dict[str, Any]
     files: dict[str, dict[str, Any]]  # Each with its sha256, size, mtime_ns and executable.
-    is_listed: bool = False  # In the work collection itself, and not among its results.
+    is_listed: bool = False  # It belongs directly in the work collection, not under results/.
     needs: list[str] = field(default_factory=list)  # Keys of other manifests.
-    accompanies: str | None = None  # The key of one with which it goes wherever that goes.
+    accompanies: str | None = None  # The key of a manifest that this one is always sent with.
 
     @property
     def key(self) -> str:
-        """The same wherever it is packed, so that nothing is sent twice."""
+        """The key depends only on the entry's name and content, so nothing is sent twice."""
         checksums = {name: file["sha256"] for name, file in self.files.items()}
         digest = text_digest(json.dumps([self.data, checksums], sort_keys=True))
         return f"{MANIFESTS}{self.name}.{digest[:16]}.json"
@@ -41,7 +41,7 @@ class Manifest:
 
     @property
     def holds_code(self) -> bool:
-        """Whether merely looking at the entry could run something."""
+        """Whether just reading the entry could run code."""
         hooks = [key for key in self.data if re.match(r"_(?!_)", key)]
         if "contained_entries" in self.data or "collection" in str(self.data.get("tags")):
             return True  # Its members could hold anything.
@@ -58,7 +58,7 @@ class Manifest:
 
     @classmethod
     def decode(cls, content: bytes, key: str) -> Manifest:
-        """Nothing in it is trusted until it has passed here."""
+        """Parse and validate a manifest, which comes from an untrusted source."""
         try:
             fields = json.loads(content)
             formats = fields.pop("format"), fields["data"].get("__format", ENTRY_FORMAT)
@@ -84,17 +84,17 @@ class Manifest:
         for path, file in self.files.items():
             parts = path.split("/")
             if {"", ".", ".."} & set(parts) or "\0" in path or parts[0] == DATA_FILE:
-                yield f"its file {path!r} would lie outside it"
+                yield f"its file {path!r} would be outside its folder"
             numbers = file["size"], file["mtime_ns"]
             is_sound = all(type(number) is int and 0 <= number < 2**63 for number in numbers)
             if not (is_sound and re.fullmatch(r"[0-9a-f]{64}", file["sha256"])):
-                yield f"its file {path!r} has no proper size and checksum"
+                yield f"its file {path!r} has an invalid size or checksum"
 
 
 def _is_inert(value: Any) -> bool:
     if is_escaped(value):
         return True
-    if is_call(value):  # A result finds its inputs so.
+    if is_call(value):  # Results refer to their input files with this call.
         return value[:2] == ["^^", "get_path"] and _is_inert(value[2:])
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     return all(map(_is_inert, items))

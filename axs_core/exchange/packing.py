@@ -1,4 +1,4 @@
-"""Entries, and all that they were made from, as manifests."""
+"""Builds the manifests of the selected entries and of their dependencies."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _ADOPTED_FOLDER = "adopted"
 
 
 class Packing:
-    """`manifests` lists each after those that it needs. `sources` are the files, by checksum."""
+    """`manifests` lists dependencies first. `sources` maps each file's checksum to its path."""
 
     def __init__(self, store: Store, selection: Selection, with_dependencies: bool) -> None:
         self._survey = survey = Survey(store)
@@ -45,9 +45,12 @@ class Packing:
             if manifest:
                 self._pack_companions(entry, manifest)
         if not self.manifests:
-            raise AxsError("none of that can be moved", "Recipes and environments stay behind.")
+            raise AxsError(
+                "none of the matching entries can be sent",
+                "Recipes and environments are never sent.",
+            )
         packed = [entry for entry, manifest in self._packed.items() if manifest]
-        # A need that has been replaced by its equal goes along with that, so it raises no doubt.
+        # A superseded dependency is sent together with its replacement, so it needs no warning.
         judged = [e for e in packed if e in self._asked_for or survey.state(e)[0] != "superseded"]
         store.reporter.doubt(*self._left_out, *survey.doubts(judged))
 
@@ -55,18 +58,18 @@ class Packing:
         if entry in self._packed:
             return self._packed[entry]
         self._packed[entry] = None
-        if not self._travels(entry):
+        if not self._can_send(entry):
             return None
         needed = [self._pack(need) for need in self._needs_of(entry)]
         self._packed[entry] = manifest = self._describe(entry)
         manifest.needs = sorted({need.key for need in needed if need})
         if fault := next(manifest.faults(), None):
-            raise AxsError(f"cannot move {entry}: {fault}")
+            raise AxsError(f"cannot send {entry}: {fault}")
         self.manifests.append(manifest)
         return manifest
 
     def _needs_of(self, entry: Entry) -> list[Entry]:
-        """Those that it was made from, and those that have since been made again in their place."""
+        """The entry's recorded dependencies, and any that have since replaced them."""
         if not self._with_dependencies:
             return []
         recorded, inspection = dependencies_of(entry), self._survey.inspection
@@ -84,28 +87,28 @@ class Packing:
                 other.accompanies = manifest.key
                 other.needs = sorted({*other.needs, manifest.key})
 
-    def _travels(self, entry: Entry) -> bool:
+    def _can_send(self, entry: Entry) -> bool:
         data, name = entry.own_data(), entry.get_name()
         if self._store.is_part_of_axs(entry):
-            return False  # The other side has it too.
+            return False  # The receiver has it too.
         if "python_env" in data.get("tags", ()):
-            message = f"{name} works only here, and stays behind"
+            message = f"{name} is not sent, because it works only on this machine"
             if entry in self._asked_for:
                 self._left_out.append(message)
-            else:  # The other side builds its own.
+            else:  # The receiver builds its own.
                 self._store.reporter.note(message)
             return False
         if self._survey.inspection.damage(entry) and (successor := self._survey.successor(entry)):
             self._store.reporter.note(f"{name} is damaged, and is replaced by {successor.name}")
             return False
         if entry.is_collection or entry.is_recipe or entry.is_bare_file():
-            self._left_out.append(f"{name} is a recipe, a collection or a file, and stays behind")
+            self._left_out.append(f"{name} is not sent: it is a recipe, a collection or a file")
             return False
         if is_nameable(self._store, data):
-            self._left_out.append(f"{name} is a part of recipes, and stays behind as they do")
+            self._left_out.append(f"{name} is not sent, because it configures recipes")
             return False
         if "__format" not in data and any(MASK not in s for s in secrets_in("", data) if s):
-            self._left_out.append(f"{name} holds a secret, and stays behind")
+            self._left_out.append(f"{name} is not sent, because it contains a secret")
             return False
         return True
 
@@ -124,7 +127,7 @@ class Packing:
         recorded = record["files"] if record else {}
         files = {name: self._describe_file(entry, name, recorded.get(name)) for name in names}
         if record and record.get("adopted"):
-            files = _take_in_adopted(data, files)
+            files = _move_adopted_inside(data, files)
         is_listed = os.path.dirname(entry.directory) == self._store.work_path
         return Manifest(str(entry.get_name()), data, files, is_listed)
 
@@ -147,20 +150,20 @@ def _left_behind(entry: Entry, scan: Scan, packed: set[str]) -> Iterator[str]:
     parts = [*scan.left_out, *scan.empty, *scan.links, *scan.special, *others]
     if parts := [name for name in parts if name not in (DAMAGE_MARKER, LOCK_FOLDER)]:
         listed = ", ".join(sorted(parts)[:10]) + (", ..." if parts[10:] else "")
-        yield f"{entry.get_name()} goes without {listed}"
+        yield f"{entry.get_name()} is sent without {listed}"
     if origin := Origin.of(entry):
         for name, known in origin.record["inputs"].items():
             path = origin.input_path(name)
             if not (known.get("copied") or holder_of(path, entry)):
-                yield f"the input {path} is no entry, and stays behind"
+                yield f"the input {path} is not sent, because it is not inside an entry"
         if "defaults" not in origin.record and any(secrets_in("", origin.record["parameters"])):
             yield f"{entry.get_name()} was stored with a secret among its parameters"
     elif not f"{(main := entry.call('get_path'))}/".startswith(f"{entry.directory}/"):
-        yield f"{main} lies outside {entry.get_name()}, and stays behind"
+        yield f"{main} is not sent, because it is outside {entry.get_name()}"
 
 
-def _take_in_adopted(data: dict[str, Any], files: dict[str, Any]) -> dict[str, Any]:
-    """Its files are the user's, and lie elsewhere. They arrive inside it."""
+def _move_adopted_inside(data: dict[str, Any], files: dict[str, Any]) -> dict[str, Any]:
+    """Rewrite the paths of adopted files, so that the receiver gets them inside the entry."""
     old = data["file_name"]
     data["file_name"] = new = f"{_ADOPTED_FOLDER}/{os.path.basename(old)}"
 

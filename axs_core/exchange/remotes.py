@@ -1,4 +1,4 @@
-"""Where manifests and their files are kept, by key. A key that is there is whole."""
+"""Remote storage for manifests and files, by key. A key appears only once it is fully written."""
 
 from __future__ import annotations
 
@@ -41,12 +41,12 @@ class Source(Protocol):
 
 class Remote(Source, Protocol):
     def stamp(self, key: str) -> str | None:
-        """Changes with the content. None if the key is not there, and empty if it cannot tell."""
+        """Changes with the content. None if the key is absent; empty if changes cannot be seen."""
 
     def write(self, key: str, content: bytes) -> None: ...
 
     def send(self, key: str, path: str, meter: Meter) -> None:
-        """Go on from where an earlier attempt stopped. The key ends with the file's checksum."""
+        """Upload a file, resuming an interrupted upload. The key ends with the file's checksum."""
 
 
 def blocks_of(path: str, start: int = 0, length: float = float("inf")) -> Iterator[bytes]:
@@ -62,7 +62,7 @@ def blocks_of(path: str, start: int = 0, length: float = float("inf")) -> Iterat
 
 def changed_in_transit(path: str) -> AxsError:
     return AxsError(
-        f"the copy of {path} does not have its checksum", "Ask again, to start it anew."
+        f"the copy of {path} does not match its checksum", "Try again to copy it from the start."
     )
 
 
@@ -104,7 +104,9 @@ class Folder:
 
     @contextmanager
     def _draft(self, key: str) -> Iterator[str]:
-        """Takes the key's place if the block ends well, and otherwise stays for the next try."""
+        """Yield a temporary file that is renamed to the key on success, and kept for resuming if
+        not.
+        """
         folder, name = os.path.split(os.path.join(self._path, key))
         draft = os.path.join(folder, f".{name}.{os.getuid()}.part")  # Each user resumes their own.
         # A few locks serve all keys, since a lock file can never be deleted.

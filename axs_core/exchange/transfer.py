@@ -22,10 +22,8 @@ from axs_core.recipe.credentials import redact
 from axs_core.store.entry import Entry
 from axs_core.store.files import MAX_DATA_BYTES
 from axs_core.store.store import Store
-from axs_core.upkeep.catalog import is_nameable
+from axs_core.upkeep.catalog import Rows, is_nameable
 from axs_core.upkeep.selection import Selection
-
-Rows = list[dict[str, Any]]
 
 
 def open_remote(url: str) -> Remote:
@@ -42,14 +40,15 @@ def open_remote(url: str) -> Remote:
         raise UsageError(f"a team cache is a folder or s3://BUCKET/PREFIX, not {redact(url)!r}")
     path = unquote(parts.path) if "://" in url else os.path.expanduser(url)
     if os.path.isfile(path):
-        raise UsageError(f"{path} is a file, and no team cache", "`axs import` reads an export.")
+        raise UsageError(f"{path} is a file, not a team cache", "`axs import` reads an export.")
     return Folder(os.path.abspath(path))
 
 
 def export(store: Store, packing: Packing, path: str) -> Rows:
     if re.search(r"(?i)(/-|\.(t?gz|bz2|xz|zst|zip))$", path):
         raise UsageError(
-            f"an export is a plain tar in a file, which {path} is not", "End it with .tar"
+            f"cannot write {path}: an export is an uncompressed tar file",
+            "Give a file name that ends with .tar",
         )
     refuse_to_overwrite_another_file(path)
     if os.path.exists(path):
@@ -60,7 +59,7 @@ def export(store: Store, packing: Packing, path: str) -> Rows:
 
 
 def push(store: Store, packing: Packing, remote: Remote) -> Rows:
-    """An entry's description goes last, so that no one finds it before its files."""
+    """Send each entry's manifest after its files, so that no one finds an incomplete entry."""
     rows = []
     with _meter(store, "push", packing.manifests) as meter:
         for manifest in packing.manifests:
@@ -75,12 +74,12 @@ def push(store: Store, packing: Packing, remote: Remote) -> Rows:
                 store.database.remember(
                     "remote", f"{remote}/{key}", remote.stamp(key) or "", digest
                 )
-            rows.append(_row(manifest, _push_description(remote, manifest, state)))
+            rows.append(_row(manifest, _push_manifest(remote, manifest, state)))
     return rows
 
 
 def _checksum_at(store: Store, remote: Remote, key: str) -> str | None:
-    """A copy is read back once, and again only if it has changed since."""
+    """The checksum of the remote copy. It is downloaded once, and again only if it has changed."""
     if (current := remote.stamp(key)) is None:
         return None
     known, digest = store.database.recall("remote", f"{remote}/{key}")
@@ -92,8 +91,8 @@ def _checksum_at(store: Store, remote: Remote, key: str) -> str | None:
     return digest
 
 
-def _push_description(remote: Remote, manifest: Manifest, state_of_files: str) -> str:
-    """Returns the state of the whole entry."""
+def _push_manifest(remote: Remote, manifest: Manifest, state_of_files: str) -> str:
+    """Write the manifest if the remote needs it, and return the state of the whole entry."""
     state = "copied"
     if remote.stamp(manifest.key) is not None:
         try:
@@ -102,7 +101,7 @@ def _push_description(remote: Remote, manifest: Manifest, state_of_files: str) -
             there = None
         is_intact = there is not None and _sizes(there) == _sizes(manifest)
         state = "present" if is_intact and state_of_files == "present" else "mended"
-        # It may have been pushed without its needs, or be pushed so now.
+        # Either push may have left dependencies out, so rewrite it only to add some.
         if there and is_intact and {*manifest.needs} <= {*there.needs}:
             return state
     remote.write(manifest.key, manifest.encode())
@@ -165,7 +164,7 @@ def _stand_in(store: Store, manifest: Manifest) -> Entry:
 def _in_order(
     manifests: dict[str, Manifest], wanted: list[str], dependencies: bool
 ) -> list[Manifest]:
-    """With their companions, and each after those that it needs."""
+    """Return the wanted manifests and their companions, dependencies first."""
     ordered, seen, wanted_keys = [], set(), set(wanted)
 
     def visit(key: str) -> None:
@@ -190,7 +189,7 @@ def _receive(
     names = [m.name for m in manifests if m.holds_code or is_nameable(store, m.data)]
     if names and not trust:
         raise AxsError(
-            f"{', '.join(names[:3])} would bring formulas or code, which a mere lookup can run",
+            f"{', '.join(names[:3])} would add formulas or code, which any lookup could then run",
             "If you trust where it came from, add --trust+.",
         )
     if not trust and (names := [m.name for m in manifests if m.has_shell_syntax]):

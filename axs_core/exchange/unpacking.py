@@ -1,4 +1,4 @@
-"""Brings manifests into the work collection. Each appears whole or not at all."""
+"""Creates entries in the work collection from manifests. Each entry appears atomically."""
 
 from __future__ import annotations
 
@@ -34,10 +34,13 @@ class Unpacking:
         self._source = source
         self._meter = meter
         self.left_out: list[str] = []
-        self._renamed: dict[str, str] = {}  # Where another entry had the name already.
+        self._renamed: dict[str, str] = {}  # New names for entries whose name was already taken.
 
     def receive(self, manifest: Manifest) -> tuple[Entry, bool]:
-        """The entry, and whether it is new here. Those that it needs must have come before."""
+        """Return the entry and whether it is new.
+
+        Its dependencies must have been received first.
+        """
         store, draft_name = self._store, text_digest(manifest.key)[:32]
         if own := self._users_own(manifest):
             return own, False
@@ -57,14 +60,14 @@ class Unpacking:
         entry = store.open_entry(directory)
         entry.reload_if_changed()
         if is_present and (keys := sorted(manifest.data.keys() - entry.own_data().keys())):
-            self.left_out.append(f"{name} is kept as it is here, without {', '.join(keys)}")
+            self.left_out.append(f"{name} already exists, so {', '.join(keys)} was not added to it")
         if manifest.is_listed:
             entry.attach(collection)
         store.index.invalidate(collection.directory, name)
         return entry, not is_present
 
     def _users_own(self, manifest: Manifest) -> Entry | None:
-        """A copy of an entry that is written by hand could answer in place of the original."""
+        """Find the user's own entry of this name, which an imported copy must not shadow."""
         own = None if "__completed" in manifest.data else self._store.find_entry(manifest.name)
         if own is None or own.own_data().get("tags") != manifest.data.get("tags"):
             return None
@@ -74,7 +77,7 @@ class Unpacking:
             for name, file in manifest.files.items()
         )
         if not is_same:
-            self.left_out.append(f"{manifest.name} is kept as it is here, although theirs differs")
+            self.left_out.append(f"{manifest.name} differs from the local entry, which is kept")
         self._meter.advance(manifest.size)
         return own
 
@@ -108,12 +111,12 @@ class Unpacking:
                     "Free some space, or leave dependencies out with --dependencies-.",
                 )
             for name, file in manifest.files.items():
-                # What an interrupted transfer left may be at fault, so that gets a second try.
+                # A partial file from an interrupted transfer may be corrupt, so allow a second try.
                 tries = 2 if _size_of(paths[name]) else 1
                 if not any(self._fetch(file, paths[name]) for _ in range(tries)):
                     raise AxsError(
-                        f"{name} of {manifest.name} does not have its checksum in {self._source}",
-                        "Export or push it again, which mends it.",
+                        f"{name} of {manifest.name} does not match its checksum in {self._source}",
+                        "Export or push it again to repair it.",
                     )
             share_contents(draft)
             write_object(os.path.join(draft, DATA_FILE), manifest.data)
@@ -147,7 +150,7 @@ class Unpacking:
 
 
 def _holds(store: Store, directory: str, manifest: Manifest) -> bool:
-    """This very entry, intact; or one made here with the same outcome, as a download is."""
+    """Whether the directory holds this entry intact, or a local result with the same outcome."""
     try:
         data = read_object(os.path.join(directory, DATA_FILE))
         ours, theirs = data.get("__provenance"), manifest.data.get("__provenance")
@@ -172,7 +175,7 @@ def _holds(store: Store, directory: str, manifest: Manifest) -> bool:
 
 
 def _made_from(record: dict[str, Any]) -> list[Any]:
-    """Otherwise an update that came out the same would not replace its stale forerunner here."""
+    """The inputs to compare, so that an update with the same outcome replaces a stale copy."""
     recipe, needs = record["recipe"], record["dependencies"].items()
     outcomes = {role: known.get("outcome") for role, known in needs if role != INTERPRETER}
     made_by = recipe.get("revision") or recipe.get("meaning")

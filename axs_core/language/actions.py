@@ -20,8 +20,8 @@ _VARIADIC_POSITIONALS, _VARIADIC_KEYWORDS = 0x04, 0x08  # inspect.CO_VARARGS, CO
 class Action:
     """A function and its signature, read without `inspect`, which takes 10 ms to import.
 
-    A built-in's optional parameters are options: they belong to one call and never enter the
-    scope, apart from those that it lists as `injected`. Every other parameter is read from it.
+    A built-in's optional parameters are options, unless it lists them as `injected`. An option
+    belongs to one call and never enters the scope. All other parameters are read from the scope.
     """
 
     def __init__(
@@ -56,7 +56,7 @@ class Action:
 def built_in(
     remembered: bool = False, injected: tuple[str, ...] = ()
 ) -> Callable[[Callable[P, T]], Callable[P, T]]:
-    """Offer a method as an action."""
+    """Decorate a method so that it can be called as an action."""
 
     def offer(method: Callable[P, T]) -> Callable[P, T]:
         vars(method)["action"] = Action(method, True, remembered, injected)
@@ -66,7 +66,10 @@ def built_in(
 
 
 def none_if_no_answer(method: Callable[P, T]) -> Callable[P, T | None]:
-    """Give Python callers None. Pipelines reach the method beneath, to learn the reason."""
+    """Return None to Python callers instead of raising NoAnswer.
+
+    Pipelines call the undecorated method, so that they can report the reason.
+    """
 
     @wraps(method)
     def lenient(*args: P.args, **kwargs: P.kwargs) -> T | None:

@@ -99,7 +99,7 @@ class Builtins(Receiver):
 
     @built_in()
     def get_data_pile(self, param_name: str) -> list[Any]:
-        """Every definition of a parameter, unevaluated, from the one that wins."""
+        """Every definition of a parameter, unevaluated, in order of precedence."""
         definitions = self._definitions(str(param_name), scope_of(self).overrides)
         return [value for _, value in definitions]
 
@@ -115,7 +115,7 @@ class Builtins(Receiver):
 
     @built_in()
     def own_functions(self) -> SimpleNamespace | bool:
-        """Those actions as Python functions, or false if it has none."""
+        """The Python functions of the entry's own `code_axs.py`, or false if it has none."""
         return bool(self.functions()) and SimpleNamespace(**self.functions())
 
     @built_in()
@@ -125,7 +125,7 @@ class Builtins(Receiver):
 
     @built_in()
     def python_api(self, source: str, line_sep: str = "\\n") -> Any:
-        """Run Python, in which `self` is the entry. The result is what it leaves in `_`.
+        """Run Python code with `self` as the entry, and return the value that it assigns to `_`.
 
         axs python_api '_ = self.version()'
         """
@@ -191,7 +191,7 @@ class Builtins(Receiver):
     @none_if_no_answer
     @built_in()
     def execute(self, pipeline: list[Any], data: dict[str, Any] | None = None) -> Any:
-        """Run a stored pipeline, with `data` in force at every step.
+        """Run a stored pipeline, with the values in `data` visible at every step.
 
         axs execute '---=[["noop", "quiet"], ["upper"]]'
         """
@@ -207,7 +207,7 @@ class Builtins(Receiver):
 
     @built_in()
     def attr(self, attribute_name: str) -> Any:
-        """A Python object, by its dotted name. After a leading dot, it is the entry's own.
+        """A Python object, by its dotted name. A leading dot means an attribute of the entry.
 
         axs attr string.digits
         """
@@ -223,12 +223,12 @@ class Builtins(Receiver):
                     import_module(".".join([first, *rest[:depth]]))
                 found = getattr(found, name)
         except (ImportError, AttributeError, ValueError) as error:
-            raise AxsError(f"Python has no {attribute_name}: {error}") from None
+            raise AxsError(f"cannot find the Python object {attribute_name}: {error}") from None
         return found
 
 
 class _NoSuchParameter(NoAnswer):
-    """Formulas miss parameters all the time, so the suggestion is worked out only if shown."""
+    """Formulas often read absent parameters, so the hint is computed only when it is shown."""
 
     def __init__(self, receiver: Receiver, name: str, cause: Missing) -> None:
         self.message = cause.message

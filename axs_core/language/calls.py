@@ -31,7 +31,7 @@ class Record:
 
     def entry(self) -> Receiver:
         if self._entry is None:
-            # Kept before it is filled, since an override may well ask for the record.
+            # Assign it before filling it, because an override may itself read the record.
             self._entry = self._receiver.new_record(self._action_name)
             data = self._entry.own_data()
             data.update(self.arguments)
@@ -59,7 +59,10 @@ class Call:
         self.record: Record | None = None
 
     def run(self, start: Any, owner: Receiver, data: Mapping[str, Any]) -> Any:
-        """Call on `start`, with a pipeline's `data` in force. `owner` runs the pipeline."""
+        """Call the action on `start`, with the pipeline's `data` in scope.
+
+        `owner` runs the pipeline.
+        """
         route, dot, name = self.action_name.rpartition(".")
         if dot:
             with entered(owner, _with_data(owner, scope_of(owner), data)):
@@ -112,7 +115,7 @@ class Call:
         if not callable(method):
             raise UsageError(
                 f"cannot call {name} on {value!r:.200}: "
-                f"it is no entry, and a {type(value).__name__} has no such method"
+                f"it is not an entry, and a {type(value).__name__} has no such method"
             )
         with entered(owner, _with_data(owner, scope_of(owner), data)):
             args = self._evaluate_args(owner)
@@ -132,13 +135,16 @@ _NOT_RECORDED = ("__entry__", RECORD_ENTRY)
 
 
 def _with_data(receiver: Receiver, scope: Scope, data: Mapping[str, Any]) -> Scope:
-    """Pipeline data goes in as it is, to be evaluated at each read."""
+    """Add pipeline data to the scope unevaluated. It is evaluated each time it is read."""
     plain = {key: value for key, value in data.items() if not is_edit(key)}
     return _with_edits(receiver, scope, plain, data)
 
 
 def _with_named(receiver: Receiver, scope: Scope, named: Mapping[str, Any]) -> Scope:
-    """Named arguments are evaluated first, seeing each other and what they replace."""
+    """Evaluate named arguments, then add them to the scope.
+
+    Each can read the others, and the value that it overrides.
+    """
     plain = {k: v for k, v in named.items() if not is_edit(k) and k not in scope.overrides}
     if plain:
         with entered(receiver, scope.extended(plain)):
@@ -180,7 +186,7 @@ def _bind(
             except Missing as missing:
                 if parameter not in action.defaults and action.built_in:
                     raise UsageError(
-                        f"{name} needs its {parameter}", f"See `axs help {name}`."
+                        f"{name} needs the argument {parameter}", f"See `axs help {name}`."
                     ) from None
                 if parameter not in action.defaults:
                     raise Missing(f"{name} needs {parameter}: {missing.message}") from None

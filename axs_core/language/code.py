@@ -33,7 +33,7 @@ def load_functions(path: str) -> dict[str, Any]:
     with open(path, "rb") as file:
         code = compile(file.read(), path, "exec", dont_inherit=True)
 
-    # Reading an entry must not change it, so its sibling modules leave no __pycache__.
+    # Reading an entry must not change it, so importing its modules must not write __pycache__.
     dont_write_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     loaded_before = set(sys.modules)
     sys.path.insert(0, directory)

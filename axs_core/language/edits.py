@@ -55,7 +55,7 @@ def apply_edit(level: dict[str, Any], key: str, operand: Any, receiver: Receiver
 
 def remove_path(data: dict[str, Any], key: str | list[Any]) -> None:
     *route, last = key.split(".") if isinstance(key, str) else key
-    with suppress(LookupError, ValueError, TypeError):  # Collections pluck what may not be there.
+    with suppress(LookupError, ValueError, TypeError):  # Plucking an absent key is allowed.
         holder: Any = data
         for step in route:
             holder = holder[int(step) if isinstance(holder, list) else step]

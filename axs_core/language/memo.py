@@ -1,4 +1,4 @@
-"""Remembers results within a process. Collections rely on it for at-most-once side effects."""
+"""Caches the results of calls within a process. Collections rely on side effects running once."""
 
 from __future__ import annotations
 

@@ -25,8 +25,8 @@ def run_pipeline(
 ) -> Any:
     """Return the last step's result. Raises NoAnswer if that step found nothing.
 
-    A stored pipeline may go on to test for None. A `strict` one, as typed by a user, stops at an
-    unanswered query, since whatever it went on to print would look like an answer.
+    A stored pipeline continues after an unanswered query, because it may test for None. A `strict`
+    pipeline (one from the command line) stops there, because any output would look like an answer.
     """
     if not isinstance(pipeline, list):
         raise AxsError(f"a pipeline is a list of steps, not {pipeline!r}")

@@ -56,7 +56,10 @@ _CONDITION = (
 
 
 class Condition:
-    """One test of one key. `text` is the value as typed, for those who know its real type."""
+    """One test of one key.
+
+    `text` is the value as typed, which a recipe converts to its own type.
+    """
 
     __slots__ = ("key", "op", "text", "value")
 
@@ -94,10 +97,10 @@ class Condition:
         if self.text is not None:
             return self.key + self.op + " " * self.text.startswith(("=", ">")) + self.text
         if self.op in ("=", ":=") and isinstance(self.value, list):
-            return f"{self.key}:={':'.join(_spell(item, ',:') for item in self.value)}"
+            return f"{self.key}:={':'.join(_format_value(item, ',:') for item in self.value)}"
         if self.op == "=" and isinstance(self.value, bool):
             return self.key + ("+" if self.value else "-")
-        return self.key + self.op + _spell(self.value)
+        return self.key + self.op + _format_value(self.value)
 
     def __repr__(self) -> str:
         return f"Condition({str(self)!r})"
@@ -153,7 +156,7 @@ class Query:
 
     @property
     def values(self) -> dict[str, Any]:
-        """What the setting conditions set."""
+        """The values that the query sets, by key."""
         return {c.key: c.value for c in self if c.sets_value}
 
     def mentions(self, key: str) -> bool:
@@ -177,13 +180,13 @@ class Query:
         return len(self.conditions)
 
     def __str__(self) -> str:
-        # Quoting has no way to spell a double quote.
+        # The text form cannot express a double quote inside a value.
         if any(c.text is None and '"' in str(c.value) for c in self):
             return json.dumps(self.as_list(), default=str)
         return ",".join(map(str, self))
 
     def as_list(self) -> list[Any]:
-        """What `parse` reads back exactly, whatever the values hold."""
+        """The list form of the query, which `parse` reads back exactly for any values."""
         return [str(c) if c.is_tag or c.text is not None else [c.key, c.op, c.value] for c in self]
 
 
@@ -196,7 +199,7 @@ def _items_in(text: str) -> Any:
             return items
     except (ValueError, RecursionError):
         pass
-    raise UsageError(f"the query {_excerpt(text)} starts like a JSON list, and is not one")
+    raise UsageError(f"the query {_excerpt(text)} starts with [ but is not a valid JSON list")
 
 
 def split_conditions(text: str) -> list[str]:
@@ -222,7 +225,7 @@ def split_unquoted(text: str, delimiter: str) -> list[str]:
 def parse_condition(text: str) -> Condition:
     if text[:1] == "@" and re.fullmatch(r"\w[\w.-]*", text[1:]):
         return Condition("tags", PRESET, text[1:])
-    # Compiling the pattern takes a millisecond, which the commonest forms spare a lookup.
+    # Handle the most common forms without the regex, which takes 1 ms to compile.
     key, equals, value = text.partition("=")
     if key.isascii() and key.isidentifier() and not value.startswith("="):
         value = value.lstrip()
@@ -249,7 +252,7 @@ def parse_condition(text: str) -> Condition:
 
 
 def literal_text(condition: Condition) -> str | None:
-    """The characters that the user meant as the value, if it was typed at all."""
+    """The value as the user typed it, without quotes. None if it was not given as text."""
     if condition.text is None or condition.op in ("===", "!=="):
         return condition.text
     return unquote(condition.text)
@@ -269,7 +272,7 @@ def _parse_item(item: Any) -> Condition:
     )
 
 
-def _spell(value: Any, delimiters: str = ",") -> str:
+def _format_value(value: Any, delimiters: str = ",") -> str:
     text = str(value)
     ambiguous = coerce(text) != text or text != text.strip() or text[:1] in "=>"
     ambiguous = ambiguous or any(delimiter in text for delimiter in delimiters)

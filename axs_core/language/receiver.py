@@ -90,7 +90,7 @@ class Receiver:
 
     @built_in()
     def dig(self, key_path: Any, safe: bool = False, safe_value: Any = None) -> Any:
-        """Follow a dotted path through dicts, lists and entries. `.name` starts at an entry.
+        """Follow a dotted path through dicts, lists and entries. `.NAME` starts at the entry NAME.
 
         axs dig prices.tea.1 '---prices={"tea": [3, 4]}'
         """
@@ -135,7 +135,10 @@ class Receiver:
         return isinstance(value, Receiver)
 
     def lineage(self, heirs: tuple[Receiver, ...] = ()) -> Iterator[Receiver]:
-        """Depth first, left to right. Lazy, so that own data can be read without any parent."""
+        """Yield this receiver and its ancestors, depth first, left to right.
+
+        Parents are loaded lazily, so an entry's own data can be read even if a parent is missing.
+        """
         if self in heirs:
             chain = " -> ".join(map(str, (*heirs[heirs.index(self) :], self)))
             raise AxsError(f"an entry inherits from itself: {chain}", "Edit its _parent_entries.")
@@ -173,7 +176,7 @@ class Receiver:
         return action
 
     def action_names(self) -> set[str]:
-        """All that may be the name of an action."""
+        """Candidate names of actions. `actions` keeps only the real ones."""
         return {*dir(type(self)), *(name for r in self.lineage() for name in r.functions())}
 
     def actions(self) -> dict[str, Action]:

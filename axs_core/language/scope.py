@@ -1,4 +1,4 @@
-"""What is in force while a call runs: each receiver's overrides, and what is being evaluated.
+"""The state of a running call: each receiver's overrides, and the definitions being evaluated.
 
 Both are immutable and live in context variables, so `entry[name]` inside `code_axs.py` sees them
 without being handed anything, and nothing has to be undone when a call fails.
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from axs_core.language.receiver import Receiver
 
     T = TypeVar("T")
-    # Who was asked, for which name, and which ancestor defines it (None: an override does).
+    # The receiver, the name read, and the ancestor that defines it (None for an override).
     Definition = tuple[Receiver, str, Receiver | None]
 
 
@@ -50,7 +50,7 @@ class Scope:
 _EMPTY = Scope({}, None)
 _scopes: ContextVar[Mapping[Receiver, Scope] | None] = ContextVar("scopes", default=None)
 being_evaluated: ContextVar[frozenset[Definition]] = ContextVar("evaluating", default=frozenset())
-#: Explains the latest None that stood for a missing answer. It is worked out only if it is shown.
+#: Builds the error that explains the latest missing answer. It is called only to show that error.
 last_miss: ContextVar[Callable[[], NoAnswer] | None] = ContextVar("miss", default=None)
 
 
@@ -75,13 +75,13 @@ def entered(receiver: Receiver, scope: Scope) -> Iterator[None]:
 
 @contextmanager
 def without_overrides() -> Iterator[None]:
-    """For what must not depend on who asks: an entry's parents, its code, a search."""
+    """Hide the caller's overrides. Parents, code loading and searches must not depend on them."""
     with setting(_scopes, None):
         yield
 
 
 @contextmanager
 def from_scratch() -> Iterator[None]:
-    """For a production, which owes nothing to the call that needed it."""
+    """Clear all evaluation state, so that a production does not depend on its caller."""
     with without_overrides(), setting(being_evaluated, frozenset()):
         yield

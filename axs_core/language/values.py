@@ -1,4 +1,4 @@
-"""Plain values: how text becomes one, and how one is copied, compared and kept from evaluation."""
+"""Parses, copies, compares and escapes plain values."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def _is_one_of(value: Any, marks: tuple[str, ...]) -> bool:
 
 
 def escape(value: Any) -> Any:
-    """What evaluates to `value` in one pass. Data that looks like no formula stays as it is."""
+    """Return a value that evaluates to `value`. Data that contains no formula is unchanged."""
     if is_call(value) or is_escaped(value):
         return [ESCAPE, *value] if type(value) is list else {ESCAPE: value}
     if type(value) is list:
@@ -95,15 +95,15 @@ def freeze(value: Any) -> object:
     try:
         hash(value)
     except TypeError:
-        return object()  # It may have changed since it was last seen, so it equals nothing.
+        return object()  # An unhashable value may have been mutated, so it matches no key.
     return type(value), value
 
 
 def is_among(value: Any, candidates: Iterable[Any]) -> bool:
-    """Whether one of them has the same type and value, so that 0 is not false."""
+    """Whether a candidate has the same type and value, so that 0 does not equal false."""
     return any(_kind(other) is _kind(value) and value == other for other in candidates)
 
 
 def _kind(value: Any) -> type:
-    """An exit status is an int, though of a subclass; True is not."""
+    """Count subclasses of int, such as a failed command's exit status, as int. bool is not one."""
     return int if isinstance(value, int) and not isinstance(value, bool) else type(value)

@@ -1,4 +1,4 @@
-"""Whether a result is still as it was made: its files, and its values."""
+"""Detects damage: changes to a result's files or values since it was made."""
 
 from __future__ import annotations
 
@@ -30,11 +30,12 @@ class Damage:
     def __init__(self, reason: str, is_fatal: bool = False, is_in_a_file: bool = False) -> None:
         self.is_in_a_file = is_in_a_file
         self.reason = reason
-        self.is_fatal = is_fatal  # It is in what `get_path` hands out, so the entry is no answer.
+        # The damage is in the main file, so the entry cannot answer a query.
+        self.is_fatal = is_fatal
 
 
 def damage_of(entry: Entry) -> Damage | None:
-    """A quick look: a file is read only if `stat` cannot vouch for it."""
+    """A quick check, which reads a file only if `stat` suggests that it may have changed."""
     record = provenance_of(entry)
     if record is None or not entry.is_complete:
         return None
@@ -49,14 +50,14 @@ def damage_of(entry: Entry) -> Damage | None:
 
 
 def damages(entry: Entry, record: Provenance, reread: bool) -> Iterator[Damage]:
-    """Fatal ones first."""
+    """Yield every kind of damage found, with fatal damage first."""
     main, files = main_file(entry), record["files"]
     inside = [name for name in files if main and f"{name}/".startswith(f"{main}/")]
     if main and not inside and not os.path.exists(entry.get_path(main)):
         yield Damage(f"its {main} is gone", is_fatal=True)
     for names, is_fatal in ((inside, True), (sorted(files.keys() - {*inside}), False)):
         for name in names:
-            if fault := _fault_of(entry, name, files[name], reread):
+            if fault := _file_damage(entry, name, files[name], reread):
                 yield Damage(f"its {name} {fault}", is_fatal, is_in_a_file=True)
     if main and os.path.isdir(folder := entry.get_path(main)):
         for name in files_under(folder):
@@ -67,7 +68,7 @@ def damages(entry: Entry, record: Provenance, reread: bool) -> Iterator[Damage]:
 
 
 def main_file(entry: Entry) -> str | None:
-    """The file or folder inside a result, or adopted by it, that `get_path` hands out."""
+    """The file or folder that `get_path` returns, if it is inside the result or was adopted."""
     name = entry.own_data().get("file_name")
     if not isinstance(name, str):
         return None
@@ -77,7 +78,7 @@ def main_file(entry: Entry) -> str | None:
     return None if name == "." or (is_outside and os.path.isdir(entry.get_path(name))) else name
 
 
-def _fault_of(entry: Entry, name: str, recorded: FileRecord, reread: bool) -> str | None:
+def _file_damage(entry: Entry, name: str, recorded: FileRecord, reread: bool) -> str | None:
     path = os.path.join(entry.directory, name)
     if not reread and (known := recorded.get("stamp")) and known == stamp(path):
         return None
@@ -87,8 +88,8 @@ def _fault_of(entry: Entry, name: str, recorded: FileRecord, reread: bool) -> st
         return "is gone"
     if status.st_size != recorded["size"]:
         return "has changed"
-    # Every stamp changes when a collection is copied or imported. A checkpoint takes minutes to
-    # read, so it is trusted if nothing has touched it since the entry's data was written.
+    # Copying or importing a collection changes every stamp. A checkpoint takes minutes to hash, so
+    # a large file is trusted if it has not been touched since the entry's data was written.
     if (
         not reread
         and status.st_size > _LARGE_FILE_BYTES
@@ -106,9 +107,9 @@ def _fault_of(entry: Entry, name: str, recorded: FileRecord, reread: bool) -> st
 
 
 def _altered_values(entry: Entry, record: Provenance) -> Iterator[str]:
-    """Each value is on record twice: in result.json, or among the parameters."""
+    """Yield the keys whose values differ from their copies in result.json or the provenance."""
     if entry.is_modified:
-        return  # `plant` has changed it in this process alone.
+        return  # `plant` has changed it in memory only.
     expected = {
         name: value
         for name, value in record["parameters"].items()
@@ -117,7 +118,7 @@ def _altered_values(entry: Entry, record: Provenance) -> Iterator[str]:
     try:
         reported = reported_values(entry)
     except AxsError:
-        return  # The file's own checksum has told of that.
+        return  # The checksum of result.json has already reported this.
     expected = reported | expected
     if record.get("adopted"):
         expected.pop("file_name", None)
@@ -129,5 +130,5 @@ def _altered_values(entry: Entry, record: Provenance) -> Iterator[str]:
 
 
 def _comparable(value: Any) -> str:
-    """As text, since NaN equals nothing; and without the -2 that `import` may add to a name."""
+    """Convert to text, so that NaN equals NaN, and drop the -2 that `import` may add to a name."""
     return re.sub(r"(?<=-[0-9a-f]{10})(-\d+)+", "", json.dumps(value, default=repr))

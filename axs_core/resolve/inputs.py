@@ -1,7 +1,7 @@
-"""The kinds of input that a result is made from: how each is recorded, and how it is compared.
+"""Records each kind of input that a result is made from, and compares the record with today.
 
-outcomes.py has the other entries among them. Each `..._change` gives the reason why the record
-and the present differ, or None.
+Inputs that are other entries are handled in outcomes.py. Each `..._change` function returns the
+reason why the input has changed, or None if it has not.
 """
 
 from __future__ import annotations
@@ -59,7 +59,7 @@ def recipe_change(origin: Origin, request: Request) -> str | None:
     if "meaning" in known:
         had = origin.record["parameters"]
         if name := first_used(recipe, [name for name in request.stored_values if name not in had]):
-            return f"its recipe {recipe.name} now has the parameter {name}, which its code names"
+            return f"its recipe {recipe.name} now has the parameter {name}, which its code uses"
         is_same = known["meaning"] == meaning_of(request, had)
     elif code := upgrade_notes()["equivalent_code"].get(known["digest"]):
         is_same = code == code_fingerprint(recipe, origin.store)
@@ -69,7 +69,10 @@ def recipe_change(origin: Origin, request: Request) -> str | None:
 
 
 def _fault_in_old_result(origin: Origin) -> str | None:
-    """Of version 0.1.0. A new revision would make its recipe's sound results stale as well."""
+    """Check a result of version 0.1.0 for a known bug.
+
+    Raising the recipe's revision instead would make its correct results stale too.
+    """
     fault = upgrade_notes()["faults"].get(origin.record["recipe"]["name"])
     if not (fault and origin.entry):
         return None
@@ -79,7 +82,9 @@ def _fault_in_old_result(origin: Origin) -> str | None:
 
 
 def recipe_loss(origin: Origin) -> str | None:
-    """For a result whose recipe is not here. One that was imported may never have had it."""
+    """Report a missing recipe, unless the result was imported, in which case it may never have been
+    here.
+    """
     name = origin.record["recipe"]["name"]
     return f"its recipe {name} is no longer here" if was_made_here(origin) else None
 
@@ -89,12 +94,15 @@ def was_made_here(origin: Origin) -> bool:
 
 
 def _collection_mark(store: Store) -> str:
-    """The same on every node that shares it. Another machine may use the same path."""
+    """Identify the work collection by path and inode.
+
+    Nodes that share it get the same value, while another machine with the same path does not.
+    """
     return fingerprint([store.work_path, os.stat(store.work_path).st_ino])
 
 
 def changed_defaults(origin: Origin, request: Request) -> dict[str, str]:
-    """The reason for each parameter that had its default, if that is another now."""
+    """Map each parameter that took a default which has since changed to a reason."""
     changed = {}
     for name, value in origin.record["parameters"].items():
         parameter = request.recipe.parameters.get(name)
@@ -102,7 +110,9 @@ def changed_defaults(origin: Origin, request: Request) -> dict[str, str]:
             default = request.portable(name, parameter.stored(parameter.default))
             is_same = value == default or request.values[name] == parameter.default
             if not is_same and origin.had_default(name):
-                changed[name] = f"the default of {name} is now {default}, and it has {value}"
+                changed[name] = (
+                    f"the default of {name} is now {default}, but it was made with {value}"
+                )
     return changed
 
 
@@ -122,7 +132,7 @@ def entry_records(request: Request) -> dict[str, EntryRecord]:
 
 
 def entry_change(origin: Origin, request: Request) -> str | None:
-    """Version 0.1.0 recorded none. What it had built in is now in the bundled entries."""
+    """Version 0.1.0 recorded no such entries: what the bundled ones now hold was built into it."""
     for name, known in origin.record.get("entries", {}).items():
         entry = request.named_entry(name)
         if entry and entry_fingerprint(request, name, entry) != known["checksum"]:
@@ -136,7 +146,7 @@ def lost_entry(origin: Origin, request: Request) -> str | None:
         if parameter and parameter.entries and not parameter.entries.find(known["value"]):
             store = origin.store
             if entry := store.find_by_name(store.work_collection(), known["name"], False):
-                entry.own_data()  # If it is here but broken, that is the error to give.
+                entry.own_data()  # If the entry exists but is broken, raise that error.
             return f"its {name} {known['value']} is no longer here"
     return None
 
@@ -152,7 +162,7 @@ def path_record(path: str, stored_path: str, store: Store) -> PathRecord:
 
 def path_change(known: PathRecord, path: str, store: Store) -> str | None:
     if not os.path.exists(path):
-        return None if known.get("copied") else "is gone"  # That is what a copy is for.
+        return None if known.get("copied") else "is gone"  # The result has its own copy.
     if not (os.path.isfile(path) or os.path.isdir(path)):
         return "has changed"
     content = Content(path)
@@ -162,7 +172,7 @@ def path_change(known: PathRecord, path: str, store: Store) -> str | None:
 
 
 def change_after(origin: Origin, paths: list[str]) -> str | None:
-    """For an input of which version 0.1.0 kept no checksum, only times can tell."""
+    """Compare modification times, for an input that version 0.1.0 recorded no checksum for."""
     if origin.entry is None or "meaning" in origin.record["recipe"]:
         return None
     from datetime import datetime
@@ -171,16 +181,17 @@ def change_after(origin: Origin, paths: list[str]) -> str | None:
     assert record is not None
     written = os.path.getmtime(origin.entry.data_file())
     finished = datetime.fromisoformat(record.get("finished") or record["started"]).timestamp()
-    slack = 0 if written - finished < 60 else 600  # A copy is written in no particular order.
+    # A copied collection's files are written in any order.
+    slack = 0 if written - finished < 60 else 600
     is_newer = any(os.path.getmtime(path) > written + slack for path in paths)
-    return "has been modified since" if is_newer else None
+    return "has been modified since the result was made" if is_newer else None
 
 
 # What a provisional result is waiting for
 
 
 def observe(watch: dict[str, list[str]], store: Store) -> dict[str, str]:
-    """The present state of what is watched. Costs a few stat calls."""
+    """Return the current state of the watched paths, commands, variables and queries."""
     state = {path: _state_of(path) for path in watch.get("paths", ())}
     for command in watch.get("commands", ()):
         places = (os.path.join(folder, command) for folder in os.get_exec_path())

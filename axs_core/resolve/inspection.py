@@ -1,6 +1,6 @@
-"""Which of a search's candidates answers, and what state an entry is in.
+"""Chooses which of a search's candidates answers it, and works out an entry's state.
 
-Only a recipe's result can be stale or damaged, so that code is imported when one is met.
+Only a recipe's result can be stale or damaged, so the code for those checks is imported lazily.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Inspection:
-    """Judges each entry once, so it is good only for as long as nothing changes."""
+    """Caches its verdict on each entry, so create a new one after anything changes."""
 
     def __init__(self) -> None:
         self._causes: dict[tuple[str, bool], list[Cause]] = {}
@@ -30,10 +30,12 @@ class Inspection:
         self._names: dict[str, Entry | None] = {}
         #: By directory: the entries that would meet a result's needs now.
         self.present_needs: dict[str, dict[str, Entry]] = {}
-        self._waiting: dict[str, str | None] = {}  # What their provisional needs lack.
+        self._provisional_needs: dict[
+            str, str | None
+        ] = {}  # By directory: why a dependency is provisional.
 
     def answer(self, search: Search, thorough: bool = False) -> Entry | None:
-        """The preferred candidate that is current; failing that, the preferred stale one."""
+        """Return the best candidate that is current, or else the best stale one."""
         stale = None
         for entry in (entry for group in search.candidates(thorough) for entry in group):
             if search.query.mentions("__completed"):
@@ -46,23 +48,26 @@ class Inspection:
                     search.altered_adoption = entry
                     break  # The user put those files in place of any earlier result.
             elif not self.causes(entry, search.query):
-                return _refusing_typos(search, entry)
+                return _after_checking_typos(search, entry)
             else:
                 stale = stale or entry
-        return stale and _refusing_typos(search, stale)
+        return stale and _after_checking_typos(search, stale)
 
     def state(self, entry: Entry, asked: Query | None = None) -> tuple[str, str | None]:
-        """Of a finished entry: damaged, stale, provisional or complete; and why."""
+        """A finished entry's state (damaged, stale, provisional or complete), and the reason."""
         if damage := self.damage(entry):
             return "damaged", damage.reason
         if causes := self.causes(entry, asked):
             return "stale", causes[0].reason
-        if lack := self.lack(entry):
-            return "provisional", lack
+        if reason := self.provisional_reason(entry):
+            return "provisional", reason
         return "complete", None
 
     def change_to_adopted(self, entry: Entry) -> str | None:
-        """Adopted files that are gone have not changed: they may have been deleted for space."""
+        """Describe a change to adopted files.
+
+        Deleting them, perhaps to free space, is not a change.
+        """
         record, damage = provenance_of(entry), self.damage(entry)
         is_adopted = record and record.get("adopted") and os.path.exists(entry.call("get_path"))
         return damage.reason if damage and is_adopted else None
@@ -81,7 +86,7 @@ class Inspection:
         return Origin.of(entry, self._names)
 
     def causes(self, entry: Entry, asked: Query | None = None) -> list[Cause]:
-        """Why making it again might give something else; `asked` is by default its own query."""
+        """The reasons why the entry is stale. `asked` defaults to the query that made it."""
         origin = self.origin(entry)
         return self.causes_for(origin, asked) if origin else []
 
@@ -90,7 +95,7 @@ class Inspection:
 
         key = origin.directory, origin.entry is None
         if key not in self._causes:
-            self._causes[key] = []  # An edit may have made recipes need each other in a circle.
+            self._causes[key] = []  # Ends the recursion if an edit has made the recipes circular.
             comparison = Comparison(origin, self)
             was_judging, origin.store.is_judging = origin.store.is_judging, True
             try:
@@ -99,38 +104,38 @@ class Inspection:
                 origin.store.is_judging = was_judging
             self._causes[key] = sorted(causes, key=lambda cause: cause.kind == "stale need")
             self.present_needs[origin.directory] = comparison.present_needs
-            self._waiting[origin.directory] = comparison.lack
+            self._provisional_needs[origin.directory] = comparison.provisional_reason
         mentions = asked.mentions if asked is not None else origin.was_asked
         return [c for c in self._causes[key] if c.kind != "default" or not mentions(c.name)]
 
     def _objection(self, entry: Entry, request: Request | None) -> str | None:
-        """Why it is no answer at all, so that the next query makes another."""
+        """Why the entry cannot answer even with a warning, so that a new one must be made."""
         if (damage := self.damage(entry)) and damage.is_fatal:
             return damage.reason
         for cause in self.causes(entry) if request else ():
             path = request and request.input_paths.get(cause.name)
             if cause.kind == "input" and path and os.path.exists(path):
-                return f"the content of {path} has changed since"
+                return f"the content of {path} has changed"
             if cause.kind == "watched":
                 return cause.reason
         return None
 
-    def lack(self, entry: Entry) -> str | None:
+    def provisional_reason(self, entry: Entry) -> str | None:
         record = provenance_of(entry)
         caveats = record.get("caveats", ()) if record else ()
         own = next((caveat["message"] for caveat in caveats if caveat["observed"]), None)
-        return own or (record and self._waiting.get(entry.directory))
+        return own or (record and self._provisional_needs.get(entry.directory))
 
     def answer_to_need(self, search: Search, is_recorded_here: bool) -> tuple[Search, Entry | None]:
         key = str(search.query), search.names_its_recipe
         if key not in self._answers:
-            # To check every entry is worth it only if one that did answer seems not to.
+            # Scan every entry only if the recorded dependency exists but the index did not find it.
             entry = self.answer(search) or (self.answer(search, True) if is_recorded_here else None)
             self._answers[key] = search, entry
         return self._answers[key]
 
 
-def _refusing_typos(search: Search, entry: Entry) -> Entry:
+def _after_checking_typos(search: Search, entry: Entry) -> Entry:
     if search.request:
         search.request.refuse_mistakes(lambda key: tested_value(entry, key) is not None)
     return entry

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def tested_value(entry: Entry, key: str, inherited: bool = False) -> Any:
-    """What a condition on `key` is held against: the entry's own value, or None."""
+    """The value that a condition on `key` tests: the entry's own value, or None."""
     name, *steps = key.split(".")
     if not inherited and (
         entry.own_data().get(name) is None or (entry, name, entry) in being_evaluated.get()
@@ -52,7 +52,7 @@ def satisfies(entry: Entry, query: Query, inherited: bool = False) -> bool:
 
 
 class Filter:
-    """Reads the query's values as each result's own recipe does: by type, choice and alias."""
+    """Tests entries against a query, converting its values as each result's own recipe would."""
 
     def __init__(self, query: Query, inherited: bool = False) -> None:
         self._query = query
@@ -65,42 +65,44 @@ class Filter:
         try:
             return satisfies(entry, self._reading_for(entry), self._inherited)
         except MissingParent:
-            return False  # A stranger whose collection is not attached must not stop every search.
+            return False  # An unrelated entry with a missing parent must not fail every search.
 
     def _reading_for(self, entry: Entry) -> Query:
         key = entry.own_data().get("__key")
-        if not (isinstance(key, str) and any(map(_has_a_spelling, self._query))):
+        if not (isinstance(key, str) and any(map(_may_need_conversion, self._query))):
             return self._query
         name, store = key.rpartition(":")[0], entry.store
         if name not in self._readings:
             maker = store.find_by_name(store.work_collection(), name, thorough=False)
             self._readings[name] = self._query
             if maker and store.can_read(maker) and maker.is_recipe:
-                self._readings[name] = _as_read_by(maker, self._query)
+                self._readings[name] = _converted_by(maker, self._query)
         return self._readings[name]
 
 
 def matches(root: Entry, query: Query, thorough: bool, inherited: bool = False) -> Iterator[Entry]:
     """Every entry that passes the query as a plain filter, in walk order."""
     narrowing = [] if inherited else [c for c in query if not is_secret(c)]
-    if thorough and any(map(_has_a_spelling, narrowing)):
+    if thorough and any(map(_may_need_conversion, narrowing)):
         for maker in root.store.readable(root, [(RECIPE,)], thorough=False):
-            as_read = _as_read_by(maker, query).conditions if maker.is_recipe else query.conditions
+            as_read = (
+                _converted_by(maker, query).conditions if maker.is_recipe else query.conditions
+            )
             narrowing = [condition for condition in narrowing if condition in as_read]
     entries = root.store.readable(root, wanted_by(narrowing), thorough)
     return filter(Filter(query, inherited).passes, entries)
 
 
-def _has_a_spelling(condition: Condition) -> bool:
+def _may_need_conversion(condition: Condition) -> bool:
     return condition.op in ("=", "!=", "!==", "===") and not condition.key.startswith("_")
 
 
-def _as_read_by(maker: Entry, query: Query) -> Query:
+def _converted_by(maker: Entry, query: Query) -> Query:
     recipe = recipe_of(maker).for_query(query)
 
     def read(condition: Condition) -> Condition:
         parameter = recipe.parameters.get(condition.key)
-        if parameter and _has_a_spelling(condition):
+        if parameter and _may_need_conversion(condition):
             with suppress(UsageError):
                 op = "!=" if condition.op.startswith("!") else "="
                 return Condition(condition.key, op, parameter.value_in(condition))
@@ -110,18 +112,21 @@ def _as_read_by(maker: Entry, query: Query) -> Query:
 
 
 def is_bundled_description(entry: Entry) -> bool:
-    """Such as a task. Its tag is a common word, which a user's own rule may give too."""
+    """Whether this is a bundled `entry.yaml`, such as a task.
+
+    Its tag is a common word that a user's own rule may also provide.
+    """
     return entry.is_yaml and entry.store.is_part_of_axs(entry)
 
 
 def is_secret(condition: Condition) -> bool:
-    """Whether an entry may hold its value in another form than the query gives it."""
+    """Whether the value may contain a secret, in which case entries store it masked."""
     is_url = may_hold_url_secret(str(condition.value))
     return not condition.is_tag and (is_url or is_secret_name(condition.key))
 
 
 def redacted(query: Query) -> Query:
-    """Without its secrets, for messages and for entries that no recipe makes."""
+    """Mask the query's secrets, for messages and for entries that no recipe makes."""
 
     def hide(c: Condition) -> Condition:
         value = literal_text(c) or c.value

@@ -1,4 +1,4 @@
-"""What a user should know about an answer, or about the lack of one."""
+"""The warnings about an answer, and the error that explains why a query has none."""
 
 from __future__ import annotations
 
@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from axs_core.resolve.search import Search
     from axs_core.store.entry import Entry
 
-_SHOWN = 3
+_NEAR_MISSES_SHOWN = 3
 _RULES_SHOWN = 4
-_FOLDERS_LOOKED_AT = 500
+_MAX_FOLDERS_SCANNED = 500
 _MISNAMINGS = {
     f"{stem}.yaml": (f"{stem}.yml", f"{stem.title()}.yaml", f"{stem}.YAML", f"{stem}.yaml.txt")
     for stem in ("recipe", "entry")
@@ -42,7 +42,7 @@ def announce_answer(entry: Entry, search: Search, inspection: Inspection) -> Non
     if search.request and (labels := unasked_labels(entry, query)):
         reporter.warn(f"{name} was made with {', '.join(labels)}, which the query leaves out")
     for key in unconfirmed_users(origin, search.request) if search.request else ():
-        reporter.warn(f"{name} may have been made for another user than the one in {key}")
+        reporter.warn(f"{name} may have been made with a different user name in {key}")
     if is_from_another_host(entry):
         reporter.warn(f"{name} was made on another host, {record['host']}")
     for cause in inspection.causes(entry):
@@ -62,10 +62,10 @@ def announce_answer(entry: Entry, search: Search, inspection: Inspection) -> Non
 
 def doubts_about(entry: Entry, state: str, reason: str | None) -> list[str]:
     name = entry.get_name()
-    cure = f"`axs update {name}` makes it again."
+    next_step = f"`axs update {name}` makes it again."
     messages = {
-        "stale": f"{name} is stale: {reason}. {cure}",
-        "damaged": f"{name} is damaged, and not as it was made: {reason}. {cure}",
+        "stale": f"{name} is stale: {reason}. {next_step}",
+        "damaged": f"{name} is damaged: {reason}. {next_step}",
         "superseded": f"{name} is superseded: {reason}",
         "provisional": f"{name} is provisional: {reason}",
     }
@@ -74,20 +74,22 @@ def doubts_about(entry: Entry, state: str, reason: str | None) -> list[str]:
 
 def announce_near_misses(search: Search) -> None:
     reporter, near_misses = search.store.reporter, search.near_misses
-    for entry, reason in list(near_misses.items())[-_SHOWN:]:
-        reporter.note(f"{entry.get_name()} does not answer: {reason}")
-    if len(near_misses) > _SHOWN:
-        reporter.note(f"nor do {len(near_misses) - _SHOWN} more like it")
+    for entry, reason in list(near_misses.items())[-_NEAR_MISSES_SHOWN:]:
+        reporter.note(f"{entry.get_name()} cannot be reused: {reason}")
+    if len(near_misses) > _NEAR_MISSES_SHOWN:
+        reporter.note(
+            f"{len(near_misses) - _NEAR_MISSES_SHOWN} similar entries cannot be reused either"
+        )
 
 
 def announce_outranked_recipe(rules: list[Rule]) -> None:
-    """A classic rule takes any parameter, and does nothing with one that it does not know."""
+    """Warn when a classic rule outranks a recipe, because such a rule ignores unknown keys."""
     recipe = next((rule.advertiser for rule in rules if rule.advertiser.is_recipe), None)
     best = rules[0].advertiser if rules else None
     if recipe and best and not (best.is_recipe or best.store.is_part_of_axs(best)):
         best.store.reporter.warn(
-            f"{rules[0]} takes this query in place of the recipe {recipe.get_name()}, "
-            "whose own parameters it may ignore"
+            f"{rules[0]} handles this query instead of the recipe {recipe.get_name()}, "
+            "and may ignore that recipe's parameters"
         )
 
 
@@ -102,7 +104,7 @@ def no_answer(root: Entry, query: Query, declined: list[Rule]) -> NoAnswer:
         if asked & set(rule.conditions.tags) and (objections := rule.objections(query))
     ]
     near.sort(key=lambda item: item[:2])
-    lines = [f"{rule} was tried, and gave nothing" for rule in declined]
+    lines = [f"{rule} was tried, but returned no entry" for rule in declined]
     lines += [f"{rule} {' and '.join(objections)}" for *_, rule, objections in near[:_RULES_SHOWN]]
     known_tags = {tag for rule in rules for tag in rule.conditions.tags}
     lines += [f"{entry} cannot be read: {cause}" for entry, cause in store.unreadable.items()]
@@ -124,11 +126,11 @@ def no_entry_yet(search: Search) -> NoAnswer:
 
 
 def _misnamed(root: Entry) -> list[str]:
-    """Near misses of the file's name, in a collection small enough to look through."""
+    """Find files such as `recipe.yml` that axs ignores, in the collection's first few folders."""
     with os.scandir(root.directory) as items:
-        folders = [item.path for item in islice(items, _FOLDERS_LOOKED_AT)]
+        folders = [item.path for item in islice(items, _MAX_FOLDERS_SCANNED)]
     return sorted(
-        f"{path} is no {right.removesuffix('.yaml')} unless it is named {right}"
+        f"{path} is ignored unless it is named {right}"
         for folder in folders
         for right, names in _MISNAMINGS.items()
         for name in names

@@ -1,4 +1,7 @@
-"""Another entry as an input: its outcome, how that is recorded, and how it is compared."""
+"""Records and compares the inputs that are other entries.
+
+An entry's outcome is a fingerprint of its files and values.
+"""
 
 from __future__ import annotations
 
@@ -32,12 +35,16 @@ if TYPE_CHECKING:
     from axs_core.store.entry import Entry
     from axs_core.store.store import Store
 
-OTHER_OUTCOME = "has been made again, with another outcome"
-_WORDING = ("summary", "__completed", "__query")
+OTHER_OUTCOME = "has been made again, with a different outcome"
+_IGNORED_KEYS = ("summary", "__completed", "__query")
 
 
 def need_record(entry: Entry, keys: Iterable[str] = ()) -> NeedRecord:
-    """`keys` are those that placeholders read, which may be inherited or be formulas."""
+    """Record a dependency.
+
+    `keys` are the values that placeholders read from it, which are fingerprinted separately because
+    they may be inherited or computed.
+    """
     name = str(entry.get_name())
     if record := provenance_of(entry):
         known: NeedRecord = {"name": name, "content": record["content"], "outcome": outcome(entry)}
@@ -57,7 +64,7 @@ def need_record(entry: Entry, keys: Iterable[str] = ()) -> NeedRecord:
 
 
 def need_change(origin: Origin, role: str, current: Entry) -> str | None:
-    """Between what met the need then, and what meets it now."""
+    """How today's dependency differs from the one that was used, or None."""
     known, record = origin.record["dependencies"][role], provenance_of(current)
     is_same_name = current.get_name() == known["name"]
     if record is None:
@@ -79,12 +86,15 @@ def need_change(origin: Origin, role: str, current: Entry) -> str | None:
         if name not in record["inputs"] and redact_named(name, now) != redact_named(name, value):
             recipe = former and former.recipe()
             if not recipe or name not in recipe.parameters or recipe.parameters[name].identity:
-                return f"now has {name}={now}, in place of {value}"
+                return f"now has {name}={now} instead of {value}"
     return None
 
 
 def note_removal(entry: Entry) -> None:
-    """What was made from an earlier result of this identity stays stale when this one goes."""
+    """Save the outcome of a result that is being removed.
+
+    Results that were made from an earlier version of it must stay stale.
+    """
     if (record := provenance_of(entry)) and entry.is_complete:
         write_object(_removal_note(entry.store, record), {"outcome": outcome(entry)})
 
@@ -101,7 +111,10 @@ def _removal_note(store: Store, record: MadeFrom) -> str:
 
 
 def outcome(entry: Entry) -> str:
-    """Of an entry's files and values. Two entries with one outcome serve a need alike."""
+    """Fingerprint an entry's files and values.
+
+    Equal outcomes are interchangeable as dependencies.
+    """
     if provenance_of(entry) is None:
         return _WrittenEntry(entry).outcome()
     return entry.derived(_outcome_of_result)
@@ -116,11 +129,13 @@ def _outcome_of_result(entry: Entry) -> str:
 def files_fingerprint(entry: Entry) -> str:
     record, main = provenance_of(entry), main_file(entry)
     files = record["files"].items() if record else ()
-    return fingerprint({_from_main(n, main): f["sha256"] for n, f in files if n != RESULT_FILE})
+    return fingerprint(
+        {_relative_to_main(n, main): f["sha256"] for n, f in files if n != RESULT_FILE}
+    )
 
 
 def telling_values(entry: Entry) -> dict[str, Any]:
-    """What its program reported, apart from where the same files came from, or lie."""
+    """The values that its program reported, except those that only say where its files are from."""
     try:
         reported = reported_values(entry)
     except AxsError:
@@ -128,8 +143,8 @@ def telling_values(entry: Entry) -> dict[str, Any]:
     return {k: v for k, v in reported.items() if k not in ("fetched_from", "file_name")}
 
 
-def _from_main(name: str, main: str | None) -> str:
-    """Adopted files keep their outcome wherever they lie."""
+def _relative_to_main(name: str, main: str | None) -> str:
+    """Name a file relative to the main file, so that moving adopted files keeps their outcome."""
     return f":{name[len(main) :]}" if main and f"{name}/".startswith(f"{main}/") else name
 
 
@@ -155,7 +170,7 @@ def _value_fingerprint(entry: Entry, key: str) -> str:
 
 
 class _WrittenEntry:
-    """An entry that a person or a classic rule wrote counts with its data and its files."""
+    """Fingerprints the data and files of an entry that a person or a classic rule wrote."""
 
     def __init__(self, entry: Entry) -> None:
         self._store = store = entry.store
@@ -164,8 +179,8 @@ class _WrittenEntry:
         for number, holder in enumerate(entry.lineage()):
             assert isinstance(holder, StoredEntry)
             if holder is entry or not (holder.path and store.is_part_of_axs(holder)):
-                data = {k: v for k, v in holder.own_data().items() if k not in _WORDING}
-                # As text, since a program may go by the order of a mapping.
+                data = {k: v for k, v in holder.own_data().items() if k not in _IGNORED_KEYS}
+                # Use repr, because a program may depend on the order of a mapping.
                 self._data.append({key: repr(to_references(v)) for key, v in data.items()})
                 if holder is not entry and os.path.isfile(code := f"{holder.path}/{CODE_FILE}"):
                     self.files[f"parent {number}"] = code
@@ -180,7 +195,7 @@ class _WrittenEntry:
         if is_folder:
             self._add("", entry.directory, skipped=(DATA_FILE, ENTRY_YAML))
         if self.has_files and (is_outside or not is_folder):
-            self._data[0].pop("file_name", None)  # The content counts, wherever it lies.
+            self._data[0].pop("file_name", None)  # Only the content matters, not its path.
             self._add(":", main)
 
     def stamp(self) -> str:

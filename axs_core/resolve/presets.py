@@ -33,7 +33,7 @@ def expand_presets(store: Store, query: Query) -> Query:
         if parameter.type == "path"
     }
     return Query(
-        _beside(preset, condition) if preset and condition.key in paths else condition
+        _relative_to_preset(preset, condition) if preset and condition.key in paths else condition
         for condition, preset in written_in.items()
     )
 
@@ -49,7 +49,10 @@ def _expand(
     chain: tuple[Entry, ...],
     done: dict[Entry, dict[Condition, Entry | None]],
 ) -> dict[Condition, Entry | None]:
-    """Each condition, with the preset that holds it. Conditions beside a preset win over it."""
+    """Map each condition to the preset that it came from.
+
+    A query's conditions override a preset's.
+    """
     own = [condition for condition in query if condition.op != PRESET]
     subjects = set(map(_subject, own))
     inherited: dict[Condition, Entry | None] = {}
@@ -78,7 +81,7 @@ def _preset_named(store: Store, name: str) -> Entry:
         cause = f"no entry is named {name}" if entry is None else f"{entry} has no `query`"
         guess = did_you_mean(f"@{name}", (f"@{preset.name}" for preset in presets_in(store)))
         raise UsageError(
-            f"@{name} is no preset: {cause}",
+            f"@{name} is not a preset: {cause}",
             guess or f"Write {name}/entry.yaml with a line `query: ...` in a collection.",
         )
     return entry
@@ -95,8 +98,8 @@ def _query_of(preset: Entry) -> Query:
     return query
 
 
-def _beside(preset: Entry, condition: Condition) -> Condition:
-    """A relative path means the file beside the preset, if there is one."""
+def _relative_to_preset(preset: Entry, condition: Condition) -> Condition:
+    """Resolve a relative path against the preset's folder, if a file exists there."""
 
     def located(path: str) -> str:
         beside = os.path.join(preset.directory, path)

@@ -1,4 +1,4 @@
-"""Reads what a result records about its making."""
+"""Reads a result's provenance: the record of how it was made."""
 
 from __future__ import annotations
 
@@ -39,6 +39,12 @@ def _read_provenance(entry: Entry) -> Provenance:
     return record
 
 
+def was_requested(entry: Entry) -> bool:
+    """Whether a user asked for the entry, as opposed to a recipe that depends on it."""
+    record = provenance_of(entry)
+    return record is None or record.get("is_requested", True)
+
+
 def reported_values(entry: Entry) -> dict[str, Any]:
     """What its program wrote to result.json. Raises AxsError if that cannot be read."""
     try:
@@ -49,7 +55,7 @@ def reported_values(entry: Entry) -> dict[str, Any]:
 
 
 def upgrade_notes() -> dict[str, Any]:
-    """What has become of the bundled recipes of version 0.1.0. docs/architecture.md explains."""
+    """Notes on results made by the bundled recipes of version 0.1.0. See docs/architecture.md."""
     return read_object(os.path.join(BUNDLE, "recipes", "upgrade.json"))
 
 
@@ -72,7 +78,7 @@ class Origin:
     def __init__(self, store: Store, name: str, directory: str, record: MadeFrom) -> None:
         self.store = store
         self.name = name
-        self.directory = self.base = directory  # `base` is where the ancestors' folders start.
+        self.directory = self.base = directory  # The ancestors' folders are relative to `base`.
         self.record = record
         self.entry: Entry | None = None
         self.ancestors: Mapping[str, Ancestor] = {}
@@ -80,7 +86,7 @@ class Origin:
 
     @classmethod
     def of(cls, entry: Entry, names: dict[str, Entry | None] | None = None) -> Origin | None:
-        """`names` remembers entries by name, for a caller that looks at many results."""
+        """`names` caches lookups by name, for a caller that inspects many results."""
         if (record := provenance_of(entry)) is None:
             return None
         origin = cls(entry.store, str(entry.name), entry.directory, record)
@@ -92,7 +98,10 @@ class Origin:
         return self
 
     def need(self, role: str) -> Entry | None:
-        """The very entry that met this need, if it is still here. A name may be used again."""
+        """The entry that was used for this dependency, if it still exists.
+
+        Its content is compared too, because a name can be reused.
+        """
         known = self.record["dependencies"][role]
         entry = self._named(known["name"])
         if entry is None or not entry.is_complete:
@@ -114,7 +123,7 @@ class Origin:
         return os.path.normpath(os.path.join(self.directory, self.record["inputs"][name]["path"]))
 
     def recipe(self) -> Recipe | None:
-        """Today's recipe of that name. One that cannot be read raises its error."""
+        """The current recipe with the recorded name. Raises AxsError if it cannot be read."""
         entry = self._named(self.record["recipe"]["name"])
         if not (entry and entry.is_recipe):
             return None
@@ -128,7 +137,7 @@ class Origin:
 
     @property
     def labels(self) -> dict[str, Any]:
-        """Those that it was made with. More may have been planted since."""
+        """The labels that the result was made with, excluding any that were planted later."""
         if "labels" in self.record:
             return self.record["labels"]
         held = self.entry.own_data().get("label") if self.entry else None
@@ -137,13 +146,13 @@ class Origin:
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """Fit to show. Version 0.1.0 knew fewer names for a secret."""
+        """The parameters with secrets masked. Version 0.1.0 masked fewer of them when storing."""
         values = self.record["parameters"]
         return values if "defaults" in self.record else dict(redact_named("", values))
 
     @property
     def entry_values(self) -> dict[str, str]:
-        """Of the parameters that name entries, with those that were left unset filled in."""
+        """The values of the parameters that name entries, including those that took a default."""
         return {name: known["value"] for name, known in self.record.get("entries", {}).items()}
 
     def was_asked(self, key: str) -> bool:
@@ -159,13 +168,13 @@ class Origin:
         return not self.was_asked(name)
 
     def request_as_made(self, recipe: Recipe) -> Request:
-        """With every value that it had, whatever the defaults are now."""
+        """Rebuild the request with all of its recorded values, ignoring today's defaults."""
         request = self._request(recipe, self.record["parameters"])
         request.former_defaults = self.entry_values
         return request
 
     def request_as_asked(self, recipe: Recipe) -> Request:
-        """What the query that made it asks for today."""
+        """Rebuild the request as its original query would be read today, with today's defaults."""
         names = self.record["parameters"]
         return self._request(recipe, (n for n in names if not self._followed_default(n, recipe)))
 

@@ -12,8 +12,8 @@ from typing import Any, NotRequired, TypedDict
 class RecipeRecord(TypedDict):
     name: str
     version: int
-    digest: str  # Of every byte of its files.
-    collection: NotRequired[str]  # Tells the work collection in which it ran from any other.
+    digest: str  # A digest of every byte of the recipe's files.
+    collection: NotRequired[str]  # Identifies the work collection in which it ran.
     meaning: NotRequired[str]
     revision: NotRequired[int | None]
 
@@ -23,25 +23,25 @@ class PathRecord(TypedDict):
     stamp: str
     sha256: str
     links: NotRequired[str]
-    is_declared: NotRequired[bool]  # It is the `path` of a need, and no parameter.
-    copied: NotRequired[bool]  # The result holds a copy, so the original may go.
+    is_declared: NotRequired[bool]  # It is the `path` of a need, not a parameter.
+    copied: NotRequired[bool]  # The result has a copy, so the original can be deleted.
 
 
 class NeedRecord(TypedDict):
     name: str
     content: str | None  # None unless a recipe made it.
-    outcome: NotRequired[str]  # Of its files and its values.
-    is_declared: NotRequired[bool]  # By the recipe. Otherwise its program asked for it.
-    is_damaged: NotRequired[bool]  # It was so when it was used.
+    outcome: NotRequired[str]  # A fingerprint of its files and values.
+    is_declared: NotRequired[bool]  # The recipe declares it. Otherwise its program queried it.
+    is_damaged: NotRequired[bool]  # It was already damaged when it was used.
     # For an entry that no recipe made:
     stamp: NotRequired[str]
-    sha256: NotRequired[str]  # Of its main file or folder.
-    filled: NotRequired[dict[str, str]]  # Of each value that a placeholder took from it.
+    sha256: NotRequired[str]  # The digest of its main file or folder.
+    filled: NotRequired[dict[str, str]]  # Fingerprints of the values that placeholders read.
     is_product: NotRequired[bool]  # A classic rule made it.
 
 
 class EntryRecord(TypedDict):
-    """Of the entry that a parameter named, or stood for when unset."""
+    """The entry that a parameter named, or that was used by default."""
 
     value: str
     name: str
@@ -80,18 +80,18 @@ class MadeFrom(TypedDict):
 
 
 class Ancestor(MadeFrom):
-    """A copy of a need's own inputs, by which it can be judged after it has been removed."""
+    """A copy of a dependency's inputs, used to check it for staleness after it is removed."""
 
     folder: str  # Relative to the result that holds the copy.
 
 
 class Provenance(MadeFrom):
-    ancestors: NotRequired[dict[str, Ancestor]]  # By name, however far back.
+    ancestors: NotRequired[dict[str, Ancestor]]  # Direct and indirect dependencies, by name.
     packages: dict[str, str]
     host: str
     hardware: NotRequired[dict[str, Any]]
     is_host_specific: bool
-    is_requested: bool  # By a user, rather than by another recipe.
+    is_requested: bool  # A user requested it, rather than another recipe.
     started: str
     # These are added when it is finished.
     finished: NotRequired[str]

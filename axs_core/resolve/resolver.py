@@ -1,4 +1,4 @@
-"""Finds the entry that answers a query, and says what its user should know about it."""
+"""Finds the entry that answers a query, and prints any warnings about it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 
 
 def find(search: Search, inspection: Inspection | None = None) -> Entry | None:
-    """The entry that answers now, unannounced. A hit trusts the index; a miss checks everything."""
+    """Find the answer without printing warnings.
+
+    A hit trusts the index; a miss scans every entry.
+    """
     inspection = inspection or Inspection()
     entry = inspection.answer(search) or inspection.answer(search, thorough=True)
     if entry and search.request is None and "__format" in entry.own_data():

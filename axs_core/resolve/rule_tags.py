@@ -29,7 +29,7 @@ class RuleTags:
         self._stamps: dict[str, str] = {}  # Many recipes include the same files.
 
     def rules_for(self, tags: Iterable[str], only_if_a_recipe_may_match: bool) -> list[Rule]:
-        """Every rule that asks for none but these tags, in walk order; and perhaps some others."""
+        """Return, in walk order, at least every rule whose tags are all among `tags`."""
         asked, store = set(tags), self._root.store
         entries = [
             entry
@@ -37,7 +37,7 @@ class RuleTags:
             if (offered := self._tags_of(entry)) is None or any(map(asked.issuperset, offered))
         ]
         before = dict(self._known)
-        # To read a classic entry may run its formulas, so that waits until it is known to matter.
+        # Reading a classic entry may run its formulas, so read the recipes first.
         recipes = [e for e in entries if os.access(f"{e.path}/{RECIPE_FILE}", os.F_OK)]
         rules = {entry: self._read(entry) for entry in recipes}
         may_match = any(asked.issuperset(r.conditions.tags) for rs in rules.values() for r in rs)
@@ -60,7 +60,7 @@ class RuleTags:
         return rules
 
     def _tags_of(self, entry: Entry) -> list[list[str]] | None:
-        """None unless they are known, and its files have not changed since."""
+        """The cached tags of the entry's rules, or None if there are none or its files changed."""
         if entry.path not in self._known or entry.is_modified:
             return None
         files, stamps, tags = self._known[entry.path]

@@ -1,4 +1,7 @@
-"""Rules, and whether one matches a query. A mismatch is a sentence, so a miss can be explained."""
+"""Rules, and whether one matches a query.
+
+Each mismatch is described in words for error messages.
+"""
 
 from __future__ import annotations
 
@@ -34,12 +37,14 @@ class Rule:
 
     @property
     def rank(self) -> tuple[int, int]:
-        """More conditions rank higher. In a core rule, `url.` only says what it cannot do without,
-        and must not lift it over a collection's own rule for something particular.
+        """A rule with more conditions ranks higher.
+
+        In a core rule, a condition such as `url.` only marks a required key. It is just a
+        tie-break, so that it cannot lift the rule above a collection's more specific one.
         """
         is_core = self.advertiser.container is self.advertiser.store.core_collection()
-        mere_needs = sum(condition.op == "." for condition in self.conditions) if is_core else 0
-        return len(self.conditions) - mere_needs, mere_needs
+        required_keys = sum(condition.op == "." for condition in self.conditions) if is_core else 0
+        return len(self.conditions) - required_keys, required_keys
 
     def objections(self, query: Query) -> list[str]:
         """Why the rule cannot make what the query asks for. Empty if it matches."""
@@ -50,12 +55,15 @@ class Rule:
         ]
 
     def matches(self, query: Query) -> bool:
-        """Values first, since to test a recipe's tags it has to be compiled."""
+        """Test values first, because testing a recipe's tags requires compiling the recipe."""
         objections = self._objections_to_values(query) or self._objections_to_tags(query)
         return not (objections or self._unknown_names(query))
 
     def _unknown_names(self, query: Query) -> list[tuple[EntryChoices, str]]:
-        """A recipe may leave a query to other rules unless it names an entry that it knows."""
+        """The names in the query that match no entry.
+
+        The recipe leaves such a query to other rules.
+        """
         parameters = recipe_of(self.advertiser).parameters if self.advertiser.is_recipe else {}
         unknown = []
         for name, parameter in parameters.items():
@@ -89,7 +97,7 @@ class Rule:
                 continue
             if condition.key in set_by_rule:
                 if not condition.holds(set_by_rule[condition.key]):
-                    found.append(f"does not give {condition}")
+                    found.append(f"does not provide {condition}")
             elif not (condition.sets_value or self.advertiser.is_recipe):
                 found.append(f"cannot choose a value for {condition}")
         return found
@@ -102,10 +110,11 @@ class Rule:
         found = [f"needs the tag {tag}" for tag in offered if tag not in asked]
         found += [f"refuses the tag {tag}" for tag in refused if tag in asked]
         if self.advertiser.is_recipe:
-            # A classic rule stamps any tag on its product. To a recipe, a strange tag is a typo.
+            # A classic rule copies any tag to its product. A recipe rejects an unknown tag as a
+            # typo.
             offered = recipe_of(self.advertiser).tags
-            found += [f"does not give the tag {tag}" for tag in asked if tag not in offered]
-        return found + [f"gives the tag {tag}" for tag in query.negated_tags if tag in offered]
+            found += [f"does not provide the tag {tag}" for tag in asked if tag not in offered]
+        return found + [f"provides the tag {tag}" for tag in query.negated_tags if tag in offered]
 
     def _may_go_unset(self, condition: Condition, query: Query) -> bool:
         mentioned = query.mentions(condition.key)
@@ -125,7 +134,7 @@ def rules_in(root: Entry, term: int, thorough: bool) -> list[Rule]:
 
 
 def rules_of(entry: Entry) -> list[Rule]:
-    """None, with a warning, if they cannot be read."""
+    """The entry's rules. If they cannot be read, warn and return an empty list."""
     try:
         return entry.derived(_rules_of) if entry.store.can_read(entry) else []
     except AxsError as error:
@@ -148,6 +157,6 @@ def best_first(rules: list[Rule], query: Query) -> list[Rule]:
 
 
 def request_to(ranked: list[Rule], query: Query) -> Request | None:
-    """The query as the best of the rules reads it, if that is a recipe."""
+    """The request for the best-ranked rule, or None if that rule is not a recipe."""
     maker = ranked[0].advertiser if ranked else None
     return Request(recipe_of(maker), query, maker.store) if maker and maker.is_recipe else None

@@ -1,4 +1,4 @@
-"""One query, put to one collection: the entries that could answer it, and the rules."""
+"""Searches one collection for the entries and the rules that could answer one query."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class Search:
-    """It goes by settings alone. Whether a candidate is intact and current is judged elsewhere."""
+    """Matches by settings only. `Inspection` decides whether a candidate is intact and current."""
 
     def __init__(
         self, root: Entry, query: Query, inherited: bool = False, request: Request | None = None
@@ -42,13 +42,13 @@ class Search:
             query = expand_presets(root.store, query)
         self.query = query
         self.inherited = inherited
-        #: The query as the recipe that would make it reads it. None if no recipe would.
+        #: The query as read by the recipe that would make the result. None if no recipe would.
         self.request = request
-        #: Whether that recipe was named, whichever other rule could answer the same query.
+        #: Whether the caller chose that recipe, so that no other rule is considered.
         self.names_its_recipe = request is not None
         self.takes_other_labels = True  # Whether a result may have labels that were not asked for.
-        self.altered_adoption: Entry | None = None  # It would answer, had its files not changed.
-        #: Entries that pass the plain filter, and why each is no answer.
+        self.altered_adoption: Entry | None = None  # A match whose adopted files have changed.
+        #: Entries that pass the plain filter but cannot answer, with the reason for each.
         self.near_misses: dict[Entry, str] = {}
 
     @classmethod
@@ -61,7 +61,7 @@ class Search:
         return best_first(RuleTags(self.root).rules_for(self.query.tags, False), self.query)
 
     def read_request(self, thorough: bool = False) -> Request | None:
-        """Set `request`. Doing so thoroughly also brings the index up to date."""
+        """Set and return `request`. With `thorough`, bring the index up to date first."""
         if thorough:
             self.store.refresh_index(self.root)
         if not self.names_its_recipe:
@@ -70,7 +70,7 @@ class Search:
         return self.request
 
     def candidates(self, thorough: bool) -> Iterator[list[Entry]]:
-        """Groups of entries, the preferred one first in each. Later groups cost more to find."""
+        """Yield groups of entries, each sorted best first. Later groups cost more to find."""
         if thorough or not self.names_its_recipe:
             self.read_request(thorough)
         if self.query.mentions("__completed"):
@@ -104,7 +104,7 @@ class Search:
 
 
 def search_for(origin: Origin) -> Search:
-    """For whatever now answers the query that made this result."""
+    """Build the search that today corresponds to the query that made this result."""
     if recipe := origin.recipe():
         search = Search.of(origin.request_as_asked(recipe))
         search.takes_other_labels = False
@@ -123,13 +123,16 @@ def finished_at(entry: Entry) -> str:
 
 
 def is_from_another_host(entry: Entry) -> bool:
-    """For a result that depends on its machine."""
+    """Whether the result depends on its machine, and was made on a different one."""
     record = provenance_of(entry)
     return bool(record and record.get("is_host_specific") and record["host"] != this_host())
 
 
 def unasked_labels(entry: Entry, query: Query) -> list[str]:
-    """Of those that it was made with. A label that was planted later says nothing against it."""
+    """The labels that the entry was made with and the query omits.
+
+    Labels added later are ignored.
+    """
     origin = Origin.of(entry)
     labels = ((LABEL + name, value) for name, value in origin.labels.items()) if origin else ()
     return [f"{key}={value}" for key, value in labels if not query.mentions(key)]
@@ -187,7 +190,7 @@ class _ExactSearch:
             return True
         if not (condition.op == "=" and isinstance(value, str)):
             return False
-        # A query with no user may take any user's result. Version 0.1.0 stored no user's name.
+        # A URL without a user name matches any user's result. Version 0.1.0 stored no user names.
         asked, stored, record = condition.value, parameter.stored(value), provenance_of(entry)
         is_old = record is None or "defaults" not in record
         anonymous = without_withheld(asked) if is_old else None
@@ -217,7 +220,7 @@ class _ExactSearch:
         return self._unasked(entry, self._settings_of_result(origin))
 
     def _settings_of_result(self, origin: Origin) -> list[str]:
-        """The identity parameters that have neither today's default, nor the one of that time."""
+        """The identity parameters whose values are neither the default then nor today's."""
         return [
             name
             for name, value in origin.record["parameters"].items()
@@ -229,7 +232,10 @@ class _ExactSearch:
         ]
 
     def _settings_of_foreign(self, entry: Entry) -> list[str]:
-        """For a classic rule's product, what its query set; for any other, what it holds."""
+        """The non-default settings of an entry that no recipe made.
+
+        They come from its query if a classic rule made it, and otherwise from its data.
+        """
         data = entry.own_data()
         parameters = self._recipe.parameters
         asked = Query.parse(evaluate(data["__query"], entry)).values if "__query" in data else None

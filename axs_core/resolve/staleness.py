@@ -1,7 +1,7 @@
-"""The one comparison of what a result was made from with what it would be made from now.
+"""Decides whether a result is stale, by comparing its recorded inputs with today's.
 
-A need is judged by asking for it again, without making anything: whatever answers it today must be
-current, and have the outcome that the result was made from.
+To check a dependency, its query is run again without making anything. The entry that answers must
+be current, and must have the outcome that the result was made from.
 """
 
 from __future__ import annotations
@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 
     Kind = Literal["recipe", "unreadable", "default", "input", "watched", "need", "stale need"]
 
-INTERPRETER = "python"  # The need for an environment. Its recipe's requirements speak for it.
+# The dependency on an environment. Only the recipe's requirements are compared.
+INTERPRETER = "python"
 
 
 class Cause:
@@ -41,22 +42,23 @@ class Cause:
     ) -> None:
         self.kind = kind
         self.reason = reason
-        self.name = name  # Of the parameter, input or need.
-        #: For a "stale need": what to make again first. If that comes out the same, all is well.
+        self.name = name  # The name of the parameter, input or need.
+        #: For a "stale need": the dependency to remake first. If its outcome does not change, this
+        #: result is current again.
         self.search = search
 
 
 class Comparison:
-    """Of one result's record with the present. `inspection` judges the entries that it needs."""
+    """Compares one result's record with the present. `inspection` checks its dependencies."""
 
     def __init__(self, origin: Origin, inspection: Inspection) -> None:
         self._origin = origin
         self._inspection = inspection
         self._paths = {name: origin.input_path(name) for name in origin.record["inputs"]}
-        #: None for a need that can only be asked for as it was when it was made.
+        #: By role. None means that the dependency can only be looked up by its recorded query.
         self._searches: dict[str, Search | None] = dict.fromkeys(origin.record["dependencies"])
         self.present_needs: dict[str, Entry] = {}  # The entries that would meet its needs now.
-        self.lack: str | None = None  # What a provisional need is waiting for.
+        self.provisional_reason: str | None = None  # Why a dependency is provisional.
 
     def causes(self) -> Iterator[Cause]:
         origin = self._origin
@@ -65,7 +67,7 @@ class Comparison:
             recipe = None if record.get("adopted") else origin.recipe()
             request = recipe and origin.request_as_made(recipe)
             if request and (reason := inputs.lost_entry(origin, request)):
-                request = None  # Without that entry, there is no telling what it would need.
+                request = None  # Its dependencies cannot be worked out without that entry.
                 yield from [Cause("need", reason)] if inputs.was_made_here(origin) else []
             elif request:
                 changes = (f(origin, request) for f in (inputs.recipe_change, inputs.entry_change))
@@ -83,7 +85,7 @@ class Comparison:
 
         try:
             if request:
-                yield from self._ask_needs_again(Needs(request))
+                yield from self._resolve_needs_again(Needs(request))
             for name, path in self._paths.items():
                 if change := inputs.path_change(record["inputs"][name], path, origin.store):
                     yield Cause("input", f"its input {name}, {path}, {change}", name)
@@ -91,10 +93,10 @@ class Comparison:
                 if role != INTERPRETER:
                     yield from self._compare_need(role, search)
         except AxsError as error:
-            yield Cause("need", f"what it needs cannot be checked: {error.message}")
+            yield Cause("need", f"its dependencies cannot be checked: {error.message}")
 
-    def _ask_needs_again(self, needs: Needs) -> Iterator[Cause]:
-        """Fills in what today's recipe gives for each need: a path, or a search."""
+    def _resolve_needs_again(self, needs: Needs) -> Iterator[Cause]:
+        """Work out the path or the search that today's recipe gives for each dependency."""
         origin = self._origin
         recipe, recorded = needs.request.recipe, origin.record["dependencies"]
         asked: set[str] = set()
@@ -125,7 +127,7 @@ class Comparison:
                 yield Cause("need", f"its input {role}, {path}, {change}")
 
     def _compare_need(self, role: str, search: Search | None) -> Iterator[Cause]:
-        """With no `search`, the need is asked for as it was when it was made."""
+        """Compare one dependency. If `search` is None, look it up by its recorded query."""
         origin = self._origin
         known, is_declared = origin.record["dependencies"][role], search is not None
         former = origin.origin_of_need(role)
@@ -137,7 +139,7 @@ class Comparison:
             self.present_needs[role] = current
         adoption = current or (search.altered_adoption if search else None)
         if adoption and (reason := self._inspection.change_to_adopted(adoption)):
-            reason = f"the files adopted as its {role} are not what they were: {reason}"
+            reason = f"the files adopted as its {role} have changed: {reason}"
             yield Cause("stale need", reason, role, search)
         elif current is None:
             yield from self._compare_absent_need(role, search, is_declared)
@@ -149,13 +151,16 @@ class Comparison:
             yield _stale_need(str(current.get_name()), Cause("need", damage.reason), role, search)
         elif change := outcomes.need_change(origin, role, current):
             yield Cause("need", f"its dependency {role} {change}", role)
-        elif lack := self._inspection.lack(current):
-            self.lack = f"its dependency {role} is provisional: {lack}"
+        elif reason := self._inspection.provisional_reason(current):
+            self.provisional_reason = f"its dependency {role} is provisional: {reason}"
 
     def _compare_absent_need(
         self, role: str, search: Search | None, is_declared: bool
     ) -> Iterator[Cause]:
-        """Deleting a checkpoint to free space does not make its results wrong."""
+        """Check a dependency that was removed.
+
+        Removal alone does not make a result stale, so a checkpoint can be deleted to free space.
+        """
         origin = self._origin
         known, former = origin.record["dependencies"][role], origin.origin_of_need(role)
         asked = redacted(search.query) if search else known["name"]
@@ -189,12 +194,12 @@ def _was_replaced_by_one_that_is_gone(former: Origin, known: NeedRecord) -> bool
 
 
 def _would_be_made_alike(origin: Origin, role: str, search: Search) -> bool:
-    """Whether making the need now would repeat the making of the one that is gone."""
+    """Whether the removed dependency would be made again with the same recipe and settings."""
     known, former = origin.record["dependencies"][role], origin.origin_of_need(role)
     if not known.get("content"):
         return origin.need(role) is None and known.get("is_product", True)
     if former is None:
-        return True  # Version 0.1.0 kept no more than its name.
+        return True  # Version 0.1.0 recorded only its name.
     if (request := search.request) is None:
         return False
     made_by, recipe = former.record["recipe"], request.recipe

@@ -1,4 +1,4 @@
-"""A condition such as `dtyp!=float32` passes every entry, so in a plain filter it is checked."""
+"""Catches typos in plain filters, where a condition such as `dtyp!=float32` matches every entry."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def refuse_typos_in_filter(store: Store, query: Query, found: Sequence[Entry]) -> None:
     negative = [c for c in query if not c.is_tag and c.holds(None)]
     if not negative or not any("__format" in entry.own_data() for entry in found):
-        return  # To classic entries, a key that is missing is simply unset.
+        return  # For classic entries, a missing key simply means unset.
     root, tags = store.work_collection(), set(query.tags)
     recipes = [recipe_of(rule.advertiser) for rule in rules_in(root, RECIPE, thorough=False)]
     recipes = [recipe for recipe in recipes if tags.issubset(recipe.tags)]
@@ -34,7 +34,7 @@ def refuse_typos_in_filter(store: Store, query: Query, found: Sequence[Entry]) -
             of_this_kind = matches(root, Query(c for c in query if c.is_tag), thorough=False)
             if not any(_has(entry, key) for group in (found, of_this_kind) for entry in group):
                 known = {name for entry in found[:100] for name in entry.own_data()}
-                message = f"no entry of this kind has {key}, so {condition} passes them all"
+                message = f"no entry of this kind has {key}, so {condition} matches all of them"
                 if not key.startswith("label.") and (guess := did_you_mean(key, known - {key})):
                     raise UsageError(message, guess)
                 store.reporter.doubt(message)

@@ -1,1 +1,1 @@
-"""Entries, collections, the index and locks."""
+"""Entries, collections, the index and file locks."""

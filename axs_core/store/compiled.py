@@ -1,4 +1,4 @@
-"""Remembers what a YAML file was read as, since importing the parser would double a lookup."""
+"""Caches parsed YAML files, because importing the parser would double the time of a lookup."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from axs_core.store.database import Database
 
-    #: Reads a file. It notes the stamp of each file that it opens, before it opens it.
+    #: Parses a file. It records the stamp of each file that it reads, before opening that file.
     Reader = Callable[[str, dict[str, str]], Any]
 
 _FOLDER = os.path.dirname(__file__)
@@ -24,9 +24,9 @@ _FOLDER = os.path.dirname(__file__)
 def compiled(
     database: Database, path: str, read: Reader, reader_sources: Sequence[str], key: str = ""
 ) -> Any:
-    """What is remembered is void once a file changes, or the reader does, as after an upgrade.
+    """Return `read(path)`, cached until one of its files or the reader's own source changes.
 
-    `key` tells a second reading of one file from the first.
+    `key` replaces the path as the cache key, for a file that is parsed in more than one way.
     """
     known, text = database.recall("compiled", key or path)
     outcome = json.loads(text) if known else None

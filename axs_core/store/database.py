@@ -1,4 +1,4 @@
-"""A disposable SQLite cache, private to one user on one node. Directories are the truth."""
+"""A disposable SQLite cache for one user on one node. It can be rebuilt from the directories."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 else:
-    import _sqlite3 as sqlite3  # The same, less 2 ms of adapters for dates.
+    import _sqlite3 as sqlite3  # Importing `sqlite3` adds 2 ms for its date adapters.
 
 DatabaseError = sqlite3.Error
 
-_LAYOUT = 2  # Raise it with any change to the schema, or to what terms.py derives from an entry.
+_LAYOUT = 2  # Increase this whenever the schema, or the terms that terms.py derives, change.
 _BUSY_SECONDS = 3
 # Paths and names are blobs because a file name need not be valid UTF-8.
 _SCHEMA = """
@@ -33,7 +33,9 @@ COMMIT;
 
 
 def cache_directory() -> str | None:
-    """Not under the home directory, which clusters share: SQLite's locks fail over NFS."""
+    """The default is under /tmp, because clusters share home folders over NFS, where SQLite's locks
+    fail.
+    """
     path = os.environ.get("AXS_CACHE_DIR") or f"/tmp/axs-{os.getuid()}"
     try:
         os.makedirs(path, mode=0o700, exist_ok=True)
@@ -43,7 +45,10 @@ def cache_directory() -> str | None:
 
 
 class Database:
-    """After any error it carries on in memory, which costs a scan and changes no answer."""
+    """Falls back to an in-memory database after any error.
+
+    That costs a rescan, but changes no answer.
+    """
 
     def __init__(self, work_collection: str) -> None:
         directory = cache_directory()
@@ -59,7 +64,7 @@ class Database:
             raise error
         if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY:
             with suppress(OSError):
-                os.unlink(self._path)  # The next process builds a sound one.
+                os.unlink(self._path)  # The next process rebuilds it.
         self._path = None
         self._connection = _connect(":memory:")
 
@@ -68,7 +73,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        self._connection.execute("PRAGMA cache_size = -64000")  # In kB, and taken only if needed.
+        self._connection.execute("PRAGMA cache_size = -64000")  # In kB, allocated on demand.
         with self._connection:
             self._connection.execute("BEGIN IMMEDIATE")
             yield self._connection

@@ -1,4 +1,4 @@
-"""SHA-256 of files and folders, remembered for as long as a file's stamp holds."""
+"""SHA-256 digests of files and folders, cached until a file's stamp changes."""
 
 from __future__ import annotations
 
@@ -16,20 +16,21 @@ if TYPE_CHECKING:
 
 MAX_FOLDER_FILES = 200_000
 _TOOLS_FOLDERS = (".git", ".hg", ".svn", ".cache", ".locks", ".ipynb_checkpoints", ".snapshot")
-_LITTER_ENDINGS = ("~", ".DS_Store", ".gitignore", ".gitattributes")
-_ANNOUNCED_BYTES = 1_000_000_000
+_IGNORED_ENDINGS = ("~", ".DS_Store", ".gitignore", ".gitattributes")
+_PROGRESS_MIN_BYTES = 1_000_000_000
 _BLOCK_BYTES = 4 << 20
 
 
 class Scan:
-    """What a folder holds, by relative path. Links are followed, and each folder is listed once.
+    """Lists a folder's contents by relative path, following links but entering each folder once.
 
-    Hidden folders are left out, unless asked for. Those of tools, such as .git, always are.
+    Hidden folders are skipped unless `with_hidden` is set. Tools' folders, such as .git, are always
+    skipped.
     """
 
     def __init__(self, directory: str, with_hidden: bool = False) -> None:
         self.files: list[str] = []
-        #: Where each link leads that `files` does not show: to nothing, or to a listed folder.
+        #: The target of each link that `files` omits: broken links, and links to a listed folder.
         self.links: dict[str, str] = {}
         self.left_out: list[str] = []  # Hidden folders.
         self.empty: list[str] = []
@@ -81,14 +82,14 @@ def files_under(directory: str) -> list[str]:
 
 
 def is_litter(name: str) -> bool:
-    """Editors' swap and backup files, and the like."""
+    """Whether this is an editor's swap or backup file, or a similar file that can be ignored."""
     last = os.path.basename(name)
     is_swap = last[0] == "." and last[-4:-1] == ".sw"
-    return is_swap or last.startswith(("#", ".#", "._", ".nfs")) or last.endswith(_LITTER_ENDINGS)
+    return is_swap or last.startswith(("#", ".#", "._", ".nfs")) or last.endswith(_IGNORED_ENDINGS)
 
 
 class Content:
-    """A file, or a folder with all that it holds, as it is now."""
+    """The current stamp and digest of a file, or of a folder and everything in it."""
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -99,7 +100,8 @@ class Content:
         else:
             stamps = joint_stamp(*(f"{path}/{name}" for name in scan.files))
             text = stamps and f"{scan.files} {stamps}"
-            self.stamp = text if len(text) < 1000 else text_digest(text)  # That imports hashlib.
+            # Avoids importing hashlib.
+            self.stamp = text if len(text) < 1000 else text_digest(text)
 
     def sha256(self, store: Store) -> str:
         if self._scan is None:
@@ -113,7 +115,7 @@ class Content:
 
 
 def fingerprint(value: object) -> str:
-    """A short hash of plain data, for where hashlib would take too long to import."""
+    """Return a short hash of plain data without importing hashlib, which is slow to load."""
     text = json.dumps(value, sort_keys=True, default=repr)
     return blake2b(text.encode(), digest_size=16).hexdigest()
 
@@ -136,12 +138,12 @@ def _read_digest(path: str, store: Store) -> str:
     try:
         with open(path, "rb") as file:
             size = os.fstat(file.fileno()).st_size
-            if size > _ANNOUNCED_BYTES:
+            if size > _PROGRESS_MIN_BYTES:
                 store.reporter.note(f"reading {path} ({format_size(size)}) for its checksum")
             while block := file.read(_BLOCK_BYTES):
                 digest.update(block)
                 done += len(block)
-                if size > _ANNOUNCED_BYTES:
+                if size > _PROGRESS_MIN_BYTES:
                     store.reporter.progress(task, Progress(done, size, "bytes"))
     except OSError as error:
         raise AxsError(f"cannot read {path}: {error.strerror}") from None

@@ -1,4 +1,4 @@
-"""An entry as it is changed: edited in memory, saved, attached, removed."""
+"""The actions that change an entry: saving, attaching, detaching and removing it."""
 
 from __future__ import annotations
 
@@ -49,7 +49,10 @@ class Entry(StoredEntry):
 
     @built_in()
     def set_path(self, new_path: str) -> Self:
-        """Say where the next `save` writes: inside the entry's collection, else from here."""
+        """Set the directory that the next `save` writes to.
+
+        A relative path starts at the entry's collection, or at the current folder if it has none.
+        """
         self.own_data()
         base = self.container.directory if self.container else ""
         path = os.path.realpath(os.path.join(base, str(new_path)))
@@ -65,8 +68,8 @@ class Entry(StoredEntry):
     ) -> Self:
         """Write the entry, and list it in its collection.
 
-        A new entry that meets an existing directory overwrites its data (force), fails (raise)
-        or takes a longer name (timestamp).
+        If a new entry's directory already exists, `on_collision` decides what happens: `force`
+        overwrites its data, `raise` fails, and `timestamp` appends the time to the name.
         """
         if on_collision not in _COLLISION_POLICIES:
             raise UsageError(f"on_collision is one of {_COLLISION_POLICIES}, not {on_collision!r}")
@@ -99,7 +102,7 @@ class Entry(StoredEntry):
 
     @built_in()
     def attach(self, collection: Entry | None = None) -> Self:
-        """List the entry, or a folder of entries, in a collection: by default the work one."""
+        """Add the entry, or a folder of entries, to a collection (default: the work collection)."""
         if collection is None:
             collection = self.store.work_collection()
         if not isinstance(collection, Entry) or not collection.is_collection:
@@ -111,7 +114,7 @@ class Entry(StoredEntry):
 
     @built_in()
     def set_container(self, collection: Entry | None) -> Self:
-        """Say which collection the next `save` lists the entry in."""
+        """Set the collection that the next `save` adds the entry to."""
         self.container = collection
         return self
 
@@ -119,7 +122,7 @@ class Entry(StoredEntry):
     def detach(self) -> Self:
         """Drop the entry from its collection's list. Its files stay."""
         if self.container is None:
-            raise AxsError(f"{self} was not found in a collection", "Reach it with byname.")
+            raise AxsError(f"{self} was not found in a collection", "Look it up with byname.")
         listing = Listing(self.container)
         if listing.is_automatic() and os.path.exists(self.directory):
             raise AxsError(
@@ -134,7 +137,8 @@ class Entry(StoredEntry):
     def remove(self, *, force: bool = False) -> Self:
         """Delete the entry's directory, and drop it from its collection.
 
-        A recipe or an `entry.yaml`, whose directory holds its source, takes --force+.
+        Removing a recipe or an `entry.yaml` requires --force+, because it deletes their source
+        files.
         """
         return self.delete(force)
 
@@ -146,7 +150,7 @@ class Entry(StoredEntry):
         if force is not True:
             self._refuse_removal()
         self._before_deletion()
-        # The data file goes first, so that half a directory never passes for a result.
+        # Delete the data file first, so that a half-deleted directory is never taken for a result.
         with suppress(FileNotFoundError):
             os.unlink(self.data_file())
         if self.path and os.path.isdir(self.path):
@@ -172,7 +176,7 @@ class Entry(StoredEntry):
 
     @built_in()
     def add_entry_path(self, new_entry_path: str) -> Self:
-        """List the entry in that directory in this collection."""
+        """Add the entry in the given directory to this collection."""
         self.store.bypath(new_entry_path).attach(self)
         return self
 
@@ -183,12 +187,15 @@ class Entry(StoredEntry):
 
     @property
     def is_plain_folder(self) -> bool:
-        """Whether it is no entry itself, but holds some. That makes it a collection."""
+        """Whether this is a folder that contains entries but is not an entry itself.
+
+        Such a folder acts as a collection.
+        """
         return self.path is not None and not is_entry(self.path) and holds_entries(self.path)
 
     @property
     def is_empty_folder(self) -> bool:
-        """Whether it is a folder from which no search would gain anything."""
+        """Whether this is a folder with no data, no code and no entries inside it."""
         if self.path is None or not os.path.isdir(self.path) or self.own_data():
             return False
         return not (is_entry(self.path, (DATA_FILE, CODE_FILE)) or holds_entries(self.path))
@@ -198,18 +205,18 @@ class Entry(StoredEntry):
         return "_recipe" in self.own_data()
 
     def _yaml_source(self) -> str | None:
-        """The file by which a person wrote this entry."""
+        """The path of the `recipe.yaml` or `entry.yaml` that defines this entry, if any."""
         is_made = os.path.exists(f"{self.path}/{DATA_FILE}")
         paths = [f"{self.path}/{RECIPE_FILE}", *([] if is_made else [f"{self.path}/{ENTRY_YAML}"])]
         return next(filter(os.path.exists, paths), None)
 
     def _before_deletion(self) -> None:
-        """The entry can still be read."""
+        """A hook for subclasses, called while the entry can still be read."""
 
     def _refuse_removal(self) -> None:
         if source := self._yaml_source() or (self.is_plain_folder and self.path):
             raise AxsError(
-                f"{self} is no result: it was written by hand, in {source}",
+                f"{self} is not a result: it is defined by your files in {source}",
                 "To delete its source, add --force+. `detach` keeps the files.",
             )
 
@@ -219,7 +226,7 @@ class Entry(StoredEntry):
         self.forget_results()
 
     def _was_planted(self, key: str, stored: dict[str, Any]) -> bool:
-        """By the user, as far as neither the result's record nor its program's report names it."""
+        """Whether the user added this key: neither the provenance nor result.json mentions it."""
         try:
             reported = read_object(self.get_path(RESULT_FILE))
         except FileNotFoundError:
@@ -234,7 +241,7 @@ class Entry(StoredEntry):
                 continue
             if json.dumps(to_references(data.get(key, ...)), default=str) != json.dumps(value):
                 raise AxsError(
-                    f"cannot change {key} of {self}: a finished result stays as it was made",
+                    f"cannot change {key} of {self}: a finished result cannot be modified",
                     "You can add keys of your own, or make it again with --fresh+.",
                 )
 

@@ -33,7 +33,7 @@ def read_entry_yaml(path: str) -> dict[str, Any]:
 
 
 def _tags(node: Node) -> list[str]:
-    """A list, or text with commas."""
+    """Read tags from a list, or from comma-separated text."""
     items = [] if node.value is None else node.one_or_more()
     tags = [tag.strip() for item in items for tag in item.text("a tag").split(",") if tag.strip()]
     for tag in tags:
@@ -43,8 +43,8 @@ def _tags(node: Node) -> list[str]:
             is_tag = False
         if not is_tag:
             raise node.error(
-                f"no query could ask for the tag {tag!r}",
-                "A tag holds letters, digits, _ and -. Put commas between tags.",
+                f"{tag!r} is not a valid tag",
+                "A tag may contain letters, digits, _ and -. Put commas between tags.",
             )
     return tags
 

@@ -1,4 +1,4 @@
-"""JSON files that are read leniently, written atomically, and recognised again by their stamp."""
+"""Reads and atomically writes JSON files, and detects changes to files by their stamps."""
 
 from __future__ import annotations
 
@@ -24,7 +24,10 @@ YOUNG_FILE_NS = 12_000_000  # Linux stamps files by a clock that ticks every 10 
 
 
 def stamp(path: str) -> str:
-    """Changes whenever the file does. Empty for a file too young for its clock to promise that."""
+    """Return a string, built from `stat`, that changes whenever the file does.
+
+    It is empty for a file so new that another write could still get the same timestamp.
+    """
     try:
         status = os.stat(path)
     except OSError:
@@ -41,7 +44,7 @@ def joint_stamp(*paths: str) -> str:
 
 
 def read_object(path: str) -> dict[str, Any]:
-    """Read a JSON object. FileNotFoundError passes through; anything else is explained."""
+    """Read a JSON object. Raises FileNotFoundError if it is absent, and AxsError otherwise."""
     try:
         with open(path, "rb") as file:
             if os.fstat(file.fileno()).st_size > MAX_DATA_BYTES:
@@ -70,7 +73,7 @@ def read_object(path: str) -> dict[str, Any]:
 
 
 def write_object(path: str, data: dict[str, Any]) -> None:
-    """Replace `path` in one step: whatever happens, readers see the old file or the new one."""
+    """Replace `path` atomically: even after a crash, readers see the old file or the new one."""
     from axs_core.store.permissions import make_folders, share
 
     try:
@@ -116,7 +119,7 @@ def cannot_write(path: str, error: OSError, is_in_collection: bool = True) -> Ax
     other = "set AXS_WORK_COLLECTION to" if is_in_collection else "give"
     return AxsError(
         f"cannot write {path}: {error.strerror}",
-        "Free some space and ask again."
+        "Free some space and try again."
         if full
         else f"Check its permissions, or {other} a folder that you can write to.",
     )

@@ -1,4 +1,4 @@
-"""Narrows a collection to the members worth reading, so that a lookup does not grow with it."""
+"""Selects the members of a collection that may match, so a lookup need not read them all."""
 
 from __future__ import annotations
 
@@ -14,37 +14,19 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
     from collections.abc import Callable, Iterable, Iterator, Sequence
-    from typing import Any, Protocol
+    from typing import Any
 
     from axs_core.store.database import Database
+    from axs_core.store.listing import Listing
     from axs_core.store.terms import Wanted
 
     Rank = int | bytes
     Member = tuple[str, str, bool]  # Name, path, and whether it is a collection.
 
-    class Listing(Protocol):
-        directory: str
-        has_formulas: bool
-
-        def stamp(self) -> str:
-            """Changes with the list of members. Empty if nothing can vouch for that."""
-
-        def members(self) -> dict[str, str]:
-            """Names and paths, in walk order."""
-
-        def admits(self, path: str) -> bool:
-            """Whether a folder that `members` gave counts as a member now."""
-
-        def descends_into(self, path: str) -> bool:
-            """Whether that member holds entries, although it is none itself."""
-
-        def is_automatic(self) -> bool:
-            """Whether every folder is a member, so that walk order is the order of names."""
-
 
 ITSELF = ""
 
-_FEW, _PAGE = 128, 256
+_SMALL_COLLECTION, _PAGE_ROWS = 128, 256
 _COUNT_LIMIT = 500
 _ANNOUNCED_MEMBERS = 5000
 _HAS_TERM = (
@@ -60,10 +42,10 @@ class Index:
     def select(
         self, listing: Listing, wanted: Sequence[Wanted], thorough: bool
     ) -> Iterator[Member]:
-        """The members that may match, or may hold one that does, in order.
+        """Yield, in order, the members that may match or may contain an entry that does.
 
-        The collection itself comes first, under the name ITSELF, if it may match.
-        Unless `thorough`, members that were edited in place are still filed as they were.
+        The collection itself comes first, under the name ITSELF, if it may match. Members that were
+        edited in place are reindexed only if `thorough` is set.
         """
         seen = set()
         while True:
@@ -78,7 +60,9 @@ class Index:
                 self._database.give_up(error)
 
     def invalidate(self, directory: str, name: str) -> None:
-        """A member has changed in place, which its collection's stamp does not show."""
+        """Mark a member for reindexing, since an edit in place leaves the collection's stamp as it
+        was.
+        """
         try:
             for (collection,) in self._database.rows(
                 "SELECT id FROM collections WHERE path = ?", fsencode(directory)
@@ -95,11 +79,13 @@ class Index:
     def _candidates(self, collection: int, wanted: Sequence[Wanted]) -> Iterator[Member]:
         members = "FROM members WHERE collection = ? ORDER BY rank"
         rows: Iterable[Any]
-        if self._database.rows(f"SELECT 1 {members} LIMIT 1 OFFSET {_FEW}", collection):
+        if self._database.rows(
+            f"SELECT 1 {members} LIMIT 1 OFFSET {_SMALL_COLLECTION}", collection
+        ):
             rows = self._rows_with(collection, wanted)
-        else:  # To test so few is quicker than to compile a statement for them.
+        else:  # Filtering a few rows in Python is faster than compiling SQL for them.
             rows = self._database.rows(f"SELECT name, path, terms {members}", collection)
-            rows = _those_with(rows, wanted)
+            rows = _filter_rows(rows, wanted)
         for name, path, filed in rows:
             if filed:
                 yield fsdecode(name), fsdecode(path), str(terms.NESTED) in filed.split(",")
@@ -115,14 +101,14 @@ class Index:
             arms = ["SELECT rank FROM members WHERE collection = ?1 AND rank > ?2"]
         statement = (
             "SELECT rank, name, path, terms FROM members WHERE collection = ?1 AND rank IN "
-            f"({' UNION '.join(arms)} ORDER BY rank LIMIT {_PAGE}) ORDER BY rank"
+            f"({' UNION '.join(arms)} ORDER BY rank LIMIT {_PAGE_ROWS}) ORDER BY rank"
         )
-        # By pages, so that no read lock is held while a candidate is evaluated.
+        # Fetch a page at a time, so that no read lock is held while a candidate is evaluated.
         after: Rank = -1
         while True:
             page = self._database.rows(statement, collection, after)
             yield from (row[1:] for row in page)
-            if len(page) < _PAGE:
+            if len(page) < _PAGE_ROWS:
                 return
             after = page[-1][0]
 
@@ -144,16 +130,19 @@ class Index:
         if is_current and not (thorough and self._any_member_changed(found[0][0], listing)):
             return int(found[0][0])
 
-        members = {ITSELF: ".", **listing.members()}  # May run formulas: not in a transaction.
+        # This may run formulas, so it is done outside the transaction.
+        members = {ITSELF: ".", **listing.members()}
         current = "" if listing.has_formulas else current
         if not found and len(members) > _ANNOUNCED_MEMBERS:
-            self._announce(f"indexing the {len(members) - 1} entries of {listing.directory}, once")
+            self._announce(
+                f"indexing the {len(members) - 1} entries of {listing.directory} (first use)"
+            )
         with self._database.writing() as database:
             database.execute("INSERT OR IGNORE INTO collections (path) VALUES (?)", (path,))
             collection: int = database.execute(
                 "SELECT id FROM collections WHERE path = ?", (path,)
             ).fetchone()[0]
-            _refile(database, collection, listing, members, thorough)
+            _reindex(database, collection, listing, members, thorough)
             database.execute("UPDATE collections SET stamp = ? WHERE id = ?", (current, collection))
         return collection
 
@@ -166,8 +155,8 @@ class Index:
         )
 
 
-def _those_with(rows: list[Any], wanted: Sequence[Wanted]) -> list[Any]:
-    """One term's digits may also be found inside another's, which only lets more through."""
+def _filter_rows(rows: list[Any], wanted: Sequence[Wanted]) -> list[Any]:
+    """Filter rows by substring. A term may match inside another, which only adds candidates."""
     nested, broken = str(terms.NESTED), str(terms.BROKEN)
     for either in wanted:
         one, other = str(either[0]), str(either[-1])
@@ -175,7 +164,7 @@ def _those_with(rows: list[Any], wanted: Sequence[Wanted]) -> list[Any]:
     return rows
 
 
-def _refile(
+def _reindex(
     database: sqlite3.Connection,
     collection: int,
     listing: Listing,
@@ -211,7 +200,8 @@ def _refile(
         database.execute(f"DELETE FROM terms {where} AND term IN ({filed})", (collection, rank))
         database.execute(f"DELETE FROM members {where}", (collection, rank))
     for rank, name, path, current in fresh:
-        # A folder that is no member has a row with no terms, so that it is seen to become one.
+        # A folder that is not a member gets a row with no terms, so that the index notices when it
+        # becomes one.
         filed = (
             {terms.name_term(name), *_member_terms(listing, path)}
             if listing.admits(path)

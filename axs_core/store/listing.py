@@ -1,7 +1,7 @@
-"""Who the members of a collection are: those that it lists, or all of its folders.
+"""Finds the members of a collection: either those that it lists, or all of its folders.
 
-A folder with a `recipe.yaml` or an `entry.yaml` is a member without being listed. A plain folder,
-which is no entry itself, has as members those of its folders that are entries or hold some.
+A folder with a `recipe.yaml` or an `entry.yaml` is a member without being listed. The members of a
+plain folder (one that is not an entry itself) are its subfolders that are or contain entries.
 """
 
 from __future__ import annotations
@@ -29,9 +29,9 @@ if TYPE_CHECKING:
 
 CORE_NAME = "core_collection"
 CORE_PATH_FORMULA = ["^", "execute", [[["core_collection"], ["get_path"]]]]
-UNLISTED = "./"  # Before the path of a folder that is a member only by what it holds.
+UNLISTED = "./"  # Prefixes the path of an unlisted folder, whose contents decide if it is a member.
 PLAIN_FOLDER_DEPTH = 3
-_ITEMS_LOOKED_AT = 2000  # In each folder, so that a folder of data is soon given up on.
+_MAX_ITEMS_SCANNED = 2000  # Per folder, so that a large folder of data is not scanned in full.
 
 
 def is_entry(path: str, names: tuple[str, ...] = (DATA_FILE, RECIPE_FILE, ENTRY_YAML)) -> bool:
@@ -39,7 +39,7 @@ def is_entry(path: str, names: tuple[str, ...] = (DATA_FILE, RECIPE_FILE, ENTRY_
 
 
 def holds_entries(path: str, depth: int = PLAIN_FOLDER_DEPTH) -> bool:
-    folders = [f"{path}/{name}" for name in _folders_in(path, _ITEMS_LOOKED_AT)]
+    folders = [f"{path}/{name}" for name in _folders_in(path, _MAX_ITEMS_SCANNED)]
     return any(map(is_entry, folders)) or (
         depth > 1 and any(holds_entries(folder, depth - 1) for folder in folders)
     )
@@ -66,7 +66,10 @@ def collection_data(contained_entries: Any) -> dict[str, Any]:
 
 
 class Listing:
-    """Reads the collection's own file only when its members are asked for: it may be huge."""
+    """A collection's members.
+
+    Its data file may be huge, so it is read only when they are needed.
+    """
 
     def __init__(self, collection: Entry) -> None:
         self._collection = collection
@@ -74,6 +77,7 @@ class Listing:
         self.has_formulas = False
 
     def stamp(self) -> str:
+        """Changes with the list of members. Empty if a change could go undetected."""
         if self._collection.is_modified:
             return ""
         return joint_stamp(
@@ -81,10 +85,11 @@ class Listing:
         )
 
     def is_automatic(self) -> bool:
+        """Whether every folder is a member, in which case members are walked in name order."""
         return self._listed() is None
 
     def members(self) -> dict[str, str]:
-        """Names and paths. Those that start with UNLISTED count only while `admits` says so."""
+        """Map names to paths. A path that starts with UNLISTED is a member only if `admits` it."""
         self._collection.reload_if_changed()
         listed, folders = self._listed(), _folders_in(self.directory)
         if listed is None:
@@ -99,6 +104,7 @@ class Listing:
         return members | {name: UNLISTED + name for name in sorted(others)}
 
     def admits(self, path: str) -> bool:
+        """Whether a path that `members` returned counts as a member now."""
         if not path.startswith(UNLISTED):
             return True
         folder = os.path.join(self.directory, path)
@@ -116,7 +122,7 @@ class Listing:
         return is_attached and holds_entries(folder)
 
     def has(self, name: str, real_path: str) -> bool:
-        """Whether that name leads there already, perhaps through a link."""
+        """Whether the name already resolves to that path, perhaps through a link."""
         self._collection.reload_if_changed()
         listed = self._listed()
         path = name if listed is None else listed.get(name)
@@ -131,7 +137,7 @@ class Listing:
         self._change(name, None)
 
     def _change(self, name: str, path: str | None) -> None:
-        """Change one line of the list as it is on disk now, whoever else is changing it."""
+        """Change one item of the list on disk, under a lock, so no concurrent change is lost."""
         from axs_core.store.locks import LOCK_FOLDER, FileLock
 
         self._collection.reload_if_changed()

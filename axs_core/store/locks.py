@@ -1,6 +1,7 @@
 """File locks that the operating system releases when their last holder dies.
 
-A lock file is never deleted: a waiter would then lock a file that newcomers cannot see.
+These files are never deleted. Otherwise a waiting process could lock the deleted file while a new
+process locked its replacement.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ _HOLDER_BYTES = 320
 class FileLock:
     """Excludes other processes and other threads. A child that inherits `descriptor` holds it too.
 
-    `on_wait` is told who the holder is, before the first and only wait.
+    If the lock is busy, `on_wait` is called once with a description of its holder.
     """
 
     def __init__(
@@ -51,16 +52,16 @@ class FileLock:
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        # After a failure, the lock stays with any process that our child left running, so that
-        # the next attempt does not work beside it. After a success there is nothing to protect.
+        # After a failure, any process that our child left running keeps the lock, so that the next
+        # attempt does not run at the same time. After a success there is nothing to protect.
         if error_type is None:
             fcntl.flock(self.descriptor, fcntl.LOCK_UN)
         os.close(self.descriptor)
 
     def name_holder(self, pid: int) -> None:
         holder = {"format": LOCK_FORMAT, "host": os.uname().nodename, "pid": pid}
-        with suppress(OSError):  # A full disk is reported by what the holder writes next.
-            # This takes no space, and shows that it was held.
+        with suppress(OSError):  # A full disk is reported by the holder's next write.
+            # A nonzero size shows that the lock has been held, and uses no disk space.
             os.ftruncate(self.descriptor, _HOLDER_BYTES)
             os.pwrite(self.descriptor, json.dumps(holder).encode().ljust(_HOLDER_BYTES), 0)
 
@@ -91,14 +92,14 @@ def _open_lock_file(path: str) -> int:
     except PermissionError:
         if not os.path.exists(path):
             raise
-        return os.open(path, os.O_RDONLY)  # Another user's, which can be locked all the same.
+        return os.open(path, os.O_RDONLY)  # Another user's file can still be locked.
     share(path)
     return descriptor
 
 
 @contextmanager
 def if_free(path: str) -> Iterator[bool]:
-    """Take the lock only if no one has it, and say whether that was so."""
+    """Take the lock if it is free, without waiting. Yields whether it was free."""
     try:
         descriptor = _open_lock_file(path)
     except OSError:
@@ -114,7 +115,7 @@ def if_free(path: str) -> Iterator[bool]:
 
 
 def is_held(path: str) -> bool:
-    """Only looks, so it works in a collection that cannot be written to."""
+    """Test the lock without creating its file, so that this works in a read-only collection."""
     try:
         with open(path, "rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

@@ -11,7 +11,11 @@ from contextlib import suppress
 
 
 def shared_bits(folder: str) -> int:
-    """0o070 if its group may write to it, and 0o007 more if anyone may. 0 for one like /tmp."""
+    """The permission bits to add to new files in the folder.
+
+    They are 0o070 if its group can write to it, plus 0o007 if everyone can, and 0 for a sticky
+    folder such as /tmp.
+    """
     mode = os.stat(folder).st_mode
     if mode & stat.S_ISVTX:
         return 0
@@ -26,7 +30,7 @@ def share(path: str) -> None:
         status, group = os.lstat(path), os.stat(folder).st_gid
         is_folder = stat.S_ISDIR(status.st_mode)
         if not is_folder and (stat.S_ISLNK(status.st_mode) or status.st_nlink > 1):
-            return  # The file also lies elsewhere, as in the user's own Hugging Face cache.
+            return  # The file is also linked elsewhere, such as the user's Hugging Face cache.
         if status.st_gid != group:
             with suppress(PermissionError):
                 os.chown(path, -1, group)
@@ -51,6 +55,6 @@ def make_folders(path: str) -> None:
 
 
 def umask_for(directory: str) -> int:
-    """For a program that works in the directory. -1 leaves it the user's own."""
+    """The umask for a program that runs in the directory. -1 keeps the user's own umask."""
     bits = shared_bits(directory)
     return 0o022 & ~bits if bits else -1

@@ -51,7 +51,10 @@ def default_work_path() -> str:
 
 
 class Store(Builtins):
-    """The part of the kernel that knows directories, but nothing of queries."""
+    """The part of the kernel that opens entries and walks collections.
+
+    It knows nothing of queries.
+    """
 
     _entry_class = Entry
 
@@ -64,13 +67,14 @@ class Store(Builtins):
         self._entries: dict[str, Entry] = {}
         self.modified: set[StoredEntry] = set()  # Changed in memory since they were read or saved.
         self.created: set[StoredEntry] = set()  # First saved by this process.
-        self.unreadable: dict[Entry, str] = {}  # Those that searches had to skip, and why.
-        self.handed_out: list[str] = []  # The names of the results that queries were answered with.
-        self.is_judging = False  # While so, a formula must not have anything made.
-        self.masks: dict[str, str] = {}  # What is stored in place of each secret given so far.
-        #: What parameters' values were found to name. A thorough walk may find otherwise.
+        self.unreadable: dict[Entry, str] = {}  # Entries that searches skipped, and why.
+        self.handed_out: list[str] = []  # The names of the results that queries returned.
+        # Set during a staleness check, when formulas must not make entries.
+        self.is_judging = False
+        self.masks: dict[str, str] = {}  # Maps each secret seen so far to its masked form.
+        #: Caches the entry that each parameter value names. A thorough walk clears it.
         self.named_entries: dict[tuple[str, ...], Entry | None] = {}
-        #: Given an entry's data, returns what is to be written.
+        #: A hook that transforms an entry's data just before it is written.
         self.before_saving: Callable[[Any], Any] = lambda data: data
         self._data: dict[str, Any] = {}
         self._work: Entry | None = None
@@ -129,9 +133,9 @@ class Store(Builtins):
     def walk(
         self, root: Entry, wanted: Sequence[Wanted] = (), thorough: bool = True
     ) -> Iterator[Entry]:
-        """The collection, then its members in order, descending into collections.
+        """Yield the collection, then its members in order, descending into collections.
 
-        Entries that lack a `wanted` term may be left out. Those that cannot be read are not.
+        Entries that lack a `wanted` term may be skipped. Unreadable entries are always yielded.
         """
         if any(entry.container or entry is root for entry in self.modified):
             wanted = ()  # The index knows only what is on disk.
@@ -166,7 +170,7 @@ class Store(Builtins):
                 )
 
     def readable(self, root: Entry, wanted: Sequence[Wanted], thorough: bool) -> Iterator[Entry]:
-        """The walk, as it is on disk now."""
+        """Like `walk`, but reloads entries that changed on disk and skips unreadable ones."""
         return filter(self.can_read, self.walk(root, wanted, thorough))
 
     def can_read(self, entry: Entry) -> bool:
@@ -195,19 +199,19 @@ class Store(Builtins):
         return found or (root if root is self._work and name == "work_collection" else None)
 
     def advice_to_attach(self, words: Iterable[str]) -> str:
-        """How to get KRAI's own collections, if they have one of these names or conditions."""
+        """Advice on attaching KRAI's collections, if they provide any of these words."""
         offer = self.open_entry(os.path.join(_RECIPES, "core", "krai_collections")).own_data()
         is_offered = not {*offer["entry_names"], *offer["conditions"]}.isdisjoint(words)
         return offer["advice"] if is_offered and not self.find_entry(offer["attached_as"]) else ""
 
     def reopened(self) -> Self:
-        """The same collection with nothing opened yet, for another thread."""
+        """A new store on the same collection, with no entries opened, for another thread to use."""
         store = type(self)(self.work_path, self.reporter)
         store.masks = dict(self.masks)
         return store
 
     def settle_index(self) -> None:
-        """After a change, do now what the next lookup would otherwise have to."""
+        """Update the index after a change, so that the next lookup does not have to."""
         time.sleep(YOUNG_FILE_NS / 1e9)
         self.refresh_index(self.work_collection(), thorough=False)
 

@@ -1,4 +1,4 @@
-"""An entry as it is read: its data, parents and code, each loaded when first needed."""
+"""The read side of an entry: its data, parents and code, each loaded when first needed."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ class StoredEntry(Builtins):
 
     @property
     def entry_path(self) -> str | None:
-        """KRAI's name for it."""
+        """The name that KRAI's axs uses for `path`."""
         return self.path
 
     @property
@@ -74,7 +74,7 @@ class StoredEntry(Builtins):
         if self._data is None:
             data_stamp, stored = stamp(self.data_file()), self._read()
             self.data_stamp = data_stamp
-            self._adopt(stored)
+            self._load_data(stored)
         assert self._data is not None
         return self._data
 
@@ -123,7 +123,7 @@ class StoredEntry(Builtins):
 
     @built_in()
     def trim_path(self, path: str) -> str:
-        """The path from the entry's directory, if it lies inside that."""
+        """The path relative to the entry's directory, or unchanged if it is outside."""
         return relative_if_inside(path, self.directory) if os.path.isabs(path) else path
 
     @built_in()
@@ -150,7 +150,10 @@ class StoredEntry(Builtins):
 
     @property
     def parent_objects(self) -> Sequence[Receiver] | None:
-        """Code may set others for this process. None has them found from the data again."""
+        """Code may assign other parents for this process.
+
+        Assigning None restores the stored ones.
+        """
         return list(self._parents())
 
     @parent_objects.setter
@@ -180,7 +183,7 @@ class StoredEntry(Builtins):
         return self.path if self.is_bare_file() else os.path.join(self.path, name)
 
     def derived(self, derive: Callable[[Self], T]) -> T:
-        """`derive(self)`, worked out once for as long as the entry's data stays the same."""
+        """Return `derive(self)`, cached until the entry's data changes."""
         if derive not in self._derived:
             value = derive(self)
             self._derived[derive] = value
@@ -188,7 +191,7 @@ class StoredEntry(Builtins):
         return known
 
     def read_with(self, values: dict[str, Any]) -> None:
-        """Stand these in for parameters, in this process, until the entry is asked for again."""
+        """Override these parameters in this process, until another query returns the entry."""
         if values != self._reading_values:
             self._reading_values = values
             self.forget_results()
@@ -199,10 +202,10 @@ class StoredEntry(Builtins):
         if name in self._reading_values:
             overrides = {**self._reading_values, **overrides}
         if self.own_data().get(name, ...) is None and name not in overrides:
-            overrides = {**self._stand_ins(name), **overrides}
+            overrides = {**self._values_when_unset(name), **overrides}
         return super()._definitions(name, overrides)
 
-    def _stand_ins(self, name: str) -> dict[str, Any]:
+    def _values_when_unset(self, name: str) -> dict[str, Any]:
         """A result's parent may say, under `when_unset`, how to read a parameter that is null."""
         parents = map(self.store.find_entry, self.own_data().get("__parents", ()))
         offers = (parent.own_data().get("when_unset", {}) for parent in parents if parent)
@@ -227,8 +230,8 @@ class StoredEntry(Builtins):
             )
         return data
 
-    def _adopt(self, stored: dict[str, Any]) -> None:
-        # A program's results are plain data, whatever their keys look like.
+    def _load_data(self, stored: dict[str, Any]) -> None:
+        # A result holds plain data, so keys such as `a.b` are not applied as edits.
         edits = [] if "__format" in stored else [key for key in stored if is_edit(key)]
         self._data = data = {key: value for key, value in stored.items() if key not in edits}
         try:
@@ -250,7 +253,7 @@ class StoredEntry(Builtins):
             self.data_stamp = data_stamp
             if stored != self._data:
                 self.forget_results()
-                self._adopt(stored)
+                self._load_data(stored)
 
     def forget_results(self) -> None:
         heirs, self.heirs = self.heirs, set()
@@ -265,7 +268,8 @@ class StoredEntry(Builtins):
             return self._given_parents
         if self._parent_list is None:
             self.own_data()
-            # A formula among the parents sees an orphan, and what it reads so is not kept.
+            # A formula in `_parent_entries` sees the entry without parents, so the values that it
+            # reads are not cached.
             self._parent_list, memo, self.memo = (), self.memo, Memo()
             try:
                 self._parent_list = self._find_parents()
@@ -285,7 +289,8 @@ class StoredEntry(Builtins):
             raise AxsError(f"cannot find the parents of {self}: {missing.message}") from None
         if not isinstance(parents, list):
             raise AxsError(f"_parent_entries of {self} must be a list of entries")
-        # Results name theirs apart, so that tools which lack those entries can still open them.
+        # Results list their parents under `__parents`, so that a tool which lacks those entries can
+        # still open them.
         parents += [self.store.find_entry(name) for name in data.get("__parents", ())]
         for parent in parents:
             if not isinstance(parent, StoredEntry):

@@ -1,7 +1,7 @@
-"""The words under which the index files an entry, and those that a query is sure to need.
+"""Index terms: the hashes under which an entry is indexed, and those that a query requires.
 
-Terms only narrow a search: each candidate is then read and tested. So two values may share a term,
-but an entry must never lack a term of a query that it matches.
+Terms only narrow a search, and each candidate is then read and tested. So two values may share a
+term, but an entry must have every term of a query that it matches.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""YAML as text with positions. Nothing is guessed, so `3.10`, `no` and `010` arrive as written."""
+"""Parses YAML into strings with line numbers. `3.10`, `no` and `010` are kept as written."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class Node:
         return self.value or {}
 
     def fields(self, what: str, known: Collection[str]) -> dict[str, Node]:
-        """A mapping whose keys are ours, in any letter case."""
+        """Read a mapping whose keys must be among `known`, in any letter case."""
         found: dict[str, Node] = {}
         for key, node in self.mapping(what).items():
             if key.lower() not in known:
@@ -122,7 +122,7 @@ def _read_node(
 
 
 def place_in(path: str, *keys: str) -> str:
-    """The file and line of a nested key, or of as much of it as is there."""
+    """The file and line of a nested key, or of its nearest parent if the key is absent."""
     node = read_yaml(path)
     for key in keys:
         children = node.value.items() if isinstance(node.value, dict) else ()

@@ -1,1 +1,1 @@
-"""Seeing and tending a collection: list, plan, why, stale, update, verify and gc."""
+"""Commands that inspect and maintain a collection: list, plan, why, stale, update, verify, gc."""

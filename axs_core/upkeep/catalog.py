@@ -1,4 +1,4 @@
-"""What can be made, and what exists: plain rows, for the command line to lay out."""
+"""Describes the recipes and the existing entries as plain rows, which the command line prints."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ from axs_core.store.store import Store
 from axs_core.store.terms import RECIPE, RULES
 from axs_core.upkeep.survey import Survey
 
+Rows = list[dict[str, Any]]
+
 
 def describe_recipes(store: Store, text: str) -> list[dict[str, Any]]:
     """Each recipe, classic rule and nameable entry whose name, query or summary holds `text`."""
@@ -48,7 +50,10 @@ def entry_parameters(store: Store) -> list[tuple[Recipe, str, EntryChoices]]:
 
 
 def is_nameable(store: Store, data: dict[str, Any]) -> bool:
-    """Such an entry tells recipes what to run, so it is as much code as they are."""
+    """Whether a recipe's parameter can name this entry, as it can a task or a system.
+
+    Such an entry controls what recipes run, so it is treated as code.
+    """
     is_written = "__format" not in data
     return is_written and any(choices.admits(data) for *_, choices in entry_parameters(store))
 
@@ -96,7 +101,10 @@ def _describe_parameter(parameter: Parameter) -> dict[str, Any]:
 
 
 def user_entries(store: Store, query: Query) -> list[Entry]:
-    """Without a query: all but collections, recipes and what comes with axs."""
+    """The entries that match.
+
+    An empty query gives all but collections, recipes and bundled ones.
+    """
     query = expand_presets(store, query)
     found = list(matches(store.work_collection(), query, thorough=True))
     refuse_typos_in_filter(store, query, found)
@@ -108,7 +116,7 @@ def user_entries(store: Store, query: Query) -> list[Entry]:
 
 
 def announce_matches(store: Store, query: Query, entries: list[Entry]) -> None:
-    """For a plain filter whose entries go to a user, and not to a formula."""
+    """Check a plain filter for typos and warn about its matches, when a user will see them."""
     refuse_typos_in_filter(store, expand_presets(store, query), entries)
     store.reporter.doubt(*Survey(store).doubts([e for e in entries if provenance_of(e)]))
 
@@ -128,7 +136,7 @@ def describe_entry(entry: Entry, survey: Survey) -> dict[str, Any]:
 
 
 def values_of(entry: Entry, paths: Sequence[str]) -> dict[str, Any]:
-    """None where a value does not apply, as accuracy does not to a performance run."""
+    """Read the values at these paths. One that does not apply to the entry is None."""
     values = dict.fromkeys(map(str, paths))
     for path in values if entry.is_complete else ():
         with suppress(AxsError):
@@ -144,7 +152,7 @@ def size_of(directory: str) -> int:
             try:
                 total += os.lstat(os.path.join(parent, name)).st_size
             except FileNotFoundError:
-                continue  # A program is still at work here.
+                continue  # A running program has just deleted it.
     return total
 
 

@@ -16,7 +16,10 @@ _SHOWN = ("recipe", "packages", "host", "started", "finished", "adopted", "files
 
 
 def explain(entry: Entry, survey: Survey, explained: set[Entry] | None = None) -> dict[str, Any]:
-    """A dependency that several share is explained where it first appears."""
+    """Describe an entry and its dependencies.
+
+    A shared dependency is described in full only once.
+    """
     explained = set() if explained is None else explained
     summary = describe_entry(entry, survey)
     record, origin = provenance_of(entry), Origin.of(entry)
@@ -52,9 +55,9 @@ def explain(entry: Entry, survey: Survey, explained: set[Entry] | None = None) -
 
 
 def log_of(entry: Entry) -> str:
-    """What its program has printed so far."""
+    """Return what the entry's program has printed so far."""
     try:
         with open(entry.get_path(LOG_FILE), encoding="utf-8", errors="replace") as log:
             return log.read().removesuffix("\n")
     except FileNotFoundError:
-        raise AxsError(f"{entry} has no log", "Only a recipe's program leaves one.") from None
+        raise AxsError(f"{entry} has no log", "Only a recipe's result has one.") from None

@@ -1,4 +1,4 @@
-"""`gc`: what can be deleted."""
+"""`gc`: finds and deletes failed attempts, superseded results and unused dependencies."""
 
 from __future__ import annotations
 
@@ -25,17 +25,16 @@ from axs_core.produce.workspace import (
     keep,
     kept_marker,
 )
-from axs_core.resolve.provenance import Origin, provenance_of
+from axs_core.resolve.provenance import Origin, provenance_of, was_requested
 from axs_core.resolve.search import finished_at
 from axs_core.store.entry import Entry
 from axs_core.store.files import read_object
 from axs_core.store.locks import if_free, is_held
 from axs_core.store.store import Store
-from axs_core.upkeep.catalog import size_of, user_entries
+from axs_core.upkeep.catalog import Rows, size_of, user_entries
 from axs_core.upkeep.survey import Survey
 from axs_core.upkeep.usage import holder_of, names_in
 
-Rows = list[dict[str, Any]]
 _DAY_SECONDS = 86_400
 _MONTH_SECONDS = 30 * _DAY_SECONDS
 _SCRATCH_FOLDERS = {
@@ -45,30 +44,33 @@ _SCRATCH_FOLDERS = {
 
 
 @dataclass(frozen=True)
-class _Litter:
+class _Garbage:
     path: str
     reason: str
     lock: str  # It may be deleted only while no one else holds this.
     entry: Entry | None = None
-    heir: Entry | None = None  # It takes over the standing of a result that a user asked for.
+    replacement: Entry | None = None  # It inherits this result's protection from `gc`.
 
 
 def collect_garbage(store: Store, delete: bool) -> Rows:
-    """Only what is inside the work collection, and nothing that a remaining entry uses."""
+    """List or delete garbage inside the work collection.
+
+    Anything that a kept entry uses is kept.
+    """
     with if_free(lock_path(store, IN_USE)) as is_idle:
         entries = user_entries(store, Query([]))
-        litter = list(_dead_attempts(store, entries))
+        garbage = list(_dead_attempts(store, entries))
         if is_idle and not store.unreadable:
-            litter += _unused(store, entries)
+            garbage += _unused(store, entries)
         else:
             cause = "an entry cannot be read" if is_idle else "something is being made"
-            store.reporter.note(f"{cause}, and may need any finished entry; all of them are kept")
-        inside = [item for item in litter if item.path.startswith(store.work_path + os.sep)]
+            store.reporter.note(f"keeping all finished entries, because {cause} and may need them")
+        inside = [item for item in garbage if item.path.startswith(store.work_path + os.sep)]
         inside.sort(key=lambda item: finished_at(item.entry) if item.entry else "")
         return [_dispose(item, delete) for item in inside]
 
 
-def _dispose(item: _Litter, delete: bool) -> dict[str, Any]:
+def _dispose(item: _Garbage, delete: bool) -> dict[str, Any]:
     name = os.path.basename(item.path)
     row = {"name": name, "reason": item.reason, "size": size_of(item.path), "path": item.path}
     if not delete:
@@ -78,8 +80,8 @@ def _dispose(item: _Litter, delete: bool) -> dict[str, Any]:
             was_complete = item.entry.is_complete
             item.entry.reload_if_changed()  # It may have been finished since it was listed.
             is_free = is_free and item.entry.is_complete == was_complete
-        if is_free and item.heir:
-            keep(item.heir)
+        if is_free and item.replacement:
+            keep(item.replacement)
         if is_free and item.entry:
             with suppress(FileNotFoundError):
                 os.unlink(kept_marker(item.entry))
@@ -89,23 +91,23 @@ def _dispose(item: _Litter, delete: bool) -> dict[str, Any]:
     return row | {"deleted": is_free}
 
 
-def _dead_attempts(store: Store, entries: list[Entry]) -> Iterator[_Litter]:
+def _dead_attempts(store: Store, entries: list[Entry]) -> Iterator[_Garbage]:
     for entry in entries:
         if entry.is_complete or is_held(lock := lock_of(entry)):
             continue
-        # KRAI's axs takes no locks, so an attempt of its own may only be quiet.
+        # KRAI's axs takes no locks, so its attempt may still be running unless it is long idle.
         is_ours = provenance_of(entry) or os.path.exists(lock)
         if is_ours or _idle_seconds(entry.directory) > _DAY_SECONDS:
-            yield _Litter(str(entry.path), "dead attempt", lock, entry)
+            yield _Garbage(str(entry.path), "dead attempt", lock, entry)
     for path in _inside(os.path.join(store.work_path, RESULTS, FAILED_FOLDER)):
-        yield _Litter(path, "earlier attempt", lock_path(store, "gc"))
+        yield _Garbage(path, "earlier attempt", lock_path(store, "gc"))
     for folder, reason in _SCRATCH_FOLDERS.items():
         for path in _inside(os.path.join(store.work_path, folder)):
             if not is_held(lock := lock_path(store, os.path.basename(path))):
-                yield _Litter(path, reason, lock)
+                yield _Garbage(path, reason, lock)
     for path in _inside(os.path.join(store.work_path, JOBS_FOLDER)):
-        if _idle_seconds(path) > _MONTH_SECONDS:  # A queued job has no lock to show that it lives.
-            yield _Litter(path, "old job's log", lock_path(store, os.path.basename(path)))
+        if _idle_seconds(path) > _MONTH_SECONDS:  # A queued job holds no lock, so go by age.
+            yield _Garbage(path, "old job's log", lock_path(store, os.path.basename(path)))
 
 
 def _inside(folder: str) -> list[str]:
@@ -113,49 +115,46 @@ def _inside(folder: str) -> list[str]:
     return [os.path.join(folder, name) for name in names]
 
 
-def _unused(store: Store, entries: list[Entry]) -> Iterator[_Litter]:
+def _unused(store: Store, entries: list[Entry]) -> Iterator[_Garbage]:
     survey = Survey(store)
     successors = {
         entry: other
         for entry in entries
-        if not _is_labelled_by_hand(entry) and (other := survey.successor(entry))
+        if not _was_relabelled(entry) and (other := survey.successor(entry))
     }
     wanted = {entry for entry in entries if _is_wanted(entry)}
-    # A score is quick to make again, so it goes with its run instead of keeping it.
-    followers = {
-        entry: hosts for entry in wanted if (hosts := _hosts(entry, survey) & {*successors})
-    }
+    # A score is quick to remake, so it is deleted with its superseded run rather than keeping that
+    # run alive.
+    followers = {e: runs for e in wanted if (runs := _input_holders(e, survey) & {*successors})}
     roots = [successors.get(entry, entry) for entry in wanted - followers.keys()]
     used = _with_all_they_use(store, entries, roots, survey)
-    roots += [successors.get(entry, entry) for entry, hosts in followers.items() if hosts <= used]
+    roots += [successors.get(entry, entry) for entry, runs in followers.items() if runs <= used]
     used = _with_all_they_use(store, entries, roots, survey)
     for entry in (entry for entry in entries if entry not in used):
-        heir = successors.get(entry)
-        if heir or entry in followers:
-            reason = f"superseded by {heir.get_name()}" if heir else "made from a superseded result"
+        if successor := successors.get(entry):
+            reason = f"superseded by {successor.get_name()}"
         else:
-            reason = "unused dependency"
-        is_inherited = entry in wanted and heir in used
-        yield _Litter(
-            entry.directory, reason, lock_of(entry), entry, heir if is_inherited else None
-        )
+            reason = "made from a superseded result" if entry in followers else "unused dependency"
+        replacement = successor if entry in wanted and successor in used else None
+        yield _Garbage(entry.directory, reason, lock_of(entry), entry, replacement)
 
 
-def _is_labelled_by_hand(entry: Entry) -> bool:
-    """Then it alone answers a query with that label."""
+def _was_relabelled(entry: Entry) -> bool:
+    """Whether labels were changed after it was made. Then no other result can replace it."""
     origin = Origin.of(entry)
     return origin is not None and (entry.own_data().get("label") or {}) != escape(origin.labels)
 
 
 def _is_wanted(entry: Entry) -> bool:
-    """A dead attempt counts too: whoever retries it will want its 187 GB."""
-    record = provenance_of(entry)
-    is_requested = record is None or record.get("is_requested", True) or not entry.is_complete
-    return is_requested or os.path.exists(kept_marker(entry))
+    """Whether to keep the entry and its dependencies.
+
+    A failed attempt counts, because a retry will need its downloads.
+    """
+    return was_requested(entry) or not entry.is_complete or os.path.exists(kept_marker(entry))
 
 
-def _hosts(entry: Entry, survey: Survey) -> set[Entry]:
-    """For a result that is remade automatically: the entries that hold its inputs."""
+def _input_holders(entry: Entry, survey: Survey) -> set[Entry]:
+    """For a result that is remade automatically, return the entries that contain its inputs."""
     origin = survey.inspection.origin(entry)
     recipe = origin and origin.recipe()
     if not (origin and recipe and recipe.spec["auto_update"]):
@@ -175,7 +174,7 @@ def _with_all_they_use(
     while pending:
         entry = pending.pop()
         survey.inspection.causes(entry)
-        # What meets its needs today is kept too: that is how it is known to be stale.
+        # Keep today's dependencies too, because they are the evidence that the entry is stale.
         needed = {*survey.inspection.present_needs.get(entry.directory, {}).values()}
         needed.update(other for name in names_in(entry) for other in by_name.get(name, ()))
         pending += needed - used
@@ -184,7 +183,7 @@ def _with_all_they_use(
 
 
 def _needs_of_jobs(store: Store) -> Iterator[str]:
-    """A queued job holds no lock, and the command that submitted it may have ended."""
+    """The dependencies of unfinished jobs. A queued job holds no lock that would protect them."""
     for folder in _inside(os.path.join(store.work_path, JOBS_FOLDER)):
         if not os.path.exists(os.path.join(folder, JOB_OUTCOME_FILE)):
             with suppress(FileNotFoundError):

@@ -1,4 +1,4 @@
-"""From `key:=a:b` to one query for each combination."""
+"""Expands a grid such as `key:=a:b` into one query for each combination of values."""
 
 from __future__ import annotations
 
@@ -23,15 +23,15 @@ MAX_POINTS = 10_000
 @dataclass(eq=False)
 class Point:
     query: Query
-    label: str  # What tells it from the others.
+    label: str  # The conditions that distinguish this point from the others.
     request: Request | None = None  # None unless a recipe would make it.
-    state: str = "missing"  # In the end: made, cached or failed.
+    state: str = "missing"  # It becomes made, cached or failed.
     name: str | None = None
     error: str | None = None
 
     @property
     def filter(self) -> Query:
-        """With its values as a recipe would have stored them, such as a path in full."""
+        """The query with its values as a recipe would store them, such as absolute paths."""
         return self.request.query if self.request else self.query
 
     def settle(self, outcome: dict[str, Any], state: str = "made") -> None:
@@ -40,7 +40,7 @@ class Point:
 
 
 def expand(store: Store, query: Query) -> list[Point]:
-    """A parameter that is a list by its type keeps its list. Equal points count once."""
+    """Return the distinct points of the grid. A parameter of type list is not expanded."""
     query = expand_presets(store, query)
     tags = set(query.tags)
     rules = rules_in(store.work_collection(), RULES, thorough=True)
@@ -53,13 +53,16 @@ def expand(store: Store, query: Query) -> list[Point]:
         if condition.key in parameters and parameters[condition.key].type == "list":
             choices[place] = [condition]
     if (count := math.prod(map(len, choices))) > MAX_POINTS:
-        raise UsageError(f"that is {count} points, and a sweep takes {MAX_POINTS}", "Split it.")
+        raise UsageError(
+            f"the grid has {count} points, and the limit is {MAX_POINTS}",
+            "Split it into smaller sweeps.",
+        )
 
     axes = [i for i, c in enumerate(query) if choices[i] != [c]]
     for key in (query.conditions[i].key for i in axes):
         if key in parameters and not parameters[key].identity:
             raise UsageError(
-                f"{key} does not change the result, so it is no axis", "Give one value."
+                f"{key} does not change the result, so it cannot be swept", "Give one value."
             )
     points: dict[frozenset[Condition], Point] = {}
     for conditions in itertools.product(*choices):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
-from typing import Any
 
 from axs_core.errors import AxsError
 from axs_core.produce.workspace import RESULTS
@@ -13,18 +12,14 @@ from axs_core.resolve.provenance import provenance_of
 from axs_core.store.entry import Entry
 from axs_core.store.files import write_object
 from axs_core.store.store import Store
-from axs_core.upkeep.catalog import describe_entry
+from axs_core.upkeep.catalog import Rows, describe_entry
 from axs_core.upkeep.survey import Survey
-
-Rows = list[dict[str, Any]]
 
 
 def stale(store: Store, entries: list[Entry]) -> Rows:
-    """A result that cannot be read may have been a match, so it is listed too."""
+    """List the stale and damaged entries. Unreadable results are included, since they may match."""
     survey = Survey(store)
-    rows = [
-        describe_entry(e, survey) for e in entries if survey.state(e)[0] in ("stale", "damaged")
-    ]
+    rows = [describe_entry(e, survey) for e in entries if survey.needs_update(e)]
     return rows + [
         dict.fromkeys(("size", "modified", "query"))
         | {"name": entry.get_name(), "state": "damaged", "reason": reason, "path": entry.path}
@@ -51,7 +46,7 @@ def verify(store: Store, entries: list[Entry], is_everything: bool) -> Rows:
         found = list(damages(entry, record, reread=True)) if record else []
         problems = [damage.reason.removeprefix("its ") for damage in found]
         if record:
-            _leave_verdict(entry, record["finished"], [d.reason for d in found if d.is_in_a_file])
+            _record_verdict(entry, record["finished"], [d.reason for d in found if d.is_in_a_file])
         ok, files = (not problems, len(record["files"])) if record else (None, 0)
         rows.append({"name": entry.get_name(), "ok": ok, "files": files, "problems": problems})
     survey = Survey(store)
@@ -59,11 +54,11 @@ def verify(store: Store, entries: list[Entry], is_everything: bool) -> Rows:
     return rows
 
 
-def _leave_verdict(entry: Entry, finished: str, problems: list[str]) -> None:
-    """Corruption that `stat` does not show would otherwise pass the next query's quick look."""
+def _record_verdict(entry: Entry, finished: str, problems: list[str]) -> None:
+    """Save the verdict, because a query's quick check misses corruption that `stat` hides."""
     marker = entry.get_path(DAMAGE_MARKER)
     entry.store.database.remember("damaged", entry.directory, finished if problems else "", "")
-    # Beside the files too, so that other nodes, with caches of their own, learn of it.
+    # Also write a marker file, because other nodes have their own caches.
     with suppress(OSError, AxsError):  # The collection may be read-only.
         if problems:
             write_object(marker, {"problems": problems})

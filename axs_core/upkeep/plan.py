@@ -12,7 +12,7 @@ from axs_core.store.store import Store
 
 
 def plan(store: Store, title: str, targets: Sequence[Search | Entry], updating: bool) -> Node:
-    """A tree of nodes. Several targets hang from one more, whose `state` is selection."""
+    """Return the plan as a tree. Several targets get a common root, whose `state` is selection."""
     planner = Planner(store, updating, {})
     nodes: list[Node] = []
     for target in targets:

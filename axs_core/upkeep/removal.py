@@ -1,9 +1,8 @@
-"""`remove`: of all that a filter matches, and with a word on what depends on it."""
+"""`remove`: deletes the results that a filter matches, and reports what depends on them."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from axs_core.errors import NoAnswer, UsageError
 from axs_core.language.query import Query
@@ -11,23 +10,21 @@ from axs_core.resolve.provenance import provenance_of
 from axs_core.resolve.search import finished_at
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
-from axs_core.upkeep.catalog import describe_entry, user_entries
+from axs_core.upkeep.catalog import Rows, describe_entry, user_entries
 from axs_core.upkeep.selection import Selection
 from axs_core.upkeep.survey import Survey
 from axs_core.upkeep.usage import users_by_name
 
-Rows = list[dict[str, Any]]
-
 
 class Dependents:
-    """Reads every entry, once."""
+    """Finds the entries that use a given entry. It reads every entry once, when it is created."""
 
     def __init__(self, store: Store) -> None:
         self._users = users_by_name(user_entries(store, Query([])))
 
     def of(self, entry: Entry) -> list[str]:
         users = self._users.get(str(entry.name), ())
-        # A result's name cannot be a word by chance.
+        # A result's name includes a hash, so any mention of it is a real reference.
         is_result = entry in entry.store.unreadable or provenance_of(entry) is not None
         return [
             str(user.name)
@@ -44,7 +41,7 @@ def _has_as_need(user: Entry, entry: Entry) -> bool:
 
 
 def remove_matches(store: Store, selection: Selection, confirm: Callable[[Rows], bool]) -> Rows:
-    """Only what a recipe or a rule made, and only inside the work collection."""
+    """Remove the matches that a recipe or a rule made, if they are inside the work collection."""
     if not str(selection):
         raise UsageError("remove needs a query or a name", "`axs gc` deletes what is unused.")
     survey, entries = Survey(store), []
@@ -65,15 +62,16 @@ def remove_matches(store: Store, selection: Selection, confirm: Callable[[Rows],
         for entry in entries
     ]
     if is_confirmed := confirm(rows):
-        for entry in sorted(entries, key=finished_at):  # The last to go is the one remembered.
+        # Newest last, because the outcome of the last one removed is saved.
+        for entry in sorted(entries, key=finished_at):
             entry.delete()
     return [row | {"deleted": is_confirmed} for row in rows]
 
 
 def _obstacle(entry: Entry, survey: Survey) -> str | None:
     if "__query" not in entry.own_data() or entry.is_collection or entry.is_recipe:
-        return "it is no result"
+        return "it is not a result"
     if not entry.directory.startswith(entry.store.work_path + "/"):
-        return "it lies outside the work collection"
+        return "it is outside the work collection"
     is_running = not entry.is_complete and survey.state(entry)[0] == "running"
     return "it is being made" if is_running else None

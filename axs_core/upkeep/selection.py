@@ -1,4 +1,4 @@
-"""Which entries a command means, when it takes a name, a filter or a grid. It makes none."""
+"""Selects the existing entries that a command's argument means: a name, a filter or a grid."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from axs_core.upkeep.catalog import user_entries
 from axs_core.upkeep.grid import Point, expand
 from axs_core.upkeep.survey import Survey
 
-_POINTS_NAMED = 200
+_MAX_POINTS_LISTED = 200
 
 
 class Selection:
@@ -31,9 +31,9 @@ class Selection:
         self._store = store
         self._given = query
         is_name = isinstance(query, str) and re.fullmatch(r"\w[\w.-]*-[\w.-]*\w", query)
-        #: A result's name, as tables print it, if that is what it looks like.
+        #: The argument, if it looks like the name of a result.
         self.name = str(query) if is_name else None
-        #: After `every` or `among`: what the query asks for, and they could not give.
+        #: Set by `every` and `among`: messages about what was requested but could not be selected.
         self.left_out: list[str] = []
 
     def __str__(self) -> str:
@@ -56,7 +56,7 @@ class Selection:
         raise NoAnswer(f"no entry answers {self} yet", "`axs byquery` makes it.")
 
     def latest_attempt(self) -> Entry:
-        """Whether it is finished, running or failed."""
+        """The most recently started match, whether it is finished, running or failed."""
         entries = [e for e in self.matches() if provenance_of(e)]
         if searches := self.searches():
             keys = {search.request.key for search in searches if search.request}
@@ -64,13 +64,13 @@ class Selection:
         return max(entries, key=_started_at) if entries else self.one()
 
     def searches(self) -> list[Search]:
-        """One for each point, if a recipe takes them all."""
+        """One search for each point of the grid. Empty unless a recipe handles every point."""
         if self.named() or not (self.query and all(point.request for point in self._points)):
             return []
         return [Search.of(point.request) for point in self._points if point.request]
 
     def every(self) -> list[Entry]:
-        """The finished entries that pass it. An empty query takes all, and may find none."""
+        """The finished entries that match. Finding none is an error, unless the query is empty."""
         found = self.matches()
         entries = [entry for entry in found if entry.is_complete]
         if not entries and str(self):
@@ -81,7 +81,7 @@ class Selection:
         return entries
 
     def results(self, survey: Survey) -> list[Entry]:
-        """Those to report or to send. In strict mode, none that a current result has replaced."""
+        """The entries to report or send. Strict mode leaves out superseded results."""
         entries, reporter = self.every(), self._store.reporter
         if not reporter.strict or self.named():
             return entries
@@ -91,7 +91,7 @@ class Selection:
         return kept or entries
 
     def matches(self, as_written: bool = False) -> list[Entry]:
-        """`as_written` also tests the parameters that do not change a result."""
+        """All matches. With `as_written`, parameters that do not affect a result are tested too."""
         if named := self.named():
             return [named]
         if not self.query:
@@ -105,7 +105,7 @@ class Selection:
         return list(filter(Filter(ignored).passes, found))
 
     def among(self, entries: Iterable[Entry]) -> list[Entry]:
-        """Those that pass the query, or one point of its grid, in time linear in both."""
+        """Filter entries by the query or its grid, in time linear in the entries and the points."""
         points, axes = self._points, self._axes()
         by_values = defaultdict(list)
         for point in points:
@@ -122,8 +122,8 @@ class Selection:
                 reached.update(points if is_listing else passed)
         refuse_typos_in_filter(self._store, self.query, found)
         if len(points) > 1 and (missing := [p.label for p in points if p not in reached]):
-            named = "; ".join(missing[:_POINTS_NAMED]) + (
-                "; ..." if missing[_POINTS_NAMED:] else ""
+            named = "; ".join(missing[:_MAX_POINTS_LISTED]) + (
+                "; ..." if missing[_MAX_POINTS_LISTED:] else ""
             )
             self.left_out = [f"{len(missing)} of the {len(points)} points are missing: {named}"]
         return found

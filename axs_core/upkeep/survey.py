@@ -1,4 +1,4 @@
-"""The state of each of many entries, and which have been replaced by others."""
+"""Works out the states of many entries, including which ones newer results have superseded."""
 
 from __future__ import annotations
 
@@ -20,12 +20,12 @@ STATES = ["complete", "stale", "provisional", "running", "failed", "damaged", "s
 
 
 class Survey:
-    """Judges each entry once, so it is good only for as long as nothing changes."""
+    """Caches its verdict on each entry, so create a new one after anything changes."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self.inspection = Inspection()
-        self._remakes: dict[str, dict[str, list[Entry]]] = {}  # By a tag, then by what was asked.
+        self._remakes: dict[str, dict[str, list[Entry]]] = {}  # By tag, then by `_remake_key`.
 
     def state(self, entry: Entry) -> tuple[str, str | None]:
         if not entry.is_complete:
@@ -33,19 +33,23 @@ class Survey:
             return ("running", None) if is_running else ("failed", "it was never finished")
         state, reason = self.inspection.state(entry)
         if state in ("stale", "damaged") and (successor := self.successor(entry)):
-            return "superseded", f"{reason}; {successor.get_name()} answers in its place"
+            return "superseded", f"{reason}; {successor.get_name()} replaces it"
         return state, reason
 
+    def needs_update(self, entry: Entry) -> bool:
+        """Whether the entry is stale or damaged, and nothing has superseded it."""
+        return self.state(entry)[0] in ("stale", "damaged")
+
     def doubts(self, entries: list[Entry]) -> list[str]:
-        """About entries whose values are going to be used."""
+        """The warnings to give before the values of these entries are used."""
         return [doubt for entry in entries for doubt in doubts_about(entry, *self.state(entry))]
 
     def successor(self, entry: Entry) -> Entry | None:
-        """The current result that answers this one's query in its place."""
+        """The current result that now answers this entry's query instead of it."""
         record, tags = provenance_of(entry), entry.own_data().get("tags")
         if record is None or not tags or not entry.is_complete:
             return None
-        for other in self._remakes_with(tags[0]).get(self._question(entry), ()):
+        for other in self._remakes_with(tags[0]).get(self._remake_key(entry), ()):
             inspection = self.inspection
             if other is entry and (
                 inspection.is_current(entry) or inspection.change_to_adopted(entry)
@@ -71,11 +75,11 @@ class Survey:
             results = [e for e in entries if "__format" in e.own_data() and e.is_complete]
             groups = self._remakes.setdefault(tag, defaultdict(list))
             for entry in sorted(results, key=finished_at, reverse=True):
-                groups[self._question(entry)].append(entry)
+                groups[self._remake_key(entry)].append(entry)
         return self._remakes[tag]
 
-    def _question(self, entry: Entry) -> str:
-        """Equal for two results if today the same query would make each."""
+    def _remake_key(self, entry: Entry) -> str:
+        """A key that two results share if the same query would make both of them today."""
         origin = self.inspection.origin(entry)
         assert origin is not None
         try:

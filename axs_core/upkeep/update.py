@@ -1,38 +1,36 @@
-"""`update`: make again what is stale or damaged, needs first, and nothing else."""
+"""`update`: remakes only what is stale or damaged, dependencies first."""
 
 from __future__ import annotations
 
 from contextlib import nullcontext
-from typing import Any
 
 from axs_core.errors import AxsError
 from axs_core.produce.chain import in_use, producing
 from axs_core.produce.maker import Maker
 from axs_core.produce.planner import remaking_of
 from axs_core.resolve.inspection import Inspection
-from axs_core.resolve.provenance import provenance_of
+from axs_core.resolve.provenance import was_requested
 from axs_core.resolve.search import Search
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
+from axs_core.upkeep.catalog import Rows
 from axs_core.upkeep.integrity import unreadable_results
 from axs_core.upkeep.selection import Selection
 from axs_core.upkeep.survey import Survey
 
-Rows = list[dict[str, Any]]
-
 
 def targets_of(store: Store, selection: Selection) -> list[Search | Entry]:
-    """A query that a recipe takes stands for its one answer; any other for every stale match."""
+    """What to update: the answer to a query that a recipe handles, or else every stale match."""
     if searches := selection.searches():
         return list(searches)
     survey = Survey(store)
-    stale = [e for e in selection.every() if survey.state(e)[0] in ("stale", "damaged")]
-    stale.sort(key=_is_requested, reverse=True)
+    stale = [e for e in selection.every() if survey.needs_update(e)]
+    stale.sort(key=was_requested, reverse=True)
     return [*stale]
 
 
 def update_all(store: Store, selection: Selection) -> Rows:
-    """Each entry that was made, and then each answer that was up to date."""
+    """Return a row for each entry that was made, then one for each that was already current."""
     maker, answers, failures = Maker(updating=True), [], []
     with in_use(store):
         targets, inspection = targets_of(store, selection), Inspection()
@@ -42,7 +40,7 @@ def update_all(store: Store, selection: Selection) -> Rows:
                 answers.append(entry or _bring_up_to_date(target, maker))
             except AxsError as failure:
                 failures.append(failure)
-                if len(targets) > 1:  # The others may take days, and do not depend on it.
+                if len(targets) > 1:  # Report it now, since the other targets may take days.
                     store.reporter.warn(failure.message)
     store.settle_index()
     if len(failures) > 1:
@@ -62,7 +60,10 @@ def update_all(store: Store, selection: Selection) -> Rows:
 
 
 def _current_answer(target: Search | Entry, inspection: Inspection) -> Entry | None:
-    """Unless it is provisional, which `ready` has to announce."""
+    """The answer, if it is current.
+
+    A provisional one is left to `Maker.ready`, which warns of it.
+    """
     if isinstance(target, Entry) or (entry := inspection.answer(target)) is None:
         return None
     return entry if inspection.state(entry, target.query)[0] == "complete" else None
@@ -70,27 +71,22 @@ def _current_answer(target: Search | Entry, inspection: Inspection) -> Entry | N
 
 def _bring_up_to_date(target: Search | Entry, maker: Maker) -> Entry:
     search = target if isinstance(target, Search) else remaking_of(target)
-    # What was only a dependency stays one, so that `gc` can still take it.
-    is_dependency = isinstance(target, Entry) and not _is_requested(target)
+    # A result that was only a dependency stays one, so that `gc` can still delete it.
+    is_dependency = isinstance(target, Entry) and not was_requested(target)
     with producing(search.store, "update", "update") if is_dependency else nullcontext():
         entry = maker.obtain(search)
     state, reason = Inspection().state(entry, search.query)
     if state in ("stale", "damaged"):
         raise AxsError(
-            f"{entry.get_name()} has been made again, and is {state} already: {reason}",
-            "A program must not change its recipe, its inputs or its needs.",
+            f"{entry.get_name()} was just made again, but is already {state}: {reason}",
+            "A program must not change its recipe, its inputs or its dependencies.",
         )
     return entry
 
 
-def _is_requested(entry: Entry) -> bool:
-    record = provenance_of(entry)
-    return record is None or record.get("is_requested", True)
-
-
 def _mention_other_stale_matches(store: Store, selection: Selection) -> None:
     survey = Survey(store)
-    if others := [e for e in selection.matches() if survey.state(e)[0] in ("stale", "damaged")]:
+    if others := [e for e in selection.matches() if survey.needs_update(e)]:
         store.reporter.note(
             f"{len(others)} results with other settings are still stale: "
             "`axs stale` lists them, and `axs update NAME` makes one again"

@@ -1,4 +1,4 @@
-"""Which entries an entry uses, by its record or merely by naming them."""
+"""Finds the entries that an entry uses, from its provenance or from names in its data."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _BOUNDARIES = re.compile(r"""[\s"'/,=:;\\]+""")
 
 
 def dependencies_of(entry: Entry) -> dict[str, Entry]:
-    """Those that still exist, by role. An entry whose files were an input is one too."""
+    """The dependencies that still exist, by role, including entries that contain an input file."""
     origin, store = Origin.of(entry), entry.store
     if origin is None:
         names = entry.own_data().get(CLASSIC_NEEDS, ())
@@ -28,7 +28,7 @@ def dependencies_of(entry: Entry) -> dict[str, Entry]:
 
 
 def holder_of(path: str, beside: Entry) -> Entry | None:
-    """The entry of the work collection in whose directory the path lies."""
+    """The entry of the work collection whose directory contains the path."""
     store = beside.store
     if not path.startswith(store.work_path + os.sep):
         return None
@@ -51,7 +51,7 @@ def users_by_name(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
 
 
 def names_in(entry: Entry) -> set[str]:
-    """Every word of its data, and of where its links lead, that may be another entry's name."""
+    """Every word in the entry's data and link targets that could be another entry's name."""
     data = {key: value for key, value in entry.own_data().items() if key != "__provenance"}
     whole: list[str] = []
     if origin := Origin.of(entry):

@@ -75,7 +75,7 @@ def test_staleness_spreads_and_ends_when_the_remake_is_the_same(axs, chain):
     axs.name("part", "--fresh+")
     assert axs("stale", "whole") == []
     axs.name("part", "--fresh+", env={"WORD": "two"})
-    assert "made again, with another outcome" in axs.run("stale", "whole").stdout
+    assert "made again, with a different outcome" in axs.run("stale", "whole").stdout
     assert axs.name("whole") == whole
 
 
@@ -99,9 +99,7 @@ def test_verify_finds_rot_that_no_stat_shows_and_the_entry_stops_answering(axs, 
 
 def test_a_finished_result_takes_notes_but_no_changes(axs, chain):
     axs("byquery", "part", ",", "plant", "note", "good", ",", "save")
-    assert "stays as it was made" in axs.fails(
-        "byquery", "part", ",", "plant", "k", "8", ",", "save"
-    )
+    assert "cannot be modified" in axs.fails("byquery", "part", ",", "plant", "k", "8", ",", "save")
     assert axs("byquery", "part", ",", "slice", "note", "k") == {"note": "good", "k": 7}
 
 
@@ -240,7 +238,7 @@ def test_a_change_to_adopted_files_makes_what_used_them_stale(axs, chain):
     assert "taken on trust" in axs.run("adopt", "part", mine).stderr
     axs.name("whole")
     mine.write_text("three")
-    assert "are not what they were" in axs.run("byquery", "whole").stderr
+    assert "have changed" in axs.run("byquery", "whole").stderr
     assert axs("why", "whole")["state"] == "stale"
 
 

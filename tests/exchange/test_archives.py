@@ -46,7 +46,7 @@ def test_a_run_brings_its_score_and_its_adopted_model(axs, there, tiny_llama):
     rows = write(axs.home / "rows.json", [{"input": "Count to three.", "output": "1, 2, 3"}])
     query = f"loadgen_output,task=llama2,framework=torch,dataset_path={rows},max_new_tokens=3"
     scores = axs.get(query, "accuracy_dict")
-    assert "stays behind" in axs.run("export", "loadgen_output", "run.tar").stderr
+    assert "is not sent" in axs.run("export", "loadgen_output", "run.tar").stderr
     there("import", "../run.tar")
     done = there.run("--json", "byquery", query, ",", "get", "accuracy_dict")
     assert json.loads(done.stdout) == scores and "making" not in done.stderr
@@ -83,13 +83,13 @@ def test_damage_on_either_side_leaves_no_entry(axs, there, make):
     archive = axs.home / "all.tar"
     whole = archive.read_bytes()
     write(archive, whole.replace(b"to be or", b"to be OR"))
-    assert "does not have its checksum" in there.fails("import", archive)
+    assert "does not match its checksum" in there.fails("import", archive)
     for length in (700, 1024, whole.index(b"axs-export.json")):
-        assert "not a whole export" in there.fails("import", write(archive, whole[:length]))
+        assert "not a complete export" in there.fails("import", write(archive, whole[:length]))
     assert there.states() == []
     assert [row["reason"] for row in there("gc")] == ["partial transfer"]
 
-    assert "is no export" in axs.fails("export", download, "source/text.bin", status=2)
+    assert "is not an export" in axs.fails("export", download, "source/text.bin", status=2)
     write(axs.path(download), "changed")
     assert "is damaged" in axs.fails("export", download, "other.tar")
 

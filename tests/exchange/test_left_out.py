@@ -51,7 +51,7 @@ def test_whatever_else_stays_behind_is_named(axs, there):
     for gap in (
         "notes.txt, o/.git, o/empty/",
         "is not finished",
-        "data is no entry",
+        "data is not sent",
         "is not here",
     ):
         assert gap in stderr
@@ -94,7 +94,7 @@ def test_a_written_need_travels_and_never_hides_the_receivers_own(axs, there):
     there("import", axs.home / "a.tar")
     assert there("stale") == []
     (there.work / "rows/rows.txt").write_text("theirs")
-    assert "rows is kept as it is here" in there.run("import", axs.home / "a.tar").stderr
+    assert "rows differs from the local entry" in there.run("import", axs.home / "a.tar").stderr
     assert [row["name"] for row in there("list", "rows")] == ["rows"]
     assert len(there("stale")) == 1
 

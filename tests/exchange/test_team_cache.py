@@ -77,7 +77,7 @@ def test_a_push_to_a_folder_checks_what_it_resumes(axs, make):
     download, blobs = make(content=LARGE), axs.home / "team/blobs"
     draft = blobs / f".{DIGEST}.{os.getuid()}.part"
     write(draft, b"not its beginning")
-    assert "does not have its checksum" in axs.fails("push", download, "team")
+    assert "does not match its checksum" in axs.fails("push", download, "team")
     assert not list(axs.home.glob("team/entries/*"))
     write(draft, LARGE[:1000])
     axs("push", download, "team")

@@ -42,7 +42,7 @@ def test_a_short_run_never_answers_for_the_full_one(axs):
     short = axs.name(f"{Q},samples=10")
     done = axs.run("byquery", Q, ",", "get", "samples")
     assert done.stdout == "100\n"
-    assert f"{short} does not answer: it was made with samples=10" in done.stderr
+    assert f"{short} cannot be reused: it was made with samples=10" in done.stderr
 
 
 def test_a_dot_or_a_range_accepts_other_values_of_that_parameter_only(axs):
@@ -84,7 +84,7 @@ def test_a_mistake_runs_nothing(axs, mistake, complaint):
 
 def test_a_miss_names_the_nearest_rules_and_what_rejected_them(axs):
     assert "runner (run,kind=test) needs kind=test" in axs.fails("byquery", "run,kind=real")
-    assert "does not give the tag quick" in axs.fails("byquery", f"{Q},quick")
+    assert "does not provide the tag quick" in axs.fails("byquery", f"{Q},quick")
     assert "Did you mean run?" in axs.fails("byquery", "runn,kind=test")
 
 

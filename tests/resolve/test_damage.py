@@ -78,7 +78,7 @@ def test_adopted_files_are_checked_by_content_and_update_adopts_them_again(axs):
     overwrite_unseen(mine, "B")
     assert axs.probe("weights") is None
     for expected in (["B"], ["B", "C"]):
-        assert "are not what they were" in axs.run("byquery", "top").stderr
+        assert "have changed" in axs.run("byquery", "top").stderr
         axs("update", "top")
         assert axs.get("top", "v") == expected
         write(mine.with_name("more"), "C")

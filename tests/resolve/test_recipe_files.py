@@ -137,7 +137,7 @@ def test_a_misnamed_file_and_a_misplaced_script_are_pointed_out(axs):
     path = axs.recipe("maker", 'provides: thing\nrun: ["${python}", main.py]')
     assert "did you mean ${recipe}/main.py?" in axs.fails("byquery", "thing")
     path.rename(path.with_suffix(".yml"))
-    assert "recipe.yml is no recipe unless it is named recipe.yaml" in axs.fails("byquery", "thing")
+    assert "recipe.yml is ignored unless it is named recipe.yaml" in axs.fails("byquery", "thing")
 
 
 def test_a_recipe_compiled_by_another_axs_is_read_again(axs):

@@ -55,7 +55,7 @@ def test_a_file_as_people_save_it(tmp_path, saved):
 @pytest.mark.parametrize(
     ("content", "complaint"),
     [
-        ("a: 1\ntags: two words", "line 2: no query could ask for the tag"),
+        ("a: 1\ntags: two words", "line 2: .* is not a valid tag"),
         ("tags: a\nTags: b", "line 2: tags is given twice"),
         ("__completed: 1", "line 1: __completed is a name that axs reserves"),
         ("- a", "line 1: an entry must be a mapping"),

@@ -137,7 +137,7 @@ def test_remove_says_what_depends_on_it(axs, rows):
 def test_remove_takes_a_filter_after_confirmation_and_leaves_sources_alone(axs, rows):
     axs("sweep", "top,n:=2:3")
     assert axs.name("top") in axs.run("remove", "other", status=1).stdout
-    assert "is no result" in axs.fails("remove", "rows", "--yes+")
+    assert "is not a result" in axs.fails("remove", "rows", "--yes+")
     assert "needs a query" in axs.fails("remove", "", "--yes+", status=2)
     for reply, status, left in (("n", 1, 3), ("y", 0, 1)):
         keyboard, terminal = pty.openpty()

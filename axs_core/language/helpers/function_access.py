@@ -1,4 +1,4 @@
-"""The name under which existing collections import word-to-number conversion."""
+"""Provides `to_num_or_not_to_num`, which existing collections import from this module."""
 
 from typing import Any
 

@@ -12,7 +12,10 @@ from axs_core.language.receiver import Receiver
 
 
 class Runnable(Builtins):
-    """An entry that lives only in memory, as a way to change some of another's values."""
+    """An entry that exists only in memory.
+
+    Collections use it to override another entry's values.
+    """
 
     def __init__(
         self,
@@ -59,5 +62,5 @@ class Runnable(Builtins):
 
 
 def plus_one(number: float) -> float:
-    """KRAI's manual shows `func` with this."""
+    """KRAI's manual uses this function in its example of `func`."""
     return number + 1

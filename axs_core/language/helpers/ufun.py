@@ -58,7 +58,10 @@ def fs_find(
     topdown: bool = True,
     allow_nested_matches: bool = False,
 ) -> list[str]:
-    """The folders that hold a name which starts with a match; or the first such name in each."""
+    """Return the folders that contain a name matching `regex` at its start.
+
+    With `return_full`, return the path of the first such name in each folder.
+    """
     pattern, found = re.compile(regex), []
     for folder, folders, files in os.walk(top_dir, topdown):
         folders.sort()
