@@ -1,4 +1,4 @@
-"""Reads the entries that parameters name, such as a task. A mistake is told with its line."""
+"""Reads an entry that a parameter names, such as a task. Errors give the file and line."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ KEYS_OF_ANY_ENTRY = ("tags", "summary", "aliases")
 
 
 class NamedEntry(TypedDict):
-    """As request.json gives it."""
+    """An entry as it appears in request.json."""
 
     file: str
     data: dict[str, Any]
@@ -25,7 +25,7 @@ class NamedEntry(TypedDict):
 
 @dataclass(frozen=True)
 class Value:
-    """A part of an entry, which is None if it was left out, and the keys that lead to it."""
+    """A value inside an entry, and the keys that lead to it. `raw` is None if it was omitted."""
 
     raw: Any
     file: Path
@@ -48,7 +48,10 @@ class Value:
         return Failure(f"{self.file}, line {self._line()}: {message}")
 
     def fields(self, known: Collection[str]) -> dict[str, Value]:
-        """Of a mapping with these keys, in any letter case. One that is left out is not given."""
+        """Read a mapping that may have only the `known` keys, in any letter case.
+
+        The result has every known key. For one that was omitted, `is_given` is false.
+        """
         spellings = {key.lower(): key for key in known}
         found: dict[str, Value] = {}
         for key, value in self.mapping().items():
@@ -63,7 +66,7 @@ class Value:
         return {key: self._part(key, item) for key, item in (self.raw or {}).items()}
 
     def items(self) -> list[Value]:
-        """A single item stands for a list of one."""
+        """Read a list. A single item is treated as a list of one."""
         if isinstance(self.raw, list):
             return [self._part(number, item) for number, item in enumerate(self.raw)]
         return [self] if self.is_given else []
@@ -74,9 +77,9 @@ class Value:
         return str(value)
 
     def path(self) -> Path:
-        """Of something that must exist. A relative one starts at the entry."""
+        """Read a path that must exist. A relative path starts from the entry's folder."""
         if not (path := self.file.parent / Path(self.text()).expanduser()).exists():
-            raise self.error(f"there is no {path}. Put it there, or correct this path.")
+            raise self.error(f"there is no {path}. Create it, or correct this path.")
         return path
 
     def optional_text(self) -> str | None:
@@ -107,7 +110,7 @@ class Value:
         return default if value is None else value
 
     def _as_number(self, default: float | None) -> Any:
-        """It may have been put in quotes."""
+        """Accept a number in quotes as well as a plain one."""
         if isinstance(self.raw, str) and re.fullmatch(r"-?(0|[1-9]\d{0,30})(\.\d+)?", self.raw):
             return json.loads(self.raw)
         return default if self.raw is None else self.raw
@@ -115,8 +118,8 @@ class Value:
     def _part(self, key: str | int, raw: Any) -> Value:
         return Value(raw, self.file, (*self.keys, key))
 
-    def _require(self, holds: bool, wanted: str) -> None:
-        if not holds:
+    def _require(self, is_valid: bool, wanted: str) -> None:
+        if not is_valid:
             name = ".".join(key for key in self.keys if isinstance(key, str))
             found = "is missing or empty" if self.raw is None else f"is {self.raw!r:.60}"
             raise self.error(f"{name} {found}, and must be {wanted}.")
@@ -132,7 +135,7 @@ class Value:
                 pairs = node.value if isinstance(node, yaml.MappingNode) else []
                 places = [pair for pair in pairs if pair[0].value.lower() == str(key).lower()]
             if not places:
-                break  # It was left out, so the line is that of what should hold it.
+                break  # The key was omitted, so report the line of its parent.
             start, node = places[0]
             line = start.start_mark.line
         return line + 1

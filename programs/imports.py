@@ -1,6 +1,6 @@
-"""Libraries import whatever else they find installed, which takes seconds. This keeps that out.
+"""Stops libraries from importing optional packages that we do not need, which takes seconds.
 
-A program calls one of these as it starts.
+A program calls one of these functions as it starts.
 """
 
 from __future__ import annotations
@@ -12,7 +12,8 @@ from pathlib import Path
 
 
 def for_text_alone() -> None:
-    _hide("torch", "torchao", "sklearn", "scipy")  # scipy would trip over the hidden torch.
+    # scipy fails to import once torch is hidden, so it is hidden too.
+    _hide("torch", "torchao", "sklearn", "scipy")
     os.environ["TRANSFORMERS_NO_ADVISORY_WARNINGS"] = "1"
 
 
@@ -34,7 +35,7 @@ def for_loading(checkpoint: Path) -> None:
 
 
 def quieten_torchao() -> None:
-    """torchao complains of each GPU library that it cannot load. int8 needs none of them."""
+    """torchao warns about each GPU library that it cannot load, but int8 needs none of them."""
     logging.getLogger("torchao").setLevel(logging.ERROR)
     logging.getLogger("torch.utils._pytree").setLevel(logging.ERROR)
 

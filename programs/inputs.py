@@ -1,4 +1,4 @@
-"""Where a check finds its inputs, and what a failed download leaves in place of one."""
+"""Locates a check's input files, and detects the placeholders that failed downloads leave."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ _WEB_PAGE = re.compile(rb"<(!doctype html|html|head|\?xml)\b", re.IGNORECASE)
 
 
 def path_at_hand(request: Request, need: str, *parameters: str) -> Path | None:
-    """The need's path, or that of a parameter which stands for it. None if it is yet to be made."""
+    """The path of a dependency, or of a parameter that replaces it. None if it is not made yet."""
     paths = [(request.get(need) or {}).get("path"), *map(request.get, parameters)]
-    # axs makes local paths absolute, so anything else is a name on the hub.
+    # axs makes local paths absolute, so any other value is a name on the Hugging Face hub.
     return next((Path(path) for path in paths if path and os.path.isabs(path)), None)
 
 

@@ -1,4 +1,4 @@
-"""A function of the user's, named in an entry as FILE.py:NAME."""
+"""A user's function, which an entry names as FILE.py:NAME."""
 
 from __future__ import annotations
 
@@ -26,16 +26,18 @@ class UserFunction:
         file_name, _, name = map(str.strip, stated.text().partition(":"))
         if not (file_name.endswith(".py") and (name or default_name).isidentifier()):
             form = "FILE.py" if default_name else "FILE.py:FUNCTION"
-            raise stated.error(f"{stated.raw!r} names no Python function. Write {form}.")
+            raise stated.error(f"{stated.raw!r} does not name a Python function. Write {form}.")
         return cls(stated.file.parent / Path(file_name).expanduser(), name or default_name, stated)
 
     def __str__(self) -> str:
         return f"{self.path}:{self.name}"
 
     def check(self, *arguments: str) -> ast.Module:
-        """All that can be told without running the file, whose packages may not be here yet."""
+        """Check the file without running it, since its packages may not be installed yet."""
         if not self.path.is_file():
-            raise self.stated.error(f"there is no file {self.path}. Put it there, or correct this.")
+            raise self.stated.error(
+                f"there is no file {self.path}. Create it, or correct this path."
+            )
         try:
             module = ast.parse(self.path.read_bytes())
         except (SyntaxError, ValueError) as error:
@@ -44,14 +46,14 @@ class UserFunction:
         signature = f"def {self.name}({', '.join(arguments)})"
         if not {self.name, "*"} & (names := _names_bound_in(module)):
             guess = suggestion(self.name, names) if names else ""
-            cure = guess if guess.endswith("?") else f"Add {signature}."
-            raise self.stated.error(f"{self.path} has no {self.name}. {cure}")
+            hint = guess if guess.endswith("?") else f"Add {signature}."
+            raise self.stated.error(f"{self.path} has no {self.name}. {hint}")
         for node in module.body:
             is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
             if (
                 is_function
                 and getattr(node, "name", "") == self.name
-                and not _takes(node, arguments)
+                and not _accepts(node, arguments)
             ):
                 raise self.stated.error(f"{self.path}, line {node.lineno}, must be {signature}.")
         return module
@@ -68,7 +70,7 @@ class UserFunction:
 
 
 def undeclared_code_warnings(entry: Value) -> list[str]:
-    """For modules of the user's own that were imported, and whose edits axs would not see."""
+    """Warn if one of the user's modules was imported and axs does not track edits to it."""
     folder, data = entry.file.parent, {key.lower(): v for key, v in entry.mapping().items()}
     listed = [item.path() for item in data["sources"].items()] if "sources" in data else []
     declared = [folder, *_loaded, *listed]
@@ -76,14 +78,16 @@ def undeclared_code_warnings(entry: Value) -> list[str]:
     covered = [path.resolve() for path in (*declared, *ours)]
     names = (object.__getattribute__(m, "__dict__").get("__file__") for m in _real_modules())
     files = {Path(name) for name in names if isinstance(name, str) and Path(name).is_absolute()}
-    unseen = sorted(
+    untracked = sorted(
         str(file.resolve())
         for file in files
         if not {"site-packages", "dist-packages"} & set(file.parts)
         and not any(map(file.resolve().is_relative_to, covered))
     )
-    message = "axs would not see an edit to {}. List it, or its folder, under `sources` in {}"
-    return [message.format(unseen[0], entry.file)] if unseen else []
+    message = (
+        "axs would not notice an edit to {}. List the file or its folder under `sources` in {}"
+    )
+    return [message.format(untracked[0], entry.file)] if untracked else []
 
 
 _loaded: list[Path] = []
@@ -95,8 +99,9 @@ def _real_modules() -> list[ModuleType]:
 
 @cache
 def _module_at(path: Path) -> ModuleType:
-    sys.dont_write_bytecode = True  # Its folder is an input, and must not change.
-    sys.path.insert(0, str(path.parent))  # As for a script, so that it finds its neighbours.
+    sys.dont_write_bytecode = True  # The module's folder is an input, so it must not change.
+    # Like a script, the module can import the files beside it.
+    sys.path.insert(0, str(path.parent))
     _loaded.append(path)
     spec = importlib.util.spec_from_file_location(f"user_{len(_loaded)}_{path.stem}", path)
     assert spec is not None and spec.loader is not None
@@ -116,7 +121,7 @@ def _names_bound_in(module: ast.Module) -> set[str]:
     return names
 
 
-def _takes(node: ast.stmt, arguments: tuple[str, ...]) -> bool:
+def _accepts(node: ast.stmt, arguments: tuple[str, ...]) -> bool:
     if not isinstance(node, ast.FunctionDef):
         return False
     most = len(node.args.posonlyargs + node.args.args)

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NotRequired, TypedDict
 
 from programs.fetch.checkpoint import require_complete, require_tokenizer
-from programs.fetch.checksums import Checksums, asked_for
+from programs.fetch.checksums import Checksums, expected_checksums
 from programs.fetch.shards import require_whole_if_weights
 from programs.inputs import refuse_lfs_pointer
 from programs.protocol import Failure, read_request, write_result
 
 
 class AdoptRequest(TypedDict):
-    """It serves every download recipe, and only some have these parameters."""
+    """Every download recipe uses this program, and only some have the optional parameters."""
 
     adopted: str
     tokenizer_only: NotRequired[bool]
@@ -41,7 +41,7 @@ def main() -> None:
         return
 
     given = request.get("sha256"), request.get("md5")
-    if arguments.kind == "file-or-folder" and path.is_dir() and not asked_for(*given):
+    if arguments.kind == "file-or-folder" and path.is_dir() and not expected_checksums(*given):
         if not any(path.iterdir()):
             raise Failure(f"{path} is empty.")
         for file in sorted(filter(Path.is_file, path.rglob("*"))):
@@ -50,9 +50,9 @@ def main() -> None:
         return
     if not path.is_file() or not path.stat().st_size:
         raise Failure(f"{path} is empty, or is not a file.")
-    expected = {"md5": arguments.md5} if arguments.md5 else asked_for(*given)
+    expected = {"md5": arguments.md5} if arguments.md5 else expected_checksums(*given)
     refuse_lfs_pointer(path)
-    if not expected:  # A checksum is the better judge.
+    if not expected:  # A checksum, if there is one, is a stronger check.
         require_whole_if_weights(path)
     checksums = Checksums()
     checksums.add_file(path)

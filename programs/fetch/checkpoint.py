@@ -1,4 +1,4 @@
-"""Whether a folder holds a whole Hugging Face checkpoint. Cheap, and needs no heavy package."""
+"""Checks that a folder holds a complete Hugging Face checkpoint, without importing torch."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 from pathlib import Path
 
 from programs.fetch.shards import require_whole_shards, safetensors_header
-from programs.fetch.tokenizer_files import read_json_object, require_whole_files
+from programs.fetch.tokenizer_files import read_json_object, require_intact_files
 from programs.protocol import Failure
 
 _VOCABULARIES = ("tokenizer.json", "tokenizer.model", "vocab.json", "spiece.model", "vocab.txt")
@@ -18,13 +18,13 @@ def has_tokenizer(folder: Path) -> bool:
 
 
 def require_tokenizer(folder: Path) -> None:
-    # Given only config.json, transformers builds a tokenizer with no vocabulary, and no complaint.
+    # Given only config.json, transformers silently builds a tokenizer with no vocabulary.
     if not has_tokenizer(folder):
         raise Failure(
             f"{folder} has no tokenizer.json or tokenizer.model. "
             "Copy the model's tokenizer files into it."
         )
-    require_whole_files(folder)
+    require_intact_files(folder)
 
 
 def require_complete(folder: Path) -> None:
@@ -51,7 +51,7 @@ def weight_files(folder: Path) -> list[Path]:
 
 
 def count_weights(folder: Path) -> int | None:
-    """None for PyTorch's own format, which has no header to say."""
+    """The number of weights, or None for PyTorch's own format, which has no header to read."""
     shards = weight_files(folder)
     if shards[0].suffix != ".safetensors":
         return None

@@ -12,12 +12,12 @@ from programs.protocol import Failure
 _LENGTHS = {"sha256": 64, "md5": 32}
 
 
-def asked_for(sha256: str | None, md5: str | None) -> dict[str, str]:
+def expected_checksums(sha256: str | None, md5: str | None) -> dict[str, str]:
     given = {"sha256": sha256, "md5": md5}
     expected = {name: checksum for name, checksum in given.items() if checksum is not None}
     for name, checksum in expected.items():
         if not re.fullmatch(f"[0-9a-fA-F]{{{_LENGTHS[name]}}}", checksum):
-            raise Failure(f"{name} is {_LENGTHS[name]} hex digits, not {checksum!r}.")
+            raise Failure(f"{name} must be {_LENGTHS[name]} hex digits, not {checksum!r}.")
     return expected
 
 
@@ -41,7 +41,7 @@ class Checksums:
         return {name: digest.hexdigest() for name, digest in self._hashes.items()}
 
     def mismatch(self, expected: Mapping[str, str]) -> str:
-        """The end of a sentence about the file; empty if all is well."""
+        """Describe any mismatch, in words that follow the file's name. Empty if all match."""
         actual = self.digests()
         wrong = [name for name, wanted in expected.items() if actual[name] != wanted.lower()]
         return "; ".join(f"has {name} {actual[name]}, not {expected[name]}" for name in wrong)

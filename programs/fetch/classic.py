@@ -1,4 +1,4 @@
-"""The downloader, extractor, git and pip, writing where a classic entry wants the outcome."""
+"""Downloads, extracts, clones, patches or installs into the path that a classic entry gives."""
 
 from __future__ import annotations
 
@@ -91,4 +91,4 @@ def apply_patch(patch: str, folder: Path) -> None:
         raise Failure("abs_patch_path needs the program `patch`, which is not installed.")
     command = ["patch", "--batch", "--forward", "-p1", f"--directory={folder}", f"--input={patch}"]
     if subprocess.run(command, stdin=subprocess.DEVNULL, check=False).returncode:
-        raise Failure(f"cannot apply {patch}. Its own message is above.")
+        raise Failure(f"cannot apply {patch}. The output of `patch` is above.")

@@ -1,4 +1,4 @@
-"""One file, streamed to the disk in constant memory, hashed on the way, resumed after any cut."""
+"""Streams one file to disk in constant memory, hashing it and resuming after interruptions."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _PAGE_SUFFIXES = ("", ".html", ".htm", ".xhtml", ".php", ".asp", ".aspx")
 
 @dataclass
 class Download:
-    """`target` appears only once it is whole and checked. Until then the bytes are in a .part."""
+    """The bytes go to a .part file, which becomes `target` once it is complete and checked."""
 
     url: str
     target: Path
@@ -32,88 +32,95 @@ class Download:
     def __post_init__(self) -> None:
         self._part = self.target.with_name(f".{self.target.name}.part")
         self._version_file = self.target.with_name(f".{self.target.name}.version")
-        self._sums = Checksums()
+        self._checksums = Checksums()
 
     def run(self) -> dict[str, str]:
         """Return the file's sha256 and md5."""
         self.target.parent.mkdir(parents=True, exist_ok=True)
         if self.expected and self.target.is_file():
             self._resume_from(self.target)
-            if not self._sums.mismatch(self.expected):
-                return self._sums.digests()
-            self._sums = Checksums()
-        # Without a version or a checksum, nothing would show that the two halves belong together.
+            if not self._checksums.mismatch(self.expected):
+                return self._checksums.digests()
+            self._checksums = Checksums()
+        # Resume only with a version or a checksum. Without either, we could not tell whether the
+        # file changed between the two attempts.
         if self._part.is_file() and (self._version() or self.expected):
             self._resume_from(self._part)
-        was_resumed = self._sums.size > 0
+        was_resumed = self._checksums.size > 0
 
         self._transfer()
-        if self._sums.mismatch(self.expected) and was_resumed:
-            say(f"the part of {self.target.name} kept from before was bad; starting again")
-            self._sums = Checksums()
+        if self._checksums.mismatch(self.expected) and was_resumed:
+            say(f"the resumed download of {self.target.name} failed its checksum; starting again")
+            self._checksums = Checksums()
             self._transfer()
-        problem = self._sums.mismatch(self.expected) or (
-            "" if self._sums.size or self.may_be_empty else "is empty"
+        problem = self._checksums.mismatch(self.expected) or (
+            "" if self._checksums.size or self.may_be_empty else "is empty"
         )
         self._version_file.unlink(missing_ok=True)
         if problem:
             self._part.unlink()
             raise Failure(f"{shown(mirrored(self.url))} {problem}. The file was not kept.")
         self._part.replace(self.target)
-        return self._sums.digests()
+        return self._checksums.digests()
 
     def _transfer(self) -> None:
-        furthest, stalls = self._sums.size, 0
+        furthest, stalls = self._checksums.size, 0
         for _ in range(MAX_ATTEMPTS):
             try:
                 with open_url(
-                    self.url, self._sums.size, self._version(), self.credentials
+                    self.url, self._checksums.size, self._version(), self.credentials
                 ) as stream:
                     self._receive(stream)
                 return
             except Interruption as interruption:
                 cause = str(interruption)
-                stalls = 0 if self._sums.size > furthest else stalls + 1
-                furthest = max(furthest, self._sums.size)
+                stalls = 0 if self._checksums.size > furthest else stalls + 1
+                furthest = max(furthest, self._checksums.size)
                 if isinstance(interruption, CannotResume) or not (self._version() or self.expected):
-                    self._sums = Checksums()
+                    self._checksums = Checksums()
             if stalls == ATTEMPTS_WITHOUT_PROGRESS:
                 break
-            say(f"{self.target.name}: {cause}; trying again from byte {self._sums.size}")
+            say(f"{self.target.name}: {cause}; trying again from byte {self._checksums.size}")
             time.sleep(0.1 * 4**stalls)
         raise Failure(
-            f"could not download {shown(mirrored(self.url))}: {cause}. "
-            "Check the network, or name a mirror in AXS_MIRRORS. Asking again resumes."
+            f"could not download {shown(mirrored(self.url))}: {cause}. Check the network, or set "
+            "a mirror in AXS_MIRRORS. Repeat the command to resume."
         )
 
     def _receive(self, stream: Stream) -> None:
         if stream.is_html and not self.expected and self.target.suffix not in _PAGE_SUFFIXES:
             raise Failure(
-                f"{shown(mirrored(self.url))} answered with a web page, not {self.target.name}: "
-                "perhaps an error or a login form. If it is the right file, give its sha256."
+                f"{shown(mirrored(self.url))} returned a web page, perhaps an error or a login "
+                f"form, instead of {self.target.name}. If it is the right file, give its sha256."
             )
         if stream.is_compressed and not self.expected and not self.target.name.endswith("gz"):
             raise Failure(
-                f"{shown(mirrored(self.url))} came compressed, so it is not {self.target.name}. "
-                f"Ask with file_path={self.target.name}.gz, and unpack that with `extracted`."
+                f"{shown(mirrored(self.url))} was sent compressed, so it is not "
+                f"{self.target.name}. Add file_path={self.target.name}.gz to the query, and "
+                "unpack it with `extracted`."
             )
         if stream.size is None and not self.expected:
-            say(f"warning: {self.target.name} has no size or checksum to reveal a cut")
+            say(
+                f"warning: {self.target.name} has no known size or checksum, so a truncated "
+                "download would go unnoticed"
+            )
         if stream.offset == 0:
-            self._sums = Checksums()
+            self._checksums = Checksums()
             self._part.write_bytes(b"")
             self._version_file.write_text(stream.version)
         require_space(self.target.parent, (stream.size or 0) - stream.offset, self.target.name)
         with self._part.open("ab") as file:
             for block in stream.blocks:
                 file.write(block)
-                self._sums.add(block)
-                self.on_progress(self._sums.size, stream.size)
-        if stream.size is not None and self._sums.size != stream.size:
-            raise Interruption(f"it ended after {self._sums.size} of {stream.size} bytes")
+                self._checksums.add(block)
+                self.on_progress(self._checksums.size, stream.size)
+        if stream.size is not None and self._checksums.size != stream.size:
+            raise Interruption(
+                f"the transfer ended after {self._checksums.size} of {stream.size} bytes"
+            )
 
     def _version(self) -> str:
         return self._version_file.read_text() if self._version_file.is_file() else ""
 
     def _resume_from(self, path: Path) -> None:
-        self._sums.add_file(path, lambda done: self.on_progress(done, None))
+        self._checksums.add_file(path, lambda done: self.on_progress(done, None))

@@ -1,4 +1,4 @@
-"""Unpacks a tar, zip or gz file. Nothing is written, and no link leads, outside the folder."""
+"""Unpacks a tar, zip or gz file, refusing any member or link that leads outside the folder."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ from programs.fetch.space import require_space
 from programs.protocol import Failure, ProgressMeter, read_request, write_result
 
 MAX_MEMBERS = 200_000
-_SPARE_BYTES = 64 << 20  # An archive that would take the disk's last bytes is stopped before that.
-_DAMAGE = (
+_MIN_FREE_BYTES = 64 << 20  # Unpacking stops if less free space than this is left.
+_DAMAGED_ARCHIVE_ERRORS = (
     tarfile.TarError,
     zipfile.BadZipFile,
     gzip.BadGzipFile,
@@ -54,7 +54,7 @@ def main() -> None:
 
 
 def extract(archive: Path, folder: Path, strip_components: int = 0) -> Path:
-    """Returns the folder; or, for a gz file that holds no tar, the one file."""
+    """Return the folder, or the unpacked file if the archive is a plain gz file and not a tar."""
     if not archive.is_file():
         raise Failure(f"{archive} is not a file.")
     folder.mkdir(exist_ok=True)
@@ -72,10 +72,12 @@ def extract(archive: Path, folder: Path, strip_components: int = 0) -> Path:
                 return folder / archive.stem
             else:
                 raise Failure(f"{archive} is not a tar, zip or gz file.")
-    except (*_DAMAGE, NotImplementedError, RuntimeError) as error:
+    except (*_DAMAGED_ARCHIVE_ERRORS, NotImplementedError, RuntimeError) as error:
         raise Failure(f"cannot unpack {archive}, which may be cut short: {error}") from None
     except (FileExistsError, NotADirectoryError, IsADirectoryError) as error:
-        raise Failure(f"{archive} uses one name for two kinds of thing: {error}") from None
+        raise Failure(
+            f"{archive} has a file and a folder, or a link, of the same name: {error}"
+        ) from None
     return folder
 
 
@@ -93,11 +95,14 @@ def _tar_members(file: IO[bytes]) -> Iterator[Member]:
             elif info.isdir():
                 yield Member(info.name)
             else:
-                raise Failure(f"the archive's {info.name} is a device or a pipe.")
-        # tarfile takes a cut or a damaged header for the end, and stops short of gzip's checksum.
+                raise Failure(
+                    f"cannot unpack {info.name} from the archive: it is a device or a pipe."
+                )
+        # tarfile treats a truncated or damaged header as the end of the archive, and does not read
+        # as far as gzip's checksum. So check the end marker, and read the rest.
         tar.fileobj.seek(tar.offset)
         if tar.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-            raise tarfile.ReadError("it does not end as a tar file does")
+            raise tarfile.ReadError("the end-of-archive marker is missing")
         while tar.fileobj.read(1 << 20):
             pass
 
@@ -127,16 +132,15 @@ class _Unpacker:
         for count, member in enumerate(members, 1):
             if count > MAX_MEMBERS:
                 raise Failure(f"the archive has more than {MAX_MEMBERS} members.")
-            if (path := self._place(member.name)) == self._root:
+            if (path := self._destination(member.name)) == self._root:
                 continue
             path.parent.mkdir(parents=True, exist_ok=True)
             if member.symlink is not None:
-                symlinks[path] = (
-                    member.symlink
-                )  # Made last, so that nothing is written through one.
+                # Symlinks are created last, so that nothing is written through one.
+                symlinks[path] = member.symlink
             elif member.hardlink is not None:
-                if not (original := self._place(member.hardlink)).is_file():
-                    raise Failure(f"the archive's {member.name} links to a file that it lacks.")
+                if not (original := self._destination(member.hardlink)).is_file():
+                    raise Failure(f"{member.name} links to a file that is not in the archive.")
                 path.hardlink_to(original)
             elif member.content is None:
                 path.mkdir(exist_ok=True)
@@ -144,29 +148,33 @@ class _Unpacker:
                 self._write(path, member)
         for path, target in symlinks.items():
             path.symlink_to(target)
-        if strays := [
+        if escaping := [
             p for p in symlinks if not Path(os.path.realpath(p)).is_relative_to(self._root)
         ]:
             for path in symlinks:
                 path.unlink()
-            raise Failure(f"the archive's link {strays[0].name} leads outside its folder.")
+            raise Failure(f"the archive's link {escaping[0].name} leads outside its folder.")
         if not any(self._root.iterdir()):
-            raise Failure("the archive is empty, or strip_components leaves nothing of it.")
+            raise Failure("the archive is empty, or strip_components removes all of its members.")
 
-    def _place(self, name: str) -> Path:
+    def _destination(self, name: str) -> Path:
         path = PurePosixPath(name)
         if path.is_absolute() or ".." in path.parts:
             raise Failure(f"the archive's {name} would be written outside its folder.")
-        parts = [part for part in name.split("/") if part]  # As for tar, a leading ./ counts.
+        # As in tar, a leading ./ counts as a component.
+        parts = [part for part in name.split("/") if part]
         return self._root.joinpath(*parts[self._strip :])
 
     def _write(self, path: Path, member: Member) -> None:
         assert member.content is not None
-        path.unlink(missing_ok=True)  # A later member replaces an earlier one, but not its links.
+        # A later member replaces an earlier one, but must not change that one's hard links.
+        path.unlink(missing_ok=True)
         with path.open("wb") as file:
             while block := member.content.read(1 << 22):
-                if shutil.disk_usage(self._root).free < _SPARE_BYTES:
-                    raise Failure(f"the disk is full at {member.name}. Free some space.")
+                if shutil.disk_usage(self._root).free < _MIN_FREE_BYTES:
+                    raise Failure(
+                        f"the disk filled up while unpacking {member.name}. Free some space."
+                    )
                 file.write(block)
                 self._meter.update(self._source.tell())
         if member.is_executable:

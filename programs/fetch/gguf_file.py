@@ -8,7 +8,7 @@ from typing import IO
 
 _STRING, _ARRAY, _UINT32 = 8, 9, 4
 _VALUE_BYTES = {0: 1, 1: 1, 2: 2, 3: 2, 4: 4, 5: 4, 6: 4, 7: 1, 10: 8, 11: 8, 12: 8}
-# By ggml's number for a tensor type: the weights in one block, and that block's bytes.
+# For each ggml tensor type: the number of weights in a block, and the block's size in bytes.
 _BLOCKS = {
     **{kind: (1, size) for kind, size in {0: 4, 1: 2, 24: 1, 25: 2, 26: 4, 27: 8, 28: 8}.items()},
     **{kind: (32, size) for kind, size in {2: 18, 3: 20, 6: 22, 7: 24, 8: 34, 20: 18}.items()},
@@ -24,12 +24,12 @@ _BLOCKS = {
 _LONGEST_KEY = 1 << 16
 
 
-def least_size(file: IO[bytes]) -> int:
-    """The bytes that it must have. Raises if it cannot be read far enough to tell."""
+def minimum_size(file: IO[bytes]) -> int:
+    """The size in bytes that the header implies. Raises if the header cannot be read."""
     if file.read(4) != b"GGUF":
         raise ValueError("not GGUF")
     if _number(file, "I") not in (2, 3):
-        return 0  # Another version, or big-endian: only the server can judge it.
+        return 0  # For another version, or a big-endian file, leave the check to the server.
     tensor_count, value_count = _number(file, "Q"), _number(file, "Q")
     alignment = 32
     for _ in range(value_count):
@@ -46,7 +46,8 @@ def _tensor_end(file: IO[bytes]) -> int:
     _skip(file, _STRING)
     weights = math.prod(_number(file, "Q") for _ in range(min(_number(file, "I"), 8)))
     kind, offset = _number(file, "I"), _number(file, "Q")
-    per_block, block_bytes = _BLOCKS.get(kind, (1, 0))  # Of a newer type, only its start is known.
+    # For an unknown type, only the tensor's offset can be checked.
+    per_block, block_bytes = _BLOCKS.get(kind, (1, 0))
     return offset + weights // per_block * block_bytes
 
 

@@ -1,4 +1,4 @@
-"""A git repository at one commit."""
+"""Checks out a git repository at one commit."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ from typing import NotRequired, TypedDict
 from programs.fetch.network import is_offline, mirrored, mirrors, refuse_if_offline, shown
 from programs.protocol import Failure, read_request, with_credentials, write_result
 
-_GIVE_UP_ON_A_STALL = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60")
+_STALL_TIMEOUT_OPTIONS = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60")
 
 
 class CheckoutRequest(TypedDict):
     url: str
     checkout: str
     repo_name: str | None
-    adopted: NotRequired[str]  # This is the recipe's `adopt` program too.
+    adopted: NotRequired[str]  # Set when this runs as the recipe's `adopt` program.
 
 
 def main() -> None:
@@ -33,14 +33,14 @@ def main() -> None:
 
 
 def check_out(url: str, revision: str, folder: Path) -> str:
-    """Fetch no more history than it takes, and return the commit."""
+    """Fetch as little history as possible, and return the commit."""
     source = _source(url, revision)
     folder.mkdir(exist_ok=True)
     _git(folder, "init", "--quiet")
-    # The URL is fetched from, and not configured, since it may hold a password.
+    # Fetch directly from the URL. It may hold a password, so it is not saved in git's config.
     target = "FETCH_HEAD"
     if _git(folder, "fetch", "--quiet", "--depth=1", source, revision).returncode:
-        # A short hash, or a server that hands out only what its branches point at.
+        # The revision is a short hash, or the server allows fetching only by branch or tag.
         branches = "+refs/heads/*:refs/remotes/origin/*"
         if (fetch := _git(folder, "fetch", "--quiet", "--tags", source, branches)).returncode:
             raise Failure(f"cannot fetch {shown(source)}: {fetch.stderr.strip()}")
@@ -52,7 +52,7 @@ def check_out(url: str, revision: str, folder: Path) -> str:
 
 
 def clone(url: str, revision: str, folder: Path, options: list[str]) -> str:
-    """With its history and branches, to be worked in; unless it is pinned to a commit."""
+    """Clone with history and branches, for the user to work in, unless `revision` is a commit."""
     folder.parent.mkdir(exist_ok=True)
     is_commit = re.fullmatch("[0-9a-f]{7,40}", revision)
     if is_commit and not options:
@@ -60,39 +60,39 @@ def clone(url: str, revision: str, folder: Path, options: list[str]) -> str:
     source = _source(url, revision)
     branch = ["--branch", revision] if revision and not is_commit else []
     words = ["clone", "--quiet", *branch, *options, "--", source, str(folder)]
-    _require(f"clone {shown(source)}", folder.parent, *words)
+    _git_or_fail(f"clone {shown(source)}", folder.parent, *words)
     if is_commit:
         _git(folder, "fetch", "--quiet", "origin", revision)  # A shallow clone may lack it.
-        _require(f"check out {revision}", folder, "checkout", "--quiet", "--detach", revision)
+        _git_or_fail(f"check out {revision}", folder, "checkout", "--quiet", "--detach", revision)
     _git(folder, "remote", "set-url", "origin", shown(url))
     return _git(folder, "rev-parse", "HEAD").stdout.strip()
 
 
 def fetch_submodules(folder: Path) -> None:
     words = ["submodule", "update", "--quiet", "--init", "--recursive"]
-    _require("fetch the submodules", folder, *_network_options(), *words)
+    _git_or_fail("fetch the submodules", folder, *_network_options(), *words)
 
 
 def pull(folder: Path) -> None:
-    _require(f"update {folder}", folder, *_network_options(), "pull", "--quiet", "--ff-only")
+    _git_or_fail(f"update {folder}", folder, *_network_options(), "pull", "--quiet", "--ff-only")
 
 
 def _network_options() -> list[str]:
-    """For commands in which git chooses the URLs."""
+    """Mirror and offline settings, for commands in which git chooses the URLs."""
     settings = [f"url.{mirror}.insteadOf={prefix}" for prefix, mirror in mirrors().items()]
     if is_offline():
         settings += [f"protocol.{name}.allow=never" for name in ("http", "https", "ssh", "git")]
     return [word for setting in settings for word in ("-c", setting)]
 
 
-def _require(purpose: str, folder: Path, *arguments: str) -> None:
+def _git_or_fail(purpose: str, folder: Path, *arguments: str) -> None:
     if (done := _git(folder, *arguments)).returncode:
         raise Failure(f"cannot {purpose}: {done.stderr.strip()}")
 
 
 def _require_checked_out(revision: str, folder: Path) -> str:
     if not (folder / ".git").exists():
-        raise Failure(f"{folder} is not the top of a git working tree.")
+        raise Failure(f"{folder} is not the root of a git working tree.")
     head, wanted = (
         _git(
             folder, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}"
@@ -122,10 +122,10 @@ def _source(url: str, revision: str) -> str:
 def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
     inherited = {k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_WORK_TREE")}
     return subprocess.run(
-        ["git", "-C", str(folder), *_GIVE_UP_ON_A_STALL, *arguments],
+        ["git", "-C", str(folder), *_STALL_TIMEOUT_OPTIONS, *arguments],
         env=inherited | {"GIT_TERMINAL_PROMPT": "0"},
         capture_output=True,
         text=True,
         errors="replace",
-        close_fds=False,  # It inherits axs's lock.
+        close_fds=False,  # git inherits axs's file lock.
     )

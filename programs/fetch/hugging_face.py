@@ -1,4 +1,4 @@
-"""A checkpoint from the Hugging Face hub, at a recorded commit, by way of its shared cache."""
+"""Downloads a checkpoint through the Hugging Face hub's shared cache, and records its commit."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class HubRequest(TypedDict):
 
 
 def choose_files(names: list[str], tokenizer_only: bool) -> list[str]:
-    """What transformers loads, without the same weights again in other formats."""
+    """The files that transformers loads, leaving out copies of the weights in other formats."""
     top = [name for name in names if "/" not in name and not name.endswith(_TRAINING_RECORDS)]
     patterns = list(_SMALL_FILES)
     if not tokenizer_only:
@@ -53,7 +53,7 @@ def main() -> None:
     digests = {}
     for name in choose_files(sorted(os.listdir(snapshot)), tokenizer_only):
         blob = (snapshot / name).resolve()
-        _share(blob, folder / name)
+        _link(blob, folder / name)
         if re.fullmatch(r"[0-9a-f]{64}", blob.name):  # The cache names large files by their sha256.
             digests[str(folder / name)] = blob.name
     (require_tokenizer if tokenizer_only else require_complete)(folder)
@@ -61,7 +61,10 @@ def main() -> None:
 
 
 def _mirrored_folder(repo_id: str, revision: str) -> Path | None:
-    """A file:// mirror speaks no hub protocol: it is the model's folder, or is laid out as URLs."""
+    """The model's folder in a file:// mirror, if there is one.
+
+    Such a mirror has no hub API. It holds the files directly, or under resolve/REVISION.
+    """
     location = urlsplit(mirrored(f"{_HUB}/{repo_id}"))
     if location.scheme != "file":
         return None
@@ -110,15 +113,16 @@ def _snapshot(repo_id: str, revision: str, tokenizer_only: bool) -> Path:
             commits = [f"revision={path.name}" for path in folder.glob("snapshots/*")]
             raise Failure(
                 f"{repo_id} at {revision} is not in the Hugging Face cache, and AXS_OFFLINE or "
-                f"HF_HUB_OFFLINE forbids the network. It has {' and '.join(commits) or 'none'}."
+                "HF_HUB_OFFLINE forbids downloading it. The cache has "
+                f"{' and '.join(commits) or 'no revision of it'}."
             ) from None
         raise Failure(f"cannot fetch {repo_id}: {type(error).__name__}: {error}") from None
 
 
 def _download(repo_id: str, revision: str, names: list[str], size: int) -> Path:
-    """File by file, which asks less of a mirror than `snapshot_download` does.
+    """Download file by file, which needs less of a mirror's API than `snapshot_download` does.
 
-    By the revision's given name, so that the cache knows it by that name when offline.
+    The revision is requested by its given name, so that the cache can find that name offline.
     """
     from huggingface_hub import hf_hub_download
 
@@ -126,13 +130,13 @@ def _download(repo_id: str, revision: str, names: list[str], size: int) -> Path:
     with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
         snapshots = {Path(path).parent for path in pool.map(fetch, names)}
     if len(snapshots) != 1:
-        cause = "changed while it was fetched. Ask again" if names else "holds no checkpoint"
+        cause = "changed during the download. Try again" if names else "has no checkpoint files"
         raise Failure(f"{repo_id} at {revision} {cause}.")
     return snapshots.pop()
 
 
 def _progress_class(size: int) -> type:
-    """Stands in for the hub's progress bars, and passes their count of bytes on to axs."""
+    """A replacement for the hub's progress bars, which reports their byte counts to axs."""
     from huggingface_hub.utils import tqdm
 
     meter = ProgressMeter(size, "bytes")
@@ -150,8 +154,8 @@ def _progress_class(size: int) -> type:
     return Forwarder
 
 
-def _share(blob: Path, target: Path) -> None:
-    """A hard link takes no space and outlives the cache. Across file systems, link by name."""
+def _link(blob: Path, target: Path) -> None:
+    """A hard link takes no space and outlives the cache. Across file systems, use a symlink."""
     try:
         target.hardlink_to(blob)
     except OSError:

@@ -1,4 +1,4 @@
-"""Where a URL really leads: mirrors, proxies, and whether the network may be used at all."""
+"""Network settings: mirrors, proxies and offline mode."""
 
 from __future__ import annotations
 
@@ -28,13 +28,13 @@ def refuse_if_offline(what: str) -> None:
 
 
 def mirrored(url: str) -> str:
-    """The longest prefix that fits wins."""
+    """The URL after AXS_MIRRORS is applied. The longest matching prefix wins."""
     prefix = max(filter(url.startswith, mirrors()), key=len, default="")
     return mirrors()[prefix] + url[len(prefix) :] if prefix else url
 
 
 def mirrors() -> dict[str, str]:
-    """From AXS_MIRRORS='PREFIX=REPLACEMENT;...'."""
+    """Parse AXS_MIRRORS='PREFIX=REPLACEMENT;...'."""
     replacements = {}
     for rule in filter(str.strip, os.environ.get("AXS_MIRRORS", "").split(";")):
         prefix, _, replacement = map(str.strip, rule.partition("="))
@@ -47,15 +47,18 @@ def mirrors() -> dict[str, str]:
 
 
 def keep_hub_libraries_in_bounds() -> None:
-    """Call it before importing huggingface_hub, datasets or evaluate: they read these on load."""
-    os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "false"  # They would report each use to a host.
+    """Apply our mirror and offline settings to huggingface_hub, datasets and evaluate.
+
+    Call this before importing them, because they read these variables on import.
+    """
+    os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "false"  # Otherwise they report each use to a server.
     os.environ["HF_ENDPOINT"] = mirrored(os.getenv("HF_ENDPOINT") or "https://huggingface.co")
     if is_offline():
         os.environ.update({f"HF_{name}_OFFLINE": "1" for name in ("HUB", "DATASETS", "EVALUATE")})
 
 
 def shown(url: str) -> str:
-    """For messages: without the user, password and query, any of which may be a secret."""
+    """The URL for messages, without the user, password and query, which may be secret."""
     return re.sub(r"(?<=://)[^/]*@", "", url).partition("?")[0]
 
 

@@ -1,4 +1,4 @@
-"""Downloads the files below one URL whose checksums a recipe states: BASE NAME=SHA256..."""
+"""Downloads files with pinned checksums from one base URL. Arguments: BASE NAME=SHA256..."""
 
 from __future__ import annotations
 

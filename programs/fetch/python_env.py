@@ -12,7 +12,8 @@ from typing import TypedDict
 from programs.fetch.network import is_offline
 from programs.protocol import Failure, read_request, write_result
 
-# Hidden, so that axs does not hash its tens of thousands of files. The versions describe it.
+# The folder is hidden so that axs does not hash its tens of thousands of files. The package
+# versions identify it instead.
 _FOLDER = Path(".venv")
 _PIP = ("-m", "pip", "--disable-pip-version-check", "--no-input")
 
@@ -26,10 +27,14 @@ def main() -> None:
     request: EnvironmentRequest = read_request()
     requirements = [str(requirement) for requirement in request["requirements"]]
     if options := [text for text in requirements if text.startswith("-")]:
-        raise Failure(f"{options[0]!r} is no requirement. Put pip's options in its configuration.")
+        raise Failure(
+            f"{options[0]!r} is a pip option, not a requirement. Put it in pip's configuration."
+        )
     running = f"{sys.version_info.major}.{sys.version_info.minor}"
     if request["python_version"] not in (None, running):
-        raise Failure(f"axs runs on Python {running}, and builds environments for no other.")
+        raise Failure(
+            f"axs runs on Python {running}, and can build environments only for that version."
+        )
 
     python = _FOLDER / "bin" / "python"
     _run(
@@ -43,7 +48,7 @@ def main() -> None:
 
 
 def install_under_prefix(python: str, arguments: list[str], prefix: Path) -> None:
-    """A package with all that it requires, for PYTHONPATH and not as an environment."""
+    """Install a package and its dependencies into a folder that will be put on PYTHONPATH."""
     _install(
         python,
         ["--ignore-installed", "--no-warn-script-location", f"--prefix={prefix}", *arguments],
@@ -52,14 +57,14 @@ def install_under_prefix(python: str, arguments: list[str], prefix: Path) -> Non
 
 def _install(python: str, arguments: list[str]) -> None:
     offline = ["--no-index"] if is_offline() else []
-    hint = "AXS_OFFLINE is set." if offline else "Its own message is above."
+    hint = "AXS_OFFLINE is set." if offline else "The output of pip is above."
     _run([python, *_PIP, "install", "--progress-bar=off", *offline, *arguments], hint)
 
 
 def _run(command: list[str], hint: str) -> None:
-    """Show the few lines that say how far it is; all of them only if it fails."""
+    """Run the command and show only its progress lines. If it fails, show its last lines too."""
     lines = []
-    # pip inherits axs's lock, so that if we are killed the next attempt waits for it.
+    # pip inherits axs's file lock, so if this process is killed, the next attempt waits for pip.
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, close_fds=False
     ) as child:

@@ -1,6 +1,6 @@
 """Downloads from MLCommons' storage.
 
-NAME.uri holds a base URL, and NAME.md5 beside it holds `md5sum` lines for the files below that.
+NAME.uri holds a base URL, and NAME.md5 holds `md5sum` lines for the files under that URL.
 """
 
 from __future__ import annotations
@@ -29,21 +29,21 @@ _ACCESS_VARIABLE = "CF_ACCESS_TOKEN"
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("metadata", help="the URL of NAME or NAME.uri")
-    parser.add_argument("--file", help="the one file wanted")
-    parser.add_argument("--checkpoint", action="store_true", help="the files must make up one")
+    parser.add_argument("--file", help="download only this file")
+    parser.add_argument("--checkpoint", action="store_true", help="the files are a checkpoint")
     parser.add_argument("--md5", help="the published checksum of that file")
-    parser.add_argument("--skip", nargs="*", default=[], help="patterns of files not wanted")
-    parser.add_argument("--folder", help="the folder of the list that is the checkpoint")
-    parser.add_argument("--size", type=int, default=0, help="bytes that the official copy takes")
+    parser.add_argument("--skip", nargs="*", default=[], help="patterns of files to skip")
+    parser.add_argument("--folder", help="the listed folder that holds the checkpoint")
+    parser.add_argument("--size", type=int, default=0, help="the official copy's size in bytes")
     parser.add_argument("--tokenizer", help="a base URL for tokenizer files that the list lacks")
-    parser.add_argument("--gated", action="store_true", help="the host wants an access token")
+    parser.add_argument("--gated", action="store_true", help="the host needs an access token")
     return parser.parse_args()
 
 
 def main() -> None:
     arguments = parse_arguments()
     metadata = arguments.metadata.removesuffix(".uri")
-    credentials = _access(metadata) if arguments.gated else None
+    credentials = _access_credentials(metadata) if arguments.gated else None
     base, checksums = read_listing(metadata, credentials)
     if urlsplit(base).netloc != urlsplit(metadata).netloc:
         credentials = None
@@ -52,7 +52,7 @@ def main() -> None:
     elif not arguments.checkpoint:
         write_result({"file_name": "files"}, (), fetch_files(base, checksums, Path("files")))
     else:
-        base, checksums = _within(arguments.folder, base, checksums)
+        base, checksums = _narrow_to_folder(arguments.folder, base, checksums)
         wanted = {
             path: md5
             for path, md5 in checksums.items()
@@ -82,7 +82,7 @@ def read_listing(
         checksums[str(path)] = parts[1].lower()
     if not checksums:
         raise Failure(f"{shown(mirrored(metadata))}.md5 lists no files.")
-    if len(checksums) == 1:  # Such a list's URL may name the file itself.
+    if len(checksums) == 1:  # With only one file, the base URL may name the file itself.
         base = base.removesuffix("/" + quote(next(iter(checksums))))
     return base, checksums
 
@@ -94,7 +94,7 @@ def fetch_files(
     credentials: Mapping[str, str] | None = None,
     size: int = 0,
 ) -> dict[str, str]:
-    """Several at once. Returns each file's sha256 by its path in the entry."""
+    """Download several files at once. Return each file's sha256, by its path in the entry."""
     meter = ProgressMeter(size, "bytes")
     done = dict.fromkeys(checksums, 0)
     sizes: dict[str, int] = {}
@@ -110,23 +110,25 @@ def fetch_files(
         url = f"{base}/{quote(path)}"
         return Download(url, folder / path, expected, credentials, show, True).run()["sha256"]
 
-    # Not a `with` block: a failure must end the program now, not after the other 180 GB.
+    # A `with` block would make a failure wait for the remaining downloads, which may be 180 GB.
     pool = ThreadPoolExecutor(_PARALLEL_FILES)
     futures = {pool.submit(fetch, path): str(folder / path) for path in checksums}
     return {futures[future]: future.result() for future in as_completed(futures)}
 
 
-def _within(folder: str | None, base: str, checksums: dict[str, str]) -> tuple[str, dict[str, str]]:
+def _narrow_to_folder(
+    folder: str | None, base: str, checksums: dict[str, str]
+) -> tuple[str, dict[str, str]]:
     prefix = f"{folder}/"
     inside = {p.removeprefix(prefix): md5 for p, md5 in checksums.items() if p.startswith(prefix)}
     return (f"{base}/{quote(folder)}", inside) if folder and inside else (base, checksums)
 
 
 def _fetch_dataset(base: str, checksums: dict[str, str], name: str, published_md5: str) -> None:
-    # Should the file be renamed, a list of one still says which is meant.
+    # If only one file is listed, take it even if it has been renamed.
     paths = [p for p in checksums if PurePosixPath(p).name == name or len(checksums) == 1]
     if not paths:
-        raise Failure(f"the list has no {name}, only {', '.join(checksums)}.")
+        raise Failure(f"the download's file list has no {name}, only {', '.join(checksums)}.")
     path, md5 = paths[0], checksums[paths[0]]
     digests = fetch_files(base, {path: md5}, Path("data"))
     caveats: list[Caveat] = []
@@ -150,19 +152,19 @@ def _fetch_checkpoint(
     folder = Path("checkpoint")
     folder.mkdir(exist_ok=True)
     if mirrored(base) != base:
-        size = 0  # A mirror may hold something smaller; each file is still checked as it comes.
+        size = 0  # A mirror's copy may be smaller. Space is still checked for each file.
     present = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
     require_space(folder, size - present, "the checkpoint")
     digests = fetch_files(base, checksums, folder, credentials, size)
     if tokenizer_url and not has_tokenizer(folder):
-        say(f"the list has no tokenizer; taking it from {shown(tokenizer_url)}")
+        say(f"the checkpoint has no tokenizer; downloading one from {shown(tokenizer_url)}")
         for name in _TOKENIZER_FILES:
             Download(f"{tokenizer_url}/{name}", folder / name).run()
     require_complete(folder)
     write_result({"file_name": str(folder), "fetched_from": shown(mirrored(base))}, (), digests)
 
 
-def _access(metadata: str) -> dict[str, str] | None:
+def _access_credentials(metadata: str) -> dict[str, str] | None:
     if token := os.environ.get(_ACCESS_VARIABLE):
         return {"cf-access-token": token}
     if mirrored(metadata) != metadata:

@@ -1,4 +1,4 @@
-"""A file or folder from one of the user's rclone remotes."""
+"""Copies a file or folder from one of the user's rclone remotes."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any, TypedDict
 
-from programs.fetch.checksums import Checksums, asked_for
+from programs.fetch.checksums import Checksums, expected_checksums
 from programs.fetch.network import is_offline, refuse_if_offline
 from programs.fetch.space import require_space
 from programs.protocol import (
@@ -23,7 +23,7 @@ from programs.protocol import (
 )
 
 _FOLDER = Path("files")
-_PATIENCE = ("--retries=3", "--low-level-retries=4", "--contimeout=15s", "--timeout=60s")
+_RETRY_OPTIONS = ("--retries=3", "--low-level-retries=4", "--contimeout=15s", "--timeout=60s")
 
 
 class RcloneRequest(TypedDict):
@@ -35,16 +35,18 @@ class RcloneRequest(TypedDict):
 def main() -> None:
     if sys.argv[1:] == ["check"]:
         request: RcloneRequest = read_request_to_check()
-        # Before any entry is written, since a connection string can hold keys.
+        # Check this before any entry is written, since a connection string can hold secret keys.
         if not re.match(r"\w[\w .+@-]*:", request["rclone_path"]):
             raise Failure("write rclone_path=REMOTE:PATH, with a remote from `rclone config`.")
         return
     request = read_request()
-    expected = asked_for(request["sha256"], request["md5"])
+    expected = expected_checksums(request["sha256"], request["md5"])
     path = copy(request["rclone_path"], _FOLDER)
     if expected:
         if not path.is_file():
-            raise Failure(f"{request['rclone_path']} is a folder, so it has no one checksum.")
+            raise Failure(
+                f"{request['rclone_path']} is a folder, and a checksum applies only to a file."
+            )
         checksums = Checksums()
         checksums.add_file(path)
         if mismatch := checksums.mismatch(expected):
@@ -54,13 +56,16 @@ def main() -> None:
 
 
 def copy(source: str, folder: Path) -> Path:
-    """Files that are there from an earlier attempt are kept. Returns the file, or the folder."""
+    """Return the copied file or folder. Files from an earlier attempt are reused."""
     if not shutil.which("rclone"):
         raise Failure("rclone is not installed (on Debian: apt-get install rclone).")
-    if is_offline() and not json.loads(_ask("backend", "features", source))["Features"]["IsLocal"]:
+    if (
+        is_offline()
+        and not json.loads(_rclone_output("backend", "features", source))["Features"]["IsLocal"]
+    ):
         refuse_if_offline(source)
-    is_folder = json.loads(_ask("lsjson", "--stat", source))["IsDir"]
-    listing = json.loads(_ask("lsjson", "--recursive", "--files-only", source))
+    is_folder = json.loads(_rclone_output("lsjson", "--stat", source))["IsDir"]
+    listing = json.loads(_rclone_output("lsjson", "--recursive", "--files-only", source))
     sizes = {folder / item["Path"]: item["Size"] for item in listing}
     if not any(sizes.values()):
         raise Failure(f"{source} is empty, or does not exist.")
@@ -71,7 +76,7 @@ def copy(source: str, folder: Path) -> Path:
     reporting = ("--use-json-log", "--stats=1s", "--stats-log-level=NOTICE")
     command = [
         "rclone",
-        *_PATIENCE,
+        *_RETRY_OPTIONS,
         *reporting,
         "sync" if is_folder else "copy",
         source,
@@ -84,16 +89,16 @@ def copy(source: str, folder: Path) -> Path:
                 meter.update(record["stats"]["bytes"])
             else:
                 say(record["msg"].strip())
-    short = [
+    incomplete = [
         p for p, size in sizes.items() if not p.is_file() or size not in (-1, p.stat().st_size)
     ]
-    if child.returncode or short:
+    if child.returncode or incomplete:
         raise Failure(f"rclone did not copy all of {source} (exit status {child.returncode}).")
     return folder if is_folder else next(iter(sizes))
 
 
-def _ask(*arguments: str) -> str:
-    done = subprocess.run(["rclone", *_PATIENCE, *arguments], capture_output=True, text=True)
+def _rclone_output(*arguments: str) -> str:
+    done = subprocess.run(["rclone", *_RETRY_OPTIONS, *arguments], capture_output=True, text=True)
     if done.returncode:
         last_line = done.stderr.strip().rpartition("\n")[2]
         raise Failure(f"rclone cannot read {arguments[-1]}: {last_line}")

@@ -1,4 +1,4 @@
-"""Whether a file of weights is whole, as told from its header and its size."""
+"""Checks that a file of weights is complete, by comparing its header with its size."""
 
 from __future__ import annotations
 
@@ -11,27 +11,27 @@ from programs.fetch import gguf_file, torch_file
 from programs.inputs import refuse_placeholder, require_content
 from programs.protocol import Failure
 
-_AGAIN = "Copy or download it again."
+_COPY_AGAIN = "Copy or download it again."
 _TORCH_SUFFIXES = (".bin", ".pt", ".pth")
 
 
 def require_whole_shard(shard: Path) -> None:
     require_content(shard)
-    name, least_size = _FORMATS.get(shard.suffix, ("PyTorch", torch_file.least_size))
+    name, minimum_size = _FORMATS.get(shard.suffix, ("PyTorch", torch_file.minimum_size))
     try:
         with shard.open("rb") as file:
-            needed = least_size(file)
+            needed = minimum_size(file)
     except Exception:  # A damaged header can make its parser fail in any way.
-        raise Failure(f"{shard} is cut short, or is no {name} file. {_AGAIN}") from None
+        raise Failure(f"{shard} is cut short, or is not a {name} file. {_COPY_AGAIN}") from None
     size = shard.stat().st_size
     if size < needed:
-        raise Failure(f"{shard} is cut short: it has {size:,} of {needed:,} bytes. {_AGAIN}")
-    if size > needed and name == "safetensors":  # Only its loader minds.
-        raise Failure(f"{shard} has {size:,} bytes, and its header lists {needed:,}. {_AGAIN}")
+        raise Failure(f"{shard} is cut short: it has {size:,} of {needed:,} bytes. {_COPY_AGAIN}")
+    if size > needed and name == "safetensors":  # Only this loader rejects extra bytes.
+        raise Failure(f"{shard} has {size:,} bytes, but its header lists {needed:,}. {_COPY_AGAIN}")
 
 
 def require_whole_if_weights(path: Path) -> None:
-    """For a file that may be anything: PyTorch's suffixes have other uses too."""
+    """Check a file only if it holds weights. Other kinds of file use PyTorch's suffixes too."""
     if path.suffix in _TORCH_SUFFIXES:
         refuse_placeholder(path)
     if path.suffix in _FORMATS or (
@@ -50,7 +50,7 @@ def require_whole_shards(shards: list[Path]) -> None:
 
 
 def numbered_with(shard: Path) -> list[Path]:
-    """All of NAME-00001-of-00003.EXT and its kin; or just the file, if it is not named so."""
+    """Every shard of a set named like NAME-00001-of-00003.EXT, or else just this file."""
     if not (parts := re.fullmatch(r"(.*)-\d{5}-of-(\d{5})", shard.stem)):
         return [shard]
     name, total = parts.groups()
@@ -62,7 +62,7 @@ def safetensors_header(file: IO[bytes]) -> list[dict[str, Any]]:
     """The file is a length, a JSON header of that length, and the bytes that the header lists."""
     length = int.from_bytes(file.read(8), "little")
     if length >= 10**8 or len(text := file.read(length)) < length:
-        raise ValueError("no whole header")
+        raise ValueError("incomplete header")
     return [tensor for name, tensor in json.loads(text).items() if name != "__metadata__"]
 
 
@@ -73,5 +73,5 @@ def _safetensors_size(file: IO[bytes]) -> int:
 
 _FORMATS = {
     ".safetensors": ("safetensors", _safetensors_size),
-    ".gguf": ("GGUF", gguf_file.least_size),
+    ".gguf": ("GGUF", gguf_file.minimum_size),
 }

@@ -1,4 +1,4 @@
-"""Opens an HTTP(S) or file:// URL as a stream of bytes, from some offset if it can."""
+"""Opens an HTTP(S) or file:// URL as a stream of bytes, resuming at an offset if possible."""
 
 from __future__ import annotations
 
@@ -17,26 +17,26 @@ from programs.protocol import Failure
 
 BLOCK_BYTES = 1 << 20
 _MAX_REDIRECTS = 10
-_PASSING_STATUSES = (408, 425, 429, 500, 502, 503, 504)
+_TRANSIENT_STATUSES = (408, 425, 429, 500, 502, 503, 504)
 _STATUS_HINTS = {
-    401: "It needs credentials.",
-    403: "Access was refused: it needs credentials, or those given have expired.",
+    401: "The server needs credentials.",
+    403: "Access was refused: credentials are missing or have expired.",
     404: "Check the URL, and AXS_MIRRORS if it is set.",
 }
 
 
 class Interruption(Exception):
-    """A fault that may pass: worth another attempt."""
+    """A transient failure, which is worth retrying."""
 
 
 @dataclass(frozen=True)
 class Stream:
     blocks: Iterator[bytes]
-    offset: int  # Where the blocks begin: at the offset asked for, or else at 0.
-    size: int | None  # Of the whole file.
+    offset: int  # Where the blocks begin: the requested offset, or 0.
+    size: int | None  # The size of the whole file.
     version: str  # Changes when the file does. Empty if the source does not say.
     is_html: bool = False
-    is_compressed: bool = False  # In transit, although we asked for it not to be.
+    is_compressed: bool = False  # The server compressed it, although we asked it not to.
 
 
 @contextmanager
@@ -51,14 +51,16 @@ def open_url(
             yield stream
         return
     if scheme not in ("http", "https"):
-        raise Failure(f"cannot download {shown(location)}: a URL starts with https, http or file.")
+        raise Failure(
+            f"cannot download {shown(location)}: the URL must start with https, http or file."
+        )
     refuse_if_offline(shown(location))
 
     headers = {"Accept-Encoding": "identity", "User-Agent": "axs"}
     if offset:
         headers |= {"Range": f"bytes={offset}-", **({"If-Range": version} if version else {})}
     try:
-        # A mirror is another host, and is not told the credentials of the one that it stands for.
+        # A mirror is a different host, so it must not receive the original host's credentials.
         response = _get(location, headers, credentials if location == url else None)
         try:
             yield _stream_of(response, location, offset)
@@ -79,13 +81,13 @@ def _get(
     if authorization := basic_authorization(url):
         secrets["Authorization"] = authorization
     url = re.sub(r"^(\w+://)[^/]*@", r"\1", url)
-    home = urlsplit(url)[:2]
+    origin = urlsplit(url)[:2]
     timeout = _timeout()
     for _ in range(_MAX_REDIRECTS):
         response = pool_for(url).request(
             "GET",
             url,
-            headers=headers | (secrets if urlsplit(url)[:2] == home else {}),
+            headers=headers | (secrets if urlsplit(url)[:2] == origin else {}),
             timeout=urllib3.Timeout(connect=min(timeout, 15), read=timeout),
             retries=False,
             redirect=False,
@@ -102,7 +104,7 @@ def _get(
 def _timeout() -> float:
     text = os.environ.get("AXS_DOWNLOAD_TIMEOUT", "").strip().removesuffix("s") or "60"
     if not re.fullmatch(r"\d+(\.\d+)?", text) or not float(text):
-        raise Failure(f"AXS_DOWNLOAD_TIMEOUT is a number of seconds above 0, not {text!r}.")
+        raise Failure(f"AXS_DOWNLOAD_TIMEOUT must be a number of seconds above 0, not {text!r}.")
     return float(text)
 
 
@@ -122,11 +124,11 @@ def _stream_of(response: urllib3.BaseHTTPResponse, url: str, offset: int) -> Str
     if status == 206 and span and span[1] == str(offset):
         return Stream(blocks, offset, int(span[2]), version)
     if status == 416 and span and int(span[2]) == offset:
-        return Stream(iter(()), offset, offset, version)  # It was all there already.
+        return Stream(iter(()), offset, offset, version)  # The download was already complete.
     if status in (206, 416):
-        raise CannotResume(f"it cannot resume at byte {offset}")
+        raise CannotResume(f"the server cannot resume at byte {offset}")
     answer = f"HTTP {status} {response.reason or ''}".rstrip()
-    if status in _PASSING_STATUSES:
+    if status in _TRANSIENT_STATUSES:
         raise Interruption(answer)
     raise Failure(f"{shown(url)} answered {answer}. {_STATUS_HINTS.get(status, '')}".rstrip())
 
@@ -143,9 +145,8 @@ def local_path(file_url: str) -> str:
 def _open_file(url: str, offset: int, version: str) -> Iterator[Stream]:
     path = local_path(url)
     if not os.path.isabs(path) or not os.path.isfile(path):
-        raise Failure(
-            f"there is no file {path}." + " Write file:///ABSOLUTE/PATH." * (path[:1] != "/")
-        )
+        hint = "" if os.path.isabs(path) else " Write file:///ABSOLUTE/PATH."
+        raise Failure(f"there is no file {path}.{hint}")
     with open(path, "rb") as file:
         status = os.fstat(file.fileno())
         current = f"{status.st_size}:{status.st_mtime_ns}"

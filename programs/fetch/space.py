@@ -1,4 +1,4 @@
-"""Refuses what the disk has no room for."""
+"""Checks for free disk space before a download or an extraction."""
 
 import shutil
 from pathlib import Path
@@ -12,6 +12,6 @@ def require_space(
     free = shutil.disk_usage(folder).free
     if size > free:
         raise Failure(
-            f"{what} needs {size / 1e9:.3g} GB more, and {folder.resolve()} has "
-            f"{free / 1e9:.3g} GB free. Free some, or set {variable} to a larger disk."
+            f"{what} needs {size / 1e9:.3g} GB more, but {folder.resolve()} has {free / 1e9:.3g} "
+            f"GB free. Free some space, or set {variable} to a larger disk."
         )

@@ -1,4 +1,4 @@
-"""Whether a checkpoint's tokenizer and configuration files are whole."""
+"""Checks that a checkpoint's tokenizer and configuration files are complete."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ _TEXT_FILES = ("vocab.txt", "merges.txt")
 _PIECE_TAG, _TRAINER_TAG = 0x0A, 0x12  # Protobuf's fields 1 and 2, each with a length.
 
 
-def require_whole_files(folder: Path) -> None:
-    """Those that are there. transformers passes over some damaged ones without a word."""
+def require_intact_files(folder: Path) -> None:
+    """Check each file that is present, since transformers silently ignores some damaged ones."""
     for name in (*_JSON_FILES, *_SENTENCEPIECE_FILES, *_TEXT_FILES):
         if not (path := folder / name).is_file():
             continue
@@ -27,7 +27,7 @@ def require_whole_files(folder: Path) -> None:
             read_json_object(path)
             continue
         require_content(path)
-        if name in _SENTENCEPIECE_FILES and _is_cut_sentencepiece(path.read_bytes()):
+        if name in _SENTENCEPIECE_FILES and _is_truncated_sentencepiece(path.read_bytes()):
             raise Failure(f"{path} is cut short. Copy or download it again.")
 
 
@@ -40,12 +40,12 @@ def read_json_object(path: Path) -> dict[str, Any]:
             f"{path} is cut short, or is not JSON ({error}). Copy or download it again."
         ) from None
     if not isinstance(content, dict):
-        raise Failure(f"{path} holds no JSON object. Copy or download it again.")
+        raise Failure(f"{path} is not a JSON object. Copy or download it again.")
     return content
 
 
-def _is_cut_sentencepiece(content: bytes) -> bool:
-    """It is a list of pieces and then the trainer's settings, each with its length."""
+def _is_truncated_sentencepiece(content: bytes) -> bool:
+    """The file is a list of pieces and then the trainer's settings, each with its length."""
     if content[0] != _PIECE_TAG:
         return False  # Llama 3 keeps tiktoken's text format under the same name.
     position, tags = 0, set()
@@ -61,7 +61,7 @@ def _is_cut_sentencepiece(content: bytes) -> bool:
 
 
 def _varint(content: bytes, position: int) -> tuple[int, int]:
-    """Its value, and the position after it."""
+    """Read a protobuf varint, and return its value and the position after it."""
     value = 0
     for shift in range(0, 70, 7):
         byte, position = content[position], position + 1

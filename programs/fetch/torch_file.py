@@ -14,7 +14,7 @@ _ELEMENT_BYTES = {
     **dict.fromkeys(("Float", "Int", "QInt32"), 4),
     **dict.fromkeys(("Double", "Long", "ComplexFloat"), 8),
     "ComplexDouble": 16,
-}  # Every other kind of storage counts in bytes.
+}  # Every other storage type has 1-byte elements.
 
 
 def is_torch_file(path: Path) -> bool:
@@ -23,22 +23,26 @@ def is_torch_file(path: Path) -> bool:
     return start.startswith(_ZIP_MAGIC) or _LEGACY_MAGIC in start
 
 
-def least_size(file: IO[bytes]) -> int:
-    """The bytes that it must have. Raises if it cannot be read far enough to tell."""
+def minimum_size(file: IO[bytes]) -> int:
+    """The size in bytes that the file's index implies. Raises if the index cannot be read."""
     start = file.read(32)
     file.seek(0)
     if _LEGACY_MAGIC in start:
         return _legacy_size(file)
     if not start.startswith(_ZIP_MAGIC):
         raise ValueError("neither of PyTorch's formats")
-    with zipfile.ZipFile(file) as archive:  # Its directory comes last, so any cut loses that.
+    # A zip's directory comes last, so any truncation loses it.
+    with zipfile.ZipFile(file) as archive:
         if not any(name.endswith("/data.pkl") for name in archive.namelist()):
             raise ValueError("some other zip file")
         return max(member.header_offset + member.compress_size for member in archive.infolist())
 
 
 def _legacy_size(file: IO[bytes]) -> int:
-    """Five pickles, the last of which lists the storages. Each follows, after an 8-byte count."""
+    """The format is five pickles, then each storage with an 8-byte count before it.
+
+    The fifth pickle lists the storages.
+    """
     sizes: dict[str, int] = {}
     for _ in ("magic number", "version", "system", "object"):
         _InertUnpickler(file, sizes).load()
@@ -47,7 +51,7 @@ def _legacy_size(file: IO[bytes]) -> int:
 
 
 class _Inert:
-    """Takes whatever a pickle does to an object, and does nothing."""
+    """Accepts any operation that a pickle performs on an object, and ignores it."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
         pass

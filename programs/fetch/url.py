@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TypedDict
 from urllib.parse import unquote, urlsplit
 
-from programs.fetch.checksums import asked_for
+from programs.fetch.checksums import expected_checksums
 from programs.fetch.download import Download
 from programs.fetch.network import mirrored, shown
 from programs.fetch.sources import local_path
 from programs.protocol import ProgressMeter, read_request, with_credentials, write_result
 
-# An entry's own files, and those that would turn a download into code that axs runs.
+# These would overwrite an entry's own files, or make axs run a download as code.
 _RESERVED_NAMES = (
     *("data_axs.json", "code_axs.py", "recipe.yaml"),
     *("request.json", "result.json", "axs.log"),
@@ -33,7 +33,7 @@ def file_name_for(path: str) -> str:
 
 def main() -> None:
     request: UrlRequest = read_request()
-    expected = asked_for(request["sha256"], request["md5"])
+    expected = expected_checksums(request["sha256"], request["md5"])
     file_name = file_name_for(request["file_path"] or unquote(urlsplit(request["url"]).path))
     meter = ProgressMeter(None, "bytes")
 

@@ -1,4 +1,4 @@
-"""The forward pass of Llama and its kin, over the weights that transformers loaded.
+"""The forward pass of Llama-like models, using the weights that transformers loaded.
 
 The arithmetic is the stock model's, in fewer and larger operations on one packed row of tokens.
 """
@@ -21,10 +21,11 @@ from programs.sut.scheduler import Batch
 
 
 class Decoder:
-    """Takes the model apart as it goes, so that there is never a second copy of its weights."""
+    """Dismantles the stock model layer by layer, so that the weights are never held twice."""
 
     def __init__(self, model: Any) -> None:
-        remove_hook_from_module(model, recurse=True)  # Its cycles would keep old weights alive.
+        # The hooks' reference cycles would keep the old weights alive.
+        remove_hook_from_module(model, recurse=True)
         self.config = config = model.config
         self._embeddings = model.model.embed_tokens.weight.detach()
         self._rotary = model.model.rotary_emb
@@ -43,13 +44,13 @@ class Decoder:
         ]
 
     def logits(self, batch: Batch, cache: KVCache, rows: list[int]) -> Tensor:
-        """For the tokens at `rows` only."""
+        """The logits of only the tokens at `rows`."""
         tokens = [token for chunk in batch.chunks for token in chunk.tokens]
         positions = [i for chunk in batch.chunks for i in range(chunk.start, chunk.end)]
         hidden = self._embeddings[torch.tensor(tokens, device=self.device)]
         hidden *= getattr(self.config, "embedding_multiplier", 1)
         cos, sin = self._rotary(hidden, torch.tensor([positions], device=self.device))
-        # Copying to a GPU waits for it, so all of that comes before the first layer.
+        # A copy to a GPU synchronises with it, so do all copies before the first layer.
         wanted = torch.tensor(rows, device=self.layers[-1].device)
         attentions = {
             device: self.attention(batch, cache, self.heads, cos[0].to(device), sin[0].to(device))
@@ -58,7 +59,8 @@ class Decoder:
         for number, layer in enumerate(self.layers):
             hidden = hidden.to(layer.device)
             attended = layer.attend(hidden, attentions[layer.device], number)
-            if layer is self.layers[-1]:  # Its keys and values are stored, and no more is needed.
+            # The last layer's keys and values are stored, so only the wanted rows go further.
+            if layer is self.layers[-1]:
                 hidden, attended = hidden[wanted], attended[wanted]
             hidden = layer.finish(hidden, attended)
         hidden = _normalise(hidden.to(self._norm.weight.device), self._norm)
@@ -72,7 +74,7 @@ class Layer:
         attention = stock.self_attn
         self.device: torch.device = stock.input_layernorm.weight.device
         self._heads = heads
-        self._residual_share = getattr(stock, "residual_multiplier", 1)
+        self._residual_multiplier = getattr(stock, "residual_multiplier", 1)
         self._norms = stock.input_layernorm, stock.post_attention_layernorm
         self._head_norms = [
             getattr(attention, n) for n in ("q_norm", "k_norm") if hasattr(attention, n)
@@ -80,7 +82,9 @@ class Layer:
         self._qkv = join_linear_layers(dtype, attention.q_proj, attention.k_proj, attention.v_proj)
         self._output = join_linear_layers(dtype, attention.o_proj)
         block = stock.mlp if hasattr(stock, "mlp") else stock.block_sparse_moe
-        self._feed_forward = (_Mixture if hasattr(block, "experts") else _Gated)(block, dtype)
+        self._feed_forward = (_MixtureOfExperts if hasattr(block, "experts") else _GatedMLP)(
+            block, dtype
+        )
 
     def attend(self, hidden: Tensor, attention: Attention, number: int) -> Tensor:
         shape = self._heads
@@ -91,12 +95,12 @@ class Layer:
         return attention.attend(number, heads)
 
     def finish(self, hidden: Tensor, attended: Tensor) -> Tensor:
-        hidden.add_(self._output(attended), alpha=self._residual_share)
+        hidden.add_(self._output(attended), alpha=self._residual_multiplier)
         change = self._feed_forward(_normalise(hidden, self._norms[1]))
-        return hidden.add_(change, alpha=self._residual_share)
+        return hidden.add_(change, alpha=self._residual_multiplier)
 
 
-class _Gated:
+class _GatedMLP:
     def __init__(self, stock: Any, dtype: torch.dtype) -> None:
         self._gate_up = gated_layer(dtype, stock.gate_proj, stock.up_proj, stock.act_fn)
         self._down = join_linear_layers(dtype, stock.down_proj)
@@ -105,7 +109,7 @@ class _Gated:
         return self._down(self._gate_up(inputs))
 
 
-class _Mixture:
+class _MixtureOfExperts:
     def __init__(self, stock: Any, dtype: torch.dtype) -> None:
         self._router = stock.gate if hasattr(stock, "gate") else stock.router
         self._experts = fastest_experts(stock.experts, dtype)

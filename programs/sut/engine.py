@@ -1,4 +1,4 @@
-"""One loop for every scenario: schedule, run, account."""
+"""The continuous-batching loop for every scenario: schedule a batch, run it, report tokens."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Limits:
     max_new_tokens: int
     longest_prompt: int
     batch_size: int
-    prefill_tokens: int = 512  # In one step.
+    prefill_tokens: int = 512  # The most prompt tokens in one step.
     beams: int = 1
 
 
@@ -31,8 +31,8 @@ class Engine:
         self._runner = Runner(decoder, longest * limits.batch_size, eos_ids, limits.min_new_tokens)
         if self._runner.page_count < longest:
             raise Failure(
-                f"out of memory: beside the model there is room for "
-                f"{self._runner.page_count * page_tokens} tokens, and one sample may need "
+                "out of memory: with the model loaded, the KV cache has room for "
+                f"{self._runner.page_count * page_tokens} tokens, but one sample may need "
                 f"{longest * page_tokens}. Try dtype=bfloat16, or a smaller max_new_tokens."
             )
         self._scheduler = Scheduler(

@@ -1,6 +1,7 @@
-"""A mixture's experts. Tokens are grouped by expert, so each weight is read once in a step.
+"""Mixture-of-experts layers. Tokens are grouped by expert, so each weight is read once a step.
 
-Each kind takes `inputs` of [tokens, hidden], and `chosen` and `shares` of [tokens, experts each].
+Each implementation takes `inputs` of [tokens, hidden], and two tensors of [tokens, experts per
+token]: `chosen` has the experts' indices, and `shares` has their routing weights.
 """
 
 from __future__ import annotations
@@ -19,15 +20,17 @@ from programs.sut.linear import Linear, fastest_linear, gated
 from programs.sut.weights import Packed, Weights, can_pack, is_silu
 
 Experts = Callable[[Tensor, Tensor, Tensor], Tensor]
-LOOPED_ON = ("cpu",)  # There, prepacked products beat the grouped one.
-_TOKENS_BOUND_BY_MEMORY = 64  # Up to about here, a GPU spends its time reading the weights.
+LOOPED_ON = ("cpu",)  # On these devices, a loop of prepacked products beats `grouped_mm`.
+# Up to about this many tokens, a GPU spends most of its time reading the weights.
+_MEMORY_BOUND_TOKENS = 64
 
 
 def fastest_experts(stock: Any, dtype: torch.dtype) -> Experts:
     gate_up, down = Weights.of(stock.gate_up_proj), Weights.of(stock.down_proj)
     if gate_up is None or down is None:
         raise Failure(
-            "cannot run experts that are quantised in this way. `quantized` makes int8 ones."
+            "cannot run experts that are quantised in this format. Use the `quantized` recipe to "
+            "make an int8 model."
         )
     device = down.values.device
     if is_silu(stock.act_fn) and can_pack(gate_up, dtype) and can_pack(down, dtype):
@@ -38,7 +41,7 @@ def fastest_experts(stock: Any, dtype: torch.dtype) -> Experts:
 
 
 class PackedExperts:
-    """On our kernels."""
+    """Experts on our C kernels."""
 
     def __init__(self, gate_up: Weights, down: Weights) -> None:
         self._count = len(down.values)
@@ -54,8 +57,10 @@ class PackedExperts:
 
 
 class GroupedExperts:
-    """For a GPU, on torch's grouped product. Where that is not fused, it waits for the GPU to tell
-    the groups' sizes. A short step then puts every token through every expert instead.
+    """Experts on a GPU, using torch's `grouped_mm`.
+
+    Where that operator is not fused, it synchronises with the GPU to read the group sizes. To avoid
+    the wait, a step with few tokens then puts every token through every expert instead.
     """
 
     def __init__(self, gate_up: Weights, down: Weights, activation: Any, is_fused: bool) -> None:
@@ -64,18 +69,20 @@ class GroupedExperts:
 
     def __call__(self, inputs: Tensor, chosen: Tensor, shares: Tensor) -> Tensor:
         gate_up, down = (w.widened(inputs.dtype).mT for w in (self._gate_up, self._down))
-        if not self._is_fused and len(inputs) <= _TOKENS_BOUND_BY_MEMORY:
+        if not self._is_fused and len(inputs) <= _MEMORY_BOUND_TOKENS:
             every = gated(inputs.expand(len(down), -1, -1).bmm(gate_up), self._activation).bmm(down)
             tokens = torch.arange(len(inputs), device=inputs.device)
-            return _mixed(every[chosen, tokens[:, None]], shares)
+            return _weighted_sum(every[chosen, tokens[:, None]], shares)
         order, ends = _grouping(chosen, len(down))
         grouped, ends = inputs.index_select(0, order // chosen.shape[1]), ends.int()
         inner = gated(grouped_mm(grouped, gate_up, offs=ends), self._activation)
-        return _mixed(grouped_mm(inner, down, offs=ends).index_select(0, order.argsort()), shares)
+        return _weighted_sum(
+            grouped_mm(inner, down, offs=ends).index_select(0, order.argsort()), shares
+        )
 
 
 class LoopedExperts:
-    """One product for each expert."""
+    """Experts run in a loop, with one matrix product each."""
 
     def __init__(
         self, gate_up: Weights, down: Weights, activation: Any, dtype: torch.dtype
@@ -90,13 +97,15 @@ class LoopedExperts:
         order, ends = _grouping(chosen, len(self._down))
         grouped, cuts = inputs.index_select(0, order // chosen.shape[1]), ends.tolist()[:-1]
         inner = gated(_by_expert(self._gate_up, grouped, cuts), self._activation)
-        return _mixed(_by_expert(self._down, inner, cuts).index_select(0, order.argsort()), shares)
+        return _weighted_sum(
+            _by_expert(self._down, inner, cuts).index_select(0, order.argsort()), shares
+        )
 
 
 @cache
 @torch.inference_mode()
 def can_group(device: torch.device, dtype: torch.dtype) -> bool:
-    """Tried once, since not every GPU and type has it."""
+    """Whether `grouped_mm` works here. Not every GPU and dtype supports it."""
     weights = torch.eye(64, dtype=dtype, device=device).expand(2, -1, -1).contiguous()
     ends = torch.tensor([3, 8], dtype=torch.int32, device=device)
     try:
@@ -112,13 +121,16 @@ def _is_fused(device: torch.device, dtype: torch.dtype) -> bool:
 
 
 def _grouping(chosen: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """The order that groups the choices, and each group's end. `bincount` would wait for a GPU."""
+    """The order that sorts the choices by expert, and where each expert's group ends.
+
+    This avoids `bincount`, which would synchronise with a GPU.
+    """
     experts, order = chosen.flatten().sort(stable=True)
     return order, torch.searchsorted(experts, torch.arange(count, device=chosen.device), right=True)
 
 
-def _mixed(outputs: Tensor, shares: Tensor) -> Tensor:
-    """In the tokens' order, each token's experts are neighbours, and a sum joins them."""
+def _weighted_sum(outputs: Tensor, shares: Tensor) -> Tensor:
+    """The weighted sum of each token's expert outputs, which are adjacent rows of `outputs`."""
     return outputs.view(*shares.shape, -1).mul_(shares[:, :, None].to(outputs.dtype)).sum(1)
 
 

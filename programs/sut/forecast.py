@@ -1,4 +1,4 @@
-"""What to warn of before a model is fetched for the torch system. It loads no model."""
+"""Warnings to give before a model is downloaded for the torch system. No model is loaded."""
 
 from __future__ import annotations
 
@@ -18,12 +18,15 @@ def resolved_dtype(dtype: str, checkpoint: Path) -> str:
         return dtype
     config = read_json_object(checkpoint / "config.json")
     if (own := config.get("dtype") or config.get("torch_dtype")) not in _BYTES:
-        raise Failure(f"dtype=auto, and the config.json in {checkpoint} names no dtype. Name one.")
+        raise Failure(
+            f"dtype=auto was given, but the config.json in {checkpoint} names no dtype. Give one, "
+            "such as dtype=bfloat16."
+        )
     return str(own)
 
 
 def weight_bytes(checkpoint: Path, dtype: str) -> int:
-    """Once they are loaded. 0 if the format does not tell."""
+    """The size of the weights once they are loaded, or 0 if the file format does not tell."""
     if read_json_object(checkpoint / "config.json").get("quantization_config"):
         return sum(path.stat().st_size for path in checkpoint.glob("*.safetensors"))
     return (count_weights(checkpoint) or 0) * _BYTES[dtype]
@@ -32,31 +35,32 @@ def weight_bytes(checkpoint: Path, dtype: str) -> int:
 def warning_lines(
     request: Request, model: Path | None, weight_count: int | None = None, is_timed: bool = False
 ) -> list[str]:
-    """`weight_count` is that of a model that is not at hand.
+    """`weight_count` is the number of weights in a model that is not downloaded yet.
 
-    None is a refusal, since a plan may be made on a login node for a job that runs elsewhere.
+    These are warnings and not errors, since a plan may be made on a login node for a job that runs
+    elsewhere.
     """
     device, dtype = request.get("device"), request.get("dtype") or "float32"
-    found = [slow_road] if (slow_road := gpus.cpu_warning(device)) else []
-    memories = [] if device == "cpu" or slow_road else _visible_memories(device)
+    found = [cpu_warning] if (cpu_warning := gpus.cpu_warning(device)) else []
+    memories = [] if device == "cpu" or cpu_warning else _visible_memories(device)
     if memories and is_timed and "dtype" in request.get("__defaults", ()):
         found.append(
-            "dtype is float32, the default. On a GPU that takes twice the memory of bfloat16, uses "
-            "neither tensor cores nor FlashAttention, and is several times slower. For speed give "
-            "dtype=auto; dtype=float32 keeps it, with no warning"
+            "dtype is float32, the default. On a GPU, float32 takes twice the memory of "
+            "bfloat16, uses neither tensor cores nor FlashAttention, and is several times "
+            "slower. Give dtype=auto for speed, or dtype=float32 to silence this warning"
         )
     if model:
         needed = weight_bytes(model, dtype := resolved_dtype(dtype, model))
     else:
         needed = (weight_count or 0) * _BYTES.get(dtype, 2)
-    room = sum(memories) or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if needed > room:
+    memory = sum(memories) or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if needed > memory:
         where = "this machine's GPUs have" if memories else "this machine has"
-        is_halvable = dtype == "float32" and needed / 2 < room
-        cure = "Give dtype=bfloat16" if is_halvable else "Run it on a larger machine"
+        is_halvable = dtype == "float32" and needed / 2 < memory
+        advice = "Give dtype=bfloat16" if is_halvable else "Run it on a larger machine"
         found.append(
             f"the model does not fit: its weights take {needed / 1e9:.4g} GB in {dtype}, and "
-            f"{where} {room / 1e9:.3g} GB. {cure}"
+            f"{where} {memory / 1e9:.3g} GB. {advice}"
         )
     return [f"warning: {message}" for message in found]
 

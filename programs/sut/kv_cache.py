@@ -1,6 +1,6 @@
-"""Keys and values in pages, which sequences take as they grow.
+"""The paged KV cache. A sequence takes more pages as it grows.
 
-Freed pages are used again before new ones, so on a CPU the rest of the pool takes no memory.
+Freed pages are reused before new ones, so on a CPU the untouched part of the pool takes no memory.
 """
 
 from __future__ import annotations
@@ -42,7 +42,7 @@ class KVCache:
         self._freed += self.pages.pop(sequence)
 
     def _new_page(self) -> int:
-        for pool in self.keys + self.values:  # A mask hides old values, but not a NaN.
+        for pool in self.keys + self.values:  # Masking hides leftover values, but not a NaN.
             pool[self.pages_touched].zero_()
         self.pages_touched += 1
         return self.pages_touched - 1

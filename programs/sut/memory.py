@@ -1,4 +1,4 @@
-"""How much memory is still to be had."""
+"""Measures free memory, and checks that a model fits in it."""
 
 from __future__ import annotations
 
@@ -22,13 +22,13 @@ def free_bytes(device: torch.device) -> int:
 
 
 def require_room_for_weights(needed: int, dtype: str, device: str) -> None:
-    """Before loading, since loading too many bytes ends with the system killing the process."""
+    """Check before loading, because the operating system kills a process that loads too much."""
     devices = (
         [f"cuda:{i}" for i in range(torch.cuda.device_count())] if device == "cuda" else [device]
     )
     free = sum(free_bytes(torch.device(name)) for name in devices)
     if needed > free:
-        cure = (
+        advice = (
             "Try dtype=bfloat16."
             if needed / 2 < free and dtype == "float32"
             else "Use a larger machine."
@@ -36,12 +36,12 @@ def require_room_for_weights(needed: int, dtype: str, device: str) -> None:
         raise Failure(
             f"the model does not fit: its weights take "
             f"{needed / 1e9:.3g} GB in {dtype}, and {' + '.join(devices)} has "
-            f"{free / 1e9:.3g} GB free. {cure}"
+            f"{free / 1e9:.3g} GB free. {advice}"
         )
 
 
 def keep_freed_memory() -> None:
-    """glibc gives a step's tensors back to the system, and the next step faults them in again."""
+    """Stop glibc from returning each step's memory to the OS, only to page-fault it in again."""
     with suppress(AttributeError):
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 256 << 20)
@@ -58,7 +58,7 @@ def _room_in_cgroups(root: Path = Path("/sys/fs/cgroup")) -> list[int]:
         try:
             limit = int((root / level / "memory.max").read_text())
             words = (root / level / "memory.stat").read_text().split()
-            # The page cache counts against the limit too, but gives way when pressed.
+            # The page cache counts against the limit too, but the kernel can reclaim it.
             rooms.append(limit - int(words[words.index("anon") + 1]))
         except (OSError, ValueError):
             continue

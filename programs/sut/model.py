@@ -15,8 +15,8 @@ from programs.protocol import Failure
 from programs.sut.memory import free_bytes
 from programs.sut.placement import spread_over
 
-# oneDNN and torch each keep a kernel for the last 1024 shapes, and a packed batch seldom repeats
-# one. That grows by hundreds of MB over a run. A step needs few, and fewer are no slower.
+# oneDNN and torch each cache a kernel for the last 1024 shapes, but a packed batch seldom repeats a
+# shape, so the caches grow by hundreds of MB over a run. Smaller caches are no slower.
 for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
     os.environ.setdefault(_cache, "128")
 
@@ -35,7 +35,7 @@ def load_config(path: Path) -> Any:
 
 
 def loading_options(path: Path) -> dict[str, str]:
-    """transformers' grouped experts cannot read int8 weights, and its plain loop can."""
+    """transformers' grouped experts cannot read int8 weights, so use its plain loop for those."""
     config = load_config(path)
     is_quantized = getattr(config, "quantization_config", None)
     return {"experts_implementation": "eager"} if is_quantized and has_experts(config) else {}
@@ -56,7 +56,7 @@ def load_model(path: Path, device: str, dtype: str, **options: Any) -> Any:
         output_loading_info=True,
         **options,
     )
-    # transformers fills what is missing with random numbers, and only warns.
+    # transformers fills missing weights with random numbers, and only warns.
     if missing := sorted(report["missing_keys"]):
         raise Failure(f"{path} lacks {len(missing)} of the model's weights, such as {missing[0]}.")
     return model.eval()

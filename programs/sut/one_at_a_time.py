@@ -1,4 +1,4 @@
-"""The slow and general system: transformers' own `generate`, for one sample after another."""
+"""The slow fallback for any model: transformers' own `generate`, one sample at a time."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class OneAtATime:
         self._model = model
         self._limits = limits
         self._waiting: deque[tuple[Prompt, OnTokens, OnTokens]] = deque()
-        # A checkpoint's own settings, such as a repetition penalty, are not MLPerf's.
+        # Replace the checkpoint's own settings, such as a repetition penalty, with MLPerf's.
         model.generation_config = type(model.generation_config)(
             min_new_tokens=limits.min_new_tokens,
             max_new_tokens=limits.max_new_tokens,

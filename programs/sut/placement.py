@@ -1,4 +1,4 @@
-"""Which GPUs a replica of the model takes, and which of those holds which layers."""
+"""Assigns GPUs to the model's replicas, and layers to each replica's GPUs."""
 
 from __future__ import annotations
 
@@ -12,14 +12,15 @@ from accelerate.utils import compute_module_sizes
 
 from programs.protocol import Failure
 
-_SHARE_FOR_WEIGHTS = 0.75  # In a replica. With less for its KV cache, its batches would be small.
+# The most of a replica's memory that weights may take. A smaller KV cache would limit batches.
+_SHARE_FOR_WEIGHTS = 0.75
 _SHARES_TRIED = range(1, 19)  # Twentieths of each GPU's free memory. The last tenth stays free.
 
 
 def replica_groups(sizes: list[int], weight_bytes: int, asked: int | None) -> list[list[int]]:
-    """The GPUs of each replica, given each GPU's bytes. By default there are as many as fit."""
+    """The GPUs of each replica, given each GPU's memory. The default is as many replicas as fit."""
     if asked and asked > len(sizes):
-        raise Failure(f"replicas={asked} needs as many GPUs, and there are {len(sizes)}.")
+        raise Failure(f"replicas={asked} needs {asked} GPUs, but there are only {len(sizes)}.")
     fewest = math.ceil(weight_bytes / (_SHARE_FOR_WEIGHTS * min(sizes))) or len(sizes)
     count = asked or max(len(sizes) // fewest, 1)
     return [
@@ -28,9 +29,9 @@ def replica_groups(sizes: list[int], weight_bytes: int, asked: int | None) -> li
 
 
 def spread_over(free: dict[int, int], config: Any, dtype: torch.dtype) -> dict[str, int]:
-    """accelerate's device map, given each GPU's free bytes. No layer is split or offloaded.
+    """Build accelerate's device map from each GPU's free bytes. No layer is split or offloaded.
 
-    Each GPU gives the least share of its memory that will do, so all have room for their KV cache.
+    It uses the smallest share of each GPU's memory that fits, so all have room for a KV cache.
     """
     with init_empty_weights():
         model = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype)
@@ -46,7 +47,8 @@ def spread_over(free: dict[int, int], config: Any, dtype: torch.dtype) -> dict[s
             return dict(placed)
     sizes = " + ".join(f"{size / 1e9:.3g}" for size in free.values())
     raise Failure(
-        f"the model does not fit the GPUs: its weights take "
-        f"{compute_module_sizes(model)[''] / 1e9:.3g} GB in whole layers, and they have {sizes} GB "
-        "free, of which a tenth is kept for the KV cache. Try dtype=bfloat16, or more GPUs."
+        "the model does not fit the GPUs: its weights take "
+        f"{compute_module_sizes(model)[''] / 1e9:.3g} GB, and a layer cannot be split. The GPUs "
+        f"have {sizes} GB free, of which a tenth is kept for the KV cache. Try dtype=bfloat16, or "
+        "more GPUs."
     )

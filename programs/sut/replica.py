@@ -1,4 +1,4 @@
-"""One replica. It reads pickles on its standard input, and writes them on its standard output."""
+"""The process of one replica. It reads pickled requests on stdin, and replies on stdout."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from programs.sut.replicas import send_pickle
 
 def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # Whatever a library prints must not come between the replies.
+    os.dup2(2, 1)  # Send anything that a library prints to stderr, away from the replies.
     receive = pickle.Unpickler(sys.stdin.buffer).load
     imports.for_running(receive())
     from programs.sut.model import explaining_lack_of_memory
@@ -28,11 +28,11 @@ def main() -> None:
     def reply(message: Any) -> None:
         send_pickle(pickle.Pickler(replies), replies, message)
 
-    def report(number: int, is_whole: bool, tokens: list[int]) -> None:
-        reply((number, tokens, is_whole))
+    def report(number: int, is_finished: bool, tokens: list[int]) -> None:
+        reply((number, tokens, is_finished))
 
     arguments, arrivals = receive(), queue.SimpleQueue[tuple[int, Prompt]]()
-    threading.Thread(target=_read_until_the_end, args=(receive, arrivals), daemon=True).start()
+    threading.Thread(target=_read_until_eof, args=(receive, arrivals), daemon=True).start()
     with explaining_lack_of_memory():
         system = start_system(*arguments)
         reply(system.eos_ids)
@@ -43,7 +43,7 @@ def main() -> None:
             system.step()
 
 
-def _read_until_the_end(receive: Callable[[], Any], arrivals: queue.SimpleQueue[Any]) -> None:
+def _read_until_eof(receive: Callable[[], Any], arrivals: queue.SimpleQueue[Any]) -> None:
     try:
         while True:
             arrivals.put(receive())

@@ -31,14 +31,16 @@ class _Replica:
 
 
 class Replicas:
-    """Each sample goes to the replica that has the fewest. Callbacks come on other threads."""
+    """Sends each sample to the least loaded replica. Callbacks are called on other threads."""
 
-    is_idle = True  # Its work is elsewhere.
+    is_idle = True  # The work happens in other processes, so `step` need not be called.
 
-    def __init__(self, environments: list[dict[str, str]], most_each: int, *arguments: Any) -> None:
+    def __init__(
+        self, environments: list[dict[str, str]], max_samples_each: int, *arguments: Any
+    ) -> None:
         """`arguments` are those of `start_system`."""
         self.generated_tokens = 0
-        self._most_each = most_each
+        self._max_samples_each = max_samples_each
         self._waiting: deque[Sample] = deque()
         self._numbers = count()
         self._lock = threading.Lock()
@@ -51,7 +53,7 @@ class Replicas:
     def submit(self, prompt: Prompt, on_first_token: OnTokens, on_finish: OnTokens) -> None:
         with self._lock:
             self._waiting.append((prompt, on_first_token, on_finish))
-            self._hand_out()
+            self._dispatch()
 
     def step(self) -> None:
         """There is nothing to do on this thread."""
@@ -62,11 +64,11 @@ class Replicas:
             replica.process.kill()
             replica.process.wait()
 
-    def _hand_out(self) -> None:
-        """No replica gets a long queue, which would leave the others idle at the end."""
+    def _dispatch(self) -> None:
+        """Keep each replica's queue short, or the others would be idle at the end of a run."""
         while self._waiting and self._replicas:
             replica = min(self._replicas, key=lambda replica: len(replica.samples))
-            if len(replica.samples) >= self._most_each:
+            if len(replica.samples) >= self._max_samples_each:
                 return
             replica.samples[number := next(self._numbers)] = sample = self._waiting.popleft()
             replica.send((number, sample[0]))
@@ -74,14 +76,14 @@ class Replicas:
     def _listen(self, replica: _Replica) -> None:
         try:
             while True:
-                number, tokens, is_whole = _receive(replica)
-                if not is_whole:
+                number, tokens, is_finished = _receive(replica)
+                if not is_finished:
                     replica.samples[number][1](tokens)
                     continue
                 with self._lock:
                     on_finish = replica.samples.pop(number)[2]
                     self.generated_tokens += len(tokens)
-                    self._hand_out()
+                    self._dispatch()
                 on_finish(tokens)
         except BaseException as error:
             if self._replicas:
@@ -93,7 +95,8 @@ def _start(environment: dict[str, str], arguments: tuple[Any, ...]) -> _Replica:
     process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | environment)
     assert process.stdin is not None
     replica = _Replica(process, partial(send_pickle, pickle.Pickler(process.stdin), process.stdin))
-    replica.send(arguments[0])  # The checkpoint alone, which tells it what to import.
+    # Send the checkpoint's path first, so that the replica knows what to import.
+    replica.send(arguments[0])
     replica.send(arguments)
     return replica
 
@@ -108,4 +111,4 @@ def _receive(replica: _Replica) -> Any:
     try:
         return pickle.load(replica.process.stdout)
     except (EOFError, pickle.UnpicklingError):
-        raise Failure(f"a replica ended with status {replica.process.wait()}.") from None
+        raise Failure(f"a replica's process ended with status {replica.process.wait()}.") from None

@@ -21,7 +21,7 @@ _SHARE_OF_FREE_MEMORY = 0.7  # The rest is for activations.
 
 class Runner:
     def __init__(
-        self, decoder: Decoder, most_pages: int, eos_ids: list[int], min_new_tokens: int
+        self, decoder: Decoder, max_pages: int, eos_ids: list[int], min_new_tokens: int
     ) -> None:
         self._decoder = decoder
         self._eos_ids = eos_ids
@@ -34,13 +34,13 @@ class Runner:
             int(_SHARE_OF_FREE_MEMORY * free_bytes(device)) // (page_bytes * layer_count)
             for device, layer_count in Counter(devices).items()
         )
-        self.page_count = max(min(most_pages, *affordable), 0)
+        self.page_count = max(min(max_pages, *affordable), 0)
         page_tokens = decoder.attention.page_tokens
         self._cache = KVCache(self.page_count, page_tokens, shapes, decoder.dtype, devices)
 
     @torch.inference_mode()
     def next_tokens(self, batch: Batch) -> dict[Sequence, int]:
-        """A sequence whose prompt is not yet all in gets none."""
+        """A sequence gets no token until its whole prompt has been processed."""
         chunks = batch.chunks
         ends = accumulate(len(chunk.tokens) for chunk in chunks)
         last = {c.sequence: end - 1 for c, end in zip(chunks, ends, strict=True) if c.yields_token}
@@ -50,7 +50,7 @@ class Runner:
         too_short = [i for i, s in enumerate(last) if len(s.generated) < self._min_new_tokens]
         for eos_id in self._eos_ids if too_short else ():
             logits[too_short, eos_id] = -torch.inf
-        tops, tokens = _best(logits)
+        tops, tokens = _row_max(logits)
         if not tops.isfinite().all():
             raise Failure("the model's output is not finite. Try dtype=bfloat16 or float32.")
         for row, sequence in enumerate(last):
@@ -62,9 +62,9 @@ class Runner:
         self._cache.release(sequence)
 
 
-def _best(logits: Tensor) -> tuple[Tensor, Tensor]:
-    """Each row's highest value, and its first place. On a CPU, torch's `max` is slow."""
+def _row_max(logits: Tensor) -> tuple[Tensor, Tensor]:
+    """Each row's highest value and its first index. On a CPU, numpy is faster than torch here."""
     if logits.device.type != "cpu":
         return logits.max(-1)
-    places = torch.from_numpy(logits.float().numpy().argmax(-1))
-    return logits.gather(1, places[:, None]), places
+    indices = torch.from_numpy(logits.float().numpy().argmax(-1))
+    return logits.gather(1, indices[:, None]), indices

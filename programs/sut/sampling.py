@@ -1,4 +1,4 @@
-"""Draws a token. The draw depends on a sample's seed and position, and so not on the batch."""
+"""Samples a token. The draw depends on the sample's seed and position, not on the batch."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from programs.llm.system import Sampling
 
 
 def draw(logits: torch.Tensor, sampling: Sampling, position: int) -> torch.Tensor:
-    """Temperature, then top-k, then top-p, as in transformers and vLLM. It waits for no GPU."""
+    """Apply temperature, top-k and then top-p, like transformers and vLLM, with no GPU sync."""
     values, tokens = logits.float(), None
-    if sampling.top_k or sampling.top_p < 1:  # Only these need the sorting, which is slow.
+    if sampling.top_k or sampling.top_p < 1:  # Only top-k and top-p need the slow sort.
         values, tokens = values.topk(min(sampling.top_k or len(logits), len(logits)))
     cumulative = (values / sampling.temperature).softmax(0).double().cumsum(0)
     kept = cumulative[-1:]

@@ -51,8 +51,10 @@ class Batch:
 
 
 class Scheduler:
-    """First come, first served. A sequence is admitted once its longest outcome is sure to fit,
-    so none is ever evicted.
+    """First come, first served.
+
+    A sequence is admitted only when its longest possible response is sure to fit in the KV cache,
+    so no sequence is ever evicted.
     """
 
     def __init__(
@@ -86,17 +88,17 @@ class Scheduler:
 
     def retire(self, sequence: Sequence) -> None:
         self.running.remove(sequence)
-        self._unreserved_pages += self._most_pages(sequence)
+        self._unreserved_pages += self._max_pages(sequence)
 
     def _admit(self) -> Sequence | None:
         if not self.waiting or len(self.running) == self._max_sequences:
             return None
-        if self._most_pages(self.waiting[0]) > self._unreserved_pages:
+        if self._max_pages(self.waiting[0]) > self._unreserved_pages:
             return None
         sequence = self.waiting.popleft()
-        self._unreserved_pages -= self._most_pages(sequence)
+        self._unreserved_pages -= self._max_pages(sequence)
         self.running.append(sequence)
         return sequence
 
-    def _most_pages(self, sequence: Sequence) -> int:
+    def _max_pages(self, sequence: Sequence) -> int:
         return pages_for(len(sequence.prompt) + sequence.max_new_tokens, self._page_tokens)

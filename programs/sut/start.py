@@ -1,4 +1,4 @@
-"""Starts the fastest system that gives a model's tokens exactly."""
+"""Starts the fastest system that generates exactly the stock model's tokens."""
 
 from __future__ import annotations
 
@@ -23,16 +23,17 @@ from programs.sut.replicas import Replicas
 
 __all__ = ["BATCHED_TYPES", "Limits", "open_replicas", "serve", "start_system"]
 
-# Plain causal attention throughout, with positions taken from position_ids alone.
+# These use plain causal attention in every layer, and take positions only from position_ids.
 BATCHED_TYPES = ("llama", "mistral", "mixtral", "granite", "granitemoe", "qwen2", "qwen3")
-_LENGTH_FREE_ROPE = ("default", "linear", "llama3", "yarn")
-_QUEUED_EACH = 4  # Beyond a replica's batch, so that a free place is filled at its next step.
+_LENGTH_INDEPENDENT_ROPE = ("default", "linear", "llama3", "yarn")
+# Samples queued on top of a replica's batch, so that a free slot is filled at the next step.
+_QUEUED_PER_REPLICA = 4
 
 System = Engine | OneAtATime
 
 
 def start_system(path: Path, device: str, dtype: str, limits: Limits, eos_id: int | None) -> System:
-    """`eos_id` is the tokenizer's, for a checkpoint that names none of its own."""
+    """`eos_id` is the tokenizer's end token, which is used if the checkpoint names none."""
     config = load_config(path)
     _require_context(config, limits)
     dtype = resolved_dtype(dtype, path)
@@ -47,7 +48,7 @@ def start_system(path: Path, device: str, dtype: str, limits: Limits, eos_id: in
         return OneAtATime(model, limits, eos_ids)
     engine = Engine(Decoder(model), limits, eos_ids)
     keep_freed_memory()
-    # The first steps compile kernels and fault the weights in, which no sample should pay for.
+    # Warm up. The first steps compile kernels and page in the weights, and must not be timed.
     serve(engine, [Prompt([0] * min(limits.longest_prompt, 32), stop=lambda _: True)])
     return engine
 
@@ -56,7 +57,7 @@ def start_system(path: Path, device: str, dtype: str, limits: Limits, eos_id: in
 def open_replicas(
     asked: int | None, path: Path, device: str, dtype: str, limits: Limits, eos_id: int | None
 ) -> Iterator[tuple[System | Replicas, int]]:
-    """The system, and how many replicas it has. One alone runs in this process."""
+    """Yield the system and its number of replicas. A single replica runs in this process."""
     needed = weight_bytes(path, resolved_dtype(dtype, path))
     if len(environments := _environments(asked, device, needed)) == 1:
         yield start_system(path, device, dtype, limits, eos_id), 1
@@ -65,7 +66,9 @@ def open_replicas(
     if device == "cpu":
         require_room_for_weights(len(environments) * needed, dtype, device)
     arguments = path, device, dtype, limits, eos_id
-    with closing(Replicas(environments, limits.batch_size + _QUEUED_EACH, *arguments)) as replicas:
+    with closing(
+        Replicas(environments, limits.batch_size + _QUEUED_PER_REPLICA, *arguments)
+    ) as replicas:
         yield replicas, len(environments)
 
 
@@ -73,7 +76,7 @@ def _environments(asked: int | None, device: str, weight_bytes: int) -> list[dic
     if device == "cpu":
         threads = max(torch.get_num_threads() // (asked or 1), 1)
         return [{"OMP_NUM_THREADS": str(threads)}] * (asked or 1)
-    # Asking for the free memory would leave a context of this process on every GPU.
+    # Use total memory: querying free memory would create a CUDA context on every GPU.
     gpus = range(torch.cuda.device_count() if device == "cuda" else 1)
     sizes = [torch.cuda.get_device_properties(gpu).total_memory for gpu in gpus]
     names = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, gpus))).split(",")
@@ -82,7 +85,7 @@ def _environments(asked: int | None, device: str, weight_bytes: int) -> list[dic
 
 
 def serve(system: System, prompts: list[Prompt]) -> list[list[int]]:
-    """Take these prompts to the end, without LoadGen."""
+    """Generate a complete response to each prompt, without LoadGen."""
     responses: list[list[int]] = [[] for _ in prompts]
     for prompt, response in zip(prompts, responses, strict=True):
         system.submit(prompt, lambda _: None, response.extend)
@@ -93,13 +96,13 @@ def serve(system: System, prompts: list[Prompt]) -> list[list[int]]:
 
 def _obstacle_to_batching(config: Any, limits: Limits) -> str | None:
     if limits.beams > 1:
-        return f"the task searches {limits.beams} beams"
+        return f"the task uses beam search with {limits.beams} beams"
     if config.model_type not in BATCHED_TYPES:
-        return f"continuous batching does not cover {config.model_type} models"
+        return f"continuous batching does not support {config.model_type} models"
     window = getattr(config, "sliding_window", None)
     if window and window < limits.longest_prompt + limits.max_new_tokens:
         return f"the model has a sliding window of {window} tokens"
-    if (rope := config.rope_parameters["rope_type"]) not in _LENGTH_FREE_ROPE:
+    if (rope := config.rope_parameters["rope_type"]) not in _LENGTH_INDEPENDENT_ROPE:
         return f"the model's {rope} position encoding depends on the longest sample of a batch"
     return None
 
@@ -111,7 +114,7 @@ def _require_context(config: Any, limits: Limits) -> None:
         raise Failure(f"a prompt has {longest} tokens, and the model's context is {context}.")
     if longest + limits.max_new_tokens <= context:
         return
-    if not getattr(config, "rope_parameters", None):  # Its table of positions simply ends.
+    if not getattr(config, "rope_parameters", None):  # A learned position table cannot be extended.
         raise Failure(
             f"a prompt of {longest} tokens and its response do not fit the model's context of "
             f"{context}. Give a smaller max_new_tokens."

@@ -21,12 +21,15 @@ _KEYS = (
 class SystemEntry:
     name: str
     entry: Value
-    load: UserFunction | None  # None if a recipe of its own runs it.
+    load: UserFunction | None  # None if the system is run by its own recipe.
     is_remote: bool
     parameters: list[str]
 
     def check(self, model: Path | None) -> None:
-        """For one that has code, which may load weights of any format, or none."""
+        """Check a system that has code.
+
+        That code may load weights in any format, or none at all.
+        """
         if self.load:
             self.load.check("settings")
         if model:
@@ -43,7 +46,9 @@ def system_of(request: Request) -> SystemEntry:
     fields = entry.fields(_KEYS)
     code = fields["code"]
     if code.is_given == fields["recipe"].is_given:
-        raise code.error("a system needs `code: FILE.py`, or else a `recipe` of its own. Give one.")
+        raise code.error(
+            "a system needs either `code: FILE.py` or its own `recipe`. Give exactly one."
+        )
     for source in fields["sources"].items():
         source.path()
     return SystemEntry(

@@ -1,6 +1,6 @@
-"""Holds a user's engine to the task's rules: where a response ends, and what a token is.
+"""Wraps a user's engine, checks its tokens, and ends each response where the task says.
 
-The engine has either `generate`, or the `submit` and `step` of our own.
+The engine has either a `generate` method, or `submit` and `step` like our own engine.
 """
 
 from __future__ import annotations
@@ -29,27 +29,28 @@ _SILENT_SECONDS = 30
 
 
 class UserSystem:
-    """`lengths` are those that a response may have. With only one, end tokens end nothing."""
+    """`lengths` is the range of allowed response lengths. With only one, end tokens are ignored."""
 
     def __init__(self, entry: SystemEntry, engine: Any, lengths: range, ends: list[int]) -> None:
         self._entry = entry
         self._engine = engine
         self._ends = ends
         self.lengths = lengths
-        self._heard_at = time.monotonic()
+        self._last_callback_at = time.monotonic()
         self._counts: Counter[str] = Counter()
-        self._counting = threading.Lock()
+        self._counts_lock = threading.Lock()
         self._waiting: deque[Callable[[], None]] = deque()
         self._is_batching = hasattr(engine, "submit") and hasattr(engine, "step")
         if not (self._is_batching or hasattr(engine, "generate")):
-            raise self._fault(
-                f"load gave {engine!r:.60}. It must return an object with "
+            raise self._error(
+                f"`load` returned {engine!r:.60}. It must return an object with "
                 "generate(prompt_ids, max_new_tokens), or with submit and step"
             )
         concurrency = getattr(engine, "concurrency", 1)
         if type(concurrency) is not int or concurrency < 1:
-            raise self._fault(f"its concurrency is {concurrency!r}, and must be 1 or more")
-        # Alone, it stays on the thread that loaded it, as many engines demand.
+            raise self._error(f"its concurrency is {concurrency!r}, and must be 1 or more")
+        # With a concurrency of 1, stay on the thread that loaded the engine, as many engines
+        # require.
         self._threads = ThreadPoolExecutor(concurrency) if concurrency > 1 else None
 
     @property
@@ -74,33 +75,33 @@ class UserSystem:
             found.append(
                 f"{counts['short']} responses ended before min_new_tokens={self.lengths[0]}"
             )
-        if is_timed and 2 * counts["bundled"] > counts["finished"]:
+        if is_timed and 2 * counts["unstreamed"] > counts["finished"]:
             found.append(
-                "the system gave each response all at once, so TTFT is its whole latency, "
-                "and TPOT says nothing"
+                "the system returned each response all at once, so TTFT is the whole latency, "
+                "and TPOT says nothing about its speed"
             )
         return found
 
     def submit(self, prompt: Prompt, on_first_token: OnTokens, on_finish: OnTokens) -> None:
-        self._heard_at = time.monotonic() if self.is_idle else self._heard_at
+        self._last_callback_at = time.monotonic() if self.is_idle else self._last_callback_at
         self._counts["submitted"] += 1
         if self._is_batching:
             self._submit_to_batch(prompt, on_first_token, on_finish)
             return
         work = partial(self._generate, prompt, on_first_token, on_finish)
         if self._threads:
-            self._threads.submit(_ending_on_failure, work)
+            self._threads.submit(_abort_on_failure, work)
         else:
             self._waiting.append(work)
 
     def step(self) -> None:
-        if self._is_batching and time.monotonic() - self._heard_at > _SILENT_SECONDS:
-            self._heard_at = time.monotonic()
+        if self._is_batching and time.monotonic() - self._last_callback_at > _SILENT_SECONDS:
+            self._last_callback_at = time.monotonic()
             say(f"warning: for {_SILENT_SECONDS} s, `step` has called neither of its callbacks")
-        _ending_on_failure(self._engine.step if self._is_batching else self._waiting.popleft())
+        _abort_on_failure(self._engine.step if self._is_batching else self._waiting.popleft())
 
     def drop_unstarted(self) -> None:
-        """A run that was stopped leaves some, which must not reach an engine that is closed."""
+        """Cancel the samples left by a stopped run, so that none reaches a closed engine."""
         if self._threads:
             self._threads.shutdown(cancel_futures=True)
 
@@ -113,10 +114,10 @@ class UserSystem:
             on_first_token(tokens)
 
         stream = self._engine.generate(list(prompt.tokens), self.lengths[-1], **options)
-        tokens = self._response_in(stream, prompt, on_first)
+        tokens = self._read_response(stream, prompt, on_first)
         wait, rest = moments[1] - moments[0], time.perf_counter() - moments[1]
-        is_bundled = len(tokens) > 1 and wait > 0.001 and rest / (len(tokens) - 1) < 0.00005
-        self._finish(tokens, on_finish, is_bundled)
+        is_unstreamed = len(tokens) > 1 and wait > 0.001 and rest / (len(tokens) - 1) < 0.00005
+        self._finish(tokens, on_finish, is_unstreamed)
         getattr(stream, "close", lambda: None)()
 
     def _submit_to_batch(
@@ -126,27 +127,27 @@ class UserSystem:
         finished = threading.Event()
 
         def on_first(tokens: Any) -> None:
-            self._heard_at = time.monotonic()
+            self._last_callback_at = time.monotonic()
             if not first:
-                first.extend(list(self._ids_in([tokens]))[:1])
+                first.extend(list(self._token_ids([tokens]))[:1])
                 on_first_token(first)
 
         def on_last(tokens: Any) -> None:
             if finished.is_set():
-                raise self._fault("it finished one sample twice")
+                raise self._error("it finished one sample twice")
             finished.set()
-            is_bundled, response = not first, self._response_in(tokens, prompt, on_first)
+            is_unstreamed, response = not first, self._read_response(tokens, prompt, on_first)
             if response[:1] != first:
-                raise self._fault("on_finish must get the whole response, with its first token")
-            self._finish(response, on_finish, is_bundled)
+                raise self._error("on_finish must get the whole response, with its first token")
+            self._finish(response, on_finish, is_unstreamed)
 
         own_copy = replace(prompt, tokens=list(prompt.tokens))
-        guarded = (partial(_ending_on_failure, callback) for callback in (on_first, on_last))
-        _ending_on_failure(self._engine.submit, own_copy, *guarded)
+        guarded = (partial(_abort_on_failure, callback) for callback in (on_first, on_last))
+        _abort_on_failure(self._engine.submit, own_copy, *guarded)
 
-    def _response_in(self, stream: Any, prompt: Prompt, on_first_token: OnTokens) -> list[int]:
+    def _read_response(self, stream: Any, prompt: Prompt, on_first_token: OnTokens) -> list[int]:
         tokens: list[int] = []
-        for token in self._ids_in(stream):
+        for token in self._token_ids(stream):
             tokens.append(token)
             if len(tokens) == 1:
                 on_first_token([token])
@@ -154,33 +155,35 @@ class UserSystem:
             if is_end or len(tokens) == self.lengths[-1] or prompt.is_stopped_by(tokens):
                 return tokens
         if not tokens:
-            raise self._fault(f"it gave no token. For an empty response, yield one of {self._ends}")
+            raise self._error(f"it gave no token. For an empty response, yield one of {self._ends}")
         if len(self.lengths) == 1:
-            raise self._fault(
+            raise self._error(
                 f"it gave {len(tokens)} tokens, where exactly {self.lengths[0]} were asked for. "
                 'If settings["ignore_eos"] is true, it must go on past an end token'
             )
         return tokens
 
-    def _ids_in(self, stream: Any) -> Iterator[int]:
-        """Each item is an id, or a list of those that came together."""
+    def _token_ids(self, stream: Any) -> Iterator[int]:
+        """Each item of the stream is a token id, or a list of ids that were generated together."""
         if not isinstance(stream, Iterable):
-            raise self._fault(f"it gave {stream!r:.60}, and must yield token ids")
+            raise self._error(f"it gave {stream!r:.60}, and must yield token ids")
         for item in stream:
             plain = item.tolist() if hasattr(item, "tolist") else item
             for token in plain if isinstance(plain, list | tuple) else [plain]:
                 if type(token) is not int or not 0 <= token < 2**31:
-                    raise self._fault(f"it gave {token!r:.60}, which is no token id")
+                    raise self._error(f"it gave {token!r:.60}, which is no token id")
                 yield token
 
-    def _finish(self, tokens: list[int], on_finish: OnTokens, is_bundled: bool) -> None:
+    def _finish(self, tokens: list[int], on_finish: OnTokens, is_unstreamed: bool) -> None:
         on_finish(tokens)
-        with self._counting:
+        with self._counts_lock:
             is_ended = len(self.lengths) > 1 and tokens[-1] in self._ends
             is_short = len(tokens) - is_ended < self.lengths[0]
-            self._counts.update(finished=1, tokens=len(tokens), bundled=is_bundled, short=is_short)
+            self._counts.update(
+                finished=1, tokens=len(tokens), unstreamed=is_unstreamed, short=is_short
+            )
 
-    def _fault(self, message: str) -> Failure:
+    def _error(self, message: str) -> Failure:
         return Failure(f"in the system {self._entry.name} ({self._entry.load}): {message}.")
 
 
@@ -199,11 +202,14 @@ def open_user_system(
         "end_token_ids": list(ends),
     }
     settings |= {name: with_credentials(request, name) for name in entry.parameters}
-    imports.quieten_torchao()  # Nothing is hidden from the user's code, which may need any package.
-    engine = _ending_on_failure(lambda: entry.load and entry.load.load()(settings))
+    imports.quieten_torchao()  # No package is hidden, since the user's code may need any of them.
+    engine = _abort_on_failure(lambda: entry.load and entry.load.load()(settings))
     system = UserSystem(entry, engine, lengths, ends)
     if samples and not hasattr(engine, "submit") and not _takes_sampling(engine.generate):
-        raise Failure(f"the task samples, so generate in {entry.load.path} must take `sampling`.")
+        raise Failure(
+            f"the task uses sampling, so `generate` in {entry.load.path} must take a `sampling` "
+            "argument."
+        )
     with closing(engine) if hasattr(engine, "close") else nullcontext():
         yield system
         system.drop_unstarted()
@@ -213,8 +219,11 @@ def _takes_sampling(generate: Callable[..., Any]) -> bool:
     return "sampling" in inspect.signature(generate).parameters
 
 
-def _ending_on_failure(work: Callable[..., Any], *arguments: Any) -> Any:
-    """On any thread, and for `sys.exit` too: LoadGen would wait for ever for the sample."""
+def _abort_on_failure(work: Callable[..., Any], *arguments: Any) -> Any:
+    """End the process if `work` raises or calls `sys.exit`, on any thread.
+
+    Otherwise LoadGen would wait for the sample for ever.
+    """
     try:
         return work(*arguments)
     except BaseException as error:

@@ -52,7 +52,7 @@ def as_on_a_gpu(request, monkeypatch):
     monkeypatch.setattr(decoder, "attention_for", lambda *_: request.param)
     monkeypatch.setattr(experts, "LOOPED_ON", ())
     monkeypatch.setattr(fused, "varlen_attn", plain_varlen)
-    monkeypatch.setattr(fused, "_MOST_TOKENS_GATHERED", 500)
+    monkeypatch.setattr(fused, "_MAX_GATHERED_TOKENS", 500)
 
 
 @pytest.mark.parametrize("kind", ["qwen3", "mixtral"])
@@ -171,7 +171,7 @@ def test_a_run_on_the_cpu_beside_gpus_says_so_first_and_ever_after(fake_gpus, ax
     query += f",dataset_path={DEMO_ROWS},total_sample_count=6,max_new_tokens=4,replicas=2"
     job = {"CUDA_VISIBLE_DEVICES": "", "SLURM_JOB_ID": 7}
     assert "NVIDIA" not in json.dumps(axs("plan", f"{query},device=cpu", env=job))
-    assert "this Slurm job was given none" in json.dumps(axs("plan", query, env=job))
+    assert "this Slurm job was not allocated a GPU" in json.dumps(axs("plan", query, env=job))
     assert "--gres=gpu:1" in axs.run("byquery", query, env=job).stderr.splitlines()[0]
     assert "it ran on the CPU, since torch could not" in axs.run("byquery", query).stderr
     assert [axs.get(query, key) for key in ("loaded_dtype", "replica_count")] == ["float32", 2]

@@ -1,4 +1,4 @@
-"""What every kind of attention is given, and the part that they share."""
+"""The base class that every attention implementation shares."""
 
 from __future__ import annotations
 
@@ -22,47 +22,47 @@ class Heads:
 
 
 class Attention(ABC):
-    """Where one batch's tokens are. It is worked out once, and serves every layer on the device."""
+    """Attention for one batch. Its indices are computed once, for all layers on a device."""
 
     page_tokens = PAGE_TOKENS
 
     def __init__(
         self, batch: Batch, cache: KVCache, heads: Heads, cos: Tensor, sin: Tensor
     ) -> None:
-        """`cos` and `sin` are those of each token's position, [T, D]."""
+        """`cos` and `sin` are the rotary embedding of each token's position, [T, D]."""
         self._cache, self._heads, self._cos, self._sin = cache, heads, cos, sin
         size = self.page_tokens
         places = ((cache.pages[c.sequence], i) for c in batch.chunks for i in range(c.start, c.end))
-        self._slots = self._numbers([pages[i // size] * size + i % size for pages, i in places])
+        self._slots = self._int_tensor([pages[i // size] * size + i % size for pages, i in places])
 
     @classmethod
     def page_shapes(cls, heads: Heads) -> list[tuple[int, ...]]:
-        """Of a page of keys, and of one of values."""
+        """The shapes of a page of keys and a page of values."""
         return [(cls.page_tokens, heads.kv, heads.size)] * 2
 
     @abstractmethod
     def attend(self, layer: int, heads: Tensor) -> Tensor:
-        """From the queries, keys and values, [T, H * (G + 2), D], which it also stores."""
+        """Store the keys and values, and attend. `heads` is Q, K and V, [T, H * (G + 2), D]."""
 
     def _rotated(self, heads: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The queries, scaled; the keys; and the values."""
+        """Apply the rotary embedding, and return the scaled queries, the keys and the values."""
         counts = [self._heads.queries, self._heads.kv]
         positional, values = heads.split([sum(counts), self._heads.kv], 1)
         first, second = positional.chunk(2, -1)
-        turned = (positional * self._cos[:, None]).addcmul_(
+        rotated = (positional * self._cos[:, None]).addcmul_(
             torch.cat([-second, first], -1), self._sin[:, None]
         )
-        queries, keys = turned.split(counts, 1)
+        queries, keys = rotated.split(counts, 1)
         return queries * self._heads.scaling, keys, values
 
-    def _numbers(self, numbers: list[int] | list[list[int]]) -> Tensor:
+    def _int_tensor(self, numbers: list[int] | list[list[int]]) -> Tensor:
         return torch.tensor(numbers, device=self._cos.device)
 
     def _page_table(self, chunks: list[Chunk], padding: int = 0) -> Tensor:
-        """[S, pages]."""
+        """The page numbers of each sequence, [S, pages]."""
         owned = [self._cache.pages[chunk.sequence] for chunk in chunks]
         width = max(map(len, owned))
-        return self._numbers([pages + [padding] * (width - len(pages)) for pages in owned])
+        return self._int_tensor([pages + [padding] * (width - len(pages)) for pages in owned])
 
 
 def first_tokens(chunks: list[Chunk]) -> list[int]:

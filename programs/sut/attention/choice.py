@@ -1,4 +1,4 @@
-"""Which kind of attention suits a device, a type and a model's heads."""
+"""Chooses the attention implementation for a device, a dtype and a model's heads."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from programs.sut.attention.portable import PortableAttention
 from programs.sut.kv_cache import KVCache
 from programs.sut.scheduler import Scheduler, Sequence
 
-_TRIAL_PROMPTS, _TRIAL_CHUNK = (3, 300), 200  # A decode, and a prompt that goes on across pages.
+# These give a decode, and a prompt that is split into chunks and spans several pages.
+_TRIAL_PROMPTS, _TRIAL_CHUNK = (3, 300), 200
 
 
 def attention_for(device: torch.device, dtype: torch.dtype, heads: Heads) -> type[Attention]:
@@ -23,8 +24,8 @@ def attention_for(device: torch.device, dtype: torch.dtype, heads: Heads) -> typ
 
 
 def fused_attention_for(device: torch.device, dtype: torch.dtype, heads: Heads) -> type[Attention]:
-    """FlashAttention is tried first, since it depends on the GPU, the build and the head size."""
-    from programs.sut.attention.fused import FlashAttention, GatheredAttention  # It takes a second.
+    """Test FlashAttention before using it: support depends on the GPU, build and head size."""
+    from programs.sut.attention.fused import FlashAttention, GatheredAttention  # Slow to import.
 
     if dtype == torch.float32:
         return GatheredAttention
@@ -32,7 +33,8 @@ def fused_attention_for(device: torch.device, dtype: torch.dtype, heads: Heads) 
         flash, gathered = (
             trial_outputs(k, device, dtype, heads) for k in (FlashAttention, GatheredAttention)
         )
-        fault = None if torch.allclose(flash, gathered, atol=0.05, rtol=0.05) else "it is wrong"
+        is_correct = torch.allclose(flash, gathered, atol=0.05, rtol=0.05)
+        fault = None if is_correct else "it gave wrong outputs in a test"
     except RuntimeError as error:
         fault = str(error).partition("\n")[0]
     if fault:
@@ -44,20 +46,18 @@ def fused_attention_for(device: torch.device, dtype: torch.dtype, heads: Heads) 
 def trial_outputs(
     kind: type[Attention], device: torch.device, dtype: torch.dtype, heads: Heads
 ) -> torch.Tensor:
-    """Its outputs for two steps of fixed random inputs."""
+    """The outputs of one implementation for two steps of fixed random inputs."""
     cache = KVCache(8, kind.page_tokens, kind.page_shapes(heads), dtype, [device])
-    scheduler, chance = (
-        Scheduler(2, 8, _TRIAL_CHUNK, kind.page_tokens),
-        torch.Generator().manual_seed(0),
-    )
+    scheduler = Scheduler(2, 8, _TRIAL_CHUNK, kind.page_tokens)
+    rng = torch.Generator().manual_seed(0)
     scheduler.waiting.extend(Sequence([0] * length, 2) for length in _TRIAL_PROMPTS)
     outputs = []
     for _ in range(2):
         cache.grow(batch := scheduler.next_batch())
         scheduler.running[0].generated.append(0)
         tokens = sum(len(chunk.tokens) for chunk in batch.chunks)
-        inputs = torch.randn(tokens, heads.queries + 2 * heads.kv, heads.size, generator=chance)
-        angles = 6 * torch.rand(tokens, heads.size // 2, generator=chance).repeat(1, 2)
+        inputs = torch.randn(tokens, heads.queries + 2 * heads.kv, heads.size, generator=rng)
+        angles = 6 * torch.rand(tokens, heads.size // 2, generator=rng).repeat(1, 2)
         cos, sin, inputs = (
             t.bfloat16().to(device, dtype) for t in (angles.cos(), angles.sin(), inputs)
         )

@@ -1,4 +1,4 @@
-"""For a GPU, on torch's fused kernels. Neither kind waits for the GPU, or uses cuDNN."""
+"""GPU attention on torch's fused kernels. It never synchronises with the GPU, or uses cuDNN."""
 
 from __future__ import annotations
 
@@ -16,14 +16,16 @@ from programs.sut.attention.base import Attention, Heads, first_tokens, mask
 from programs.sut.kv_cache import KVCache
 from programs.sut.scheduler import Batch, Chunk
 
-Kernel = Callable[[Tensor, Tensor, Tensor], Tensor]  # Of queries, and the pools of keys and values.
-_CAUSAL = (-1, 0)  # As a window. It ends at the last key, so a chunk sees the chunks before it.
+# Takes the queries, the key pool and the value pool.
+Kernel = Callable[[Tensor, Tensor, Tensor], Tensor]
+# As a window size. It is aligned to the last key, so a chunk sees the chunks before it.
+_CAUSAL = (-1, 0)
 _WITHOUT_CUDNN = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]
-_MOST_TOKENS_GATHERED = 1 << 17
+_MAX_GATHERED_TOKENS = 1 << 17
 
 
 class _FusedAttention(Attention):
-    """Decodes go apart from prompts, since the kernels are far faster if all have one query."""
+    """Runs decodes separately from prompts: the kernels are far faster with one query each."""
 
     def __init__(
         self, batch: Batch, cache: KVCache, heads: Heads, cos: Tensor, sin: Tensor
@@ -43,26 +45,29 @@ class _FusedAttention(Attention):
 
     @abstractmethod
     def _groups(self, batch: Batch) -> Iterator[list[Chunk]]:
-        """The chunks, in their order, as they go into each call of a kernel."""
+        """The chunks in order, grouped by kernel call."""
 
     @abstractmethod
     def _kernel_for(self, chunks: list[Chunk]) -> Kernel: ...
 
 
 class FlashAttention(_FusedAttention):
-    """Ragged queries against the pages where they lie. It needs 16 bits, and an A100 or later."""
+    """Variable-length attention that reads the pages in place.
 
-    page_tokens = 256  # The least that FlashAttention 2 takes.
+    Needs 16 bits and an A100 or later.
+    """
+
+    page_tokens = 256  # The smallest page that FlashAttention 2 accepts.
 
     def _groups(self, batch: Batch) -> Iterator[list[Chunk]]:
         yield from (batch.decodes, batch.prefills)
 
     def _kernel_for(self, chunks: list[Chunk]) -> Kernel:
         lengths = [chunk.end for chunk in chunks]
-        used = self._numbers([0, *lengths]).int()
+        used = self._int_tensor([0, *lengths]).int()
         attend: Kernel = partial(  # type: ignore[assignment]
             varlen_attn,
-            cu_seq_q=self._numbers(first_tokens(chunks)).int(),
+            cu_seq_q=self._int_tensor(first_tokens(chunks)).int(),
             cu_seq_k=used.cumsum(0, dtype=torch.int32),
             max_q=max(len(chunk.tokens) for chunk in chunks),
             max_k=max(lengths),
@@ -80,25 +85,32 @@ class GatheredAttention(_FusedAttention):
 
     def _groups(self, batch: Batch) -> Iterator[list[Chunk]]:
         longest = max((chunk.end for chunk in batch.decodes), default=1)
-        count = max(_MOST_TOKENS_GATHERED // longest, 1)
+        count = max(_MAX_GATHERED_TOKENS // longest, 1)
         yield from (batch.decodes[i : i + count] for i in range(0, len(batch.decodes), count))
         yield from ([chunk] for chunk in batch.prefills)
 
     def _kernel_for(self, chunks: list[Chunk]) -> Kernel:
-        """The chunks are of one length. A head's G queries are G rows, so no key is repeated."""
-        table, sharing = self._page_table(chunks), self._heads.queries // self._heads.kv
-        positions = self._numbers([list(range(chunk.start, chunk.end)) for chunk in chunks])
-        by_row = positions[:, :, None].expand(-1, -1, sharing).flatten(1)
+        """All the chunks have the same length.
+
+        The G queries that share a key-value head become G rows, so no key is repeated.
+        """
+        table, group_size = self._page_table(chunks), self._heads.queries // self._heads.kv
+        positions = self._int_tensor([list(range(chunk.start, chunk.end)) for chunk in chunks])
+        by_row = positions[:, :, None].expand(-1, -1, group_size).flatten(1)
         seen = torch.arange(table.shape[1] * self.page_tokens, device=table.device)
         hidden = mask(seen > by_row[:, None, :, None], self._cos.dtype)
 
         def attend(queries: Tensor, key_pool: Tensor, value_pool: Tensor) -> Tensor:
-            rows = queries.unflatten(0, positions.shape).unflatten(2, (-1, sharing)).transpose(1, 2)
+            rows = (
+                queries.unflatten(0, positions.shape).unflatten(2, (-1, group_size)).transpose(1, 2)
+            )
             keys, values = (p[table].flatten(1, 2).transpose(1, 2) for p in (key_pool, value_pool))
             with sdpa_kernel(_WITHOUT_CUDNN):
                 outputs = scaled_dot_product_attention(
                     rows.flatten(2, 3), keys, values, hidden, scale=1
                 )
-            return torch.unflatten(outputs, 2, (-1, sharing)).transpose(1, 2).reshape(queries.shape)
+            return (
+                torch.unflatten(outputs, 2, (-1, group_size)).transpose(1, 2).reshape(queries.shape)
+            )
 
         return attend

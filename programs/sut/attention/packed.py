@@ -1,4 +1,4 @@
-"""On our kernels, whose pages are panels. kernels.c describes their layout."""
+"""CPU attention on our C kernels. Each page is one panel, whose layout kernels.c describes."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from programs.sut.attention.base import Attention, Heads, first_tokens
 from programs.sut.kv_cache import KVCache
 from programs.sut.scheduler import Batch
 
-_SPAN_TOKENS = 48  # What a thread takes at a time.
+_SPAN_TOKENS = 48  # The number of tokens that a thread takes at a time.
 
 
 class PackedAttention(Attention):
@@ -27,8 +27,10 @@ class PackedAttention(Attention):
             for offset in range(0, len(chunk.tokens), _SPAN_TOKENS):
                 count = min(_SPAN_TOKENS, len(chunk.tokens) - offset)
                 spans.append([first + offset, count, chunk.start + offset, row * width])
-        # The longest first, so that the threads finish together.
-        self._spans = self._numbers(sorted(spans, key=lambda span: -span[1] * (span[1] + span[2])))
+        # The longest spans go first, so that the threads finish together.
+        self._spans = self._int_tensor(
+            sorted(spans, key=lambda span: -span[1] * (span[1] + span[2]))
+        )
 
     def attend(self, layer: int, heads: Tensor) -> Tensor:
         pools, heads = (self._cache.keys[layer], self._cache.values[layer]), heads.contiguous()

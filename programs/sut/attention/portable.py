@@ -1,4 +1,4 @@
-"""On any processor, from torch's operators."""
+"""Attention for any CPU, built from torch's standard operators."""
 
 from __future__ import annotations
 
@@ -26,13 +26,13 @@ class PortableAttention(Attention):
         self._sizes = [len(chunk.tokens) for chunk in batch.prefills]
         if batch.decodes:
             table = self._page_table(batch.decodes, padding=-1)
-            ends = self._numbers([chunk.end for chunk in batch.decodes])
+            ends = self._int_tensor([chunk.end for chunk in batch.decodes])
             self._parts.insert(0, _Decodes(table, ends, heads, cos.dtype))
             self._sizes.insert(0, len(batch.decodes))
 
     @classmethod
     def page_shapes(cls, heads: Heads) -> list[tuple[int, ...]]:
-        """Keys lie on their side, so that scores, like outputs, are weighted sums of rows."""
+        """Keys are stored transposed, so that scores, like outputs, are weighted sums of rows."""
         return [(heads.kv, heads.size, PAGE_TOKENS), (heads.kv, PAGE_TOKENS, heads.size)]
 
     def attend(self, layer: int, heads: Tensor) -> Tensor:
@@ -45,10 +45,10 @@ class PortableAttention(Attention):
 
 
 class _Decodes:
-    """One new token for each of S sequences, whatever their lengths.
+    """Attention for one new token in each of S sequences, whatever their lengths.
 
-    `embedding_bag` sums weighted rows where they lie. So no page is copied or read in vain, and it
-    streams memory twice as fast as a batch of small products does.
+    `embedding_bag` sums weighted rows in place, so no page is copied or read needlessly. It also
+    reads memory twice as fast as a batch of small matrix products does.
     """
 
     def __init__(self, table: Tensor, ends: Tensor, shape: Heads, dtype: torch.dtype) -> None:
@@ -85,7 +85,7 @@ class _Decodes:
 
 
 class _Prefill:
-    """A piece of one prompt."""
+    """Attention for a chunk of one prompt."""
 
     def __init__(self, chunk: Chunk, pages: Tensor, dtype: torch.dtype) -> None:
         self._start, self._pages = chunk.start, pages
@@ -101,7 +101,10 @@ class _Prefill:
         )
 
     def _in_blocks(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        """A third of the time of torch's own. A head's G queries ride as G rows."""
+        """Attend in blocks of queries, which takes a third of the time of torch's attention.
+
+        The G queries that share a key-value head become G rows.
+        """
         outputs = torch.empty_like(queries)
         sources, targets = (
             t.unflatten(1, (len(keys), -1)).transpose(0, 1) for t in (queries, outputs)
