@@ -104,8 +104,9 @@ class Folder:
 
     @contextmanager
     def _draft(self, key: str) -> Iterator[str]:
-        """Yield a temporary file that is renamed to the key on success, and kept for resuming if
-        not.
+        """Yield a temporary file.
+
+        It is renamed to the key on success, and otherwise kept for resuming.
         """
         folder, name = os.path.split(os.path.join(self._path, key))
         draft = os.path.join(folder, f".{name}.{os.getuid()}.part")  # Each user resumes their own.

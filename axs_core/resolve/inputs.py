@@ -82,9 +82,7 @@ def _fault_in_old_result(origin: Origin) -> str | None:
 
 
 def recipe_loss(origin: Origin) -> str | None:
-    """Report a missing recipe, unless the result was imported, in which case it may never have been
-    here.
-    """
+    """Report a missing recipe. An imported result is exempt, since it may never have had one."""
     name = origin.record["recipe"]["name"]
     return f"its recipe {name} is no longer here" if was_made_here(origin) else None
 

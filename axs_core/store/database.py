@@ -33,9 +33,7 @@ COMMIT;
 
 
 def cache_directory() -> str | None:
-    """The default is under /tmp, because clusters share home folders over NFS, where SQLite's locks
-    fail.
-    """
+    """Defaults to /tmp, because home folders are often on NFS, where SQLite's locks fail."""
     path = os.environ.get("AXS_CACHE_DIR") or f"/tmp/axs-{os.getuid()}"
     try:
         os.makedirs(path, mode=0o700, exist_ok=True)

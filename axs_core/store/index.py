@@ -60,9 +60,7 @@ class Index:
                 self._database.give_up(error)
 
     def invalidate(self, directory: str, name: str) -> None:
-        """Mark a member for reindexing, since an edit in place leaves the collection's stamp as it
-        was.
-        """
+        """Mark a member for reindexing. An edit in place does not change its collection's stamp."""
         try:
             for (collection,) in self._database.rows(
                 "SELECT id FROM collections WHERE path = ?", fsencode(directory)
