@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from axs_core.batch import sweep
@@ -14,6 +14,7 @@ from axs_core.exchange import transfer
 from axs_core.exchange.packing import Packing
 from axs_core.kernel import Kernel
 from axs_core.language.query import Query
+from axs_core.produce.deep import requested
 from axs_core.produce.maker import Maker
 from axs_core.produce.producer import answer, probe
 from axs_core.produce.production import Production
@@ -23,8 +24,10 @@ from axs_core.reporter import Reporter, strict_by_default
 from axs_core.resolve.matching import redacted
 from axs_core.resolve.notices import no_answer
 from axs_core.resolve.search import Search
-from axs_core.review import differences, lockfile, outcome, report
-from axs_core.review.reproduction import Reproduction
+from axs_core.review import lockfile, outcome, report, sides
+from axs_core.review.reproduction import Options, Reproduction
+from axs_core.review.sides import Side
+from axs_core.review.tolerances import Tolerance
 from axs_core.store.entry import Entry
 from axs_core.store.listing import PLAIN_FOLDER_DEPTH, holds_entries, is_entry
 from axs_core.store.store import default_work_path
@@ -64,14 +67,16 @@ class Axs:
         /,
         *,
         fresh: bool = False,
+        deep: bool = False,
         executor: Executor | None = None,
         **values: Any,
     ) -> Entry:
         """The entry that answers, made now if there is none."""
-        if executor:
-            self._work()
-            return sweep.answer_through(self._kernel, _query(query, values), executor, fresh)
-        return answer(self._search(query, values), fresh=fresh)
+        search = self._search(query, values)
+        with requested(_switch("deep", deep), search.query, fresh, self._kernel):
+            if executor:
+                return sweep.answer_through(self._kernel, search.query, executor, fresh)
+            return answer(search, fresh=fresh)
 
     def find(self, query: QueryText, /, **values: Any) -> Entry | None:
         """The entry that answers, if there is one already."""
@@ -175,40 +180,82 @@ class Axs:
         return removal.remove_matches(self._kernel, selection, lambda _: is_confirmed)
 
     def lock(
-        self, entry: Entry | str, path: StrPath, *, speed_tolerance: float | None = None
+        self,
+        entry: Entry | str,
+        path: StrPath,
+        *,
+        speed_tolerance: float | None = None,
+        repeats: bool = False,
     ) -> dict[str, Any]:
-        return lockfile.write_lock(self._result(entry), _located(path), speed_tolerance)
+        """Write a lock file. With `repeats`, it holds the median of the result's repeats."""
+        options = speed_tolerance, _switch("repeats", repeats)
+        return lockfile.write_lock(self._result(entry), _located(path), *options)
 
     def reproduce(
         self,
         path: StrPath,
         *,
+        gate: bool = False,
+        repeats: int | None = None,
         changes: QueryText = "",
+        tolerance: Tolerance | None = None,
         speed_tolerance: float | None = None,
         into: StrPath | None = None,
         junit: StrPath | None = None,
         markdown: StrPath | None = None,
     ) -> dict[str, Any]:
-        files = ((junit, outcome.as_junit), (markdown, outcome.as_markdown))
-        targets = {_located(file): render for file, render in files if file is not None}
+        """Make a locked result again. The verdict is `reproduced`, or with `gate`, `passed`."""
+        lock_path, is_gate = os.fspath(path), _switch("gate", gate)
 
         def attempt() -> dict[str, Any]:
-            prepared = Reproduction(
-                self._kernel, os.fspath(path), Query.parse(changes), speed_tolerance
+            count = Parameter("repeats", {"type": "int", "min": 1})
+            options = Options(
+                Query.parse(changes),
+                is_gate,
+                None if repeats is None else count.convert(repeats),
+                tolerance,
+                speed_tolerance,
             )
+            prepared = Reproduction(self._kernel, lock_path, options)
             return prepared.run(None if into is None else _located(into))
 
-        return outcome.recorded(attempt, os.fspath(path), targets)
+        return self._recorded(
+            attempt, {"lock": lock_path, "gate": is_gate}, [lock_path], junit, markdown
+        )
 
     def diff(
-        self, first: Entry | QueryText, second: Entry | QueryText, *, rows: int = 3
+        self,
+        first: Entry | QueryText | StrPath,
+        second: Entry | QueryText | StrPath,
+        *,
+        rows: int = 3,
+        gate: bool = False,
+        tolerance: Tolerance | None = None,
+        junit: StrPath | None = None,
+        markdown: StrPath | None = None,
     ) -> dict[str, Any]:
+        """Compare two results or lock files. With `gate`, `passed` says if `second` is no worse."""
         most_rows = Parameter("rows", {"type": "int", "min": 0}).convert(rows)
-        entries = self._result(first), self._result(second)
-        if entries[0] is entries[1]:
-            self._kernel.reporter.warn(f"both sides are {entries[0]}; `axs list` gives the names")
-        self._kernel.reporter.doubt(*Survey(self._kernel).doubts(list(entries)))
-        return differences.diff(*entries, most_rows)
+        if _switch("gate", gate):
+            given: list[Any] = [first, second]
+            locks = [os.fspath(side) for side in given if sides.is_lock_path(side)]
+
+            def attempt() -> dict[str, Any]:
+                old, new = (self._side(side, with_repeats=True) for side in given)
+                return sides.gated(self._kernel, old, new, most_rows, tolerance)
+
+            subject = {"gate": True, "names": ["the baseline", "the new result"]}
+            return self._recorded(attempt, subject, locks, junit, markdown)
+        for name, value in {"tolerance": tolerance, "junit": junit, "markdown": markdown}.items():
+            if value is not None:
+                raise UsageError(f"diff takes --{name} only with --gate+", "Add --gate+.")
+        one, other = (self._side(side, with_repeats=False) for side in (first, second))
+        if one.entries and one.entries == other.entries:
+            self._kernel.reporter.warn(
+                f"both sides are {one.entries[0]}; `axs list` gives the names"
+            )
+        self._kernel.reporter.doubt(*Survey(self._kernel).doubts([*one.entries, *other.entries]))
+        return sides.compared(one, other, most_rows)
 
     def report(self, query: QueryText, path: StrPath, /, **values: Any) -> None:
         report.write_report(self._kernel, self._select(query, **values), _located(path))
@@ -219,11 +266,14 @@ class Axs:
         /,
         *,
         fresh: bool = False,
+        deep: bool = False,
         executor: Executor | None = None,
         **values: Any,
     ) -> dict[str, Any]:
         self._work()
-        return sweep.sweep(self._kernel, _query(query, values), executor or Executor(), fresh)
+        grid = _query(query, values)
+        with requested(_switch("deep", deep), grid, fresh, self._kernel):
+            return sweep.sweep(self._kernel, grid, executor or Executor(), fresh)
 
     def export(self, query: QueryText, path: StrPath, *, dependencies: bool = True) -> Rows:
         return transfer.export(self._kernel, self._packing(query, dependencies), _located(path))
@@ -242,6 +292,28 @@ class Axs:
         return transfer.pull(
             self._kernel, self._select(query), transfer.open_remote(os.fspath(url)), *options
         )
+
+    def _side(self, which: Any, with_repeats: bool) -> Side:
+        if sides.is_lock_path(which):
+            return Side.of_lock(os.fspath(which))
+        if with_repeats and not isinstance(which, Entry):
+            return Side.of_repeats(self._kernel, self._select(which))
+        return Side.of_result(self._result(which))
+
+    def _recorded(
+        self,
+        attempt: Callable[[], dict[str, Any]],
+        subject: dict[str, Any],
+        lock_paths: Sequence[str],
+        junit: StrPath | None,
+        markdown: StrPath | None,
+    ) -> dict[str, Any]:
+        files = ((junit, outcome.as_junit), (markdown, outcome.as_markdown))
+        targets = {_located(file): render for file, render in files if file is not None}
+        result = outcome.recorded(attempt, subject, lock_paths, targets)
+        for warning in result.get("warnings", ()):
+            self._kernel.reporter.warn(warning)
+        return result
 
     def _packing(self, query: QueryText, dependencies: bool) -> Packing:
         return Packing(self._kernel, self._select(query), _switch("dependencies", dependencies))

@@ -11,6 +11,7 @@ from axs_core.language.actions import built_in, none_if_no_answer
 from axs_core.language.builtins import Builtins
 from axs_core.language.query import Condition, Query
 from axs_core.language.scope import last_miss, scope_of
+from axs_core.produce.deep import requested
 from axs_core.produce.producer import answer, probe
 from axs_core.recipe.recipe import entry_data, load_spec, recipe_of
 from axs_core.recipe.request import Request
@@ -53,16 +54,21 @@ class Searches(Builtins):
         produce_if_not_found: Any = True,
         parent_recursion: bool = False,
         fresh: bool = False,
+        *,
+        deep: bool = False,
     ) -> Entry | None:
         """The entry that answers the query, made now if there is none.
 
         `---` after the query only looks. `--fresh+` makes a new entry and keeps the old one.
+        `--deep+` passes `--fresh+` and the query's labels down to the measurements that it needs.
 
         axs byquery downloaded,checkpoint,model_name=mixtral ---
         """
-        return self._answer(query, produce_if_not_found, parent_recursion, fresh)
+        return self._answer(query, produce_if_not_found, parent_recursion, fresh, deep)
 
-    def _answer(self, query: Any, produce: Any, inherited: bool, fresh: bool) -> Entry | None:
+    def _answer(
+        self, query: Any, produce: Any, inherited: bool, fresh: bool, deep: bool
+    ) -> Entry | None:
         if isinstance(produce, str):
             raise UsageError(
                 f"byquery takes one query, and was also given {produce!r}",
@@ -70,10 +76,11 @@ class Searches(Builtins):
                 "comma that starts the next step.",
             )
         search = Search(self._search_root(), Query.parse(query), inherited)
-        if isinstance(produce, dict):
-            return answer(search, produce, fresh)
-        if produce:
-            return answer(search, fresh=fresh)
+        if isinstance(produce, dict) or produce:
+            with requested(deep, search.query, fresh, search.store):
+                return answer(search, produce if isinstance(produce, dict) else None, fresh)
+        if deep:
+            raise UsageError("--deep+ is for making a result, and --- only looks", "Leave one out.")
         if (entry := probe(search)) is None:
             last_miss.set(lambda: no_entry_yet(search))
         return entry
@@ -118,7 +125,7 @@ class KernelEntry(Entry, Searches):
     _recipe_stamp = ""
 
     @built_in()
-    def run(self, fresh: bool = False) -> Entry:
+    def run(self, fresh: bool = False, *, deep: bool = False) -> Entry:
         """On a recipe: its result for the parameters given as options, found or made."""
         if not self.is_recipe:
             raise UsageError(f"{self} has no action run", "It is not a recipe.")
@@ -126,7 +133,8 @@ class KernelEntry(Entry, Searches):
         conditions = [Condition(name, "=", self[name]) for name in given]
         recipe = recipe_of(self)
         request = Request(recipe, Query([*recipe.provides[0], *conditions]), self.store)
-        return answer(Search.of(request), fresh=fresh)
+        with requested(deep, request.query, fresh, self.store):
+            return answer(Search.of(request), fresh=fresh)
 
     def _before_deletion(self) -> None:
         from axs_core.resolve.outcomes import note_removal

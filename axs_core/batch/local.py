@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextvars import copy_context
 
 from axs_core.batch.executor import Executor
 from axs_core.batch.worker import Outcome, order_for, read_outcome
@@ -37,7 +38,10 @@ class LocalRunner:
         threads = ThreadPoolExecutor(self._jobs)
         with session() as shared:
             try:
-                running = {threads.submit(self._make, p, fresh, shared): p for p in points}
+                running = {
+                    threads.submit(copy_context().run, self._make, p, fresh, shared): p
+                    for p in points
+                }
                 for done in as_completed(running):
                     yield running[done], done.result()
             except BaseException:

@@ -12,6 +12,7 @@ from axs_core.batch.slurm import SlurmRunner
 from axs_core.batch.worker import judged, outcome_of
 from axs_core.errors import AxsError
 from axs_core.language.query import Query
+from axs_core.produce import deep
 from axs_core.produce.chain import in_use
 from axs_core.produce.maker import Maker
 from axs_core.produce.policy import must_remake
@@ -46,7 +47,7 @@ def sweep(store: Store, query: Query, executor: Executor, fresh: bool) -> dict[s
 
 def answer_through(store: Store, query: Query, executor: Executor, fresh: bool) -> Entry:
     """`byquery`, with the making left to an executor."""
-    search, maker = Search(store.work_collection(), query), Maker()
+    search, maker = deep.labelled(Search(store.work_collection(), query)), Maker()
     if fresh or (entry := maker.ready(search)) is None:
         _vet(search, maker)
         point = Point(search.query, ",".join(search.query.tags), search.request)
@@ -70,8 +71,8 @@ def _survey(store: Store, points: list[Point], fresh: bool) -> dict[Point, Produ
     productions, refusals = {}, []
     maker, inspection = Maker(), Inspection()
     for point in points:
-        search = Search(store.work_collection(), point.query)
         try:
+            search = deep.labelled(Search(store.work_collection(), point.query))
             entry = None if fresh else inspection.answer(search)  # `expand` has checked the index.
             if entry and not must_remake(entry, search, inspection, updating=False):
                 announce_answer(entry, search, inspection)

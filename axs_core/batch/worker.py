@@ -14,6 +14,7 @@ from typing import Any
 from axs_core.errors import AxsError
 from axs_core.kernel import Kernel
 from axs_core.language.query import Query
+from axs_core.produce import deep
 from axs_core.produce.producer import answer
 from axs_core.recipe.credentials import redact
 from axs_core.reporter import Reporter
@@ -30,11 +31,8 @@ Outcome = dict[str, Any]  # The entry's `name`, an `error`, or both.
 
 def order_for(store: Store, point: Point, outcome_path: str, fresh: bool) -> dict[str, str]:
     order = {"query": point.query.as_list(), "fresh": fresh, "outcome": outcome_path}
-    return {
-        ORDER_VARIABLE: json.dumps(
-            order | {"work": store.work_path, "strict": store.reporter.strict}
-        )
-    }
+    order |= {"work": store.work_path, "strict": store.reporter.strict}
+    return {ORDER_VARIABLE: json.dumps(order)} | deep.environment()
 
 
 def read_outcome(path: str) -> Outcome | None:

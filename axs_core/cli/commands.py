@@ -134,6 +134,7 @@ class CommandKernel(Kernel):
         parent_recursion: bool = False,
         fresh: bool = False,
         *,
+        deep: bool = False,
         executor: str | None = None,
         partition: str | None = None,
         gpus: int | None = None,
@@ -144,18 +145,19 @@ class CommandKernel(Kernel):
         """The entry that answers the query, made now if there is none.
 
         `---` after the query only looks. `--fresh+` makes a new entry and keeps the old one.
+        `--deep+` passes `--fresh+` and the query's labels down to the measurements that it needs.
         `--executor=slurm` makes it in a job, with the options that `sweep` has.
 
         axs byquery downloaded,checkpoint,model_name=mixtral ---
         """
         resources = (gpus, cpus, partition, time, memory)
         if produce_if_not_found is not True or {executor, *resources} == {None}:
-            return self._answer(query, produce_if_not_found, parent_recursion, fresh)
+            return self._answer(query, produce_if_not_found, parent_recursion, fresh, deep)
         from axs_core.batch.executor import Executor
         from axs_core.cli.session import Session
 
         where = Executor(executor or "local", None, *resources)
-        return Session(self).byquery(query, fresh=fresh, executor=where)
+        return Session(self).byquery(query, fresh=fresh, deep=deep, executor=where)
 
     @built_in()
     def completion(self, shell: str) -> str:

@@ -8,10 +8,10 @@ from rich.console import Console
 from rich.text import Text
 
 _STYLES = {
-    "green": ("complete", "current", "made", "cached", "given", "ok"),
+    "green": ("complete", "current", "made", "cached", "given", "ok", "better"),
     "cyan": ("running", "to make"),
     "yellow": ("stale", "superseded", "provisional", "unknown", "unchecked", "skipped"),
-    "red": ("failed", "damaged", "removed", "differs"),
+    "red": ("failed", "damaged", "removed", "differs", "worse", "changed", "missing"),
 }
 
 

@@ -123,8 +123,8 @@ def entry_given_by(kernel: CommandKernel, action: str, args: list[Any]) -> Entry
 
 
 def _object_to_late_option(kernel: CommandKernel, action_name: str, key: str) -> None:
-    if key == "fresh":
-        raise UsageError(f"{action_name} has no option --fresh", "Put it right after the query.")
+    if key in ("fresh", "deep"):
+        raise UsageError(f"{action_name} has no option --{key}", "Put it right after the query.")
     kernel.reporter.warn(
         f"--{key} is not part of the query: it does not choose the entry, "
         f"and only stands in for the entry's own {key} during {action_name}"

@@ -46,8 +46,15 @@ class Session(Axs):
             raise NoAnswer("no entry answers that query yet", hint)
         return self.why(entry)
 
-    def lock_to(self, entry: Entry, path: str, *, speed_tolerance: float | None = None) -> str:
-        self.lock(entry, path, speed_tolerance=speed_tolerance)
+    def lock_to(
+        self,
+        entry: Entry,
+        path: str,
+        *,
+        speed_tolerance: float | None = None,
+        repeats: bool = False,
+    ) -> str:
+        self.lock(entry, path, speed_tolerance=speed_tolerance, repeats=repeats)
         return path
 
     def report_to(self, query: QueryText, path: str) -> str:
@@ -55,9 +62,15 @@ class Session(Axs):
         return path
 
     def sweep_with(
-        self, query: QueryText, *, fresh: bool = False, executor: str = "local", **resources: Any
+        self,
+        query: QueryText,
+        *,
+        fresh: bool = False,
+        deep: bool = False,
+        executor: str = "local",
+        **resources: Any,
     ) -> dict[str, Any]:
-        return self.sweep(query, fresh=fresh, executor=Executor(executor, **resources))
+        return self.sweep(query, fresh=fresh, deep=deep, executor=Executor(executor, **resources))
 
     def remove_after_asking(self, query: QueryText, *, yes: bool = False) -> Rows:
         def confirm(rows: Rows) -> bool:

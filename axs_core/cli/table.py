@@ -22,6 +22,11 @@ FLAGS = {
     "version": "print the version",
 }
 _RESOURCES = "--executor=NAME --partition=NAME --gpus=N --cpus=N --memory=SIZE --time=LIMIT"
+_GATE = (
+    "With `--gate+`, it fails only if a figure is worse beyond its tolerance, or is missing.\n"
+    "`--tolerance=0.05` or `--tolerance=NAME=0.05,...` replaces the figures' own tolerances.\n"
+    "`--junit=FILE` and `--markdown=FILE` write the outcome for CI.\n"
+)
 
 
 class Command:
@@ -84,12 +89,13 @@ def _if_not_confirmed(rows: list[dict[str, Any]], _: Reporter) -> AxsError | Non
     return AxsError("nothing was removed", f"Add --yes+ to remove these {len(rows)}.")
 
 
-def _if_not_reproduced(outcome: dict[str, Any], _: Reporter) -> AxsError | None:
+def _if_comparison_failed(outcome: dict[str, Any], _: Reporter) -> AxsError | None:
     from axs_core.review.outcome import headline
 
-    if outcome["reproduced"]:
+    if outcome.get("passed", outcome.get("reproduced", True)):
         return None
-    return AxsError(headline(outcome), f"What was made is in {outcome['collection']}")
+    kept = outcome.get("collection")
+    return AxsError(headline(outcome), f"The new results are in {kept}" if kept else "")
 
 
 def _if_any_point_failed(summary: dict[str, Any], _: Reporter) -> AxsError | None:
@@ -108,7 +114,8 @@ def _by_name(*commands: Command) -> dict[str, Command]:
 
 COMMANDS = _by_name(
     Command(
-        f"byquery QUERY [---] --fresh+ --produce_if_not_found- --parent_recursion+ {_RESOURCES}",
+        f"byquery QUERY [---] --fresh+ --deep+ --produce_if_not_found- --parent_recursion+ "
+        f"{_RESOURCES}",
         "the entry that answers, made now if there is none; with ---, only look",
         is_built_in=True,
         prints_none=True,
@@ -206,18 +213,26 @@ COMMANDS = _by_name(
         method="remove_after_asking",
     ),
     Command(
-        "reproduce PATH --changes=CONDITIONS --speed_tolerance=SHARE --into=FOLDER --junit=FILE "
-        "--markdown=FILE",
-        "make a locked result again in an empty collection, and compare",
-        "`--changes=KEY=VALUE,...` alters its query. `--into=FOLDER` keeps the collection.\n"
-        "`--junit=FILE` and `--markdown=FILE` write the outcome for CI.",
+        "reproduce PATH --gate+ --repeats=N --changes=CONDITIONS --tolerance=FRACTION "
+        "--speed_tolerance=FRACTION --into=FOLDER --junit=FILE --markdown=FILE",
+        "make a locked result again in an empty collection, and compare its figures",
+        "It fails if a figure has moved beyond its tolerance in either direction.\n"
+        f"{_GATE}"
+        "`--repeats=N` measures N times, and compares the median.\n"
+        "`--speed_tolerance=0.2` compares speeds on any hardware, to within 20%.\n"
+        "`--changes=KEY=VALUE,...` changes the query. `--into=FOLDER` keeps the new collection.",
         layout="show_reproduction",
-        exit_rule=_if_not_reproduced,
+        exit_rule=_if_comparison_failed,
     ),
     Command(
-        "diff FIRST SECOND --rows=N",
-        "what differs between two results, given by query or by name",
+        "diff FIRST SECOND --gate+ --rows=N --tolerance=FRACTION --junit=FILE --markdown=FILE",
+        "show what differs between two results; with --gate+, fail if the second is worse",
+        "Each side is a query, an entry's name or a lock file. "
+        "`--rows=N` shows N responses that differ.\n"
+        f"{_GATE}"
+        "The gate compares the medians of results that differ only in label.repeat.",
         layout="show_diff",
+        exit_rule=_if_comparison_failed,
     ),
     Command(
         "report QUERY PATH",
@@ -225,7 +240,7 @@ COMMANDS = _by_name(
         method="report_to",
     ),
     Command(
-        f"sweep QUERY --fresh+ --jobs=N {_RESOURCES}",
+        f"sweep QUERY --fresh+ --deep+ --jobs=N {_RESOURCES}",
         "answer a query for each combination of its key:=a:b values",
         "`--jobs` points run at once, each with `--gpus` GPUs. `--executor=slurm` makes each a "
         "job,\nand also takes `--partition`, `--time`, `--cpus` and `--memory`.",
@@ -269,7 +284,7 @@ ENTRY_COMMANDS = _by_name(
     ),
     Command("log", "what its program printed", only_inspects=True),
     Command(
-        "lock PATH --speed_tolerance=SHARE",
+        "lock PATH --speed_tolerance=FRACTION --repeats+",
         "write what it takes to make it again, and its figures, for `reproduce`",
         "`--speed_tolerance=0.2` has speeds compared on any hardware, to within 20%.",
         method="lock_to",

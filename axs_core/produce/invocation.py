@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from axs_core.errors import AxsError, UsageError
+from axs_core.produce import deep
 from axs_core.produce.chain import CHAIN_VARIABLE, current_chain, is_inside_a_program
 from axs_core.produce.policy import UPDATE_VARIABLE
 from axs_core.produce.program import Program
@@ -159,6 +160,7 @@ class Invocation:
             CHAIN_VARIABLE: json.dumps(current_chain()),
             STRICT_VARIABLE: str(int(self._request.store.reporter.strict)),
             UPDATE_VARIABLE: "1" if self._updating else "",
+            **deep.environment(),
             "AXS_PYTHON": sys.executable,
             "PYTHONUNBUFFERED": "1",
         }

@@ -6,18 +6,20 @@ from typing import Any
 
 from axs_core.errors import NoAnswer
 from axs_core.language.query import Query
+from axs_core.produce import deep
 from axs_core.produce.chain import producing
 from axs_core.produce.classic.rule import run_rule
 from axs_core.produce.needs import explaining_need
 from axs_core.produce.planner import (
     Planner,
     adopted_before,
-    demand_the_same_secrets,
+    ask_as_before,
     remaking_of,
     search_for_need,
 )
 from axs_core.produce.policy import must_remake
 from axs_core.produce.production import Production
+from axs_core.produce.result import now
 from axs_core.recipe.recipe import recipe_of
 from axs_core.recipe.request import Request
 from axs_core.resolve.inspection import Inspection
@@ -30,7 +32,7 @@ from axs_core.resolve.notices import (
 )
 from axs_core.resolve.provenance import provenance_of
 from axs_core.resolve.resolver import find
-from axs_core.resolve.search import Search
+from axs_core.resolve.search import Search, finished_at
 from axs_core.store.entry import Entry
 
 
@@ -40,6 +42,7 @@ class Maker:
     def __init__(self, updating: bool = False) -> None:
         self.updating = updating
         self.made: dict[str, str] = {}  # The name of each new entry, by its directory.
+        self._started = now()
         self._vetted: dict[str, dict[str, Any]] = {}
 
     def ready(self, search: Search, quietly: bool = False) -> Entry | None:
@@ -90,9 +93,8 @@ class Maker:
         entry, is_new = self.production(request).make(fresh)
         if is_new:
             self.made[entry.directory] = str(entry.name)
-        record = provenance_of(entry)
-        if fresh and record and record["dependencies"]:
-            search.store.reporter.note("--fresh+ reused what this is made from; `why` lists that")
+        if is_new and deep.current() is None:
+            self._note_reuse(entry, request, fresh)
         for condition in request.query:  # The program may have filled in what was left unset.
             key = condition.key
             is_open = key in request.values and key not in request.given
@@ -104,6 +106,25 @@ class Maker:
         announce_answer(entry, search, Inspection())
         return entry
 
+    def _note_reuse(self, entry: Entry, request: Request, fresh: bool) -> None:
+        """A user who gives `--fresh+` or a new label may expect new measurements too."""
+        record, reporter = provenance_of(entry), entry.store.reporter
+        if record is None or "deep" in record or not (fresh or request.labels):
+            return
+        reused = [
+            str(need.get_name())
+            for need in deep.measurements_behind(entry)
+            if finished_at(need) < self._started
+            and (fresh or not request.labels.keys() <= (need.get("label") or {}).keys())
+        ]
+        if fresh and record["dependencies"]:
+            reporter.note("--fresh+ reused what this is made from; `why` lists that")
+        if reused:
+            reporter.note(
+                f"{entry.get_name()} reuses the earlier measurement {', '.join(reused[:3])}"
+                f"{' and others' if reused[3:] else ''}. Add --deep+ to measure again"
+            )
+
     def _must_remake(self, entry: Entry, search: Search, inspection: Inspection) -> bool:
         is_new = entry.directory in self.made  # Making it once more would not help.
         return not is_new and must_remake(entry, search, inspection, self.updating)
@@ -114,9 +135,11 @@ class Maker:
         while entry := find(search, inspection := Inspection()):
             if not self._must_remake(entry, search, inspection):
                 return entry
+            if deep.is_too_old(entry):
+                return None
             if search.request is None:
                 return self.obtain(remaking_of(entry))
-            demand_the_same_secrets(entry, search.request)
+            ask_as_before(entry, search.request)
             causes = inspection.causes(entry, search.query)
             pending = [cause for cause in causes if cause.name not in tried]
             if inspection.damage(entry) or not pending or causes[0].kind != "stale need":

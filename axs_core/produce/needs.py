@@ -10,6 +10,7 @@ from typing import Protocol
 
 from axs_core.errors import AxsError, NoAnswer
 from axs_core.language.query import Query
+from axs_core.produce import deep
 from axs_core.produce.program import stop_all
 from axs_core.recipe.needs import Need, Needs
 from axs_core.recipe.request import Request
@@ -44,11 +45,12 @@ def meet(needs: Needs, supplier: Supplier) -> None:
 
 def obtain_all(request: Request, queries: dict[str, Query], supplier: Supplier) -> dict[str, Entry]:
     work = request.store.work_collection()
-    searches = {name: Search(work, query) for name, query in queries.items()}
+    searches = {name: deep.labelled(Search(work, query)) for name, query in queries.items()}
     found = {name: entry for name, search in searches.items() if (entry := supplier.ready(search))}
     for name, entry in found.items():
         _warn_if_ambiguous(searches[name], entry)
-    missing = {name: query for name, query in queries.items() if name not in found}
+        deep.note_reuse(entry)
+    missing = {name: search.query for name, search in searches.items() if name not in found}
     if len(missing) > 1:
         found |= _make_in_parallel(request, missing, supplier)
     elif missing:

@@ -12,6 +12,7 @@ from typing import Any
 
 from axs_core.errors import AxsError, NoAnswer, UsageError
 from axs_core.language.query import Condition, Query
+from axs_core.produce import deep
 from axs_core.produce.chain import MAX_DEPTH, Link, refuse_circle
 from axs_core.produce.interpreter import environment_query, find_interpreter
 from axs_core.produce.invocation import Invocation
@@ -55,10 +56,11 @@ class Planner:
         if UNKNOWN in str(search.query):
             self._vet_partly_known(search.query)
             return _node(search.query, "unknown"), None
-        inspection = self._inspection
+        inspection, search = self._inspection, deep.labelled(search)
         entry = inspection.answer(search)
         if entry is None and not search.rules() and not search.names_its_recipe:
             entry = inspection.answer(search, thorough=True)
+        entry = None if entry and deep.is_too_old(entry) else entry
         state, reason = inspection.state(entry, search.query) if entry else ("complete", None)
         if entry and not must_remake(entry, search, inspection, self._updating):
             self.doubts += doubts_about(entry, state, reason)
@@ -74,7 +76,7 @@ class Planner:
             how = {"recipe": "adopting again", "settings": [path], "download_size": 0}
             return _node(search.request.query, "to make", **how), None
         if entry and self._updating:
-            demand_the_same_secrets(entry, search.request)
+            ask_as_before(entry, search.request)
         causes = inspection.causes(entry, search.query) if entry else []
         node = self.visit_request(search.request, causes)
         if entry and node["state"] == "to make":
@@ -96,7 +98,8 @@ class Planner:
         needs = Needs(request)
         self._chain.append((key, str(request.query)))
         try:
-            nodes = self._visit_python(recipe.spec["requirements"]) | self._visit_needs(needs)
+            with deep.making(request):
+                nodes = self._visit_python(recipe.spec["requirements"]) | self._visit_needs(needs)
             for cause in causes or ():  # Such as the runs that a submission asked for.
                 if cause.name not in nodes and (need := search_for_need(request, cause)):
                     nodes[cause.name] = self.visit(need)[0]
@@ -207,11 +210,16 @@ def _node(query: Query | None, state: str, **details: Any) -> Node:
     return {"query": query and str(redacted(query)), "state": state, "needs": {}} | details
 
 
-def demand_the_same_secrets(entry: Entry, request: Request) -> None:
-    """A result made again without them would answer for those who do give them."""
-    record = provenance_of(entry)
-    had = record.get("secrets", ()) if record else ()
+def ask_as_before(entry: Entry, request: Request) -> None:
+    """Has the request demand the secrets that the entry had, and label its needs the same way.
+
+    A result that was made again without the secrets would answer for those who do give them.
+    """
+    origin = Origin.of(entry)
+    had = origin.record.get("secrets", ()) if origin else ()
     request.lost_secrets = [name for name in had if name not in request.secret_names]
+    is_same = origin and origin.labels == request.labels
+    request.labels_of_needs = origin.labels_of_needs if origin and is_same else {}
 
 
 def search_for_need(request: Request, cause: Cause) -> Search | None:

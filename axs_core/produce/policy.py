@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from axs_core.produce.deep import is_too_old
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from axs_core.resolve.inspection import Inspection
@@ -13,6 +15,8 @@ UPDATE_VARIABLE = "AXS_UPDATING"  # Set for a program that `update` runs, and so
 
 def must_remake(entry: Entry, search: Search, inspection: Inspection, updating: bool) -> bool:
     """Only `update` remakes what is stale, unless its recipe says that it is quick to make."""
+    if is_too_old(entry):
+        return True
     if updating:
         return not inspection.is_current(entry, search.query)
     is_automatic = search.request is not None and search.request.recipe.spec["auto_update"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from axs_core.errors import AxsError, NoAnswer, UsageError
+from axs_core.produce import deep
 from axs_core.produce.policy import UPDATE_VARIABLE, must_remake
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import redacted
@@ -24,9 +25,12 @@ def answer(search: Search, extras: dict[str, Any] | None = None, fresh: bool = F
     if not search.query:
         raise NoAnswer("the query is empty", "Give at least a tag.")
     inspection, updating = Inspection(), bool(os.getenv(UPDATE_VARIABLE))
+    search = deep.labelled(search)
     entry = None if fresh else find(search, inspection)
+    entry = None if entry and deep.is_too_old(entry) else entry
     if entry and not must_remake(entry, search, inspection, updating):
         announce_answer(entry, search, inspection)
+        deep.note_reuse(entry)
         return _handed_out(entry, search)
 
     if search.store.is_judging:
@@ -56,8 +60,9 @@ def probe(search: Search) -> Entry | None:
         return None
     reporter = search.store.reporter
     try:
+        search = deep.labelled(search)
         if entry := find_and_announce(search):
-            return _handed_out(entry, search)
+            return None if deep.is_too_old(entry) else _handed_out(entry, search)
     except UsageError as mistake:
         if search.request is None:
             raise

@@ -9,6 +9,7 @@ from typing import Any
 
 from axs_core.errors import AxsError, NoAnswer, ProgramFailed
 from axs_core.language.query import Query
+from axs_core.produce import deep
 from axs_core.produce.chain import is_requested, producer_lock, producing
 from axs_core.produce.interpreter import Interpreter, environment_query, interpreter_for
 from axs_core.produce.invocation import Invocation
@@ -46,12 +47,13 @@ class Production:
     def make(self, fresh: bool) -> tuple[Entry, bool]:
         """The result, and whether it is new: someone else may have been making it."""
         identity, shown = self._request.identity(), str(self._request.query)
-        with producing(self._store, identity, shown):
+        with producing(self._store, identity, shown), deep.making(self._request):
             self._meet_needs()  # Before the lock, so no one waits for a lock while holding another.
             with producer_lock(self._store, identity, shown) as lock:
                 if not fresh and (entry := self._look_again(lock)):
                     return entry, False
-                return self._build(identity, lock, may_resume=not fresh), True
+                may_resume = not (fresh or deep.forbids_resuming(self._request))
+                return self._build(identity, lock, may_resume=may_resume), True
 
     def prepare(self) -> dict[str, Entry]:
         """Make the dependencies only, and return them by name."""
@@ -68,7 +70,12 @@ class Production:
         """The queries that wait for no other need. `python` stands for the requirements."""
         requirements = self._request.recipe.spec["requirements"]
         python = {"python": environment_query(requirements)} if requirements else {}
-        return python | next(self.needs.waves(), {})
+        needs, work = next(self.needs.waves(), {}), self._store.work_collection()
+        if deep.current():  # Each point of a sweep labels its measurements, and makes them itself.
+            needs = {
+                k: q for k, q in needs.items() if not deep.is_for_a_measurement(Search(work, q))
+            }
+        return python | needs
 
     def meet_one(self, name: str) -> None:
         """Make one of those."""

@@ -14,6 +14,7 @@ from typing import Any
 from axs_core import __version__
 from axs_core.errors import AxsError
 from axs_core.language.values import escape
+from axs_core.produce import deep
 from axs_core.produce.hardware import this_hardware
 from axs_core.produce.interpreter import Interpreter
 from axs_core.recipe.credentials import MASK, Scrubber
@@ -56,6 +57,8 @@ class Result:
         self.request = self.needs.request
         self._paths = self.request.input_paths | self.needs.own_paths
         self._record = self._opening_record()
+        if record := deep.record_for(self.needs):
+            self._record["deep"] = record
         for role, need in self.needs.met.items():
             if need and need.entry:
                 self._add_dependency(role, need.entry)
@@ -106,7 +109,7 @@ class Result:
         content = {name: file["sha256"] for name, file in files.items() if name not in hidden}
         if "file_name" in reported:
             content.pop(RESULT_FILE, None)
-        self._record["finished"] = _now()
+        self._record["finished"] = now()
         self._record["files"] = files
         self._record["content"] = text_digest(json.dumps(content))
         self._record["refers_to"] = self._inputs_named_in(files)
@@ -159,7 +162,7 @@ class Result:
             "is_host_specific": any(p.detected for p in parameters.values()),
             "is_requested": self.is_requested,
             "adopted": bool(self.adopted),
-            "started": _now(),
+            "started": now(),
         }
 
     def _add_dependency(self, role: str, entry: Entry) -> None:
@@ -273,5 +276,5 @@ class Result:
         }
 
 
-def _now() -> str:
+def now() -> str:
     return datetime.now(UTC).isoformat(timespec="microseconds")

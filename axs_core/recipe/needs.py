@@ -8,6 +8,7 @@ import sys
 from axs_core.errors import AxsError, Missing, UsageError
 from axs_core.language.query import Query
 from axs_core.recipe.named_entries import need_in
+from axs_core.recipe.request import with_labels
 from axs_core.recipe.templates import fill, fill_query, placeholders
 from axs_core.store.entry import to_references
 from axs_core.store.store import BUNDLE
@@ -97,7 +98,8 @@ class Needs:
                 del pending[name]
                 case = self.case_of(name)
                 if case and "query" in case:
-                    wave[name] = fill_query(case["query"], self.lookup)
+                    labels = self.request.labels_of_needs.get(name, {})
+                    wave[name] = with_labels(fill_query(case["query"], self.lookup), labels)
                 elif case:
                     path = fill(case["path"], self.lookup)
                     self.met[name] = (

@@ -43,6 +43,10 @@ class Recipe:
         self.tags = list(dict.fromkeys(tag for query in self.provides for tag in query.tags))
         self.fixed_values = self.provides[0].values
 
+    @property
+    def is_bundled(self) -> bool:
+        return self._store.is_part_of_axs(self._store.open_entry(self.directory))
+
     def for_query(self, query: Iterable[Condition]) -> Recipe:
         """With the parameters and requirements of the entries that the query names."""
         recipe = as_written = self._as_written

@@ -43,6 +43,7 @@ class Request:
     def __init__(self, recipe: Recipe, asked: Query, store: Store) -> None:
         self.recipe = recipe = recipe.for_query(asked)
         self.store = store
+        self.asked = asked  # As it was typed, with any secrets.
         self.given: dict[str, Any] = {}
         self.labels: dict[str, Any] = {}
         self._mistakes: list[tuple[Condition, UsageError]] = []
@@ -50,6 +51,8 @@ class Request:
         self.lost_secrets: Sequence[str] = ()
         #: For an earlier request: the entry that each unset parameter stood for then.
         self.former_defaults: dict[str, str] = {}
+        #: For an earlier request with --deep+: the labels that it passed to each need.
+        self.labels_of_needs: dict[str, dict[str, Any]] = {}
         self._note_secrets(asked)
         typed = [self._typed(in_spelling_of(recipe.fixed_values, c)) for c in asked]
         defaults = {name: p.default for name, p in recipe.parameters.items()}
@@ -289,6 +292,12 @@ class Request:
         if isinstance(value, str) and value.count("=") > str(without_withheld(value)).count("="):
             self.store.reporter.note_once(f"{key} counts as {stored}, without its credentials")
         return Condition(key, "=", stored)
+
+
+def with_labels(query: Query, labels: dict[str, Any]) -> Query:
+    """Adds the labels that the query does not mention."""
+    added = [Condition(LABEL + name, "=", value) for name, value in labels.items()]
+    return Query([*query, *(c for c in added if not query.mentions(c.key))]) if added else query
 
 
 def refuse_streams(name: str, path: str) -> None:

@@ -145,6 +145,11 @@ class Origin:
         return {name: value for name, value in labels if self.was_asked(LABEL + name)}
 
     @property
+    def labels_of_needs(self) -> dict[str, dict[str, Any]]:
+        """The labels that `--deep+` added to the query of each need."""
+        return self.record["deep"]["labels_of_needs"] if "deep" in self.record else {}
+
+    @property
     def parameters(self) -> dict[str, Any]:
         """The parameters with secrets masked. Version 0.1.0 masked fewer of them when storing."""
         values = self.record["parameters"]
@@ -189,6 +194,7 @@ class Origin:
         request = Request(recipe, Query([*recipe.provides[0], *conditions]), self.store)
         request.values |= {name: None for name, value in values.items() if value is None}
         request.lost_secrets = self.record.get("secrets", ())
+        request.labels_of_needs = self.labels_of_needs
         return request
 
     def _value(self, name: str, recipe: Recipe) -> Any:

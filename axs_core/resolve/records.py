@@ -62,6 +62,11 @@ class Caveat(TypedDict):
     observed: dict[str, str]
 
 
+class DeepRecord(TypedDict):
+    fresh_id: str | None  # Shared by the results of one command with --fresh+ --deep+.
+    labels_of_needs: dict[str, dict[str, Any]]  # The labels that were added to each need's query.
+
+
 class MadeFrom(TypedDict):
     """Every input of one result."""
 
@@ -72,6 +77,7 @@ class MadeFrom(TypedDict):
     defaults: NotRequired[list[str]]  # The parameters that had their defaults.
     secrets: NotRequired[list[str]]  # The parameters that were given a secret.
     labels: NotRequired[dict[str, Any]]
+    deep: NotRequired[DeepRecord]  # Only if it was made with --deep+.
     inputs: dict[str, PathRecord]
     dependencies: dict[str, NeedRecord]
     entries: NotRequired[dict[str, EntryRecord]]  # By parameter.

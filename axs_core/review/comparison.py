@@ -19,6 +19,7 @@ class Subject:
     settings: dict[str, Any]
     figures: dict[str, Figure]
     warnings: list[str]
+    finished: str = ""  # When it was measured, in ISO format. Empty if that is not known.
 
 
 @dataclass(frozen=True)

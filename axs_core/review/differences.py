@@ -9,21 +9,21 @@ from typing import Any
 
 from axs_core.recipe.credentials import redact_named
 from axs_core.review.figures import are_equal
-from axs_core.review.lockfile import Lockfile, describe
+from axs_core.review.lockfile import Lockfile
 from axs_core.store.entry import Entry
 
 Record = dict[str, Any]
 Rows = list[dict[str, Any]]
 
 
-def diff(first: Entry, second: Entry, most_rows: int) -> dict[str, Any]:
-    locks = describe(first), describe(second)
-    figures = ({name: f["value"] for name, f in lock["figures"].items()} for lock in locks)
-    responses = _responses(first), _responses(second)
+def diff(first: Lockfile, second: Lockfile, entries: list[Entry], most_rows: int) -> dict[str, Any]:
+    """The responses are compared too, if `entries` holds the result behind each side."""
+    locks = first, second
+    figures = [{name: f["value"] for name, f in lock["figures"].items()} for lock in locks]
+    responses = list(map(_responses, entries)) if len(entries) == 2 else [{}, {}]
     shared = [key for key in responses[0] if key in responses[1]]
     rows = [row for key in shared if (row := _unequal(key, responses[0][key], responses[1][key]))]
     return {
-        "names": [first.get_name(), second.get_name()],
         "differences": [*differences(*locks), *_compare("figure", *figures)],
         "rows_compared": len(shared),
         "rows_that_differ": len(rows),
@@ -32,7 +32,7 @@ def diff(first: Entry, second: Entry, most_rows: int) -> dict[str, Any]:
 
 
 def differences(first: Lockfile, second: Lockfile) -> Rows:
-    """In all but the figures."""
+    """Every difference except those between figures."""
     sources = [lock["inputs"] | lock["dependencies"] for lock in (first, second)]
     pins = [
         {
@@ -69,7 +69,7 @@ def _checksums(known: Record, other: Record) -> Any:
         return None not in (known.get(key), other.get(key)) and known[key] != other[key]
 
     if known.get("checksum") and known["checksum"] == other.get("checksum"):
-        return known["checksum"]  # The same files, though perhaps adopted under other names.
+        return known["checksum"]  # The files are the same, even if their names differ.
     key = next(filter(differs_in, ("sha256", "checksum", "links")), "sha256")
     return known.get(key)
 
@@ -90,7 +90,7 @@ def _compare(kind: str, first: dict[str, Any], second: dict[str, Any]) -> Iterat
 
 
 def _responses(entry: Entry) -> dict[str, str]:
-    """By id where each row has its own, since a short run numbers its rows afresh."""
+    """Keyed by id if the ids are unique, because a short run renumbers its rows."""
     if not (path := entry.get("responses_path")):
         return {}
     with open(path, encoding="utf-8") as lines:

@@ -12,7 +12,7 @@ from axs_core.review.figures import Figure
 from axs_core.review.text_formats import printable
 
 _INK = "#010203"  # It stands for the page's own text colour, which is light or dark.
-_COLOURS = ("#3b82f6", "#f59e0b", "#10b981", "#ef4444", "#8b5cf6", "#06b6d4", "#ec4899", "#84cc16")
+COLOURS = ("#3b82f6", "#f59e0b", "#10b981", "#ef4444", "#8b5cf6", "#06b6d4", "#ec4899", "#84cc16")
 _STYLE = {
     **dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor"), _INK),
     **dict.fromkeys(("xtick.color", "ytick.color", "grid.color"), _INK),
@@ -52,7 +52,7 @@ def draw_lines(parent: Element, series: dict[str, list[Point]]) -> None:
 
 
 def _plot(axes: Any, series: dict[str, list[Point]]) -> None:
-    for points, colour in zip(series.values(), cycle(_COLOURS)):
+    for points, colour in zip(series.values(), cycle(COLOURS)):
         points = sorted(points, key=lambda point: point.place)
         places = [(point.figure["x"], point.figure["value"]) for point in points]
         axes.plot(*zip(*places, strict=True), marker="o", markersize=4, color=colour, gid="line")

@@ -1,9 +1,10 @@
-"""A lock: all that it takes to make a result again, and to tell whether it came out the same."""
+"""A lock file: how to make a result again, and the figures that it should have."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from axs_core.errors import AxsError, UsageError
@@ -15,7 +16,10 @@ from axs_core.resolve.outcomes import files_fingerprint, need_record, telling_va
 from axs_core.resolve.provenance import Origin, provenance_of
 from axs_core.resolve.search import finished_at, search_for
 from axs_core.resolve.staleness import INTERPRETER
-from axs_core.review.figures import figures_of, is_figure, is_number
+from axs_core.review import own_entries
+from axs_core.review.figures import Figure, direction_of, figures_of, is_figure, is_number
+from axs_core.review.repeats import REPEAT, combined, repeats_of
+from axs_core.review.tolerances import checked_tolerance
 from axs_core.store.digests import fingerprint
 from axs_core.store.entry import Entry
 from axs_core.store.files import read_object, write_object
@@ -25,13 +29,17 @@ Lockfile = dict[str, Any]
 
 LOCK_FORMAT = 1
 _SECTIONS = ("parameters", "inputs", "dependencies", "recipes", "packages", "hardware", "figures")
+_OTHER_KEYS = ("format", "query", "speed_tolerance", "repeat_queries", "repeats", "own_entries")
+_LOCKED_FIELDS = ("value", "values", "tolerance", "hardware_bound", "order", "client_limited")
 
 
 def describe(entry: Entry) -> Lockfile:
-    """With absolute paths, and every figure. Checksums are those of the time when it was made."""
+    """The lock in memory, with absolute paths and every figure. Checksums are as recorded."""
     record, origin = provenance_of(entry), Origin.of(entry)
     if record is None or origin is None:
-        raise AxsError(f"{entry} was not made by a recipe, so its making is not on record")
+        raise AxsError(
+            f"{entry} was not made by a recipe, so there is no record of how it was made"
+        )
     inputs = {
         name: _describe_path(origin, name)
         for name, known in record["inputs"].items()
@@ -42,7 +50,7 @@ def describe(entry: Entry) -> Lockfile:
         parameters |= _pinned(origin, entry)
     if "repeat_queries" in entry.own_data():
         parameters = entry.get("settings") or parameters
-    figures = figures_of(entry)  # It may make the companions.
+    figures = figures_of(entry)  # This may make its companions, such as a score.
     family = dict(_family(origin, "", set()))
     records = [made for kin in family.values() if kin.entry and (made := provenance_of(kin.entry))]
     return {
@@ -62,28 +70,42 @@ def describe(entry: Entry) -> Lockfile:
     }
 
 
-def write_lock(entry: Entry, path: str, speed_tolerance: float | None) -> Lockfile:
+def write_lock(
+    entry: Entry, path: str, speed_tolerance: float | None, with_repeats: bool
+) -> Lockfile:
     survey = Survey(entry.store)
-    state, reason = survey.inspection.state(entry) if entry.is_complete else survey.state(entry)
-    if state in ("running", "failed", "damaged"):
-        raise AxsError(f"cannot lock {entry}, which is {state}", reason or "")
+    entries = repeats_of(entry) if with_repeats else [entry]
+    if with_repeats and len(entries) < 2:
+        raise UsageError(
+            f"--repeats+ found no repeats of {entry.get_name()}",
+            f"Make some with `axs sweep QUERY,label.{REPEAT}:=1:2:3`, and lock one of those.",
+        )
+    doubts = []
+    for each in entries:
+        state, reason = survey.inspection.state(each) if each.is_complete else survey.state(each)
+        if state in ("running", "failed", "damaged"):
+            raise AxsError(f"cannot lock {each}, which is {state}", reason or "")
+        doubts += doubts_about(each, state, reason)
     lock = describe(entry)
-    entry.store.reporter.doubt(*doubts_about(entry, state, reason), *_removed_needs(entry))
+    entry.store.reporter.doubt(*doubts, *_removed_needs(entry))
     lock["speed_tolerance"] = checked_tolerance(speed_tolerance)
+    figures = combined(list(map(figures_of, entries))) if with_repeats else lock["figures"]
     lock["figures"] = {
-        name: {
-            key: figure[key] for key in ("value", "tolerance", "hardware_bound") if key in figure
-        }
-        for name, figure in lock["figures"].items()
+        name: _locked_figure(figure)
+        for name, figure in figures.items()
         if figure.get("tolerance") is not None
     }
+    if with_repeats:
+        lock["repeats"] = len(entries)
+    if own := _own_entry_paths(entry, lock, path):
+        lock["own_entries"] = own
     for known in lock["inputs"].values():
         known["path"] = _portable(known["path"], path)
     paths = {name: known["path"] for name, known in lock["inputs"].items()}
     lock["query"] = str(with_values(Query.parse(lock["query"]), paths))
     if (repeats := entry.get("repeat_queries")) is not None:  # It was measured somewhere else.
         if not repeats:
-            raise AxsError(f"cannot lock {entry}: no query repeats it here")
+            raise AxsError(f"cannot lock {entry}: axs has no query that would repeat it")
         lock |= {section: {} for section in _SECTIONS[:5]} | {"repeat_queries": repeats}
     _refuse_to_overwrite_another_file(path)
     write_object(path, lock)
@@ -98,22 +120,32 @@ def read_lock(path: str) -> Lockfile:
     if is_number(lock.get("format")) and lock["format"] > LOCK_FORMAT:
         raise AxsError(f"{path} is a lock of format {lock['format']}", "Upgrade axs to read it.")
     if fault := next(_faults(lock), None):
-        raise UsageError(f"{path} is not a whole lock: {fault}", "Write it again, or correct it.")
+        raise UsageError(f"{path} is not a valid lock file: {fault}", "Correct or rewrite it.")
     for known in lock["inputs"].values():
         known["path"] = os.path.normpath(os.path.join(os.path.dirname(path), known["path"]))
     return lock
 
 
 def with_values(query: Query, values: dict[str, Any]) -> Query:
-    """These values, in place of whatever the query says of their keys."""
+    """The query with these values, which replace its own conditions on the same keys."""
     kept = [condition for condition in query if condition.key not in values]
     return Query([*kept, *(Condition(key, "=", value) for key, value in values.items())])
 
 
-def checked_tolerance(tolerance: Any) -> float | None:
-    if tolerance is not None and not (is_number(tolerance) and tolerance >= 0):
-        raise UsageError(f"a tolerance is a share such as 0.2, not {tolerance!r}")
-    return None if tolerance is None else float(tolerance)
+def _locked_figure(figure: Figure) -> Figure:
+    fields = {key: figure[key] for key in _LOCKED_FIELDS if key in figure}
+    return fields | ({"better": better} if (better := direction_of(figure)) else {})
+
+
+def _own_entry_paths(entry: Entry, lock: Lockfile, lock_path: str) -> dict[str, str]:
+    """Where the user's own recipes and entries are, so that a fresh clone needs no `attach`."""
+    origins = filter(None, map(Origin.of, [entry, *(entry.get("companions") or ())]))
+    records = [kin.record for origin in origins for _, kin in _family(origin, "", set())]
+    names = {record["recipe"]["name"] for record in records}
+    names |= {named["name"] for record in records for named in record.get("entries", {}).values()}
+    names |= {known["name"] for known in lock["dependencies"].values() if "name" in known}
+    own = own_entries.to_record(entry.store, names)
+    return {str(each.name): _portable(str(each.path), lock_path) for each in own}
 
 
 def _query(origin: Origin) -> str:
@@ -125,7 +157,7 @@ def _query(origin: Origin) -> str:
 
 
 def _entries_behind_figures(entry: Entry) -> dict[str, Any]:
-    """Such as the task whose metrics scored a run. It explains a difference, and is no input."""
+    """For example the task that scored a run. It can explain a difference, but is not an input."""
     companions = sorted(entry.get("companions") or (), key=finished_at)
     records = filter(None, map(provenance_of, companions))
     return {
@@ -140,7 +172,7 @@ def _entries_behind_figures(entry: Entry) -> dict[str, Any]:
 
 
 def _family(origin: Origin, role: str, seen: set[str]) -> Iterator[tuple[str, Origin]]:
-    """The result and those that it was made from. An environment is told by its packages."""
+    """The result and its dependencies, except Python environments, which `packages` covers."""
     seen.add(origin.directory)
     yield role, origin
     for name in origin.record["dependencies"]:
@@ -154,7 +186,7 @@ def _within(role: str, name: str) -> str:
 
 
 def _sources(role: str, origin: Origin) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The files and folders that were read, as opposed to further measurements."""
+    """The files and folders that the result was made from. Other measurements are left out."""
     entry = origin.entry
     record = provenance_of(entry) if entry else None
     if entry and record and "file_name" in entry.own_data():
@@ -205,11 +237,11 @@ def _removed_needs(entry: Entry) -> Iterator[str]:
 
 
 def _portable(path: str, lock_path: str) -> str:
-    """Relative to the lock if both are in one tree that may move, such as a checkout."""
+    """Relative to the lock file if both are in one tree that may move, such as a git checkout."""
     folder = os.path.dirname(os.path.realpath(lock_path))
-    is_together = os.path.commonpath([path, folder]) == folder or all(
-        place.startswith(os.getcwd() + os.sep) for place in (path, folder)
-    )
+    checkout = next((p for p in Path(folder, "lock").parents if (p / ".git").exists()), folder)
+    trees = [folder, str(checkout), *({os.getcwd()} - {os.sep})]
+    is_together = any(os.path.commonpath([tree, path, folder]) == tree for tree in trees)
     return os.path.relpath(path, folder) if is_together else path
 
 
@@ -220,7 +252,7 @@ def _refuse_to_overwrite_another_file(path: str) -> None:
     except AxsError:
         is_lock = False
     if not is_lock:
-        raise UsageError(f"{path} exists, and is no lock", "Give another name.")
+        raise UsageError(f"{path} exists, and is not a lock file", "Give another name.")
 
 
 def _faults(lock: Lockfile) -> Iterator[str]:
@@ -229,13 +261,20 @@ def _faults(lock: Lockfile) -> Iterator[str]:
     for section in _SECTIONS:
         if not isinstance(lock.get(section), dict):
             yield f"it has no section {section}"
-    for key in lock.keys() - {*_SECTIONS, "format", "query", "speed_tolerance", "repeat_queries"}:
+    for key in lock.keys() - {*_SECTIONS, *_OTHER_KEYS}:
         yield f"it has the unknown key {key!r}"
     if not lock["figures"]:
         yield "it has no figure to compare"
     for name, figure in lock["figures"].items():
         if not (is_figure(figure) and is_number(figure.get("tolerance"))):
             yield f"the figure {name} needs a value and a tolerance"
+        elif not all(isinstance(figure.get(key, []), list) for key in ("values", "order")):
+            yield f"the `values` and the `order` of the figure {name} must be lists"
+    if type(repeats := lock.get("repeats", 1)) is not int or repeats < 1:
+        yield "`repeats` must be a whole number, 1 or more"
+    own = lock.get("own_entries", {})
+    if not (isinstance(own, dict) and all(isinstance(path, str) for path in own.values())):
+        yield "`own_entries` must map each name to a path"
     for name, known in lock["inputs"].items():
         if not (isinstance(known, dict) and isinstance(known.get("path"), str)):
             yield f"the input {name} needs a path"

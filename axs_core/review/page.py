@@ -13,9 +13,11 @@ from xml.etree.ElementTree import Element, tostring
 from axs_core.review.charts import add, draw_bars, draw_graph
 from axs_core.review.comparison import Report, Subject
 from axs_core.review.figures import Figure, is_number
+from axs_core.review.history import histories_of
 from axs_core.review.line_charts import Point, draw_lines
 from axs_core.review.rankings import Ranking
-from axs_core.review.text_formats import Table, shown
+from axs_core.review.text_formats import Table, brief, shown
+from axs_core.review.time_charts import draw_history
 
 _BEST_DRAWN = 20
 
@@ -42,6 +44,7 @@ def as_html(report: Report) -> str:
         names_last = [[row[0], *row[2:], row[1]] for row in part.table(part.varied)]
         _add_table(add(body, "div", class_="wide"), names_last)
     _add_charts(add(body, "div", class_="charts"), report)
+    _add_histories(body, report)
     for ranking in report.rankings:
         _add_ranking(body, ranking, {subject.name for subject in report.subjects})
     add(body, "h2", "Dependencies")
@@ -100,12 +103,24 @@ def _add_charts(parent: Element, report: Report) -> None:
         draw_lines(_section(parent, title), curves)
 
 
+def _add_histories(parent: Element, report: Report) -> None:
+    if not (histories := histories_of(report)):
+        return
+    add(parent, "h2", "Over time")
+    charts = add(parent, "div", class_="charts")
+    for history in histories:
+        section = add(charts, "section")
+        aim = f" ({history.better} is better)" if history.better in ("higher", "lower") else ""
+        add(section, "h3", shown(history.name) + aim)
+        draw_history(section, history)
+
+
 def _on_line(subject: Subject, label: str, figure: Figure, varied: list[str]) -> tuple[str, Point]:
     """Results that differ only in the setting `along` share a line."""
     point, along = Point(figure, figure["x"]), figure.get("along")
     if is_number(place := subject.settings.get(str(along))):
         others = [name for name in varied if name != along and name in subject.settings]
-        label = ", ".join(f"{name}={_brief(subject.settings[name])}" for name in others)
+        label = ", ".join(f"{name}={brief(subject.settings[name])}" for name in others)
         point = Point(figure, float(str(place)), "" if place == figure["x"] else shown(place))
     return ": ".join(filter(None, [label, shown(figure.get("series"))])), point
 
@@ -120,14 +135,8 @@ def _labels(report: Report) -> Iterator[str]:
         peers = [s for s, theirs in zip(report.subjects, charts, strict=True) if own & theirs]
         telling[own] = replace(report, subjects=peers).varied
     for number, (subject, own) in enumerate(zip(report.subjects, charts, strict=True), 1):
-        values = (_brief(subject.settings.get(name)) for name in telling[own])
+        values = (brief(subject.settings.get(name)) for name in telling[own])
         yield " ".join([f"#{number}", *filter(None, values)])
-
-
-def _brief(value: object) -> str:
-    """A path goes by its last part; or, if it is in a result, by that result's recipe and hash."""
-    inside = re.match(r"\./results/([^-/]+)[^/]*-(\w{4})\w{6}", shown(value))
-    return f"{inside[1]}-{inside[2]}" if inside else shown(value).rpartition("/")[2]
 
 
 def _section(parent: Element, title: str) -> Element:

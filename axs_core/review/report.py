@@ -7,8 +7,10 @@ from typing import Any
 
 from axs_core.errors import AxsError, NoAnswer, UsageError
 from axs_core.resolve.provenance import provenance_of, warnings_of
+from axs_core.resolve.search import finished_at
 from axs_core.review.comparison import Report, Subject
 from axs_core.review.figures import figures_of, is_number
+from axs_core.review.history import histories_of, history_table
 from axs_core.review.page import as_html
 from axs_core.review.rankings import rankings_of
 from axs_core.review.text_formats import csv_table, markdown_table, markdown_text, write_text
@@ -88,6 +90,7 @@ def _subject(entry: Entry, survey: Survey) -> Subject:
         {name: value for name, value in settings.items() if value is not None},
         figures,
         warnings,
+        "" if "repeat_queries" in entry.own_data() else finished_at(entry),
     )
 
 
@@ -114,6 +117,8 @@ def _as_markdown(report: Report) -> str:
         shared = ", ".join(f"{name}={value}" for name, value in part.shared.items())
         blocks += [f"## {markdown_text(part.title)}\n", markdown_table(part.table(part.varied))]
         blocks += [f"All have {markdown_text(shared)}\n"] if shared else []
+    if histories := histories_of(report):
+        blocks += ["## Over time\n", markdown_table(history_table(histories))]
     for ranking in report.rankings:
         blocks += [f"## {markdown_text(ranking.title)}\n", markdown_table(ranking.table)]
     blocks.append("".join(f"- {markdown_text(warning)}\n" for warning in report.warnings))

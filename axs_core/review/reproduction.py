@@ -6,102 +6,138 @@ import os
 import shutil
 import tempfile
 from contextlib import nullcontext
+from dataclasses import dataclass
 from typing import Any
 
 from axs_core.errors import AxsError, UsageError
 from axs_core.kernel import Kernel
 from axs_core.language.query import Condition, Query
 from axs_core.produce.chain import lock_path
+from axs_core.produce.deep import requested
 from axs_core.produce.hardware import this_hardware
 from axs_core.produce.producer import answer
 from axs_core.produce.workspace import REPRODUCTIONS_FOLDER
 from axs_core.recipe.pins import PINS_FILE
-from axs_core.recipe.recipe import recipe_of
-from axs_core.resolve.presets import expand_presets, presets_in
+from axs_core.resolve.presets import expand_presets
 from axs_core.resolve.provenance import provenance_of
-from axs_core.resolve.rules import rules_in
 from axs_core.resolve.search import Search
+from axs_core.review import gate, own_entries
 from axs_core.review.differences import differences
-from axs_core.review.figures import Figure, are_equal, is_number
-from axs_core.review.lockfile import Lockfile, checked_tolerance, describe, read_lock, with_values
-from axs_core.store.entry import Entry
+from axs_core.review.figures import Figure, Figures, are_equal, is_number
+from axs_core.review.lockfile import Lockfile, describe, read_lock, with_values
+from axs_core.review.repeats import combined, values_of
+from axs_core.review.tolerances import Tolerance, checked_tolerance, with_tolerances
 from axs_core.store.files import cannot_write, write_object
+from axs_core.store.listing import is_entry
 from axs_core.store.locks import FileLock
 from axs_core.store.permissions import make_folders, share
 from axs_core.store.store import Store
-from axs_core.store.terms import RECIPE
-from axs_core.upkeep.catalog import entry_parameters
+
+
+@dataclass(frozen=True)
+class Options:
+    changes: Query
+    is_gate: bool
+    repeats: int | None  # By default, as many as the lock has.
+    tolerance: Tolerance | None
+    speed_tolerance: float | None
 
 
 class Reproduction:
-    """Creating one refuses a lock that cannot be reproduced here, before anything runs."""
+    """The constructor refuses a lock that cannot be reproduced here, before anything runs."""
 
-    def __init__(self, store: Store, path: str, changes: Query, speed_tolerance: Any) -> None:
+    def __init__(self, store: Store, path: str, options: Options) -> None:
         self._home = store
         self._path = path
         self._lock = lock = read_lock(os.path.abspath(path))
-        changes = expand_presets(store, changes)
-        #: `ROLE.` among the changes accepts whatever that dependency now is.
+        self._is_gate = options.is_gate
+        self._repeats: int = options.repeats or lock.get("repeats", 1)
+        changes = expand_presets(store, options.changes)
+        #: `ROLE.` among the changes accepts that dependency, whatever its checksum is now.
         self._accepted = {c.key for c in changes if c.op == "." and c.key in lock["dependencies"]}
         self._changes = Query(c for c in changes if c.key not in self._accepted)
-        stated = lock.get("speed_tolerance") if speed_tolerance is None else speed_tolerance
-        self._speed_tolerance = checked_tolerance(stated)
-        self._is_remote = "endpoint" in lock["hardware"]  # This machine then only asked.
+        given = options.speed_tolerance
+        for_speeds = checked_tolerance(lock.get("speed_tolerance") if given is None else given)
+        self._is_remote = "endpoint" in lock["hardware"]  # This machine is then only the client.
         is_same_hardware = self._is_remote or lock["hardware"] == this_hardware()
-        self._compares_speed = is_same_hardware or stated is not None
-        if not any(self._tolerance(figure) is not None for figure in lock["figures"].values()):
+        self._compares_speed = is_same_hardware or for_speeds is not None
+        speeds = {name: f for name, f in lock["figures"].items() if f.get("hardware_bound")}
+        self._skipped = set() if self._compares_speed else set(speeds)
+        figures = lock["figures"] | {
+            name: figure | {"tolerance": for_speeds}
+            for name, figure in speeds.items()
+            if for_speeds is not None and is_number(figure["value"])
+        }
+        self._expected = with_tolerances(figures, options.tolerance)
+        if self._is_gate:
+            gate.refuse_unknown_directions(figures)
+        if self._skipped == figures.keys():
             raise AxsError(
                 f"{path} has no figure that can be compared on this hardware",
                 f"It was made on {lock['hardware']}, and this is {this_hardware()}.\n"
-                "--speed_tolerance=0.2 compares speeds all the same, to within 20%.",
+                "--speed_tolerance=0.2 compares the speeds anyway, to within 20%.",
             )
         for name, known in lock["inputs"].items():
             if not os.path.exists(known["path"]) and not changes.mentions(name):
                 raise AxsError(
-                    f"the input {name}, {known['path']}, is not here",
+                    f"the input {name}, {known['path']}, does not exist",
                     f"Say where it is: --changes={name}=PATH",
                 )
 
     def run(self, into: str | None) -> dict[str, Any]:
-        """The collection is deleted if all is well, unless the user chose it."""
+        """The new collection is deleted after a success, unless the user named it with `into`."""
         store = self._empty_collection(into)
         name = os.path.basename(store.work_path)
-        with nullcontext() if into else FileLock(lock_path(self._home, name)):  # Against `gc`.
+        # The file lock keeps `gc` from deleting the collection while it is in use.
+        with nullcontext() if into else FileLock(lock_path(self._home, name)):
             return self._run_in(store, is_kept=bool(into))
 
     def _run_in(self, store: Store, is_kept: bool) -> dict[str, Any]:
-        measured: Lockfile = self._lock | {"figures": {}}
-        error = None
+        measured, error = self._lock, None
+        repeats: list[Figures] = []
         try:
-            for query in self._queries():
-                entry = answer(Search(store.work_collection(), query))
-                made = describe(entry)
-                if "sha256" in self._lock["figures"] and (record := provenance_of(entry)):
-                    # Version 0.1.0 locked this in place of values that were all nested.
-                    made["figures"].setdefault("sha256", {"value": record["content"]})
-                measured = made | {"figures": measured["figures"] | made["figures"]}
+            for number in range(self._repeats):
+                repeats.append({})
+                for query in self._queries():
+                    measured = self._measure(store, query, is_repeat=number > 0)
+                    repeats[-1] |= measured["figures"]
         except AxsError as failure:
-            error = str(failure)
-        figures = [
-            self._judge(name, expected, measured["figures"].get(name, {}).get("value"))
-            for name, expected in self._lock["figures"].items()
-        ]
+            error = str(failure) + self._absent_entries_hint(store)
+        figures = combined(repeats)
+        rows = [self._judge(name, figures.get(name, {})) for name in self._expected]
         found = self._differences(measured)
         other_inputs = [d["name"] for d in found if self._is_unasked_input(d, measured)]
-        is_within = all(figure["verdict"] != "differs" for figure in figures)
-        is_reproduced = is_within and not (error or other_inputs)
-        if is_reproduced and not is_kept:
-            shutil.rmtree(store.work_path, ignore_errors=True)
-        return {
+        is_within = all(row["verdict"] != "differs" for row in rows)
+        outcome = {
             "lock": self._path,
             "query": self._lock["query"],
-            "reproduced": is_reproduced,
+            "reproduced": is_within and not (error or other_inputs),
             "error": error,
-            "figures": figures,
+            "figures": rows,
             "differences": found,
             "other_inputs": other_inputs,
-            "collection": store.work_path if os.path.exists(store.work_path) else None,
         }
+        if self._is_gate:
+            # A figure that has no tolerance was left out of the lock on purpose, and is not new.
+            gated = {n: f for n, f in figures.items() if n in self._expected or "tolerance" in f}
+            outcome |= gate.judge(self._expected, gated, self._skipped)
+            outcome["passed"] &= error is None
+            outcome["warnings"] += [f"the input {name} has changed" for name in other_inputs]
+        if outcome.get("passed", outcome["reproduced"]) and not is_kept:
+            shutil.rmtree(store.work_path, ignore_errors=True)
+        return outcome | {
+            "collection": store.work_path if os.path.exists(store.work_path) else None
+        }
+
+    def _measure(self, store: Store, query: Query, is_repeat: bool) -> Lockfile:
+        """A repeat makes every measurement again, but reuses downloads and converted models."""
+        with requested(is_repeat, query, is_repeat, store):
+            entry = answer(Search(store.work_collection(), query), fresh=is_repeat)
+        made = describe(entry)
+        if "sha256" in self._lock["figures"] and (record := provenance_of(entry)):
+            # Version 0.1.0 locked this checksum for a result whose values were all nested.
+            made["figures"].setdefault("sha256", {"value": record["content"]})
+        return made
 
     def _queries(self) -> list[Query]:
         lock = self._lock
@@ -111,7 +147,7 @@ class Reproduction:
                 for repeat in lock["repeat_queries"]
                 if self._compares_speed or not repeat.get("hardware_bound")
             ]
-        else:  # With every parameter, in case a default has changed since.
+        else:  # Every parameter is given, in case a default has changed since.
             query = Query.parse(lock["query"])
             values = {k: v for k, v in lock["parameters"].items() if not query.mentions(k)}
             paths = {name: known["path"] for name, known in lock["inputs"].items()}
@@ -134,7 +170,7 @@ class Reproduction:
         ]
 
     def _is_unasked_input(self, difference: dict[str, Any], measured: Lockfile) -> bool:
-        """Equal figures from other data prove nothing, unless other data was asked for."""
+        """Whether an input changed although `--changes` did not ask for that."""
         name = difference["name"]
         if difference["kind"] != "input" or None in (
             difference["expected"],
@@ -159,29 +195,25 @@ class Reproduction:
         )
         return not (self._changes and (is_another or is_derived))
 
-    def _tolerance(self, figure: Figure) -> float | None:
-        if not figure.get("hardware_bound"):
-            return float(figure["tolerance"])
-        if not self._compares_speed:
-            return None
-        is_stated = self._speed_tolerance is not None and is_number(figure["value"])
-        return self._speed_tolerance if is_stated else float(figure["tolerance"])
-
-    def _judge(self, name: str, figure: Figure, measured: Any) -> dict[str, Any]:
-        expected, tolerance = figure["value"], self._tolerance(figure)
-        if tolerance is None:
-            verdict = "skipped"
-        elif is_number(expected) and is_number(measured):
-            verdict = "ok" if abs(measured - expected) <= tolerance * abs(expected) else "differs"
+    def _judge(self, name: str, new: Figure) -> dict[str, Any]:
+        """Without the gate, a change in either direction counts."""
+        old, values = self._expected[name], values_of(new)
+        expected, measured, tolerance = old["value"], new.get("value"), float(old["tolerance"])
+        if is_number(expected) and all(map(is_number, values)):
+            is_within = abs(measured - expected) <= tolerance * abs(expected)
         else:
-            verdict = "ok" if are_equal(measured, expected) else "differs"
+            is_within = all(are_equal(value, expected) for value in values)
         row = {"name": name, "expected": expected, "measured": measured, "tolerance": tolerance}
-        return row | {"verdict": verdict}
+        if "values" in old or "values" in new:
+            row |= {"expected_values": values_of(old), "measured_values": values}
+        if name in self._skipped:
+            return row | {"tolerance": None, "verdict": "skipped"}
+        return row | {"verdict": "ok" if is_within else "differs"}
 
     def _empty_collection(self, into: str | None) -> Store:
         home = self._home
         if into and os.path.exists(into) and not (os.path.isdir(into) and not os.listdir(into)):
-            raise UsageError(f"{into} is not an empty folder", "Nothing cached may answer.")
+            raise UsageError(f"{into} is not an empty folder", "Give a new or empty one.")
         # Not in /tmp, which seldom has room for a checkpoint.
         parent = into or os.path.join(home.work_collection().directory, REPRODUCTIONS_FOLDER)
         try:
@@ -190,8 +222,8 @@ class Reproduction:
             share(store.work_path)
         except OSError as error:
             raise cannot_write(parent, error) from None
-        for entry in self._users_sources():
-            store.work_collection().add_entry_path(entry.directory)
+        for path in self._own_entry_paths():
+            store.work_collection().add_entry_path(path)
         pins = [known for known in self._lock["dependencies"].values() if known.get("pinned")]
         write_object(
             os.path.join(store.work_path, PINS_FILE),
@@ -199,13 +231,32 @@ class Reproduction:
         )
         return store
 
-    def _users_sources(self) -> list[Entry]:
-        """The user's recipes, and the entries that they rely on but that nothing can make."""
-        home = self._home
-        recipes = [rule.advertiser for rule in rules_in(home.work_collection(), RECIPE, True)]
+    def _own_entry_paths(self) -> list[str]:
+        """A path relative to the lock wins over an attached entry of the same name.
+
+        The lock and that entry are in one checkout, and the attached entry may be in another.
+        """
         names = [known["name"] for known in self._lock["dependencies"].values() if "name" in known]
-        names += [parent for recipe in recipes for parent in recipe_of(recipe).spec["parents"]]
-        nameable = [entry for *_, choices in entry_parameters(home) for entry in choices.all()]
-        relied_on = [*presets_in(home), *nameable, *map(home.find_entry, names)]
-        entries = dict.fromkeys([*recipes, *relied_on])
-        return [entry for entry in entries if entry and not home.is_part_of_axs(entry)]
+        paths = {str(e.name): str(e.path) for e in own_entries.attached(self._home, names)}
+        folder = os.path.dirname(os.path.realpath(self._path))
+        for name, stated in self._lock.get("own_entries", {}).items():
+            path = os.path.realpath(os.path.join(folder, stated))
+            is_preferred = name not in paths or not os.path.isabs(stated)
+            if (
+                is_preferred
+                and path != paths.get(name)
+                and (is_entry(path) or os.path.isfile(path))
+            ):
+                self._home.reporter.note(f"using {name} from {path}")
+                paths[name] = path
+        return list(paths.values())
+
+    def _absent_entries_hint(self, store: Store) -> str:
+        stated = self._lock.get("own_entries", {})
+        absent = [f"{name} ({path})" for name, path in stated.items() if not store.find_entry(name)]
+        return (
+            f"\nThe lock names entries that are not here: {', '.join(absent)}. "
+            "Put them in the same repository as the lock, or `axs attach` them."
+            if absent
+            else ""
+        )

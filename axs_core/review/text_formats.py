@@ -21,6 +21,12 @@ def shown(value: Any) -> str:
     return "" if value is None else printable(str(value))
 
 
+def brief(value: object) -> str:
+    """Shortens a path to its last part, or a path inside a result to its recipe and hash."""
+    inside = re.match(r"\./results/([^-/]+)[^/]*-(\w{4})\w{6}", shown(value))
+    return f"{inside[1]}-{inside[2]}" if inside else shown(value).rpartition("/")[2]
+
+
 def printable(text: str) -> str:
     """Neither XML nor a terminal may be given control characters."""
     return re.sub(

@@ -133,7 +133,7 @@ def test_a_lock_that_cannot_be_reproduced_runs_nothing(axs, lock, sections, comp
 
 def test_another_file_is_not_overwritten(axs, lock):
     stderr = axs.fails("byquery", "weighed,text=text.txt", ",", "lock", "text.txt", status=2)
-    assert "is no lock" in stderr
+    assert "is not a lock file" in stderr
     assert "would overwrite" in axs.fails("reproduce", lock, f"--junit={lock}", status=2)
 
 

@@ -1,0 +1,89 @@
+"""Repeats of one measurement: finding them, and combining their figures."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from typing import Any
+
+from axs_core.language.query import Condition, Query
+from axs_core.resolve.matching import matches
+from axs_core.resolve.provenance import Origin
+from axs_core.resolve.search import finished_at
+from axs_core.review.figures import Figure, Figures, is_number
+from axs_core.store.entry import Entry
+
+REPEAT = "repeat"  # Results that differ only in this label are repeats of one measurement.
+_ONE_SIDED_95_PERCENT = 1.645
+
+
+def repeats_of(entry: Entry) -> list[Entry]:
+    """The newest result for each `label.repeat`, of those that were made just as this one was."""
+    origin = Origin.of(entry)
+    if origin is None or REPEAT not in origin.labels:
+        return [entry]
+    same_settings = Query([Condition("__key", "=", entry.own_data()["__key"])])
+    found = matches(entry.store.work_collection(), same_settings, True)
+    newest = {}
+    for other in sorted((other for other in found if other.is_complete), key=finished_at):
+        its = Origin.of(other)
+        if its and REPEAT in its.labels and _conditions(its) == _conditions(origin):
+            newest[repr(its.labels[REPEAT])] = other
+    return sorted(newest.values(), key=finished_at) or [entry]
+
+
+def combined(repeats: list[Figures]) -> Figures:
+    """Each figure with its median as `value`, and with `values`. A missing value is None there."""
+    if len(repeats) == 1:
+        return repeats[0]
+    figures = {}
+    for name in dict.fromkeys(name for repeat in repeats for name in repeat):
+        each = [repeat[name] for repeat in repeats if name in repeat]
+        values = [repeat.get(name, {}).get("value") for repeat in repeats]
+        limited = {"client_limited": True} if any(f.get("client_limited") for f in each) else {}
+        figures[name] = each[0] | limited | {"value": _typical(values, each[0]), "values": values}
+    return figures
+
+
+def values_of(figure: Figure) -> list[Any]:
+    return list(figure.get("values") or [figure.get("value")])
+
+
+def could_be_noise(old: list[float], new: list[float]) -> bool:
+    """Whether the ranges overlap, and a one-sided Mann-Whitney test finds no shift at 5%."""
+    if len(old) + len(new) < 3 or min(old) > max(new) or min(new) > max(old):
+        return False
+    pairs = len(old) * len(new)
+    rises = sum((after > before) + (after == before) / 2 for before in old for after in new)
+    deviation = math.sqrt(pairs * (len(old) + len(new) + 1) / 12)
+    return abs(rises - pairs / 2) <= _ONE_SIDED_95_PERCENT * deviation
+
+
+def _conditions(origin: Origin) -> list[Any]:
+    """Everything but the repeat number that could make two results differ."""
+    record = origin.record
+    return [
+        {name: value for name, value in origin.labels.items() if name != REPEAT},
+        record["parameters"],
+        record["recipe"].get("revision") or record["recipe"].get("meaning"),
+        {name: known["sha256"] for name, known in record["inputs"].items()},
+        {name: known["checksum"] for name, known in record.get("entries", {}).items()},
+    ]
+
+
+def _typical(values: list[Any], figure: Figure) -> Any:
+    """The median of numbers. Of ranked values such as VALID and INVALID, the worst."""
+    if numbers := [value for value in values if is_number(value)]:
+        return statistics.median(numbers)
+    present = [value for value in values if value is not None]
+    order = order_of(figure)
+    if ranked := [value for value in present if value in order]:
+        return (max if figure.get("better") == "lower" else min)(ranked, key=order.index)
+    return present[0]
+
+
+def order_of(figure: Figure) -> list[Any]:
+    """The values of a figure that is not a number, from the lowest to the highest, if known."""
+    if isinstance(figure.get("value"), bool):
+        return [False, True]
+    return figure["order"] if isinstance(figure.get("order"), list) else []

@@ -1,0 +1,54 @@
+"""`--tolerance` and `--speed_tolerance`, which replace the tolerances that figures state."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+from axs_core.errors import UsageError, did_you_mean
+from axs_core.review.figures import Figures, is_named_by, is_number
+
+Tolerance = float | str | dict[str, float]
+
+
+def checked_tolerance(tolerance: Any) -> float | None:
+    if tolerance is not None and not (is_number(tolerance) and tolerance >= 0):
+        raise UsageError(f"a tolerance is a fraction such as 0.2, not {tolerance!r}")
+    return None if tolerance is None else float(tolerance)
+
+
+def with_tolerances(figures: Figures, given: Tolerance | None) -> Figures:
+    """A bare number applies to each figure that has a tolerance. A name also adds one."""
+    figures = dict(figures)
+    for pattern, tolerance in _parsed(given):
+        names = [
+            name
+            for name, figure in figures.items()
+            if (is_named_by(name, pattern) if pattern else figure.get("tolerance") is not None)
+        ]
+        if pattern and not names:
+            raise UsageError(
+                f"--tolerance names {pattern}, but the baseline has no such figure",
+                did_you_mean(pattern, figures) or f"Its figures are {', '.join(figures)}.",
+            )
+        figures |= {name: figures[name] | {"tolerance": tolerance} for name in names}
+    return figures
+
+
+def _parsed(given: Tolerance | None) -> list[tuple[str, float | None]]:
+    """Each pattern, which is empty for a bare number, and its tolerance."""
+    if given is None:
+        return []
+    items: list[tuple[str, Any]] = [("", given)]
+    if isinstance(given, dict):
+        items = list(given.items())
+    elif isinstance(given, str):
+        parts = (item.rpartition("=") for item in given.split(","))
+        items = [(pattern.strip(), _number(text)) for pattern, _, text in parts]
+    return [(pattern, checked_tolerance(tolerance)) for pattern, tolerance in items]
+
+
+def _number(text: str) -> float | str:
+    with suppress(ValueError):
+        return float(text)
+    return text

@@ -1,0 +1,278 @@
+"""`diff --gate+` and `reproduce --gate+`, on a recipe that reports whatever it is told to."""
+
+import json
+import math
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+from support import Axs, write
+
+from axs_core import api
+from axs_core.review.gate import judge
+from axs_core.review.repeats import combined
+
+PROGRAM = """
+told = json.loads(os.environ["TOLD"])
+if isinstance(told, list):
+    told = told[(len(open(starts.name).readlines()) - 1) % len(told)]
+fields = {
+    "score": {"better": "higher", "tolerance": 0.01},
+    "latency": {"better": "lower", "tolerance": 0.1, "hardware_bound": True},
+    "tail": {"better": "lower"},
+}
+result["client_limited"] = told.pop("client_limited", False)
+result["figures"] = [{"name": k, "value": v, **fields[k]} for k, v in told.items()]
+"""
+GOOD = {"score": 100, "latency": 20, "tail": 50}
+HIGHER, LOWER = {"better": "higher", "tolerance": 0.1}, {"better": "lower", "tolerance": 0.1}
+VALIDITY = {"better": "higher", "order": ["INVALID", "VALID"], "tolerance": 0}
+
+
+def told(*each):
+    return {"TOLD": json.dumps([GOOD | changes for changes in each or [{}]])}
+
+
+def verdicts(outcome):
+    return {row["name"]: row["verdict"] for row in outcome["figures"]}
+
+
+@pytest.fixture
+def night(axs):
+    """Measures under a new label, and returns the query."""
+    axs("work_collection")
+    axs.recipe("bench", "provides: timed\nparameters: {load: {type: int, default: 1}}", PROGRAM)
+
+    def measure(number, *each):
+        query = f"timed,label.night={number}"
+        repeats = ",label.repeat:=" + ":".join(map(str, range(len(each)))) if each[1:] else ""
+        axs("sweep", query + repeats, env=told(*each))
+        return query
+
+    return measure
+
+
+@pytest.mark.parametrize(
+    ("fields", "old", "new", "verdict"),
+    [
+        (HIGHER, [100], [90], "ok"),
+        (HIGHER, [100], [89], "worse"),
+        (HIGHER, [100], [200], "better"),
+        (HIGHER, [-10], [-12], "worse"),
+        (LOWER, [100], [111], "worse"),
+        (LOWER, [100], [1], "better"),
+        (LOWER, [0], [0], "ok"),
+        (LOWER, [0], [1], "worse"),
+        (HIGHER, [0], [1], "better"),
+        ({"better": "neither", "tolerance": 0.1}, [100], [120], "changed"),
+        ({"better": "neither", "tolerance": 0.1}, [100], [80], "changed"),
+        ({"tolerance": 0.1}, [100], [120], "changed"),
+        ({"tolerance": 0.1, "minimum": 5}, [100], [120], "better"),
+        ({"tolerance": 0.1, "maximum": 500}, [100], [120], "worse"),
+        ({"tolerance": 0.1, "minimum": 5, "maximum": 500}, [100], [120], "changed"),
+        ({"better": "lower"}, [100], [900], "not gated"),
+        (LOWER, [100], [None], "missing"),
+        (LOWER, [100], [math.nan], "missing"),
+        (HIGHER, [100], [math.inf], "missing"),
+        (HIGHER, [100], ["null"], "missing"),
+        (HIGHER, [math.nan], [math.nan], "missing"),
+        (HIGHER, [math.nan], [5], "new"),
+        (HIGHER, ["null"], ["null"], "not gated"),
+        (HIGHER, [1], [True], "missing"),
+        (HIGHER, [True], [False], "worse"),
+        (HIGHER, [False], [True], "better"),
+        ({"tolerance": 0}, ["a"], ["b"], "changed"),
+        ({"tolerance": 0}, ["a"], ["a", "b"], "changed"),
+        (VALIDITY, ["VALID"], ["INVALID"], "worse"),
+        (VALIDITY, ["INVALID"], ["VALID"], "better"),
+        (VALIDITY, ["VALID"], ["VALID", "INVALID", "VALID"], "worse"),
+        (HIGHER, [100], [100, None, 100], "missing"),
+        (HIGHER, [100, 99, 101], [100, 10, 101], "ok"),
+        (HIGHER, [100, 70, 120], [85, 80, 110], "within noise"),
+        (HIGHER, [100, 99, 101], [85, 84, 86], "worse"),
+        (HIGHER, [100, 99, 101], [50, 50, 100], "worse"),  # Its own spread is no excuse.
+        (HIGHER, [100] * 9 + [10], [60] * 10, "worse"),  # Nor is one outlier in the baseline.
+    ],
+)
+def test_verdicts(fields, old, new, verdict):
+    def side(values):
+        return combined([{} if v is None else {"x": fields | {"value": v}} for v in values])
+
+    steady = {"steady": HIGHER | {"value": 1}}
+    outcome = judge(side(old) | steady, side(new) | steady)
+    assert verdicts(outcome)["x"] == verdict
+    assert outcome["passed"] == (verdict not in ("worse", "changed", "missing"))
+
+
+def test_a_gate_that_compares_nothing_fails_and_a_weak_pass_warns():
+    assert not judge({"x": {"value": 1}}, {"x": {"value": 1}})["passed"]
+    invalid = {"validity": VALIDITY | {"value": "INVALID"}}
+    outcome = judge(invalid, invalid)
+    assert outcome["passed"] and "validity is INVALID" in outcome["warnings"][0]
+
+
+def test_diff_fails_only_with_the_gate_and_only_for_the_worse(axs, night):
+    old, better, worse = night(1), night(2, {"latency": 5, "tail": 500}), night(3, {"score": 3.6})
+    assert "passed" not in axs("diff", old, worse)
+    assert "gate passed" in axs.run("diff", old, better, "--gate+").stdout
+
+    files = "--junit=junit.xml", "--markdown=gate.md"
+    done = axs.run("diff", old, worse, "--gate+", *files, status=1)
+    assert "gate failed on 1 of 2 figures: score is worse" in done.stderr
+    suite = ElementTree.parse(axs.home / "junit.xml").find("testsuite")
+    assert [suite.get(key) for key in ("tests", "failures", "skipped")] == ["4", "1", "1"]
+    assert "measured 3.6" in suite.find("testcase[@name='score']/failure").get("message")
+    row = "| score | 100 | 3.6 | -96.40% | 1% | higher | worse |"
+    assert row in (axs.home / "gate.md").read_text()
+
+    assert axs("diff", old, worse, "--gate+", "--tolerance=0.97")["passed"]
+    outcome = axs("diff", old, better, "--gate+", "--tolerance=score=0,ta*=2", status=1)
+    assert verdicts(outcome) == {"score": "ok", "latency": "better", "tail": "worse"}
+    assert "Did you mean score?" in axs.fails(
+        "diff", old, worse, "--gate+", "--tolerance=scor=1", status=2
+    )
+    assert "only with --gate+" in axs.fails("diff", old, worse, files[0], status=2)
+
+
+def test_what_was_not_measured_does_not_pass(axs, night):
+    old, null = night(1), night(2, {"score": None})
+    assert verdicts(axs("diff", old, null, "--gate+", status=1))["score"] == "missing"
+    assert "on both sides" in axs.fails("diff", old, old, "--gate+", status=2)
+    axs.fails("diff", old, "timed,label.night=9", "--gate+", "--junit=junit.xml")
+    error = ElementTree.parse(axs.home / "junit.xml").find(".//error")
+    assert "no entry answers timed,label.night=9" in error.get("message")
+
+
+def test_a_client_limited_run_does_not_stand_for_the_server(axs, night):
+    old, limited, again = night(1), *(night(n, {"client_limited": True}) for n in (2, 3))
+    outcome = axs("diff", old, limited, "--gate+", status=1)
+    assert (verdicts(outcome)["latency"], verdicts(outcome)["score"]) == ("missing", "ok")
+    assert "baseline is client_limited" in axs.run("diff", limited, again, "--gate+").stderr
+    axs("byquery", limited, ",", "lock", "limited.json")
+    assert axs("diff", "limited.json", again, "--gate+")["passed"]
+
+
+def test_repeats_give_a_median_a_range_and_noise(axs, night):
+    old = night(1, *({"latency": ms} for ms in (20, 15, 30)))
+    new = night(2, *({"latency": ms} for ms in (25, 18, 26)))
+    done = axs.run("diff", old, new, "--gate+")
+    assert "20 (15 to 30, n=3)" in done.stdout and "+25.00% (within noise)" in done.stdout
+    assert "vary by more than the tolerance" in done.stderr and "leaves out" not in done.stderr
+    axs("diff", f"{old},label.repeat=0", f"{new},label.repeat=0", "--gate+", status=1)
+    assert "label.repeat=7" in axs.fails("diff", old, f"{new},label.repeat:=0:7", "--gate+")
+
+    axs("byquery", old, ",", "lock", "old.json", "--repeats+")
+    slow = told(*({"latency": ms} for ms in (40, 41, 5)))
+    outcome = axs("reproduce", "old.json", "--gate+", env=slow, status=1)
+    assert outcome["figures"][1]["measured_values"] == [40, 41, 5]
+    assert axs("reproduce", "old.json", "--repeats=1", env=told())["reproduced"]
+    assert len(axs.starts("bench")) == 10
+    assert "no repeats" in axs.fails("byquery", night(3), ",", "lock", "x", "--repeats+", status=2)
+
+
+def test_a_grid_is_compared_point_by_point(axs, night):
+    old, new = (f"timed,load:=1:2,label.night={number}" for number in (1, 2))
+    axs("sweep", old, env=told({"latency": 10}, {"latency": 40}))
+    axs("sweep", new, env=told({"latency": 10}, {"latency": 50}))
+    found = verdicts(axs("diff", old, new, "--gate+", status=1))
+    assert (found["load=1: latency"], found["load=2: latency"]) == ("ok", "worse")
+
+
+def test_reproduce_passes_an_improvement_only_with_the_gate(axs, night):
+    axs("byquery", night(1), ",", "lock", "timed.json")
+    assert not axs("reproduce", "timed.json", env=told({"score": 120}), status=1)["reproduced"]
+    outcome = axs("reproduce", "timed.json", "--gate+", env=told({"score": 120}))
+    assert verdicts(outcome) == {"score": "better", "latency": "ok"} and not outcome["collection"]
+    words = "reproduce", "timed.json", "--gate+", "--junit=junit.xml", "--markdown=gate.md"
+    assert "latency is worse" in axs.run(*words, env=told({"latency": 30}), status=1).stderr
+    assert ElementTree.parse(axs.home / "junit.xml").find("testsuite").get("failures") == "1"
+    assert "**gate failed on 1 of 2" in (axs.home / "gate.md").read_text()
+    assert "gate failed" in axs.run(*words, env={"TOLD": "crash"}, status=1).stderr
+
+    lock = json.loads((axs.home / "timed.json").read_text())
+    write(axs.home / "timed.json", lock | {"hardware": {"processor": "abacus"}})
+    assert "were not compared" in axs.run(*words, env=told({"latency": 30})).stderr
+    axs.run(*words, "--speed_tolerance=0.2", env=told({"latency": 30}), status=1)
+    lock["figures"]["score"]["better"] = "up"
+    write(axs.home / "timed.json", lock)
+    assert "Write higher, lower" in axs.fails(*words, status=2)
+
+
+def test_a_lock_without_directions_takes_them_from_the_new_result(axs, night):
+    axs("byquery", night(1), ",", "lock", "timed.json")
+    lock = json.loads((axs.home / "timed.json").read_text())
+    for figure in lock["figures"].values():
+        del figure["better"]
+    write(axs.home / "timed.json", lock)
+    assert axs("reproduce", "timed.json", "--gate+", env=told({"score": 120}))["passed"]
+    axs("reproduce", "timed.json", "--gate+", env=told({"score": 80}), status=1)
+
+
+def test_a_recipe_declares_the_directions_of_plain_values_afterwards(axs):
+    axs("work_collection")
+    recipe = "provides: trained\nparameters: {steps: {type: int}}\n"
+    program = 'result |= {"loss": {"dev": 1 / request["steps"]}, "seconds": time.time()}'
+    axs.recipe("train", recipe, program)
+    axs("sweep", "trained,steps:=1:2")
+    words = "diff", "trained,steps=1", "trained,steps=2", "--gate+"
+    assert "does not state `better`" in axs.run(*words, status=1).stdout
+    axs.recipe("train", recipe + "figures: {loss.*: {better: lower, tolerance: 0.05}}", program)
+    assert verdicts(axs("--strict", *words)) == {"loss.dev": "better"}
+    axs.recipe("train", recipe + "figures: {loss.*: {better: less}}", program)
+    assert "recipe.yaml:3" in axs.fails(*words, status=2)
+
+
+def test_the_python_api_reports_a_failure_without_raising(axs, night, monkeypatch):
+    old, new = night(1), night(2, {"score": 50})
+    for name, value in (axs.env | told({"score": 200})).items():
+        monkeypatch.setenv(name, value)
+    session, lock = api.Axs(axs.work, quiet=True), axs.home / "old.json"
+    session.lock(old, lock)
+    assert not session.diff(lock, session.byquery(new), gate=True)["passed"]
+    assert session.diff(old, new, gate=True, tolerance={"score": 0.5})["passed"]
+    assert session.reproduce(lock, gate=True, repeats=2)["passed"]
+
+
+def test_a_report_draws_each_figure_over_time(axs, night):
+    night(1, {"score": 90}, {"score": 100}, {"score": 110})
+    axs("report", "timed", "one.html")
+    assert "Over time" not in (axs.home / "one.html").read_text()
+    night(2, {"score": 80})
+    axs.name("timed,load=2,label.night=2", env=told())
+    night(3, {"score": 120})
+    axs("report", "timed", "all.html")
+    page = (axs.home / "all.html").read_text()
+    assert page.count('class="history"') == 3 and "<h3>score (higher is better)</h3>" in page
+    assert page.count("<circle") == 9 and "<title>100 (90 to 110), " in page
+    axs("report", "timed", "all.md")
+    assert "| 100 | 80 | 120 | ▅▁█ |" in (axs.home / "all.md").read_text()
+
+
+def test_a_lock_of_ones_own_recipes_reproduces_in_a_fresh_clone(axs):
+    repository = axs.home / "repository"
+    program = 'import json; json.dump({"size": len(open(__import__("sys").argv[1]).read())}, '
+    write(repository / "recipes/size/main.py", program + 'open("result.json", "w"))')
+    recipe = "provides: sized\nneeds: {text: corpus}\nrun: "
+    write(
+        repository / "recipes/size/recipe.yaml",
+        recipe + '["${python}", "${recipe}/main.py", "${text.path}"]',
+    )
+    write(repository / "data/corpus/entry.yaml", "tags: [corpus]\nfile_name: text.txt")
+    write(repository / "data/corpus/text.txt", "four")
+    subprocess.run(["git", "init", "-q", repository], check=True)
+    axs("attach", repository)
+    inside = Axs(repository / "recipes")
+    inside.env = axs.env
+    inside("byquery", "sized", ",", "lock", "../ci/size.json")
+
+    clone = Axs(axs.home / "clone")
+    shutil.copytree(repository, clone.home)
+    write(repository / "data/corpus/text.txt", "the original has moved on")
+    assert clone("reproduce", "ci/size.json")["reproduced"]
+    assert axs("reproduce", "clone/ci/size.json")["reproduced"]  # The original is attached here.
+    shutil.rmtree(clone.home / "recipes")
+    assert (
+        "not here: size (../recipes/size)"
+        in clone.run("reproduce", "ci/size.json", status=1).stderr
+    )
