@@ -1,4 +1,4 @@
-"""axs from Python. docs/python.md describes it, and the few methods of an entry that are public."""
+"""The Python API. docs/python.md describes it, and the public methods of an entry."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ class Axs:
         quiet: bool = False,
         strict: bool | None = None,
     ) -> None:
-        """`strict`, by default $AXS_STRICT, makes a stale or damaged answer an error."""
+        """`strict` makes a stale or damaged answer an error. It defaults to $AXS_STRICT."""
         path = os.path.expanduser(work_collection) if work_collection else default_work_path()
         is_strict = strict_by_default() if strict is None else _switch("strict", strict)
         self._kernel = Kernel(path, Reporter(quiet, is_strict))
@@ -71,7 +71,7 @@ class Axs:
         executor: Executor | None = None,
         **values: Any,
     ) -> Entry:
-        """The entry that answers, made now if there is none."""
+        """Return the entry that answers the query, and make it first if there is none."""
         search = self._search(query, values)
         with requested(_switch("deep", deep), search.query, fresh, self._kernel):
             if executor:
@@ -79,11 +79,11 @@ class Axs:
             return answer(search, fresh=fresh)
 
     def find(self, query: QueryText, /, **values: Any) -> Entry | None:
-        """The entry that answers, if there is one already."""
+        """Return the entry that answers the query, or None. Nothing is made."""
         return probe(self._search(query, values))
 
     def all_byquery(self, query: QueryText, /, **values: Any) -> builtins.list[Entry]:
-        """Every entry that passes the query as a plain filter."""
+        """Return every entry that passes the query as a plain filter."""
         self._work()
         entries = list(self._kernel.all_byquery(parsed := _query(query, values)))
         catalog.announce_matches(self._kernel, parsed, entries)
@@ -96,11 +96,11 @@ class Axs:
         return entry
 
     def attach(self, path: StrPath) -> Entry:
-        """Make an entry, a recipe, a collection or a plain folder of them part of every search."""
+        """Add an entry, a recipe, a collection or a folder of them to every later search."""
         located = _located(path)
         if not (is_entry(located) or holds_entries(located)):
             raise UsageError(
-                f"{located} is no folder that holds a recipe.yaml, entry.yaml or data_axs.json",
+                f"{located} is not a folder with a recipe.yaml, entry.yaml or data_axs.json",
                 f"Entries are looked for down to {PLAIN_FOLDER_DEPTH} folders deep.",
             )
         return self._kernel.bypath(located).attach(self._work())
@@ -134,7 +134,7 @@ class Axs:
     def plan(
         self, query: QueryText = "", /, *, update: bool = False, **values: Any
     ) -> dict[str, Any]:
-        """With `update`, it is the plan of `update`."""
+        """Show what the query would make. With `update`, show what `update` would make."""
         if not _switch("update", update):
             return plan.plan(self._kernel, "", [self._search(query, values)], updating=False)
         selection = self._select(query, **values)
@@ -142,7 +142,7 @@ class Axs:
         return plan.plan(self._kernel, str(selection) or "everything", targets, updating=True)
 
     def update(self, query: QueryText = "", /, **values: Any) -> Rows:
-        """Make again what is stale or damaged under the query, needs first."""
+        """Remake the stale or damaged results that match, starting with their dependencies."""
         return update_all(self._kernel, self._select(query, **values))
 
     def prepare(self, query: QueryText, /, **values: Any) -> Rows:
@@ -159,7 +159,7 @@ class Axs:
         return explanation.explain(entry, Survey(self._kernel))
 
     def log(self, entry: Entry | QueryText) -> str:
-        """What a result's program printed. For a query, that of its latest attempt."""
+        """Return what a result's program printed. For a query, use its latest attempt."""
         found = entry if isinstance(entry, Entry) else self._select(entry).latest_attempt()
         return explanation.log_of(found)
 
@@ -322,7 +322,7 @@ class Axs:
         return which if isinstance(which, Entry) else self._select(which).one()
 
     def _work(self) -> Entry:
-        """An instance may live for days, so each search starts without remembered formulas."""
+        """An instance may live for days, so each search discards memoized formula values."""
         self._kernel.forget_results()
         return self._kernel.work_collection()
 
@@ -335,7 +335,7 @@ class Axs:
         return Search(self._work(), _query(query, values))
 
     def _request(self, query: QueryText, values: dict[str, Any], verb: str) -> Request:
-        """For what can be done only with the recipe that would make the answer."""
+        """For the commands that need the recipe which would make the answer."""
         search = self._search(query, values)
         if request := search.read_request(thorough=True):
             return request

@@ -1,14 +1,24 @@
-# Copy this to .github/workflows/. It runs a locked result again, and fails if a figure has moved.
-name: Reproduce
+# Copy this to .github/workflows/. Every night it measures again, and fails if a figure is worse
+# than in the baseline. docs/guides/nightly-ci.md explains each step.
+name: Nightly gate
 on:
-  push:
+  schedule:
+    - cron: "17 2 * * *"
   workflow_dispatch:
 permissions:
   contents: read
+concurrency: nightly-gate # One run at a time, so that each adds to the history of the one before.
+env:
+  QUERY: loadgen_output,task=mixtral,framework=torch,profile=demo
+  # The baseline is a committed lock file, so only a commit can move it.
+  BASELINE: tests/fixtures/demo.lock.json
+  # This label is new for every attempt, so no earlier result can answer the query.
+  NIGHT: label.night=run${{ github.run_number }}_${{ github.run_attempt }}
+  AXS_WORK_COLLECTION: ${{ github.workspace }}/.axs-nightly
 jobs:
-  reproduce:
-    runs-on: ubuntu-24.04
-    timeout-minutes: 30
+  gate:
+    runs-on: ubuntu-24.04 # To gate speeds, use a self-hosted runner whose hardware stays the same.
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -16,10 +26,34 @@ jobs:
           python-version: "3.11"
       - name: Install axs
         run: pip install '.[mlperf]' # In your own repository, give axs's git URL in place of the dot.
-      - name: Reproduce
-        run: axs reproduce tests/fixtures/demo.lock.json --junit=junit.xml --markdown="$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
-        if: always()
+      - name: Restore the downloads and the earlier nights
+        uses: actions/cache/restore@v4
         with:
-          name: reproduction
-          path: junit.xml
+          path: .axs-nightly
+          key: nightly-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: nightly-
+      - name: Measure
+        id: measure
+        # If the query uses recipes or tasks of your own, run `axs attach FOLDER` first.
+        run: |
+          axs sweep "$QUERY,$NIGHT" --deep+
+          axs byquery "$QUERY,$NIGHT" , lock tonight.lock.json
+      - name: Compare with the baseline
+        run: axs diff "$BASELINE" "$QUERY,$NIGHT" --gate+ --junit=junit.xml --markdown="$GITHUB_STEP_SUMMARY"
+      - name: Draw every night so far
+        if: ${{ !cancelled() && steps.measure.outcome == 'success' }}
+        run: axs report "$QUERY" history.html
+      - name: Keep this night, even if it failed the gate
+        if: ${{ !cancelled() && steps.measure.outcome == 'success' }}
+        uses: actions/cache/save@v4
+        with:
+          path: .axs-nightly
+          key: nightly-${{ github.run_id }}-${{ github.run_attempt }}
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: nightly
+          path: |
+            junit.xml
+            history.html
+            tonight.lock.json

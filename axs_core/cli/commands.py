@@ -1,4 +1,4 @@
-"""The kernel of the command line and its entries, whose actions include the table's commands."""
+"""The command line's kernel and entries, which add the commands in table.py as actions."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from axs_core.upkeep.removal import Dependents
 
 _NOT_GIVEN = object()
-_TEXT_ARGUMENTS = ("path", "url", "text")  # A word of digits has been read as a number.
+_TEXT_ARGUMENTS = ("path", "url", "text")  # These stay text even if they are all digits.
 
 
 class CommandAction(Action):
-    """A row of the table, as the language calls it."""
+    """A command from table.py, wrapped so that the language can call it."""
 
     def __init__(self, command: Command) -> None:
         super().__init__(self._run, built_in=True, remembered=False)
@@ -51,7 +51,7 @@ class CommandAction(Action):
 
 
 def _with_command(own: Action | None, command: Command | None) -> Action | None:
-    """A function in an entry's own code wins over a command."""
+    """A function in an entry's own code takes precedence over a command."""
     is_code = own is not None and not own.built_in
     return own if is_code or command is None or command.is_built_in else CommandAction(command)
 
@@ -70,7 +70,7 @@ class CommandEntry(KernelEntry):
 
     @built_in()
     def help(self, action_name: str | None = None) -> str:
-        """What an action does, or the list of actions.
+        """Describe an action, or list all the actions.
 
         axs help byquery
         """
@@ -82,7 +82,7 @@ class CommandEntry(KernelEntry):
     def remove(self, *, force: bool = False) -> Self:
         """Delete the entry's directory, drop it from its collection, and say what depends on it.
 
-        A recipe or an `entry.yaml`, whose directory holds its source, takes --force+.
+        Removing a recipe or an `entry.yaml` deletes its source, and so requires --force+.
         """
         kernel, name = self.store, self.name
         assert isinstance(kernel, CommandKernel)
@@ -96,7 +96,7 @@ class CommandEntry(KernelEntry):
 
     @built_in()
     def attach(self, collection: Entry | None = None) -> Self:
-        """List the entry, or a folder of entries, in a collection: by default the work one."""
+        """Add the entry, or a folder of entries, to a collection (by default the work one)."""
         if self.is_empty_folder:
             self.store.reporter.doubt(f"{self.path} holds no entry or recipe yet")
         return super().attach(collection)
@@ -105,7 +105,7 @@ class CommandEntry(KernelEntry):
 class CommandKernel(Kernel):
     _entry_class = CommandEntry
 
-    #: Set by a command whose output is worth printing although it means failure.
+    #: Set by a command that failed but still has output to print.
     failure: AxsError | None = None
     #: Set while the next `all_byquery` is the one that the user typed.
     announces_matches = False
@@ -142,11 +142,12 @@ class CommandKernel(Kernel):
         memory: str | None = None,
         time: str | None = None,
     ) -> Entry | None:
-        """The entry that answers the query, made now if there is none.
+        """Return the entry that answers the query, and make it first if there is none.
 
-        `---` after the query only looks. `--fresh+` makes a new entry and keeps the old one.
+        `---` after the query only looks for an existing entry.
+        `--fresh+` makes a new entry and keeps the old one.
         `--deep+` passes `--fresh+` and the query's labels down to the measurements that it needs.
-        `--executor=slurm` makes it in a job, with the options that `sweep` has.
+        `--executor=slurm` makes it in a Slurm job, and takes the same options as `sweep`.
 
         axs byquery downloaded,checkpoint,model_name=mixtral ---
         """
@@ -161,7 +162,7 @@ class CommandKernel(Kernel):
 
     @built_in()
     def completion(self, shell: str) -> str:
-        """The script that gives bash or zsh tab completion: eval "$(axs completion bash)"
+        """Print the tab completion script for bash or zsh: eval "$(axs completion bash)"
 
         axs completion zsh
         """

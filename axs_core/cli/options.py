@@ -1,7 +1,7 @@
-"""Flags, and options that cannot mean what their user thinks.
+"""Reads global flags, and refuses options that would have no effect.
 
-To the language, an option that no action takes is an override that nothing reads. On a command line
-that would be a mistake passed over in silence.
+The language treats an unknown option as an override that nothing reads. On a command line, that
+would silently ignore the user's mistake.
 """
 
 from __future__ import annotations
@@ -38,7 +38,7 @@ def read_flag(word: str) -> str:
 
 
 def steps_of(pipeline: list[Any]) -> Iterator[tuple[Step | None, Step, Command | None]]:
-    """Each step, after the one whose result it is called on; and its row in the table."""
+    """Yields the previous step, each step, and that step's command if it is one."""
     for before, step in zip([None, *pipeline], pipeline, strict=False):
         if step and isinstance(step, list):
             previous = before if before and isinstance(before, list) else None
@@ -87,7 +87,7 @@ def _first_mistake(
             hint = f"Parameters go inside the query: TAG,{key}=VALUE" if takes_a_query else ""
             return UsageError(
                 f"{command.name} has no option --{key}",
-                guess or hint or f"Its form is: {command.usage}",
+                guess or hint or f"Usage: {command.usage}",
             )
         if known.get(key) == "" and value not in (True, False) and not isinstance(value, dict):
             return UsageError(
@@ -108,7 +108,7 @@ def _may_have_its_own(kernel: CommandKernel, previous: Step, name: str) -> bool:
 
 
 def entry_given_by(kernel: CommandKernel, action: str, args: list[Any]) -> Entry | None:
-    """The entry that a step would give, if it exists already. It makes nothing."""
+    """The entry that a step would return, if it exists already. Nothing is made."""
     try:
         match action, args:
             case "byname", [name, *_] if not is_call(name):
@@ -118,7 +118,7 @@ def entry_given_by(kernel: CommandKernel, action: str, args: list[Any]) -> Entry
             case "byquery", [query, *_]:
                 return find(Search(kernel.work_collection(), Query.parse(query)))
     except AxsError:
-        pass  # The step itself will say so.
+        pass  # The step will report the error when it runs.
     return None
 
 
@@ -127,5 +127,5 @@ def _object_to_late_option(kernel: CommandKernel, action_name: str, key: str) ->
         raise UsageError(f"{action_name} has no option --{key}", "Put it right after the query.")
     kernel.reporter.warn(
         f"--{key} is not part of the query: it does not choose the entry, "
-        f"and only stands in for the entry's own {key} during {action_name}"
+        f"and only overrides the entry's own {key} during {action_name}"
     )

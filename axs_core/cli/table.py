@@ -1,4 +1,4 @@
-"""The commands. Help, completion, option checks, rendering and exit statuses all go by this."""
+"""The table of commands. It drives help, completion, option checks, output and exit statuses."""
 
 from __future__ import annotations
 
@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 FLAGS = {
     "json": "print the result as JSON",
-    "quiet": "keep warnings and errors on stderr, and nothing else",
-    "strict": "fail on a stale, damaged, provisional or partial answer; or set AXS_STRICT=1",
+    "quiet": "print only warnings and errors on stderr",
+    "strict": "fail on a stale, damaged, provisional or partial answer (or set AXS_STRICT=1)",
     "debug": "show tracebacks",
-    "help": "print this",
+    "help": "print this help",
     "version": "print the version",
 }
 _RESOURCES = "--executor=NAME --partition=NAME --gpus=N --cpus=N --memory=SIZE --time=LIMIT"
@@ -32,8 +32,8 @@ _GATE = (
 class Command:
     """`usage` is its name, its ARGUMENTS or [ARGUMENTS], and its --switches+ and --options=VALUE.
 
-    It calls the method of `Session` that has its name, or is named in `method`. One that
-    `is_built_in` is an action of the language, and is listed only to have its options checked.
+    A command calls the `Session` method of the same name, or the one that `method` names. If it
+    `is_built_in`, it is an action of the language, and is listed only so its options are checked.
     """
 
     def __init__(
@@ -54,11 +54,11 @@ class Command:
         self.summary = summary
         self.details = details
         self.layout = layout
-        self.exit_rule = exit_rule  # Gives the error, if what was printed means failure.
+        self.exit_rule = exit_rule  # Returns an error if the output means failure.
         self.method = method or self.name
         self.is_built_in = is_built_in
         self.prints_none = prints_none  # Whether it prints None when it has no answer.
-        self.only_inspects = only_inspects  # A stale result is its subject, and no failure.
+        self.only_inspects = only_inspects  # Whether it accepts a stale result under --strict.
 
     @property
     def arguments(self) -> list[str]:
@@ -66,7 +66,7 @@ class Command:
 
     @property
     def options(self) -> dict[str, str]:
-        """The name of each one's value, which is empty for a switch."""
+        """Each option's name, and the name of its value. That is empty for a switch."""
         pairs = (word[2:].rstrip("+-").partition("=") for word in self._words if word[:2] == "--")
         return {name: value for name, _, value in pairs}
 
@@ -103,8 +103,8 @@ def _if_any_point_failed(summary: dict[str, Any], _: Reporter) -> AxsError | Non
         return None
     return AxsError(
         f"{summary['failed']} of {len(summary['points'])} points failed",
-        "The same command retries those that left no result. After --fresh+, their old results "
-        "still answer; a sweep under a new label can be resumed.",
+        "Run the same command to retry the points that have no result. After --fresh+, the old "
+        "results of failed points still answer queries; use a new label for a resumable sweep.",
     )
 
 
@@ -116,68 +116,68 @@ COMMANDS = _by_name(
     Command(
         f"byquery QUERY [---] --fresh+ --deep+ --produce_if_not_found- --parent_recursion+ "
         f"{_RESOURCES}",
-        "the entry that answers, made now if there is none; with ---, only look",
+        "find the entry that answers a query, or make it; with ---, only look",
         is_built_in=True,
         prints_none=True,
     ),
     Command(
         "byqueries QUERY... --produce_if_not_found-",
-        "byquery of each",
+        "run byquery on each query",
         is_built_in=True,
         prints_none=True,
     ),
     Command(
         "all_byquery QUERY --pipeline=STEPS --template=TEXT --parent_recursion+",
-        "every entry that passes a plain filter",
+        "list every entry that passes a plain filter",
         is_built_in=True,
     ),
     Command(
         "plan [QUERY] --update+",
-        "what a query would make and download; it runs nothing",
-        "`--update+` shows the work of `update` instead.\n\n"
+        "show what a query would make and download, without running anything",
+        "`--update+` shows what `update` would make instead.\n\n"
         "axs plan loadgen_output,task=mixtral,framework=torch",
         layout="show_plan",
         prints_none=True,
     ),
     Command(
         "prepare QUERY",
-        "make a query's dependencies but not its result, as before going offline",
+        "make a query's dependencies but not its result, for example before going offline",
         layout="show_prepared",
         prints_none=True,
     ),
     Command(
         "adopt QUERY PATH",
-        "take files that you already have as the answer to a query",
-        "They are checked and hashed. axs never copies, changes or deletes them.",
+        "use files that you already have as the answer to a query",
+        "axs checks and hashes the files. It never copies, changes or deletes them.",
         prints_none=True,
     ),
-    Command("attach PATH", "search a folder of recipes and entries from now on"),
+    Command("attach PATH", "add a folder of recipes and entries to every later search"),
     Command(
         "recipes [TEXT]",
-        "what can be made; given part of a name or summary, with its parameters",
+        "list the recipes; with TEXT, show the matching ones and their parameters",
         "axs recipes scored",
         layout="show_recipes",
         prints_none=True,
     ),
     Command(
         "list [QUERY] --state=STATE --show=KEYS",
-        "the entries that exist, with their size, age and state",
-        "`--state=failed` keeps one state. `--show=A,B.C` adds those values as columns.\n\n"
+        "list the entries that exist, with their size, age and state",
+        "`--state=failed` lists only that state. `--show=A,B.C` adds those values as columns.\n\n"
         "axs list loadgen_output --show=dtype,performance_dict.tokens_per_second",
         layout="show_entries",
     ),
     Command(
         "why QUERY",
-        "how the entry that answers was made, and from what",
+        "show how the entry that answers was made, and from what",
         layout="show_explanation",
         method="why_of_answer",
         prints_none=True,
         only_inspects=True,
     ),
-    Command("log QUERY", "what the latest attempt has printed", only_inspects=True),
+    Command("log QUERY", "show the output of the latest attempt", only_inspects=True),
     Command(
         "stale [QUERY]",
-        "the results that are out of date or damaged, and why",
+        "list the results that are out of date or damaged, and say why",
         "With --strict, it fails if there are any.\n\naxs stale",
         layout="show_stale",
         exit_rule=_if_any_is_stale,
@@ -185,14 +185,15 @@ COMMANDS = _by_name(
     ),
     Command(
         "update [QUERY]",
-        "make again what is stale or damaged, needs first, and nothing else",
-        "A need that comes out the same stops there. Old entries are kept until `gc`.\n\n"
+        "remake stale or damaged results, starting with their dependencies",
+        "If a remade dependency is unchanged, the results that use it are kept.\n"
+        "Old entries stay until `gc` deletes them.\n\n"
         "axs update",
         layout="show_updated",
     ),
     Command(
         "verify [QUERY]",
-        "hash the files of results again",
+        "check the files of results against their recorded checksums",
         "axs verify",
         layout="show_verification",
         exit_rule=_if_any_is_damaged,
@@ -200,14 +201,14 @@ COMMANDS = _by_name(
     ),
     Command(
         "gc --yes+",
-        "list dead attempts, superseded results and unused dependencies; --yes+ deletes them",
+        "list failed attempts, superseded results and unused dependencies; --yes+ deletes them",
         "axs gc",
         layout="show_garbage",
     ),
     Command(
         "remove QUERY --yes+",
         "delete every result that passes a plain filter, once you confirm",
-        "It lists them with what depends on each. Without a terminal to ask on, it needs --yes+.",
+        "It first lists them, with what depends on each. Without a terminal, it needs --yes+.",
         layout="show_removed",
         exit_rule=_if_not_confirmed,
         method="remove_after_asking",
@@ -243,19 +244,20 @@ COMMANDS = _by_name(
         f"sweep QUERY --fresh+ --deep+ --jobs=N {_RESOURCES}",
         "answer a query for each combination of its key:=a:b values",
         "`--jobs` points run at once, each with `--gpus` GPUs. `--executor=slurm` makes each a "
-        "job,\nand also takes `--partition`, `--time`, `--cpus` and `--memory`.",
+        "job,\nand also takes `--partition`, `--time`, `--cpus` and `--memory`.\n"
+        "`--deep+` passes `--fresh+` and each point's labels down to the measurements it needs.",
         layout="show_sweep",
         exit_rule=_if_any_point_failed,
         method="sweep_with",
     ),
     Command(
         "export QUERY PATH --dependencies-",
-        "write results to one file, with all that they were made from",
+        "write results to one file, with their dependencies",
         layout="show_moved",
     ),
     Command(
         "import PATH --trust+",
-        "bring in what export wrote; --trust+ allows formulas and code",
+        "read a file that export wrote; --trust+ allows formulas and code",
         layout="show_moved",
         method="import_",
     ),
@@ -266,27 +268,28 @@ COMMANDS = _by_name(
     ),
     Command(
         "pull QUERY URL --dependencies- --trust+",
-        "fetch results from where they were pushed",
+        "fetch results from a folder or bucket that push wrote to",
         layout="show_moved",
     ),
-    Command("completion SHELL", "a script for tab completion", is_built_in=True),
-    Command("help [ACTION_NAME]", "every action, or one in detail", is_built_in=True),
-    Command("version", "the version of axs", is_built_in=True),
+    Command("completion SHELL", "print a script for tab completion", is_built_in=True),
+    Command("help [ACTION_NAME]", "list every action, or describe one", is_built_in=True),
+    Command("version", "print the version of axs", is_built_in=True),
 )
 
-# Those that follow an entry, as in: axs byquery QUERY , why
+# The commands that follow an entry, as in: axs byquery QUERY , why
 ENTRY_COMMANDS = _by_name(
     Command(
         "why",
-        "how it was made: its query, recipe, inputs, packages and dependencies",
+        "show how it was made: its query, recipe, inputs, packages and dependencies",
         layout="show_explanation",
         only_inspects=True,
     ),
-    Command("log", "what its program printed", only_inspects=True),
+    Command("log", "show what its program printed", only_inspects=True),
     Command(
         "lock PATH --speed_tolerance=FRACTION --repeats+",
-        "write what it takes to make it again, and its figures, for `reproduce`",
-        "`--speed_tolerance=0.2` has speeds compared on any hardware, to within 20%.",
+        "write a lock file, for `reproduce` and `diff`",
+        "`--speed_tolerance=0.2` compares its speeds on any hardware, to within 20%.\n"
+        "`--repeats+` stores the median and the values of the results that differ in label.repeat.",
         method="lock_to",
     ),
     Command(
@@ -295,7 +298,7 @@ ENTRY_COMMANDS = _by_name(
         is_built_in=True,
         only_inspects=True,
     ),
-    Command("attach [COLLECTION]", "list it in a collection", is_built_in=True),
+    Command("attach [COLLECTION]", "add it to a collection", is_built_in=True),
     Command("detach", "drop it from its collection, and keep its files", is_built_in=True),
-    Command("help [ACTION_NAME]", "its actions and values", is_built_in=True),
+    Command("help [ACTION_NAME]", "list its actions and values", is_built_in=True),
 )

@@ -21,7 +21,7 @@ def add(parent: Element, tag: str, text: str | None = None, **attributes: Any) -
 
 
 def draw_bars(parent: Element, groups: dict[str, list[tuple[str, Figure]]]) -> None:
-    """Each group has a scale of its own, on which its bounds are marked."""
+    """Each group of bars has its own scale, with its targets marked."""
     svg = _canvas(parent, _WIDTH, sum(len(bars) + 1.3 for bars in groups.values()) * _ROW)
     y = 0.0
     for name, bars in groups.items():
@@ -49,16 +49,16 @@ def _draw_bar(row: Element, label: str, figure: Figure, scale: float) -> None:
 
 
 def draw_graph(parent: Element, needs: dict[str, list[str]], labels: dict[str, str]) -> None:
-    """Each entry stands to the right of all that it was made from."""
+    """Draws each entry to the right of all its dependencies."""
     depths: dict[str, int] = {}
 
     def depth(name: str) -> int:
         if name not in depths:
-            depths[name] = 0  # So that a damaged record cannot make it loop.
+            depths[name] = 0  # A damaged record must not cause an endless loop.
             depths[name] = max((depth(need) + 1 for need in needs[name]), default=0)
         return depths[name]
 
-    # And as near as may be to what is made from it, so that few lines pass behind other entries.
+    # Move each entry close to those that use it, so that few lines pass behind other entries.
     nearest: dict[str, int] = {}
     for name in sorted(needs, key=depth, reverse=True):
         depths[name] = nearest.get(name, depths[name])

@@ -1,4 +1,4 @@
-"""What a report says, whatever its format."""
+"""The content of a report, independent of its format."""
 
 from __future__ import annotations
 
@@ -26,14 +26,14 @@ class Subject:
 class Report:
     title: str
     subjects: list[Subject]
-    needs: dict[str, list[str]]  # Every entry involved, and those that it was made from.
+    needs: dict[str, list[str]]  # The dependencies of every entry involved, by name.
     first_number: int = 1
-    left_out: Sequence[str] = ()  # What the query asks for, and the report lacks.
+    left_out: Sequence[str] = ()  # What the query asks for but the report lacks.
     rankings: Sequence[Ranking] = ()
 
     @property
     def parts(self) -> list[Report]:
-        """One for each kind of result, since kinds share few columns."""
+        """One report for each kind of result, because kinds share few columns."""
         parts, number = [], 1
         for kind, group in groupby(self.subjects, lambda subject: subject.kind):
             parts.append(Report(kind, subjects := list(group), {}, number))
@@ -42,7 +42,7 @@ class Report:
 
     @property
     def varied(self) -> list[str]:
-        """The settings that tell the subjects apart."""
+        """The names of the settings that differ between the subjects."""
         names = dict.fromkeys(name for subject in self.subjects for name in subject.settings)
         return [n for n in names if len({repr(s.settings.get(n)) for s in self.subjects}) > 1]
 
@@ -52,7 +52,7 @@ class Report:
         return {k: v for k, v in self.subjects[0].settings.items() if k not in varied}
 
     def table(self, settings: list[str]) -> Table:
-        """Each subject's number is the one that charts and warnings call it by."""
+        """Charts and warnings refer to a subject by the number in its first column."""
         figures = list(dict.fromkeys(name for subject in self.subjects for name in subject.figures))
         return [["#", "name", *settings, *figures]] + [
             [

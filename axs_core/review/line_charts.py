@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, fromstring
 from axs_core.review.figures import Figure
 from axs_core.review.text_formats import printable
 
-_INK = "#010203"  # It stands for the page's own text colour, which is light or dark.
+_INK = "#010203"  # A placeholder for the page's text colour, which is light or dark.
 COLOURS = ("#3b82f6", "#f59e0b", "#10b981", "#ef4444", "#8b5cf6", "#06b6d4", "#ec4899", "#84cc16")
 _STYLE = {
     **dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor"), _INK),
@@ -32,12 +32,12 @@ _MOST_IN_LEGEND = 16
 @dataclass(frozen=True)
 class Point:
     figure: Figure
-    place: float  # In its line.
+    place: float  # Orders the points of one line.
     note: str = ""
 
 
 def draw_lines(parent: Element, series: dict[str, list[Point]]) -> None:
-    import matplotlib  # It takes half a second.
+    import matplotlib  # Imported here because that takes half a second.
     from matplotlib.figure import Figure as Canvas
 
     with matplotlib.rc_context(_STYLE):
@@ -75,7 +75,7 @@ def _plot(axes: Any, series: dict[str, list[Point]]) -> None:
 
 
 def _for_html(svg: Element) -> Element:
-    """Without namespaces, metadata, or the style sheet, which would apply to the whole page."""
+    """Removes namespaces, metadata, and the style sheet, which would affect the whole page."""
     for element in list(svg.iter()):
         element.tag = element.tag.rpartition("}")[2]
         element.attrib = {name.rpartition("}")[2]: value for name, value in element.attrib.items()}

@@ -74,7 +74,7 @@ def _add_table(parent: Element, rows: Table) -> None:
 
 
 def _add_ranking(parent: Element, ranking: Ranking, own: set[str]) -> None:
-    """The chart has the report's own results, and the best of the others."""
+    """The chart shows the report's own results and the best of the others."""
     ranked = [row for row in ranking.ordered if is_number(row.get(ranking.by))]
     drawn = (row for place, row in enumerate(ranked) if place < _BEST_DRAWN or row["name"] in own)
     bars = [(shown(row.get("label", row["name"])), {"value": row[ranking.by]}) for row in drawn]
@@ -126,7 +126,7 @@ def _on_line(subject: Subject, label: str, figure: Figure, varied: list[str]) ->
 
 
 def _labels(report: Report) -> Iterator[str]:
-    """Each subject's number, and the values that tell it from the others in its charts."""
+    """Each subject's number, and the settings that distinguish it within its charts."""
     charts = [
         frozenset(f.get("chart") for f in s.figures.values()) - {None} for s in report.subjects
     ]

@@ -1,4 +1,4 @@
-"""Tables in which results stand among others that they name, as a run does among published ones."""
+"""Tables that rank a result among others, such as a run among published results."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Ranking:
 
 
 def rankings_of(entries: list[Entry]) -> list[Ranking]:
-    """Those with the same title are merged."""
+    """Rankings with the same title are merged."""
     found: dict[str, Ranking] = {}
     for entry in entries:
         is_own_value = "ranking" in entry.own_data()  # A user's program may report one of its own.

@@ -1,4 +1,4 @@
-"""Several results side by side, in one file."""
+"""Writes several results side by side to one HTML, Markdown or CSV file."""
 
 from __future__ import annotations
 
@@ -34,7 +34,10 @@ def write_report(store: Store, selection: Selection, path: str) -> None:
     left_out = list(selection.left_out)
     entries = list(dict.fromkeys(m for entry in entries for m in _members(entry, left_out)))
     if len(entries) > MAX_RESULTS:
-        raise UsageError(f"a report takes {MAX_RESULTS} results, not {len(entries)}", "Narrow it.")
+        raise UsageError(
+            f"a report takes {MAX_RESULTS} results at most, and the query matches {len(entries)}",
+            "Narrow the query.",
+        )
     store.reporter.doubt(*left_out, *survey.doubts(entries))
     subjects = sorted((_subject(entry, survey) for entry in entries), key=_place)
     needs = _needs(entries) if suffix.startswith(".htm") else {}
@@ -55,7 +58,7 @@ def write_report(store: Store, selection: Selection, path: str) -> None:
 
 
 def _members(entry: Entry, left_out: list[str]) -> list[Entry]:
-    """An entry that only gathers others stands for them."""
+    """An entry that lists `members` is replaced by those entries."""
     names = entry["members"] if "members" in entry.own_data() and provenance_of(entry) else None
     if not isinstance(names, list):
         return [entry]
@@ -95,7 +98,7 @@ def _subject(entry: Entry, survey: Survey) -> Subject:
 
 
 def _place(subject: Subject) -> list[Any]:
-    """By kind, and then by settings, with numbers in their order."""
+    """The sort key: by kind and then by settings, with numbers in numeric order."""
     values = [subject.kind, *subject.settings.values()]
     return [(0, value, "") if is_number(value) else (1, 0, str(value)) for value in values]
 

@@ -1,4 +1,4 @@
-"""Makes a locked result again in an empty collection, where nothing cached can answer."""
+"""Makes a locked result again in an empty collection, so that no cached result is reused."""
 
 from __future__ import annotations
 
@@ -159,7 +159,7 @@ class Reproduction:
 
     def _differences(self, measured: Lockfile) -> list[dict[str, Any]]:
         measured = measured if self._is_remote else measured | {"hardware": this_hardware()}
-        if "repeat_queries" in self._lock:  # Its own settings and packages are not on record.
+        if "repeat_queries" in self._lock:  # A published result records no settings or packages.
             measured = self._lock | {
                 "hardware": this_hardware(),
                 "parameters": self._changes.values,

@@ -1,4 +1,4 @@
-"""Tables as Markdown and CSV, in which whatever a user wrote stays text."""
+"""Formats tables as Markdown and CSV, escaping any text that a user wrote."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def brief(value: object) -> str:
 
 
 def printable(text: str) -> str:
-    """Neither XML nor a terminal may be given control characters."""
+    """Escapes control characters, which break XML and can control a terminal."""
     return re.sub(
         r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda m: repr(m[0])[1:-1], text
     )
@@ -44,7 +44,7 @@ def markdown_table(table: Table) -> str:
 
 
 def csv_table(table: Table) -> str:
-    def inert(cell: Any) -> Any:  # A spreadsheet would run it as a formula.
+    def inert(cell: Any) -> Any:  # Keeps a spreadsheet from running text as a formula.
         is_formula = isinstance(cell, str) and re.match(r"[\t\r]|\s*[=+\-@]", cell)
         return f"'{cell}" if is_formula else cell
 

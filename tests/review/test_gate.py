@@ -2,12 +2,14 @@
 
 import json
 import math
+import shlex
 import shutil
 import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from support import Axs, write
+import yaml
+from support import ROOT, Axs, write
 
 from axs_core import api
 from axs_core.review.gate import judge
@@ -276,3 +278,21 @@ def test_a_lock_of_ones_own_recipes_reproduces_in_a_fresh_clone(axs):
         "not here: size (../recipes/size)"
         in clone.run("reproduce", "ci/size.json", status=1).stderr
     )
+
+
+def test_the_workflow_example_keeps_its_baseline_through_a_slow_decline(axs, night):
+    job = yaml.safe_load((ROOT / "docs/reproduce.yml").read_text())["jobs"]["gate"]
+    scripts = [step["run"] for step in job["steps"] if step.get("run", "").startswith("axs")]
+    axs("byquery", night(0), ",", "lock", "baseline.json")
+    function = f'axs() {{ {shlex.join(axs.command)} "$@"; }}\n'
+    env = axs.env | {
+        "QUERY": "timed",
+        "BASELINE": "baseline.json",
+        "GITHUB_STEP_SUMMARY": "gate.md",
+    }
+    for number, score, statuses in ((1, 99.3, [0, 0, 0]), (2, 98.6, [0, 1, 0])):
+        env |= told({"score": score}) | {"NIGHT": f"label.night=run{number}_1"}
+        commands = (["bash", "-ec", function + script] for script in scripts)
+        assert [subprocess.run(c, cwd=axs.home, env=env).returncode for c in commands] == statuses
+    assert "score is worse" in (axs.home / "gate.md").read_text()
+    assert (axs.home / "history.html").read_text().count("<circle") == 9
