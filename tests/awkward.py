@@ -1,6 +1,6 @@
-"""Model-written rows and responses for DeepSeek-R1, gpt-oss and Llama 3.1 405B, many awkward.
+"""Model-written rows and responses for each of MLPerf's tasks, many of them awkward.
 
-`fixtures/official_scores.json` holds what MLCommons' scripts made of them.
+`fixtures/official_scores.json` holds the figures that MLCommons' scripts give for them.
 """
 
 import base64
@@ -150,6 +150,76 @@ WORDS = [
     "it's",
     "safe",
 ]
+# References for ROUGE. Their abbreviations, numbers and quotes make sentences hard to split.
+SUMMARIES = [
+    "The bridge was closed on Monday. Inspectors are running tests. Dr. Lee said it's safe.",
+    "Prices rose 3.5% in Jan. and fell in Feb. The U.S. market lost $1,200.50 a head!",
+    'Mr. Okafor asked: "Who goes there?" Nobody answered... He waited (for an hour). He left.',
+    "Ferries resume today .\nCrews were flying in supplies .\nJ. R. Moss thanked the islanders .",
+    "  Café owners in São Paulo are naïvely hopeful. 東京 is next.\n",
+    "1. Boil the water. 2. Add rice, salt, etc. Then cover it.",
+    "Yes",
+]
+# What a response may make of its reference.
+REWRITES = [
+    lambda text: text,
+    lambda text: "",
+    lambda text: " ?! ",
+    lambda text: f"\n {text.upper()}\t\n",
+    lambda text: text.lower().replace("ing ", "ed ").replace("s ", " "),
+    lambda text: ". ".join(reversed(text.split(". "))),
+    lambda text: " ".join(reversed(text.split())),
+    lambda text: text[: len(text) // 2],
+    lambda text: f"{text}  {text}\n\nIn short , that is n't all .",
+    lambda text: text.replace(". ", ".").replace(" ", "-"),
+    lambda text: text.replace(" ", "\n", 3).replace(" ", "<|end|> ", 2),
+]
+WORD_PROBLEMS = [
+    *[("18", text) for text in ("The answer is 18.", "The answer is $18.00", "18", "", "eighteen")],
+    *[("18", f"The answer is {text}") for text in ("18, not 8", "8 or 18", "-18", "1 8", "1,8")],
+    *[("18", f"So 18. {text}") for text in ("The answer is unclear", "the answer is 7", "Or 7.")],
+    *[("18", f"The answer is 18.{gap}Q: 2+2? The answer is 4.") for gap in ("\n", " ", "\n\n")],
+    *[("5600", text) for text in ("The answer is 5,600.", "5 600", "5.600", "5.6e3", ",5600")],
+    *[("-2.5", text) for text in ("It is -2.50", "It is \u22122.5", "3-2.5", "- 2.5", "-5/2")],
+    *[("0.5", ".5"), ("0", "no idea"), ("0", "-0"), ("42", "٤٢"), ("5,600", "5,600"), (" 7 ", "7")],
+]
+# Each MBXP language's tests of a function NAME that must give 3, and responses to them.
+_CLOSE = "\n```\nThat returns 3."
+PROGRAMS = {
+    "python": (
+        "def check(f):\n    assert f() == 3\n",
+        *(f"def NAME(): return {end}" for end in ("3", "4", "3.0", f"3{_CLOSE}", "(", "input()")),
+        *("\n   def NAME(): return 3", "```python\ndef NAME(): return 3\n```", ""),
+        *("a\\_b = 3\ndef NAME(): return a_b", "def other(): return 3"),
+        *(f"def NAME(): return 3\n{end}" for end in ("raise SystemExit(0)", "print('é' * 999)")),
+        "def NAME(): return 3\nif __name__ == '__main__': 1 / 0",
+    ),
+    "cpp": (
+        "\nint main() { return NAME() != 3; }",
+        *(f"int NAME() {{ return {end}" for end in (f"3; }}{_CLOSE}", "4; }", "3 }")),
+        "int NAME() { return 3; }\nint main() {}",
+    ),
+    "ruby": (
+        "\nraise 'wrong' unless NAME == 3",
+        *(f"def NAME\n  {end}" for end in (f"3\nend{_CLOSE}", "4\nend", "3", "4\nend\nexit")),
+    ),
+    "php": (
+        "\nif (NAME() != 3) throw new Exception();",
+        *(f"<?php function NAME() {{ return {end}" for end in (f"3; }}{_CLOSE}", "4; }", "3")),
+        "function NAME() { return 4; }",
+    ),
+    "javascript": (
+        '\nif (!require("lodash").isEqual(NAME(), 3)) throw "wrong";',
+        *(
+            f"const NAME = () => {end}"
+            for end in (f"3;{_CLOSE}", "'3';", "{", "3; NAME()")
+        ),
+    ),
+    "typescript": (
+        "\nimport * as assert from 'assert'\nassert.deepEqual(NAME(), 3)",
+        *(f"const NAME = (): string => {end}" for end in (f"3;{_CLOSE}", "'4';")),
+    ),
+}
 
 
 def problems():
@@ -236,7 +306,7 @@ def gpt_oss():
         *_rows("aime25", in_channels(_numbers(chance, 66), "Try \\boxed{42}.")),
         *_rows("livecodebench_v6", code),
     ]
-    return [row | {"again": "A"} if number % 50 == 0 else row for number, row in enumerate(rows)]
+    return _some_answered_twice(rows, "A")
 
 
 def llama3_1_405b():
@@ -255,10 +325,35 @@ def llama3_1_405b():
         form = ["%s", "Answer: %s", "Answer: green. Answer: %s", "answer: %s", "Yes. Answer:\n%s "]
         rows.append(("qa_em", target, chance.choice(form) % chance.choice(said)))
     rows = [{"metric": kind, "gt_output": truth, "response": text} for kind, truth, text in rows]
-    return [row | {"again": "no"} if number % 50 == 0 else row for number, row in enumerate(rows)]
+    return _some_answered_twice(rows, "no")
 
 
-def save(rows, folder, tokenizer):
+def llama2():
+    """Llama 3.1 8B and GPT-J are scored on the same rows."""
+    rows = [{"output": text, "response": edit(text)} for text in SUMMARIES for edit in REWRITES]
+    return _some_answered_twice(rows, "It was logged twice.")
+
+
+llama3_1 = gptj = llama2
+
+
+def mixtral():
+    rows = [("OpenOrca", "text", row["output"], row["response"]) for row in llama2()]
+    rows += [("GSM8K", "sum", target, text) for target, text in WORD_PROBLEMS]
+    for language, (tests, *responses) in PROGRAMS.items():
+        for number, response in enumerate(responses):
+            texts = (text.replace("NAME", f"f_{number}") for text in (tests, response))
+            rows.append(("MBXP", f"{language}_f_{number}", *texts))
+    rows.append(("MBXP", "cobol_f", "", "A language that is left out of the score."))
+    columns = ("dataset", "id", "gt_output", "response")
+    return _some_answered_twice([dict(zip(columns, row, strict=True)) for row in rows], "18")
+
+
+def _some_answered_twice(rows, again):
+    return [row | {"again": again} if number % 50 == 0 else row for number, row in enumerate(rows)]
+
+
+def save(rows, folder, tokenizer, id_type="i"):
     """Returns the conditions by which `scored` finds the rows, their log and the tokenizer."""
     tokenizer = type(tokenizer)(tokenizer_object=_copy(tokenizer), eos_token=tokenizer.eos_token)
     tokenizer.add_special_tokens({"additional_special_tokens": HARMONY})
@@ -272,7 +367,7 @@ def save(rows, folder, tokenizer):
             *tokenizer.encode(text, add_special_tokens=False),
             *[tokenizer.eos_token_id][: number % 2],
         ]
-        data = array("i", ids).tobytes().hex()
+        data = array(id_type, ids).tobytes().hex()
         log.append({"seq_id": len(log), "qsl_idx": number, "data": data, "token_count": len(ids)})
     write(folder / "log.json", "[\n" + ",\n".join(map(json.dumps, log)) + "\n]\n")
     write(folder / "rows.jsonl", json_lines(rows))

@@ -57,7 +57,7 @@ def running_cluster():
         installed(command)
     host = socket.gethostname().partition(".")[0]
     if os.geteuid():
-        pytest.skip("slurmd needs root")
+        pytest.skip("it takes root to run slurmd")
     with suppress(OSError):  # The daemons listen at the address of the host's name.
         if socket.gethostbyname(socket.gethostname()) != "127.0.0.1":
             pytest.skip("this host's name does not resolve to 127.0.0.1")

@@ -1,24 +1,52 @@
 import os
+import signal
 from functools import cache
 from pathlib import Path
 
 import pytest
 from completions import Completions
 from hypothesis import settings
-from support import SMOL, SMOL_COMMIT, Axs, demo_rows
+from support import ROOT, SMOL, SMOL_COMMIT, Axs, demo_rows
 from web import Server
 
 # Test workers share the cores, and threads that spin while they wait would starve each other.
 os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["TOKENIZERS_PARALLELISM"] = "false"
 
+# A shell starts a background job with SIGINT ignored, and axs rightly keeps ignoring it. Unlike
+# SIG_IGN, a handler is not inherited: pytest stays immune, and tests can interrupt what they start.
+if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+    signal.signal(signal.SIGINT, lambda *_: None)
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+# What --quick runs: the tests in these places that use none of these fixtures.
+CORE = ["language", "store", "resolve", "cli", "upkeep", "exchange", "review"]
+CORE += ["batch/test_sweep.py", "test_architecture.py"]
+HEAVY_FIXTURES = {"tiny_tokenizer", "smol", "s3_url", "browser"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="run only the core, which needs no torch")
+
+
+def pytest_ignore_collect(collection_path, config):
+    if config.getoption("quick") and collection_path.match("test_*.py"):
+        return not any(collection_path.is_relative_to(ROOT / "tests" / place) for place in CORE)
+    return None
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        heavy = [item for item in items if HEAVY_FIXTURES.intersection(item.fixturenames)]
+        config.hook.pytest_deselected(items=heavy)
+        items[:] = [item for item in items if item not in heavy]
 
 
 @pytest.fixture
 def axs(tmp_path):
-    return Axs(tmp_path.resolve())
+    return Axs(tmp_path.resolve()).with_warm_index()
 
 
 @pytest.fixture

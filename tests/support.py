@@ -5,8 +5,12 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import textwrap
 import time
+import zlib
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -16,6 +20,7 @@ FIXTURES = ROOT / "tests" / "fixtures"
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SMOL_COMMIT = "12fd25f77366fa6b3b4b768ec3050bf629380bac"
 DEMO_ROWS = ROOT / "recipes/mlperf/demo_dataset_mixtral/rows.jsonl"
+NLTK_DATA = FIXTURES / "nltk_data"
 
 
 def outside_data(relative):
@@ -70,16 +75,50 @@ def demo_rows():
     return [json.loads(line) for line in DEMO_ROWS.read_text().splitlines()]
 
 
+class Process(subprocess.Popen):
+    """Stopped if its `with` block fails or times out. Popen would wait for it, even for hours."""
+
+    def __exit__(self, error_type, *rest):
+        if error_type:
+            self.terminate()  # Unlike SIGKILL, this lets axs stop its programs.
+            with suppress(subprocess.TimeoutExpired):
+                self.wait(10)
+            self.kill()
+        return super().__exit__(error_type, *rest)
+
+
+@cache
+def _index_of_bundled_recipes():
+    """The name and content of the index that the first commands leave on a new machine."""
+    with tempfile.TemporaryDirectory() as home:
+        axs = Axs(Path(home).resolve())
+        axs("recipes")
+        axs.probe("nothing")
+        (index,) = (axs.home / "cache").glob("*.sqlite")
+        assert index.stem.endswith(_index_suffix(axs.work))
+        return index.name.replace(_index_suffix(axs.work), "{}"), index.read_bytes()
+
+
+def _index_suffix(work_collection):
+    return f"{zlib.crc32(os.fsencode(work_collection)):08x}"
+
+
 class Axs:
-    def __init__(self, home, command=(sys.executable, "-m", "axs_core")):
+    def __init__(self, home, command=(sys.executable, "-m", "axs_core"), work="work"):
         self.home = home
-        self.work = home / "work"
+        self.work = home / work
         self.command = list(command)
         self.env = {
             **{k: v for k, v in os.environ.items() if not k.startswith(("AXS_", "NLTK_"))},
             "AXS_WORK_COLLECTION": str(self.work),
             "AXS_CACHE_DIR": str(home / "cache"),
         }
+
+    def with_warm_index(self):
+        """Spares the test's first command the parsing of every bundled recipe."""
+        name, content = _index_of_bundled_recipes()
+        write(self.home / "cache" / name.format(_index_suffix(self.work)), content)
+        return self
 
     def with_file_limit(self, size):
         """The same axs, whose writes fail where a file would grow beyond `size` bytes."""
@@ -91,7 +130,7 @@ class Axs:
     def start(self, *words, env=None, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
         options.setdefault("stdin", subprocess.DEVNULL)
-        return subprocess.Popen(
+        return Process(
             [*self.command, *map(str, words)],
             cwd=self.home,
             env=self.env | {key: str(value) for key, value in (env or {}).items()},
@@ -100,10 +139,7 @@ class Axs:
 
     def run(self, *words, status=0, timeout=300, **options):
         with self.start(*words, **options) as child:
-            try:
-                stdout, stderr = child.communicate(timeout=timeout)
-            finally:
-                child.kill()
+            stdout, stderr = child.communicate(timeout=timeout)
         assert child.returncode == status, stderr
         return subprocess.CompletedProcess(child.args, child.returncode, stdout, stderr)
 

@@ -12,8 +12,10 @@ DEMO = "loadgen_output,task=mixtral,framework=torch,profile=demo,total_sample_co
 @pytest.fixture
 def axs(tmp_path):
     home = tmp_path.resolve()
-    subprocess.run([sys.executable, "-m", "venv", home / "venv"], check=True)
-    subprocess.run([home / "venv/bin/pip", "install", "--quiet", ROOT], check=True)
+    # Installing a second pip, and compiling every dependency, would take most of the test's time.
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", home / "venv"], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", home / "venv/bin/python"]
+    subprocess.run([*pip, "install", "--quiet", "--no-compile", ROOT], check=True)
     return Axs(home, [home / "venv/bin/axs"])
 
 
@@ -30,6 +32,7 @@ def test_a_light_install_has_its_recipes_and_programs(axs):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(1200)
 def test_a_light_install_builds_its_own_environment_and_runs_the_demo(axs):
     assert axs.get(DEMO, "accuracy_dict", timeout=800)["gen_num"] == 3
     assert axs.states("python_env") == ["complete"]

@@ -12,7 +12,7 @@ parameters:
 def there(tmp_path):
     """Another machine, with no network and none of our recipes."""
     (tmp_path / "there").mkdir()
-    axs = Axs(tmp_path.resolve() / "there")
+    axs = Axs(tmp_path.resolve() / "there").with_warm_index()
     axs.env["AXS_OFFLINE"] = "1"
     return axs
 

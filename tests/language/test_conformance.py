@@ -1,36 +1,20 @@
-"""Black-box cases whose expected output is that of KRAI's axs."""
+"""Black-box cases of the language. The fixture says where their expected results come from."""
 
 import json
-import subprocess
 
 import pytest
-from support import Axs, outside_data, write
+from support import FIXTURES, Axs, write
 
-AREAS = (
-    *("cli", "values", "pipeline", "builtins", "nested", "scope", "cache", "code"),
-    *("storage", "collection", "query", "rules", "shell", "python_script"),
-    *("entry_creator", "fetch", "experiment"),
-)
+CASES = json.loads((FIXTURES / "language_cases.json").read_text())["cases"]
 
 
-def failure_of(case, home):
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['area']}/{case['name']}")
+def test_case(case, tmp_path):
+    home = tmp_path.resolve()
     for name, content in case["files"].items():
         write(home / name, content)
-    axs = Axs(home)
-    env = {"HOME": home, "AXS_WORK_COLLECTION": home / "work_collection"}
-    home.mkdir(exist_ok=True)
+    axs = Axs(home, work="work_collection").with_warm_index()
     for step in case["steps"]:
-        with axs.start(*step["argv"], env=env, stderr=subprocess.DEVNULL) as child:
-            printed = child.communicate(timeout=60)[0]
-        if step["stdout"] not in (None, printed):
-            return f"{case['name']}: {step['argv']} printed {printed!r}, not {step['stdout']!r}"
-    return None
-
-
-@pytest.mark.parametrize("area", AREAS)
-def test_cases(area, tmp_path):
-    cases = json.loads(outside_data("axs-language/cases.json").read_text())
-    chosen = [c for c in cases if c["area"] == area]
-    assert chosen
-    failures = [failure_of(case, tmp_path.resolve() / case["name"]) for case in chosen]
-    assert not any(failures), "\n".join(filter(None, failures))
+        done = axs.run(*step["argv"], status=step["status"], env={"HOME": home})
+        assert step["stdout"] in (None, done.stdout), step["argv"]
+        assert "Traceback" not in done.stderr

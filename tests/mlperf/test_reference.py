@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from support import Axs, outside_checkout, outside_data
+from support import NLTK_DATA, Axs, outside_checkout
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +64,7 @@ def test_both_scorers_agree(axs, task):
         f"--inference_path={outside_checkout('AXS_TEST_INFERENCE')}",
         f"--mxeval_path={outside_checkout('AXS_TEST_MXEVAL')}",
     ]
-    env = {"NLTK_DATA": outside_data("data/nltk_data")}
+    env = {"NLTK_DATA": NLTK_DATA}
     run = f"loadgen_output,task={task},framework=torch,profile=demo"
     run += ",total_sample_count=6,max_new_tokens=32"
     ours = axs.get(run, "accuracy_dict", env=env)

@@ -8,7 +8,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from support import demo_rows, json_lines, outside_data, write
+from support import demo_rows, json_lines, write
 
 from programs.models import generation, harness, perplexity
 from programs.models.texts import read_lines
@@ -148,9 +148,9 @@ def test_prompts_read_alike_however_they_were_saved(tmp_path, encoding):
     assert read_lines(path, "text") == ["é", "b"]
 
 
-def test_the_harness_runs_a_local_task_over_gsm8k(axs, tiny_llama):
-    rows = outside_data("data/gsm8k/test.jsonl").read_text().splitlines(keepends=True)
-    write(axs.home / "tasks/rows.jsonl", "".join(rows[:5]))
+def test_the_harness_runs_a_local_task(axs, tiny_llama):
+    rows = [{"question": f"What is {n} and 9?", "answer": f"Add. #### {n + 9}"} for n in range(5)]
+    write(axs.home / "tasks/rows.jsonl", json_lines(rows))
     write(axs.home / "tasks/sums.yaml", TASK)
     axs.env |= {"AXS_OFFLINE": "1", "HF_DATASETS_CACHE": str(axs.home / "datasets")}
     query = f"lm_eval,model_path={tiny_llama},include_path=tasks,limit=3"

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import ExitStack
 
 import pytest
 from support import Axs, is_alive, wait_until, write
@@ -41,11 +42,32 @@ def classic_maker(axs, into):
 
 
 def test_sixteen_askers_share_one_production(axs):
-    axs.recipe("job", NUMBERED, 'time.sleep(2); result["pid"] = os.getpid()')
-    answers, stderr = ask_together(axs, ["job,n=1", "n=01,job"] * 8, "pid")
-    assert set(answers) == set(axs.starts("job"))
-    assert len(axs.starts("job")) == 1
-    assert f"waiting for process {answers[0]} on " in stderr
+    """Eight race to make it. Eight more arrive while its program runs, and are told who that is."""
+    release, queries = axs.home / "release", ["job,n=1", "n=01,job"] * 4
+    program = f"""
+        print("at work")
+        while not os.path.exists({str(release)!r}):
+            time.sleep(0.02)
+        result["pid"] = os.getpid()
+    """
+    axs.recipe("job", NUMBERED, program)
+    with ExitStack() as stack:
+
+        def ask(query):
+            return stack.enter_context(axs.start("--json", "byquery", query, ",", "get", "pid"))
+
+        racing = list(map(ask, queries))
+        # The winner names its program in the lock before it relays any of that program's output.
+        for child in racing:
+            assert any("waiting for" in line or "at work" in line for line in child.stderr)
+        (pid,) = axs.starts("job")
+        late = list(map(ask, queries))
+        for child in late:
+            assert f"waiting for process {pid} on " in child.stderr.readline()
+        release.touch()
+        answers = [child.communicate()[0] for child in racing + late]
+    assert [child.returncode for child in racing + late] == [0] * 16
+    assert (answers, axs.starts("job")) == ([f"{pid}\n"] * 16, [pid])
 
 
 def test_sixteen_askers_share_one_run_of_a_classic_rule(axs):

@@ -5,7 +5,7 @@ from array import array
 
 import pytest
 from bundled import TASKS
-from support import SMOL, json_lines, outside_data, write
+from support import NLTK_DATA, SMOL, json_lines, outside_data, write
 
 from programs.benchmark.accuracy_log import read_responses
 from programs.protocol import Failure
@@ -22,9 +22,10 @@ def log_of(responses, code="i", counts=True):
     ]
 
 
+@pytest.mark.slow  # test_official_scores.py compares these tasks on every run.
 @pytest.mark.parametrize("code", ["i", "q"], ids=["int32", "int64"])
 @pytest.mark.parametrize("task", ["mixtral", "llama2"])
-def test_scores_equal_the_official_scorers(axs, smol, task, code):
+def test_scores_of_public_data_equal_the_official_scorers(axs, smol, task, code):
     oracle = outside_data(f"data/scorer-oracle/{task}")
     expected = json.loads((oracle / "expected.json").read_text())
     dataset = outside_data(expected["dataset"].partition("/")[2])
@@ -85,7 +86,6 @@ def test_a_missing_toolchain_gives_null_with_the_cure_until_it_is_there(axs, sco
 
 
 def test_without_punkt_two_figures_are_approximate_until_it_is_there(axs, scored):
-    punkt = outside_data("data/nltk_data")
     query = scored(("OpenOrca", "a", "Dr. Who left. He ran.", "He ran. Dr. Who  left."))
     env = {"NLTK_DATA": axs.home / "nltk", "HOME": axs.home}
     stderr = axs.run("byquery", query, env=env).stderr
@@ -93,7 +93,7 @@ def test_without_punkt_two_figures_are_approximate_until_it_is_there(axs, scored
         pytest.skip("punkt is installed system-wide")
     assert "rougeLsum and gen_len are approximate" in stderr
     assert axs.get(query, "approximate", env=env) == ["rougeLsum", "gen_len"]
-    shutil.copytree(punkt, axs.home / "nltk")
+    shutil.copytree(NLTK_DATA, axs.home / "nltk")
     assert axs.get(query, "approximate", env=env) == []
 
 
