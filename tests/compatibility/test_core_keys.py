@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from krai import commit_all, offer_wheel, publish
-from support import installed, write
+from support import ROOT, installed, write
 
 PATCH = "--- a/{0}\n+++ b/{0}\n@@ -1 +1 @@\n-word = 'old'\n+word = 'new'\n"
 OLD, NEW = "word = 'old'\n", "word = 'new'\n"
@@ -201,3 +201,8 @@ def test_a_runnable_changes_some_of_an_entrys_values(axs):
     """
     axs.entry("base", {"a": 1, "b": ["^^", "get", "a"]}, code)
     assert axs(".base.changed") == [5, 10, 1]
+
+
+def test_the_core_collection_lists_its_members(axs):
+    folders = {path.name for path in (ROOT / "recipes/core").iterdir() if path.is_dir()}
+    assert set(axs("core_collection", ",", "get", "contained_entries")) == folders

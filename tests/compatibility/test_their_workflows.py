@@ -15,11 +15,12 @@ from support import outside_checkout, write
 STAND_INS = """
 import numpy, onnx.parser, onnx.numpy_helper, PIL.Image
 model = onnx.parser.parse_model('''<ir_version: 8, opset_import: ["" : 13]>
-    colours (float[N, 3, 224, 224] image) => (float[N, 1000] logits) {
+    colours (float[N, 3, 224, 224] image) => (float[N, 1001] logits) {
         means = ReduceMean <axes = [2, 3], keepdims = 0> (image)
         logits = MatMul(means, weights)
     }''')
-weights = onnx.numpy_helper.from_array(numpy.eye(3, 1000, dtype="float32"), "weights")
+# Their program takes class 0 for the background.
+weights = onnx.numpy_helper.from_array(numpy.eye(3, 1001, 1, dtype="float32"), "weights")
 model.graph.initializer.append(weights)
 onnx.save(model, "model/model.onnx")
 for n in range(20):

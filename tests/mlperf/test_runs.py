@@ -73,8 +73,10 @@ def test_the_walkthrough_as_typed_against_a_mirror(axs, server, tiny_mixtral):
     stderr = axs.fails("byquery", f"scored,task=mixtral,{log},dataset_path={file}", status=2)
     assert f"Give dataset_path={run}/dataset.pkl" in stderr
 
-    query = f"{accuracy},loadgen_scenario=Server,total_sample_count=15"
+    query = f"{accuracy},loadgen_scenario=Server,total_sample_count=15,mlperf_round=v4.1"
     assert axs.get(query, "accuracy_dict")["gen_num"] == 15
+    assert (axs.get(query, "model_path"), axs.get(query, "dataset_path")) == (folder, file)
+    assert "3066443479025735752" in axs.path(query, "mlperf_log_detail.txt").read_text()
     offline = {entry["qsl_idx"]: entry["data"] for entry in logged(run)}
     for entry in logged(axs.path(query)):
         tokens = array("i", bytes.fromhex(entry["data"]))
