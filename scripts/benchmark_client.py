@@ -1,8 +1,9 @@
-"""The client's figures against a server whose true ones are known, beside other clients'.
+"""Compares axs's client with other clients, against a server whose true speed is known.
 
     python scripts/benchmark_client.py [--endpoints PROGRAM] [--aiperf PROGRAM]
 
-It needs a C compiler for the server. Each client keeps so many requests open, for four waves.
+Building the server needs a C compiler. Each client keeps --concurrency requests open, and sends
+--waves times that many in total.
 """
 
 from __future__ import annotations
@@ -46,7 +47,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--waves", type=int, default=4)
     parser.add_argument("--endpoints", help="MLCommons' inference-endpoint program")
     parser.add_argument("--aiperf", help="the aiperf program")
-    parser.add_argument("--url", help="another server with the same pace, in place of ours")
+    parser.add_argument(
+        "--url", help="use this server instead; it must have the same TTFT and TPOT"
+    )
     return parser.parse_args()
 
 
@@ -61,7 +64,7 @@ def paced_server(folder: Path) -> Iterator[str]:
 
 
 def run(argv: list[str], folder: Path) -> tuple[bytes, int]:
-    """What it printed, and the peak memory in MB of the largest of its processes."""
+    """Return the command's output, and the peak memory of its largest process in MB."""
     environment = os.environ | {"AXS_WORK_COLLECTION": str(folder / "collection")}
     with open(folder / "out", "w+b") as output, open(folder / "err", "w+b") as errors:
         child = subprocess.Popen(argv, stdout=output, stderr=errors, env=environment, cwd=folder)
@@ -73,18 +76,8 @@ def run(argv: list[str], folder: Path) -> tuple[bytes, int]:
 
 
 def axs(folder: Path, query: str, *pipeline: str) -> tuple[Any, int]:
-    argv = [
-        sys.executable,
-        "-m",
-        "axs_core",
-        "--json",
-        "byquery",
-        query,
-        "--fresh+",
-        ",",
-        *pipeline,
-    ]
-    output, megabytes = run(argv, folder)
+    argv = [sys.executable, "-m", "axs_core", "--json", "byquery", query, "--fresh+"]
+    output, megabytes = run([*argv, ",", *pipeline], folder)
     return json.loads(output), megabytes
 
 
@@ -161,9 +154,8 @@ def main() -> None:
     if arguments.aiperf:
         clients["aiperf"] = lambda case: aiperf(arguments.aiperf, case)
     with tempfile.TemporaryDirectory() as scratch, paced_server(folder := Path(scratch)) as url:
-        tokenizer = axs(folder, f"downloaded,hf_model,repo_id={MODEL},tokenizer_only+", "get_path")[
-            0
-        ]
+        query = f"downloaded,hf_model,repo_id={MODEL},tokenizer_only+"
+        tokenizer, _ = axs(folder, query, "get_path")
         print("open   true  client     tokens/s  of true  axs/this  TTFT ms  TPOT ms")
         for concurrency in arguments.concurrency:
             case = Case(

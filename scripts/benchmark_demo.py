@@ -1,8 +1,8 @@
-"""Time and peak memory of the demo query, first made and then cached, beside a bare Python start.
+"""Measures the demo's time and peak memory, then compares a cached query with Python startup.
 
     python scripts/benchmark_demo.py
 
-Run it with the mlperf extra installed, and nothing else at work on the machine.
+Run it with the mlperf extra installed, on an otherwise idle machine.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ REPEATS = 21
 
 
 def measure(command: list[str]) -> tuple[float, float]:
-    """Seconds, and the peak resident megabytes of the largest process."""
+    """Return the elapsed seconds, and the peak resident memory of the largest process in MB."""
     started = time.perf_counter()
     with tempfile.TemporaryFile() as errors:
         child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
@@ -40,7 +40,7 @@ def main() -> None:
     command = [axs, "byquery", DEMO, ",", "get", "accuracy_dict"]
     with tempfile.TemporaryDirectory() as collection:
         os.environ["AXS_WORK_COLLECTION"] = collection
-        # A run of one row, so that the model's download is not part of what is timed.
+        # Run one row first, so that the model's download is not timed.
         measure([axs, "byquery", f"{DEMO},total_sample_count=1,max_new_tokens=2"])
         seconds, megabytes = measure(command)
         cached, bare = median_seconds(command), median_seconds([sys.executable, "-c", "pass"])

@@ -1,9 +1,9 @@
-"""What a lookup, a miss and a production cost as a collection grows.
+"""Measures the time to find, miss and make a result as a collection grows.
 
     python scripts/benchmark_lookup.py [--sizes 100 10000 100000] [--other PATH/TO/ANOTHER/axs]
 
-Each contender gets its own copy of a collection in the format of KRAI's axs, whose entries look
-like finished runs. Every figure in them is made up. Run it with nothing else at work.
+Each axs under test gets its own copy of a collection in the format of KRAI's axs. The entries look
+like finished runs, but their values are made up. Run this on an otherwise idle machine.
 """
 
 from __future__ import annotations
@@ -82,7 +82,7 @@ def seconds_for(command: list[str], expected: str) -> float:
 
 
 def median_of(cases: Iterator[tuple[list[str], str]]) -> tuple[float, float]:
-    """Median seconds, and that of the bare Python starts that are interleaved with them."""
+    """Return the median seconds of the cases, and of bare Python starts run between them."""
     times: list[float] = []
     bare: list[float] = []
     while len(times) < 3 or (sum(times) < SECONDS_FOR_EACH_FIGURE and len(times) < 51):
@@ -114,7 +114,7 @@ def measure(axs: str, size: int) -> list[str]:
 
 
 def measure_run(axs: str) -> str:
-    """A recipe's result, with a folder of 200 files as an input and a written entry as a need."""
+    """Time the lookup of a result that has a 200-file input folder and one dependency."""
     with tempfile.TemporaryDirectory() as scratch:
         work, model = Path(scratch, "work"), Path(scratch, "model")
         os.environ |= {"AXS_WORK_COLLECTION": str(work), "AXS_CACHE_DIR": f"{scratch}/cache"}

@@ -1,8 +1,8 @@
-"""Wall time of our scorer beside MLCommons' own script, on the same log.
+"""Compares the wall time of axs's scorer and MLCommons' script on the same log.
 
     python scripts/benchmark_scoring.py QUERY [--reference inference_path=DIR,mxeval_path=DIR]
 
-It fails if the two disagree. Run it with nothing else at work on the machine.
+It fails if the two disagree. Run it on an otherwise idle machine.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ REPEATS = 3
 
 
 def measure(axs: Axs, query: str) -> tuple[Any, float]:
-    scores = axs.byquery(query)["accuracy_dict"]  # Its needs are fetched now, and not timed.
+    scores = axs.byquery(query)["accuracy_dict"]  # Fetch the dependencies before timing.
     times = []
     for _ in range(REPEATS):
         started = time.perf_counter()
@@ -32,7 +32,7 @@ def measure(axs: Axs, query: str) -> tuple[Any, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("query", help="scored,task=...,accuracy_log_path=... and so on")
-    parser.add_argument("--reference", default="", help="conditions for the official scorer alone")
+    parser.add_argument("--reference", default="", help="extra conditions for the official scorer")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as collection:
         axs = Axs(collection, quiet=True)

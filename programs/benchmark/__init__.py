@@ -1,1 +1,1 @@
-"""What is run and judged: tasks, rounds, datasets, prompts and accuracy logs."""
+"""The definition of a benchmark: tasks, rounds, datasets, prompts and accuracy logs."""

@@ -19,7 +19,8 @@ _TOKENS_THAT_PROVE_INT64 = 8
 
 @dataclass(frozen=True)
 class Responses:
-    logged: list[tuple[int, Sequence[int]]]  # Each one's row and tokens, repeats included.
+    # The row and tokens of every response, including repeats.
+    logged: list[tuple[int, Sequence[int]]]
     dtype: str
 
     @cached_property
@@ -33,13 +34,13 @@ class Responses:
 
 def read_responses(path: Path, dtype: str | None = None) -> Responses:
     records = _read_records(path)
-    told = _tell_dtype(records)
-    if dtype and told and dtype != told:
+    detected = _detect_dtype(records)
+    if dtype and detected and dtype != detected:
         raise Failure(
-            f"log_dtype={dtype}, but {path} holds {told}; token counts would be wrong by a factor "
-            "of two. Leave log_dtype out."
+            f"log_dtype={dtype}, but {path} holds {detected}; token counts would be wrong by a "
+            "factor of two. Leave log_dtype out."
         )
-    dtype = dtype or told
+    dtype = dtype or detected
     if dtype is None:
         raise Failure(f"cannot tell whether {path} holds int32 or int64. Give log_dtype=.")
     # As lists, the 40 million ids of a reasoning model's log would take ten times the memory.
@@ -56,8 +57,8 @@ def _read_records(path: Path) -> list[tuple[int, bytes, Any]]:
         if getattr(error, "pos", None) == 0:
             raise Failure(f"{path} is not JSON. Give the run's mlperf_log_accuracy.json.") from None
         raise Failure(
-            f"{path} is not a whole accuracy log: {error}. The log of a killed run lacks its end, "
-            "and a published one has its middle cut out; neither can be scored."
+            f"{path} is not a whole accuracy log: {error}. A killed run leaves an incomplete log, "
+            "and published logs have their middle removed. Neither can be scored."
         ) from None
     if not isinstance(entries, list) or not entries:
         raise Failure(f"{path} holds no responses. Only an AccuracyOnly run logs them.")
@@ -69,15 +70,18 @@ def _read_records(path: Path) -> list[tuple[int, bytes, Any]]:
                 raise ValueError
         except (LookupError, TypeError, ValueError):
             raise Failure(
-                f"{path}: response {number} needs a qsl_idx, and token ids in hex as its data."
+                f"{path}: response {number} needs a qsl_idx, and a data field with token ids in "
+                "hex."
             ) from None
         records.append((row, data, entry.get("token_count")))
     return records
 
 
-def _tell_dtype(records: list[tuple[int, bytes, Any]]) -> str | None:
-    """Read as int32, an int64 log has a zero after each id. Those decode to nothing, so the scores
-    look right while every count is doubled.
+def _detect_dtype(records: list[tuple[int, bytes, Any]]) -> str | None:
+    """Detect the width of the token ids. Return None if the log is ambiguous.
+
+    Read as int32, an int64 log has a zero after each id. The zeros decode to nothing, so the scores
+    would look right while every token count is doubled.
     """
     words = [memoryview(data).cast("i") for _, data, _ in records]
     if any(len(response) % 2 or any(response[1::2]) for response in words):

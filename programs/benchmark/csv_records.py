@@ -1,4 +1,4 @@
-"""CSV as spreadsheets save it: with any usual separator, blank rows, and a title on top."""
+"""Reads CSV as spreadsheets save it, with any common separator, blank rows and title lines."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from itertools import chain, islice
 from programs.protocol import Failure
 
 _SEPARATORS = ",;\t|"
-_NO_SEPARATOR = "\x1f"  # For a file of one column, whose commas may have no quotes round them.
+_NO_SEPARATOR = "\x1f"  # For a single-column file, whose cells may contain unquoted commas.
 _LINES_TO_FIND_HEADER_IN = 20
 
 
@@ -21,7 +21,7 @@ def csv_records(
     top = list(islice(lines, _LINES_TO_FIND_HEADER_IN))
     skipped, separator, names = _header(top, columns)
     if repeated := [name for name in names if name and names.count(name) > 1]:
-        raise Failure(f"its header has {repeated[0]} twice")
+        raise Failure(f"its header has the column {repeated[0]} twice")
     is_spaced = f"{separator} " in top[skipped - 1]  # Otherwise a space belongs to its cell.
     rest = chain(top[skipped:], lines)
     reader = csv.reader(rest, delimiter=separator, strict=True, skipinitialspace=is_spaced)
@@ -30,8 +30,8 @@ def csv_records(
         for cells in reader:
             if any(cell.strip() for cell in cells[len(names) :]):
                 raise Failure(
-                    f"line {number} has {len(cells)} cells, and the header {len(names)}. "
-                    f"Put a cell that holds {separator!r} in double quotes"
+                    f"line {number} has {len(cells)} cells, but the header has {len(names)}. Put "
+                    f"double quotes around any cell that contains {separator!r}"
                 )
             if any(cell.strip() for cell in cells):
                 row = dict.fromkeys(names) | dict(zip(names, cells, strict=False))
@@ -39,13 +39,13 @@ def csv_records(
             number = skipped + reader.line_num + 1
     except csv.Error:
         raise Failure(
-            f"the row at line {number} is not valid CSV. "
-            "A cell that opens a double quote must close it, and double any inside"
+            f"the row at line {number} is not valid CSV. A quoted cell must end with a double "
+            "quote, and each double quote inside it must be doubled"
         ) from None
 
 
 def _header(top: list[str], columns: Collection[str]) -> tuple[int, str, list[str]]:
-    """How many lines end with it, its separator, and its names."""
+    """Return the header's line number, its separator and its column names."""
     for number, line in enumerate(top, 1):
         readings = {
             separator: [
@@ -59,6 +59,7 @@ def _header(top: list[str], columns: Collection[str]) -> tuple[int, str, list[st
             return number, separator, readings[separator]
     first = next((line.strip() for line in top if line.strip()), "")
     raise Failure(
-        f"as CSV, it has no header with {' or '.join(columns)}; its first line is {first[:80]!r}. "
-        "A dataset is JSON Lines, a JSON list, CSV with a header, Parquet or a pandas pickle"
+        f"it was read as CSV, but has no header with {' or '.join(columns)}; its first line is "
+        f"{first[:80]!r}. A dataset must be JSON Lines, a JSON list, CSV with a header, Parquet or "
+        "a pandas pickle"
     )

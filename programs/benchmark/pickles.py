@@ -1,4 +1,4 @@
-"""Pickled pandas DataFrames and texts, read without running whatever code the file asks for."""
+"""Reads pickled pandas DataFrames and strings without running arbitrary code from the file."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import IO, Any
 from programs.protocol import Failure
 
 _NUMPY_CORE = {"multiarray": ("_reconstruct", "scalar"), "numeric": ("_frombuffer",)}
-# What pandas 1.0 to 3 need to rebuild a frame of text, numbers and lists. None of it does more.
+# What pandas 1.0 to 3 need to rebuild a frame of text, numbers and lists. These only build data.
 _ALLOWED = {
     "builtins": ("slice", "range", "list", "set", "frozenset", "bytearray", "complex"),
     "_codecs": ("encode",),
@@ -50,18 +50,19 @@ _OLD_MODULES = {
 class _FrameUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         module = _OLD_MODULES.get(module, module)
-        if module == "pandas.core.indexes.numeric":  # Int64Index and its kin, gone in pandas 2.
+        # pandas 2 removed Int64Index and similar classes.
+        if module == "pandas.core.indexes.numeric":
             module, name = "pandas", "Index"
         if (module, name) == ("pandas.core.internals.blocks", "new_block"):
             return _block_of_pandas_1_3
         if (module, name) == ("functools", "partial"):
             from functools import partial
 
-            return partial  # It can wrap only what this list lets through.
+            return partial  # This is safe: it can wrap only the callables that are allowed here.
         if name not in _ALLOWED.get(module, ()):
             raise Failure(
-                f"it asks to run {module}.{name}, which no dataset needs. If you trust the file, "
-                "load it with pandas and save it as Parquet or JSON Lines"
+                f"it asks to run {module}.{name}, which axs does not allow in a dataset. If you "
+                "trust the file, load it with pandas and save it as Parquet or JSON Lines"
             )
         return getattr(importlib.import_module(module), name)
 
@@ -93,7 +94,7 @@ def frame_records(frame: Any) -> Iterator[dict[str, Any]]:
 
 
 def write_frame(rows: list[dict[str, Any]], path: Path) -> None:
-    """As the call DataFrame(columns), which every version of pandas can read back."""
+    """Pickle the rows as a call to DataFrame(columns), which any version of pandas can load."""
     import pandas
 
     names = dict.fromkeys(name for row in rows for name in row)
@@ -101,6 +102,7 @@ def write_frame(rows: list[dict[str, Any]], path: Path) -> None:
 
     class Frame:
         def __reduce__(self) -> tuple[Any, ...]:
-            return pandas.DataFrame, (columns, None, None, "object")  # So that 7 stays no 7.0.
+            # The object dtype keeps pandas from converting 7 to 7.0.
+            return pandas.DataFrame, (columns, None, None, "object")
 
     path.write_bytes(pickle.dumps(Frame(), protocol=4))

@@ -1,4 +1,4 @@
-"""Rows to what the model is given: token ids, and the point at which each response ends."""
+"""Turns dataset rows into prompts: token ids, and the conditions that end each response."""
 
 from __future__ import annotations
 
@@ -30,8 +30,9 @@ def make_prompts(rows: list[Row], tokenizer: Any, task: Task) -> tuple[list[Prom
         source, token_lists = column, [row[column] for row in rows]
     elif task.is_harmony and not all(prompt_column(row, task) for row in rows):
         raise Failure(
-            f"the dataset's {column} is not from this model's tokenizer, and it has no column "
-            f"{task.columns.prompt[0]} to tokenise instead. Add that, or take the task's model."
+            f"the dataset's {column} column is not from this model's tokenizer, and there is no "
+            f"column {task.columns.prompt[0]} to tokenise instead. Add that column, or use the "
+            "task's own model."
         )
     elif task.uses_chat_template:
         token_lists = _chat_tokens(rows, tokenizer, task)
@@ -57,8 +58,8 @@ def tokens_column(row: Row, task: Task) -> str | None:
 def synthetic_prompts(count: int, length: int, tokenizer: Any, task: Task) -> list[Prompt]:
     """Random words, after BOS if the tokenizer adds one. No template, so the length is exact."""
     start = [token for token in tokenizer.encode("a")[:1] if token == tokenizer.bos_token_id]
-    words, chance = word_ids(tokenizer), random.Random(0)
-    token_lists = (start + chance.choices(words, k=length - len(start)) for _ in range(count))
+    words, rng = word_ids(tokenizer), random.Random(0)
+    token_lists = (start + rng.choices(words, k=length - len(start)) for _ in range(count))
     plain = replace(task, stops=(), max_prompt_tokens=None)
     return [_prompt(ids, {}, number, tokenizer, plain) for number, ids in enumerate(token_lists)]
 
@@ -89,7 +90,7 @@ def has_ids_of(stop: StopText, tokenizer: Any) -> bool:
 
 
 def response_of(generated: list[int], task: Task, end_ids: set[int]) -> list[int]:
-    """What is reported to LoadGen."""
+    """Return the tokens to report to LoadGen, without end tokens unless the task keeps them."""
     length = len(generated)
     while not task.keeps_end_token and length > _FEWEST_TOKENS and generated[length - 1] in end_ids:
         length -= 1
@@ -102,7 +103,7 @@ def _chat_tokens(rows: list[Row], tokenizer: Any, task: Task) -> list[list[int]]
         try:
             token_lists.append(template.encode(_messages_of(row, task), _tools_of(row)))
         except Exception as error:  # A template is a program, and may raise anything.
-            raise Failure(f"the model's chat template refuses row {number}: {error}") from None
+            raise Failure(f"the model's chat template failed on row {number}: {error}") from None
     return token_lists
 
 
@@ -127,9 +128,9 @@ def _messages_of(row: Row, task: Task) -> list[Message]:
 
 
 def _ids_belong_to(tokenizer: Any, rows: list[Row], column: str, task: Task) -> bool:
-    """Whether the rows' own ids, decoded, give their text back.
+    """Whether the rows' stored token ids decode to the rows' text with this tokenizer.
 
-    Tokenising the text again would be no test: Llama 2's ids have an extra token at each end.
+    Comparing with freshly tokenised text would fail: Llama 2's ids have an extra token at each end.
     """
     size = len(tokenizer)
     for row in rows:
@@ -139,7 +140,7 @@ def _ids_belong_to(tokenizer: Any, rows: list[Row], column: str, task: Task) -> 
         if min(ids) < 0 or max(ids) >= size:
             return False
     compared = rows[:: max(len(rows) // _ROWS_COMPARED, 1)]
-    if task.is_harmony:  # Its text may be the bare question, or be missing.
+    if task.is_harmony:  # A Harmony row's text may be only the question, or may be missing.
         texts = [row.get(prompt_column(row, task) or "", "<|message|>") for row in compared]
     elif task.uses_chat_template:
         texts = list(map(tokenizer.decode, _chat_tokens(compared, tokenizer, task)))
@@ -162,7 +163,7 @@ def _prompt(tokens: list[int], row: Row, number: int, tokenizer: Any, task: Task
     tests = [_stop_at(stop, tokenizer) for stop in stops]
     return Prompt(
         tokens[: task.max_prompt_tokens],
-        partial(_meets_any, tests) if stops else None,
+        partial(_matches_any, tests) if stops else None,
         tuple(stop.text for stop in stops),
         task.sampling and task.sampling.for_row(number),
         {stop.text: stop.ids for stop in stops if has_ids_of(stop, tokenizer)},
@@ -170,14 +171,14 @@ def _prompt(tokens: list[int], row: Row, number: int, tokenizer: Any, task: Task
 
 
 def _stop_at(stop: StopText, tokenizer: Any) -> Stop:
-    """It is no closure, since a prompt may be sent to another process."""
+    """Return a partial rather than a closure, since prompts are pickled for other processes."""
     if has_ids_of(stop, tokenizer):
-        return partial(_ends_with_ids, stop.ids)  # As the reference does.
-    # Other tokenizers merge the stop with its neighbours, so only the text can tell.
+        return partial(_ends_with_ids, stop.ids)  # The reference program also compares ids.
+    # Other tokenizers may merge the stop text with adjacent characters, so compare the text.
     return partial(_ends_with_text, stop.text, tokenizer)
 
 
-def _meets_any(tests: list[Stop], tokens: Sequence[int]) -> bool:
+def _matches_any(tests: list[Stop], tokens: Sequence[int]) -> bool:
     return any(test(tokens) for test in tests)
 
 

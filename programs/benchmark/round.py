@@ -31,20 +31,20 @@ class Round:
         return self.benchmarks.get(task.lower(), [])
 
     def names_in_category(self, task: str, is_edge: bool) -> list[str]:
-        """A task that has one name has it in either category."""
+        """A task with only one name uses that name in both categories."""
         names = self.names_for(task)
         return [name for name in names if name.endswith("-edge") == is_edge] or names
 
 
 def round_of(request: Request) -> Round | None:
-    """None if no round has the task."""
+    """Return the request's round, or None if no round includes its task."""
     if (entry := Value.named_by(request, "mlperf_round")) is None:
         return None
     found = read_round(entry)
     if not found.names_for(task := request["task"]):
         raise Failure(
-            f"round {found.name} has no {task}. Leave mlperf_round out, to take the newest that "
-            f"has it, or add it to the benchmarks in {entry.file}."
+            f"round {found.name} has no {task} benchmark. Leave mlperf_round out to use the newest "
+            f"round that has it, or add it to `benchmarks` in {entry.file}."
         )
     return found
 
@@ -64,7 +64,7 @@ def read_round(entry: Value) -> Round:
 
 
 def share_of_reference(benchmark: str) -> float:
-    """How much of each reference score a closed result must reach."""
+    """The fraction of each reference score that a closed-division result must reach."""
     return 0.999 if benchmark.endswith("-99.9") else 0.99
 
 
@@ -89,5 +89,8 @@ def _benchmarks(benchmarks: Value) -> dict[str, list[str]]:
 
 def _folder(value: Value, default: str | None = None) -> str:
     if not FOLDER_NAME.fullmatch(name := value.text(default)):
-        raise value.error(f"{name!r} names a folder of a submission. Use A-Z, 0-9 and ._+- only.")
+        raise value.error(
+            f"{name!r} is used as a folder name in a submission, so it may contain only letters, "
+            "digits and the characters . _ + -"
+        )
     return name

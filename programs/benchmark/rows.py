@@ -24,10 +24,11 @@ class RowReader:
         self._task = task
         self._with_prompts = with_prompts
         columns, used = task.columns, task.prompt_columns
-        prompt = columns.prompt + (columns.tokens if task.is_harmony else ())  # Its ids will do.
+        # A Harmony row may have token ids instead of text.
+        prompt = columns.prompt + (columns.tokens if task.is_harmony else ())
         self._prompt_needs = [prompt if name == "prompt" else (name,) for name in used]
         self._needs_text = with_prompts and "prompt" in used
-        #: Of each group, a row must have one.
+        #: A row must have at least one column from each group.
         self.needs = [
             *([(columns.kind,)] if columns.kind else []),
             *([(columns.target,)] if with_targets and task.requires_target else []),
@@ -40,7 +41,7 @@ class RowReader:
         return list(dict.fromkeys(names))
 
     def read(self, source: Any, place: str) -> Row | None:
-        """None for a conversation in which no user speaks, of which ShareGPT has many."""
+        """Return None for a conversation without a user message; ShareGPT has many of those."""
         if not isinstance(source, dict):
             raise Failure(f"{place} is not an object with named columns")
         row = {str(name).strip().lower(): _plain(value) for name, value in source.items()}
@@ -49,8 +50,8 @@ class RowReader:
         task, column = self._task, prompt_column(row, self._task)
         if column and _is_conversation(column, row[column]):
             row[column] = self._conversation(row[column], f"the {column} of {place}")
-            asked, reply = split_reply(row[column])
-            if not any(message["role"] == "user" for message in asked):
+            prompt_messages, reply = split_reply(row[column])
+            if not any(message["role"] == "user" for message in prompt_messages):
                 return None
             if row.get(task.columns.target) is None:
                 row[task.columns.target] = reply
@@ -88,7 +89,7 @@ class RowReader:
                     f"the {columns.kind} of {place} is {row[columns.kind]!r}, "
                     f"not {', '.join(task.kinds)}"
                 )
-            row[columns.kind] = _spelt_kind(row, task) if task.kind_is_substring else kind
+            row[columns.kind] = _kind_text(row, task) if task.kind_is_substring else kind
 
 
 def prompt_column(row: Row, task: Task) -> str | None:
@@ -98,20 +99,20 @@ def prompt_column(row: Row, task: Task) -> str | None:
 def kind_of(row: Row, task: Task) -> str | None:
     if not task.columns.kind:
         return None
-    spelt, fits = (
-        _spelt_kind(row, task),
+    text, fits = (
+        _kind_text(row, task),
         operator.contains if task.kind_is_substring else operator.eq,
     )
-    return next((kind for kind in task.kinds if fits(spelt, kind.casefold())), None)
+    return next((kind for kind in task.kinds if fits(text, kind.casefold())), None)
 
 
 def repeats_of(row: Row, task: Task) -> int:
-    """How many rows of the dataset ask this row's question."""
+    """How many times this row's question appears in the dataset."""
     repeats = {kind.casefold(): count for kind, count in task.repeats.items()}
-    return repeats.get(_spelt_kind(row, task), 1) if repeats else 1
+    return repeats.get(_kind_text(row, task), 1) if repeats else 1
 
 
-def _spelt_kind(row: Row, task: Task) -> str:
+def _kind_text(row: Row, task: Task) -> str:
     return str(row[task.columns.kind or ""]).strip().casefold()
 
 
@@ -124,18 +125,18 @@ def _is_conversation(column: str, value: Any) -> bool:
 
 
 def _list_in(cell: str) -> list[Any]:
-    """A CSV cell holds a list as JSON, or as pandas writes one."""
+    """Parse a list in a CSV cell, written as JSON or as the Python literal that pandas writes."""
     for parse in (json.loads, ast.literal_eval):
         try:
             if isinstance(turns := parse(cell.strip()), list):
                 return turns
         except (ValueError, SyntaxError):
             continue
-    raise Failure("the text is no JSON list of turns")
+    raise Failure("the text is not a JSON list of turns")
 
 
 def _plain(value: Any) -> Any:
-    """Such that it can be stored beside the log, and read back through the allow-list."""
+    """Convert a value to built-in types, which the restricted unpickler can read back."""
     if type(value) in _PLAIN_TYPES:
         return value if value == value else None
     if isinstance(value, list | tuple):

@@ -1,4 +1,4 @@
-"""The records of a dataset file, one at a time. The format is told from the content."""
+"""Reads the records of a dataset file one at a time, detecting the format from the content."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from programs.benchmark.csv_records import csv_records
 from programs.benchmark.pickles import frame_records, read_frame
 from programs.protocol import Failure
 
-Record = tuple[str, Any]  # With its place, for messages.
+Record = tuple[str, Any]  # A location for messages, such as "line 7", and the record.
 
 MAX_BYTES = 4_000_000_000
 MAX_ROW_CHARACTERS = 64_000_000
@@ -27,7 +27,7 @@ _BETWEEN_ITEMS = re.compile(r"\s*,?\s*")
 
 
 class Table:
-    """`columns` are those by which the header of a CSV file is known."""
+    """`columns` are the column names used to recognise the header of a CSV file."""
 
     def __init__(self, path: Path, columns: Collection[str]) -> None:
         self._path = path
@@ -60,7 +60,7 @@ class Table:
         return ((f"row {number}", row) for number, row in enumerate(rows))
 
     def refuse_missing_end(self) -> None:
-        """This takes no package, and no time."""
+        """Detect a truncated file from its last bytes, without pandas or pyarrow."""
         if self.is_gzip or self.format not in _ENDINGS:
             return
         with self._path.open("rb") as file:
@@ -123,7 +123,10 @@ class Table:
                     count += 1
                     yield item
             if (pending[start + 1 :] + text.read(_BLOCK)).strip():
-                raise Failure("more follows its JSON list. Write one list, or one object a line")
+                raise Failure(
+                    "it has more content after its JSON list. Write a single list, or one object "
+                    "per line"
+                )
 
 
 def _format_of(start: bytes, encoding: str) -> str:
@@ -146,8 +149,8 @@ def _parse_line(number: int, line: str) -> Record:
         return f"line {number}", json.loads(line)
     except json.JSONDecodeError as error:
         raise Failure(
-            f"line {number}, column {error.colno}, is not JSON ({error.msg}). "
-            "Write one JSON object a line, or one list of them"
+            f"line {number}, column {error.colno}, is not JSON ({error.msg}). Write one JSON "
+            "object per line, or a single list of objects"
         ) from None
 
 

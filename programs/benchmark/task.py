@@ -15,31 +15,31 @@ from programs.protocol import Failure
 
 COUNTS = ("gen_len", "gen_num", "gen_tok_len", "tokens_per_sample", "num-samples")
 COMPLIANCE_TESTS = ("TEST06", "TEST07", "TEST09")
-# What becomes of a second response to a row: nothing, it adds to gen_num, or it is scored too.
+# How a second response to a row is treated: ignored, counted in gen_num, or also scored.
 REPEATED_SAMPLES = ("ignored", "counted", "scored")
 Bounds = tuple[float | None, float | None]
-PLACEHOLDER = re.compile(
-    r"\{\{([^{}]+)\}\}|\{(\w(?:[\w -]*\w)?)\}"
-)  # {{name}} is a literal {name}.
+# {name} is replaced with a column's value, and {{name}} is a literal {name}.
+PLACEHOLDER = re.compile(r"\{\{([^{}]+)\}\}|\{(\w(?:[\w -]*\w)?)\}")
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Their names, in lower case."""
+    """The names of a dataset's columns, in lower case."""
 
-    prompt: tuple[str, ...]  # The first that a row has is taken.
+    prompt: tuple[str, ...]  # Alternatives: the first one that a row has is used.
     target: str
     tokens: tuple[str, ...]
     kind: str | None
     system: str
     id: str
-    named: tuple[str, ...]  # Of those two, the ones that the task names, which rows must have.
+    # The system and id columns that the task names explicitly. Every row must have them.
+    named: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Scenario:
     loadgen_name: str | None  # Its name in LoadGen's own mlperf.conf, if it is there.
-    limits_ms: dict[str, int]  # By their keys in user.conf.
+    limits_ms: dict[str, int]  # Latency limits, keyed by their names in user.conf.
     allows_speculation: bool = False
 
 
@@ -47,8 +47,8 @@ class Scenario:
 class StopText:
     text: str
     kind: str | None
-    column: str | None  # It gives a row another text.
-    ids: list[int]  # If the tokenizer reads these as the text, only they stop a response.
+    column: str | None  # A column that overrides `text` for its row.
+    ids: list[int]  # If these ids decode to `text`, only this exact sequence stops a response.
     is_scored: bool
 
 
@@ -57,7 +57,8 @@ class MetricUse:
     name: str
     kind: str | None
     stated: Value
-    into: str | None = None  # The score in which its rows are averaged with other metrics' rows.
+    # A combined score, which averages this metric's rows with other metrics' rows.
+    into: str | None = None
 
     @property
     def is_users(self) -> bool:
@@ -78,7 +79,7 @@ class ReferenceProgram:
         script = Path(checkout, self.folder, name)
         if not script.is_file():
             raise Failure(
-                f"there is no {script}. inference_path is a checkout of mlcommons/inference."
+                f"there is no {script}. inference_path must be a checkout of mlcommons/inference."
             )
         return script
 
@@ -90,9 +91,10 @@ class Task:
     published_as: str | None
     reference_program: ReferenceProgram | None
     names_a_tokenizer: bool
-    weight_count: int | None  # Of its model, to tell before the download whether that will fit.
+    # The model's parameter count, used to predict memory use before the download.
+    weight_count: int | None
 
-    sample_count: int | None  # Of its official dataset, if it has one.
+    sample_count: int | None  # The size of the official dataset, if the task has one.
     dataset_md5s: tuple[str, ...] | None
     columns: Columns
     kinds: tuple[str, ...]
@@ -122,19 +124,19 @@ class Task:
     stated_targets: dict[str, Value]
     better: dict[str, Direction]  # By the name of a score.
     stated_directions: dict[str, Value]
-    counts: tuple[str, ...]  # Those that accuracy_dict gives after the scores.
+    counts: tuple[str, ...]  # The counts that accuracy_dict lists after the scores.
     decimals: dict[str, int]
-    repeats: dict[str, int]  # How often the dataset holds each question, by its kind column.
+    repeats: dict[str, int]  # How many times each question appears, by the row's kind.
     repeated_samples: str  # One of REPEATED_SAMPLES.
 
-    # The task as it is in the edge category, in performance runs, and in each compliance test.
+    # Variants of the task for the edge category, performance runs and each compliance test.
     edge: Task | None = None
     performance: Task | None = None
     compliance: dict[str, Task] = field(default_factory=dict)
 
     @property
     def prompt_columns(self) -> list[str]:
-        """Those that the template fills in. `prompt` stands for `columns.prompt`."""
+        """The columns that the prompt template uses. `prompt` stands for `columns.prompt`."""
         return [name.lower() for _, name in PLACEHOLDER.findall(self.prompt) if name]
 
     @property
@@ -143,7 +145,7 @@ class Task:
         return self.stated_directions | self.stated_targets
 
     def in_category(self, category: str | None, scenario: str | None = None) -> Task:
-        """SingleStream is of the edge category, unless another is named."""
+        """Return the category's variant of the task. SingleStream defaults to edge."""
         if category == "edge" and self.edge is None:
             raise Failure(f"task={self.name} has no edge category. Leave category out.")
         is_edge = category == "edge" or (category is None and scenario == "SingleStream")
@@ -152,9 +154,11 @@ class Task:
     def in_mode(self, mode: str, compliance_test: str | None = None) -> Task:
         if compliance_test and compliance_test in self.compliance:
             return self.compliance[compliance_test]
-        if compliance_test not in (None, "TEST06"):  # That one needs nothing of a task.
+        if compliance_test not in (None, "TEST06"):  # TEST06 needs no task settings.
             tests = " and ".join(self.compliance) or "none"
-            raise Failure(f"task={self.name} has no {compliance_test}. Its tests: {tests}.")
+            raise Failure(
+                f"task={self.name} has no {compliance_test}. Its compliance tests are: {tests}."
+            )
         return self.performance if self.performance and mode == "PerformanceOnly" else self
 
     def is_published_dataset(self, path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""From a task's entry to a Task, refusing each mistake with its file and line."""
+"""Reads a task's entry into a Task, reporting each mistake with its file and line."""
 
 from __future__ import annotations
 
@@ -44,7 +44,8 @@ KEYS = (
     ),
 )
 _SCENARIOS = ("Offline", "Server", "Interactive", "SingleStream")
-_FORMAT_FIELD = r"\{ *[A-Za-z_]\w*([.\[:!][^\s{}]*)? *\}"  # As Python or Jinja would fill in.
+# A Python format field or a Jinja expression.
+_FORMAT_FIELD = r"\{ *[A-Za-z_]\w*([.\[:!][^\s{}]*)? *\}"
 _USUAL_SCENARIOS = ("Offline", "Server", "SingleStream")
 # Each limit's key in an entry and in user.conf, and its default, which is Llama 2's.
 _LIMITS = (
@@ -63,7 +64,9 @@ def task_of(request: Request) -> Task:
 def read_task(entry: Value) -> Task:
     fields = entry.fields(KEYS)
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]*", name := fields["task_name"].text()):
-        raise fields["task_name"].error("a task's name holds letters, digits, _, . and - only.")
+        raise fields["task_name"].error(
+            "a task's name may contain only letters, digits, _, . and -."
+        )
     columns = _columns(fields["columns"])
     kinds = tuple(item.text() for item in fields["kinds"].items())
     if bool(kinds) != bool(columns.kind):
@@ -128,12 +131,13 @@ def _performance(task: Task, performance: Value) -> Task:
     most = fields["max_new_tokens"].whole(max(task.min_new_tokens, 2), task.max_new_tokens)
     task = _on_own_dataset(replace(task, max_new_tokens=most), fields)
     if fields["dataset"].is_given and not any(stop.kind for stop in task.stops):
-        return replace(task, kinds=(), columns=replace(task.columns, kind=None))  # None is scored.
+        # A performance run scores no rows, so its dataset needs no kind column.
+        return replace(task, kinds=(), columns=replace(task.columns, kind=None))
     return task
 
 
 def _compliance(task: Task, compliance: Value) -> dict[str, Task]:
-    """Each test is a performance run. TEST07 is scored, and so has the rows of an accuracy run."""
+    """Each test is a performance run. TEST07 is scored, so it uses the accuracy run's rows."""
     timed = task.performance or task
     if not compliance.is_given:
         return {"TEST06": timed}
@@ -142,7 +146,7 @@ def _compliance(task: Task, compliance: Value) -> dict[str, Task]:
         fields = test.fields((*_DATASET_KEYS, "targets") if name != "TEST06" else ())
         base = replace(task, max_new_tokens=timed.max_new_tokens) if name == "TEST07" else timed
         if fields and not fields["targets"].mapping():
-            raise test.error(f"{name} needs `targets`, by which it passes or fails.")
+            raise test.error(f"{name} needs `targets`, which decide whether it passes.")
         if name == "TEST09" and list(fields["targets"].mapping()) != ["tokens_per_sample"]:
             raise fields["targets"].error("TEST09 takes one target, which is tokens_per_sample.")
         tests[name] = replace(_on_own_dataset(base, fields), **_targets(fields)) if fields else base
@@ -157,21 +161,29 @@ def _on_own_dataset(task: Task, fields: Fields) -> Task:
 def _refuse_contradictions(task: Task, fields: Fields) -> None:
     if not task.prompt_columns:
         raise fields["prompt"].error(
-            "prompt is a template, and this one takes nothing from a row. "
-            'Write "Question: {COLUMN}", or name the column as columns: {prompt: COLUMN}.'
+            'prompt is a template, but this one uses no column of the dataset. Write "Question: '
+            '{COLUMN}", or name the column as columns: {prompt: COLUMN}.'
         )
-    if odd := re.search(_FORMAT_FIELD, PLACEHOLDER.sub("", task.prompt)):
+    if unsupported := re.search(_FORMAT_FIELD, PLACEHOLDER.sub("", task.prompt)):
         raise fields["prompt"].error(
-            f"{odd[0]} would not be filled in. Write a bare {{COLUMN}}, or double the braces."
+            f"{unsupported[0]} would not be filled in. Write a plain {{COLUMN}}, or double the "
+            "braces to keep them as text."
         )
     if task.columns.system in task.columns.named and not task.uses_chat_template:
-        raise fields["columns"].error("a system message needs `chat_template: true`. Add that.")
+        raise fields["columns"].error(
+            "a system message needs `chat_template: true`. Add that to the task."
+        )
     if task.min_new_tokens > task.max_new_tokens:
         raise fields["min_new_tokens"].error("min_new_tokens is above max_new_tokens. Lower it.")
     if task.beams > 1 and (task.sampling or task.stops):
-        raise fields["beams"].error("beam search takes no `sampling` or `stop`. Leave one out.")
+        raise fields["beams"].error(
+            "beam search cannot be combined with `sampling` or `stop`. Remove `beams`, or remove "
+            "those keys."
+        )
     if task.repeats and not task.kinds:
-        raise fields["repeats"].error("`repeats` goes by a row's kind. Give `kinds` too.")
+        raise fields["repeats"].error(
+            "`repeats` gives a count for each kind of row, so the task needs `kinds` too."
+        )
     for source in fields["sources"].items():
         source.path()
 
@@ -233,15 +245,15 @@ def _columns(columns: Value) -> Columns:
 
 
 def _needs_target(metrics: tuple[MetricUse, ...], columns: Value) -> bool:
-    """A user's function may do without one, unless the task names the column."""
+    """Built-in metrics need a target. A user's metric needs one only if the task names it."""
     is_named = "target" in map(str.lower, columns.mapping())
     return any(is_named or not metric.is_users for metric in metrics)
 
 
 def _kind(value: Value, kinds: tuple[str, ...]) -> str | None:
     if value.is_given and value.text() not in kinds:
-        cure = suggestion(value.text(), kinds) if kinds else "List it under `kinds`."
-        raise value.error(f"the task has no kind {value.raw}. {cure}")
+        advice = suggestion(value.text(), kinds) if kinds else "List it under `kinds`."
+        raise value.error(f"the task has no kind {value.raw}. {advice}")
     return value.optional_text()
 
 
@@ -267,7 +279,9 @@ def _stop(item: Value, kinds: tuple[str, ...]) -> StopText:
     else:
         stop = StopText(item.text(), None, None, [], False)
     if not stop.text or "\\n" in stop.text:
-        raise item.error('a stop is text, and a line break in it needs double quotes: "\\n".')
+        raise item.error(
+            'a stop must be non-empty text. To put a line break in it, use double quotes: "\\n".'
+        )
     return stop
 
 
@@ -294,11 +308,11 @@ def _scenarios(scenarios: Value, measures_tokens: bool) -> dict[str, Scenario]:
 
 
 def _scenario(name: str, scenario: Value, measures_tokens: bool) -> Scenario:
-    is_paced = name in ("Server", "Interactive")
-    limits = list(_LIMITS if measures_tokens else _LIMITS[-1:]) if is_paced else []
+    has_limits = name in ("Server", "Interactive")
+    limits = list(_LIMITS if measures_tokens else _LIMITS[-1:]) if has_limits else []
     fields = scenario.fields(["loadgen_name", "allows_speculation", *(key for key, *_ in limits)])
     if limits and not measures_tokens:
-        fields["latency_ms"].whole(1)  # Otherwise it would have no limit at all.
+        fields["latency_ms"].whole(1)  # Require latency_ms, or the scenario would have no limit.
     return Scenario(
         fields["loadgen_name"].optional_text(),
         {setting: fields[key].whole(min(usual, 1), usual) for key, setting, usual in limits},

@@ -1,4 +1,4 @@
-"""Refuses an endpoint's parameters before anything is downloaded."""
+"""Validates a server's parameters before anything is downloaded."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from programs.endpoint import vllm
 from programs.endpoint.address import api_named_by
-from programs.endpoint.limits import most_open
+from programs.endpoint.limits import open_request_limit
 from programs.endpoint.parameters import ClientRequest, OpenAIRequest, VllmRequest
 from programs.fetch.checkpoint import require_complete, require_tokenizer, weight_files
 from programs.fetch.shards import numbered_with, require_whole_shards
@@ -41,7 +41,7 @@ def check_vllm(request: VllmRequest) -> None:
 
 
 def _check_client(request: ClientRequest) -> None:
-    most_open(request)
+    open_request_limit(request)
     if not 0 < (1 if request["top_p"] is None else request["top_p"]) <= 1:
         raise Failure("top_p must be above 0, and at most 1.")
 
@@ -49,13 +49,14 @@ def _check_client(request: ClientRequest) -> None:
 def _refuse_keys(parameter: str, words: list[str]) -> None:
     if any(re.fullmatch(_KEY_OPTION, word) for word in words):
         raise Failure(
-            f"{parameter} is stored with the result, so it must hold no key. "
-            "The server inherits your environment: set VLLM_API_KEY or LLAMA_API_KEY there."
+            f"{parameter} is stored with the result, so it must not contain an API key or other "
+            "secret. The server inherits your environment, so set VLLM_API_KEY or LLAMA_API_KEY "
+            "instead."
         )
 
 
 def _check_weights(argument: str, model: Path | None) -> None:
-    """Only files that are here: the command may start a container, with paths of its own."""
+    """Check only files that exist locally: the command may start a container with its own paths."""
     if model and argument == "{model}":
         if len(shards := weight_files(model)) > 1 or shards[0].exists():
             require_whole_shards(shards)
@@ -70,9 +71,15 @@ def _check_parameters(request: OpenAIRequest) -> None:
     if url and not re.match(r"https?://[^/\s]", url):
         raise Failure(f"endpoint_url must be like http://HOST:PORT, not {url!r}.")
     if request["api"] and api_named_by(url or "") not in (None, request["api"]):
-        raise Failure(f"api={request['api']}, and endpoint_url names the other API. Leave one out.")
+        raise Failure(
+            f"api={request['api']}, but the path of endpoint_url is for the other API. Remove "
+            "api=, or shorten the URL to its base."
+        )
     if request["tokenizer_path"] and (request["model_path"] or request["hf_model"]):
-        raise Failure("the model that is named has a tokenizer. Leave out it, or tokenizer_path.")
+        raise Failure(
+            "tokenizer_path cannot be combined with model_path or hf_model, since the model has "
+            "its own tokenizer. Give only one of them."
+        )
     if not command:
         if not url:
             raise Failure(
@@ -85,8 +92,12 @@ def _check_parameters(request: OpenAIRequest) -> None:
         raise Failure(f"cannot read server_command: {error}.") from None
     _refuse_keys("server_command", words)
     if bool(url) == ("{port}" in command):
-        raise Failure("put {port} in server_command, or give its endpoint_url; but not both.")
+        raise Failure(
+            "either put {port} in server_command, so that axs chooses a port, or give the "
+            "server's endpoint_url. Do not do both."
+        )
     if not shutil.which(words[0]) or (os.sep in words[0] and not os.path.isabs(words[0])):
         raise Failure(
-            f"server_command starts with {words[0]!r}, which is not on PATH or a full path."
+            f"server_command starts with {words[0]!r}, which is not on PATH and is not the "
+            "absolute path of a program."
         )

@@ -1,4 +1,4 @@
-"""Sends request bodies through the workers. No request that the server began is ever repeated."""
+"""Sends requests through the workers. A request is never retried once its response has begun."""
 
 from __future__ import annotations
 
@@ -20,7 +20,8 @@ class Client:
         is_tls = parts.scheme == "https"
         if proxy.scheme not in ("", "http"):
             raise Failure(
-                f"a {proxy.scheme} proxy cannot be used. List {address.host} in NO_PROXY."
+                f"the client supports only http proxies, not {proxy.scheme}. Add {address.host} to "
+                "NO_PROXY to connect directly."
             )
         route = Route(
             parts.hostname or "",
@@ -34,25 +35,25 @@ class Client:
         self.workers = Workers(route, workers)
 
     def exchange(self, path: str, body: dict[str, object]) -> Reply:
-        """One request, to the end of its stream."""
+        """Send one request, and wait for the end of its stream."""
         messages: queue.SimpleQueue[FirstToken | Reply] = queue.SimpleQueue()
         request = with_body(self.address.head(path), msgspec.json.encode(body))
         self.workers.send(Job(0, request, 1 << 30, [], [], []), messages.put)
         while not (isinstance(reply := messages.get(), Reply) and reply.is_final):
             pass
-        self.require_answer(path, reply)
+        self.require_success(path, reply)
         return reply
 
-    def require_answer(self, path: str, reply: Reply) -> None:
+    def require_success(self, path: str, reply: Reply) -> None:
         address = self.address
         if reply.status not in (0, 200):
-            raise address.refusal(path, reply.status, reply.error or "")
+            raise address.status_error(path, reply.status, reply.error or "")
         if reply.error:
-            raise Failure(f"{address.shown(path)} {address.quote(reply.error)}.")
+            raise Failure(f"{address.url_of(path)} {address.quote(reply.error)}.")
         if not (reply.finish_reason or reply.was_stopped):
             raise Failure(
-                f"{address.shown(path)} ended its stream before the response was finished, "
-                "or streams nothing."
+                f"{address.url_of(path)} ended its stream before the response was finished, or "
+                "does not support streaming."
             )
 
 

@@ -1,4 +1,4 @@
-"""What a user should know about the figures that an endpoint gave."""
+"""The warnings, rule violations and client statistics of a run against a server."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ from programs.llm.system import Prompt
 class Findings:
     values: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
-    departures: list[str] = field(default_factory=list)  # From MLPerf's rules.
+    # The ways in which the run breaks MLPerf's rules.
+    departures: list[str] = field(default_factory=list)
     invalid_because: list[str] = field(default_factory=list)
     is_client_limited: bool = False
 
@@ -31,14 +32,14 @@ def findings_of(
             "server": counts["theirs"],
         },
     }
-    _on_tokens(found, endpoint)
-    _on_prompts(found, endpoint, prompts)
+    _add_token_findings(found, endpoint)
+    _add_prompt_findings(found, endpoint, prompts)
     if endpoint.is_timed:
-        _on_timing(found, endpoint, request, are_latencies_figures)
+        _add_timing_findings(found, endpoint, request, are_latencies_figures)
     return found
 
 
-def _on_tokens(found: Findings, endpoint: Endpoint) -> None:
+def _add_token_findings(found: Findings, endpoint: Endpoint) -> None:
     counts, warnings = endpoint.accounts.counts, found.warnings
     if counts["retokenised"]:
         warnings.append(
@@ -46,61 +47,78 @@ def _on_tokens(found: Findings, endpoint: Endpoint) -> None:
             "token ids, and were re-tokenised from their text"
         )
     if not counts["checked"]:
-        warnings.append("the server gave no token counts, so ours are unchecked")
+        warnings.append(
+            "the server reported no token counts, so axs could not check its own counts"
+        )
     elif counts["ours"] != counts["theirs"]:
-        warnings.append(f"the server counted {counts['theirs']} tokens, and axs {counts['ours']}")
+        warnings.append(
+            f"the server counted {counts['theirs']} tokens, but axs counted {counts['ours']}"
+        )
     if counts["reasoned"] and not endpoint.is_timed:
         warnings.append(
-            f"{counts['reasoned']} responses hold reasoning or tool calls, which are scored too"
+            f"{counts['reasoned']} responses contain reasoning or tool calls, which are scored as "
+            "part of the response"
         )
 
 
-def _on_prompts(found: Findings, endpoint: Endpoint, prompts: list[Prompt]) -> None:
+def _add_prompt_findings(found: Findings, endpoint: Endpoint, prompts: list[Prompt]) -> None:
     dialect, counts = endpoint.dialect, endpoint.accounts.counts
     if dialect.api == "chat" and (bare := sum(not prompt.messages for prompt in prompts)):
-        wrapped = f"the server put its chat template round {bare} prompts that were whole already"
-        found.warnings.append(f"{wrapped}; api=completions sends them as they are")
+        wrapped = (
+            f"the server applied its chat template to {bare} prompts that were already formatted"
+        )
+        found.warnings.append(f"{wrapped}; use api=completions to send them unchanged")
         found.departures.append(wrapped)
     elif counts["other_template"]:
-        found.warnings.append("the server's chat template gives other prompts than the tokenizer's")
+        found.warnings.append(
+            "the server's chat template produces different prompts from the tokenizer's template"
+        )
     elif dialect.api != "chat" and not dialect.takes_ids:
-        found.warnings.append("the server takes no token ids, so it tokenised the prompts itself")
+        found.warnings.append(
+            "the server does not accept token ids, so it tokenised the prompts itself"
+        )
     if "seed" in dialect.refused and prompts[0].sampling:
-        found.warnings.append("the server takes no seed, so its samples cannot be repeated")
+        found.warnings.append(
+            "the server does not accept a seed, so its sampled responses are not reproducible"
+        )
     if counts["reused"]:
         reuse = f"the server reused {counts['reused']} prompt tokens from its cache"
         found.departures.append(reuse)
-        found.warnings += [f"{reuse}, which flatters its speed"] if endpoint.is_timed else []
+        found.warnings += (
+            [f"{reuse}, which inflates its measured speed"] if endpoint.is_timed else []
+        )
 
 
-def _on_timing(
+def _add_timing_findings(
     found: Findings, endpoint: Endpoint, request: ClientRequest, are_latencies_figures: bool
 ) -> None:
     samples, counts = endpoint.accounts.counts["samples"], endpoint.accounts.counts
-    found.values["client"] = endpoint.watch.summary()
-    if distortion := endpoint.watch.distortion(are_latencies_figures):
+    found.values["client"] = endpoint.delays.summary()
+    if distortion := endpoint.delays.distortion(are_latencies_figures):
         found.invalid_because.append(distortion)
-    # Below axs's own ceiling, a server that left many requests waiting would have taken no more.
-    would_take_more = are_latencies_figures or endpoint.most_generating >= 0.9 * endpoint.most_open
-    is_held_back = bool(endpoint.held_back and (request["concurrency"] or would_take_more))
+    # The default concurrency limit matters only if it affects latencies, or if the server was
+    # generating for nearly all open requests. A server that left many of them queued could not have
+    # handled more.
+    limit_matters = are_latencies_figures or endpoint.peak_generating >= 0.9 * endpoint.max_open
+    is_held_back = bool(endpoint.held_back and (request["concurrency"] or limit_matters))
     if is_held_back:
-        cure = (
-            "Raise it, or leave it out"
+        advice = (
+            "Raise concurrency, or leave it out"
             if request["concurrency"]
-            else "Give concurrency=, or raise `ulimit -Hn`"
+            else "Set a higher concurrency=, or raise `ulimit -Hn`"
         )
         found.warnings.append(
-            f"a concurrency of {endpoint.most_open} held {endpoint.held_back} requests back, so "
-            f"the figures describe that limit, and not the server. {cure}"
+            f"a concurrency of {endpoint.max_open} held {endpoint.held_back} requests back, so "
+            f"the figures measure that limit rather than the server. {advice}"
         )
     found.is_client_limited = is_held_back or bool(distortion)
     if are_latencies_figures and endpoint.bundled > samples / 10:
         found.warnings.append(
-            f"in {endpoint.bundled} of {samples} responses several tokens arrived at once, as "
-            "behind a buffering proxy, so TTFT may be too high and TPOT too low"
+            f"several tokens arrived at once in {endpoint.bundled} of {samples} responses, so TTFT "
+            "may be too high and TPOT too low. A buffering proxy can cause this"
         )
     if counts["reported_late"] > samples / 10:
         found.warnings.append(
-            "the server tells late that a response has ended, and gives no ids that would show it, "
-            "so latencies include that wait"
+            "latencies include a wait after the last token, because the server is slow to report "
+            "the end of a response and sends no token ids from which axs could detect it"
         )

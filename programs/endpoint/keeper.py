@@ -1,4 +1,4 @@
-"""`keeper SLOT ARGV...` runs a server until the session ends, or until SIGTERM."""
+"""`keeper SLOT ARGV...` supervises a server until the axs session ends, or until SIGTERM."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def main() -> None:
     threading.Thread(target=_stop_with_session, args=(server,), daemon=True).start()
     signal.signal(signal.SIGTERM, lambda *_: _stop(server))
     status = server.wait()
-    _signal_group(server, signal.SIGKILL)  # Its workers would keep their GPUs.
+    _signal_group(server, signal.SIGKILL)  # Surviving workers would keep their GPUs.
     copier.join(1)
     os._exit(status if status >= 0 else 128 - status)
 
@@ -44,7 +44,10 @@ def _copy_output(server: subprocess.Popen[bytes]) -> None:
 
 
 def _stop_with_session(server: subprocess.Popen[bytes]) -> None:
-    """A run that is still using it, though its axs was killed, may finish first."""
+    """Stop the server once the session has ended and no run is using it.
+
+    A run can outlive its session if the axs process that started it was killed.
+    """
     slot = Path(sys.argv[1])
     for path in (slot.with_name("open"), slot.with_suffix(".in_use")):
         with suppress(FileNotFoundError):

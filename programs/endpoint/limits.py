@@ -1,4 +1,4 @@
-"""How many workers the client takes, and how many requests it can have open."""
+"""The client's number of worker processes, and its limit on open requests."""
 
 from __future__ import annotations
 
@@ -9,26 +9,29 @@ import resource
 from programs.endpoint.parameters import ClientRequest
 from programs.protocol import Failure
 
-MOST_OPEN = 20_000  # Linux has 28,232 ports to connect from.
-_OTHER_FILES = 64
-_MOST_WORKERS, _REQUESTS_WORTH_A_WORKER = 16, 128
+_DEFAULT_MAX_OPEN = 20_000  # By default, Linux has 28,232 ephemeral ports.
+_RESERVED_FILES = 64
+_MAX_WORKERS, _REQUESTS_PER_WORKER = 16, 128
 
 
 def worker_count(request: ClientRequest) -> int:
-    """By default one for every two cores, which leaves room for LoadGen or a local server."""
-    wanted = math.ceil((request["concurrency"] or MOST_OPEN) / _REQUESTS_WORTH_A_WORKER)
+    """The default is at most one per two cores, leaving room for LoadGen or a local server."""
+    wanted = math.ceil((request["concurrency"] or _DEFAULT_MAX_OPEN) / _REQUESTS_PER_WORKER)
     affordable = max(len(os.sched_getaffinity(0)) // 2, 1)
-    return request["client_workers"] or min(wanted, affordable, _MOST_WORKERS)
+    return request["client_workers"] or min(wanted, affordable, _MAX_WORKERS)
 
 
-def most_open(request: ClientRequest) -> int:
-    """It raises this process's limit on open files, which its children inherit."""
+def open_request_limit(request: ClientRequest) -> int:
+    """Return the limit on open requests.
+
+    This also raises the process's soft limit on open files, which the workers inherit.
+    """
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
-    possible = max(hard - _OTHER_FILES, 1) * worker_count(request)
+    possible = max(hard - _RESERVED_FILES, 1) * worker_count(request)
     if (request["concurrency"] or 0) > possible:
         raise Failure(
-            f"concurrency={request['concurrency']} takes more open files than the hard limit of "
-            f"{hard} allows. Raise `ulimit -Hn`, or give more client_workers."
+            f"concurrency={request['concurrency']} needs more open files than the hard limit of "
+            f"{hard} allows. Raise `ulimit -Hn`, or increase client_workers."
         )
-    return request["concurrency"] or min(possible, MOST_OPEN)
+    return request["concurrency"] or min(possible, _DEFAULT_MAX_OPEN)

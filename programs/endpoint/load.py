@@ -1,4 +1,4 @@
-"""Puts a load on a server: so many requests always open, or requests arriving at a rate."""
+"""Generates load on a server, at a fixed concurrency or at a Poisson arrival rate."""
 
 from __future__ import annotations
 
@@ -14,19 +14,19 @@ from programs.llm.system import Prompt
 from programs.protocol import Failure
 
 _SECONDS_BETWEEN_UPDATES = 0.25
-_TRIES_AT_A_DEAD_SERVER = 10
+_MAX_CONNECTION_FAILURES = 10
 
 
 @dataclass(frozen=True)
 class Load:
     concurrency: int | None
     rate: float | None
-    count: float = math.inf  # It ends at whichever of these two comes first.
+    count: float = math.inf  # The load ends at `count` or `seconds`, whichever comes first.
     seconds: float = math.inf
 
 
 class Driver:
-    """It takes the prompts in turn, and goes on from there in its next run."""
+    """Cycles through the prompts. Each run continues where the previous one stopped."""
 
     def __init__(self, endpoint: Endpoint, prompts: list[Prompt], lengths: range) -> None:
         self._endpoint = endpoint
@@ -36,14 +36,17 @@ class Driver:
     def run(
         self, load: Load, on_end: Callable[[int, Call], None], on_update: Callable[[], None]
     ) -> None:
-        """Returns once every request has ended. `on_end` gets each, with its row, one at a time."""
+        """Return once every request has ended.
+
+        `on_end` is called with each request's row number and Call, never concurrently.
+        """
         started, issued = time.monotonic(), itertools.count()
-        missed: list[Call] = []  # Since the last success, those that found no server.
+        unconnected: list[Call] = []  # The requests that could not connect since the last success.
 
         def issue(at: float) -> bool:
             if next(issued) >= load.count or at - started >= load.seconds:
                 return False
-            if len(missed) >= _TRIES_AT_A_DEAD_SERVER:
+            if len(unconnected) >= _MAX_CONNECTION_FAILURES:
                 return False
             row, prompt = next(self._prompts)
             self._endpoint.start(
@@ -52,24 +55,28 @@ class Driver:
             return True
 
         def end(row: int, call: Call) -> None:
-            if call.found_no_server:
-                missed.append(call)
+            if call.could_not_connect:
+                unconnected.append(call)
             elif not call.failure:
-                missed.clear()
+                unconnected.clear()
             if load.concurrency:
                 issue(time.monotonic())
             on_end(row, call)
 
         for _ in range(load.concurrency or 0):
             issue(time.monotonic())
-        chance, due = random.Random(0), started
-        # A request counts from when it was due, so a late one cannot hide a slow server.
+        rng, due = random.Random(0), started
+        # Latency is measured from when a request was due, so that sending it late cannot hide a
+        # slow server.
         while load.rate and issue(due):
-            due += chance.expovariate(load.rate)
+            due += rng.expovariate(load.rate)
             while (left := min(due, started + load.seconds) - time.monotonic()) > 0:
                 on_update()
                 time.sleep(min(left, _SECONDS_BETWEEN_UPDATES))
         while not self._endpoint.wait(_SECONDS_BETWEEN_UPDATES):
             on_update()
-        if missed:
-            raise Failure(f"the server went away during the test: {missed[0].failure} See its log.")
+        if unconnected:
+            raise Failure(
+                f"the server became unreachable during the test: {unconnected[0].failure} See the "
+                "server's log."
+            )

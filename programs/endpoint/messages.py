@@ -1,28 +1,28 @@
-"""What passes between the main process and its workers. Times are of the monotonic clock."""
+"""Messages between the main process and its workers. Times are from the monotonic clock."""
 
 from __future__ import annotations
 
 import msgspec
 
-UNREACHABLE = "cannot be reached"  # How a reply's error starts if no connection was made.
+UNREACHABLE = "cannot be reached"  # The start of a reply's error if no connection was made.
 
 
 class Route(msgspec.Struct):
-    """How a worker reaches the server. It is the first message that it gets."""
+    """How to reach the server. This is the first message that a worker receives."""
 
     host: str
     port: int
     is_tls: bool
     certificates: str | None
     proxy: tuple[str, int] | None
-    tunnel_request: bytes  # For the proxy, if the connection has to pass through it unread.
+    tunnel_request: bytes  # The CONNECT request for the proxy; empty if no tunnel is needed.
     read_timeout: float
 
 
 class Job(msgspec.Struct, array_like=True, gc=False):
     id: int
-    request: bytes  # As it goes over the wire.
-    most_tokens: int
+    request: bytes  # The complete HTTP request.
+    max_tokens: int
     end_ids: list[int]
     stop_texts: list[str]
     stop_ids: list[list[int]]
@@ -42,7 +42,7 @@ class FirstToken(msgspec.Struct, array_like=True, tag=0, gc=False):
 
 
 class Reply(msgspec.Struct, array_like=True, tag=1, gc=False):
-    """It is sent at the last token, and again, as final, if more of the stream follows that."""
+    """Sent at the last token, and again with `is_final` if the stream continues after it."""
 
     id: int
     started_at: float
@@ -52,19 +52,21 @@ class Reply(msgspec.Struct, array_like=True, tag=1, gc=False):
     finish_reason: str | None = None
     usage: Usage | None = None
     fingerprint: str | None = None
-    has_reasoning: bool = False  # Or tool calls: the server may have cut their markup out.
-    was_stopped: bool = False  # We hung up, at one of the prompt's stops.
+    # Also set for tool calls. The server may have removed the markup of either.
+    has_reasoning: bool = False
+    was_stopped: bool = False  # The client closed the stream at one of the prompt's stop sequences.
     status: int = 0
     error: str | None = None
-    events: int = 0  # Those that held tokens.
-    reads: int = 0  # The same, of the socket.
+    events: int = 0  # The number of events that held tokens.
+    reads: int = 0  # The number of socket reads that held tokens.
     first_at: float = 0
     last_at: float = 0
     reported_at: float = 0
-    # How far the worker's loop was behind at those times, which is how late they may be.
+    # The lag of the worker's event loop at the first and last tokens. Their timestamps may be late
+    # by this much.
     first_lag: float = 0
     last_lag: float = 0
-    cpu_seconds: float = 0  # Of the worker, so far.
+    cpu_seconds: float = 0  # The worker's CPU time so far.
 
 
 def framed(message: msgspec.Struct) -> bytes:
@@ -73,7 +75,7 @@ def framed(message: msgspec.Struct) -> bytes:
 
 
 def take_frames(buffer: bytearray) -> list[bytearray]:
-    """The whole ones, which are removed from the buffer."""
+    """Remove the complete frames from the buffer, and return them."""
     frames, start = [], 0
     while (end := start + 4 + int.from_bytes(buffer[start : start + 4])) <= len(buffer):
         frames.append(buffer[start + 4 : end])

@@ -1,4 +1,4 @@
-"""The parameters of the systems that are servers, as request.json gives them."""
+"""The parameters of framework=openai and framework=vllm, as they appear in request.json."""
 
 from __future__ import annotations
 

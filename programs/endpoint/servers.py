@@ -1,6 +1,6 @@
-"""Servers that axs starts. One is kept for the next run of its session, if that wants the same.
+"""Starts and stops servers. The next run of a session reuses a server with the same command.
 
-A slot is a set of files in the session's folder, for one server on one share of the GPUs.
+A slot is a set of files in the session's folder that tracks one server on one set of GPUs.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ from programs.endpoint.address import Address
 from programs.protocol import Failure, say
 
 SERVER_LOG = Path("server.log")
-_HEALTHY = (200, 401, 403, 404)  # Some have no such page, or guard it.
+_HEALTHY = (200, 401, 403, 404)  # Some servers have no /health page, or require a key for it.
 
 
 class _Slot:
@@ -36,7 +36,10 @@ class _Slot:
         self._description = self.path.with_suffix(".json")
 
     def lock(self, kind: str, wait: bool = False) -> IO[str] | None:
-        """The run holds `in_use`, and the keeper `helper`. None if another has it."""
+        """Take a file lock, or return None if another process holds it.
+
+        The run holds the `in_use` lock, and the keeper process holds the `helper` lock.
+        """
         file = self.path.with_suffix(f".{kind}").open("a")
         try:
             fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
@@ -68,12 +71,13 @@ class _Slot:
                     self.path,
                     *argv,
                 ],
-                cwd=self.path.parent,  # It outlives the run, whose folder must then not change.
+                # The server outlives the run, so it must not write to the run's folder.
+                cwd=self.path.parent,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 pass_fds=[helper.fileno()],
-                start_new_session=True,  # So that Ctrl-C leaves it to do its work.
+                start_new_session=True,  # The keeper must survive Ctrl-C, to stop the server.
             )
         self._description.write_text(
             json.dumps({"command": command, "port": port, "pid": keeper.pid})
@@ -90,14 +94,14 @@ class _Slot:
 
 @contextmanager
 def running_server(command: list[str], url: str | None, start_timeout: float) -> Iterator[Address]:
-    """`{port}` in the command becomes a free one. If the run fails, the server is stopped."""
+    """Replace `{port}` in the command with a free port. If the run fails, stop the server."""
     slots = map(_Slot, itertools.count())
     slot, in_use = next((slot, held) for slot in slots if (held := slot.lock("in_use")))
     with in_use:
         port = slot.port_if_serving(command)
         try:
             if port and (address := _address(url, port)).health() in _HEALTHY:
-                say(f"using the {command[0]} that an earlier run started")
+                say(f"reusing the {command[0]} server that an earlier run started")
             else:
                 slot.stop()
                 address = _start(slot, command, url, start_timeout)
@@ -111,7 +115,7 @@ def running_server(command: list[str], url: str | None, start_timeout: float) ->
 
 
 def stop_idle_servers() -> None:
-    """For a run that needs the memory of these GPUs for itself."""
+    """Free the memory of these GPUs for a run that loads a model itself."""
     for slot in itertools.takewhile(lambda slot: slot.log.exists(), map(_Slot, itertools.count())):
         if in_use := slot.lock("in_use"):
             with in_use:
@@ -122,8 +126,13 @@ def _start(slot: _Slot, command: list[str], url: str | None, timeout: float) -> 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
     if (address := _address(url, port)).health() is not None:
-        raise Failure(f"something answers at {address} already. Stop it, or use another port.")
-    say(f"starting {command[0]}; what it prints is in {slot.log}, and afterwards in {SERVER_LOG}")
+        raise Failure(
+            f"another server is already listening at {address}. Stop it, or use another port."
+        )
+    say(
+        f"starting {command[0]}; its output goes to {slot.log}, and is copied to {SERVER_LOG} "
+        "after the run"
+    )
     keeper, deadline = slot.start(command, port), time.monotonic() + timeout
     while address.health() not in _HEALTHY:
         if keeper.poll() is not None or time.monotonic() > deadline:
@@ -140,8 +149,9 @@ def _address(url: str | None, port: int) -> Address:
 def _not_started(status: int | None, timeout: float) -> Failure:
     if status is None:
         return Failure(
-            f"the server was not healthy in {timeout:g} s. Raise server_start_timeout_s."
+            f"the server did not pass its health check within {timeout:g} s. Raise "
+            "server_start_timeout_s."
         )
     return Failure(
-        f"the server ended with status {status} as it started. See {SERVER_LOG.absolute()}"
+        f"the server exited with status {status} during startup. See {SERVER_LOG.absolute()}"
     )

@@ -1,4 +1,4 @@
-"""From a request's parameters to a server that is up and understood, and what is recorded of it."""
+"""Starts or connects to a request's server, probes it, and records what it serves."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from programs.endpoint import vllm
 from programs.endpoint.address import Address
 from programs.endpoint.client import Client
 from programs.endpoint.dialect import PROBE_TEXT, learn_dialect
-from programs.endpoint.limits import most_open, worker_count
+from programs.endpoint.limits import open_request_limit, worker_count
 from programs.endpoint.parameters import ClientRequest, OpenAIRequest, VllmRequest
 from programs.endpoint.servers import running_server
 from programs.endpoint.system import Endpoint
@@ -29,9 +29,9 @@ _CHECK_REQUESTS, _CHECK_LENGTHS = 5, range(1, 9)
 @dataclass
 class Server:
     url: str | None = None
-    command: list[str] = field(default_factory=list)  # Empty if it is running already.
+    command: list[str] = field(default_factory=list)  # Empty if the server is already running.
     served_model: str | None = None
-    # For the result:
+    # The fields below are recorded in the result.
     values: dict[str, Any] = field(default_factory=dict)
     packages: dict[str, str] = field(default_factory=dict)
     dependencies: dict[str, str] = field(default_factory=dict)
@@ -52,10 +52,15 @@ def server_of(request: ClientRequest, allows_speculation: bool = False) -> Serve
 
 @contextmanager
 def open_endpoint(
-    request: ClientRequest, server: Server, tokenizer: Any, lengths: range, samples: bool = False
+    request: ClientRequest,
+    server: Server,
+    tokenizer: Any,
+    lengths: range,
+    uses_sampling: bool = False,
 ) -> Iterator[Endpoint]:
-    sys.setswitchinterval(0.0005)  # A thread with a token to report would wait for up to 5 ms.
-    limit = most_open(request)
+    # By default, a thread with a token to report could wait 5 ms for the GIL.
+    sys.setswitchinterval(0.0005)
+    limit = open_request_limit(request)
     with ExitStack() as stack:
         if server.command:
             timeout = request["server_start_timeout_s"]
@@ -65,7 +70,9 @@ def open_endpoint(
             server.values["hardware"] = {"endpoint": address.host}
         client = Client(address, request["request_timeout_s"], worker_count(request))
         stack.callback(client.workers.close)
-        dialect = learn_dialect(client, server.served_model, tokenizer, request["api"], samples)
+        dialect = learn_dialect(
+            client, server.served_model, tokenizer, request["api"], uses_sampling
+        )
         server.values |= {
             "served_model": dialect.model,
             "server_version": dialect.version,
@@ -78,7 +85,7 @@ def open_endpoint(
 
 
 def check_latency(endpoint: Endpoint, tokenizer: Any) -> dict[str, float]:
-    """A few requests, one at a time, which also warm the server. None is from the dataset."""
+    """Time a few sequential requests, which also warm the server up. They use no dataset row."""
     first_tokens, totals = [], []
     for number in range(_CHECK_REQUESTS):
         call = endpoint.complete(Prompt(tokenizer.encode(f"{number} {PROBE_TEXT}")), _CHECK_LENGTHS)

@@ -1,4 +1,4 @@
-"""A server as a system under test. Its callbacks come on other threads."""
+"""A server as a system under test. Callbacks are called on other threads."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ from typing import Any
 
 import msgspec
 
-from programs.endpoint.accounting import Accounts
+from programs.endpoint.accounting import TokenAccounts
 from programs.endpoint.client import Client, with_body
 from programs.endpoint.dialect import SALT, Content, Dialect
 from programs.endpoint.messages import UNREACHABLE, FirstToken, Job, Reply
-from programs.endpoint.watch import Watch
+from programs.endpoint.watch import DelayMonitor
 from programs.llm.system import OnTokens, Prompt
 from programs.protocol import Failure
 
@@ -33,20 +33,21 @@ class Call:
     on_first_token: OnTokens | None = None
     on_last_token: OnTokens | None = None
     issued_at: float = field(default_factory=monotonic)
-    sent_at: float = 0  # When it should have been: at once, unless it had to wait its turn.
+    # When the request was due to be sent: `issued_at`, unless the concurrency limit queued it.
+    sent_at: float = 0
     first_seen_at: float = 0
     last_seen_at: float = 0
-    # The most that the client itself added to the times of its first and last tokens.
+    # Upper bounds on the delay that the client itself added to the first and last tokens.
     first_delay: float = 0
     last_delay: float = 0
-    first_count: int = 0  # Of the tokens in its first event.
+    first_count: int = 0  # The number of tokens in the first event.
     tokens: list[int] | None = None
     is_retokenised: bool = False
     reply: Reply | None = None
     failure: Failure | None = None
 
     @property
-    def found_no_server(self) -> bool:
+    def could_not_connect(self) -> bool:
         return bool(self.reply and (self.reply.error or "").startswith(UNREACHABLE))
 
     @property
@@ -59,7 +60,7 @@ class Call:
 
 
 class Endpoint:
-    """If it `is_timed`, a sample is finished at its last token, and checked afterwards."""
+    """When `is_timed` is set, a sample is reported at its last token and checked afterwards."""
 
     def __init__(
         self,
@@ -68,7 +69,7 @@ class Endpoint:
         tokenizer: Any,
         end_ids: list[int],
         lengths: range,
-        most_open: int,
+        max_open: int,
     ) -> None:
         self.dialect = dialect
         self.is_timed = False
@@ -77,30 +78,30 @@ class Endpoint:
         self._tokenizer = tokenizer
         self._end_ids = end_ids
         self._lengths = lengths
-        self.most_open = most_open
+        self.max_open = max_open
         self._head = client.address.head(dialect.path)
         self._bodies: dict[int, tuple[Prompt, bytes]] = {}
         self._state = threading.Condition()
         self._waiting: deque[Call] = deque()
-        self._open = self._generating = self._unended = 0
+        self._open = self._generating = self._unfinished = 0
         self._failures: list[Failure] = []
         self.begin()
 
     def begin(self) -> None:
-        """Forget the requests so far, which were to check the server or to warm it up."""
-        self.accounts = Accounts(self.dialect, self._tokenizer, self._end_ids)
-        self.watch = Watch(self._client.workers)
-        self.held_back = self.bundled = self.most_generating = 0
+        """Reset the statistics, to exclude the requests that probed or warmed up the server."""
+        self.accounts = TokenAccounts(self.dialect, self._tokenizer, self._end_ids)
+        self.delays = DelayMonitor(self._client.workers)
+        self.held_back = self.bundled = self.peak_generating = 0
 
     def prepare(self, prompts: Iterable[Prompt]) -> None:
-        """Encode their bodies now, so that it takes none of the measured time."""
+        """Encode the request bodies in advance, outside the measured time."""
         self._bodies = {
             id(prompt): (prompt, self._body(prompt, self._lengths)) for prompt in prompts
         }
 
     @property
     def is_idle(self) -> bool:
-        """The work is on threads. So it is idle, unless it has a failure to raise."""
+        """Other threads do the work, so `step` is needed only to raise a failure."""
         return not self._failures
 
     def step(self) -> None:
@@ -113,11 +114,11 @@ class Endpoint:
             elif not self.is_timed:
                 on_finish(call.tokens or [])
 
-        early = on_finish if self.is_timed else None
-        self.start(Call(prompt, self._lengths, on_end, on_first_token, early))
+        on_last_token = on_finish if self.is_timed else None
+        self.start(Call(prompt, self._lengths, on_end, on_first_token, on_last_token))
 
     def complete(self, prompt: Prompt, lengths: range) -> Call:
-        """One request, to its end."""
+        """Send one request, and wait for it to end."""
         ended: queue.SimpleQueue[Call] = queue.SimpleQueue()
         self.start(Call(prompt, lengths, ended.put))
         if failure := (call := ended.get()).failure:
@@ -126,8 +127,8 @@ class Endpoint:
 
     def start(self, call: Call) -> None:
         with self._state:
-            self._unended += 1
-            if self._open >= self.most_open:
+            self._unfinished += 1
+            if self._open >= self.max_open:
                 self._waiting.append(call)
                 self.held_back += 1
                 return
@@ -136,19 +137,21 @@ class Endpoint:
         self._send(call)
 
     def wait(self, seconds: float | None = None) -> bool:
-        """Until every request has ended. Returns False if the time ran out first."""
+        """Wait until every request has ended or one has failed. Return False on a timeout."""
         with self._state:
-            return self._state.wait_for(lambda: not self._unended or self._failures != [], seconds)
+            return self._state.wait_for(
+                lambda: not self._unfinished or self._failures != [], seconds
+            )
 
     def finish(self) -> None:
         self.wait()
-        self.watch.stop()
+        self.delays.stop()
         if self._failures:
             self.step()
 
     def abandon(self) -> None:
-        """Give up on the open requests. A server drops each one as its connection is closed."""
-        self.watch.stop()
+        """Stop waiting for open requests. The server cancels each when its connection closes."""
+        self.delays.stop()
 
     def _send(self, call: Call) -> None:
         prompt, dialect, lengths = call.prompt, self.dialect, call.lengths
@@ -206,39 +209,42 @@ class Endpoint:
         call.first_seen_at = monotonic()
         with self._state:
             self._generating += 1
-            self.most_generating = max(self.most_generating, self._generating)
+            self.peak_generating = max(self.peak_generating, self._generating)
 
     def _on_final(self, call: Call, reply: Reply) -> None:
         was_reported = call.tokens is not None
         with self._state:
             self._generating -= bool(call.first_seen_at)
-            following = self._waiting.popleft() if self._waiting and not self._failures else None
-            self._open -= following is None
-        if following:
-            following.sent_at = monotonic()
-            self._send(following)
+            next_call = self._waiting.popleft() if self._waiting and not self._failures else None
+            self._open -= next_call is None
+        if next_call:
+            next_call.sent_at = monotonic()
+            self._send(next_call)
         try:
-            self._client.require_answer(self.dialect.path, reply)
+            self._client.require_success(self.dialect.path, reply)
             if call.tokens is None:
                 call.tokens, call.is_retokenised = self.accounts.tokens_of(call.prompt, reply)
         except Failure as failure:
             call.failure = failure
-        with self._state:  # So that a journal's counts are those of the rows that it holds.
+        # Under one lock, so that a journal's token counts cover exactly the rows that it holds.
+        with self._state:
             if not call.failure:
-                self._settle(call, reply, was_reported)
+                self._check_and_record(call, reply, was_reported)
             call.on_end(call)
-            self._unended -= 1
-            if not self._unended or self._failures:
+            self._unfinished -= 1
+            if not self._unfinished or self._failures:
                 self._state.notify_all()
 
-    def _settle(self, call: Call, reply: Reply, was_reported: bool) -> None:
+    def _check_and_record(self, call: Call, reply: Reply, was_reported: bool) -> None:
         tokens = call.tokens or []
         try:
-            self.accounts.settle(call.prompt, call.lengths, reply, tokens, call.is_retokenised)
+            self.accounts.check_and_add(
+                call.prompt, call.lengths, reply, tokens, call.is_retokenised
+            )
         except Failure as failure:
             call.failure = failure
             return
-        if not call.first_seen_at:  # Its only token was the end, which has no text.
+        if not call.first_seen_at:  # The only token was the end token, which has no text.
             reply.first_at = reply.last_at = call.first_seen_at = reply.reported_at
             if call.on_first_token:
                 call.on_first_token(tokens[:1])
@@ -252,7 +258,7 @@ class Endpoint:
         wait_for_end = reply.reported_at - reply.last_at if call.on_last_token else 0
         self.accounts.counts["reported_late"] += wait_for_end > max(0.05 * call.latency, 0.05)
         late_send = reply.started_at - call.sent_at
-        # LoadGen reads its own clock when it is told; anyone else goes by the worker's.
+        # LoadGen takes its timestamp in the callback. Other callers use the worker's timestamp.
         late_report = call.first_seen_at - reply.first_at if call.on_first_token else 0
         call.first_delay = late_send + reply.first_lag + late_report
         call.last_delay = late_send + reply.last_lag + call.last_seen_at - reply.reported_at
@@ -260,4 +266,4 @@ class Endpoint:
             reply.first_at + late_report - call.sent_at,
             call.last_seen_at - call.sent_at,
         )
-        self.watch.add(ttft, call.first_delay, latency, call.last_delay, len(tokens))
+        self.delays.add(ttft, call.first_delay, latency, call.last_delay, len(tokens))

@@ -1,4 +1,4 @@
-"""HTTP/1.1 over kept connections. It knows nothing of what the bytes mean."""
+"""HTTP/1.1 over keep-alive connections. Response bodies are passed on without being parsed."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Receiver(Protocol):
     def on_body(self) -> Callable[[bytes], None]: ...
 
     def after_read(self) -> bool:
-        """Returns whether it wants more."""
+        """Return whether to keep reading the response."""
 
     def on_end(self, error: str | None) -> None: ...
 
@@ -52,7 +52,7 @@ class Connection(asyncio.Protocol):
         try:
             self._parser.feed_data(data)
         except httptools.HttpParserError as error:
-            self.hang_up(f"did not answer in HTTP ({error})")
+            self.hang_up(f"sent an invalid HTTP response ({error})")
             return
         if self._is_complete:
             self._finish(None)
@@ -76,7 +76,8 @@ class Connection(asyncio.Protocol):
     def connection_lost(self, error: Exception | None) -> None:
         self._pool.forget(self)
         if self._receiver and self._was_used and not self._has_answered:
-            # The server closed a kept connection just as it was used again. The clock runs on.
+            # The server closed a keep-alive connection just as it was reused. Resend the request on
+            # a new one, without resetting its timer.
             self._pool.connect(self._receiver)
         else:
             self._finish(f"broke the connection ({error})" if error else None)
@@ -98,7 +99,10 @@ class Connection(asyncio.Protocol):
             self.transport.abort()
 
     def _close_unless_released(self) -> None:
-        """A stream's last bytes may follow at once. If not, closing makes the server stop."""
+        """Close the connection unless the response has ended by now.
+
+        Its last bytes often follow at once. If they do not, closing stops the server generating.
+        """
         if self._receiver is None and not self._is_complete:
             self.transport.abort()
 
@@ -112,7 +116,8 @@ class Pool:
         self._address = route.proxy or (route.host, route.port)
         self.connections: set[Connection] = set()
         self.idle: dict[Connection, None] = {}
-        self.unanswered: dict[Connection, float] = {}  # New ones, oldest first.
+        # New connections that have had no response yet, oldest first.
+        self.unanswered: dict[Connection, float] = {}
 
     def send(self, receiver: Receiver) -> None:
         while self.idle:
@@ -130,8 +135,11 @@ class Pool:
         self.idle.pop(connection, None)
         self.unanswered.pop(connection, None)
 
-    def make_room(self) -> None:
-        """A server with a thread for each connection leaves a new one waiting for an idle one."""
+    def close_idle_if_stalled(self) -> None:
+        """Close the idle connections if a new connection has waited too long for a response.
+
+        A server with one thread per connection may have all its threads tied up by idle ones.
+        """
         oldest = next(iter(self.unanswered.values()), None)
         while self.idle and oldest and time.monotonic() - oldest > _UNANSWERED_SECONDS:
             self.idle.popitem()[0].transport.close()
@@ -158,7 +166,7 @@ class Pool:
             lambda: Connection(self), **options
         )
         if peer := transport.get_extra_info("peername"):
-            self._address = peer[:2]  # So that its name is looked up once.
+            self._address = peer[:2]  # Resolve the host name only once.
         return connection
 
 

@@ -1,4 +1,4 @@
-"""The command that serves a checkpoint with vLLM, as MLPerf's rules demand."""
+"""Builds the command that serves a checkpoint with vLLM, following MLPerf's rules."""
 
 from __future__ import annotations
 
@@ -19,9 +19,9 @@ from programs.fetch.tokenizer_files import read_json_object
 from programs.protocol import Failure
 
 PINNED = "vllm==0.35.0"
-_OURS = ("--host", "--port", "--uds", "--model", "--tensor-parallel-size", "-tp")
-_SPECULATION = ("--speculative", "--spec-", "-sc")
-_COPIES = ("--data-parallel-size", "-dp", "--pipeline-parallel-size", "-pp")
+_RESERVED_OPTIONS = ("--host", "--port", "--uds", "--model", "--tensor-parallel-size", "-tp")
+_SPECULATION_OPTIONS = ("--speculative", "--spec-", "-sc")
+_PARALLEL_OPTIONS = ("--data-parallel-size", "-dp", "--pipeline-parallel-size", "-pp")
 
 
 def installed_vllm() -> str | None:
@@ -35,7 +35,7 @@ def plan_line() -> str:
 
 
 def find_vllm() -> tuple[str, dict[str, str]]:
-    """Its path, and the entry that it is in if axs had to build one."""
+    """Return the path of vllm, and its python_env dependency if axs had to install it."""
     if found := installed_vllm():
         return found, {}
     version = f"{sys.version_info.major}.{sys.version_info.minor}"
@@ -48,8 +48,11 @@ def extra_arguments(request: VllmRequest) -> list[str]:
         words = shlex.split(request["vllm_args"] or "")
     except ValueError as error:
         raise Failure(f"cannot read vllm_args: {error}.") from None
-    if taken := [option for option in _options(words) if option in _OURS]:
-        raise Failure(f"axs sets {taken[0]} itself. For -tp, give tensor_parallel_size=.")
+    if reserved := [option for option in _options(words) if option in _RESERVED_OPTIONS]:
+        raise Failure(
+            f"axs sets {reserved[0]} itself, so vllm_args cannot contain it. To set the tensor "
+            "parallel size, use tensor_parallel_size=."
+        )
     return words
 
 
@@ -57,35 +60,42 @@ def departures_from_rules(request: VllmRequest, allows_speculation: bool) -> lis
     options, found = _options(extra_arguments(request)), []
     if "--enable-prefix-caching" in options:
         found.append("vLLM was told to reuse prefixes across queries")
-    if not allows_speculation and any(option.startswith(_SPECULATION) for option in options):
+    if not allows_speculation and any(
+        option.startswith(_SPECULATION_OPTIONS) for option in options
+    ):
         found.append("vLLM was told to decode speculatively")
     return found
 
 
 def gpus_used(request: VllmRequest, tensor_parallel_size: int) -> int | None:
-    """None if a configuration file may say otherwise."""
+    """Return None if vllm_args has --config, since that file may change the number."""
     words = [part for word in extra_arguments(request) for part in word.split("=", 1)]
     if "--config" in words:
         return None
-    sizes = {name: value for name, value in pairwise(words) if name.replace("_", "-") in _COPIES}
+    sizes = {
+        name: value
+        for name, value in pairwise(words)
+        if name.replace("_", "-") in _PARALLEL_OPTIONS
+    }
     copies = math.prod(int(size) for size in sizes.values() if size.isdecimal())
     return tensor_parallel_size * copies if _gpu_count() else 0
 
 
 def arguments(request: VllmRequest, tensor_parallel_size: int) -> list[str]:
-    """The user's come last, and so win."""
+    """The user's arguments come last, so that they override ours."""
     return [
         *("serve", request["model"]["path"], "--host", "127.0.0.1", "--port", "{port}"),
-        *("--served-model-name", "model"),  # Its path would differ from machine to machine.
+        # The default name is the model's path, which differs between machines.
+        *("--served-model-name", "model"),
         *("--tensor-parallel-size", str(tensor_parallel_size)),
         "--no-enable-prefix-caching",
-        *("--generation-config", "vllm"),  # Not the checkpoint's sampling defaults.
+        *("--generation-config", "vllm"),  # Ignore the checkpoint's sampling defaults.
         *extra_arguments(request),
     ]
 
 
 def tensor_parallel_size(request: VllmRequest) -> int:
-    """By default as many of the GPUs as the attention heads can be shared among."""
+    """The default is the largest number of available GPUs that divides the attention heads."""
     config = read_json_object(Path(request["model"]["path"], "config.json"))
     heads = (config.get("text_config") or config).get("num_attention_heads") or 0
     fitting = (count for count in range(_gpu_count(), 0, -1) if heads % count == 0)

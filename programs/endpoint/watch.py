@@ -1,4 +1,4 @@
-"""Tells whether figures describe the server, or the client that measured it."""
+"""Detects when the client's own delays distort the figures measured for a server."""
 
 from __future__ import annotations
 
@@ -10,17 +10,17 @@ from typing import Any
 
 from programs.endpoint.workers import Workers
 
-_NOTICEABLE_SECONDS = 0.025  # Any machine's scheduler causes less than this.
-_SATURATED = 0.85  # Of a core.
+_NOTICEABLE_SECONDS = 0.025  # Shorter delays can be ordinary operating system scheduling.
+_SATURATED = 0.85  # The fraction of one core at which a process counts as saturated.
 
 
 def percentile(values: Sequence[float], rank: float) -> float:
-    """The least value that so many percent are not above."""
+    """The nearest-rank percentile: the smallest value that `rank` percent do not exceed."""
     return sorted(values)[max(int(-(-len(values) * rank // 100)) - 1, 0)]
 
 
-class Watch:
-    """Each request's delays are the client's own: a late send, a lagging loop, a late report."""
+class DelayMonitor:
+    """Records the client's delay in each request: late sends, event loop lag and late reports."""
 
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
@@ -55,14 +55,17 @@ class Watch:
         }
 
     def distortion(self, are_latencies_figures: bool) -> str | None:
-        """The cause and its cure. In Offline, only the rate is a figure."""
+        """If the client distorted a figure, return a message that says how, and how to fix it.
+
+        Offline reports only throughput, so there only the mean latency is checked.
+        """
         is_saturated = self._busiest >= _SATURATED and self._seconds >= 1
         floor = 0 if is_saturated else _NOTICEABLE_SECONDS
-        tests = [
+        checks = [
             ("the mean latency", fmean(self._last_delays), fmean(self._latencies), 0.05, floor)
         ]
         if are_latencies_figures:
-            tests += [
+            checks += [
                 (
                     name,
                     percentile(self._first_delays, rank),
@@ -76,17 +79,17 @@ class Watch:
                 )
             ]
             tail = percentile(self._last_delays, 99), percentile(self._latencies, 99)
-            tests.append(("the 99th percentile of latency", *tail, 0.1, 8 * _NOTICEABLE_SECONDS))
-        for name, delay, figure, share, least in tests:
+            checks.append(("the 99th percentile of latency", *tail, 0.1, 8 * _NOTICEABLE_SECONDS))
+        for name, delay, figure, share, least in checks:
             if delay > max(share * figure, least):
-                cure = (
-                    "give it more cores and client_workers"
+                advice = (
+                    "give the client more cores and raise client_workers"
                     if is_saturated
-                    else "give it cores of its own"
+                    else "run the client on dedicated cores"
                 )
                 return (
-                    f"axs's client fell behind, and caused up to {1000 * delay:.1f} ms of {name} "
-                    f"of {1000 * figure:.1f} ms; {cure}"
+                    f"axs's client fell behind, and added up to {1000 * delay:.1f} ms to {name}, "
+                    f"which was {1000 * figure:.1f} ms; {advice}"
                 )
         return None
 

@@ -1,4 +1,4 @@
-"""Reads the server-sent events of a completion or a chat. It knows no clock or socket."""
+"""Parses the server-sent events of a completion or chat stream. It does no I/O or timing."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class _Choice(msgspec.Struct, gc=False):
     text: str | None = None
     delta: _Delta | None = None
     token_ids: list[int] | None = None
-    logprobs: _Logprobs | None = None  # llama.cpp gives ids only in these.
+    logprobs: _Logprobs | None = None  # llama.cpp returns token ids only here.
     finish_reason: str | None = None
 
 
@@ -52,7 +52,7 @@ _decode = msgspec.json.Decoder(_Event).decode
 
 
 class Transcript:
-    """Fills in a reply from the bytes of a stream, in whatever pieces they come."""
+    """Builds a Reply from the bytes of a stream, however they are split into chunks."""
 
     __slots__ = (
         "_job",
@@ -68,10 +68,11 @@ class Transcript:
     def __init__(self, job: Job, reply: Reply) -> None:
         self._job = job
         self._pending = b""
-        self._tail = ""  # As much of the text's end as a stop could start in.
+        self._tail = ""  # The end of the text so far, in which a stop sequence could have begun.
         self.reply = reply
         self.pieces: list[str] = []
-        self.first: tuple[list[int], str] = ([], "")  # Of the first event that held a token.
+        # The ids and text of the first event that held a token.
+        self.first: tuple[list[int], str] = ([], "")
         self.has_last_token = self.has_ended = False
 
     def feed(self, data: bytes) -> None:
@@ -93,7 +94,7 @@ class Transcript:
             if line[5:].strip() == b"[DONE]":
                 self.has_ended = True
             elif line[5:].strip():
-                self._fail(b"sent no completion, but: " + line[5:])
+                self._fail(b"sent an event that is not a completion: " + line[5:])
             return
         if event.choices:
             self._read_choice(event.choices[0])
@@ -121,7 +122,7 @@ class Transcript:
             self.pieces.append(text)
         if ids:
             reply.ids.extend(ids)
-            if len(reply.ids) >= job.most_tokens or ids[-1] in job.end_ids:
+            if len(reply.ids) >= job.max_tokens or ids[-1] in job.end_ids:
                 self.has_last_token = True
         if job.stop_texts or job.stop_ids:
             self._look_for_stop(text or "", len(ids or ()))
@@ -136,11 +137,14 @@ class Transcript:
         return f"{thought or ''}{delta.content or ''}{calls}"
 
     def _look_for_stop(self, text: str, new_ids: int) -> None:
-        """That is ours to do: servers cut a stop off, and the rules keep it in the response."""
+        """Detect stop sequences in the client.
+
+        A server would strip the stop sequence, but MLPerf's rules keep it in the response.
+        """
         job, ids = self._job, self.reply.ids
         self._tail += text
         if len(ids) == 1:
-            return  # No response is that short.
+            return  # Never stop at the first token: LoadGen logs an error for a one-token response.
         ends = range(len(ids) - new_ids + 1, len(ids) + 1)
         is_found = any(ids[end - len(stop) : end] == stop for stop in job.stop_ids for end in ends)
         if is_found or any(stop in self._tail for stop in job.stop_texts):

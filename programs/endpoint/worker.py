@@ -1,4 +1,4 @@
-"""A process that sends requests and times their streams. Its input is a socket to its owner."""
+"""A process that sends requests and times their streams. Its stdin is a socket to its parent."""
 
 from __future__ import annotations
 
@@ -21,12 +21,12 @@ from programs.endpoint.wire import Transcript
 from programs.protocol import abort
 
 _TICK_SECONDS = 0.005
-_STREAMS_WORTH_A_PAUSE = 32
+_MIN_STREAMS_TO_PAUSE = 32
 _LONGEST_PAUSE, _PAUSE_SHARE_OF_TTFT = 0.002, 0.02  # A token waits for half a pause, on average.
 
 
 class Stream:
-    """The clock stops at events that hold tokens, and at no others."""
+    """One streamed response. Only events that hold tokens are timed."""
 
     __slots__ = ("_events", "_is_reported", "_reply", "_worker", "on_body", "request", "transcript")
 
@@ -41,7 +41,7 @@ class Stream:
 
     def on_status(self, status: int) -> None:
         self._reply.status = status
-        self.on_body = self.transcript.feed if status == 200 else self._on_refusal
+        self.on_body = self.transcript.feed if status == 200 else self._on_error_body
 
     def after_read(self) -> bool:
         self._time_new_tokens()
@@ -61,17 +61,17 @@ class Stream:
         self._reply.is_final, self._reply.cpu_seconds = True, time.process_time()
         self._report()
         self._worker.open -= 1
-        self._worker.heard_at = monotonic()
-        del self.on_body  # It may refer back to this.
+        self._worker.last_activity_at = monotonic()
+        del self.on_body  # Break a possible reference cycle.
 
-    def _on_refusal(self, data: bytes) -> None:
+    def _on_error_body(self, data: bytes) -> None:
         self._reply.error = ((self._reply.error or "") + data.decode(errors="replace"))[:2000]
 
     def _time_new_tokens(self) -> None:
         reply, worker = self._reply, self._worker
         if reply.events == self._events:
             return
-        reply.last_at = worker.heard_at = now = monotonic()
+        reply.last_at = worker.last_activity_at = now = monotonic()
         reply.reads += 1
         if not self._events:
             reply.first_at, reply.first_lag = now, worker.lag_at(now)
@@ -97,7 +97,7 @@ class Worker(asyncio.Protocol):
         self._is_ticking = self.will_pause = False
         self.open = 0
         self.shortest_ttft = math.inf
-        self.heard_at = monotonic()
+        self.last_activity_at = monotonic()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast("asyncio.Transport", transport)
@@ -111,40 +111,42 @@ class Worker(asyncio.Protocol):
             if self._pool is None:
                 self._route = msgspec.msgpack.decode(frame, type=Route)
                 self._pool = Pool(self._route)
-                self.send(Reply(0, monotonic(), cpu_seconds=time.process_time()))  # It is ready.
+                # Tell the parent that this worker is ready.
+                self.send(Reply(0, monotonic(), cpu_seconds=time.process_time()))
                 continue
             self.open += 1
             self._pool.send(Stream(self, self._decode_job(frame)))
             if not self._is_ticking:
-                self.heard_at = self._tick_due = monotonic()
+                self.last_activity_at = self._tick_due = monotonic()
                 self._tick(self._pool)
 
     def send(self, message: msgspec.Struct) -> None:
         self._transport.write(framed(message))
 
     def pause_after_this_turn(self) -> None:
-        """Waking for each token costs more than reading it. After a pause, many are ready."""
+        """Pause briefly so that tokens are read in batches: a wake-up costs more than a read."""
         self.will_pause = True
         asyncio.get_running_loop().call_soon(self._pause, monotonic())
 
     def _pause(self, turn_began: float) -> None:
         self.will_pause = False
-        if self.open >= _STREAMS_WORTH_A_PAUSE:
+        if self.open >= _MIN_STREAMS_TO_PAUSE:
             pause = min(_LONGEST_PAUSE, _PAUSE_SHARE_OF_TTFT * self.shortest_ttft)
             time.sleep(max(turn_began + pause - monotonic(), 0))
 
     def lag_at(self, now: float) -> float:
-        """Bytes may have waited for as long as the loop's last turn took, or this one has."""
+        """An upper bound on how long bytes waited: the lag of the previous or the current tick."""
         return max(self._lag, now - self._tick_due)
 
     def _tick(self, pool: Pool) -> None:
         now, timeout = monotonic(), self._route.read_timeout
         self._lag, self._tick_due = max(now - self._tick_due, 0), now + _TICK_SECONDS
-        pool.make_room()
-        if now - self.heard_at > timeout + self._lag:
+        pool.close_idle_if_stalled()
+        if now - self.last_activity_at > timeout + self._lag:
             for connection in list(pool.connections):
                 connection.hang_up(
-                    f"was silent for {timeout:g} s. Raise request_timeout_s if it is slow"
+                    f"was silent for {timeout:g} s. If the server is just slow, raise "
+                    "request_timeout_s"
                 )
         self._is_ticking = self.open > 0
         if self._is_ticking:

@@ -1,4 +1,4 @@
-"""Starts the worker processes, shares jobs out among them, and hands back what they report."""
+"""Starts the worker processes, distributes jobs among them, and delivers their messages."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Listener = Callable[[FirstToken | Reply], None]
 
 
 class Workers:
-    """Each listener is called on a thread of this process, one for each worker."""
+    """Listeners are called on background threads of this process, one thread per worker."""
 
     def __init__(self, route: Route, count: int) -> None:
         self._is_closed = False
@@ -67,13 +67,15 @@ class Workers:
                     received += data
                     for frame in take_frames(received):
                         self._deliver(number, decode(frame))
-            raise Failure(f"a worker of the client ended with status {process.wait()}.")
+            raise Failure(
+                f"a client worker process exited unexpectedly, with status {process.wait()}."
+            )
         except BaseException as error:
             if not self._is_closed:
                 abort(error)
 
     def _deliver(self, number: int, message: FirstToken | Reply) -> None:
-        if message.id == 0:  # Its greeting.
+        if message.id == 0:  # The worker is reporting that it is ready.
             self.cpu_seconds[number] = cast("Reply", message).cpu_seconds
             self._ready.release()
             return

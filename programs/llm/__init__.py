@@ -1,1 +1,1 @@
-"""What any language model has, whatever runs it: prompts, tokenizers, chat templates."""
+"""Code shared by all systems that run a language model: prompts, tokenizers, chat templates."""

@@ -1,4 +1,4 @@
-"""Conversations as people store them, and their tokens in a model's chat template."""
+"""Reads conversations in the common formats, and tokenises them with a model's chat template."""
 
 from __future__ import annotations
 
@@ -17,12 +17,15 @@ _ROLES = {
     "observation": "tool",
     **dict.fromkeys(("gpt", "chatgpt", "bard", "bing", "model"), "assistant"),
 }
-_NO_TEMPLATE = "has no chat template. Name a chat model, or add chat_template- for bare prompts."
-_MARK = "\ue000"  # A private character, which no template holds.
+_NO_TEMPLATE = (
+    "has no chat template. Use a chat model, or add chat_template- to send the prompts without a "
+    "template."
+)
+_MARK = "\ue000"  # A private-use character, which no template contains.
 
 
 def read_messages(turns: list[Any]) -> list[Message]:
-    """OpenAI's role and content, or ShareGPT's from and value."""
+    """Accept OpenAI's keys (role and content) or ShareGPT's (from and value)."""
     messages = []
     for number, turn in enumerate(turns, 1):
         if not isinstance(turn, dict):
@@ -43,7 +46,7 @@ def read_messages(turns: list[Any]) -> list[Message]:
 
 
 def split_reply(messages: list[Message]) -> tuple[list[Message], str | None]:
-    """What the model is to answer, and the assistant's own answer if the conversation ends so."""
+    """Split a conversation into the prompt messages and the assistant's final reply, if any."""
     end = len(messages)
     while end and messages[end - 1]["role"] == "assistant":
         end -= 1
@@ -51,7 +54,7 @@ def split_reply(messages: list[Message]) -> tuple[list[Message], str | None]:
 
 
 def require_template_in(folder: Path) -> None:
-    """For a check, which loads no tokenizer."""
+    """Check for a chat template without loading the tokenizer."""
     config = folder / "tokenizer_config.json"
     is_in_config = config.is_file() and read_json_object(config).get("chat_template")
     if not (is_in_config or any(folder.glob("chat_template.*"))):
@@ -59,7 +62,7 @@ def require_template_in(folder: Path) -> None:
 
 
 class ChatTemplate:
-    """The template writes BOS if the model wants one, so the tokenizer must add none."""
+    """The template adds BOS if the model needs it, so the tokenizer must not add another."""
 
     def __init__(self, tokenizer: Any) -> None:
         if not tokenizer.chat_template:
@@ -69,14 +72,16 @@ class ChatTemplate:
     def encode(self, messages: list[Message], tools: list[Any] | None = None) -> list[int]:
         if self.is_applied_to(messages):
             text, bos = messages[0]["content"], self._tokenizer.bos_token or ""
-            text = bos + text.removeprefix(bos) if self._frame[0].startswith(bos) else text
+            text = (
+                bos + text.removeprefix(bos) if self._prefix_and_suffix[0].startswith(bos) else text
+            )
         else:
             text = self._apply(messages, tools)
         return list(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
     def is_applied_to(self, messages: list[Message]) -> bool:
-        """Such a text ends as the template does, with the opening of the assistant's turn."""
-        ending = self._frame[1].strip() if len(messages) == 1 else ""
+        """Whether the text is already formatted: it ends with the start of the assistant's turn."""
+        ending = self._prefix_and_suffix[1].strip() if len(messages) == 1 else ""
         return bool(ending and messages[0]["content"].rstrip().endswith(ending))
 
     def _apply(self, messages: list[Message], tools: list[Any] | None = None) -> str:
@@ -84,8 +89,8 @@ class ChatTemplate:
         return str(self._tokenizer.apply_chat_template(messages, **options))
 
     @cached_property
-    def _frame(self) -> list[str]:
-        """What the template puts before and after one question."""
+    def _prefix_and_suffix(self) -> list[str]:
+        """The text that the template puts before and after a single user message."""
         return list(self._apply([{"role": "user", "content": _MARK}]).partition(_MARK)[::2])
 
 

@@ -1,4 +1,4 @@
-"""Where a checkpoint's weights came from. It is kept in the folder, so that it follows a copy."""
+"""Where a checkpoint's weights came from. It is stored in the folder, so that copies keep it."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class Lineage:
 
     @classmethod
     def of(cls, model: Mapping[str, Any]) -> Lineage:
-        """`model` is a need, as request.json describes it."""
+        """`model` is a dependency, as it appears in request.json."""
         path = Path(model["path"]) / _FILE
         if path.is_file():
             try:

@@ -15,27 +15,28 @@ OnTokens = Callable[[list[int]], None]
 class Sampling:
     temperature: float
     top_p: float = 1.0
-    top_k: int = 0  # 0 is off.
+    top_k: int = 0  # 0 disables top-k sampling.
     seed: int = 0
 
     def for_row(self, number: int) -> Sampling:
-        """With a seed of its own, so that no response depends on the batch."""
+        """Give each row its own seed, so that its response does not depend on the batch."""
         return replace(self, seed=zlib.crc32(f"{self.seed} {number}".encode()) >> 1)
 
 
 @dataclass(frozen=True)
 class Prompt:
     tokens: list[int]
-    stop: Stop | None = None  # Besides the end-of-sequence token.
-    stop_texts: tuple[str, ...] = ()  # The same, for a system that sees only text.
-    sampling: Sampling | None = None  # None is greedy.
-    stop_ids: dict[str, list[int]] = field(default_factory=dict)  # Of those that only these make.
+    stop: Stop | None = None  # A stop condition in addition to the end-of-sequence token.
+    stop_texts: tuple[str, ...] = ()  # The same condition as text, for a system that sees no ids.
+    sampling: Sampling | None = None  # None means greedy decoding.
+    # The stop texts that count only when generated as exactly these token ids.
+    stop_ids: dict[str, list[int]] = field(default_factory=dict)
     # For a server that applies the chat template itself.
     messages: list[dict[str, Any]] | None = None
     tools: list[Any] | None = None
 
     def is_stopped_by(self, generated: Sequence[int]) -> bool:
-        """Never by one token alone, since LoadGen logs an error for so short a response."""
+        """Never stop at the first token: LoadGen logs an error for a one-token response."""
         return len(generated) > 1 and self.stop is not None and self.stop(generated)
 
 

@@ -1,4 +1,4 @@
-"""A checkpoint's tokenizer, and the tokens that have a part to play."""
+"""Loads a checkpoint's tokenizer, and finds its end tokens, BOS tokens and whole-word tokens."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def end_ids(folder: Path, tokenizer: Any) -> list[int]:
 
 
 def word_ids(tokenizer: Any) -> list[int]:
-    """Whole words, which keep their number if a server tokenises them again."""
+    """Ids of whole words, so that the token count holds if a server re-tokenises the text."""
     special = set(tokenizer.all_special_ids)
     ids = [i for i in range(min(len(tokenizer), 5000)) if i not in special]
     tokens = tokenizer.convert_ids_to_tokens(ids)
@@ -41,5 +41,5 @@ def word_ids(tokenizer: Any) -> list[int]:
 
 
 def has_two_bos(tokens: list[int], tokenizer: Any) -> bool:
-    """As when a text starts with the BOS token, and the tokenizer adds its own."""
+    """This happens when the text starts with the BOS token and the tokenizer adds another."""
     return tokens[:2] == [tokenizer.bos_token_id] * 2

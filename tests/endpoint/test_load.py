@@ -160,5 +160,5 @@ def test_a_server_that_goes_away_fails_the_test(axs, completions, tiny_llama):
     with axs.start("byquery", query) as child:
         wait_until(lambda: len(completions.bodies) > 20)
         completions.close()
-        assert "the server went away during the test" in child.communicate(timeout=60)[1]
+        assert "the server became unreachable during the test" in child.communicate(timeout=60)[1]
     assert child.returncode == 1

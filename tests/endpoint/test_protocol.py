@@ -88,7 +88,7 @@ def test_it_asks_for_greedy_decoding_without_reuse(completions, connect):
 
 def test_each_optional_field_is_tried_alone(completions, connect):
     completions.refuses = {"cache_prompt": 400, "repeat_penalty": 422, "min_p": 500}
-    endpoint = connect(samples=True)
+    endpoint = connect(uses_sampling=True)
     complete(endpoint, Prompt(PROMPT.tokens, sampling=Sampling(0.7, 0.9, seed=5)))
     sent = completions.bodies[-1]
     assert endpoint.dialect.refused == set(completions.refuses)
@@ -128,7 +128,7 @@ FAULTS = [
     (429, "answered 429"),
     ("drop", "ended its stream before the response was finished"),
     ("error event", "the engine died"),
-    ("abort", "ended a response with 'abort'"),
+    ("abort", "unexpected finish_reason 'abort'"),
     ("short context", "cut a response"),
     ("cut prompt", "read 20 tokens of a prompt of 40"),
     ("overrun", "where max_tokens was 64"),
@@ -165,7 +165,7 @@ def test_counts_that_drift_apart_fail_the_run(completions, connect):
 
 
 def test_another_tokenizer_or_model_is_refused(connect, smol):
-    with pytest.raises(Failure, match="the server has another tokenizer"):
+    with pytest.raises(Failure, match="the server uses a different tokenizer"):
         connect(tokenizer=load_tokenizer(smol))
     with pytest.raises(Failure, match="serves tiny"):
         connect(model="typo")

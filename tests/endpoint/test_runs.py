@@ -56,8 +56,8 @@ def test_a_dropped_connection_fails_the_run_which_then_resumes(axs, completions,
         ("endpoint_url=localhost:80", "must be like http://HOST:PORT"),
         ("server_command=sleep 9", "put {port} in server_command"),
         ("server_command=no-such-server {port}", "not on PATH"),
-        ("server_command=sleep {port} -hft abc", "must hold no key"),
-        ("server_command=sleep {port} --api-key abc", "must hold no key"),
+        ("server_command=sleep {port} -hft abc", "must not contain an API key"),
+        ("server_command=sleep {port} --api-key abc", "must not contain an API key"),
     ],
 )
 def test_a_mistake_is_refused_at_once(axs, workload, mistake, complaint):
@@ -68,7 +68,7 @@ def test_a_server_that_dies_as_it_starts_is_quoted(axs, workload):
     script = write(axs.home / "server.py", "raise SystemExit('no such model')")
     query = f"loadgen_output,{workload},server_command={sys.executable} {script} {{port}}"
     stderr = axs.fails("byquery", query)
-    assert "no such model" in stderr and "ended with status 1 as it started" in stderr
+    assert "no such model" in stderr and "exited with status 1 during startup" in stderr
 
 
 def test_a_server_and_its_workers_go_even_if_the_run_is_killed(axs, workload):

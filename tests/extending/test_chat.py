@@ -117,7 +117,7 @@ def test_a_single_column_keeps_its_commas(tmp_path):
         ("prompt\ncafé\n".encode("cp1252"), "CSV UTF-8"),
         (b"PK\x03\x04", "workbook"),
         ('[{"prompt": "a"}, {"prompt": "b', "row 1 is cut short"),
-        ('[{"prompt": "a"}]\n[{"prompt": "b"}]', "more follows its JSON list"),
+        ('[{"prompt": "a"}]\n[{"prompt": "b"}]', "more content after its JSON list"),
         ([{"messages": [{"role": "usr", "content": "a"}]}], "the role of turn 1 is 'usr'"),
         ([{"messages": [{"role": "user", "content": [{"image_url": "x"}]}]}], "is not text"),
     ],
@@ -181,7 +181,7 @@ def test_own_prompts_on_a_server(axs, completions, tokenizer, dialect):
     query += ",input_length=20,output_length=7,total_sample_count=3"
     if dialect == "plain":
         completions.refuses = {"ignore_eos": 400}
-        assert "It must honour ignore_eos" in axs.fails("byquery", query)
+        assert "the server must honour ignore_eos" in axs.fails("byquery", query)
     else:
         assert axs.get(query, "accuracy_dict") == {
             "gen_num": 3,

@@ -22,7 +22,7 @@ MISTAKES = [
     (TASK, "dataset: rows.jsonl", "dataset: [a, b]", 3, "must be a path, or a query"),
     (TASK, "../../tokenizer", "{query: downloded}", 4, "Did you mean downloaded?"),
     (TASK, "max_new_tokens: 24", "scenarios: {Sever: }", 6, "Did you mean Server?"),
-    (TASK, "max_new_tokens: 24", "prompt: question", 6, "takes nothing from a row"),
+    (TASK, "max_new_tokens: 24", "prompt: question", 6, "uses no column of the dataset"),
     (TASK, "max_new_tokens: 24", "sampling: {top_p: 90}", 6, "at most 1"),
     (TASK, "max_new_tokens: 24", 'prompt: "{question} { answer }"', 6, "would not be filled in"),
     (TASK, "target: answer", "system: answer", 5, "needs `chat_template: true`"),
@@ -42,7 +42,7 @@ MISTAKES = [
     ("echo/system.py", "def load", "def start", 3, "Add def load(settings)"),
     ("echo/system.py", "class Echo:", "class Echo", 3, "line 1, is not valid Python"),
     (ROUND, ", schedule: 33", "", 3, "seeds.schedule is missing"),
-    (ROUND, "support-qa", "../qa", 4, "names a folder of a submission"),
+    (ROUND, "support-qa", "../qa", 4, "a folder name in a submission"),
 ]
 
 

@@ -90,7 +90,7 @@ def test_a_pickle_cannot_run_code(tmp_path):
         (json_lines([{"input": "x"}]), "line 1 has no dataset, gt_output"),
         (json_lines([ROWS[0] | {"dataset": "GSM9K"}]), "the dataset of line 1 is 'GSM9K'"),
         (json_lines([ROWS[0] | {"input": " "}]), "the input of line 1 is empty"),
-        (pickle.dumps(pandas.DataFrame(ROWS))[:-30], "whole pandas pickle"),
+        (pickle.dumps(pandas.DataFrame(ROWS))[:-30], "complete pandas pickle"),
         (pickle.dumps([1]), "holds a list"),
     ],
     ids=lambda value: value[:24] if isinstance(value, str) else "pickle",

@@ -79,7 +79,7 @@ def test_both_scorers_agree(axs, task):
         ("task=gptj", "only the tasks that name a reference_program"),
         ("task=mixtral,dtype=bfloat16", "ignores dtype"),
         ("task=llama2,loadgen_server_coalesce_queries+", "would hang"),
-        ("task=llama2,inference_path=.", "is a checkout of mlcommons/inference"),
+        ("task=llama2,inference_path=.", "must be a checkout of mlcommons/inference"),
     ],
 )
 def test_what_the_reference_would_get_wrong_is_refused(axs, settings, complaint):
