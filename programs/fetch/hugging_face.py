@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from programs.fetch.checkpoint import require_complete, require_tokenizer
-from programs.fetch.network import keep_hub_libraries_in_bounds, mirrored
+from programs.fetch.network import configure_hub_libraries, mirrored
 from programs.fetch.space import require_space
 from programs.protocol import Failure, ProgressMeter, read_request, write_result
 
@@ -43,7 +43,7 @@ def choose_files(names: list[str], tokenizer_only: bool) -> list[str]:
 def main() -> None:
     request: HubRequest = read_request()
     repo_id, tokenizer_only = request["repo_id"], request["tokenizer_only"]
-    keep_hub_libraries_in_bounds()
+    configure_hub_libraries()
     copy = _mirrored_folder(repo_id, request["revision"])
     snapshot = copy or _snapshot(repo_id, request["revision"], tokenizer_only)
 

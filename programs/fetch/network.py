@@ -46,7 +46,7 @@ def mirrors() -> dict[str, str]:
     return replacements
 
 
-def keep_hub_libraries_in_bounds() -> None:
+def configure_hub_libraries() -> None:
     """Apply our mirror and offline settings to huggingface_hub, datasets and evaluate.
 
     Call this before importing them, because they read these variables on import.

@@ -1,4 +1,4 @@
-"""Refuses a model's parameters before anything is downloaded."""
+"""Checks a model's parameters before anything is downloaded."""
 
 from __future__ import annotations
 
@@ -20,9 +20,13 @@ def check_model(request: EvaluationRequest) -> None:
         print(line)
 
 
-def check_source(request: ModelRequest) -> None:
+def require_one_model(request: ModelRequest) -> None:
     if bool(request["model_path"]) == bool(request["hf_model"]):
         raise Failure("name one model, with model_path=FOLDER or hf_model=ORG/NAME.")
+
+
+def check_source(request: ModelRequest) -> None:
+    require_one_model(request)
     if model := path_at_hand(request, "model", "model_path"):
         require_complete(model)
 
@@ -33,7 +37,7 @@ def check_device(device: str | None) -> None:
 
 
 def context_of(folder: Path) -> float:
-    """The most tokens that the model takes; infinite if its folder does not say."""
+    """The model's context length, or infinity if its config.json does not give one."""
     try:
         config = json.loads((folder / "config.json").read_bytes())
         return int(config.get("max_position_embeddings") or config["n_positions"])

@@ -1,4 +1,4 @@
-"""Refuses lm-evaluation-harness's tasks before the model is downloaded.
+"""Checks lm-evaluation-harness's tasks before the model is downloaded.
 
 It reads their YAML files itself, since importing the harness is too slow for a check.
 """
@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -66,30 +66,34 @@ def check_tasks(request: TasksRequest) -> None:
     if not (unknown and (bundled := _bundled_tasks(request))):
         return
     if set(unknown) <= {path.stem for path in bundled.rglob("*.yaml")}:
-        return  # Most tasks have a file of their own name, which spares reading thousands.
+        return  # Most tasks have a file of the same name, which avoids reading thousands of files.
     everything = "\n".join([*own.values(), *(text for _, text in _task_files(bundled))])
     for name in unknown:
         if not _mentions(name, everything):
             known = set(re.findall(r"""(?m)^"?(?:task|group)"?: *["']?([\w.-]+)""", everything))
-            guesses = [f"Did you mean {n}?" for n in difflib.get_close_matches(name, known, 1)]
-            cure = next(iter(guesses), "Check include_path.")
-            raise Failure(f"the harness has no task or group {name}. {cure}")
+            raise unknown_task_error(name, known)
+
+
+def unknown_task_error(name: str, known: Iterable[str]) -> Failure:
+    close = difflib.get_close_matches(name, known, 1)
+    hint = f"Did you mean {close[0]}?" if close else "Check include_path."
+    return Failure(f"the harness has no task or group {name}. {hint}")
 
 
 def _task_files(folder: Path) -> Iterator[tuple[Path, str]]:
-    # Templates, which may hold a name too, end in _yaml.
+    # The pattern also matches templates, which end in _yaml and may define a name too.
     for path in folder.rglob("*y*ml"):
         if path.is_file():
             yield path, path.read_text(encoding="utf-8", errors="replace")
 
 
 def _mentions(name: str, text: str) -> bool:
-    """Anywhere, since YAML has many ways to declare a task, and only the harness knows them all."""
+    """Match the name anywhere, since only the harness knows every way to declare a task."""
     return re.search(rf"{re.escape(name)}(?![\w-])", text) is not None
 
 
 def _bundled_tasks(request: TasksRequest) -> Path | None:
-    """None unless this interpreter has the recipe's own version: another has other tasks."""
+    """The harness's own tasks folder, if the installed version is the one that the recipe pins."""
     try:
         harness = metadata.distribution("lm_eval")
     except metadata.PackageNotFoundError:
@@ -101,7 +105,8 @@ def _bundled_tasks(request: TasksRequest) -> Path | None:
 
 def _check_task_file(path: Path, text: str, folder: Path) -> None:
     try:
-        task = yaml.load(text, yaml.BaseLoader)  # Plain text throughout, so !function runs nothing.
+        # BaseLoader reads every value as text, so !function runs nothing.
+        task = yaml.load(text, yaml.BaseLoader)
     except yaml.YAMLError as error:
         raise Failure(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(task, dict) or task.get("dataset_path") not in _LOCAL_LOADERS:
@@ -113,7 +118,7 @@ def _check_task_file(path: Path, text: str, folder: Path) -> None:
         if re.search(r"[*?\[]|://", name):  # A pattern or a URL.
             continue
         if not (folder / name).exists():
-            raise Failure(f"{path} names {name}, and there is no {folder / name}.")
+            raise Failure(f"{path} names {name}, but there is no {folder / name}.")
         if (folder / name).is_file():
             require_content(folder / name)
 

@@ -11,8 +11,8 @@ from programs.entries import suggestion
 from programs.fetch.tokenizer_files import read_json_object
 from programs.protocol import Failure
 
-# A wrong value for one of these fits the weights, and gives a model that answers badly.
-_NOT_SHOWN_BY_SHAPES = ("rope_theta", "rms_norm_eps", "num_attention_heads", "hidden_act")
+# With a wrong value for one of these, the weights still load but the model answers badly.
+_NOT_IMPLIED_BY_SHAPES = ("rope_theta", "rms_norm_eps", "num_attention_heads", "hidden_act")
 
 
 def read_fields(items: list[Any]) -> dict[str, Any]:
@@ -20,7 +20,10 @@ def read_fields(items: list[Any]) -> dict[str, Any]:
     for item in items:
         name, equals, value = map(str.strip, str(item).partition("="))
         if not equals or name in fields:
-            raise Failure(f"config_fields takes each NAME=VALUE once, and was given {item!r}.")
+            raise Failure(
+                "config_fields takes NAME=VALUE items, each name only once, but was given "
+                f"{item!r}."
+            )
         fields[name] = value
         with suppress(ValueError):
             fields[name] = json.loads(value.lower() if value.isalpha() else value)
@@ -41,12 +44,12 @@ def stated_config(folder: Path | None, fields: dict[str, Any]) -> dict[str, Any]
 def build_config(
     folder: Path | None, fields: dict[str, Any], tokenizer: Any
 ) -> tuple[Any, list[str]]:
-    """With the names that were left to transformers' defaults, and may not be the model's."""
+    """Return the configuration, and the fields left to transformers' possibly wrong defaults."""
     import transformers
 
     stated = stated_config(folder, fields)
     if (model_type := stated["model_type"]) not in transformers.CONFIG_MAPPING:
-        raise Failure(f"transformers knows no model_type {model_type}.")
+        raise Failure(f"transformers does not know the model_type {model_type}.")
     kind = transformers.CONFIG_MAPPING[model_type]
     defaults = kind().to_dict()
     known = {*defaults, *kind.attribute_map, *(defaults.get("rope_parameters") or ())}
@@ -59,9 +62,9 @@ def build_config(
         stated = {name: getattr(tokenizer, name) for name in ids} | stated
     try:
         config = kind.from_dict(stated)
-    except Exception as error:  # Each kind of model checks its values in a way of its own.
-        raise Failure(f"that is no configuration of a {model_type} model: {error}") from None
+    except Exception as error:  # Each model type validates its values in its own way.
+        raise Failure(f"the configuration is not valid for a {model_type} model: {error}") from None
     if rope:
         config.rope_parameters |= rope
-    guessed = [name for name in _NOT_SHOWN_BY_SHAPES if name in known and name not in fields]
+    guessed = [name for name in _NOT_IMPLIED_BY_SHAPES if name in known and name not in fields]
     return config, [] if is_from_file else guessed

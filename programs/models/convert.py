@@ -1,4 +1,4 @@
-"""A PyTorch checkpoint to safetensors. Every weight must find its place, or it fails."""
+"""Converts a PyTorch checkpoint to safetensors. It fails unless every weight fits the model."""
 
 from __future__ import annotations
 
@@ -31,7 +31,8 @@ _SHARD_PATTERNS = ("pytorch_model*.bin", "*.pt", "*.pth", "*.ckpt", "*.bin", "*.
 _TRAINING_STATE = re.compile(
     r"(?i)(^|[_.-])(optim|optimi[sz]er|scheduler|scaler|rng|random_states|training_args)\d*[_.-]"
 )
-_WRAPPERS = ("state_dict", "model_state_dict", "model", "module")  # As trainers nest the weights.
+# The keys under which training frameworks nest the weights.
+_WRAPPERS = ("state_dict", "model_state_dict", "model", "module")
 
 
 class ConversionRequest(TypedDict):
@@ -55,14 +56,14 @@ def main() -> None:
 def check(request: ConversionRequest) -> None:
     source = Path(request["checkpoint_path"])
     if source.suffix == ".gguf":
-        raise Failure(f"{source} is GGUF, and checkpoint_path takes what torch.save wrote.")
+        raise Failure(f"{source} is GGUF, but checkpoint_path takes a file written by torch.save.")
     shards = shards_of(source)
     if source.is_dir():
         shards = sorted({*shards, *numbered_with(shards[0])})
     require_whole_shards(shards)
     read_key_mapping(request["key_mapping_path"])
     fields, base = read_fields(request["config_fields"]), _config_folder(request)
-    if base or not request["config_path"]:  # Otherwise it is still to be downloaded.
+    if base or not request["config_path"]:  # Otherwise the config is not downloaded yet.
         stated_config(base, fields)
         if not request["tokenizer_path"]:
             require_tokenizer(_tokenizer_folder(request))
@@ -75,7 +76,7 @@ def convert(request: ConversionRequest) -> None:
     config, guessed = build_config(base, read_fields(request["config_fields"]), tokenizer)
     rules = read_key_mapping(request["key_mapping_path"])
     if not (shards := list(filter(None, map(read_weights, shards_of(source))))):
-        raise Failure(f"{source} holds no tensors by name. Save the model's state_dict.")
+        raise Failure(f"{source} holds no named tensors. Save the model's state_dict.")
     model = _build(config, rename(shards, rules, _shapes(config)), request["dtype"])
     if base and (base / "generation_config.json").is_file():
         model.generation_config = type(model.generation_config).from_pretrained(base)
@@ -84,9 +85,12 @@ def convert(request: ConversionRequest) -> None:
     require_complete(FOLDER)
     step = f"converted from PyTorch's format to {request['dtype']} safetensors"
     Lineage(source.name, (f"{step}, with renamed keys" if rules else step,)).write(FOLDER)
-    doubt = f"config_fields leaves {', '.join(guessed)} to transformers' defaults, which may differ"
+    warning = (
+        f"config_fields does not set {', '.join(guessed)}, and transformers' defaults may be "
+        "wrong for this model"
+    )
     result = {"file_name": str(FOLDER), "weight_count": model.num_parameters()}
-    write_result(result, [caveat(doubt)] if guessed else [])
+    write_result(result, [caveat(warning)] if guessed else [])
 
 
 def _config_folder(request: ConversionRequest) -> Path | None:
@@ -127,7 +131,7 @@ def read_weights(path: Path) -> Mapping[str, Any]:
         raise Failure(
             f"{path} holds {cause[1]}, and loading that could run code. Save its state_dict alone."
             if cause
-            else f"{path} is cut short, or is no PyTorch checkpoint."
+            else f"{path} is cut short, or is not a PyTorch checkpoint."
         ) from None
     while isinstance(loaded, Mapping) and (
         inner := [loaded[key] for key in _WRAPPERS if isinstance(loaded.get(key), Mapping)]
@@ -175,14 +179,15 @@ def _build(config: Any, weights: dict[str, Any], dtype: str) -> Any:
     )
     faults = {
         "are missing": report["missing_keys"],
-        "have no place": report["unexpected_keys"],
-        "have another shape": [key[0] for key in report["mismatched_keys"]],
+        "are not in the model": report["unexpected_keys"],
+        "have the wrong shape": [key[0] for key in report["mismatched_keys"]],
     }
-    if told := [
+    if problems := [
         f"{len(keys)} {fault}, such as {min(keys)}" for fault, keys in faults.items() if keys
     ]:
         raise Failure(
-            f"of the weights, {'; '.join(told)}. Check the configuration and the mapping."
+            f"the weights do not match the model: {'; '.join(problems)}. Check the configuration "
+            "and the key mapping."
         )
     for name, weight in model.named_parameters():
         if not weight.isfinite().all():

@@ -1,4 +1,7 @@
-"""Prompts by sampling settings. A response depends on its own prompt, number and seed alone."""
+"""Generates responses for every combination of prompt and sampling setting.
+
+A response depends only on its own prompt, sample number and seed.
+"""
 
 from __future__ import annotations
 
@@ -97,10 +100,10 @@ def settings_of(request: GenerationRequest) -> list[Setting]:
     for name, (is_allowed, wanted) in _ALLOWED.items():
         try:
             values[name] = list(dict.fromkeys(map(float, request[name])))
-            is_sound = values[name] and all(v < 1e9 and is_allowed(v) for v in values[name])
+            is_valid = values[name] and all(v < 1e9 and is_allowed(v) for v in values[name])
         except (ValueError, TypeError):
-            is_sound = False
-        if not is_sound:
+            is_valid = False
+        if not is_valid:
             raise Failure(f"{name} takes {wanted}, as {name}:=A:B, not {request[name]}.")
     return [dict(zip(values, each, strict=True)) for each in itertools.product(*values.values())]
 
@@ -122,9 +125,10 @@ class Sampler:
         longest = max(map(len, self._ids)) + request["max_new_tokens"]
         if longest > (context := context_of(Path(request["model"]["path"]))):
             raise Failure(
-                f"a prompt and its response take {longest} tokens, of a context of {context}."
+                f"a prompt and its response take {longest} tokens, but the model's context is "
+                f"{context}."
             )
-        # The checkpoint's own sampling settings would otherwise fill in for ours.
+        # Drop the checkpoint's sampling settings, or they would apply wherever we give none.
         own = self._model.generation_config
         ends = self.tokenizer.eos_token_id if own.eos_token_id is None else own.eos_token_id
         self._ends = ends if isinstance(ends, list) else [ends]

@@ -1,8 +1,7 @@
-"""lm-evaluation-harness, held to the tasks that were asked for: none may drop out in silence."""
+"""Runs lm-evaluation-harness, and fails if any requested task produces no score."""
 
 from __future__ import annotations
 
-import difflib
 import json
 import logging
 import math
@@ -15,9 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from programs import imports
-from programs.fetch.network import keep_hub_libraries_in_bounds
+from programs.fetch.network import configure_hub_libraries
 from programs.figures import Direction, figure
 from programs.llm.tokenizers import load_tokenizer
+from programs.models.check_harness import unknown_task_error
 from programs.models.opening import open_model
 from programs.models.requests import EvaluationRequest
 from programs.protocol import Failure, caveat, read_request, with_credentials, write_result
@@ -38,7 +38,7 @@ class HarnessRequest(EvaluationRequest):
 def main() -> None:
     request: HarnessRequest = read_request()
     imports.for_loading(Path(request["model"]["path"]))
-    keep_hub_libraries_in_bounds()
+    configure_hub_libraries()
     folder = request["include_path"]
     logged = BufferingHandler(sys.maxsize)
     logging.getLogger("lm_eval").addHandler(logged)
@@ -60,7 +60,7 @@ def main() -> None:
     is_short = any(
         count["effective"] < count["original"] for count in outcome["n-samples"].values()
     )
-    warnings = [f"these scores are of the first {request['limit']} rows alone"] if is_short else []
+    warnings = [f"these scores cover only the first {request['limit']} rows"] if is_short else []
     if any("truncat" in record.getMessage().lower() for record in logged.buffer):
         warnings.append("the harness cut prompts that did not fit the model's context")
     result = {"scores": scores, "sample_counts": counts, "figures": figures} | place
@@ -81,7 +81,7 @@ def _direction(outcome: dict[str, Any], task: str, name: str) -> Direction | Non
 
 
 def _data_files(configs: dict[str, Any]) -> list[str]:
-    """Those that tasks name by a full path. If one changes, the result is stale."""
+    """The data files that tasks name by an absolute path. If one changes, the result is stale."""
     text = json.dumps([config.get("dataset_kwargs") for config in configs.values()], default=str)
     return sorted({path for path in re.findall(r'"(/[^"]+)"', text) if os.path.isfile(path)})
 
@@ -105,7 +105,7 @@ def scores_of(outcome: dict[str, Any], asked: list[str]) -> dict[str, dict[str, 
 
 
 def _open(request: HarnessRequest) -> tuple[Any, dict[str, Any]]:
-    """The model as the harness takes it, and what to record of where it runs."""
+    """Return the harness's model object, and the result values that say where it runs."""
     if url := request["endpoint_url"] and with_credentials(request, "endpoint_url"):
         from programs.models.served_model import ServedModel
 
@@ -127,14 +127,9 @@ def _evaluate(request: HarnessRequest) -> tuple[dict[str, Any], dict[str, Any]]:
     known = [*manager.all_subtasks, *manager.all_groups]
     for name in names:
         if name not in known:
-            guess = "".join(
-                f" Did you mean {n}?" for n in difflib.get_close_matches(name, known, 1)
-            )
-            raise Failure(
-                f"the harness has no task or group {name}.{guess or ' Check include_path.'}"
-            )
+            raise unknown_task_error(name, known)
     model, place = _open(request)
-    evaluator.get_git_commit_hash = lambda: None  # It would ask git about the current folder.
+    evaluator.get_git_commit_hash = lambda: None  # Otherwise it runs git in the current folder.
     outcome = evaluator.simple_evaluate(
         model,
         tasks=names,

@@ -12,15 +12,17 @@ from typing import Any
 from programs.models.texts import read_text
 from programs.protocol import Failure
 
-_PREFIXES = r"^((module|_orig_mod)\.)+"  # DistributedDataParallel's and torch.compile's.
+_PREFIXES = r"^((module|_orig_mod)\.)+"  # Added by DistributedDataParallel and torch.compile.
 _EXAMPLE = r'{"^net\\.": "model.", "^optimizer": null, "qkv": ["q_proj", "k_proj", "v_proj"]}'
 
 
 @dataclass(frozen=True)
 class Rule:
     pattern: re.Pattern[str]
-    replacements: list[str]  # None drops the tensor, one renames it, and more split it.
-    groups: int = 1  # How many times the parts take turns along the fused tensor's rows.
+    # An empty list drops the tensor, one name renames it, and several split it.
+    replacements: list[str]
+    # The number of groups in which the parts are interleaved along the fused tensor's rows.
+    groups: int = 1
 
 
 def read_key_mapping(path: str | None) -> list[Rule]:
@@ -38,7 +40,7 @@ def _rule(pattern: re.Pattern[str], target: Any) -> Rule:
             raise ValueError("an object must have split and groups, and nothing else")
         target, groups = list(target["split"]), target["groups"]
         if type(groups) is not int or groups < 1:
-            raise ValueError("groups must be a whole number from 1")
+            raise ValueError("groups must be a whole number, 1 or more")
     names = target if isinstance(target, list) else [] if target is None else [target]
     for name in names:
         pattern.sub(name, "")  # It raises if the replacement is malformed.
@@ -48,7 +50,7 @@ def _rule(pattern: re.Pattern[str], target: Any) -> Rule:
 def rename(
     shards: list[Mapping[str, Any]], rules: list[Rule], shapes: Mapping[str, tuple[int, ...]]
 ) -> dict[str, Any]:
-    """Each rule works on what the ones before it left. `shapes` are the model's, by name."""
+    """Apply the rules in order, each to the last one's output. `shapes` are the model's own."""
     renamed: dict[str, Any] = {}
     for old, tensor in (item for shard in shards for item in shard.items()):
         names, groups = [re.sub(_PREFIXES, "", old)], 1

@@ -22,7 +22,7 @@ from programs.figures import LATENCY_TOLERANCE, Figure, figure
 from programs.inputs import path_at_hand
 from programs.llm.system import Prompt, System
 from programs.llm.tokenizers import load_tokenizer, word_ids
-from programs.models.check import check_model, context_of
+from programs.models.check import check_model, context_of, require_one_model
 from programs.protocol import (
     Failure,
     Need,
@@ -37,7 +37,7 @@ from programs.sut.system_entry import system_of
 from programs.sut.user_system import open_user_system
 
 Cell = tuple[int, int]
-# Generates exactly so many tokens from a prompt. Returns the seconds to the first and to the last.
+# Generates an exact number of tokens. Returns the seconds to the first and to the last token.
 Generate = Callable[[list[int], int], tuple[float, float]]
 
 _CHARTS = {"latency_ms": "Latency", "ttft_ms": None, "tpot_ms": "Time per output token"}
@@ -95,7 +95,7 @@ def cells_of(request: ProfileRequest, context: float) -> list[Cell]:
         axes.append(sorted(set(lengths)))
     if (longest := axes[0][-1] + axes[1][-1]) > context:
         raise Failure(
-            f"{axes[0][-1]} tokens in and {axes[1][-1]} out make {longest}, and the model's "
+            f"{axes[0][-1]} input and {axes[1][-1]} output tokens make {longest}, but the model's "
             f"context is {context}. Give smaller input_lengths or output_lengths."
         )
     return list(itertools.product(axes[0], axes[1]))
@@ -104,13 +104,13 @@ def cells_of(request: ProfileRequest, context: float) -> list[Cell]:
 def profile(
     generate: Generate, cells: list[Cell], words: list[int], warmup_runs: int, repeats: int
 ) -> list[dict[str, Any]]:
-    """The largest cell goes first, so that a limit which nothing told of shows at once."""
-    chance, rows, done = random.Random(0), [], 0
+    """The largest cell runs first, so that an undeclared length limit fails the run at once."""
+    rng, rows, done = random.Random(0), [], 0
     meter = ProgressMeter(sum(out for _, out in cells) * (warmup_runs + repeats), "tokens")
     for length, count in reversed(cells):
         runs = []
         for _ in range(warmup_runs + repeats):
-            runs.append(_time(generate, chance.choices(words, k=length), count))
+            runs.append(_time(generate, rng.choices(words, k=length), count))
             meter.update(done := done + count)
         times = {name: _quartiles([run[name] for run in runs[warmup_runs:]]) for name in _CHARTS}
         rate = round(1000 * count / times["latency_ms"]["median"], 2)
@@ -162,16 +162,17 @@ def _check(request: Any) -> None:
     if request["framework"] == "openai":
         check_endpoint(request)
         if any(request[name] is not None for name in ("temperature", "top_p", "seed")):
-            raise Failure("a profile decodes greedily. Leave temperature, top_p and seed out.")
+            raise Failure(
+                "a latency profile always decodes greedily. Leave temperature, top_p and seed out."
+            )
         if sum(bool(request[name]) for name in ("model_path", "hf_model", "tokenizer_path")) != 1:
             raise Failure(
                 "name the server's model, with one of model_path, hf_model and tokenizer_path."
             )
     elif request["framework"] == "torch":
         check_model(request)
-    elif bool(request["model_path"]) == bool(request["hf_model"]):
-        raise Failure("name one model, with model_path=FOLDER or hf_model=ORG/NAME.")
     else:
+        require_one_model(request)
         system_of(request).check(path_at_hand(request, "model", "model_path"))
     folder = path_at_hand(request, "model", "model_path", "tokenizer_path")
     cells = cells_of(request, context_of(folder) if folder else float("inf"))

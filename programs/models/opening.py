@@ -1,4 +1,4 @@
-"""The model and tokenizer that a request names."""
+"""Loads the model and tokenizer that a request names."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from programs.sut.forecast import resolved_dtype, weight_bytes
 
 
 def open_model(request: EvaluationRequest) -> tuple[Any, Any, str]:
-    """With the device that it is on."""
-    from programs.sut.memory import require_room_for_weights  # torch takes seconds.
+    """Return the model, its tokenizer and its device."""
+    from programs.sut.memory import require_room_for_weights  # torch is slow to import.
     from programs.sut.model import choose_device, load_model
 
     dtype = resolved_dtype(request["dtype"], path := Path(request["model"]["path"]))

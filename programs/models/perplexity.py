@@ -89,7 +89,7 @@ def main() -> None:
 
 
 def windows(length: int, window: int, stride: int) -> Iterator[tuple[int, int, int]]:
-    """Where each starts, its first token that is not yet scored, and where it ends."""
+    """Yield each window's start, its first unscored token, and its end."""
     start, first = 0, 1
     while first < length:
         end = min(start + window, length)
@@ -98,7 +98,10 @@ def windows(length: int, window: int, stride: int) -> Iterator[tuple[int, int, i
 
 
 def score_windows(model: Any, rows: list[list[int]], count: int) -> list[tuple[float, float, bool]]:
-    """For each one's last `count` tokens: the NLL, the top probability, and if that was right."""
+    """Score the last `count` tokens of each window.
+
+    Each gets its NLL, the top prediction's probability, and whether that prediction was right.
+    """
     import torch
 
     with torch.inference_mode():
@@ -111,7 +114,9 @@ def score_windows(model: Any, rows: list[list[int]], count: int) -> list[tuple[f
         nlls, best = -logged.gather(1, targets[:, None])[:, 0], logged.max(-1)
     ours, theirs = nlls.mean().item(), output.loss.item()
     if not math.isclose(ours, theirs, rel_tol=1e-3, abs_tol=1e-4):
-        raise Failure(f"a window's NLL is {ours}, and transformers' loss {theirs}. Try float32.")
+        raise Failure(
+            f"a window's NLL is {ours}, but transformers' loss is {theirs}. Try dtype=float32."
+        )
     columns = nlls, best.values.exp(), best.indices == targets
     return list(zip(*(column.tolist() for column in columns), strict=True))
 
@@ -127,7 +132,10 @@ def calibration_error(guesses: list[tuple[float, bool]]) -> float:
 def _stride(request: PerplexityRequest, model: Path | None) -> int:
     window = request["window"]
     if model and window > (context := context_of(model)):
-        raise Failure(f"window={window}, and the model's context is {context}. Give a smaller one.")
+        raise Failure(
+            f"window={window} is too large: the model's context is {context}. Give a smaller "
+            "window."
+        )
     stride = request["stride"] or window // 2
     if stride >= window:
         raise Failure(f"stride must be below window={window}, or some tokens have no context.")
@@ -141,7 +149,7 @@ def _check_text(request: PerplexityRequest) -> None:
     if not holds_token_ids(path):
         _text(request)
     elif request["text_key"]:
-        raise Failure(f"{path} holds token ids, so text_key has no use. Leave it out.")
+        raise Failure(f"{path} holds token ids, so text_key does not apply. Leave it out.")
     else:
         require_content(path)
 

@@ -1,4 +1,4 @@
-"""Weight-only int8, by torchao through transformers. It needs no calibration data."""
+"""Quantises a model's weights to int8 with torchao. It needs no calibration data."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from programs.models.convert import FOLDER
 from programs.models.requests import ModelRequest
 from programs.protocol import Failure, caveat, read_request, read_request_to_check, write_result
 
-_EXPERTS = r"re:.*\.experts\.(gate_up|down)_proj"  # They are no linear layers.
+_EXPERTS = r"re:.*\.experts\.(gate_up|down)_proj"  # Experts are not nn.Linear layers.
 
 
 def main() -> None:
@@ -67,4 +67,4 @@ def _check(request: ModelRequest) -> None:
 
 def _refuse_quantized(source: Path) -> None:
     if read_json_object(source / "config.json").get("quantization_config"):
-        raise Failure(f"{source} is quantised already. Start from its original.")
+        raise Failure(f"{source} is quantised already. Use the original model.")

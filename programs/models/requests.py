@@ -1,4 +1,4 @@
-"""What model.yaml and evaluation.yaml, in recipes/evaluation, give a recipe's program."""
+"""The request keys that model.yaml and evaluation.yaml, in recipes/evaluation, provide."""
 
 from __future__ import annotations
 

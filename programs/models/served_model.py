@@ -1,7 +1,7 @@
-"""A model behind a server's completions API, as lm-evaluation-harness drives one.
+"""Adapts a server's completions API to lm-evaluation-harness's model interface.
 
 The harness's own client sums whatever log-probabilities come back, so a server that ignores `echo`
-gives every choice a likelihood of 1. This one refuses such a reply.
+gives every choice a likelihood of 1. This client refuses such a reply.
 """
 
 from __future__ import annotations
@@ -25,7 +25,10 @@ class ServedModel(TemplateLM):  # type: ignore[misc]
         super().__init__()
         self.address, self.tokenizer, self._concurrency = Address(url), tokenizer, concurrency
         if self.address.named_api == "chat":
-            raise Failure("lm_eval needs the completions API. Give the URL up to /v1, and chat+.")
+            raise Failure(
+                "lm_eval needs the completions API. Give the URL up to /v1, and add chat+ to use "
+                "the chat template."
+            )
         self.name = self.address.choose_model(name)
 
     @property
@@ -69,9 +72,9 @@ class ServedModel(TemplateLM):  # type: ignore[misc]
         options = dict(normalize_gen_kwargs(options))
         stops, most, samples = (options.pop(k) for k in ("until", "max_gen_toks", "do_sample"))
         if unknown := options.keys() - set(_SAMPLING):
-            raise Failure(f"the task asks for {min(unknown)}, which a server cannot be given.")
+            raise Failure(f"the task sets {min(unknown)}, which cannot be passed to a server.")
         fields = options if samples else options | {"temperature": 0}
-        # OpenAI's API takes four stops. The rest are applied here.
+        # OpenAI's API accepts at most four stop strings, so all of them are applied here too.
         choice = self._complete(self.tok_encode(prompt), max_tokens=most, stop=stops[:4], **fields)
         text: str = choice["text"]
         for stop in filter(None, stops):
@@ -87,7 +90,7 @@ class ServedModel(TemplateLM):  # type: ignore[misc]
         if len(chosen) != len(best) or len(chosen) not in (len(prompt), len(prompt) + 1):
             raise Failure(
                 f"{self.address} does not give the log-probabilities of a prompt, which this task "
-                "needs. Take a server that does, such as vLLM, or a task that generates."
+                "needs. Use a server that does, such as vLLM, or a generative task."
             )
         pairs = list(zip(chosen, best, strict=True))[len(context) : len(prompt)]
         return sum(own for own, _ in pairs), all(own >= max(top.values()) for own, top in pairs)

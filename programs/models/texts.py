@@ -1,4 +1,4 @@
-"""Text files as people save them."""
+"""Reads text files in UTF-8 or UTF-16, with any line endings."""
 
 from __future__ import annotations
 
@@ -9,17 +9,17 @@ from pathlib import Path
 from programs.inputs import refuse_lfs_pointer
 from programs.protocol import Failure
 
-_LARGEST_FILE = 256 << 20
+_MAX_FILE_BYTES = 256 << 20
 
 
 def read_text(path: Path) -> str:
-    if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
-        raise Failure(f"{path} must be a file of at most {_LARGEST_FILE >> 20} MB.")
+    if not path.is_file() or path.stat().st_size > _MAX_FILE_BYTES:
+        raise Failure(f"{path} must be a file of at most {_MAX_FILE_BYTES >> 20} MB.")
     refuse_lfs_pointer(path)
     raw = path.read_bytes()
-    is_wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = raw.decode("utf-16" if is_wide else "utf-8-sig")
+        text = raw.decode("utf-16" if is_utf16 else "utf-8-sig")
     except UnicodeError as error:
         raise Failure(f"{path} is not text in UTF-8: {error}. Save it as UTF-8.") from None
     if not text.strip() or "\0" in text:
@@ -28,7 +28,7 @@ def read_text(path: Path) -> str:
 
 
 def read_lines(path: Path, key: str | None) -> list[str]:
-    """Each line that is not blank; or, given a key, that field of each."""
+    """The lines that are not blank. With `key`, each line is JSON and that field is read."""
     if key is None:
         refuse_unkeyed_json(path)
     texts = []

@@ -1,4 +1,4 @@
-"""What a metric is given, and what it gives back."""
+"""The inputs and outputs of a metric."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from programs.protocol import Caveat, caveat
 
 @dataclass(frozen=True)
 class Answer:
-    number: int  # Of its row.
+    number: int  # The row number.
     response: str
     reference: Any  # Text, for a built-in metric.
     id: Any = None
@@ -24,8 +24,8 @@ class Answer:
 @dataclass(frozen=True)
 class Options:
     workers: int | None = None
-    sandbox: bool | None = None  # None takes it where it works.
-    # The user's own copies of what would be downloaded.
+    sandbox: bool | None = None  # None uses the sandbox if it is available.
+    # Local copies of files that would otherwise be downloaded.
     livecodebench_path: str | None = None
     prm800k_path: str | None = None
 
@@ -33,11 +33,12 @@ class Options:
 @dataclass
 class Scores:
     values: dict[str, Any]  # None where there is no score.
-    by_row: dict[int, float] = field(default_factory=dict)  # From 0 to 100, if it can tell.
+    # From 0 to 100. Empty if the metric does not score each row.
+    by_row: dict[int, float] = field(default_factory=dict)
     approximate: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)  # More values for the result.
     caveats: list[Caveat] = field(default_factory=list)
-    text_length: int = 0  # Its share of gen_len.
+    text_length: int = 0  # This metric's contribution to gen_len.
 
 
 def mean_of(name: str, by_row: dict[int, float]) -> Scores:
@@ -48,15 +49,16 @@ def percentage(name: str, is_correct: Mapping[int, bool]) -> Scores:
     return mean_of(name, {number: 100.0 * verdict for number, verdict in is_correct.items()})
 
 
-def unscored(name: str, cause: Caveat) -> Scores:
-    message = f"{name} is null, since {cause['message']} The next query then scores again"
-    return Scores({name: None}, caveats=[cause | {"message": f"{message}, without a new run"}])
+def null_score_warning(name: str, cause: Caveat) -> Caveat:
+    """The message of `cause` must end with the fix."""
+    message = f"{name} is null, since {cause['message']} After that, the next query scores again"
+    return cause | {"message": f"{message}, without a new run"}
 
 
 def unmeetable_targets(
     answers: list[Answer], name: str, form: str, has_form: Callable[[str], bool]
 ) -> list[Caveat]:
-    if not (odd := [answer.number for answer in answers if not has_form(answer.reference)]):
+    if not (malformed := [answer.number for answer in answers if not has_form(answer.reference)]):
         return []
-    message = f"{len(odd)} {name} targets, such as that of row {odd[0]}, are not {form}"
-    return [caveat(f"{message}; officially no answer meets those")]
+    message = f"{len(malformed)} {name} targets, such as that of row {malformed[0]}, are not {form}"
+    return [caveat(f"{message}; the official scorer marks every answer to them wrong")]

@@ -1,6 +1,6 @@
 """Whether the last `\\boxed{}` of a response equals its reference, as PRM800K's grader judges.
 
-The grader has sympy evaluate what the model wrote, so it runs as model-written code does.
+The grader evaluates the model's text with sympy, so it is sandboxed like model-written code.
 """
 
 from __future__ import annotations
@@ -20,24 +20,24 @@ NAMES = ("boxed_math",)
 SECONDS_EACH = 30
 _GRADER = "downloaded,grader_name=prm800k"
 _OPENING = "\\boxed{"
-_KNOWN_TO_BE_EQUAL = (r"\sqrt{8}", r"2\sqrt{2}")  # It takes both pylatexenc and sympy.
+_KNOWN_TO_BE_EQUAL = (r"\sqrt{8}", r"2\sqrt{2}")  # Proving this needs pylatexenc and sympy.
 Pair = tuple[str, str]
 
 
 def score(answers: list[Answer], options: Options) -> Scores:
     pairs = {a.number: (boxed_in(a.response), a.reference) for a in answers}
-    doubtful = sorted({pair for pair in pairs.values() if all(pair) and pair[0] != pair[1]})
-    graded = dict(zip(doubtful, _grade(doubtful, options), strict=True)) if doubtful else {}
+    to_grade = sorted({pair for pair in pairs.values() if all(pair) and pair[0] != pair[1]})
+    graded = dict(zip(to_grade, _grade(to_grade, options), strict=True)) if to_grade else {}
     verdicts = {number: bool(graded.get(pair, all(pair))) for number, pair in pairs.items()}
     scores = percentage("boxed_math", verdicts)
-    if lost := [number for number, pair in pairs.items() if graded.get(pair, True) is None]:
-        message = f"the grader gave no verdict within {SECONDS_EACH} s on {len(lost)} answers"
-        scores.caveats.append(caveat(f"{message}, such as row {lost[0]}; they count as wrong"))
+    if ungraded := [number for number, pair in pairs.items() if graded.get(pair, True) is None]:
+        message = f"the grader gave no verdict within {SECONDS_EACH} s on {len(ungraded)} answers"
+        scores.caveats.append(caveat(f"{message}, such as row {ungraded[0]}; they count as wrong"))
     return scores
 
 
 def boxed_in(response: str) -> str:
-    """Empty if there is none, or if its braces are not balanced."""
+    """The content of the last `\\boxed{}`. Empty if there is none or its braces do not balance."""
     _, opening, rest = response.rpartition(_OPENING)
     depth = 1
     for brace in re.finditer("[{}]", rest if opening else ""):
@@ -48,7 +48,7 @@ def boxed_in(response: str) -> str:
 
 
 def grader_in(folder: Path) -> Path:
-    """The package `grading`, in a checkout of openai/prm800k or in any folder on the way to it."""
+    """Find the `grading` package. `folder` is a checkout of openai/prm800k, or a folder in it."""
     for place in (folder / "prm800k/grading", folder / "grading", folder):
         if (place / "grader.py").is_file() and (place / "math_normalize.py").is_file():
             return place
@@ -62,15 +62,12 @@ def _grade(pairs: list[Pair], options: Options) -> list[bool | None]:
 
     def probe(runner: Runner) -> str | None:
         try:
-            return (
-                None
-                if _run(runner, grader, [_KNOWN_TO_BE_EQUAL]) == [True]
-                else "a right answer failed"
-            )
+            verdicts = _run(runner, grader, [_KNOWN_TO_BE_EQUAL])
         except Failure as failure:
             return str(failure)
+        return None if verdicts == [True] else "it rejected a correct answer"
 
-    runner, fault = Runner((sys.executable,), (grader,)).tried_with(probe, options.sandbox)
+    runner, fault = Runner((sys.executable,), (grader,)).select_with_probe(probe, options.sandbox)
     if fault:
         message = f"PRM800K's grader does not work: {fault}. The task's `requirements` must list"
         raise CannotScore(caveat(f"{message} sympy and pylatexenc.", paths=site.getsitepackages()))
@@ -83,6 +80,6 @@ def _run(runner: Runner, grader: str, pairs: list[Pair]) -> list[bool | None]:
         command = [sys.executable, "-I", "-B", "harness.py", grader, str(SECONDS_EACH)]
         outcome = runner.run(command, folder, SECONDS_EACH * (len(pairs) + 4))
     if outcome.status != 0:
-        raise Failure(f"the grader failed ({outcome.complaint})")
+        raise Failure(f"the grader failed ({outcome.error_summary})")
     verdicts: list[bool | None] = json.loads(outcome.output.splitlines()[-1])
     return verdicts

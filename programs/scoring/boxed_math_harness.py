@@ -1,6 +1,6 @@
-"""Prints the grader's verdict on each pair in pairs.json. It runs in the sandbox, on its own.
+"""Prints the grader's verdict on each pair in pairs.json. It runs standalone, in the sandbox.
 
-Each pair gets a process, since no exception can interrupt the arithmetic of a huge number.
+Each pair gets its own process, since an exception cannot interrupt arithmetic on a huge number.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ def main() -> None:
     package = sys.modules["grading"] = types.ModuleType("grading")
     package.__path__ = [sys.argv[1]]
     grade = importlib.import_module("grading.grader").grade_answer
-    grade("x+x", "2x")  # sympy imports much on its first use, which each child would repeat.
+    grade("x+x", "2x")  # Warm up sympy, so that each child does not repeat its lazy imports.
     pairs = json.loads(Path("pairs.json").read_bytes())
     print(json.dumps([_verdict(grade, pair, int(sys.argv[2])) for pair in pairs]))
 
@@ -37,7 +37,7 @@ def _verdict(grade: Callable[..., bool], pair: list[str], seconds: int) -> bool 
             os._exit(1)
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     if -status in (signal.SIGKILL, signal.SIGTERM):
-        sys.exit(128 - status)  # So that the runner starts again.
+        sys.exit(128 - status)  # Report the kill, so that the runner retries.
     return {_EQUAL: True, _UNEQUAL: False}.get(status)
 
 

@@ -1,4 +1,4 @@
-"""What a metric downloads, which it does only once it meets a row that needs it."""
+"""Downloads a metric's data, which is done only when a row needs it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from programs.protocol import Caveat, Failure, caveat
 
 
 class CannotScore(Exception):
-    """The metric is null, until what the caveat watches has changed."""
+    """The metric's score is null until something that the caveat watches changes."""
 
     def __init__(self, cause: Caveat) -> None:
         self.cause = cause
@@ -21,7 +21,7 @@ def downloaded(query: str, subject: str, parameter: str) -> Path:
     except Failure:
         message = (
             f"{subject} could not be downloaded. Run `axs byquery {query}` once the network or a "
-            f"mirror is at hand, or give a copy as {parameter}=."
+            f"mirror is available, or give a copy as {parameter}=."
         )
         cause = caveat(message, variables=["AXS_OFFLINE", "AXS_MIRRORS"], queries=[query])
         raise CannotScore(cause) from None

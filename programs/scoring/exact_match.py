@@ -1,4 +1,4 @@
-"""Whether a response is its reference, apart from white space at either end."""
+"""Whether a response equals its reference, ignoring white space at either end."""
 
 from __future__ import annotations
 

@@ -20,17 +20,16 @@ def score(answers: list[Answer], options: Options) -> Scores:
 
 
 def answer_in(response: str) -> str | None:
-    """The first number after the last marker; failing that, the last number anywhere."""
+    """The first number after the last marker, or else the last number in the response."""
     own_answer = response.partition("\nQ:")[0]  # A few-shot model goes on to invent a question.
     _, marker, conclusion = own_answer.rpartition(_MARKER)
-    numbers = (_NUMBER.findall(conclusion)[:1] if marker else []) or _NUMBER.findall(own_answer)[
-        -1:
-    ]
+    after_marker = _NUMBER.findall(conclusion)[:1] if marker else []
+    numbers = after_marker or _NUMBER.findall(own_answer)[-1:]
     return numbers[0].replace(",", "") if numbers else None
 
 
 def is_correct(response: str, target: str) -> bool:
-    # Officially, commas are dropped from the answer only, so a target of 5,600 is never met.
+    # The official scorer drops commas only from the answer, so a target of 5,600 never matches.
     answer = as_number(answer_in(response) or "")
     return answer is not None and answer == as_number(target)
 

@@ -8,6 +8,6 @@ _START_OF_FINAL = re.compile(r"<\|channel\|>final[^<]*<\|message\|>")
 
 
 def final_section(response: str) -> str:
-    """All of a response that has none, as one that was cut short."""
+    """The final channel's text, or the whole response if it was cut off before that channel."""
     start = _START_OF_FINAL.search(response)
     return (response[start.end() :].partition("<|return|>")[0] if start else response).strip()

@@ -1,6 +1,6 @@
-"""Compiles `bits/stdc++.h` once. Each C++ answer includes it, and spends most of its build on it.
+"""Precompiles `bits/stdc++.h`, which takes most of the build time of each C++ answer.
 
-g++ takes the compiled header only where that changes nothing, and otherwise reads the text.
+g++ uses the precompiled header only where the result is the same, and otherwise reads the source.
 """
 
 from __future__ import annotations
@@ -10,12 +10,12 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-PROGRAMS_THAT_REPAY_IT = 4
+MIN_PROGRAMS_TO_PRECOMPILE = 4
 _HEADER = "bits/stdc++.h"
 
 
 def precompile(folder: Path) -> dict[str, str]:
-    """The variables under which g++ finds it; none if that failed."""
+    """Return the environment variables that make g++ find the header, or none on failure."""
     source, header = folder / "source.h", folder / "include" / _HEADER
     with suppress(OSError, subprocess.SubprocessError):
         header.parent.mkdir(parents=True)

@@ -35,11 +35,11 @@ def check(answers: list[Answer]) -> None:
 def score(answers: list[Answer], options: Options) -> Scores:
     verdicts = {answer.number: False for answer in answers}
     if jobs := _jobs([answer for answer in answers if code_in(answer)], options):
-        runner, fault = _RUNNER.tried_with(_fault_of, options.sandbox)
+        runner, fault = _RUNNER.select_with_probe(_probe, options.sandbox)
         if fault:
             raise Failure(f"LiveCodeBench's answers cannot be run: {fault}.")
         meter = ProgressMeter(len(jobs), "problems")
-        # Not a `with` block: a problem that cannot be read must not wait for all the others.
+        # A `with` block would make an unreadable problem wait for all the others before failing.
         pool = ThreadPoolExecutor(options.workers or cores())
         for done, judged in enumerate(pool.map(lambda job: _judge(runner, *job), jobs), 1):
             verdicts |= judged
@@ -70,7 +70,7 @@ def _has_own_tests(answer: Answer) -> bool:
 def _jobs(
     answers: list[Answer], options: Options
 ) -> list[tuple[Callable[[], Problem], list[Answer]]]:
-    """Each problem with its answers, so that it is unpacked once."""
+    """Group the answers by problem, so that each problem is unpacked only once."""
     jobs: list[tuple[Callable[[], Problem], list[Answer]]] = []
     by_id = defaultdict(list)
     for answer in answers:
@@ -81,8 +81,8 @@ def _jobs(
     problems = find_problems(by_id.keys(), options.livecodebench_path)
     if missing := [name for name in by_id if name not in problems]:
         message = (
-            f"{options.livecodebench_path or 'LiveCodeBench'} lacks {len(missing)} problems, "
-            f"such as {missing[0]!r}. Give files that hold them all as livecodebench_path=."
+            f"{options.livecodebench_path or 'LiveCodeBench'} lacks {len(missing)} problems, such "
+            f"as {missing[0]!r}. Set livecodebench_path= to files that include them."
         )
         raise CannotScore(caveat(message, variables=["AXS_MIRRORS"]))
     return jobs + [(problems[name], some) for name, some in by_id.items()]
@@ -93,9 +93,11 @@ def _judge(runner: Runner, load: Callable[[], Problem], answers: list[Answer]) -
     return {a.number: _run(runner, code_in(a), problem).status == PASSED for a in answers}
 
 
-def _fault_of(runner: Runner) -> str | None:
+def _probe(runner: Runner) -> str | None:
     outcome = _run(runner, *_KNOWN_TO_PASS)
-    return None if outcome.status == PASSED else f"a correct program failed ({outcome.complaint})"
+    return (
+        None if outcome.status == PASSED else f"a correct program failed ({outcome.error_summary})"
+    )
 
 
 def _run(runner: Runner, code: str, problem: Problem) -> Outcome:

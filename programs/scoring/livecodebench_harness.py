@@ -1,8 +1,9 @@
-"""Runs the program in job.json against its tests. It runs in the sandbox, on its own.
+"""Runs the program in job.json against its tests. It runs standalone, in the sandbox.
 
-A program meets the same surroundings as under LiveCodeBench's evaluator, since those decide
-verdicts: some right programs fail there, and they must fail here too. docs/scoring.md lists them.
-This file has no `from __future__` import, which the program would inherit.
+The program gets the same environment as under LiveCodeBench's evaluator, because that affects
+verdicts: some correct programs fail there, and must fail here too. docs/scoring.md lists the cases.
+
+This file has no `from __future__` import, because the program would inherit it.
 """
 
 import ast
@@ -23,7 +24,7 @@ from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 from unittest import mock
 
-# A program may use these without importing them. Of two names alike, the later module's wins.
+# A program may use these without importing them. If two define a name, the later one wins.
 _MODULES = (
     *("string", "re", "datetime", "collections", "heapq", "bisect", "copy", "math", "random"),
     *("statistics", "itertools", "functools", "operator", "io", "sys", "json"),
@@ -32,7 +33,7 @@ _PRELUDE = "".join(
     [f"from {name} import *\n" for name in (*_MODULES, "builtins", "typing")]
     + [f"import {name}\n" for name in _MODULES]
 )
-_TAKEN_AWAY: dict[ModuleType, str] = {
+_DISABLED: dict[ModuleType, str] = {
     os: "chdir chmod chown chroot fchdir fchmod fchown fork forkpty getcwd kill killpg lchflags "
     "lchmod lchown putenv remove removedirs rename renames replace rmdir setuid system truncate "
     "unlink",
@@ -40,14 +41,18 @@ _TAKEN_AWAY: dict[ModuleType, str] = {
     subprocess: "Popen",
     builtins: "help quit",
 }
-_ALREADY_IMPORTED = ("multiprocessing", "numpy", "pandas")  # Importing them needs some of that.
+_ALREADY_IMPORTED = ("multiprocessing", "numpy", "pandas")  # Their imports use disabled functions.
 _NOT_IMPORTABLE = ("ipdb", "joblib", "psutil", "resource", "tkinter")
 _ENTRY_POINT = "wrapped_function"
-_MOST_DIGITS = _MOST_CALLS = 50_000
+_MAX_INT_DIGITS = _RECURSION_LIMIT = 50_000
 
 
 class _Input:
-    """It cannot be iterated, `read` never runs dry, and its buffer is stuck on the first line."""
+    """Standard input with the official evaluator's quirks.
+
+    It is not iterable, `read` always returns the whole text, and `buffer.readline` always returns
+    the first line.
+    """
 
     def __init__(self, text: str) -> None:
         self._stream = io.StringIO(text)
@@ -68,11 +73,11 @@ class _Output(io.StringIO):
 
 def main() -> None:
     job = json.loads(Path("job.json").read_bytes())
-    _surround(job["code"])
+    _set_up_environment(job["code"])
     signal.alarm(job["seconds"])
     code, name = job["code"], job["function"]
     program = _load(_as_function(code), _ENTRY_POINT) if name is None else _load(code, name)
-    passes = _prints if name is None else _returns
+    passes = _prints_expected if name is None else _returns_expected
     for given, wanted in job["tests"]:
         signal.alarm(job["seconds"])
         if not passes(program, given, wanted):
@@ -80,15 +85,15 @@ def main() -> None:
     os._exit(job["passed"])
 
 
-def _surround(code: str) -> None:
+def _set_up_environment(code: str) -> None:
     for name in (name for name in _ALREADY_IMPORTED if name in code):
         importlib.import_module(name)
     sys.stdin = open(os.devnull, encoding="utf-8")  # noqa: SIM115
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    sys.set_int_max_str_digits(_MOST_DIGITS)
-    sys.setrecursionlimit(_MOST_CALLS)
+    sys.set_int_max_str_digits(_MAX_INT_DIGITS)
+    sys.setrecursionlimit(_RECURSION_LIMIT)
     signal.signal(signal.SIGALRM, _run_out_of_time)
-    for module, names in _TAKEN_AWAY.items():
+    for module, names in _DISABLED.items():
         vars(module).update(dict.fromkeys(names.split()))
     sys.modules.update(dict.fromkeys(_NOT_IMPORTABLE))  # type: ignore[arg-type]
 
@@ -98,7 +103,7 @@ def _run_out_of_time(*_: object) -> NoReturn:
 
 
 def _as_function(code: str) -> str:
-    """All but its imports become a function's body, without a closing `__main__` guard."""
+    """Wrap everything but the imports in a function, unwrapping a final `__main__` guard."""
     statements = ast.parse(code).body
     last = statements[-1]
     if isinstance(last, ast.If) and ast.unparse(last.test) == "__name__ == '__main__'":
@@ -115,14 +120,14 @@ def _load(code: str, name: str) -> Any:
     return getattr(module.Solution() if "class Solution" in code else module, name)
 
 
-def _returns(function: Callable[..., Any], given: str, wanted: str) -> bool:
+def _returns_expected(function: Callable[..., Any], given: str, wanted: str) -> bool:
     result = function(*map(json.loads, given.split("\n")))
     return bool((list(result) if isinstance(result, tuple) else result) == json.loads(wanted))
 
 
-def _prints(program: Callable[..., Any], given: str, wanted: str) -> bool:
+def _prints_expected(program: Callable[..., Any], given: str, wanted: str) -> bool:
     stdin, lines = _Input(given), iter(given.split("\n"))
-    # A name bound by `from sys import stdin` is the real one, whose lines come without their ends.
+    # `from sys import stdin` binds the real stdin, whose patched methods strip line endings.
     methods = {"read": stdin.read, "readlines": stdin.readlines, "readline": lambda *_: next(lines)}
     with (
         mock.patch.multiple(sys.stdin, **methods),  # type: ignore[call-overload]

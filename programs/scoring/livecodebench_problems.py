@@ -15,7 +15,7 @@ from programs.inputs import refuse_placeholder
 from programs.protocol import Failure
 from programs.scoring.downloads import downloaded
 
-MAX_BYTES = 1 << 30  # Of one problem, packed or unpacked. The largest line has 93 MB.
+MAX_BYTES = 1 << 30  # The limit for one problem, packed or unpacked. The largest line is 93 MB.
 TEST_COLUMNS = ("public_test_cases", "private_test_cases")
 # Each release adds problems to the one before.
 _DOWNLOADS = [f"downloaded,dataset_name=livecodebench_{part}" for part in ("v1", "v2_to_v6")]
@@ -27,7 +27,7 @@ class Problem(TypedDict):
 
 
 def find_problems(ids: Collection[str], own_copy: str | None) -> dict[str, Callable[[], Problem]]:
-    """How to load each one that is found. Together they take over 4 GB, so none is kept."""
+    """A loader for each problem that is found. They total over 4 GB, so none is kept in memory."""
     found: dict[str, Callable[[], Problem]] = {}
     files = _files(own_copy)
     while len(found) < len(ids) and (path := next(files, None)):
@@ -49,13 +49,18 @@ def problem_of(record: Mapping[str, Any], place: str) -> Problem:
         tests = [(case["input"], case["output"]) for case in cases]
         function = _decoded(record.get("metadata") or {}).get("func_name")
         if not tests or not all(isinstance(text, str) for test in tests for text in test):
-            raise ValueError("it needs some, and each needs an input and an output that are text")
+            raise ValueError(
+                "there must be at least one test, and each needs a text input and output"
+            )
         if function is None and any(case.get("testtype") == "functional" for case in cases):
-            raise ValueError("they call a function, and its metadata has no func_name")
-        if function is not None:  # Otherwise the fault would be taken for a wrong answer.
+            raise ValueError(
+                "the tests call a function, but the problem's metadata has no func_name"
+            )
+        # Check the JSON now, or a bad test would look like a wrong answer.
+        if function is not None:
             for given, wanted in tests:
                 list(map(json.loads, [*given.split("\n"), wanted]))
-    except Exception as error:  # base64, zlib, pickle and json each have their own ways to fail.
+    except Exception as error:  # base64, zlib, pickle and json raise different exceptions.
         raise Failure(f"cannot read the tests of {place}: {error}.") from None
     return {"function": function, "tests": tests}
 
@@ -94,7 +99,7 @@ def _record(line: bytes) -> dict[str, Any]:
 
 
 def _decoded(value: Any) -> Any:
-    """It is JSON text; or base64 of zlib of a pickle of that text."""
+    """Decode JSON text, which may have been pickled, then compressed, then base64-encoded."""
     if not isinstance(value, str):
         return value
     if not value.lstrip().startswith(("[", "{")):

@@ -11,13 +11,14 @@ from functools import cache, partial
 
 from programs.protocol import Caveat, Failure, ProgressMeter, caveat
 from programs.scoring import headers
-from programs.scoring.answers import Answer, Options, Scores
+from programs.scoring.answers import Answer, Options, Scores, null_score_warning
 from programs.scoring.runner import Outcome, Runner, cores, scratch_folder
 from programs.scoring.toolchains import PROBE_OUTPUT, TOOLCHAINS, Toolchain
 
 NAMES = ("mbxp",)
 RUN_SECONDS, BUILD_SECONDS = 20, 100
-Tried = tuple[Runner, str | None]  # With what is wrong with the toolchain, and the cure.
+# A runner, and a message with the problem and its fix if the toolchain does not work.
+ProbedRunner = tuple[Runner, str | None]
 
 
 def language_of(answer: Answer) -> str:
@@ -25,7 +26,7 @@ def language_of(answer: Answer) -> str:
 
 
 def languages_of(answers: Iterable[Answer]) -> list[str]:
-    """Rows in any other language are left out of the score, as they officially are."""
+    """Rows in other languages are left out of the score, as the official scorer does."""
     return sorted(set(map(language_of, answers)) & TOOLCHAINS.keys())
 
 
@@ -51,21 +52,23 @@ def passes(language: str, program: str, runner: Runner) -> bool:
     try:
         outcome.output.decode()
     except UnicodeDecodeError:
-        return False  # The official scorer trips over such output, and counts a failure.
+        return False  # The official scorer cannot decode such output, and counts a failure.
     return succeeded
 
 
 def probe(languages: list[str], options: Options) -> dict[str, str]:
-    """What is wrong with each toolchain that fails a right program, and the cure.
+    """The problem, and its fix, for each toolchain that fails a correct program.
 
-    The official scorer takes a missing compiler for wrong answers, and says nothing.
+    The official scorer silently counts a missing compiler as wrong answers.
     """
     with ThreadPoolExecutor(cores()) as pool:
         tried = pool.map(lambda language: runner_for(language, options), languages)
         return {name: fault for name, (_, fault) in zip(languages, tried, strict=True) if fault}
 
 
-def runner_for(language: str, options: Options, variables: dict[str, str] | None = None) -> Tried:
+def runner_for(
+    language: str, options: Options, variables: dict[str, str] | None = None
+) -> ProbedRunner:
     toolchain = TOOLCHAINS[language]
     if "node" in toolchain.run:
         variables = {"NODE_PATH": os.pathsep.join(node_paths())}
@@ -74,8 +77,10 @@ def runner_for(language: str, options: Options, variables: dict[str, str] | None
     if missing := [command for command in toolchain.commands if not shutil.which(command)]:
         fault = f"{' and '.join(missing)} not found on PATH"
     else:
-        runner, fault = runner.tried_with(partial(_fault_of, toolchain), options.sandbox)
-    return runner, fault and f"{language} answers cannot be run: {fault}. {toolchain.cure}"
+        runner, fault = runner.select_with_probe(
+            partial(_probe_toolchain, toolchain), options.sandbox
+        )
+    return runner, fault and f"{language} answers cannot be run: {fault}. {toolchain.install_hint}"
 
 
 def score(answers: list[Answer], options: Options) -> Scores:
@@ -90,7 +95,7 @@ def score(answers: list[Answer], options: Options) -> Scores:
     totals = Counter(map(language_of, answers))
     passing = [programs[number] for number, passed in verdicts.items() if passed]
     passed_by = Counter(language for language, _ in passing)
-    unrun = sum(language == "php" and not _opens_php(program) for language, program in passing)
+    unrun = sum(language == "php" and not _has_php_tag(program) for language, program in passing)
     details = {
         "passed": {name: None if name in problems else passed_by[name] for name in languages},
         "total": {name: totals[name] for name in languages},
@@ -108,15 +113,18 @@ def score(answers: list[Answer], options: Options) -> Scores:
 def _run_all(
     programs: dict[int, tuple[str, str]], options: Options
 ) -> tuple[dict[int, bool], dict[str, str]]:
-    """Verdicts, and each toolchain's problem. A job waits only for jobs that are ahead of it."""
+    """Return the verdicts, and the problem of each broken toolchain.
+
+    A job waits only for jobs that were submitted before it, so the pool cannot deadlock.
+    """
     counts = Counter(language for language, _ in programs.values())
     with scratch_folder({}) as scratch, ThreadPoolExecutor(options.workers or cores()) as pool:
-        is_worth_it = counts["cpp"] >= headers.PROGRAMS_THAT_REPAY_IT
-        header = pool.submit(lambda: headers.precompile(scratch) if is_worth_it else {})
-        probes: dict[str, Future[Tried]] = {}
+        should_precompile = counts["cpp"] >= headers.MIN_PROGRAMS_TO_PRECOMPILE
+        header = pool.submit(lambda: headers.precompile(scratch) if should_precompile else {})
+        probes: dict[str, Future[ProbedRunner]] = {}
         jobs: dict[int, Future[bool]] = {}
 
-        def try_toolchain(language: str) -> Tried:
+        def try_toolchain(language: str) -> ProbedRunner:
             return runner_for(language, options, header.result() if language == "cpp" else None)
 
         def judge(language: str, program: str) -> bool:
@@ -135,7 +143,7 @@ def _run_all(
     return verdicts, problems
 
 
-def _opens_php(program: str) -> bool:
+def _has_php_tag(program: str) -> bool:
     return "<?" in program
 
 
@@ -149,21 +157,22 @@ def _execute(toolchain: Toolchain, program: str, runner: Runner) -> tuple[bool, 
         return outcome.status == toolchain.passed_status, outcome
 
 
-def _fault_of(toolchain: Toolchain, runner: Runner) -> str | None:
+def _probe_toolchain(toolchain: Toolchain, runner: Runner) -> str | None:
     succeeded, outcome = _execute(toolchain, toolchain.probe, runner)
     is_right = succeeded and PROBE_OUTPUT in outcome.output
-    return None if is_right else f"a correct program failed ({outcome.complaint})"
+    return None if is_right else f"a correct program failed ({outcome.error_summary})"
 
 
 def _toolchain_caveat(language: str, problem: str) -> Caveat:
     commands = TOOLCHAINS[language].commands
     uses_node = "node" in commands
-    return caveat(
-        f"mbxp is null, since {problem} The next query then scores again, without a new run",
+    cause = caveat(
+        problem,
         commands=commands,
         paths=[os.path.join(path, "lodash") for path in node_paths()] if uses_node else [],
         variables=["NODE_PATH"] if uses_node else [],
     )
+    return null_score_warning("mbxp", cause)
 
 
 @cache

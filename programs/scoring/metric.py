@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from programs import imports
-from programs.fetch.network import keep_hub_libraries_in_bounds
+from programs.fetch.network import configure_hub_libraries
 from programs.figures import Direction, figure
 from programs.protocol import Failure, read_request, write_result
 
@@ -61,7 +61,7 @@ def main() -> None:
         )
     ]
     if not figures:
-        raise Failure(f"{request['metric']} gave no single number, but {_brief(scores)}")
+        raise Failure(f"{request['metric']} returned no numeric score: {_brief(scores)}")
     write_result({"scores": scores, "sample_count": len(pairs), "figures": figures})
 
 
@@ -74,17 +74,19 @@ def _direction(request: MetricRequest, name: str) -> Direction | None:
 
 
 def _load(metric: str) -> Any:
-    keep_hub_libraries_in_bounds()
+    configure_hub_libraries()
     import evaluate
 
     try:
         return evaluate.load(metric, keep_in_memory=True)
     except ImportError as error:
-        raise Failure(f"{_brief(error)} Install that beside axs[mlperf].") from None
+        raise Failure(
+            f"{_brief(error)} Install it in the same environment as axs[mlperf]."
+        ) from None
     except OSError:
         raise Failure(
-            f"cannot load the metric {metric}. A name needs the Hugging Face hub, and a folder "
-            "needs a script of the folder's own name."
+            f"cannot load the metric {metric}. Loading by name needs the Hugging Face hub. A "
+            "folder must hold a script with the same name as the folder."
         ) from None
 
 

@@ -1,7 +1,8 @@
 """The metrics that a task may name. To add one, write its module and list it in BUILT_IN.
 
-A metric has NAMES and `score`. It may also have `check(answers)`, which refuses rows, and
-`obstacles(answers)`, which tells what is missing here. Both are called before a run.
+A metric has NAMES and `score`. It may also have `check(answers)`, which raises for rows that it
+cannot score, and `obstacles(answers)`, which lists what this machine lacks. Both are called before
+a run.
 """
 
 from __future__ import annotations
@@ -61,8 +62,8 @@ def metric_for(use: MetricUse) -> Metric:
         return UserMetric(use)
     if use.name.lower() not in BUILT_IN:
         raise use.stated.error(
-            f"there is no metric {use.name}. {suggestion(use.name, BUILT_IN)} "
-            'Your own is written "FILE.py:FUNCTION".'
+            f"there is no metric {use.name}. {suggestion(use.name, BUILT_IN)} For your own "
+            'metric, write "FILE.py:FUNCTION".'
         )
     return BUILT_IN[use.name.lower()]
 
@@ -79,7 +80,7 @@ def stated_directions(task: Task, names: Iterable[str]) -> dict[str, Direction |
 def answers_for(
     use: MetricUse, task: Task, rows: list[Row], responses: Mapping[int, str] | None = None
 ) -> list[Answer]:
-    """Those that the metric scores. Before a run, their responses are empty."""
+    """The answers that the metric scores. Before a run, their responses are empty."""
     answers = []
     for number in range(len(rows)) if responses is None else responses:
         row, text = rows[number], responses[number] if responses else ""
@@ -92,33 +93,36 @@ def answers_for(
 
 
 def before_stop(response: str, row: Row, task: Task) -> str:
-    """The log keeps a stop's tokens, since they were generated."""
+    """Cut the response at a stop string. The log keeps those tokens, since they were generated."""
     for stop in stops_of(row, task):
         response = response if stop.is_scored else response.partition(stop.text)[0]
     return response
 
 
 def check_metrics(task: Task) -> None:
-    """All that can be told of the metrics and their targets without a response."""
+    """Check the metrics and their targets, as far as is possible before a run."""
     names: list[str] = []
     pooled = dict.fromkeys(use.into for use in task.metrics if use.into)
-    texts: set[str] = set()  # In the user's functions, among which are the names of their scores.
+    # The strings in the user's metric files, which include the names of their scores.
+    texts: set[str] = set()
     for use in task.metrics:
         if isinstance(metric := metric_for(use), UserMetric):
             nodes = ast.walk(metric.function.check("rows", "responses"))
             words = (getattr(n, "value", None) or getattr(n, "arg", None) for n in nodes)
             texts |= {metric.function.name, *(word for word in words if isinstance(word, str))}
         if use.into and len(metric.NAMES) != 1:
-            raise use.stated.error(f"{use.name} gives no one score a row, so it takes no `into`.")
+            raise use.stated.error(
+                f"{use.name} does not give a single score for each row, so it takes no `into`."
+            )
         if not use.into and set(metric.NAMES) & {*names, *pooled}:
             raise use.stated.error(f"{use.name} is named twice. Keep one.")
         names += [] if use.into else metric.NAMES
     known = [*names, *pooled, *task.counts, *texts]
     scored = filter(None, [task, task.edge, task.compliance.get("TEST07")])
     for name, stated in (item for variant in scored for item in variant.named_scores.items()):
-        # A function may make its names up as it runs, so then only a near miss is refused.
-        if name not in known and ((cure := suggestion(name, known))[-1] == "?" or not texts):
-            raise stated.error(f"no metric of the task gives {name}. {cure}")
+        # A user's function may build names at run time, so then only a likely typo is refused.
+        if name not in known and ((hint := suggestion(name, known))[-1] == "?" or not texts):
+            raise stated.error(f"no metric of the task gives {name}. {hint}")
 
 
 def check_rows(task: Task, rows: list[Row]) -> None:
@@ -133,6 +137,6 @@ def check_rows(task: Task, rows: list[Row]) -> None:
 
 
 def obstacles_to_scoring(task: Task, rows: list[Row]) -> dict[str, list[str]]:
-    """By metric."""
+    """What this machine lacks for scoring, by metric."""
     tests = [(use, getattr(metric_for(use), "obstacles", None)) for use in task.metrics]
     return {use.name: test(answers_for(use, task, rows)) for use, test in tests if test}

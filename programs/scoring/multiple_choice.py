@@ -16,7 +16,7 @@ from programs.scoring.harmony import final_section
 class MultipleChoice:
     name: str
     letters: str
-    takes_any_lone_letter: bool = False  # Failing all else; so the words "a" and "I" count.
+    takes_any_lone_letter: bool = False  # As a last resort. The words "a" and "I" then match too.
 
     @property
     def NAMES(self) -> tuple[str, ...]:
@@ -57,7 +57,7 @@ def _find(pattern: str, text: str) -> list[str]:
 
 
 def _unwrapped(text: str) -> str:
-    """Some systems log a response as Python prints a list of one text."""
+    """Some systems log a response as a Python list of one string, such as `['text']`."""
     is_listed = text[:2] in ("['", '["') and text[-2:] in ("']", '"]')
     return _unescaped(text[2:-2].strip() if is_listed else text)
 

@@ -13,7 +13,7 @@ _UUID = re.compile(r"\w{8}(?:-\w{4}){3}-\w{12}")
 
 def score(answers: list[Answer], options: Options) -> Scores:
     sentences = Sentences(answers)
-    by_row = {number: _likeness(*pair) for number, pair in sentences.pairs.items()}
+    by_row = {number: _similarity(*pair) for number, pair in sentences.pairs.items()}
     scores = mean_of("needles", by_row)
     scores.caveats += unmeetable_targets(
         answers, "needle", "UUIDs", lambda t: bool(_UUID.search(t))
@@ -21,8 +21,8 @@ def score(answers: list[Answer], options: Options) -> Scores:
     return sentences.added_to(scores)
 
 
-def _likeness(response: str, target: str) -> float:
-    """Officially a character counts if it is anywhere in the UUID, so a wrong one scores high."""
+def _similarity(response: str, target: str) -> float:
+    """The official scorer counts a character anywhere in the UUID, so wrong UUIDs score high."""
     found = [uuid.lower() for uuid in _UUID.findall(response)]
     shares = [
         sum(character.lower() in given for character in wanted) / len(wanted)

@@ -21,7 +21,7 @@ from programs.scoring.score import ScoreRequest, read_log_and_rows, verdict_on
 from programs.scoring.toolchains import TOOLCHAINS
 from programs.scoring.verdict import accuracy_figures
 
-_MOST_SECONDS, _MOST_BYTES = 7 * 24 * 3600, 1 << 40  # The script sets its own limits.
+_MAX_SECONDS, _MAX_BYTES = 7 * 24 * 3600, 1 << 40  # The script sets its own limits.
 SCRIPT = "evaluate-accuracy.py"
 
 
@@ -36,7 +36,7 @@ def main() -> None:
     assert task.reference_program is not None
     script = task.reference_program.script_in(request["inference"]["path"], SCRIPT)
     responses, rows = read_log_and_rows(request, task)
-    _refuse_what_it_gets_wrong([rows[number] for number in responses.tokens], task)
+    _require_scorable([rows[number] for number in responses.tokens], task)
 
     tokenizer, mxeval = Path(request["tokenizer"]["path"]), request["mxeval"]
     arguments = [
@@ -45,16 +45,16 @@ def main() -> None:
         *(["--n_workers", str(request["workers"] or cores())] if mxeval else []),
     ]
     runner = _runner([script.parent, log, tokenizer, *tokenizer.iterdir()])
-    runner = runner.tried_with(_fault_of, request["sandbox"] if mxeval else False)[0]
+    runner = runner.select_with_probe(_probe, request["sandbox"] if mxeval else False)[0]
     harness = Path(__file__).with_name("reference_harness.py").read_text(encoding="utf-8")
     with scratch_folder({"harness.py": harness}) as scratch:
-        # Written afresh, since the script would unpickle whatever it is given.
+        # Write our own pickle, since the script would unpickle an untrusted file without checks.
         write_frame([{"input": ""} | row for row in rows], scratch / "rows.pkl")
-        if mxeval:  # A copy, since it writes each program beside its own source.
+        if mxeval:  # Use a copy, since mxeval writes each program into its own source folder.
             shutil.copytree(Path(mxeval["path"], "mxeval"), scratch / "mxeval")
         say(f"running {script}")
         command = [sys.executable, "-B", "harness.py", str(script), *arguments]
-        if (outcome := runner.run(command, scratch, _MOST_SECONDS)).status != 0:
+        if (outcome := runner.run(command, scratch, _MAX_SECONDS)).status != 0:
             raise Failure(f"{outcome.output[-4000:].decode(errors='replace')}\n{script} failed.")
         printed = (scratch / "printed.txt").read_text(encoding="utf-8")
     Path("accuracy.txt").write_text(printed, encoding="utf-8")
@@ -65,12 +65,12 @@ def main() -> None:
     write_result(result | {"figures": accuracy_figures(scores, verdict, task.better)})
 
 
-def _refuse_what_it_gets_wrong(rows: list[Row], task: Task) -> None:
+def _require_scorable(rows: list[Row], task: Task) -> None:
     if not sentences.has_punkt():
-        raise Failure(f"the official scorer needs punkt. {sentences.PUNKT_CURE}.")
+        raise Failure(f"the official scorer needs punkt. {sentences.PUNKT_HINT}.")
     if any(use.name == "gsm8k" and not answers_for(use, task, rows) for use in task.metrics):
         raise Failure(
-            "the official scorer divides by the number of GSM8K rows, and there are none."
+            "the official scorer divides by the number of GSM8K rows, but there are none."
         )
     if problems := [text for some in obstacles_to_scoring(task, rows).values() for text in some]:
         raise Failure(
@@ -88,11 +88,11 @@ def _runner(inputs: list[Path]) -> Runner:
         (sys.executable, *commands),
         (*map(str, inputs), *(f"{folder}/tokenizers" for folder in punkt)),
         {name: os.pathsep.join(paths) for name, paths in variables.items()},
-        _MOST_BYTES,
+        _MAX_BYTES,
     )
 
 
-def _fault_of(runner: Runner) -> str | None:
+def _probe(runner: Runner) -> str | None:
     with scratch_folder({}) as scratch:
         outcome = runner.run([sys.executable, "-c", "import rouge_score"], scratch, 60)
-    return None if outcome.status == 0 else outcome.complaint
+    return None if outcome.status == 0 else outcome.error_summary

@@ -1,7 +1,8 @@
-"""Runs MLCommons' scoring script into printed.txt. It runs in the sandbox, on its own.
+"""Runs MLCommons' scoring script and saves its output in printed.txt.
 
-The script is spared three downloads: punkt has to be there already, `npx tsc` is the installed tsc,
-and the ROUGE script that `evaluate` would fetch is replaced by the same calls of rouge-score.
+This file runs standalone, in the sandbox, so it avoids the script's three downloads: punkt must
+already be installed, `npx tsc` runs the installed tsc, and direct calls to rouge-score replace the
+ROUGE script that `evaluate` would fetch.
 """
 
 from __future__ import annotations

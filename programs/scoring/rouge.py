@@ -23,7 +23,7 @@ def score(answers: list[Answer], options: Options) -> Scores:
 
 
 def f_measures(sentences: Sentences, names: tuple[str, ...]) -> dict[int, dict[str, float]]:
-    """By row."""
+    """Each row's F-measure for each of the named scores."""
     from rouge_score.rouge_scorer import RougeScorer
 
     scorer = RougeScorer(list(names), use_stemmer=True)
@@ -38,7 +38,7 @@ def script_warnings(answers: list[Answer]) -> list[Caveat]:
     if (foreign := sum(_is_in_another_script(a.reference) for a in answers)) <= len(answers) / 10:
         return []
     message = f"ROUGE sees only a-z and digits, and {foreign} references are in another script"
-    return [caveat(f"{message}, so it says little of those")]
+    return [caveat(f"{message}, so their scores mean little")]
 
 
 def _is_in_another_script(text: str) -> bool:

@@ -71,8 +71,8 @@ def main() -> None:
     if task.repeats and (single := [row for row in rows if repeats_of(row, task) == 1]):
         kind = single[0][task.columns.kind or ""]
         warnings.append(
-            f"{len(single)} rows, such as those of {kind}, weigh 1 each. The score divides only "
-            f"these by their repeats: {task.repeats}"
+            f"{len(single)} rows, such as those of {kind}, each have a weight of 1. Only these "
+            f"kinds of row are weighted by their number of repeats: {task.repeats}"
         )
     if (answered := len(responses.tokens)) < len(rows):
         warnings.append(f"the log answers {answered} of the dataset's {len(rows)} rows")
@@ -102,7 +102,7 @@ def read_log_and_rows(request: ScoreRequest, task: Task) -> tuple[Responses, lis
 def _responses_to_score(
     responses: Responses, row_count: int, task: Task
 ) -> dict[int, tuple[int, Sequence[int]]]:
-    """Each one's row and ids, by the row's number. Repeats are numbered on from the last row."""
+    """Each response's row and token ids, by row number. Repeats are numbered after the last row."""
     scored = {row: (row, ids) for row, ids in responses.tokens.items()}
     repeats = ((row, ids) for row, ids in responses.logged if ids is not responses.tokens[row])
     return scored | dict(enumerate(repeats if task.repeated_samples == "scored" else (), row_count))
@@ -116,15 +116,17 @@ def verdict_on(
     rows_scored: int,
     approximate: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """The targets of a task with an official dataset say nothing of any other."""
+    """Judge the scores. A task's targets apply only to its official dataset, if it has one."""
     sizes = [variant.sample_count for variant in (task, task.edge) if variant]
-    # A run leaves the rows that it drew, and says so itself if they were from another dataset.
+    # A run saves the rows that it sampled, and itself warns if they came from another dataset.
     may_be_official = task.sample_count is None or len(rows) in sizes or SOURCE_ROW in rows[0]
     if not (may_be_official if request["targets"] is None else request["targets"]):
         return no_verdict(f"the targets of {task.name} are for its own dataset")
     for name, stated in task.named_scores.items():
         if name not in scores and any(use.is_users for use in task.metrics):
-            raise stated.error(f"no metric gave {name}, but {', '.join(scores)}. Correct its name.")
+            raise stated.error(
+                f"no metric gave {name}, only {', '.join(scores)}. Correct the target's name."
+            )
     task = replace(task, sample_count=task.sample_count or request["target_rows"] or len(rows))
     return judge(scores, task, rows_scored, approximate)
 
@@ -152,7 +154,7 @@ def _write_responses(
 
 
 def decode(responses: list[Sequence[int]], tokenizer: Any, task: Task) -> list[str]:
-    """Harmony's sections are marked by special tokens, so there those are kept."""
+    """Special tokens are kept for Harmony, because they mark its sections."""
     size, texts, unknown = len(tokenizer), [], 0
     for ids in responses:
         known = [token for token in ids if 0 <= token < size]
@@ -171,20 +173,21 @@ def require_matching_rows(
 ) -> None:
     if max(responses.tokens) >= len(rows):
         raise Failure(
-            f"the log answers row {max(responses.tokens)}, and the dataset has {len(rows)} rows. "
-            "Give the rows that the log's qsl_idx counts."
+            f"the log answers row {max(responses.tokens)}, but the dataset has {len(rows)} rows. "
+            "Give the dataset that the log's qsl_idx values refer to."
         )
-    # A short run of ours numbers its rows afresh, and leaves them beside its log.
+    # A short axs run renumbers the rows that it samples, and saves them beside its log.
     if not (drawn_path := log_path.with_name(ROWS_FILE)).is_file():
         return
     try:
         drawn = Dataset(drawn_path, task, with_prompts=False).rows()
     except Failure:
-        return  # Someone else's file of that name proves nothing.
+        return  # The file is not one of ours, so there is nothing to compare.
     for number, (used, given) in enumerate(zip(drawn, rows, strict=False)):
-        telling = (task.columns.target, task.columns.kind or "", task.columns.id)
-        is_same = all(used.get(column) == given.get(column) for column in telling)
+        identifying = (task.columns.target, task.columns.kind or "", task.columns.id)
+        is_same = all(used.get(column) == given.get(column) for column in identifying)
         if used.get(SOURCE_ROW, number) != number and not is_same:
             raise Failure(
-                f"this log is of rows drawn for a short run. Give dataset_path={drawn_path}"
+                "this log comes from a short run on a sample of the rows. Give "
+                f"dataset_path={drawn_path}"
             )

@@ -1,4 +1,4 @@
-"""Texts with a sentence on each line, as MLCommons' scripts compare them and count gen_len."""
+"""Puts each sentence on its own line, as MLCommons' scripts do before scoring and gen_len."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ import sys
 from programs.protocol import Caveat, caveat
 from programs.scoring.answers import Answer, Scores
 
-PUNKT_CURE = f"Run `{sys.executable} -m nltk.downloader punkt_tab` or set NLTK_DATA"
+PUNKT_HINT = f"Run `{sys.executable} -m nltk.downloader punkt_tab` or set NLTK_DATA"
 
 
 class Sentences:
-    """Split by NLTK; or, without its data, at punctuation."""
+    """Splits with NLTK, or at punctuation if NLTK's data is missing."""
 
     def __init__(self, answers: list[Answer]) -> None:
         import nltk
@@ -27,7 +27,7 @@ class Sentences:
         }
 
     def added_to(self, scores: Scores, *affected: str) -> Scores:
-        """`affected` are the scores that depend on the split."""
+        """Add the text length to `scores`. `affected` names the scores that depend on the split."""
         scores.text_length = sum(len(response) for response, _ in self.pairs.values())
         scores.approximate += [] if self._is_exact else [*affected, "gen_len"]
         return scores
@@ -43,7 +43,7 @@ def punkt_warning(approximate: list[str]) -> Caveat:
     ]
     message = (
         f"{' and '.join(approximate)} {'are' if approximate[1:] else 'is'} approximate, since "
-        f"NLTK's punkt_tab data is missing. {PUNKT_CURE}, and the next query scores again"
+        f"NLTK's punkt_tab data is missing. {PUNKT_HINT}, and the next query scores again"
     )
     return caveat(message, paths=places, variables=["NLTK_DATA"])
 

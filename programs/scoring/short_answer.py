@@ -15,17 +15,21 @@ def score(answers: list[Answer], options: Options) -> Scores:
     sentences = Sentences(answers)
     verdicts = {number: _is_correct(*pair) for number, pair in sentences.pairs.items()}
     scores = percentage("short_answer", verdicts)
-    if empty := [a.number for a in answers if not all(map(_bare, a.reference.split("|")))]:
+    if empty := [a.number for a in answers if not all(map(_normalised, a.reference.split("|")))]:
         message = f"{len(empty)} references, such as that of row {empty[0]}, have an empty answer"
-        scores.caveats.append(caveat(f"{message}; officially every response meets those"))
+        scores.caveats.append(
+            caveat(f"{message}; the official scorer accepts any response to them")
+        )
     return sentences.added_to(scores, "short_answer")
 
 
 def _is_correct(response: str, target: str) -> bool:
-    """Officially any part of the target passes too, and so does an empty response."""
+    """The official scorer also accepts any substring of the target, even an empty response."""
     answer = response.rpartition("Answer: ")[2]
-    return answer in target or any(_bare(one) in _bare(answer) for one in target.split("|"))
+    return answer in target or any(
+        _normalised(one) in _normalised(answer) for one in target.split("|")
+    )
 
 
-def _bare(text: str) -> str:
+def _normalised(text: str) -> str:
     return re.sub(r"\s", "", text).lower()

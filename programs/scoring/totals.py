@@ -1,4 +1,4 @@
-"""From each metric's scores to the task's `accuracy_dict`."""
+"""Combines the metrics' scores into the task's `accuracy_dict`."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from programs.benchmark.accuracy_log import Responses
 from programs.benchmark.rows import Row, repeats_of
 from programs.benchmark.task import MetricUse, Task
 from programs.protocol import caveat
-from programs.scoring.answers import Options, Scores, unscored
+from programs.scoring.answers import Options, Scores, null_score_warning
 from programs.scoring.downloads import CannotScore
 from programs.scoring.metrics import answers_for, metric_for
 from programs.scoring.sentences import punkt_warning
@@ -29,7 +29,7 @@ def score_all(task: Task, rows: list[Row], texts: dict[int, str], options: Optio
             taken = [*total.values, *(task.counts if use.is_users else ())]
             for name in scores.values.keys() & taken:
                 raise use.stated.error(
-                    f"two scores are named {name}. Have your function rename it."
+                    f"two scores are named {name}. Rename the one that your function returns."
                 )
             total.values |= scores.values
         total.approximate += [
@@ -39,10 +39,10 @@ def score_all(task: Task, rows: list[Row], texts: dict[int, str], options: Optio
         total.text_length += scores.text_length
         total.details |= scores.details
         total.caveats += [warning for warning in scores.caveats if warning not in total.caveats]
-    for name, parts_of_it in pools.items():
-        total.values[name] = _pooled(parts_of_it, task, rows)
-        if not parts_of_it:
-            total.caveats.append(caveat(f"the log has no row for {name}, so that is null"))
+    for name, pool in pools.items():
+        total.values[name] = _pooled(pool, task, rows)
+        if not pool:
+            total.caveats.append(caveat(f"the log has no rows for {name}, so that score is null"))
     total.approximate = [
         name for name in [*total.values, *task.counts] if name in total.approximate
     ]
@@ -68,7 +68,10 @@ def accuracy_dict(scores: Scores, responses: Responses, task: Task) -> dict[str,
 def _score_with(
     use: MetricUse, task: Task, rows: list[Row], texts: dict[int, str], options: Options
 ) -> Scores:
-    """A metric with no rows of its kind is None, not 0. With no references it is left out."""
+    """Score one metric.
+
+    It is None if no row is of its kind, and omitted if none has a reference.
+    """
     metric, answers = metric_for(use), answers_for(use, task, rows, texts)
     if not answers and (use.into or not use.kind):
         return Scores({})
@@ -78,15 +81,19 @@ def _score_with(
     try:
         scores = metric.score(answers, options)
     except CannotScore as error:
-        return unscored(use.into or metric.NAMES[0], error.cause)
+        name = use.into or metric.NAMES[0]
+        return Scores({name: None}, caveats=[null_score_warning(name, error.cause)])
     if not use.kind and len(answers) < len(texts):
-        message = f"only {len(answers)} of the {len(texts)} rows have a reference, and are scored"
+        message = (
+            f"only {len(answers)} of the {len(texts)} rows have a reference, so only those are "
+            "scored"
+        )
         scores.caveats.append(caveat(message))
     return scores
 
 
 def _pooled(parts: list[Scores], task: Task, rows: list[Row]) -> float | None:
-    """The mean over questions, which is unknown if any part is."""
+    """The mean over all questions, or None if any part has no score."""
     if not parts or any(None in part.values.values() for part in parts):
         return None
     each = [(s, repeats_of(rows[n], task)) for part in parts for n, s in part.by_row.items()]

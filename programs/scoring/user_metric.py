@@ -13,11 +13,11 @@ from programs.protocol import Failure
 from programs.scoring.answers import Answer, Options, Scores
 from programs.user_code import UserFunction
 
-_NO_NEW_RUN = "Mend it and ask again; no new run is needed."
+_NO_NEW_RUN = "Fix it and repeat the query; no new run is needed."
 
 
 class _Row(dict[str, Any]):
-    """Columns are kept in lower case, and the function may spell them as its file does."""
+    """A row with lower-case column names, which the function may look up in any letter case."""
 
     def __getitem__(self, name: str) -> Any:
         return super().__getitem__(self._spelling(name))
@@ -33,7 +33,7 @@ class _Row(dict[str, Any]):
 
 
 class UserMetric:
-    NAMES: tuple[str, ...] = ()  # They are known only once it has run.
+    NAMES: tuple[str, ...] = ()  # The names are known only after the function has run.
 
     def __init__(self, use: MetricUse) -> None:
         self.function = UserFunction.named_in(use.stated)
@@ -54,7 +54,7 @@ class UserMetric:
         return Scores({str(name): self._number(name, value) for name, value in values.items()})
 
     def _number(self, name: str, value: Any) -> float:
-        if getattr(value, "ndim", None) == 0:  # Of numpy or torch.
+        if getattr(value, "ndim", None) == 0:  # A numpy or torch scalar.
             value = value.item()
         if not (isinstance(value, numbers.Real) and math.isfinite(value)):
             raise Failure(

@@ -1,4 +1,4 @@
-"""Holds each score against the task's target for it."""
+"""Compares each score with the task's target for it."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def judge(
     approximate: Sequence[str] = (),
     share: float = 0.99,
 ) -> dict[str, Any]:
-    """`passed` is None for a metric with no exact score, and overall if only that is amiss."""
+    """`passed` is None for a metric with no exact score, and then overall too unless one fails."""
     if task.edge and rows_scored == task.edge.sample_count:
         task = task.edge
     if not task.stated_targets:
@@ -61,7 +61,7 @@ def accuracy_figures(
     directions: Mapping[str, Direction | None],
     approximate: Sequence[str] = (),
 ) -> list[Figure]:
-    """Each with the leeway that MLPerf itself allows: 1% on a score, and 10% on a length."""
+    """Each figure has the tolerance that MLPerf allows: 1% on a score, and 10% on a length."""
     figures = []
     for name, value in scores.items():
         target = verdict["metrics"].get(name, {}) if verdict else {}

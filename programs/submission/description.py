@@ -1,4 +1,4 @@
-"""The system description and the measurements file: what is detected, under what the user says."""
+"""The system description and the measurements file. The user's values override detected ones."""
 
 from __future__ import annotations
 
@@ -30,23 +30,24 @@ _MAY_BE_EMPTY = (
     *("accelerator_frequency", "accelerator_interconnect_topology"),
     *("accelerator_on-chip_memories", "hw_notes", "sw_notes", "system_type_detail"),
 )
-_OF_WEIGHTS = ("starting_weights_filename", "weight_data_types", "weight_transformations")
-_MEASUREMENTS = ("input_data_types", "retraining", *_OF_WEIGHTS)
+_WEIGHT_FIELDS = ("starting_weights_filename", "weight_data_types", "weight_transformations")
+_MEASUREMENTS = ("input_data_types", "retraining", *_WEIGHT_FIELDS)
 _KNOWN = {*_MUST_BE_FILLED, *_MAY_BE_EMPTY, *_MEASUREMENTS}
-_COUNTS = ("number_of_nodes", "accelerators_per_node")  # The checker crashes on any other text.
+_COUNTS = ("number_of_nodes", "accelerators_per_node")  # The checker crashes on a non-number.
 _STATUSES = ("available", "preview", "rdi")
-_LARGEST_FILE = 1 << 20
+_MAX_FILE_BYTES = 1 << 20
 _UNSTATED = "N/A"
 
 
 class Description:
-    """Creating one refuses fields that the checker would."""
+    """The constructor rejects any field that MLCommons' checker would reject."""
 
     def __init__(self, intent: Intent) -> None:
         self._intent = intent
         path = intent.request["system_path"]
         given = read_fields(Path(path)) if path else {}
-        for name in given.keys() - _KNOWN:  # Submitters add fields of their own, so only typos.
+        # Submitters may add their own fields, so refuse only likely typos.
+        for name in given.keys() - _KNOWN:
             if meant := difflib.get_close_matches(name, _KNOWN - given.keys(), 1, cutoff=0.9):
                 raise Failure(f"{path} has the field {name}. Did you mean {meant[0]}?")
         given |= _parse(intent.request["fields"])
@@ -59,14 +60,14 @@ class Description:
         for name in _COUNTS:
             if not str(self._given.get(name, 0)).isdecimal():
                 raise Failure(f"the system's {name} must be a whole number.")
-        #: Fields that must be filled, and that nothing could tell.
+        #: Required fields that were neither given nor detected.
         self.unstated: list[str] = []
 
     def faults(self, other_host: str | None = None) -> list[str]:
-        """What the user must state, since it cannot be seen from here."""
+        """Report the fields that the user must give, because they cannot be detected from here."""
         sut, needed = self._intent.sut, []
-        if not self._is_ours:
-            needed += [*_OF_WEIGHTS, "framework"]
+        if not self._is_bundled_system:
+            needed += [*_WEIGHT_FIELDS, "framework"]
         if other_host or self._is_remote:
             needed += ["host_processor_model_name", "accelerator_model_name", *_COUNTS]
         if not (missing := [name for name in needed if name not in self._given]):
@@ -82,27 +83,27 @@ class Description:
 
     def system(self, packages: dict[str, str], device: str, other_host: str | None) -> Fields:
         intent = self._intent
-        seen = {} if other_host or self._is_remote else detect(device)
-        seen["system_name"] = intent.system
-        seen["other_software_stack"] = ", ".join(f"{k} {v}" for k, v in packages.items())
-        if self._is_ours and "torch" in packages:
-            seen["framework"] = (
+        detected = {} if other_host or self._is_remote else detect(device)
+        detected["system_name"] = intent.system
+        detected["other_software_stack"] = ", ".join(f"{k} {v}" for k, v in packages.items())
+        if self._is_bundled_system and "torch" in packages:
+            detected["framework"] = (
                 f"PyTorch {packages['torch']}, transformers {packages['transformers']}"
             )
-        fields = seen | {k: v for k, v in self._given.items() if k not in _MEASUREMENTS}
+        fields = detected | {k: v for k, v in self._given.items() if k not in _MEASUREMENTS}
         fields |= {"division": intent.request["division"], "submitter": intent.submitter}
         self.unstated = [name for name in _MUST_BE_FILLED if name not in fields]
         if intent.is_rehearsal:
             fields["system_name"] = f"REHEARSAL, not a submission: {fields['system_name']}"
         blanks = dict.fromkeys(_MUST_BE_FILLED, _UNSTATED) | dict.fromkeys(_MAY_BE_EMPTY, "")
-        # The checker takes the number 0 for an empty field.
+        # The checker treats the number 0 as an empty field.
         return blanks | {name: "0" if value == 0 else value for name, value in fields.items()}
 
     def measurements(self, dtype: str | None) -> Fields:
-        """`dtype` is the one that the weights were loaded in; None behind an endpoint."""
+        """`dtype` is the type that the weights were loaded in, or None for an endpoint."""
         fields = dict.fromkeys(_MEASUREMENTS, _UNSTATED)
         fields |= {"input_data_types": "int32", "retraining": "no"}
-        if dtype and self._is_ours and (model := self._intent.request["model"]):
+        if dtype and self._is_bundled_system and (model := self._intent.request["model"]):
             lineage = Lineage.of(model)
             fields |= {
                 "starting_weights_filename": lineage.source,
@@ -116,16 +117,16 @@ class Description:
         return self._intent.sut.is_remote and not self._intent.request.get("server_command")
 
     @property
-    def _is_ours(self) -> bool:
-        """Whether it is known how the weights are loaded."""
+    def _is_bundled_system(self) -> bool:
+        """Whether the system is one of ours, so that we know how the weights are loaded."""
         return self._intent.sut.name in ("torch", "reference")
 
 
 def read_fields(path: Path) -> Fields:
     refuse_placeholder(path)
     try:
-        if path.stat().st_size > _LARGEST_FILE:
-            raise ValueError(f"it is over {_LARGEST_FILE >> 20} MB")
+        if path.stat().st_size > _MAX_FILE_BYTES:
+            raise ValueError(f"it is over {_MAX_FILE_BYTES >> 20} MB")
         fields = json.loads(path.read_bytes())
     except (OSError, ValueError, RecursionError) as error:
         raise Failure(f"cannot read {path} as JSON: {error}.") from None
@@ -139,10 +140,10 @@ def _parse(pairs: list[Any]) -> Fields:
     for pair in pairs:
         name, _, value = str(pair).partition("=")
         if name in ("division", "submitter"):
-            raise Failure(f"{name} is a parameter of its own. Take it out of fields.")
+            raise Failure(f"{name} is a separate parameter. Remove it from fields.")
         if name not in _KNOWN or not value:
             guesses = [f"Did you mean {n}?" for n in difflib.get_close_matches(name, _KNOWN, 1)]
-            cure = next(iter(guesses), 'A colon in a value needs quotes: fields:="NAME=a:b"')
-            raise Failure(f"fields takes NAME=VALUE with a known name, not {pair!r}. {cure}")
+            hint = next(iter(guesses), 'A colon in a value needs quotes: fields:="NAME=a:b"')
+            raise Failure(f"fields takes NAME=VALUE with a known name, not {pair!r}. {hint}")
         fields[name] = value
     return fields

@@ -1,4 +1,4 @@
-"""A published result as an entry that reads like a run of our own; or each result of a tree."""
+"""Imports a published result, or each result in a tree, as an entry like one of our own runs."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def main() -> None:
         result = describe(published)
     except KeyError as key:
         raise Failure(
-            f"the detail log in {folder} lacks {key}. It must be of v4.1 or later."
+            f"the detail log in {folder} lacks {key}. It must be from v4.1 or later."
         ) from None
     write_result(
         result, list(map(caveat, published.warnings)), None, list(map(str, published.sources))
@@ -45,7 +45,7 @@ def main() -> None:
 
 def describe(published: Published) -> dict[str, Any]:
     log, benchmark, system = published.performance_log(), published.benchmark(), published.system()
-    # The result was published on LoadGen's own verdict, so errors do not overturn that.
+    # The result was published on LoadGen's own verdict, so logged errors are only warnings.
     published.warnings += performance.logged_errors(log)
     log.errors.clear()
     verdict = performance.performance_dict(log, log.sample_count())
@@ -57,7 +57,8 @@ def describe(published: Published) -> dict[str, Any]:
     )
     if published.folder.name.lower() in _SCENARIOS - {scenario.lower()}:
         published.warnings.append(
-            f"its folder is named {published.folder.name}, and its log is of {scenario}"
+            f"its folder is named {published.folder.name}, but its log is of the {scenario} "
+            "scenario"
         )
     task, mlperf_round = repeat.task_of(benchmark, log), repeat.round_of(log)
     category = "edge" if task and task.edge and "edge" in (benchmark or "").lower() else None
@@ -95,7 +96,7 @@ def describe(published: Published) -> dict[str, Any]:
             scores, judged, task.better if task else {"FID_SCORE": "lower"}
         )
     if task and scenario in task.scenarios:
-        result |= _repetition(task, mlperf_round, log, result)
+        result |= _repeat_queries(task, mlperf_round, log, result)
     return result
 
 
@@ -108,14 +109,14 @@ def _hardware(system: dict[str, Any]) -> dict[str, Any]:
 def _judge(scores: dict[str, Any], task: Task | None, benchmark: str) -> dict[str, Any] | None:
     if task is None:
         return None
-    # Where the official scorer prints no count, the checker has compared it with the dataset's.
+    # If the official scorer prints no count, the checker has already verified the sample count.
     is_counted = {"gen_num", "num-samples"} & {*task.counts}
     rows = scores.get("gen_num", scores.get("num-samples", 0 if is_counted else task.sample_count))
     return judge(scores, task, rows or 0, share=share_of_reference(benchmark))
 
 
 def _missed_limits(task: Task | None, scenario: str, verdict: dict[str, Any]) -> list[str]:
-    """Of a run that is called VALID all the same, as the endpoints client knows no limits."""
+    """The latency limits that a VALID run exceeds. The endpoints client does not check them."""
     known = task and verdict["validity"] == "VALID" and task.scenarios.get(scenario)
     limits = known.limits_ms if known else {}
     times = {name: (verdict[f"{name}_p99_ns"] or 0) / 1e6 for name in ("ttft", "tpot")}
@@ -126,7 +127,7 @@ def _missed_limits(task: Task | None, scenario: str, verdict: dict[str, Any]) ->
     ]
 
 
-def _repetition(
+def _repeat_queries(
     task: Task, mlperf_round: Round | None, log: DetailLog, result: dict[str, Any]
 ) -> dict[str, Any]:
     scenario, is_open = result["loadgen_scenario"], result["division"] == "open"
@@ -134,7 +135,7 @@ def _repetition(
     shared |= {"category": result.get("category")} if scenario != "SingleStream" else {}
     timed = query_text("loadgen_output", shared | repeat.timing(task, scenario, log))
     scored = query_text("loadgen_output", shared | {"loadgen_mode": "AccuracyOnly"})
-    queries = [{"query": scored}] * ("accuracy_dict" in result)
+    queries = [{"query": scored}] if "accuracy_dict" in result else []
     return {
         "repeat_query": timed,
         "repeat_queries": [*queries, {"query": timed, "hardware_bound": True}],
@@ -157,11 +158,13 @@ def import_tree(root: Path) -> None:
                 skipped.append(str(folder.relative_to(root)))
             meter.update(len(members) + len(skipped))
     if not members:
-        raise Failure(f"none of the {len(folders)} results in {root} can be read, as told above.")
+        raise Failure(
+            f"none of the {len(folders)} results in {root} can be read. The errors are above."
+        )
     unread = f"{len(skipped)} of {len(folders)} results cannot be read; `get skipped` lists them"
     write_result(
         {"members": members, "skipped": skipped},
-        [caveat(unread)] * bool(skipped),
+        [caveat(unread)] if skipped else [],
         dependencies={f"member_{number}": name for number, name in enumerate(members, 1)},
     )
 
@@ -174,7 +177,7 @@ def _import_one(folder: Path) -> str | None:
 
 
 def _scenario_folders(root: Path) -> Iterator[Path]:
-    """Compliance tests have performance logs too, and are no results."""
+    """Compliance tests are skipped: they have performance logs too, but are not results."""
     for parent, children, _ in os.walk(root):
         if holds_result(Path(parent)):
             children.clear()

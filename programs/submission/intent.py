@@ -1,4 +1,4 @@
-"""What a submission is to hold, and what can be told against it before anything runs."""
+"""The runs that a submission needs, and the rules that can be checked before anything runs."""
 
 from __future__ import annotations
 
@@ -55,7 +55,9 @@ class Intent:
                 "an entry with `tags: [mlperf_round]` that lists it under `benchmarks`."
             )
         if not found.takes_submissions:
-            raise Failure(f"axs lays out no submission for round {found.name}. Take a later one.")
+            raise Failure(
+                f"axs cannot build a submission for round {found.name}. Choose a later round."
+            )
         self.round = found
         self.is_rehearsal = request["rehearsal"]
         self.is_closed = request["division"] == "closed"
@@ -81,9 +83,9 @@ class Intent:
         return self._run(scenario, "AccuracyOnly") | timing
 
     def performance_run(self, scenario: str) -> Conditions:
-        """Its rate is None if that is still to be found."""
+        """The target rate is None if it still has to be found by a search."""
         rate = {"loadgen_target_qps": self._rates[scenario]}
-        # The checker wants the official number here, and LoadGen holds no more rows than there are.
+        # The checker requires the official buffer size. LoadGen loads only the rows that exist.
         official = self.task.in_mode("PerformanceOnly").sample_count
         held = {"loadgen_buffer_size": official} if self.is_rehearsal else {}
         return self._run(scenario, "PerformanceOnly") | rate | held | self._confs.get(scenario, {})
@@ -93,22 +95,24 @@ class Intent:
         return self.accuracy_run(scenario) | audited | {"loadgen_target_qps": qps}
 
     def check_rules(self) -> tuple[list[str], list[str]]:
-        """A line for each run, and what will keep the tree from being a submission."""
+        """Return lines that describe the runs, and the reasons why they could not be submitted."""
         request, lines, faults = self.request, [], []
         for scenario in self.scenarios:
             conditions = self.performance_run(scenario)
             scored = check_conditions(self.accuracy_run(scenario), request)
-            timed = check_conditions(conditions, request, self._need("performance_dataset"))
+            timed = check_conditions(conditions, request, self._dataset_need("performance_dataset"))
             faults += [*scored.departures, *timed.departures]
             qps = conditions["loadgen_target_qps"]
-            rate = f"{qps:g} queries a second" if qps else "a rate that is found by trying"
+            rate = f"{qps:g} queries a second" if qps else "a rate that a search will find"
             run = "a performance run" + ("" if scenario == "SingleStream" else f" at {rate}")
             lines.append(
                 f"{scenario}: {', '.join(['an accuracy run', run, *self.task.compliance])}"
             )
         if "TEST07" in self.task.compliance:
             test = self.compliance_run("TEST07", scenario, None)
-            faults += check_conditions(test, request, self._need("test07_dataset")).departures
+            faults += check_conditions(
+                test, request, self._dataset_need("test07_dataset")
+            ).departures
         if scored.rows:
             lines.append(f"the dataset has {scored.rows} rows")
         dataset = request["dataset_path"]
@@ -119,13 +123,17 @@ class Intent:
         return lines, list(dict.fromkeys([*faults, *self.missing_scenarios()]))
 
     def missing_scenarios(self) -> list[str]:
-        is_whole = "Offline" in self.scenarios and len(self.scenarios) > 1
+        is_complete = "Offline" in self.scenarios and len(self.scenarios) > 1
         other = "SingleStream" if self.is_edge else "Server or Interactive"
         needs = f"the closed division needs Offline, and {other}"
-        return [needs] if self.is_closed and not is_whole else []
+        return [needs] if self.is_closed and not is_complete else []
 
-    def _need(self, name: str) -> str:
-        """That dataset, if the task has it. One that is still to be made is not in the request."""
+    def _dataset_need(self, name: str) -> str:
+        """Return `name` if the task has that dataset, or else the main dataset's name.
+
+        A dataset that is not made yet is absent from the request, while one that the task lacks is
+        None.
+        """
         request: Request = self.request
         return name if request.get(name, True) is not None else "dataset"
 
@@ -134,19 +142,19 @@ class Intent:
         is_large = (self.task.sample_count or 0) > _REHEARSED_ROWS
         if self.is_rehearsal and is_large and not {"profile", "dataset_path"} & conditions.keys():
             conditions.setdefault("total_sample_count", _REHEARSED_ROWS)
-        if self.is_edge and scenario != "SingleStream":  # There it goes without saying.
+        if self.is_edge and scenario != "SingleStream":  # SingleStream implies the edge category.
             conditions["category"] = "edge"
         return conditions | {"loadgen_mode": mode, "loadgen_scenario": scenario}
 
     def _user_conf(self, scenario: str) -> Conditions:
-        """As parameters, so that a run is reused whatever else the file holds."""
+        """Turn user.conf into parameters, so that its other lines do not affect a run's reuse."""
         if not (path := self.request["user_conf_path"]):
             return {}
         own = self._run(scenario, "PerformanceOnly") | {"loadgen_target_qps": self._rates[scenario]}
         given = with_user_conf(own | {"user_conf_path": path}, self.task, scenario, self.round)
         if not given["loadgen_target_qps"] and scenario != "SingleStream":
             raise Failure(
-                f"{path} has no target_qps for {scenario}. Add it, or {scenario.lower()}_qps=."
+                f"{path} has no target_qps for {scenario}. Add it, or give {scenario.lower()}_qps=."
             )
         return {name: value for name, value in given.items() if name.startswith("loadgen_")}
 
@@ -162,7 +170,7 @@ class Intent:
             raise Failure(f"loadgen_scenario takes any of {names}, joined by colons.{edge}")
         for name, rate in self._rates.items():
             if rate and name.lower() not in asked:
-                raise Failure(f"{name.lower()}_qps is given, and loadgen_scenario lacks {name}.")
+                raise Failure(f"{name.lower()}_qps is given, but loadgen_scenario lacks {name}.")
         return [name for spelt, name in known.items() if spelt in asked]
 
     def _benchmark(self) -> str:
@@ -174,7 +182,10 @@ class Intent:
     def _model_name(self) -> str:
         request = self.request
         if self.is_closed and request["model_name"]:
-            raise Failure("a closed result goes by its benchmark's name. Leave model_name out.")
+            raise Failure(
+                "a result in the closed division is named after its benchmark. Leave model_name "
+                "out."
+            )
         own = request["hf_model"] or request["model_path"]
         own = own or ("smollm2-135m" if request["profile"] == "demo" else None)
         if self.is_closed or not own:
@@ -184,5 +195,7 @@ class Intent:
 
 def _folder_name(parameter: str, name: str) -> str:
     if not FOLDER_NAME.fullmatch(name):
-        raise Failure(f"{parameter} names a folder, so {name!r} will not do. Use A-Z, 0-9 and ._+-")
+        raise Failure(
+            f"{parameter} names a folder, so it cannot be {name!r}. Use A-Z, 0-9 and ._+-"
+        )
     return name

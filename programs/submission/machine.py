@@ -1,4 +1,4 @@
-"""The fields of a system description that this machine can tell by itself."""
+"""Detects the fields of a system description on this machine."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def _operating_system() -> str:
 def _processors() -> dict[str, Any]:
     with suppress(OSError, LookupError):
         found = dict(re.findall(r"(?m)^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text()))
-        return {  # The last processor's lines are the ones that stay.
+        return {  # For each key, the last processor's value is kept.
             "host_processor_model_name": found["model name"],
             "host_processors_per_node": int(found["physical id"]) + 1,
             "host_processor_core_count": int(found["cpu cores"]),
@@ -62,4 +62,4 @@ def _accelerators(device: str) -> dict[str, Any]:
             "accelerator_model_name": name,
             "accelerator_memory_capacity": memory,
         }
-    return {"accelerators_per_node": 0}  # No driver tells of any.
+    return {"accelerators_per_node": 0}  # The driver reports no GPU.

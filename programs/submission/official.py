@@ -19,7 +19,7 @@ STAND_IN_FLAG = "--skip-dataset-size-check"
 
 
 def find_checkout(intent: Intent) -> Path | None:
-    """None if the checks are off, or if a rehearsal cannot fetch it."""
+    """The checkout of mlcommons/inference. None if the checks are off or it cannot be fetched."""
     if not intent.has_checker:
         return None
     if given := intent.request["inference"]:
@@ -47,7 +47,7 @@ def require_scripts(checkout: Path, intent: Intent) -> Path:
 def run_checker(
     checkout: Path, tree: Path, version: str, results: int, flags: list[str]
 ) -> dict[str, Any]:
-    """It calls an empty tree fine, so it must also have counted all the `results`."""
+    """The checker accepts an empty tree, so it must also have counted all the `results`."""
     options = ["--input", str(tree), "--version", version, "--csv", "summary.csv", *flags]
     done = subprocess.run(
         [sys.executable, "-B", str(checkout / CHECKER), *options],

@@ -1,6 +1,7 @@
 """TEST07 and TEST09, which set targets for the score and the length of responses in a timed run.
 
-MLCommons' scripts only compare a figure with its bounds. If one is given, it writes the report.
+MLCommons' scripts only compare a figure with its bounds. If a script is given, it writes the
+report.
 """
 
 from __future__ import annotations
@@ -44,7 +45,9 @@ def main() -> None:
     known |= request["score"]["accuracy_dict"] if "score" in request else {}
     values = {name: known.get(name) for name in task.targets}
     if unknown := [name for name, value in values.items() if value is None]:
-        raise Failure(f"{test} needs {unknown[0]}, which is null. Do as its score's warning says.")
+        raise Failure(
+            f"{test} needs {unknown[0]}, which is null. The score's warning says how to fix that."
+        )
     verdict = judge(values, task, len(responses.tokens))
     failed = [
         f"its target: {reason}" for reason in verdict["reasons"] if reason.split()[0] in values
@@ -64,11 +67,13 @@ def main() -> None:
         report.write_text(
             f"{values}\n{outcome}\n{test} was verified by axs, not by MLCommons' script\n"
         )
-    is_whole = sorted(responses.tokens) == list(range(task.sample_count or len(responses.tokens)))
+    is_complete = sorted(responses.tokens) == list(
+        range(task.sample_count or len(responses.tokens))
+    )
     warnings = [f"{test} failed {'; '.join(failed)}"] if failed else []
-    if not is_whole:
-        warnings.append(f"the log does not answer just the {task.sample_count} rows of {test}")
-    result: dict[str, Any] = {"passed": False if failed else is_whole or None}
+    if not is_complete:
+        warnings.append(f"the log does not answer exactly the {task.sample_count} rows of {test}")
+    result: dict[str, Any] = {"passed": False if failed else is_complete or None}
     result |= {"failed_checks": failed, **values}
     result["figures"] = [
         listed
@@ -86,20 +91,20 @@ def _check_inputs(request: OutputTestRequest) -> None:
     _task(request)
     refuse_placeholder(Path(request["accuracy_log_path"]))
     if (script := request["script_path"]) and not Path(script).is_file():
-        raise Failure(f"script_path must be run_verification.py itself, and {script} is a folder.")
+        raise Failure(f"script_path must be run_verification.py itself, but {script} is a folder.")
 
 
 def _script_options(test: str, values: dict[str, Any], task: Task) -> list[str]:
     (name, (low, high)), *_ = task.targets.items()
     if test == "TEST09":
         return [f"--min-output-tokens={low or 0}", f"--max-output-tokens={high or _NO_BOUND}"]
-    # It reads the score from what a command prints.
+    # TEST07's script reads the score from the output of a command.
     printing = f"echo \"'exact_match': {values[name]:f}\""
     return ["--accuracy-script", printing, f"--accuracy-threshold={low or 0}"]
 
 
 def _run_script(script: str, test: str, log: Path, options: list[str], report: Path) -> None:
-    """Its exit status tells nothing: TEST07's is 0 on failure, and TEST09's is that of a crash."""
+    """The exit status is ignored: TEST07 exits with 0 on failure, and TEST09 as if it crashed."""
     with tempfile.TemporaryDirectory(dir=".") as scratch:
         Path(scratch, ACCURACY_LOG).symlink_to(log)
         command = [sys.executable, "-B", script, "-c", ".", "-o", "out", *options]

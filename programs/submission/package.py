@@ -1,4 +1,4 @@
-"""From one query to a submission tree that has been checked."""
+"""Builds and checks a submission tree from one query."""
 
 from __future__ import annotations
 
@@ -40,26 +40,26 @@ def check(request: SubmissionRequest) -> list[str]:
     intent = Intent(request)
     lines, faults = intent.check_rules()
     if request["sandbox"] and (obstacle := sandbox.obstacle()):
-        raise Failure(f"sandbox+ demands a sandbox, and there is none: {obstacle}.")
+        raise sandbox.unavailable_error(obstacle)
     faults += Description(intent).faults()
     checkout = path_at_hand(request, "inference", "inference_path")
     if request["inference_path"] and not intent.round.checker.is_given:
         raise intent.round.checker.error(
-            "the round names no `checker`, so inference_path has no use."
+            "the round names no `checker`, so inference_path does not apply."
         )
     if checkout and intent.has_checker:
         official.require_scripts(checkout, intent)
     if not intent.sut.is_remote and (model := path_at_hand(request, "model", "model_path")):
-        Lineage.of({"path": model})  # Else it is first read once every run is over.
+        Lineage.of({"path": model})  # Check it now, or it would fail only after all the runs.
     if faults and not intent.is_rehearsal:
         is_short = all("minimum duration" in fault for fault in faults)
-        cure = (
+        hint = (
             f"Give loadgen_min_duration_s={intent.round.min_duration_ms / 1000:g}. "
             if is_short
             else ""
         )
         raise Failure(
-            f"this cannot be submitted: {'; '.join(faults)}. {cure}rehearsal+ builds it anyway."
+            f"this cannot be submitted: {'; '.join(faults)}. {hint}rehearsal+ builds it anyway."
         )
     heading = f"{intent.round.name}, {request['division']}, {intent.benchmark}"
     return [
@@ -145,11 +145,15 @@ def _caveats(
     else:
         caveats += map(caveat, faults)
     if intent.has_checker and not is_checked:
-        message = "MLCommons' checker could not be fetched; inference_path= names a checkout of it"
+        message = (
+            "MLCommons' checker could not be fetched; give a checkout of mlcommons/inference as "
+            "inference_path="
+        )
         caveats.append(caveat(message, variables=["AXS_OFFLINE", "AXS_MIRRORS"]))
     if unstated:
         message = (
-            f"the system's {', '.join(unstated)} read N/A; fields= or system_path= states them"
+            f"these fields of the system description are N/A: {', '.join(unstated)}. Give them in "
+            "fields= or system_path="
         )
         caveats.append(caveat(message))
     return caveats

@@ -12,7 +12,7 @@ from programs.submission import endpoints_result
 from programs.submission.description import read_fields
 
 _NUMBER = r"-?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
-# As Python prints a dict's item, in which a number may be quoted, or be np.float64(...).
+# An item of a printed Python dict, whose number may be quoted or be np.float64(...).
 _ITEM = re.compile(
     rf"""['"]([\w.-]+)['"]\s*:\s*(?:np\.\w+\()?['"]?({_NUMBER})['"]?\)?\s*(?=[,}}])"""
 )
@@ -35,7 +35,7 @@ _SUMMARY_LATENCIES = {
 
 
 def find(folder: Path, *names: str) -> Path | None:
-    """Submitters differ in letter case."""
+    """Find a path in any letter case, since submitters spell these names differently."""
     for name in names:
         children = sorted(folder.iterdir()) if folder.is_dir() else []
         alike = [child for child in children if child.name.lower() == name.lower()]
@@ -50,11 +50,11 @@ def holds_result(folder: Path) -> bool:
 
 
 class Published:
-    """The layout is DIVISION/SUBMITTER/results/SYSTEM/MODEL/SCENARIO. A lone folder reads too."""
+    """The layout is DIVISION/SUBMITTER/results/SYSTEM/MODEL/SCENARIO, or a lone scenario folder."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.sources: list[Path] = []  # What was read from outside it.
+        self.sources: list[Path] = []  # The files that were read from outside the folder.
         self.warnings: list[str] = []
         is_in_tree = len(folder.parents) > 4 and folder.parents[2].name.lower() == "results"
         self._root = folder.parents[3] if is_in_tree else None
@@ -102,13 +102,18 @@ class Published:
         return self._fields(path)
 
     def measurements(self) -> dict[str, Any]:
-        apart = self._root and find(self._root, "measurements", *self.folder.parts[-3:])
-        files = [path for place in (self.folder, apart) if place for path in place.glob("*.json")]
+        separate = self._root and find(self._root, "measurements", *self.folder.parts[-3:])
+        files = [
+            path for place in (self.folder, separate) if place for path in place.glob("*.json")
+        ]
         prefixes = ("measurements", self.system_name or "measurements")
         return self._fields(min((f for f in files if f.name.startswith(prefixes)), default=None))
 
     def benchmark(self) -> str | None:
-        """An open result may go by a name of its own."""
+        """The benchmark's name.
+
+        A result in the open division may use another name for its model.
+        """
         mapping = self._fields(self._root and find(self._root, "model_mapping.json"))
         name = mapping.get(str(self.model_name).lower(), self.model_name)
         return name and str(name)
@@ -154,5 +159,7 @@ def _take_from_summary(path: Path, log: DetailLog) -> None:
         if key in log.values and re.fullmatch(_NUMBER, lines.get(label, "")):
             rate, detailed = float(lines[label]), log.values[key]
             if abs(rate - detailed) > 0.005 + 1e-5 * rate:
-                raise Failure(f"{path} gives {rate} for {label}, and its detail log {detailed}.")
+                raise Failure(
+                    f"{path} gives {rate} for {label}, but its detail log gives {detailed}."
+                )
             log.values[key] = rate

@@ -27,7 +27,7 @@ _LIMITS = {
 
 
 def task_of(benchmark: str | None, log: DetailLog) -> Task | None:
-    """By its name; else by its dataset's size, if only one task has that."""
+    """Find the task by the benchmark's name, or else by its dataset's size if that is unique."""
     tasks = _read_all("task,published_as.", read_task)
     named = [task for task in tasks if re.match(task.published_as or "", benchmark or "", re.I)]
     size = log.values.get("qsl_reported_total_count")
@@ -41,8 +41,8 @@ def task_of(benchmark: str | None, log: DetailLog) -> Task | None:
 
 
 def round_of(log: DetailLog) -> Round | None:
-    """The first that has its seeds, among the bundled ones before the user's."""
-    # The endpoints client has no use for the first.
+    """The first round with the log's seeds. Bundled rounds come before the user's."""
+    # The endpoints client does not use the first seed.
     seeds = tuple(
         log.values[f"effective_{name}"] for name in SEED_NAMES if f"effective_{name}" in log.values
     )
@@ -51,7 +51,7 @@ def round_of(log: DetailLog) -> Round | None:
 
 
 def _read_all(query: str, read: Callable[[Value], T]) -> list[T]:
-    """A mistake in one is told to whoever names it, and not here."""
+    """Skip any invalid entry. Its error is reported when a query names it."""
     found = []
     for data in axs("--quiet", "all_byquery", query, '---pipeline=[["own_data"]]'):
         with suppress(Failure):
@@ -66,7 +66,7 @@ def workload(
     measurements: dict[str, Any],
     is_open: bool,
 ) -> tuple[Conditions, list[str]]:
-    """What both runs share, and the ways in which they will differ from the published one."""
+    """The conditions that both runs share, and notes on how they differ from the published run."""
     stated = str(measurements.get("weight_data_types", "unstated"))
     dtype = _DTYPES.get(stated.lower(), "bfloat16")
     conditions = {"task": task.name, "framework": "torch", "loadgen_scenario": scenario}
@@ -80,14 +80,12 @@ def workload(
     if mlperf_round and mlperf_round.names_for(task.name):
         conditions["mlperf_round"] = mlperf_round.name
     else:
-        notes.append(
-            "its seeds, and perhaps its dataset, are of a round that runs here do not have"
-        )
+        notes.append("its seeds, and perhaps its dataset, are from a round that axs cannot run")
     source = str(measurements.get("starting_weights_filename"))
     if is_open and (hub := re.match(r"https://huggingface\.co/([\w.-]+/[\w.-]+)", source)):
         conditions["hf_model"] = hub[1]
     elif is_open:
-        notes.append("it names no model on the hub, so the task's own is taken")
+        notes.append("it names no model on the hub, so the task's own model is used")
     return conditions, notes
 
 

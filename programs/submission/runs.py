@@ -1,4 +1,4 @@
-"""Asks for a scenario's runs, and finds in them what the official checker would let through."""
+"""Makes each scenario's runs, and checks them for faults that the official checker would miss."""
 
 from __future__ import annotations
 
@@ -21,14 +21,14 @@ from programs.submission.official import verification_script
 
 
 @dataclass(frozen=True)
-class Run:
+class StoredRun:
     name: str
     query: str
     folder: Path
     provenance: dict[str, Any]
 
     @classmethod
-    def of(cls, conditions: Conditions, intent: Intent) -> Run:
+    def of(cls, conditions: Conditions, intent: Intent) -> StoredRun:
         is_timed = conditions["loadgen_mode"] == "PerformanceOnly"
         is_timed &= "loadgen_compliance_test" not in conditions
         name = (ask_for_timed_run if is_timed else ask_for_run)(conditions, intent.request)
@@ -40,15 +40,15 @@ class Run:
 
 
 class Collector:
-    """Unless it is a rehearsal, the first fault ends it, since the next run may take days."""
+    """Stops at the first fault, except in a rehearsal, since the next run may take days."""
 
     def __init__(self, intent: Intent, checkout: Path | None) -> None:
         self._intent = intent
         self._checkout = checkout
-        self.accuracy: dict[str, Run] = {}
-        self.performance: dict[str, Run] = {}
+        self.accuracy: dict[str, StoredRun] = {}
+        self.performance: dict[str, StoredRun] = {}
         # By scenario and test.
-        self.compliance: dict[str, dict[str, Run]] = defaultdict(dict)
+        self.compliance: dict[str, dict[str, StoredRun]] = defaultdict(dict)
         self.verifications: dict[str, dict[str, Path]] = defaultdict(dict)
         self.scores: dict[str, dict[str, Any]] = {}
         self.entries: dict[str, str] = {}
@@ -62,19 +62,23 @@ class Collector:
     def _accuracy(self, scenario: str) -> None:
         intent = self._intent
         self.accuracy[scenario] = run = self._run("accuracy", intent.accuracy_run(scenario))
-        demand = {None: [], True: ["--sandbox+"], False: ["--sandbox-"]}[intent.request["sandbox"]]
-        score = axs("byname", run.name, ",", "get", "score", *demand, ",", "get_name")
+        sandbox_flag = {None: [], True: ["--sandbox+"], False: ["--sandbox-"]}[
+            intent.request["sandbox"]
+        ]
+        score = axs("byname", run.name, ",", "get", "score", *sandbox_flag, ",", "get_name")
         self.entries[f"{scenario}_score"] = score
         scores, approximate = values_of(score, "accuracy_dict", "approximate").values()
         self.scores[scenario] = scores
         causes = [f"{name} is missing" for name, value in scores.items() if value is None]
         causes += [f"{name} is approximate" for name in approximate]
-        self._note(f"{scenario} scores", causes, "Do as the warnings say; no new run is needed.")
+        self._report_faults(
+            f"{scenario} scores", causes, "Follow the warnings; no new run is needed."
+        )
         if intent.is_closed:
             share = share_of_reference(intent.benchmark)
             verdict = judge(scores, intent.task, intent.task.sample_count or 0, share=share)
             misses = verdict["reasons"] if verdict["passed"] is False else []
-            self._note(f"{scenario} scores", misses, "The open division has no targets.")
+            self._report_faults(f"{scenario} scores", misses, "The open division has no targets.")
 
     def _performance(self, scenario: str) -> None:
         conditions = self._intent.performance_run(scenario)
@@ -90,7 +94,9 @@ class Collector:
             return values_of(best, "loadgen_target_qps", "loadgen_min_query_count")
         if scenario == "Offline":
             return {}
-        offline = Run.of(self._intent.performance_run("Offline"), self._intent)["performance_dict"]
+        offline = StoredRun.of(self._intent.performance_run("Offline"), self._intent)[
+            "performance_dict"
+        ]
         return {"loadgen_target_qps": rounded_rate(offline["samples_per_second"] / 2)}
 
     def _compliance(self, scenario: str) -> None:
@@ -102,11 +108,14 @@ class Collector:
             self.compliance[scenario][test] = run
             self.verifications[scenario][test] = Path(path_of(name)) / test
             failed = values_of(name, "failed_checks")["failed_checks"]
-            if test == "TEST06" or self._intent.is_closed:  # The others have the model's targets.
+            # The other tests use the official model's targets.
+            if test == "TEST06" or self._intent.is_closed:
                 causes = [f"it failed {check}" for check in failed]
-                self._note(f"{scenario} {test}", causes, f"The responses are in {run.folder}")
+                self._report_faults(
+                    f"{scenario} {test}", causes, f"The responses are in {run.folder}"
+                )
 
-    def _verification(self, test: str, scenario: str, run: Run) -> Conditions:
+    def _verification(self, test: str, scenario: str, run: StoredRun) -> Conditions:
         conditions: Conditions = {
             "compliance_test": test,
             "accuracy_log_path": str(run.folder / ACCURACY_LOG),
@@ -120,19 +129,19 @@ class Collector:
             conditions["tokenizer_path"] = str(run.folder / TOKENIZER_FOLDER)
         return conditions | {"task": self._intent.task.name}
 
-    def _run(self, role: str, conditions: Conditions) -> Run:
-        run, scenario = Run.of(conditions, self._intent), conditions["loadgen_scenario"]
+    def _run(self, role: str, conditions: Conditions) -> StoredRun:
+        run, scenario = StoredRun.of(conditions, self._intent), conditions["loadgen_scenario"]
         self.entries[f"{scenario}_{role}"] = run.name
         axs("--quiet", "verify", run.name)  # It fails if a log has been edited.
         causes = run["not_submittable_because"]
         if role == "performance":
             causes += run["performance_dict"]["invalid_because"]
-        self._note(
+        self._report_faults(
             f"{scenario} {role}", causes, f"To run it again: axs byquery {run.query} --fresh+"
         )
         return run
 
-    def _note(self, subject: str, causes: list[str], cure: str) -> None:
+    def _report_faults(self, subject: str, causes: list[str], hint: str) -> None:
         if causes and not self._intent.is_rehearsal:
-            raise Failure(f"{subject} cannot be submitted: {'; '.join(causes)}. {cure}")
+            raise Failure(f"{subject} cannot be submitted: {'; '.join(causes)}. {hint}")
         self.faults += [f"{subject}: {cause}" for cause in causes]

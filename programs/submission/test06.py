@@ -1,6 +1,7 @@
 """TEST06, which catches a system that inflates its token counts.
 
-MLCommons' script exits with 0 on failure, and knows no end token but 2. So we check too.
+MLCommons' script exits with 0 on failure, and assumes that the end token is 2, so we run the checks
+ourselves too.
 """
 
 from __future__ import annotations
@@ -54,7 +55,7 @@ def _check_inputs(request: VerificationRequest) -> None:
     refuse_placeholder(log := Path(request["accuracy_log_path"]))
     read_responses(log)
     if (script := request["script_path"]) and not Path(script).is_file():
-        raise Failure(f"script_path must be run_verification.py itself, and {script} is a folder.")
+        raise Failure(f"script_path must be run_verification.py itself, but {script} is a folder.")
 
 
 def check(log: list[Any], dtype: str, end_id: int, scenario: str) -> dict[str, bool | str]:
@@ -70,7 +71,7 @@ def check(log: list[Any], dtype: str, end_id: int, scenario: str) -> dict[str, b
 def _passes_officially(script: str, log: Path, dtype: str, scenario: str) -> bool:
     options = ["-c", str(log.parent), "-o", "official", "-s", scenario, "-d", dtype]
     if subprocess.run([sys.executable, "-B", script, *options], check=False).returncode:
-        raise Failure(f"{script} crashed, as told above.")
+        raise Failure(f"{script} crashed. Its output is above.")
     ("official" / REPORT).replace(REPORT)
     shutil.rmtree("official")
     return "TEST06 verification complete" in REPORT.read_text()

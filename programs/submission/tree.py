@@ -1,4 +1,4 @@
-"""Lays runs out as their round wants them. It only copies: the runs' own logs stay whole."""
+"""Copies the runs into the layout that their round requires. Their own logs are not changed."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from programs.benchmark.accuracy_log import ACCURACY_LOG
 from programs.mlperf.detail_log import DETAIL_LOG, SUMMARY_LOG
 from programs.mlperf.settings import USER_CONF
 from programs.submission.intent import Intent
-from programs.submission.runs import Collector, Run
+from programs.submission.runs import Collector, StoredRun
 
 TREE = Path("tree")
-_LONGEST_LOG, _KEPT_AT_EACH_END = 10_240, 4096
+_MAX_LOG_BYTES, _KEPT_AT_EACH_END = 10_240, 4096
 
 
 class Tree:
@@ -48,15 +48,15 @@ class Tree:
         _copy_logs(self._runs.performance[scenario], folder / "performance/run_1")
         _copy_logs(accuracy, folder / "accuracy")
         scores = {name: v for name, v in self._runs.scores[scenario].items() if v is not None}
-        _write_cut_log(accuracy, folder / "accuracy", f"\nResults\n\n{scores}\n\n")
+        _write_truncated_log(accuracy, folder / "accuracy", f"\nResults\n\n{scores}\n\n")
 
     def _write_compliance(self, scenario: str) -> None:
         folder = self._folder(self._intent.round.layout["compliance"], scenario)
         for test, run in self._runs.compliance[scenario].items():
             shutil.copytree(self._runs.verifications[scenario][test], folder / test)
-            if test != "TEST06":  # Its log is short, and stays whole.
+            if test != "TEST06":  # TEST06's log is short, and is not truncated.
                 _copy_logs(run, folder / test / "performance/run_1")
-                _write_cut_log(run, folder / test / "accuracy")
+                _write_truncated_log(run, folder / test / "accuracy")
 
     def _write_measurements(self, scenario: str, measurements: dict[str, Any]) -> None:
         kind = self._intent.round.layout["measurements"]
@@ -81,7 +81,8 @@ class Tree:
             ["reproduce", self._lock(run, f"{scenario}-{role}")]
             for role, run in (("accuracy", accuracy), ("performance", performance))
         ]
-        mark = "**REHEARSAL: this is not an MLPerf submission.**\n\n" * intent.is_rehearsal
+        notice = "**REHEARSAL: this is not an MLPerf submission.**\n\n"
+        mark = notice if intent.is_rehearsal else ""
         return (
             f"# {intent.model_name}, {scenario}, MLPerf Inference {intent.round.name}\n\n{mark}"
             f"With axs {accuracy.provenance['packages']['axs']}, these made the accuracy run, the "
@@ -90,7 +91,7 @@ class Tree:
             f"run again from nothing, and compare:\n\n{_shell_block(reproductions)}"
         )
 
-    def _lock(self, run: Run, name: str) -> str:
+    def _lock(self, run: StoredRun, name: str) -> str:
         intent = self._intent
         path = Path(intent.round.layout["code"], intent.model_name, "axs", f"{name}.lock.json")
         (self._root / path).parent.mkdir(parents=True, exist_ok=True)
@@ -99,22 +100,22 @@ class Tree:
 
 
 def _shell_block(commands: list[list[str]]) -> str:
-    """Indented, since a value could close a fence."""
+    """An indented Markdown code block, since a value could close a fenced one."""
     lines = "\n".join(shlex.join(["axs", *words]) for words in commands).splitlines()
     return "".join(f"    {line}\n" for line in lines)
 
 
-def _copy_logs(run: Run, folder: Path) -> None:
+def _copy_logs(run: StoredRun, folder: Path) -> None:
     folder.mkdir(parents=True)
     for name in (SUMMARY_LOG, DETAIL_LOG):
         shutil.copyfile(run.folder / name, folder / name)
 
 
-def _write_cut_log(run: Run, folder: Path, scores: str = "") -> None:
-    """A submission holds the checksum of an accuracy log, and its two ends."""
+def _write_truncated_log(run: StoredRun, folder: Path, scores: str = "") -> None:
+    """A submission holds an accuracy log's checksum, and only its start and end."""
     log = (run.folder / ACCURACY_LOG).read_bytes()
     _write(folder / "accuracy.txt", f"{scores}hash={hashlib.sha256(log).hexdigest()}\n")
-    if len(log) > _LONGEST_LOG:
+    if len(log) > _MAX_LOG_BYTES:
         log = log[:_KEPT_AT_EACH_END] + b"\n\n...\n\n" + log[-_KEPT_AT_EACH_END:]
     (folder / ACCURACY_LOG).write_bytes(log)
 

@@ -73,7 +73,7 @@ def test_token_files_of_another_width_or_vocabulary_are_refused(tmp_path):
     assert read_token_ids(bare, None, 70_000, None) == read_token_ids(bare, "int32", 400, None)
     with pytest.raises(Failure, match="wider than uint16"):
         read_token_ids(bare, None, 400, None)
-    with pytest.raises(Failure, match="from 5 to 300, and the model has 100"):
+    with pytest.raises(Failure, match="from 5 to 300, but the model's vocabulary has 100"):
         read_token_ids(tmp_path / "ids.npy", None, 100, None)
 
 
@@ -128,7 +128,7 @@ def test_a_profile_of_an_endpoint_asks_for_exact_lengths(axs, completions, tiny_
 @pytest.mark.parametrize(
     ("query", "complaint"),
     [
-        ("latency_profile", "make 3584, and the model's context is 2048"),
+        ("latency_profile", "make 3584, but the model's context is 2048"),
         ("latency_profile,output_lengths=1", "whole numbers from 2 up"),
         ("perplexity,text_path=a.txt,window=4096", "the model's context is 2048"),
         ("perplexity,text_path=a.txt,window=8,stride=8", "stride must be below"),
@@ -156,7 +156,7 @@ def test_the_harness_runs_a_local_task(axs, tiny_llama):
     query = f"lm_eval,model_path={tiny_llama},include_path=tasks,limit=3"
     done = axs.run("--json", "byquery", f"{query},tasks=local_sums", ",", "own_data")
     result = json.loads(done.stdout)
-    assert result["sample_counts"] == {"local_sums": 3} and "first 3 rows alone" in done.stderr
+    assert result["sample_counts"] == {"local_sums": 3} and "only the first 3 rows" in done.stderr
     assert result["scores"]["local_sums"]["exact_match"] == 0
     assert "Did you mean local_sums?" in axs.fails(
         "byquery", f"{query},tasks:=local_sums:local_sum", status=2

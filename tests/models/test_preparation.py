@@ -81,7 +81,7 @@ def test_a_training_folder_needs_no_config_json(axs, tiny_llama):
     query += ",dtype=float32,config_fields:=model_type=llama:vocab_size=400:hidden_size=48"
     query += ":intermediate_size=64:num_hidden_layers=2:num_attention_heads=6"
     query += ":num_key_value_heads=2:rope_theta=500.0"
-    assert "leaves rms_norm_eps, hidden_act to" in axs.run("byquery", query).stderr
+    assert "does not set rms_norm_eps, hidden_act," in axs.run("byquery", query).stderr
     stored = load_file(axs.path(query) / "model.safetensors")
     assert all(torch.equal(stored[name], weight) for name, weight in weights.items())
     config = json.loads((axs.path(query) / "config.json").read_text())
@@ -109,8 +109,8 @@ def test_experts_are_converted_under_their_published_names(converting, tiny_mixt
     ("change", "complaint"),
     [
         ({"lm_head.weight": None}, "1 are missing, such as lm_head.weight"),
-        ({"extra.weight": torch.ones(1)}, "1 have no place, such as extra.weight"),
-        ({"model.norm.weight": torch.ones(3)}, "1 have another shape"),
+        ({"extra.weight": torch.ones(1)}, "1 are not in the model, such as extra.weight"),
+        ({"model.norm.weight": torch.ones(3)}, "1 have the wrong shape"),
         ({"model.norm.weight": torch.full([48], 1e6)}, "not finite in float16"),
         ({"model.norm.weight": torch.ones(48, dtype=torch.int8)}, "it is quantised"),
         ({"module.lm_head.weight": torch.ones(1)}, "two tensors are named"),

@@ -121,6 +121,6 @@ def test_without_bubblewrap_it_warns_or_refuses_as_asked(axs, tiny_tokenizer):
     write(axs.home / "bin/bwrap", "#!/bin/sh\necho 'No permissions' >&2; exit 1").chmod(0o755)
     env = {"PATH": f"{axs.home}/bin:{Path(shutil.which('sh')).parent}"}
     refusal = axs.fails("byquery", f"{query},sandbox+", env=env)
-    assert "demands a sandbox, and there is none: bwrap cannot run (No permissions)" in refusal
+    assert "requires a sandbox, but none is available: bwrap cannot run (No permissions)" in refusal
     done = axs.run("byquery", query, ",", "dig", "accuracy_dict.exact_match", env=env)
     assert done.stdout == "100.0\n" and "runs without a sandbox" in done.stderr

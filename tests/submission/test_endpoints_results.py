@@ -60,7 +60,7 @@ def test_failed_requests_make_it_invalid_and_a_damaged_summary_is_refused(axs, r
     write(results / "Offline" / path, SUMMARIES["Offline"] | {"n_samples_failed": 3})
     assert axs.get(query, "performance_dict")["invalid_because"] == ["3 requests failed"]
     write(results / "Offline" / path, SUMMARIES["Offline"] | {"tps": -5})
-    assert "is no summary of the endpoints client" in axs.fails("byquery", query, "--fresh+")
+    assert "is not a summary from the endpoints client" in axs.fails("byquery", query, "--fresh+")
 
 
 def test_the_line_of_gpt_oss_is_read():
