@@ -59,13 +59,10 @@ def copy(source: str, folder: Path) -> Path:
     """Return the copied file or folder. Files from an earlier attempt are reused."""
     if not shutil.which("rclone"):
         raise Failure("rclone is not installed (on Debian: apt-get install rclone).")
-    if (
-        is_offline()
-        and not json.loads(_rclone_output("backend", "features", source))["Features"]["IsLocal"]
-    ):
+    if is_offline() and not _rclone_json("backend", "features", source)["Features"]["IsLocal"]:
         refuse_if_offline(source)
-    is_folder = json.loads(_rclone_output("lsjson", "--stat", source))["IsDir"]
-    listing = json.loads(_rclone_output("lsjson", "--recursive", "--files-only", source))
+    is_folder = _rclone_json("lsjson", "--stat", source)["IsDir"]
+    listing = _rclone_json("lsjson", "--recursive", "--files-only", source)
     sizes = {folder / item["Path"]: item["Size"] for item in listing}
     if not any(sizes.values()):
         raise Failure(f"{source} is empty, or does not exist.")
@@ -97,9 +94,9 @@ def copy(source: str, folder: Path) -> Path:
     return folder if is_folder else next(iter(sizes))
 
 
-def _rclone_output(*arguments: str) -> str:
+def _rclone_json(*arguments: str) -> Any:
     done = subprocess.run(["rclone", *_RETRY_OPTIONS, *arguments], capture_output=True, text=True)
     if done.returncode:
         last_line = done.stderr.strip().rpartition("\n")[2]
         raise Failure(f"rclone cannot read {arguments[-1]}: {last_line}")
-    return done.stdout
+    return json.loads(done.stdout)

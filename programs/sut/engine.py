@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from programs.llm.system import OnTokens, Prompt
 from programs.protocol import Failure
 from programs.sut.decoder import Decoder
-from programs.sut.runner import Runner
+from programs.sut.runner import ModelRunner
 from programs.sut.scheduler import Scheduler, Sequence, pages_for
 
 
@@ -28,7 +28,9 @@ class Engine:
         self._limits = limits
         page_tokens = decoder.attention.page_tokens
         longest = pages_for(limits.longest_prompt + limits.max_new_tokens, page_tokens)
-        self._runner = Runner(decoder, longest * limits.batch_size, eos_ids, limits.min_new_tokens)
+        self._runner = ModelRunner(
+            decoder, longest * limits.batch_size, eos_ids, limits.min_new_tokens
+        )
         if self._runner.page_count < longest:
             raise Failure(
                 "out of memory: with the model loaded, the KV cache has room for "

@@ -111,4 +111,6 @@ def _receive(replica: _Replica) -> Any:
     try:
         return pickle.load(replica.process.stdout)
     except (EOFError, pickle.UnpicklingError):
-        raise Failure(f"a replica's process ended with status {replica.process.wait()}.") from None
+        raise Failure(
+            f"a replica's process ended with exit status {replica.process.wait()}."
+        ) from None

@@ -19,7 +19,7 @@ from programs.sut.scheduler import Batch, Sequence
 _SHARE_OF_FREE_MEMORY = 0.7  # The rest is for activations.
 
 
-class Runner:
+class ModelRunner:
     def __init__(
         self, decoder: Decoder, max_pages: int, eos_ids: list[int], min_new_tokens: int
     ) -> None:

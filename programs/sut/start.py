@@ -29,10 +29,12 @@ _LENGTH_INDEPENDENT_ROPE = ("default", "linear", "llama3", "yarn")
 # Samples queued on top of a replica's batch, so that a free slot is filled at the next step.
 _QUEUED_PER_REPLICA = 4
 
-System = Engine | OneAtATime
+InProcessSystem = Engine | OneAtATime
 
 
-def start_system(path: Path, device: str, dtype: str, limits: Limits, eos_id: int | None) -> System:
+def start_system(
+    path: Path, device: str, dtype: str, limits: Limits, eos_id: int | None
+) -> InProcessSystem:
     """`eos_id` is the tokenizer's end token, which is used if the checkpoint names none."""
     config = load_config(path)
     _require_context(config, limits)
@@ -56,7 +58,7 @@ def start_system(path: Path, device: str, dtype: str, limits: Limits, eos_id: in
 @contextmanager
 def open_replicas(
     asked: int | None, path: Path, device: str, dtype: str, limits: Limits, eos_id: int | None
-) -> Iterator[tuple[System | Replicas, int]]:
+) -> Iterator[tuple[InProcessSystem | Replicas, int]]:
     """Yield the system and its number of replicas. A single replica runs in this process."""
     needed = weight_bytes(path, resolved_dtype(dtype, path))
     if len(environments := _environments(asked, device, needed)) == 1:
@@ -84,7 +86,7 @@ def _environments(asked: int | None, device: str, weight_bytes: int) -> list[dic
     return [{"CUDA_VISIBLE_DEVICES": ",".join(names[gpu] for gpu in group)} for group in groups]
 
 
-def serve(system: System, prompts: list[Prompt]) -> list[list[int]]:
+def serve(system: InProcessSystem, prompts: list[Prompt]) -> list[list[int]]:
     """Generate a complete response to each prompt, without LoadGen."""
     responses: list[list[int]] = [[] for _ in prompts]
     for prompt, response in zip(prompts, responses, strict=True):

@@ -94,23 +94,19 @@ class GatheredAttention(_FusedAttention):
 
         The G queries that share a key-value head become G rows, so no key is repeated.
         """
-        table, group_size = self._page_table(chunks), self._heads.queries // self._heads.kv
+        table, group = self._page_table(chunks), self._heads.queries // self._heads.kv
         positions = self._int_tensor([list(range(chunk.start, chunk.end)) for chunk in chunks])
-        by_row = positions[:, :, None].expand(-1, -1, group_size).flatten(1)
+        by_row = positions[:, :, None].expand(-1, -1, group).flatten(1)
         seen = torch.arange(table.shape[1] * self.page_tokens, device=table.device)
         hidden = mask(seen > by_row[:, None, :, None], self._cos.dtype)
 
         def attend(queries: Tensor, key_pool: Tensor, value_pool: Tensor) -> Tensor:
-            rows = (
-                queries.unflatten(0, positions.shape).unflatten(2, (-1, group_size)).transpose(1, 2)
-            )
+            rows = queries.unflatten(0, positions.shape).unflatten(2, (-1, group)).transpose(1, 2)
             keys, values = (p[table].flatten(1, 2).transpose(1, 2) for p in (key_pool, value_pool))
             with sdpa_kernel(_WITHOUT_CUDNN):
                 outputs = scaled_dot_product_attention(
                     rows.flatten(2, 3), keys, values, hidden, scale=1
                 )
-            return (
-                torch.unflatten(outputs, 2, (-1, group_size)).transpose(1, 2).reshape(queries.shape)
-            )
+            return torch.unflatten(outputs, 2, (-1, group)).transpose(1, 2).reshape(queries.shape)
 
         return attend
