@@ -210,10 +210,7 @@ PROGRAMS = {
     ),
     "javascript": (
         '\nif (!require("lodash").isEqual(NAME(), 3)) throw "wrong";',
-        *(
-            f"const NAME = () => {end}"
-            for end in (f"3;{_CLOSE}", "'3';", "{", "3; NAME()")
-        ),
+        *(f"const NAME = () => {end}" for end in (f"3;{_CLOSE}", "'3';", "{", "3; NAME()")),
     ),
     "typescript": (
         "\nimport * as assert from 'assert'\nassert.deepEqual(NAME(), 3)",

@@ -51,7 +51,7 @@ def recorded(
             write_text(path, render(outcome))
         return outcome
 
-    nothing = subject | {"figures": [], "differences": []}
+    nothing: Outcome = subject | {"figures": [], "differences": []}
     write(nothing | {"error": "it was not finished"})
     try:
         return write(attempt())

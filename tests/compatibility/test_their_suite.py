@@ -74,7 +74,8 @@ LEFT_OUT = re.compile(
 MAY_DIFFER = re.compile(
     r"help|version$|version ,|kernel_path|generate_name|timestamp|core_collection ,|own_functions"
     r"|possible_actions|byname (downloader|git|pip) ,|all_byquery tags"
-    r"|work_collection , .*(ls -1|keys)|work_collection.get_path|generate_index|show_matching_rules|get shell_cmd"
+    r"|work_collection , .*(ls -1|keys)|work_collection.get_path|generate_index"
+    r"|show_matching_rules|get shell_cmd"
 )
 
 

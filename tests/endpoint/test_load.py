@@ -9,7 +9,8 @@ import time
 from contextlib import suppress
 
 import pytest
-from support import ROOT, installed, wait_until
+from paced import paced_server
+from support import installed, wait_until
 
 from axs_core.review.comparison import Report, Subject
 from axs_core.review.page import as_html
@@ -23,12 +24,8 @@ from programs.protocol import Failure
 @pytest.fixture(scope="module")
 def paced(tmp_path_factory):
     """300 ms to the first token, and 20 for each later one."""
-    program = tmp_path_factory.mktemp("paced") / "server"
-    subprocess.run([installed("cc"), "-o", program, ROOT / "scripts/paced_server.c"], check=True)
-    with subprocess.Popen(
-        [program, "300", "20"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as server:
-        yield f"http://127.0.0.1:{int(server.stdout.readline())}"
+    with paced_server(tmp_path_factory.mktemp("paced"), ttft_ms=300, tpot_ms=20) as url:
+        yield url
 
 
 @pytest.fixture
