@@ -55,11 +55,16 @@ class Axs:
         *,
         quiet: bool = False,
         strict: bool | None = None,
+        deep: bool = False,
     ) -> None:
-        """`strict` makes a stale or damaged answer an error. It defaults to $AXS_STRICT."""
+        """`strict` makes a stale or damaged answer an error. It defaults to $AXS_STRICT.
+
+        `deep` passes `fresh` and a query's labels down to the measurements behind a result.
+        """
         path = os.path.expanduser(work_collection) if work_collection else default_work_path()
         is_strict = strict_by_default() if strict is None else _switch("strict", strict)
         self._kernel = Kernel(path, Reporter(quiet, is_strict))
+        self._is_deep = _switch("deep", deep)
 
     def byquery(
         self,
@@ -67,13 +72,12 @@ class Axs:
         /,
         *,
         fresh: bool = False,
-        deep: bool = False,
         executor: Executor | None = None,
         **values: Any,
     ) -> Entry:
         """Return the entry that answers the query, and make it first if there is none."""
         search = self._search(query, values)
-        with requested(_switch("deep", deep), search.query, fresh, self._kernel):
+        with requested(self._is_deep, search.query, fresh, self._kernel):
             if executor:
                 return sweep.answer_through(self._kernel, search.query, executor, fresh)
             return answer(search, fresh=fresh)
@@ -266,13 +270,12 @@ class Axs:
         /,
         *,
         fresh: bool = False,
-        deep: bool = False,
         executor: Executor | None = None,
         **values: Any,
     ) -> dict[str, Any]:
         self._work()
         grid = _query(query, values)
-        with requested(_switch("deep", deep), grid, fresh, self._kernel):
+        with requested(self._is_deep, grid, fresh, self._kernel):
             return sweep.sweep(self._kernel, grid, executor or Executor(), fresh)
 
     def export(self, query: QueryText, path: StrPath, *, dependencies: bool = True) -> Rows:

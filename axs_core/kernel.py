@@ -125,7 +125,7 @@ class KernelEntry(Entry, Searches):
     _recipe_stamp = ""
 
     @built_in()
-    def run(self, fresh: bool = False, *, deep: bool = False) -> Entry:
+    def run(self, fresh: bool = False) -> Entry:
         """On a recipe: its result for the parameters given as options, found or made."""
         if not self.is_recipe:
             raise UsageError(f"{self} has no action run", "It is not a recipe.")
@@ -133,8 +133,7 @@ class KernelEntry(Entry, Searches):
         conditions = [Condition(name, "=", self[name]) for name in given]
         recipe = recipe_of(self)
         request = Request(recipe, Query([*recipe.provides[0], *conditions]), self.store)
-        with requested(deep, request.query, fresh, self.store):
-            return answer(Search.of(request), fresh=fresh)
+        return answer(Search.of(request), fresh=fresh)
 
     def _before_deletion(self) -> None:
         from axs_core.resolve.outcomes import note_removal

@@ -158,7 +158,7 @@ class CommandKernel(Kernel):
         from axs_core.cli.session import Session
 
         where = Executor(executor or "local", None, *resources)
-        return Session(self).byquery(query, fresh=fresh, deep=deep, executor=where)
+        return Session(self, deep=deep).byquery(query, fresh=fresh, executor=where)
 
     @built_in()
     def completion(self, shell: str) -> str:

@@ -16,8 +16,9 @@ from axs_core.upkeep.removal import remove_matches
 
 
 class Session(Axs):
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: Kernel, *, deep: bool = False) -> None:
         self._kernel = kernel
+        self._is_deep = deep
 
     def _work(self) -> Entry:
         """Keep remembered calls, so that equal calls within one command line run only once."""
@@ -70,7 +71,8 @@ class Session(Axs):
         executor: str = "local",
         **resources: Any,
     ) -> dict[str, Any]:
-        return self.sweep(query, fresh=fresh, deep=deep, executor=Executor(executor, **resources))
+        session = Session(self._kernel, deep=deep)
+        return session.sweep(query, fresh=fresh, executor=Executor(executor, **resources))
 
     def remove_after_asking(self, query: QueryText, *, yes: bool = False) -> Rows:
         def confirm(rows: Rows) -> bool:
