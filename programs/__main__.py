@@ -5,7 +5,7 @@ import os
 import sys
 
 if __name__ == "__main__":
-    # Running a folder puts it on the path; its parent makes it a package, wherever it is installed.
+    # Python put this folder on the path. Use its parent, so that `programs` imports as a package.
     sys.path[0] = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     from programs.protocol import run_main
 

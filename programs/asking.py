@@ -1,4 +1,4 @@
-"""For a program whose needs depend on what it finds: it asks axs for them as it goes."""
+"""Lets a running program query axs, for dependencies that it cannot declare in advance."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ Conditions = dict[str, Any]
 
 
 class _Children:
-    """SIGTERM is passed on, and ends this process only once each child has stopped its program."""
+    """Forwards SIGTERM to child processes, and exits only after each has stopped its program."""
 
     def __init__(self) -> None:
         self._by_thread: dict[int, subprocess.Popen[bytes] | None] = {}  # None while it starts.
         self._is_terminated = False
-        signal.signal(signal.SIGTERM, self._pass_on)
+        signal.signal(signal.SIGTERM, self._forward_signal)
 
     def run(self, argv: list[str]) -> tuple[int, bytes]:
         thread = threading.get_ident()
@@ -40,17 +40,17 @@ class _Children:
             if self._is_terminated:
                 os.kill(os.getpid(), signal.SIGTERM)
 
-    def _pass_on(self, *_: object) -> None:
+    def _forward_signal(self, *_: object) -> None:
         if not self._by_thread:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             signal.raise_signal(signal.SIGTERM)
-        if not self._is_terminated:  # A second signal would interrupt their cleaning up.
+        if not self._is_terminated:  # A second signal would interrupt their cleanup.
             self._is_terminated = True
             for child in filter(None, list(self._by_thread.values())):
                 child.terminate()
 
 
-_children = _Children()  # On import, since only the main thread may set a signal's handler.
+_children = _Children()  # Made on import, since only the main thread may set a signal handler.
 
 
 def axs(*words: str) -> Any:
@@ -58,19 +58,19 @@ def axs(*words: str) -> Any:
         [os.environ.get("AXS_PYTHON", sys.executable), "-m", "axs_core", "--json", *words]
     )
     if status:
-        raise Failure("a step failed, as told above. What was finished is cached.")
+        raise Failure("a step failed; see the error above. The steps that finished are cached.")
     return json.loads(output)
 
 
 def ask(tag: str, conditions: Conditions, *options: str) -> str:
-    """The name of the entry that answers, which is made if need be."""
+    """Return the name of the entry that answers the query, making the entry if necessary."""
     return str(axs("byquery", _as_argument(tag, conditions), *options, ",", "get_name"))
 
 
 def find(tag: str, conditions: Conditions) -> str | None:
-    """The same, if it has been made."""
-    is_there = axs("--quiet", "byquery", _as_argument(tag, conditions), "---") is not None
-    return ask(tag, conditions) if is_there else None
+    """Like `ask`, but return None if the entry has not been made yet."""
+    exists = axs("--quiet", "byquery", _as_argument(tag, conditions), "---") is not None
+    return ask(tag, conditions) if exists else None
 
 
 def _as_argument(tag: str, conditions: Conditions) -> str:
@@ -87,7 +87,7 @@ def path_of(name: str) -> str:
 
 
 def query_text(tag: str, conditions: Conditions) -> str:
-    """As a user would type it."""
+    """Return the query as a user would type it."""
     words = [tag]
     for key, value in conditions.items():
         if isinstance(value, bool):

@@ -13,25 +13,25 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn, TypedDict
 
-Request = Mapping[str, Any]  # Any program's. Each has a TypedDict of its own.
+Request = Mapping[str, Any]  # The generic type. Each program also has its own TypedDict.
 Caveat = dict[str, Any]
 
 
 class Need(TypedDict):
-    """If an entry meets it, that entry's values come too."""
+    """A resolved dependency. If an entry satisfied it, the entry's values are included too."""
 
     path: str
 
 
 class Failure(Exception):
-    """A failure that is explained in full: its message is shown, and no traceback."""
+    """An expected error, which is shown as its message without a traceback."""
 
 
 def run_main(main: Callable[[], None]) -> None:
     # Python's own handler would wait for LoadGen, or for a long tensor operation, to return.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # Importing torch makes a million objects that never die, and looking them over takes seconds.
+    # Importing torch creates a million long-lived objects, and scanning them takes seconds.
     gc.set_threshold(50_000)
     try:
         main()
@@ -51,7 +51,7 @@ def abort(error: BaseException) -> NoReturn:
 
 
 def leave(status: int = 0) -> NoReturn:
-    """End the process now, from any thread. An orderly exit would wait for LoadGen for ever."""
+    """End the process now, from any thread. A normal exit would wait for LoadGen forever."""
     try:
         sys.stdout.flush()
         sys.stderr.flush()
@@ -64,12 +64,12 @@ def read_request() -> Any:
 
 
 def read_request_to_check() -> Any:
-    """It lacks the needs that are still to be made."""
+    """Read the request for a check. It omits the dependencies that have not been made yet."""
     return json.load(sys.stdin)
 
 
 def with_credentials(request: Request, name: str) -> Any:
-    """A parameter as it was given. request.json holds no secrets, so axs passes those apart."""
+    """Return a parameter with its credentials, which axs keeps out of request.json."""
     return os.environ.get(f"AXS_SECRET_{name.upper()}", request.get(name))
 
 
@@ -81,11 +81,12 @@ def write_result(
     dependencies: dict[str, str] | None = None,
     packages: dict[str, str] | None = None,
 ) -> None:
-    """`sha256` spares axs from reading again the files that were hashed on their way in.
+    """Write result.json.
 
+    `sha256` holds the hashes that the program computed, so that axs need not reread those files.
     `sources` are local files that were copied. If one changes, the result is stale.
-    `dependencies` name, by role, the entries that the program asked axs for.
-    `packages` are the versions of other software that it used.
+    `dependencies` maps each role to the name of an entry that the program asked axs for.
+    `packages` holds the versions of other software that the program used.
     """
     result = {**result, "__caveats": list(caveats), "__sha256": sha256 or {}}
     result |= {"__sources": list(sources)} if sources else {}
@@ -101,7 +102,10 @@ def caveat(
     variables: Sequence[str] = (),
     queries: Sequence[str] = (),
 ) -> Caveat:
-    """A warning that comes with every answer. If anything named changes, the result is remade."""
+    """Build a warning that is shown whenever the result is returned.
+
+    If any of the given paths, commands, variables or queries changes, the result is remade.
+    """
     watch = {"paths": list(paths), "commands": list(commands), "variables": list(variables)}
     return {"message": message, "watch": watch | ({"queries": list(queries)} if queries else {})}
 
@@ -111,7 +115,7 @@ def say(message: str) -> None:
 
 
 class ProgressMeter:
-    """Tells axs how far the work is, a few times a second at most."""
+    """Reports progress to axs, at most twice a second."""
 
     def __init__(self, total: float | None, unit: str, done: float = 0) -> None:
         self.total = total

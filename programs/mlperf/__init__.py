@@ -1,1 +1,1 @@
-"""MLPerf tasks, datasets and settings, and the run under LoadGen."""
+"""LoadGen runs with their settings and checks, load tests, and the search for the peak rate."""

@@ -1,4 +1,4 @@
-"""Refuses a run's parameters before anything is downloaded, or prints the settings they give."""
+"""Validates a run's parameters before anything is downloaded, and prints the resulting settings."""
 
 from __future__ import annotations
 
@@ -35,8 +35,8 @@ from programs.sut.system_entry import system_of
 class Forecast:
     lines: list[str]  # For `axs plan`.
     departures: list[str] = field(default_factory=list)
-    rows: int | None = None  # Of the dataset, if it is at hand.
-    plan: Plan | None = None  # None if that depends on a dataset that is not.
+    rows: int | None = None  # The size of the dataset, if it is available locally.
+    plan: Plan | None = None  # None if the plan depends on a dataset of unknown size.
 
 
 def main() -> None:
@@ -51,23 +51,23 @@ def server_lines(request: Any) -> list[str]:
 def torch_lines(request: Any) -> list[str]:
     if request["framework"] not in ("torch", "reference"):
         return []
-    is_tasks = request["profile"] != "demo" and not request["hf_model"]
+    is_official_model = request["profile"] != "demo" and not request["hf_model"]
     return warning_lines(
         request,
         path_at_hand(request, "model", "model_path"),
-        task_of(request).weight_count if is_tasks else None,
+        task_of(request).weight_count if is_official_model else None,
         request["framework"] == "torch" and request.get("loadgen_mode") == "PerformanceOnly",
     )
 
 
 def check_run(request: Any) -> Forecast:
-    """`request` has a run's settings, its system's parameters, and the needs that are at hand."""
+    """`request` holds a run's settings, its system's parameters and its existing dependencies."""
     task = task_to_run(request)
     check_metrics(task_of(request))
     if request["model_path"] and request["hf_model"]:
-        raise Failure("model_path and hf_model each name a model. Give one of them.")
+        raise Failure("model_path and hf_model both name a model. Give only one of them.")
     model = path_at_hand(request, "model", "model_path", "tokenizer_path")
-    _SYSTEM_CHECKS.get(request["framework"], _check_users)(request, task, model)
+    _SYSTEM_CHECKS.get(request["framework"], _check_user_system)(request, task, model)
     if "model" in request and request["model"] is None:
         raise Failure(
             f"task={task.name} names no model. Give model_path=FOLDER or hf_model=ORG/NAME"
@@ -104,7 +104,9 @@ def _check_torch(request: Request, task: Task, model: Path | None) -> None:
 def _check_server(request: Any, task: Task, model: Path | None) -> None:
     (check_vllm if request["framework"] == "vllm" else check_endpoint)(request)
     if task.beams > 1:
-        raise Failure(f"{task.name} searches beams, which no server streams.")
+        raise Failure(
+            f"{task.name} uses beam search, which a server cannot stream. Use framework=torch."
+        )
 
 
 def _check_reference(request: Request, task: Task, model: Path | None) -> None:
@@ -112,16 +114,24 @@ def _check_reference(request: Request, task: Task, model: Path | None) -> None:
     if program is None or request["loadgen_scenario"] not in ("Offline", "Server"):
         raise Failure(
             "framework=reference runs only the tasks that name a reference_program, "
-            "in Offline and Server."
+            "and only in Offline and Server. Use another framework."
         )
     if program.dtype and request["dtype"] not in (None, program.dtype):
-        raise Failure(f"the {task.name} reference ignores dtype, and always loads {program.dtype}.")
+        raise Failure(
+            f"the {task.name} reference program ignores dtype and always loads {program.dtype}. "
+            "Leave dtype out."
+        )
     if request["stop_when_invalid"]:
-        raise Failure("the reference cannot be stopped early. Leave stop_when_invalid out.")
+        raise Failure("the reference program cannot be stopped early. Leave stop_when_invalid out.")
     if request["loadgen_server_coalesce_queries"]:
-        raise Failure("the reference serves only the first of coalesced queries, and would hang.")
+        raise Failure(
+            "the reference program would hang, because it answers only the first of several "
+            "coalesced queries. Leave loadgen_server_coalesce_queries out."
+        )
     if request["device"] not in (None, "cpu", "cuda"):
-        raise Failure("the reference takes device=cpu, or device=cuda for every GPU.")
+        raise Failure(
+            "the reference program supports only device=cpu, or device=cuda for all GPUs."
+        )
     if (
         request["input_length"]
         or request["output_length"]
@@ -129,18 +139,19 @@ def _check_reference(request: Request, task: Task, model: Path | None) -> None:
         or task.sampling
     ):
         raise Failure(
-            "the reference takes no input_length, output_length, chat template or sampling."
+            "the reference program does not support input_length, output_length, chat templates "
+            "or sampling. Use another framework."
         )
     if checkout := path_at_hand(request, "inference", "inference_path"):
         program.script_in(checkout, "main.py")
     _check_torch(request, task, model)
 
 
-def _check_users(request: Request, task: Task, model: Path | None) -> None:
+def _check_user_system(request: Request, task: Task, model: Path | None) -> None:
     system = system_of(request)
     system.check(model)
     if system.load and task.beams > 1:
-        raise Failure(f"{task.name} searches beams, which only framework=torch does.")
+        raise Failure(f"{task.name} uses beam search, which only framework=torch supports.")
 
 
 _SYSTEM_CHECKS = {
@@ -160,7 +171,7 @@ def _forecast(request: RunSettings, plan: Plan, rows: int | None = None) -> Fore
 
 
 def _forecast_for_unknown_size(request: RunSettings) -> Forecast:
-    """Plans for just enough rows, and states the counts only if more rows would not change them."""
+    """Assume the smallest dataset that fits, and give counts only if a larger one has the same."""
     least = TEST06_SAMPLES if request["loadgen_compliance_test"] else 1
     enough = max(least, *counts_asked(request))
     plan = make_plan(request, enough)
@@ -171,5 +182,5 @@ def _forecast_for_unknown_size(request: RunSettings) -> Forecast:
     if not is_settled:
         return Forecast(["the number of samples depends on the size of the dataset", *plan.notes])
     forecast = _forecast(request, plan)
-    forecast.lines.insert(1, f"that assumes a dataset of at least {enough} rows")
+    forecast.lines.insert(1, f"this assumes a dataset of at least {enough} rows")
     return forecast

@@ -1,4 +1,4 @@
-"""Vets a dataset and counts its rows, as far as a check has the time and the packages to."""
+"""Validates a dataset and counts its rows, if that is quick and its reader is installed."""
 
 from __future__ import annotations
 
@@ -11,16 +11,16 @@ from programs.mlperf.settings import task_to_run
 from programs.mlperf.workload import open_dataset, plan_and_rows
 from programs.protocol import Request
 
-MAX_BYTES_READ_WHOLE = 300_000_000  # Above MLPerf's largest file, and some seconds of parsing.
+MAX_BYTES_READ_WHOLE = 300_000_000  # Covers MLPerf's largest file, and parses in seconds.
 _FIRST_ROWS = 1000
 
 
 def count_rows(request: RunSettings) -> int | None:
-    """Of a run's dataset. None if it is not at hand, or cannot be counted here."""
+    """Return the size of a run's dataset, or None if it is not local yet or cannot be counted."""
     needs: Request = request
     task, md5 = task_to_run(request), (needs.get("dataset") or {}).get("md5")
     if md5 and md5 in (task.dataset_md5s or ()):
-        return task.sample_count  # Its checksum was compared as it came.
+        return task.sample_count  # The checksum was verified during the download.
     if (path := path_at_hand(needs, "dataset", "dataset_path")) is None:
         return None
     dataset = open_dataset(request, path)
@@ -39,7 +39,7 @@ def is_quick_to_read(dataset: Dataset) -> bool:
 
 
 def check_start(dataset: Dataset) -> int | None:
-    """Of a large file. Returns its count, if the format gives that cheaply."""
+    """Validate the first rows of a large file, and return its row count if that is cheap."""
     if dataset.table.format == "pickle" or not _has_reader(dataset):
         return None
     dataset.rows(_FIRST_ROWS)
@@ -52,7 +52,7 @@ def refuse_missing_end(dataset: Dataset) -> None:
 
 
 def _has_reader(dataset: Dataset) -> bool:
-    """If not, the check runs again under the interpreter that has the package."""
+    """If the reader is missing, axs repeats the check later in the run's own environment."""
     try:
         if dataset.table.format == "Parquet":
             import_module("pyarrow")

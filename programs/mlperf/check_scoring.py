@@ -1,4 +1,4 @@
-"""Refuses a scorer's inputs before anything is downloaded."""
+"""Validates a scorer's inputs before anything is downloaded."""
 
 from __future__ import annotations
 
@@ -48,4 +48,4 @@ def check_scoring(request: Any) -> None:
         task.reference_program.script_in(inference, SCRIPT)
     mxeval = path_at_hand(request, "mxeval", "mxeval_path")
     if mxeval and not (mxeval / "mxeval").is_dir():
-        raise Failure(f"{mxeval} has no folder mxeval. Give a checkout of amazon-science/mxeval.")
+        raise Failure(f"{mxeval} has no mxeval folder. Give a checkout of amazon-science/mxeval.")

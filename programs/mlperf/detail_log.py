@@ -1,4 +1,4 @@
-"""LoadGen's `mlperf_log_detail.txt`: what it really did, and whether that is what was asked."""
+"""Reads LoadGen's `mlperf_log_detail.txt`, and checks that LoadGen ran as planned."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from programs.protocol import Failure
 
 DETAIL_LOG, SUMMARY_LOG = "mlperf_log_detail.txt", "mlperf_log_summary.txt"
 _PREFIX = ":::MLLOG "
-# Each key of user.conf, the key under which LoadGen logs it, and the factor between their units.
+# Maps each user.conf key to its key in LoadGen's log, and the factor that converts the unit.
 _LOGGED_AS = {
     "target_qps": ("effective_target_qps", 1),
     "min_duration": ("effective_min_duration_ms", 1),
@@ -44,7 +44,7 @@ class DetailLog:
                 try:
                     record = json.loads(line.removeprefix(_PREFIX), strict=False)
                 except ValueError:
-                    continue  # It prints nan for a rate over no time; that value is then missing.
+                    continue  # LoadGen logs nan, which is not JSON, for a rate over zero time.
                 log.values[record["key"]] = record["value"]
                 if record.get("metadata", {}).get("is_error"):
                     log.errors.append(str(record["value"]).strip())
@@ -58,7 +58,7 @@ class DetailLog:
 def require_as_planned(
     log: DetailLog, plan: Plan, completed: int, was_stopped: bool = False
 ) -> None:
-    """LoadGen ignores what it does not understand, so its own account is the only proof."""
+    """LoadGen silently ignores unknown settings, so only its log proves which ones it used."""
     expected: dict[str, Any] = {
         "effective_scenario": plan.loadgen_scenario,
         "effective_test_mode": plan.mode,
@@ -87,5 +87,5 @@ def require_as_planned(
 
 def _agrees(logged: Any, wanted: Any) -> bool:
     if isinstance(wanted, float) and isinstance(logged, int | float):
-        return math.isclose(logged, wanted, rel_tol=1e-5)  # It logs six digits.
+        return math.isclose(logged, wanted, rel_tol=1e-5)  # LoadGen logs six digits.
     return bool(logged == wanted)

@@ -1,4 +1,4 @@
-"""For a recipe that asks for runs as it goes: what it passes on to them, and how it asks."""
+"""Lets a rate search or a submission request runs, and forward its parameters to them."""
 
 from __future__ import annotations
 
@@ -26,15 +26,15 @@ def run_conditions(request: Request) -> Conditions:
 def check_conditions(
     conditions: Conditions, request: Request, dataset: str = "dataset"
 ) -> Forecast:
-    """The check of a run that the recipe of `request` will ask for. `dataset` names its need."""
+    """Check a run that will be requested later. `dataset` names the need that gives its dataset."""
     system = system_of(request)
     run = _run_request(conditions, request)
     needs = {"dataset": dataset, "model": "model", "inference": "inference"}
     run |= {name: request[need] for name, need in needs.items() if need in request}
     # The run itself fetches the tokenizer of a remote system.
-    has_own = run["hf_model"] or run.get("tokenizer_path")
+    has_own_tokenizer = run["hf_model"] or run.get("tokenizer_path")
     is_missing = run.get("model") is None and task_of(request).names_a_tokenizer
-    if system.is_remote and not run["model_path"] and (has_own or is_missing):
+    if system.is_remote and not run["model_path"] and (has_own_tokenizer or is_missing):
         run.pop("model", None)
     return check_run(run)
 
@@ -49,7 +49,10 @@ def _run_request(conditions: Conditions, request: Request) -> Any:
 
 
 def ask_for_timed_run(conditions: Conditions, request: Request) -> str:
-    """`stop_when_invalid` changes nothing in a VALID run, and a full one may have taken days."""
+    """Request a performance run, or reuse a VALID one that differs only in `stop_when_invalid`.
+
+    That setting has no effect on a VALID run, and a full run can take days.
+    """
     twin = conditions | {"stop_when_invalid": None if conditions.get("stop_when_invalid") else True}
     has_twin = conditions["loadgen_scenario"] in ("Server", "Interactive")
     name = (
@@ -64,14 +67,14 @@ def ask_for_timed_run(conditions: Conditions, request: Request) -> str:
 
 
 def ask_for_run(conditions: Conditions, request: Request) -> str:
-    """The name of a run that will do, which a cached one may not."""
+    """Return the name of a run, passing over a cached one that has the wrong round or labels."""
     name = ask("loadgen_output", conditions)
     made: dict[str, Any] = axs("--quiet", "byname", name, ",", "own_data")
     wanted = round_of(request)
     if wanted and made.get("seeds_of_round") != wanted.name and "mlperf_round" not in conditions:
-        # It was made when another round was the default.
+        # The cached run was made when another round was the default.
         return ask_for_run(conditions | {"mlperf_round": wanted.name}, request)
-    # Only its labels tell what a remote system was serving.
+    # Labels are the only record of what a remote system was serving.
     has_other_labels = any(f"label.{key}" not in conditions for key in made.get("label", {}))
     if has_other_labels and system_of(request).is_remote:
         return ask("loadgen_output", conditions, "--fresh+")

@@ -21,8 +21,8 @@ from programs.mlperf.misses import Misses
 from programs.mlperf.settings import USER_CONF, Plan
 from programs.protocol import Failure, ProgressMeter, abort
 
-Sample = tuple[int, int]  # LoadGen's id for it, and its row.
-# Keys of user.conf whose setting has another name, or is not in nanoseconds.
+Sample = tuple[int, int]  # LoadGen's sample id, and the dataset row.
+# The user.conf keys whose TestSettings attribute has a different name or is not in nanoseconds.
 _SETTINGS = {
     "target_latency": ("server_target_latency_ns", 10**6),
     "use_token_latencies": ("use_token_latencies", 1),
@@ -30,7 +30,7 @@ _SETTINGS = {
 
 
 def load_settings(plan: Plan) -> Any:
-    """Reads user.conf in the working directory. LoadGen allows that once in a process."""
+    """Read user.conf from the working directory. LoadGen allows this only once per process."""
     settings = loadgen.TestSettings()
     settings.scenario = getattr(loadgen.TestScenario, plan.loadgen_scenario)
     if status := settings.FromConfig(USER_CONF, plan.loadgen_name, plan.loadgen_scenario):
@@ -39,11 +39,11 @@ def load_settings(plan: Plan) -> Any:
         attribute, factor = _SETTINGS.get(key, (key, 10**6))
         if key not in plan.conf and getattr(settings, attribute) != value * factor:
             raise Failure(
-                f"LoadGen has another {key} for {plan.loadgen_name} than the task. "
-                f"Take loadgen_name out of {plan.task.entry.file}."
+                f"LoadGen's built-in {key} for {plan.loadgen_name} differs from the task's. "
+                f"Remove loadgen_name from {plan.task.entry.file}."
             )
     settings.mode = getattr(loadgen.TestMode, plan.mode)
-    for name, seed in plan.seeds.items():  # It would ignore them in user.conf.
+    for name, seed in plan.seeds.items():  # LoadGen ignores seeds in user.conf.
         setattr(settings, name, seed)
     return settings
 
@@ -57,9 +57,9 @@ class Harness:
         audit_file: str = "",
         misses: Misses | None = None,
     ) -> None:
-        """`finish` turns the generated tokens into the response. Any thread may call back.
+        """`finish` turns the generated tokens into the response. Callbacks may use any thread.
 
-        With `misses`, `run` returns once the run cannot be VALID, and leaves LoadGen waiting.
+        With `misses`, `run` returns as soon as the run cannot be VALID, and leaves LoadGen waiting.
         """
         self._misses = misses
         self.stopped_because: str | None = None
@@ -72,7 +72,7 @@ class Harness:
         self.completed = 0
 
     def run(self, settings: Any, expected_samples: int, recalled: int = 0) -> None:
-        """`recalled` samples will take no time, and so say nothing of the time left."""
+        """`recalled` samples come from the journal, so the estimate of time left ignores them."""
         thread = threading.Thread(target=self._run_loadgen, args=(settings,), daemon=True)
         meter = ProgressMeter(expected_samples, "samples", done=recalled)
         tokens_before = self._system.generated_tokens
@@ -88,7 +88,7 @@ class Harness:
         thread.join()
 
     def _admit_arrivals(self) -> bool:
-        """Returns False once LoadGen has finished."""
+        """Submit the queued samples. Return False once LoadGen has finished."""
         try:
             samples = self._arrivals.get(block=self._system.is_idle, timeout=1)
             while samples is not None:
@@ -99,7 +99,7 @@ class Harness:
         return False
 
     def _submit(self, samples: list[Sample]) -> None:
-        """Long prompts go first, which leaves no slow tail. The rules allow that within a pass."""
+        """Submit long prompts first, to avoid a slow tail. MLPerf allows sorting within a pass."""
         for one_pass in passes_in(samples):
             for sample_id, row in sorted(one_pass, key=self._prompt_length, reverse=True):
                 self._system.submit(
@@ -114,7 +114,7 @@ class Harness:
     def _report_first_token(self, sample_id: int, tokens: list[int]) -> None:
         if self._misses:
             self._misses.on_first_token(sample_id)
-        # Offline needs no first token, but LoadGen reads one anyway; hardened builds then abort.
+        # LoadGen reads a first token even in Offline, and hardened builds abort if there is none.
         _respond(loadgen.FirstTokenComplete, sample_id, tokens)
 
     def _report_finish(self, sample_id: int, tokens: list[int]) -> None:
@@ -153,7 +153,7 @@ class Harness:
 
 
 def passes_in(samples: list[Sample]) -> Iterator[Iterable[Sample]]:
-    """Over the dataset. A pass ends where a row comes again."""
+    """Split the samples into passes over the dataset. A repeated row starts a new pass."""
     by_row: dict[int, Sample] = {}
     for sample in samples:
         if sample[1] in by_row:
@@ -164,6 +164,6 @@ def passes_in(samples: list[Sample]) -> Iterator[Iterable[Sample]]:
 
 
 def _respond(complete: Callable[[list[Any]], None], sample_id: int, tokens: list[int]) -> None:
-    data = array("i", tokens)  # int32, and alive until LoadGen has copied it.
+    data = array("i", tokens)  # int32. It must stay alive until LoadGen has copied it.
     address, count = data.buffer_info()
     complete([loadgen.QuerySampleResponse(sample_id, address, count * data.itemsize, count)])

@@ -1,7 +1,7 @@
-"""Lets an accuracy run that was cut short go on from the rows that it had finished.
+"""Lets an interrupted accuracy run resume from the rows that it had finished.
 
-LoadGen cannot resume, and logs must never be spliced. So the run starts afresh, and the journal
-answers the finished rows at once. The rules forbid that in a submission, so such a run is marked.
+LoadGen cannot resume, and logs must never be spliced. So the run starts again, and the journal
+supplies the finished responses. MLPerf forbids this, so a resumed run is marked not submittable.
 """
 
 from __future__ import annotations
@@ -18,13 +18,14 @@ from programs.llm.system import OnTokens, Prompt, System
 from programs.mlperf.run import JOURNAL_FILE
 from programs.protocol import say
 
-_SECONDS_BETWEEN_SYNCS = 10  # A killed process loses no row; a machine that dies loses this much.
+_SECONDS_BETWEEN_SYNCS = 10  # A machine crash loses this much work. A killed process loses none.
 
 
 class Journaled:
-    """A system that remembers each response. `conditions` is all else that decides the tokens.
+    """Wraps a system, and records each of its responses in the journal.
 
-    The system's `tallies` are kept and restored too, so that checks cover the earlier rows.
+    `conditions` is everything besides the prompts that affects the generated tokens.
+    The system's `tallies` are saved and restored too, so that checks cover the earlier rows.
     """
 
     def __init__(
@@ -45,7 +46,7 @@ class Journaled:
         if self.recalled:
             say(f"resuming: {len(self.recalled)} of {len(prompts)} rows were finished before")
 
-        # Written anew, which drops a line that the kill cut in two.
+        # Rewrite the journal, to drop a last line that was only partly written.
         draft = JOURNAL_FILE.with_suffix(".draft")
         self._file = draft.open("w", buffering=1)
         self._synced_at = 0.0

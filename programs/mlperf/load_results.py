@@ -1,4 +1,4 @@
-"""A load test's requests, and the figures that they give. docs/load-tests.md defines each."""
+"""Records a load test's requests and computes its figures, which docs/load-tests.md defines."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _FAILED_SHARE_STILL_DRAWN = 0.05
 
 
 class Results:
-    """`limits` are in seconds, by the names of the times."""
+    """`limits` maps "ttft", "tpot" and "latency" to their goodput limits, in seconds."""
 
     def __init__(self, file: IO[str], limits: dict[str, float]) -> None:
         self._file = file
@@ -92,7 +92,7 @@ class Results:
 
 def figures_of(performance: dict[str, Any], axis: str, load: float) -> list[Figure]:
     """`axis` is the parameter that sets the load. A report joins tests that differ only in it."""
-    # Figures that describe the client, or failures, stay in tables and out of the server's curves.
+    # A test that was client-limited or had many failures appears in tables, but not on curves.
     failed_share = performance["failed_requests"] / performance["request_count"]
     is_drawn = not performance["client_limited"] and failed_share <= _FAILED_SHARE_STILL_DRAWN
     per_user = performance["tokens_per_second_per_user"]

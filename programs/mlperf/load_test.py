@@ -1,4 +1,4 @@
-"""A task's prompts against a server, at a fixed concurrency or rate, without LoadGen."""
+"""Sends a task's prompts to a server at a fixed concurrency or rate, without LoadGen."""
 
 from __future__ import annotations
 
@@ -29,8 +29,8 @@ from programs.protocol import (
 )
 
 REQUESTS_FILE = "requests.jsonl"
-_USUAL_SECONDS, _WARMUP_AT_A_RATE = 60, 8
-_SYNTHETIC_PROMPTS, _SYNTHETIC_TOKENS = 4096, 4_000_000  # Beyond these, prompts are used again.
+_DEFAULT_SECONDS, _WARMUP_AT_A_RATE = 60, 8
+_SYNTHETIC_PROMPTS, _SYNTHETIC_TOKENS = 4096, 4_000_000  # Above these limits, prompts are reused.
 
 
 class LoadTestRequest(ClientRequest):
@@ -51,7 +51,7 @@ def main() -> None:
     if sys.argv[1:] == ["check"]:
         _check(read_request_to_check())
         return
-    from programs.endpoint.findings import findings_of  # A check has none of the client's packages.
+    from programs.endpoint.findings import findings_of  # The check runs without these packages.
     from programs.endpoint.load import Driver, Load
     from programs.endpoint.start import open_endpoint, server_of
     from programs.mlperf.load_results import Results, figures_of
@@ -122,17 +122,19 @@ def main() -> None:
 
 
 def _extent(request: LoadTestRequest) -> tuple[float, float, int]:
-    """The most requests, the most seconds, and the requests that only warm the server up."""
+    """Return the request limit, the time limit in seconds, and the number of warm-up requests."""
     count, seconds, concurrency = (
         request["request_count"],
         request["duration_s"],
         request["concurrency"],
     )
     if not (count or seconds):
-        count, seconds = (max(4 * concurrency, 20), None) if concurrency else (None, _USUAL_SECONDS)
+        count, seconds = (
+            (max(4 * concurrency, 20), None) if concurrency else (None, _DEFAULT_SECONDS)
+        )
     warmup = request["warmup_requests"]
-    usual_warmup = concurrency or _WARMUP_AT_A_RATE
-    return count or math.inf, seconds or math.inf, usual_warmup if warmup is None else warmup
+    default_warmup = concurrency or _WARMUP_AT_A_RATE
+    return count or math.inf, seconds or math.inf, default_warmup if warmup is None else warmup
 
 
 def _describe(request: LoadTestRequest) -> str:
@@ -144,7 +146,7 @@ def _describe(request: LoadTestRequest) -> str:
 
 
 def _as_run(request: LoadTestRequest) -> RunSettings:
-    """The performance run that would read the same rows."""
+    """Return the settings of a LoadGen performance run that would read the same rows."""
     count, _, warmup = _extent(request)
     rows = count + warmup
     if length := request["input_length"]:
@@ -175,7 +177,8 @@ def _check(request: LoadTestRequest) -> None:
         raise Failure("give either concurrency=N, to keep N requests open, or request_rate=R.")
     if (request["request_count"] or math.inf) < (concurrency or 0):
         raise Failure(
-            f"request_count is below concurrency={concurrency}, which it would never reach."
+            f"request_count is below concurrency={concurrency}, so the test would never reach "
+            "that concurrency. Raise request_count."
         )
     check_run(_as_run(request))
     print(_describe(request), *server_lines(request), sep="\n")

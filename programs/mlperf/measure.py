@@ -1,4 +1,4 @@
-"""Puts a run's prompts through a system under LoadGen. An accuracy run keeps a journal."""
+"""Sends a run's prompts to a system under LoadGen. An accuracy run keeps a journal."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def measure(
     conditions: Any,
     tallies: Counter[str] | None = None,
 ) -> int:
-    """Returns how many samples were completed. A journal made under other `conditions` is void."""
+    """Return the number of completed samples. A journal with other `conditions` is ignored."""
     plan = run.plan
     if plan.is_accuracy:
         system = journal = Journaled(
@@ -29,7 +29,7 @@ def measure(
         )
         run.resumed_rows = len(journal.recalled)
     finish = partial(response_of, task=plan.task, end_ids={*eos_ids, run.tokenizer.unk_token_id})
-    # A run that ends by the clock may issue more than was planned, and finishes its last pass.
+    # A run with a set duration may issue more samples than planned, and finishes its last pass.
     most_samples = plan.samples if plan.is_exact else round(1.1 * plan.samples) + plan.rows
     misses = Misses(plan.limits_s, most_samples) if plan.stops_when_invalid else None
     harness = Harness(system, run.prompts, finish, plan.audit_file, misses)

@@ -11,7 +11,7 @@ _NAMES = {"ttft_latency": "TTFT", "tpot_latency": "TPOT", "target_latency": "lat
 
 
 class Misses:
-    """Its clock starts after LoadGen's and stops before it, so each miss here is one there too."""
+    """Timing starts after LoadGen's and stops before it, so LoadGen also counts every miss here."""
 
     def __init__(self, limits_s: dict[str, float], most_samples: int) -> None:
         self._limits = limits_s
@@ -41,7 +41,7 @@ class Misses:
             )
 
     def verdict(self) -> str | None:
-        """Why the run is INVALID whatever follows, once it is."""
+        """Return the reason once the run is certain to be INVALID, and None until then."""
         with self._lock:
             self._count_overdue()
             key, count = max(self._counts.items(), key=lambda item: item[1], default=("", 0))

@@ -1,7 +1,7 @@
 """Searches for the highest valid rate with short trials, and confirms it with a full run.
 
-Each trial is a cached run, and each rate follows from the trials before it, so a search that was
-cut short retraces its steps at no cost.
+Each trial is a cached run, and each rate depends only on the earlier trials. An interrupted search
+therefore replays its finished trials from the cache.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ from programs.protocol import (
 )
 
 _PROBE_SAMPLES = 128
-_IDLE_QUERIES = 11  # So that the 90th percentile is not the very worst.
+_IDLE_QUERIES = 11  # So that the 90th percentile is not the slowest query.
 _FULL_RUNS = 3
 _OFFLINE_MARGIN = 1.05
 _RATES_IN_A_PLAN = (0.1, 1, 10, 100)
@@ -100,7 +100,7 @@ def main() -> None:
 
 def check(request: SearchRequest) -> list[str]:
     if "Offline" not in (task := task_of(request)).scenarios:
-        raise task.entry.error("the search starts with an Offline run. Add that to `scenarios`.")
+        raise task.entry.error("the search starts with an Offline run. Add Offline to `scenarios`.")
     forecast = check_conditions(_base(request), request)
     lines = [f"the dataset has {forecast.rows} rows"] if forecast.rows else []
     lines += torch_lines(request)
@@ -126,7 +126,7 @@ class Search:
         self.warnings: list[str] = []
 
     def offline(self) -> Trial:
-        """There, the rate only sizes the query, which must keep the system busy long enough."""
+        """Find a rate that fills the minimum duration. In Offline, it only sizes the query."""
         qps = self._request["start_qps"]
         while not (trial := self._try(qps, {})).is_valid:
             self._require_cause(trial, "minimum duration")
@@ -138,12 +138,12 @@ class Search:
     def server(self) -> Trial:
         qps = self._probe()
         self._conditions["stop_when_invalid"] = self._can_stop or None
-        say(f"the search takes, if the peak is {_expected_time(self._plan, qps, self._trial_s)}")
+        say(f"estimated time: if the peak is {_expected_time(self._plan, qps, self._trial_s)}")
         best = self._bisect(qps)
         return best if best.is_full else self._confirm(best.qps or qps)
 
     def _probe(self) -> float:
-        """Half of what a short Offline run manages. It also tells how large the job is."""
+        """Size the search with a short Offline run. Return start_qps, or half that run's rate."""
         probe = self._side_run("probe", {"loadgen_query_count": _PROBE_SAMPLES})
         verdict, rows = values_of(probe, "performance_dict", "dataset_rows").values()
         self._plan = plan_of(self._conditions, self._request, rows)
@@ -165,34 +165,36 @@ class Search:
             verdicts = {t.qps: t.is_valid for t in self.trials if t.qps}
             qps = next_rate(verdicts, self._request["precision"])
         if not (valid := [trial for trial in self.trials if trial.is_valid]):
-            raise Failure(f"no rate was valid. {_failing(self.trials[-1])}. Try a lower start_qps.")
+            raise Failure(
+                f"no rate was valid. {_describe_failure(self.trials[-1])}. Try a lower start_qps."
+            )
         if qps:
             self.warnings.append("the search reached max_trials, so a higher rate may be valid")
         return max(valid, key=lambda trial: trial.qps or 0)
 
     def _confirm(self, qps: float) -> Trial:
-        """A short trial can be valid at a rate at which a queue builds up slowly."""
+        """Make a full run, because a short trial can miss a queue that builds up slowly."""
         for attempt in range(1, _FULL_RUNS + 1):
             if (trial := self._try(qps, {})).is_valid:
                 return trial
             self._require_cause(trial, "client" if trial.is_client_limited else "limit")
             qps = rounded_rate(qps / (1 + max(self._request["precision"], 0.02)) ** 2**attempt)
         raise Failure(
-            f"short trials were valid, and {_FULL_RUNS} full runs were not. {_failing(trial)}. "
-            f"Give a trial_duration_s above {self._trial_s:.0f}."
+            f"short trials were valid, but {_FULL_RUNS} full runs were not. "
+            f"{_describe_failure(trial)}. Give a trial_duration_s above {self._trial_s:.0f}."
         )
 
     def _shortening(self, qps: float) -> Conditions:
-        """Nothing, if the full run is no longer than a trial."""
+        """Return the settings that shorten a run to a trial, if a full run would be longer."""
         queries = trials.trial_queries(qps, self._trial_s)
         if queries >= _full_queries(self._plan, qps):
             return {}
-        # LoadGen draws them from all the rows, since the first ones may be unlike the others.
+        # Draw the queries from all the rows, since the first rows may not be representative.
         drawn = {"total_sample_count": self._plan.rows, "loadgen_query_count": queries}
         return drawn | {"loadgen_min_duration_s": None, "loadgen_min_query_count": None}
 
     def _require_idle_within_limits(self) -> None:
-        """If not, halving the rate would go on in vain, in ever longer trials."""
+        """Fail if even an idle system misses a limit, since no lower rate could then be valid."""
         alone = {"loadgen_scenario": "SingleStream", "category": "datacenter"}
         drawn = {"total_sample_count": self._plan.rows, "loadgen_query_count": _IDLE_QUERIES}
         name = self._side_run("idle", alone | drawn)
@@ -202,11 +204,11 @@ class Search:
                 raise Failure(
                     f"no rate can be valid: with one query at a time, {_FIGURES[key]} is "
                     f"{measured:g} ms at the 90th percentile, and its limit is {1000 * seconds:g} "
-                    f"ms (see {name}). It takes a faster system, or a higher loadgen_{key}."
+                    f"ms (see {name}). Use a faster system, or raise loadgen_{key}."
                 )
 
     def _best_below(self, limited: Trial) -> Trial:
-        """Further trials would measure axs, and not the server."""
+        """Return the best trial so far, since further trials would measure axs's client."""
         causes = "; ".join(c for c in limited.verdict["invalid_because"] if "client" in c)
         message = (
             f"the search stopped at {limited.qps:g} a second, where axs's client was the limit: "
@@ -234,9 +236,10 @@ class Search:
         say(f"trial {len(self.trials)}, {kind}, at {qps or 1:g} a second: {verdict['validity']}")
         return trial
 
-    def _require_cause(self, trial: Trial, curable: str) -> None:
+    def _require_cause(self, trial: Trial, expected: str) -> None:
+        """Fail unless the trial is INVALID for the `expected` cause, which a new rate can fix."""
         causes = trial.verdict["invalid_because"]
-        if not any(curable in cause for cause in causes):
+        if not any(expected in cause for cause in causes):
             raise Failure(f"another rate would not make {trial.run} valid: {'; '.join(causes)}.")
 
 
@@ -248,7 +251,7 @@ def _base(request: SearchRequest) -> Conditions:
 def _trial_seconds(request: SearchRequest, plan: Plan, mean_tokens: float) -> float:
     limits = plan.limits_s
     slowest_response = limits.get("target_latency") or mean_tokens * limits.get("tpot_latency", 0)
-    # In whole minutes, so that a new probe leads to the trials that are cached.
+    # Round to whole minutes, so that a repeated probe leads to the same cached trials.
     minutes = round(trials.RESPONSES_IN_A_TRIAL * slowest_response / 60)
     return request["trial_duration_s"] or max(60 * minutes, trials.SHORTEST_TRIAL_S)
 
@@ -263,5 +266,5 @@ def _expected_time(plan: Plan, qps: float, trial_s: float) -> str:
     return trials.expected_time(qps, trial_s, full)
 
 
-def _failing(trial: Trial) -> str:
+def _describe_failure(trial: Trial) -> str:
     return f"At {trial.qps:g} a second: {'; '.join(trial.verdict['invalid_because'])}"

@@ -1,4 +1,4 @@
-"""One verdict on a performance run, with its causes."""
+"""Decides whether a performance run is VALID, and extracts its figures from LoadGen's log."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from programs.figures import LATENCY_TOLERANCE, SPEED_TOLERANCE, Figure, figure,
 from programs.mlperf.detail_log import DetailLog
 
 QUERIES_FOR_EARLY_STOPPING = {"Server": 459, "SingleStream": 64, "MultiStream": 662}
-# Samples a second; then tokens a second, measured or else inferred from a fixed length.
+# The log's keys for samples/s, then for tokens/s: measured, or else inferred from a fixed length.
 RATE_KEYS = {
     "Offline": (
         "result_samples_per_second",
@@ -31,7 +31,8 @@ _P90 = "result_90.00_percentile_latency_ns"
 _P99_OF_QUERIES = "result_99.00_percentile_per_query_latency_ns"
 _TTFT = "result_first_token_99.00_percentile_latency_ns"
 _TPOT = "result_time_per_output_token_99.00_percentile_ns"
-# A 99th percentile and its limit: their keys in the log, then their names and that of their ratio.
+# For each latency: the log's keys for its 99th percentile and its limit, then the names that
+# `performance_list` gives to the percentile, the limit and their ratio.
 _LATENCIES = (
     (
         *("result_99.00_percentile_latency_ns", "effective_target_latency_ns"),
@@ -58,7 +59,7 @@ def performance_dict(
     own_causes: Sequence[str] = (),
     stopped_because: str | None = None,
 ) -> dict[str, Any]:
-    """A run that was stopped has no figures, since LoadGen works them out at the end."""
+    """A run that was stopped early has no figures, since LoadGen computes them at the end."""
     values = log.values
     scenario = values["effective_scenario"]
     causes = [*own_causes, *([stopped_because] if stopped_because else _causes(log, sample_count))]
@@ -77,7 +78,7 @@ def performance_dict(
 
 
 def performance_list(log: DetailLog, verdict: dict[str, Any]) -> list[str]:
-    """The same, under the names that scripts written for axs2mlperf look for."""
+    """Return the verdict and figures under the names that axs2mlperf's scripts expect."""
     values = log.values
     rate, target = verdict["samples_per_second"], f"target_qps={values['effective_target_qps']}"
     if verdict["scenario"] == "Offline":
@@ -127,12 +128,12 @@ def logged_errors(log: DetailLog) -> list[str]:
 
 
 def _causes(log: DetailLog, sample_count: int) -> list[str]:
-    """LoadGen can say VALID and log errors too. Those count here, as they do for the checker."""
+    """List why a run is INVALID. As in MLPerf's checker, errors count even if it says VALID."""
     values, causes = log.values, []
     if values.get("result_min_duration_met") is False:
         is_paced = values["effective_scenario"] != "SingleStream"
-        cure = "raise loadgen_target_qps" if is_paced else "lower loadgen_target_latency"
-        causes.append(f"it ended before the minimum duration; {cure}")
+        hint = "raise loadgen_target_qps" if is_paced else "lower loadgen_target_latency"
+        causes.append(f"it ended before the minimum duration; {hint}")
     if values.get("result_min_queries_met") is False:
         causes.append("it ended before the minimum number of queries")
     if values.get("result_perf_constraints_met") is False:

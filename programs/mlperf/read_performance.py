@@ -1,4 +1,4 @@
-"""The verdict on a performance run that something else made, from its detail log."""
+"""Reads the verdict on a performance run that another program made, from its detail log."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What the recipes of runs give their programs. `axs recipes loadgen_torch` describes each key."""
+"""The request types of LoadGen runs. `axs recipes loadgen_torch` describes each key."""
 
 from __future__ import annotations
 

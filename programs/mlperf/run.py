@@ -1,4 +1,4 @@
-"""What every LoadGen run does before its system starts, and after it ends."""
+"""The setup before every LoadGen run, and the checks and result after it."""
 
 from __future__ import annotations
 
@@ -34,11 +34,11 @@ JOURNAL_FILE = Path("journal.jsonl")
 
 
 class Run:
-    """Creating one settles, and says, all that can be before the model loads."""
+    """The constructor prepares and reports everything that it can before the model loads."""
 
     def __init__(self, request: RunRequest, needs_weights: bool = True) -> None:
         self._request = request
-        # What the system has to add to the result.
+        # The code that runs the system fills these in, and `conclude` adds them to the result.
         self.details: dict[str, Any] = {}
         self.warnings: list[str] = []
         self.departures: list[str] = []
@@ -75,7 +75,7 @@ class Run:
         if plan.compliance_test:
             Path(plan.audit_file).write_text(audit_file(plan.compliance_test, plan.samples))
         if plan.is_scored or len(rows) < plan.available_rows:
-            write_frame(rows, Path(ROWS_FILE))  # The log's qsl_idx counts these rows.
+            write_frame(rows, Path(ROWS_FILE))  # The log's qsl_idx is an index into these rows.
         for name, problems in obstacles_to_scoring(
             plan.task, rows if plan.is_accuracy else []
         ).items():
@@ -97,7 +97,7 @@ class Run:
         dependencies: dict[str, str] | None = None,
         packages: dict[str, str] | None = None,
     ) -> None:
-        """Fail unless LoadGen did as planned; else write the result."""
+        """Check that LoadGen ran as planned, and write the result."""
         plan, warnings = self.plan, self.warnings
         log = DetailLog.read(Path(DETAIL_LOG))
         require_as_planned(log, plan, completed, bool(self.stopped_because))
@@ -126,7 +126,7 @@ class Run:
             result["targets_apply"] = self._targets_apply()
             if plan.task.sample_count is None and plan.rows < plan.available_rows:
                 result["target_rows"] = plan.available_rows
-        elif plan.audit_file:  # Too short to be valid, and its speed is of no interest.
+        elif plan.audit_file:  # A compliance test is not judged on its validity or speed.
             departures += performance.logged_errors(log)
             result["figures"] = figure("sample_count", completed, "neither", tolerance=0)
         else:
@@ -141,7 +141,7 @@ class Run:
             leave()  # LoadGen still waits for the other samples.
 
     def _performance(self, log: DetailLog, completed: int, departures: list[str]) -> dict[str, Any]:
-        """An INVALID run is added to the `departures`."""
+        """Return the performance results. If the run is INVALID, also add that to `departures`."""
         verdict = performance.performance_dict(
             log, completed, self.invalid_because, self.stopped_because
         )
@@ -180,12 +180,12 @@ class Run:
         return found
 
     def _say_if_not_submittable(self, departures: list[str]) -> None:
-        """Once, and as early as it is known, since the run may take days."""
+        """Print the notice once, and as early as possible, since the run may take days."""
         if departures and speaks_of_submission(self._request, self.plan) and not self._has_said_why:
             say(f"this run is not submittable: {'; '.join(departures)}")
             self._has_said_why = True
 
     def _targets_apply(self) -> bool:
-        """MLPerf's are for its own dataset, in any format. The demo shows them as an example."""
+        """Targets apply to the official dataset in any format, and to the demo as an example."""
         is_official_size = self.plan.task.sample_count in (None, self.plan.available_rows)
         return is_official_size or not self._request["dataset_path"]

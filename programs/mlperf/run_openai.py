@@ -1,4 +1,4 @@
-"""One LoadGen run against an OpenAI-compatible server, which may be a vLLM that axs starts."""
+"""One LoadGen run against an OpenAI-compatible server, such as a vLLM server that axs starts."""
 
 from __future__ import annotations
 

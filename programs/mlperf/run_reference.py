@@ -1,7 +1,7 @@
 """One run of MLCommons' own `main.py`, unedited, with our settings and rows.
 
-It runs in this process, so that a dying thread is noticed, and so that the seeds and the number of
-new tokens, for which it has no flags, can be set.
+The script runs in this process, so that we notice if one of its threads dies. That also lets us set
+the seeds and the number of new tokens, for which it has no flags.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ class ReferenceRunRequest(RunRequest):
 def main() -> None:
     request: ReferenceRunRequest = read_request()
     if request["device"] == "cpu":
-        os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Else it takes every GPU, whatever it is told.
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Otherwise it uses every GPU, despite --device.
     stop_idle_servers()
     run = Run(request)
     plan, program = run.plan, run.plan.task.reference_program
@@ -44,7 +44,10 @@ def main() -> None:
     script = program.script_in(request["inference"]["path"], "main.py")
     longest, most = max(len(p.tokens) for p in run.prompts), program.offline_prompt_tokens
     if most and plan.scenario == "Offline" and longest > most:
-        raise Failure(f"a prompt has {longest} tokens, and the reference would cut it to {most}.")
+        raise Failure(
+            f"a prompt has {longest} tokens, but the reference program would truncate it to "
+            f"{most}. Use shorter prompts or another framework."
+        )
     write_frame(
         [row | {"tok_input": p.tokens} for row, p in zip(run.rows, run.prompts, strict=True)], _ROWS
     )
@@ -59,7 +62,7 @@ def main() -> None:
         *("--user-conf", USER_CONF, "--audit-conf", plan.audit_file, "--output-log-dir", "."),
         *("--dtype", request["dtype"], "--device", "cpu" if device == "cpu" else "cuda:0"),
     ]
-    say(f"running {script}; what it prints is in {_OUTPUT}")
+    say(f"running {script}; its output goes to {_OUTPUT}")
     completed = _run_script(script, arguments, run)
     _ROWS.unlink()
     shutil.rmtree("run_outputs", ignore_errors=True)
@@ -70,7 +73,7 @@ def main() -> None:
 
 
 def _run_script(script: Path, arguments: list[str], run: Run) -> int:
-    """Returns how many samples it completed."""
+    """Return the number of samples that the script completed."""
     import mlperf_loadgen as loadgen
 
     start_test, complete = loadgen.StartTestWithLogSettings, loadgen.QuerySamplesComplete
@@ -103,7 +106,7 @@ def _run_script(script: Path, arguments: list[str], run: Run) -> int:
 
 
 def _faults(run: Run, program: ReferenceProgram) -> list[str]:
-    """What the reference is known to get wrong in this very run."""
+    """Return warnings for the reference program's known bugs that affect this run."""
     task = run.plan.task
     if program.server_drops_first_token and run.plan.scenario == "Server":
         return [f"the {task.name} reference leaves the first token out of each Server response"]

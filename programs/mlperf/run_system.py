@@ -20,7 +20,7 @@ def main() -> None:
     say(f"loading the system {entry.name}")
     samples = plan.task.sampling is not None
     with open_user_system(entry, request, tokenizer, plan.response_lengths, samples) as system:
-        # axs itself sets a journal aside once the system's files or the model have changed.
+        # The device is the only condition: axs drops the journal if the code or model changes.
         completed = measure(run, system, end_ids(run.model_path, tokenizer), system.device)
     run.warnings += system.warnings(is_timed=not plan.is_accuracy)
     parameters: Request = request

@@ -32,7 +32,7 @@ def main() -> None:
     run = Run(request)
     plan, dtype = run.plan, resolved_dtype(request["dtype"], run.model_path)
 
-    # Only now, since torch takes seconds.
+    # Import these late, since importing torch takes seconds.
     from programs.sut.model import choose_device, explaining_lack_of_memory, gpus_of
     from programs.sut.start import Limits, open_replicas
 
@@ -60,7 +60,7 @@ def main() -> None:
 
 
 def _conditions(run: Run) -> list[Any]:
-    """What may differ between two attempts of one identity, as when a need has been made again."""
+    """Return what can change between two attempts at one run, as when a dependency is remade."""
     weights = [
         (p.name, p.stat().st_size, p.stat().st_mtime_ns) for p in weight_files(run.model_path)
     ]

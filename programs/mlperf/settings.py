@@ -1,6 +1,6 @@
-"""From the `loadgen_*` parameters to a `user.conf` that issues just what was asked for.
+"""Turns the `loadgen_*` parameters into a `user.conf` that issues exactly what was asked for.
 
-Left alone, LoadGen runs for 600 s whatever the query count, and rounds that count up to whole
+By default, LoadGen runs for 600 s whatever the query count, and rounds that count up to whole
 passes over the loaded rows. So a short run has to switch both off.
 """
 
@@ -21,7 +21,7 @@ from programs.protocol import Failure, Request
 
 SERVERS = ("openai", "vllm")
 USER_CONF = "user.conf"
-_OWN_NAME = "axs"  # In user.conf, for a task that LoadGen does not know.
+_OWN_NAME = "axs"  # The model name in user.conf, for a task that LoadGen does not know.
 # Nothing is timed in an accuracy run, yet LoadGen paces it: 15,000 rows take 4 hours at 1 query/s.
 ACCURACY_QPS = 10_000.0
 _OFFLINE_SLACK = 1.1  # LoadGen's margin over the samples that fill the minimum duration.
@@ -45,8 +45,8 @@ class Plan:
     response_lengths: range
     available_rows: int = field(compare=False)
     rows: int = 0  # How many of the dataset's rows LoadGen is given.
-    samples: int = 0  # How many it will issue.
-    is_exact: bool = True  # False where that depends on the clock.
+    samples: int = 0  # How many samples LoadGen will issue.
+    is_exact: bool = True  # False if the number of samples depends on timing.
     compliance_test: str | None = None
     stops_when_invalid: bool = False
     conf: dict[str, float] = field(default_factory=dict)
@@ -70,13 +70,13 @@ class Plan:
 
     @property
     def implied_conf(self) -> dict[str, float]:
-        """What the task demands. For MLPerf's, LoadGen has it in its own mlperf.conf."""
+        """The task's required settings. For MLPerf tasks, LoadGen has them in mlperf.conf."""
         limits = self.task.scenarios[self.scenario].limits_ms
         return {**limits, "use_token_latencies": int(self.task.measures_tokens)}
 
     @property
     def limits_s(self) -> dict[str, float]:
-        """Those that are in force, by their keys in user.conf."""
+        """The latency limits that are in force, in seconds, by their keys in user.conf."""
         given = self.implied_conf | self.conf
         names = ["target_latency", *(_TOKEN_LIMITS if given["use_token_latencies"] else ())]
         return {name: given[name] / 1000 for name in names if given.get(name)}
@@ -92,7 +92,7 @@ class Plan:
 
     @property
     def seeds(self) -> dict[str, int]:
-        """Outside any round, LoadGen keeps its own."""
+        """The round's seeds. Without a round, LoadGen uses its defaults."""
         seeds = self.mlperf_round.seeds if self.mlperf_round else ()
         return dict(zip(SEED_NAMES, seeds, strict=False))
 
@@ -108,7 +108,7 @@ class Plan:
             qps = self.conf["target_qps"]
             text += f", arriving at {qps:g} a second for about {self.samples / qps:.0f} s"
         if self.loadgen_scenario == "Server" and "max_duration" in self.conf:
-            text += f"; fewer if that passes {self.conf['max_duration'] / 1000:g} s"
+            text += f"; fewer if that takes over {self.conf['max_duration'] / 1000:g} s"
         return text
 
     def departures_from_rules(self) -> list[str]:
@@ -132,21 +132,24 @@ class Plan:
 
 
 def task_to_run(request: RunSettings) -> Task:
-    """With what the query changes of it."""
+    """Return the task with the query's overrides applied."""
     scenario, category = request["loadgen_scenario"], request["category"]
     task = task_of(request).in_category(category, scenario)
     task = task.in_mode(request["loadgen_mode"], request["loadgen_compliance_test"])
-    if (scenario, category) == ("SingleStream", "datacenter"):  # It times an idle system.
+    if (scenario, category) == ("SingleStream", "datacenter"):  # This times an idle system.
         task = replace(task, scenarios={scenario: _IDLE_SCENARIO} | task.scenarios)
     if scenario not in task.scenarios:
         where = f"in the {category} category, " if category else ""
         raise Failure(f"{where}{task.name} has only the scenarios {', '.join(task.scenarios)}.")
     if request["chat_template"] not in (None, task.uses_chat_template):
-        columns = replace(task.columns, tokens=())  # Those ids are of the task's own prompts.
+        columns = replace(task.columns, tokens=())  # Those ids encode the original prompts.
         task = replace(task, uses_chat_template=not task.uses_chat_template, columns=columns)
     if request["output_length"]:
         if request["max_new_tokens"]:
-            raise Failure("output_length is an exact length, and max_new_tokens a limit. Give one.")
+            raise Failure(
+                "output_length sets an exact length and max_new_tokens sets a limit. "
+                "Give only one of them."
+            )
         task = replace(task, stops=(), keeps_end_token=True)
     return _with_sampling(task, request) if request["framework"] in SERVERS else task
 
@@ -157,7 +160,9 @@ def _with_sampling(task: Task, request: Request) -> Task:
         return task
     sampling = replace(task.sampling or Sampling(temperature=0), **given)
     if not task.allows_sampling and sampling != (task.sampling or Sampling(temperature=0)):
-        raise Failure(f"task={task.name} fixes its decoding. Leave {', '.join(given)} out.")
+        raise Failure(
+            f"task={task.name} has fixed decoding settings. Leave {', '.join(given)} out."
+        )
     if not sampling.temperature and given.keys() - {"temperature"}:
         raise Failure("top_p and seed have no effect on greedy decoding. Give a temperature too.")
     return replace(task, sampling=sampling if sampling.temperature else None)
@@ -189,14 +194,14 @@ def make_plan(request: RunSettings, available_rows: int) -> Plan:
     if request["stop_when_invalid"]:
         if plan.is_accuracy or plan.compliance_test or plan.loadgen_scenario != "Server":
             raise Failure(
-                "stop_when_invalid is for a PerformanceOnly run in Server or Interactive."
+                "stop_when_invalid applies only to a PerformanceOnly run in Server or Interactive."
             )
         plan.stops_when_invalid = True
     return plan
 
 
 def _under_audit(plan: Plan, request: RunSettings, test: str) -> RunSettings:
-    """The audit file overrides these whatever user.conf says, so user.conf says the same."""
+    """Apply a compliance test's settings, so that user.conf agrees with the audit file."""
     if plan.is_accuracy:
         raise Failure("a compliance test is a performance run. Add loadgen_mode=PerformanceOnly.")
     fixed = [*_TIMING_KEYS, "loadgen_query_count", "loadgen_sample_concatenate_permutation"]
@@ -216,7 +221,7 @@ def _under_audit(plan: Plan, request: RunSettings, test: str) -> RunSettings:
 def _set_rate_and_limits(plan: Plan, request: RunSettings) -> None:
     if request["loadgen_use_token_latencies"] is not None:
         plan.conf["use_token_latencies"] = int(request["loadgen_use_token_latencies"])
-    if plan.scenario == "SingleStream":  # It issues each query as the one before ends.
+    if plan.scenario == "SingleStream":  # Each query is issued when the previous one ends.
         if request["loadgen_target_latency"]:
             plan.conf["target_latency"] = request["loadgen_target_latency"]
         unused = ["loadgen_target_qps", "loadgen_offline_expected_qps", *list(_SERVER_KEYS)[1:]]
@@ -236,16 +241,16 @@ def _set_rate_and_limits(plan: Plan, request: RunSettings) -> None:
 
 
 def _plan_accuracy(plan: Plan, request: RunSettings, available: int) -> None:
-    """Each row runs once, so there is only one count."""
+    """Each row runs once, so the row count and the sample count are the same."""
     names = ("total_sample_count", "loadgen_dataset_size", "loadgen_query_count")
     most = request["loadgen_max_query_count"] or math.inf
     plan.rows = plan.samples = _agreed(request, *names) or int(min(available, most))
     if plan.rows > available:
-        raise Failure(f"{plan.rows} samples were asked for, and the dataset has {available} rows.")
+        raise Failure(f"{plan.rows} samples were asked for, but the dataset has {available} rows.")
     if plan.rows > most:
         raise Failure(f"{plan.rows} samples are more than loadgen_max_query_count={most}.")
     plan.conf["performance_sample_count_override"] = request["loadgen_buffer_size"] or plan.rows
-    if plan.task.performance:  # mlperf.conf then has a count of its own, which the checker reads.
+    if plan.task.performance:  # mlperf.conf then sets this count too, and the checker reads it.
         plan.conf["accuracy_sample_count_override"] = plan.rows
     unused = [*_TIMING_KEYS, "loadgen_sample_concatenate_permutation"]
     _note_unused(plan, request, unused, "on an accuracy run")
@@ -266,8 +271,8 @@ def _plan_performance(plan: Plan, request: RunSettings, available: int) -> None:
         duration = plan.mlperf_round.min_duration_ms if plan.mlperf_round and is_full else 0
     elif duration and exact:
         raise Failure(
-            "loadgen_query_count asks for an exact number, and loadgen_min_duration_s for as many "
-            "as fill the time. Drop one, or use loadgen_min_query_count."
+            "loadgen_query_count asks for an exact number of samples, but loadgen_min_duration_s "
+            "asks for enough to fill the time. Drop one, or use loadgen_min_query_count."
         )
     plan.rows = min(rows or (available if duration else count), available)
     if max(count, rows or 0) > available:
@@ -286,7 +291,10 @@ def _plan_performance(plan: Plan, request: RunSettings, available: int) -> None:
     }
     if longest := _milliseconds(request["loadgen_max_duration_s"]):
         if longest < duration:
-            raise Failure("loadgen_max_duration_s is below the minimum duration.")
+            raise Failure(
+                "loadgen_max_duration_s is below the minimum duration. "
+                "Raise it, or lower loadgen_min_duration_s."
+            )
         plan.conf["max_duration"] = longest
 
     samples = max(count, _samples_to_fill(plan))
@@ -294,7 +302,7 @@ def _plan_performance(plan: Plan, request: RunSettings, available: int) -> None:
     plan.is_exact = plan.scenario == "Offline" or not (duration or longest)
     if plan.samples > most:
         raise Failure(
-            f"these settings issue {plan.samples} samples, and at most {most} were asked for. "
+            f"these settings issue {plan.samples} samples, but at most {most} were asked for. "
             "Lower the duration or the rate, or turn loadgen_sample_concatenate_permutation off."
         )
     if not plan.is_exact and most != math.inf:
@@ -304,8 +312,10 @@ def _plan_performance(plan: Plan, request: RunSettings, available: int) -> None:
 
 
 def _undo_single_stream_padding(plan: Plan, count: int, loaded: int) -> None:
-    """There, LoadGen adds a whole pass to a count that is whole already, and also demands twice the
-    queries that would fill the duration at the expected latency, by default 10 ms.
+    """Cancel the extra queries that LoadGen issues in SingleStream.
+
+    It adds a pass even to a count that is already a whole number of passes. It also requires twice
+    the queries that would fill the duration at the expected latency, which defaults to 10 ms.
     """
     if count > 1 and loaded == plan.rows > 1:
         plan.conf["min_query_count"] = count - 1
@@ -326,7 +336,7 @@ def _milliseconds(seconds: float | None) -> int | None:
 
 
 def _agreed(request: Request, *names: str) -> Any:
-    """The one value that these names for the same thing were given, if any."""
+    """Return the value given for any of these synonyms, or None. Fail if they disagree."""
     given = {name: request[name] for name in names if request[name] is not None}
     if len(set(given.values())) > 1:
         settings = " and ".join(f"{name}={value}" for name, value in given.items())

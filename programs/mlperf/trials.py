@@ -1,4 +1,4 @@
-"""The sizes and rates of the runs in a search for the highest rate, and how long they take."""
+"""Chooses the sizes and rates of the trials in a peak-rate search, and estimates their duration."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ FEWEST_QUERIES = QUERIES_FOR_EARLY_STOPPING["Server"]
 SHORTEST_TRIAL_S = 60
 # The load on a system takes about as long to build up as its responses last.
 RESPONSES_IN_A_TRIAL = 5
-_USUAL_TRIALS = 6  # Two or three to see both verdicts, and the others to come within 5%.
+_USUAL_TRIALS = 6  # Two or three to bracket the peak, and the rest to get within 5% of it.
 
 
 def next_rate(verdicts: dict[float, bool], precision: float) -> float | None:
-    """Double or halve until both verdicts are seen, then bisect. None once that is close enough."""
+    """Double or halve until the peak is bracketed, then bisect. Return None when close enough."""
     low = max((qps for qps, is_valid in verdicts.items() if is_valid), default=0)
     high = min((qps for qps, is_valid in verdicts.items() if not is_valid), default=0)
     if not (low and high):
@@ -32,12 +32,12 @@ def trial_queries(qps: float, seconds: float) -> int:
 
 
 def full_queries(qps: float, fewest: int, seconds: float) -> int:
-    """A run that lasts a given time ends with a whole pass."""
+    """Round up to whole passes, because a run with a set duration finishes its last pass."""
     return max(math.ceil(qps * seconds / fewest), 1) * fewest
 
 
 def expected_time(qps: float, trial_s: float, full: int) -> str:
-    """If the peak is at that rate. A trial that fails is stopped early, and takes less."""
+    """Estimate the search time if the peak is at `qps`. Failing trials stop early, so take less."""
     short = trial_queries(qps, trial_s)
     trials = (
         f"at {qps:g} a second, about {_duration(_USUAL_TRIALS * min(short, full) / qps)} of trials"

@@ -1,4 +1,4 @@
-"""A submitter's own `user.conf`, as the `loadgen_*` parameters that say the same."""
+"""Converts a submitter's own `user.conf` into the equivalent `loadgen_*` parameters."""
 
 from __future__ import annotations
 
@@ -45,43 +45,45 @@ class _Line:
 
 
 def with_user_conf(settings: Any, task: Task, scenario: str, mlperf_round: Round | None) -> Any:
-    """A run's `settings`, with those of the file that they name as `user_conf_path`."""
+    """Return a run's `settings`, merged with those in the file at `user_conf_path`."""
     given = _parameters_in(Path(path := settings["user_conf_path"]), task, scenario)
     for name, value in given.items():
         if settings.get(name) not in (None, value):
             raise Failure(
-                f"the query makes {name} {settings[name]}, and {path} makes it {value}. "
-                "Give one of them."
+                f"the query sets {name} to {settings[name]}, but {path} sets it to {value}. "
+                "Give only one of them."
             )
-    # To LoadGen a count is no reason to cut the duration, as it is in a query.
+    # A count in a query removes the minimum duration. A count in user.conf keeps it, as in LoadGen.
     is_timed = settings["loadgen_mode"] == "PerformanceOnly"
-    has_own = any(settings.get(name) is not None for name in _EXTENTS)
-    if "loadgen_min_query_count" in given and mlperf_round and is_timed and not has_own:
+    has_extent = any(settings.get(name) is not None for name in _EXTENTS)
+    if "loadgen_min_query_count" in given and mlperf_round and is_timed and not has_extent:
         given.setdefault("loadgen_min_duration_s", mlperf_round.min_duration_ms / 1000)
     return settings | given
 
 
 def _parameters_in(path: Path, task: Task, scenario: str) -> dict[str, Any]:
-    """Of the lines that LoadGen would take for this task and scenario."""
+    """Return the parameters set by the lines that LoadGen would apply to this task and scenario."""
     model = task.scenarios[scenario].loadgen_name or task.name
     scenario = "Server" if scenario == "Interactive" else scenario
-    # As in LoadGen, the scenario counts for more than the model, and a later line for more.
+    # As in LoadGen, a matching scenario outranks a matching model, and a later line wins a tie.
     own = (model.lower(), scenario.lower())
     ranks = [("*", "*"), (own[0], "*"), ("*", own[1]), own]
     every = _read(path)
     lines = [line for line in every if (line.model, line.scenario) in ranks]
     lines.sort(key=lambda line: ranks.index((line.model, line.scenario)))
     if not lines:
-        raise Failure(f"no line of {path} is for this run. Begin them with {model}.{scenario}.")
+        raise Failure(
+            f"no line of {path} applies to this run. Start the lines with {model}.{scenario}."
+        )
     alike = {_letters(name) for name in (task.name, re.sub("-(interactive|edge)$", "", model))}
     for line in every:
         is_near = _letters(line.model) in alike and line.scenario in ("*", own[1])
         if is_near and line.key in _ESSENTIAL and line.key not in {taken.key for taken in lines}:
             raise Failure(
-                f"{line.place}: LoadGen would ignore it, since this run's model is {model}. "
+                f"{line.place}: LoadGen would ignore this line, since this run's model is {model}. "
                 f"Give {model}.{scenario}.{line.key} too."
             )
-    # What axs always sets. Submitters' files often repeat it from mlperf.conf.
+    # axs always uses these values. Accept them, since submitters often copy them from mlperf.conf.
     fixed = {
         "target_latency_percentile": [99] if scenario == "Server" else [90],
         "target_duration": [0],
@@ -100,7 +102,9 @@ def _letters(name: str) -> str:
 def _read(path: Path) -> list[_Line]:
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise Failure(f"{path} is over {MAX_BYTES >> 20} MB, and so is no user.conf.")
+            raise Failure(
+                f"{path} is over {MAX_BYTES >> 20} MB, which is too large for a user.conf."
+            )
         text = path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
         raise Failure(f"cannot read {path} as UTF-8 text: {error}.") from None
@@ -116,24 +120,26 @@ def _parse(content: str, place: str) -> _Line:
     if not (parts and re.fullmatch(r"\+?(\d+\.?\d*|\.\d+)(e[-+]?\d\d?)?", parts[4], re.ASCII)):
         raise Failure(f"{place}: expected MODEL.SCENARIO.KEY = NUMBER, not {content[:80]!r}.")
     if parts[2] not in _SCENARIOS:
-        cure = "Interactive is Server, under the model name MODEL-interactive."
-        cure = cure if parts[2] == "interactive" else suggestion(parts[2], _SCENARIOS)
-        raise Failure(f"{place}: LoadGen has no scenario {parts[2]}. {cure}")
+        hint = "For Interactive, write Server with the model name MODEL-interactive."
+        hint = hint if parts[2] == "interactive" else suggestion(parts[2], _SCENARIOS)
+        raise Failure(f"{place}: LoadGen has no scenario {parts[2]}. {hint}")
     return _Line(place, parts[1], parts[2], parts[3], float(parts[4]))
 
 
 def _is_fixed(line: _Line, fixed: dict[str, Any]) -> bool:
     if line.key in fixed and line.value not in fixed[line.key]:
-        raise Failure(f"{line.place}: axs always sets {line.key} itself. Take the line out.")
+        raise Failure(f"{line.place}: axs always sets {line.key} itself. Remove the line.")
     if line.key.endswith("rng_seed"):
-        raise Failure(f"{line.place}: seeds come from mlperf_round. Take the line out.")
+        raise Failure(f"{line.place}: seeds come from mlperf_round. Remove the line.")
     _require_known(line, [*_PARAMETERS, *fixed])
     return line.key in fixed
 
 
 def _require_known(line: _Line, keys: Collection[str]) -> None:
     if line.key not in keys:
-        raise Failure(f"{line.place}: axs takes no {line.key}. {suggestion(line.key, keys)}")
+        raise Failure(
+            f"{line.place}: axs does not support {line.key}. {suggestion(line.key, keys)}"
+        )
 
 
 def _value(line: _Line) -> Any:

@@ -1,4 +1,4 @@
-"""A run's plan and rows, which its check works out just as the run itself will."""
+"""Computes a run's plan and rows. The run and its check share this code, so that they agree."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from programs.mlperf.settings import Plan, make_plan, task_to_run
 from programs.protocol import Failure
 from programs.scoring.metrics import check_rows
 
-SYNTHETIC_ROWS = 100  # Unless more or fewer are asked for.
+SYNTHETIC_ROWS = 100  # The default, if the query gives no count.
 
 
 def open_dataset(request: RunSettings, path: Path) -> Dataset:
@@ -46,18 +46,21 @@ def counts_asked(request: RunSettings) -> list[int]:
 def check_synthetic(request: RunSettings, task: Task) -> None:
     if request["dataset_path"] or request["chat_template"]:
         other = "dataset_path" if request["dataset_path"] else "chat_template"
-        raise Failure(f"input_length makes bare random prompts, so {other} has no use. Give one.")
+        raise Failure(
+            f"input_length generates random prompts, so {other} would have no effect. "
+            "Give only one of them."
+        )
     if request["loadgen_compliance_test"] == "TEST07":
         raise Failure("random prompts have no references for TEST07. Leave input_length out.")
     if request["loadgen_mode"] == "AccuracyOnly" and (task.kinds or task.requires_target):
         raise Failure(
             f"random prompts have no references for task={task.name} to score. "
-            "Add loadgen_mode=PerformanceOnly, or take task=chat."
+            "Add loadgen_mode=PerformanceOnly, or use task=chat."
         )
 
 
 def departures_of(request: RunSettings, plan: Plan) -> list[str]:
-    """From its round's rules, as far as its parameters tell."""
+    """List how the run's parameters depart from the rules of its round."""
     found = plan.departures_from_rules()
     if plan.mlperf_round:
         found += ["its prompts are synthetic"] if request["input_length"] else []

@@ -110,7 +110,7 @@ def test_the_counts_are_those_of_the_dataset_at_hand(tmp_path):
         "llama2 Offline PerformanceOnly: exactly 6 samples over 4 rows",
         "there are only 4 rows, so some run more than once",
     ]
-    with pytest.raises(Failure, match="5 samples were asked for, and the dataset has 4 rows"):
+    with pytest.raises(Failure, match="5 samples were asked for, but the dataset has 4 rows"):
         settings(dataset=dataset, loadgen_mode="AccuracyOnly", total_sample_count=5)
 
 
@@ -122,7 +122,7 @@ def test_the_published_dataset_is_not_read_again(tmp_path):
 def test_no_size_is_made_up_for_a_dataset_that_is_not_at_hand():
     assert settings(profile="demo", loadgen_min_query_count=4)[:2] == [
         "llama2 Offline PerformanceOnly: exactly 4 samples over 4 rows",
-        "that assumes a dataset of at least 4 rows",
+        "this assumes a dataset of at least 4 rows",
     ]
     for more in ({}, {"loadgen_min_duration_s": 9}, {"loadgen_compliance_test": "TEST06"}):
         told = settings(profile="demo", **more)

@@ -61,17 +61,17 @@ def test_it_is_held_to_the_rules_as_a_query_is(tmp_path):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("llama2-7b.Offline.target_qps = 2", "Begin them with llama2-70b.Offline."),
-        ("\n*.*.target_qsp = 2", "line 2: axs takes no target_qsp. Did you mean target_qps?"),
-        ("*.*.min_duration = 9\nllama2_70b.*.target_qps = 2", "line 2: LoadGen would ignore it"),
+        ("llama2-7b.Offline.target_qps = 2", "Start the lines with llama2-70b.Offline."),
+        ("\n*.*.target_qsp = 2", "line 2: axs does not support target_qsp. Did you mean target_qps?"),
+        ("*.*.min_duration = 9\nllama2_70b.*.target_qps = 2", "line 2: LoadGen would ignore this"),
         ("*.Ofline.target_qps = 2", "Did you mean offline?"),
-        ("*.Interactive.target_qps = 2", "under the model name MODEL-interactive"),
+        ("*.Interactive.target_qps = 2", "with the model name MODEL-interactive"),
         ("*.*.target_qps = 2,5", "expected MODEL.SCENARIO.KEY = NUMBER"),
         ("*.*.target_qps = 0", "must be above 0"),
         ("*.*.min_query_count = 2.5", "must be a whole number"),
         ("*.*.qsl_rng_seed = 1", "seeds come from mlperf_round"),
         ("*.*.target_latency_percentile = 50", "axs always sets"),
-        ("*.*.max_query_count = 9", "the query makes loadgen_max_query_count 7"),
+        ("*.*.max_query_count = 9", "the query sets loadgen_max_query_count to 7"),
     ],
 )
 def test_a_mistake_is_refused(tmp_path, text, complaint):

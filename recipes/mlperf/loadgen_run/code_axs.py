@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def find_score(task: str, loadgen_mode: str, __entry__: Any, scorer: str = "axs") -> Any:
-    """The entry that scores this run's log. The run itself never changes."""
+    """Return the entry that scores this run's log. Scoring never modifies the run."""
     run = __entry__
     if loadgen_mode != "AccuracyOnly":
         run.throw("a PerformanceOnly run logs no responses. Ask with loadgen_mode=AccuracyOnly.")
@@ -34,20 +34,20 @@ def find_score(task: str, loadgen_mode: str, __entry__: Any, scorer: str = "axs"
 
 
 def find_responses(loadgen_mode: str, __entry__: Any) -> str | None:
-    """The file that holds each row's text."""
+    """Return the path of the file that holds each row's response text."""
     is_scored = loadgen_mode == "AccuracyOnly" and __entry__.get("scorer", "axs") == "axs"
     return str(__entry__["score"].get_path("responses.jsonl")) if is_scored else None
 
 
 def find_scores(__entry__: Any) -> Any:
-    """Those that exist already. They travel with the run, since scoring takes heavy packages."""
+    """Return the existing scores, to share with the run, since scoring needs large packages."""
     log = __entry__.get_path("mlperf_log_accuracy.json")
     scores = __entry__.get_kernel().all_byquery(["scored", ["accuracy_log_path", log]])
     return [score for score in scores if score.is_complete]
 
 
 def find_model_name(__entry__: Any) -> Any:
-    """MLCommons' name for its checkpoint; else the server's, the hub's, or that of the folder."""
+    """Return MLCommons' name for the model, or else its served name, hub id or folder name."""
     model = _need(__entry__, "model")
     name = model.get("model_name") or __entry__.own_data().get("served_model")
     return name or model.get("repo_id") or os.path.basename(model["path"])
@@ -61,7 +61,7 @@ def find_dataset_name(__entry__: Any) -> Any:
 
 
 def find_benchmark_name(task: str, __entry__: Any) -> Any:
-    """The name of its folder in a submission. None if no round has the task."""
+    """Return the benchmark's folder name in a submission, or None if no round has the task."""
     own, kernel = __entry__.own_data(), __entry__.get_kernel()
     rounds = kernel.all_byquery(["mlperf_round", ["round_name", own.get("seeds_of_round")]])
     benchmarks = rounds[0]["benchmarks"] if rounds else {}
@@ -73,7 +73,7 @@ def find_benchmark_name(task: str, __entry__: Any) -> Any:
 
 
 def find_time(event: str, __entry__: Any) -> str:
-    """In local time, and in axs2mlperf's format."""
+    """Return the time of the event in local time, in axs2mlperf's format."""
     from datetime import datetime
 
     moment = datetime.fromisoformat(__entry__.dig(["__provenance", event]))
@@ -81,7 +81,7 @@ def find_time(event: str, __entry__: Any) -> str:
 
 
 def find_input(role: str, __entry__: Any) -> Any:
-    """Where the model or dataset is now. None if the run had none, as with a server's weights."""
+    """Return the current path of the model or dataset, or None if the run had no local one."""
     need, provenance = _need(__entry__, role), __entry__.own_data()["__provenance"]
     if not need or need.get("tokenizer_only") or need["path"] == __entry__.get("tokenizer_path"):
         return None
@@ -98,7 +98,7 @@ def _need(run: Any, role: str) -> dict[str, Any]:
 
 
 def find_ranking(__entry__: Any) -> Any:
-    """This run among the imported results of its task and scenario, by speed per accelerator."""
+    """Rank this run among imported results for its task and scenario, by speed per accelerator."""
     own = __entry__.own_data()
     if not (own.get("performance_dict") or {}).get("tokens_per_second"):
         return None
@@ -108,7 +108,7 @@ def find_ranking(__entry__: Any) -> Any:
     )
     is_edge = own.get("category") == "edge"
     peers = {
-        entry["results_path"]: entry  # Of two imports of one folder, the later.
+        entry["results_path"]: entry  # If a folder was imported twice, keep the later import.
         for entry in sorted(
             imported, key=lambda entry: entry.own_data()["__provenance"].get("started")
         )
@@ -143,7 +143,7 @@ def _ranked(entry: Any) -> dict[str, Any]:
 
 
 def _accelerators(data: dict[str, Any]) -> int | None:
-    """As the user states it, as the run found it, or as a published system's description has it."""
+    """Return the accelerator count from a label, the run, or a published system description."""
     stated = (data.get("label") or {}).get("accelerators", data.get("accelerators"))
     system = data.get("system") or {}
     described = [system.get("number_of_nodes"), system.get("accelerators_per_node")]
@@ -152,7 +152,7 @@ def _accelerators(data: dict[str, Any]) -> int | None:
 
 
 def metric(name: str, __entry__: Any, kind: str | None = None) -> Any:
-    """The scores of one of evaluate's metrics, by its name or path."""
+    """Score the responses with a metric from Hugging Face's evaluate, given by name or path."""
     score = __entry__.call("find_score", [], {"scorer": "axs"})
     query = ["evaluated", ["responses_path", score.get_path("responses.jsonl")], ["metric", name]]
     return __entry__.get_kernel().byquery([*query, kind and ["kind", kind]])["scores"]
