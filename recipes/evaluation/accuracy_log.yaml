@@ -1,27 +1,49 @@
-# What either scorer is given.
+# Shared by both scorers: axs's own and MLCommons' reference script.
 include: [../mlperf/text_packages.yaml, ../mlperf/category.yaml]
 parameters:
-  task: {help: The benchmark., entry: {query: task, named_by: task_name, adds: requirements}}
-  accuracy_log_path: {type: path, help: An mlperf_log_accuracy.json.}
-  dataset_path: {type: path, help: The rows that the log's qsl_idx counts.}
-  tokenizer_path: {type: path, or_name: true, help: "A folder, or a model on the Hugging Face hub."}
+  task:
+    help: The benchmark task whose metrics and targets are used.
+    entry: {query: task, named_by: task_name, adds: requirements}
+  accuracy_log_path: {type: path, help: The mlperf_log_accuracy.json file to score.}
+  dataset_path:
+    {type: path, help: The dataset that the run used. The log's qsl_idx is an index into its rows.}
+  tokenizer_path:
+    type: path
+    or_name: true
+    help: "The tokenizer that decodes the log: a folder, or ORG/NAME on the Hugging Face hub."
   loadgen_scenario:
-    {choices: [SingleStream], default: null, help: For a task whose targets differ there.}
+    choices: [SingleStream]
+    default: null
+    help: Give SingleStream for a log from that scenario, whose targets may differ.
   targets:
     type: bool
     default: null
-    help: Whether MLPerf's targets apply. By default they do unless the dataset is plainly another.
+    help: >-
+      Whether to compare the scores with the task's targets. By default they are compared unless the
+      dataset is clearly not the official one.
   target_rows:
     type: int
     min: 1
     default: null
-    help: How many rows the targets are for, if the task does not say. By default the dataset's.
-  log_dtype: {choices: [int32, int64], default: null, help: Only if the log does not show it.}
-  workers: {type: int, min: 1, default: null, identity: false, help: Programs run at once.}
+    help: >-
+      How many rows must be scored for the targets to apply, if the task has no sample_count. The
+      default is the size of the dataset.
+  log_dtype:
+    choices: [int32, int64]
+    default: null
+    help: The integer type of the log's token ids. Give it only if axs cannot detect it.
+  workers:
+    type: int
+    min: 1
+    default: null
+    identity: false
+    help: How many model-written programs to run at once. The default is the number of cores.
   sandbox:
     type: bool
     default: null
-    help: Whether model-written code must run in a sandbox. By default it does, where that works.
+    help: >-
+      Whether scoring runs model-written code in a sandbox. True requires the sandbox and false
+      turns it off. By default axs uses it if it works, and warns otherwise.
 needs:
   tokenizer:
     - path: ${tokenizer_path}

@@ -1,5 +1,8 @@
-# For a recipe that also runs it.
+# For a recipe that loads a model and runs it on a device.
 include: model.yaml
 measurement: true
 parameters:
-  device: {detected: true, help: "cpu, cuda (every GPU) or cuda:N. By default cuda if there is one."}
+  device:
+    detected: true
+    help: >-
+      Where the model runs: cpu, cuda (all GPUs) or cuda:N. The default is cuda if there is a GPU.

@@ -1,6 +1,8 @@
-# For a recipe that depends on which of a task's workloads is meant.
+# For a recipe that can use either a task's datacenter workload or its edge workload.
 parameters:
   category:
     choices: [datacenter, edge]
     default: null
-    help: By default datacenter; in SingleStream, edge if the task has that.
+    help: >-
+      The MLPerf category, which selects the task's dataset, scenarios and targets. The default is
+      datacenter, or edge in SingleStream if the task has an edge category.

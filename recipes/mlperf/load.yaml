@@ -1,20 +1,52 @@
-# What every load test has.
+# Shared by all load tests.
 include: [workload.yaml, text_packages.yaml]
 measurement: true
 exclusive: true
 adopt: false
 parameters:
   request_rate:
-    {type: float, min: 0.0001, default: null, help: "In place of concurrency: random arrivals a second."}
+    type: float
+    min: 0.0001
+    default: null
+    help: >-
+      The mean number of requests to send per second, at random times. Give either this or
+      concurrency.
   request_count:
-    {type: int, min: 1, default: null, help: "By default 4 times the concurrency, and at least 20."}
+    type: int
+    min: 1
+    default: null
+    help: >-
+      Stop sending after this many requests. If duration_s is also unset, a test at a fixed
+      concurrency sends 4 times the concurrency, and at least 20.
   duration_s:
-    {type: float, min: 0.01, default: null, help: Stop sending after this long. By default 60 at a rate.}
+    type: float
+    min: 0.01
+    default: null
+    help: >-
+      Stop sending after this many seconds. If request_count is also unset, a test at a fixed
+      request_rate sends for 60 s.
   warmup_requests:
-    {type: int, min: 0, default: null, help: "Not counted. By default the concurrency, or 8 at a rate."}
-  ttft_limit_ms: {type: float, min: 0.001, default: null, help: For goodput.}
-  tpot_limit_ms: {type: float, min: 0.001, default: null, help: For goodput.}
-  latency_limit_ms: {type: float, min: 0.001, default: null, help: For goodput.}
+    type: int
+    min: 0
+    default: null
+    help: >-
+      The number of uncounted requests to send before the test. The default is the concurrency, or 8
+      with request_rate.
+  ttft_limit_ms:
+    type: float
+    min: 0.001
+    default: null
+    help: A request counts toward goodput only if its time to first token is within this.
+  tpot_limit_ms:
+    type: float
+    min: 0.001
+    default: null
+    help: A request counts toward goodput only if its time per output token is within this.
+  latency_limit_ms:
+    type: float
+    min: 0.001
+    default: null
+    help: A request counts toward goodput only if its total latency is within this.
 needs:
   dataset:
     - path: ${dataset_path}

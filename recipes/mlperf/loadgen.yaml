@@ -1,4 +1,4 @@
-# What every LoadGen run has, whichever system is under test.
+# Shared by all LoadGen runs, whichever system is under test.
 include: [workload.yaml, round.yaml, category.yaml]
 requirements: [mlcommons-loadgen==6.0.17]
 adopt: false
@@ -12,46 +12,127 @@ parameters:
   loadgen_mode:
     choices: [AccuracyOnly, PerformanceOnly]
     default: AccuracyOnly
-    help: Whether to log the responses or to time them.
+    help: AccuracyOnly logs the responses for scoring, and PerformanceOnly times them.
   loadgen_scenario:
     choices: [Offline, Server, Interactive, SingleStream]
     default: Offline
-    help: All samples at once; arriving at random; the same under tighter limits; one by one.
+    help: >-
+      How LoadGen issues the samples. Offline sends them all at once, Server at random times, and
+      SingleStream one after another. Interactive is Server with tighter latency limits.
   loadgen_compliance_test:
-    {choices: [TEST06, TEST07, TEST09], default: null, help: A performance run that logs its responses.}
+    choices: [TEST06, TEST07, TEST09]
+    default: null
+    help: >-
+      An MLPerf compliance test to run, which is a performance run that also logs its responses. It
+      needs loadgen_mode=PerformanceOnly.
   scorer:
     choices: [axs, reference]
     default: axs
     when_read: true
-    help: Who works out accuracy_dict. It needs no new run.
+    help: >-
+      Which scorer computes accuracy_dict: axs's own, or MLCommons' reference script. Changing it
+      does not repeat the run.
   sandbox:
-    {type: bool, default: null, when_read: true, help: "For scoring code. By default, where it works."}
+    type: bool
+    default: null
+    when_read: true
+    help: >-
+      Whether scoring runs model-written code in a sandbox. True requires the sandbox and false
+      turns it off. By default axs uses it if it works, and warns otherwise.
   livecodebench_path:
-    {type: path, default: null, when_read: true, help: "For scoring: your own copy of its tests."}
+    type: path
+    default: null
+    when_read: true
+    help: >-
+      Your own copy of LiveCodeBench's tests, for scoring: a test*.jsonl file or a folder of them.
+      By default axs downloads them.
   prm800k_path:
-    {type: path, default: null, when_read: true, help: "For scoring: your own checkout of it."}
+    type: path
+    default: null
+    when_read: true
+    help: >-
+      Your own checkout of openai/prm800k, whose grader scores MATH answers. By default axs
+      downloads the grader.
 
-  user_conf_path: {type: path, default: null, help: "Your own user.conf, in place of loadgen_* settings."}
+  user_conf_path:
+    type: path
+    default: null
+    help: >-
+      Your own LoadGen user.conf. Its lines are converted to the equivalent loadgen_* parameters.
   stop_when_invalid:
-    {type: bool, default: null, help: End a Server run once 1% of its queries have missed a limit.}
-  loadgen_dataset_size: {type: int, min: 1, default: null, help: The same as total_sample_count.}
-  loadgen_query_count: {type: int, min: 1, default: null, help: Issue exactly this many samples.}
-  loadgen_min_query_count: {type: int, min: 1, default: null, help: Issue at least this many.}
-  loadgen_max_query_count: {type: int, min: 1, default: null, help: Issue at most this many.}
-  loadgen_buffer_size: {type: int, min: 1, default: null, help: How many rows LoadGen holds at once.}
+    type: bool
+    default: null
+    help: >-
+      Stop a Server or Interactive performance run once over 1% of its planned queries have missed a
+      latency limit.
+  loadgen_dataset_size:
+    {type: int, min: 1, default: null, help: Another name for total_sample_count.}
+  loadgen_query_count:
+    {type: int, min: 1, default: null, help: The exact number of samples to issue.}
+  loadgen_min_query_count:
+    type: int
+    min: 1
+    default: null
+    help: The minimum number of samples that a performance run issues.
+  loadgen_max_query_count:
+    {type: int, min: 1, default: null, help: The maximum number of samples to issue.}
+  loadgen_buffer_size:
+    type: int
+    min: 1
+    default: null
+    help: >-
+      How many rows LoadGen keeps loaded at once (performance_sample_count_override). The default is
+      all of the run's rows.
   loadgen_min_duration_s:
-    {type: float, min: 0, default: null, help: "By default 600 for a full run, and 0 for a short one."}
-  loadgen_max_duration_s: {type: float, min: 0, default: null, help: Stop issuing after this long.}
+    type: float
+    min: 0
+    default: null
+    help: >-
+      The minimum duration of a performance run, in seconds. The default is 600 for a run of the
+      full official dataset, and 0 for a shorter one.
+  loadgen_max_duration_s:
+    {type: float, min: 0, default: null, help: Stop issuing queries after this many seconds.}
   loadgen_target_qps:
-    {type: float, default: null, help: "Queries a second: Server's arrivals, Offline's expectation."}
-  loadgen_offline_expected_qps: {type: float, default: null, help: "The same, for Offline only."}
-  loadgen_ttft_latency: {type: int, min: 1, default: null, help: "Limit to the first token, in ms."}
-  loadgen_tpot_latency: {type: int, min: 1, default: null, help: "Limit for each later one, in ms."}
-  loadgen_target_latency: {type: int, min: 0, default: null, help: "Limit for a whole query, in ms."}
-  loadgen_use_token_latencies: {type: bool, default: null, help: Measure tokens. On by default.}
-  loadgen_server_coalesce_queries: {type: bool, default: null, help: Issue overdue queries together.}
+    type: float
+    default: null
+    help: >-
+      Queries per second. In Server, this is the arrival rate. In Offline, it is the expected
+      throughput, which sets how many samples fill the minimum duration.
+  loadgen_offline_expected_qps:
+    type: float
+    default: null
+    help: The same as loadgen_target_qps in Offline. Other scenarios ignore it.
+  loadgen_ttft_latency:
+    type: int
+    min: 1
+    default: null
+    help: The limit on the time to first token (TTFT), in ms. The default is the task's.
+  loadgen_tpot_latency:
+    type: int
+    min: 1
+    default: null
+    help: The limit on the time per output token (TPOT), in ms. The default is the task's.
+  loadgen_target_latency:
+    type: int
+    min: 0
+    default: null
+    help: >-
+      The limit on a whole query's latency, in ms. The default is the task's. In SingleStream, it is
+      the expected latency instead.
+  loadgen_use_token_latencies:
+    type: bool
+    default: null
+    help: >-
+      Whether LoadGen counts tokens and measures TTFT and TPOT. It does by default, unless the task
+      turns that off.
+  loadgen_server_coalesce_queries:
+    {type: bool, default: null, help: "Let LoadGen combine overdue queries into one, in Server."}
   loadgen_sample_concatenate_permutation:
-    {type: bool, default: null, help: Round the count up to whole passes over the rows.}
+    type: bool
+    default: null
+    help: >-
+      Round the number of samples up to whole passes over the rows. By default this is on for a run
+      with a minimum duration.
 
 needs:
   dataset:

@@ -1,8 +1,10 @@
-# For a recipe whose runs take a round's seeds.
+# For a recipe whose runs use the random seeds of an MLPerf round.
 parameters:
   mlperf_round:
     default: null
-    help: Whose seeds to use. By default the newest round that has the task.
+    help: >-
+      The MLPerf Inference round whose random seeds are used. The default is the newest round that
+      has the task.
     entry:
       query: mlperf_round
       named_by: round_name

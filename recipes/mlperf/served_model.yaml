@@ -1,7 +1,7 @@
 # For a recipe whose model is behind an OpenAI-compatible server.
 include: systems/openai/entry.yaml
 needs:
-  model: # Only its tokenizer, unless the server is ours to start.
+  model: # Only the tokenizer is needed, unless axs starts the server.
     - path: ${model_path}
     - path: ${tokenizer_path}
     - {when: tokenizer_path., query: "downloaded,hf_model,repo_id=${tokenizer_path},tokenizer_only+"}

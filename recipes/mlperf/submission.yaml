@@ -1,33 +1,74 @@
-# What a submission has, in either category.
+# Shared by datacenter and edge submissions.
 include: runs.yaml
 parameters:
-  task: # Its runs and scores tell when it has changed.
-    {help: The benchmark., entry: {query: task, named_by: task_name, counts: [], files: false}}
-  division: {choices: [closed, open], help: Closed must reach the accuracy targets.}
-  submitter: {help: "Your organisation, as its folder is named."}
+  task: # No key counts here, because a change to the task makes the runs and scores stale.
+    help: The benchmark task to submit.
+    entry: {query: task, named_by: task_name, counts: [], files: false}
+  division:
+    choices: [closed, open]
+    help: The MLPerf division. A closed submission must reach the accuracy targets.
+  submitter: {help: "Your organisation's name, which is used as its folder name in the submission."}
   rehearsal:
-    {type: bool, default: false, help: "Take short runs and stand-in data, and mark the tree so."}
+    type: bool
+    default: false
+    help: >-
+      Allow short runs and unofficial data, and mark the tree as a rehearsal that cannot be
+      submitted.
   mlperf_round:
     default: null
-    help: By default the newest round that has the task.
+    help: >-
+      The MLPerf Inference round to submit to. The default is the newest round that has the task.
     entry:
       query: mlperf_round
       named_by: round_name
       newest: benchmarks:${task}
       files: false
       counts: [layout, "benchmarks.${task}"]
-  benchmark: {default: null, help: "The checker's name for it, where there are two: llama2-70b-99.9"}
-  model_name: {default: null, help: "In the open division, the folder's name for your model."}
-  offline_qps: {type: float, min: 0.0001, default: null, help: By default it is searched for.}
-  server_qps: {type: float, min: 0.0001, default: null, help: By default it is searched for.}
-  interactive_qps: {type: float, min: 0.0001, default: null, help: By default it is searched for.}
-  user_conf_path: {type: path, default: null, help: "Your own, for the performance runs."}
+  benchmark:
+    default: null
+    help: >-
+      The benchmark's name in MLCommons' checker, if the task has two, such as llama2-70b-99.9. The
+      default is the first that the round lists.
+  model_name: {default: null, help: "The name of your model's folder, in the open division."}
+  offline_qps:
+    type: float
+    min: 0.0001
+    default: null
+    help: The Offline run's target queries per second. By default axs searches for it.
+  server_qps:
+    type: float
+    min: 0.0001
+    default: null
+    help: The Server run's queries per second. By default axs searches for the highest.
+  interactive_qps:
+    type: float
+    min: 0.0001
+    default: null
+    help: The Interactive run's queries per second. By default axs searches for the highest.
+  user_conf_path:
+    {type: path, default: null, help: "Your own LoadGen user.conf, for the performance runs."}
   sandbox:
-    {type: bool, default: null, help: "For scoring code. By default, where it works."}
-  system_path: {type: path, default: null, help: "A system description in JSON, whole or in part."}
-  fields: {type: list, default: [], help: "Of the system or the weights: fields:=cooling=air:status=rdi"}
-  official_checks: {type: bool, default: true, help: Run MLCommons' checker and compliance scripts.}
-  inference_path: {type: path, default: null, help: Your own checkout of mlcommons/inference.}
+    type: bool
+    default: null
+    help: >-
+      Whether scoring runs model-written code in a sandbox. True requires the sandbox and false
+      turns it off. By default axs uses it if it works, and warns otherwise.
+  system_path:
+    type: path
+    default: null
+    help: A JSON file with some or all of the fields of the system description.
+  fields:
+    type: list
+    default: []
+    help: >-
+      Fields of the system description or of measurements.json, such as
+      fields:=cooling=air:status=rdi
+  official_checks:
+    {type: bool, default: true, help: Run MLCommons' submission checker and compliance scripts.}
+  inference_path:
+    type: path
+    default: null
+    help: Your own checkout of mlcommons/inference. By default axs fetches a pinned commit.
 needs:
   dataset:
     - path: ${dataset_path}
@@ -36,7 +77,7 @@ needs:
     - from: task.dataset
   performance_dataset: {when: "dataset_path!.,profile=official", from: task.performance.dataset}
   test07_dataset: {when: "dataset_path!.,profile=official", from: task.compliance.TEST07.dataset}
-  inference: # A rehearsal goes on without it if it cannot be had, so it asks for this itself.
+  inference: # A rehearsal requests this itself, so that it can continue if the fetch fails.
     - path: ${inference_path}
     - {when: "official_checks+,rehearsal-", from: mlperf_round.checker}
 check: ["${python}", "${programs}", submission.package, check]

@@ -1,5 +1,5 @@
-# What it takes to read datasets, tokenise and score. A run asks for these too, so that the
-# environment built for it also serves its scoring.
+# The packages for reading datasets, tokenising and scoring. Runs require all of them, so that
+# scoring can reuse the run's environment.
 requirements:
   - huggingface-hub==2.8.0
   - nltk==3.10.4

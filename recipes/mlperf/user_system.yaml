@@ -1,7 +1,7 @@
-# For a recipe that runs the Python of a user's system.
+# For a recipe that runs a user's own system, which is written in Python.
 parameters:
   framework:
-    help: One of your own systems.
+    help: The name of your own system under test.
     entry:
       query: system,recipe!.
       named_by: framework

@@ -1,11 +1,11 @@
-# What is run: the task, its rows and its model.
+# The workload of a run: its task, dataset and model.
 parameters:
   task:
-    help: The benchmark.
+    help: The benchmark task, which defines the dataset, model, prompts and metrics.
     entry:
       query: task
       named_by: task_name
-      files: false # Its dataset and model are needs. Its metrics count for the score.
+      files: false # The dataset and model are tracked as needs, and the metrics by the score.
       counts:
         - columns.prompt
         - columns.system
@@ -40,23 +40,47 @@ parameters:
   profile:
     choices: [official, demo]
     default: official
-    help: The demo swaps in SmolLM2-135M-Instruct and a small dataset.
+    help: >-
+      official uses the task's own model and dataset. demo replaces them with SmolLM2-135M-Instruct
+      and a small dataset.
   dataset_path:
-    {type: path, default: null, help: "Your own JSON Lines, JSON, CSV, Parquet or pickle file."}
-  model_path: {type: path, default: null, help: Your own checkpoint folder.}
-  hf_model: {default: null, help: "A model on the Hugging Face hub, as ORG/NAME."}
-  total_sample_count: {type: int, min: 1, default: null, help: Run this many rows instead of all.}
-  max_new_tokens: {type: int, min: 2, default: null, help: Instead of the task's own.}
+    type: path
+    default: null
+    help: >-
+      Your own dataset, instead of the task's: a JSON Lines, JSON, CSV, Parquet or pickle file.
+  model_path:
+    {type: path, default: null, help: A local checkpoint folder to use instead of the task's model.}
+  hf_model:
+    default: null
+    help: A model on the Hugging Face hub, as ORG/NAME, to use instead of the task's model.
+  total_sample_count:
+    type: int
+    min: 1
+    default: null
+    help: How many of the dataset's rows to use. The default is all of them.
+  max_new_tokens:
+    type: int
+    min: 2
+    default: null
+    help: The maximum number of tokens in a response. The default is the task's.
   input_length:
-    {type: int, min: 2, default: null, help: "In place of a dataset, random prompts of this many tokens."}
+    type: int
+    min: 2
+    default: null
+    help: Use random prompts of this many tokens, instead of a dataset.
   output_length:
-    {type: int, min: 2, default: null, help: "Make every response this many tokens, past any end token."}
+    type: int
+    min: 2
+    default: null
+    help: Make every response exactly this many tokens long, ignoring end tokens.
   chat_template:
-    {type: bool, default: null, help: Whether prompts go into the model's. By default as the task says.}
-  sut_name: {detected: true, help: A name for this system. By default the host's.}
+    type: bool
+    default: null
+    help: Whether to apply the model's chat template to the prompts. The default is set by the task.
+  sut_name: {detected: true, help: A name for the system under test. The default is the host name.}
 
 needs:
-  dataset: # Each recipe says which of the task's it takes.
+  dataset: # Each recipe adds the cases that choose among the task's datasets.
     - path: ${dataset_path}
   model:
     - path: ${model_path}

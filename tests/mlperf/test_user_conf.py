@@ -62,7 +62,10 @@ def test_it_is_held_to_the_rules_as_a_query_is(tmp_path):
     ("text", "complaint"),
     [
         ("llama2-7b.Offline.target_qps = 2", "Start the lines with llama2-70b.Offline."),
-        ("\n*.*.target_qsp = 2", "line 2: axs does not support target_qsp. Did you mean target_qps?"),
+        (
+            "\n*.*.target_qsp = 2",
+            "line 2: axs does not support target_qsp. Did you mean target_qps?",
+        ),
         ("*.*.min_duration = 9\nllama2_70b.*.target_qps = 2", "line 2: LoadGen would ignore this"),
         ("*.Ofline.target_qps = 2", "Did you mean offline?"),
         ("*.Interactive.target_qps = 2", "with the model name MODEL-interactive"),

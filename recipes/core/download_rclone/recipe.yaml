@@ -2,9 +2,10 @@ summary: Copy a file or folder from one of your rclone remotes.
 provides: downloaded
 revision: 1
 parameters:
-  rclone_path: {help: "REMOTE:PATH, with a remote from your rclone configuration."}
-  sha256: {default: null, help: The SHA-256 that a single file must have.}
-  md5: {default: null, help: The MD5 that a single file must have.}
+  rclone_path:
+    {help: "What to copy, as REMOTE:PATH. The remote must be in your rclone configuration."}
+  sha256: {default: null, help: "The expected SHA-256 checksum, when copying a single file."}
+  md5: {default: null, help: "The expected MD5 checksum, when copying a single file."}
 resumable: true
 check: ["${python}", "${programs}", fetch.rclone, check]
 run: ["${python}", "${programs}", fetch.rclone]

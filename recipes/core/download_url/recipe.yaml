@@ -2,10 +2,11 @@ summary: Download one file, and check it against a checksum if one is given.
 provides: downloaded
 revision: 1
 parameters:
-  url: {help: "An https, http or file URL."}
-  sha256: {default: null, help: The SHA-256 that the file must have.}
-  md5: {default: null, help: The MD5 that the file must have.}
-  file_path: {default: null, help: The name to give it. By default the URL's last part.}
+  url: {help: "The https, http or file URL to download."}
+  sha256: {default: null, help: The file's expected SHA-256 checksum.}
+  md5: {default: null, help: The file's expected MD5 checksum.}
+  file_path:
+    {default: null, help: The name to save the file under. The default is the last part of the URL.}
 resumable: true
 run: ["${python}", "${programs}", fetch.url]
 adopt: ["${python}", "${programs}", fetch.adopt, file]

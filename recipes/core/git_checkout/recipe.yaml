@@ -1,9 +1,14 @@
-summary: A git repository at one commit.
+summary: Check out a git repository at one commit.
 provides: git_repo
 revision: 1
 parameters:
-  url: {help: Anything that git can fetch from.}
-  checkout: {default: HEAD, pinned_by: commit, help: "A branch, tag or commit, which is recorded."}
-  repo_name: {detected: true, help: A name to find it by. By default the URL's last part.}
+  url: {help: "The repository's URL, or anything else that git can fetch from."}
+  checkout:
+    default: HEAD
+    pinned_by: commit
+    help: The branch, tag or commit to check out. The result records the commit.
+  repo_name:
+    detected: true
+    help: A name that queries can find the checkout by. The default is the last part of the URL.
 run: ["${python}", "${programs}", fetch.git]
 adopt: ["${python}", "${programs}", fetch.git]

@@ -4,21 +4,38 @@ revision: 1
 include: ../../mlperf/text_packages.yaml
 requirements: [accelerate==1.16.0, torch==2.13.0, torchao==0.18.0]
 parameters:
-  checkpoint_path: {type: path, help: "The file, or a folder. Optimiser state in it is left out."}
+  checkpoint_path:
+    {type: path, help: The checkpoint file or folder to convert. Any optimiser state is skipped.}
   config_path:
     type: path
     or_name: true
     default: null
-    help: "Its config.json and tokenizer: a folder, or ORG/NAME on the hub. By default its own folder."
+    help: >-
+      Where to get config.json and the tokenizer: a folder, or ORG/NAME on the Hugging Face hub. The
+      default is checkpoint_path, if that is a folder.
   config_fields:
     type: list
     default: []
-    help: "In place of config.json, or over it: config_fields:=model_type=llama:hidden_size=576"
+    help: >-
+      Values that override config.json, or replace it if there is none, such as
+      config_fields:=model_type=llama:hidden_size=576
   tokenizer_path:
-    {type: path, or_name: true, default: null, help: "A folder or ORG/NAME, for its tokenizer alone."}
+    type: path
+    or_name: true
+    default: null
+    help: >-
+      Where to get the tokenizer, if not from config_path: a folder, or ORG/NAME on the Hugging Face
+      hub.
   key_mapping_path:
-    {type: path, default: null, help: "JSON: for each pattern a new name, several, or null."}
-  dtype: {choices: [float32, bfloat16, float16], default: bfloat16, help: What it is stored in.}
+    type: path
+    default: null
+    help: >-
+      A JSON file that maps regular expressions for tensor names to a replacement (to rename), a
+      list of them (to split), or null (to drop).
+  dtype:
+    choices: [float32, bfloat16, float16]
+    default: bfloat16
+    help: The data type in which the converted weights are stored.
 needs:
   config:
     - path: ${config_path}

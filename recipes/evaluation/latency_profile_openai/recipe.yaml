@@ -1,11 +1,20 @@
-summary: Time one request at a time on an OpenAI-compatible server, by input and output length.
+summary: Time single requests on an OpenAI-compatible server, by input and output length.
 provides: latency_profile,framework=openai
 revision: 1
 include: [../../mlperf/text_packages.yaml, ../../mlperf/systems/openai/entry.yaml, ../lengths.yaml]
 parameters:
-  model_path: {type: path, default: null, help: "The served checkpoint, for its tokenizer and context."}
-  hf_model: {default: null, help: "The same on the Hugging Face hub, as ORG/NAME."}
-  concurrency: {type: int, choices: [1], default: 1, help: A profile sends one request at a time.}
+  model_path:
+    type: path
+    default: null
+    help: A local folder of the served model, which supplies its tokenizer and context length.
+  hf_model:
+    default: null
+    help: The served model's ORG/NAME on the Hugging Face hub, instead of model_path.
+  concurrency:
+    type: int
+    choices: [1]
+    default: 1
+    help: Always 1, because a latency profile sends one request at a time.
 needs:
   model:
     - path: ${model_path}

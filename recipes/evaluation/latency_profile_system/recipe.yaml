@@ -1,10 +1,14 @@
-summary: Time one request at a time on a system of your own, by input and output length.
+summary: Time single requests on your own system, by input and output length.
 provides: latency_profile
 revision: 1
 include: [../../mlperf/user_system.yaml, ../../mlperf/text_packages.yaml, ../lengths.yaml]
 parameters:
-  model_path: {type: path, default: null, help: "A checkpoint folder, or one with its tokenizer."}
-  hf_model: {default: null, help: "Or a model on the Hugging Face hub, as ORG/NAME."}
+  model_path:
+    type: path
+    default: null
+    help: A local folder with the model's checkpoint, or with just its tokenizer.
+  hf_model:
+    {default: null, help: "A model's ORG/NAME on the Hugging Face hub, instead of model_path."}
 needs:
   model:
     - path: ${model_path}

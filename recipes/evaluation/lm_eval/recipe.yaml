@@ -1,19 +1,34 @@
-summary: Run tasks of EleutherAI's lm-evaluation-harness on a model, here or behind a server.
+summary: Run EleutherAI's lm-evaluation-harness on a local model or an inference server.
 provides: lm_eval
 revision: 1
 include: ../evaluation.yaml
 requirements: [lm-eval==0.4.13, urllib3>=2.2]
 parameters:
-  tasks: {type: list, help: "Names of tasks or groups: tasks:=gsm8k:hellaswag"}
-  include_path: {type: path, default: null, help: A folder with your own tasks and their data.}
-  limit: {type: int, min: 1, default: null, help: Take only this many rows of each task.}
-  num_fewshot: {type: int, min: 0, default: null, help: By default each task's own.}
-  batch_size: {type: int, min: 1, default: 8, help: Requests in one pass.}
-  chat: {type: bool, default: false, help: Put each prompt in the model's chat template.}
+  tasks:
+    {type: list, help: "The harness's tasks or task groups to run, such as tasks:=gsm8k:hellaswag"}
+  include_path:
+    {type: path, default: null, help: A folder with your own task definitions and their data.}
+  limit:
+    type: int
+    min: 1
+    default: null
+    help: The maximum number of rows to evaluate in each task. The default is all of them.
+  num_fewshot:
+    type: int
+    min: 0
+    default: null
+    help: The number of few-shot examples in each prompt. The default is set by each task.
+  batch_size: {type: int, min: 1, default: 8, help: How many requests are processed at once.}
+  chat: {type: bool, default: false, help: Apply the model's chat template to each prompt.}
   endpoint_url:
-    {default: null, help: "An OpenAI-compatible server to ask. The model then gives just its tokenizer."}
+    default: null
+    help: >-
+      The URL of an OpenAI-compatible server to evaluate. model_path or hf_model then supplies only
+      the tokenizer.
   served_model:
-    {default: null, pinned_by: served_model, help: The server's name for it. By default its only one.}
+    default: null
+    pinned_by: served_model
+    help: The model's name on the server. It is needed only if the server has several.
 needs:
   model:
     - path: ${model_path}

@@ -1,8 +1,11 @@
-summary: Store a model's linear layers as int8, with one scale for each row, through torchao.
+summary: Quantise a model's linear layers to int8 with torchao, with one scale for each row.
 provides: quantized
 revision: 1
 include: ../model.yaml
 parameters:
-  dtype: {choices: [float32, bfloat16, float16], default: bfloat16, help: What the rest is stored in.}
+  dtype:
+    choices: [float32, bfloat16, float16]
+    default: bfloat16
+    help: The data type of the weights that are not quantised.
 check: ["${python}", "${programs}", models.quantize, check]
 run: ["${python}", "${programs}", models.quantize]

@@ -2,7 +2,12 @@ summary: Score a Mixtral or Llama 2 log with MLCommons' own evaluate-accuracy.py
 provides: scored,scorer=reference
 include: [../accuracy_log.yaml, ../../mlperf/inference_repository.yaml]
 parameters:
-  mxeval_path: {type: path, default: null, help: Your own checkout of amazon-science/mxeval.}
+  mxeval_path:
+    type: path
+    default: null
+    help: >-
+      Your own checkout of amazon-science/mxeval, which scores MBXP rows. By default axs fetches a
+      pinned commit.
 needs:
   mxeval:
     - path: ${mxeval_path}

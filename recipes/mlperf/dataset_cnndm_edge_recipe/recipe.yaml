@@ -1,4 +1,4 @@
-summary: The 5,000 CNN/DailyMail articles of Llama 3.1's edge category.
+summary: MLPerf's Llama 3.1 dataset for the edge category, with 5,000 articles of CNN/DailyMail.
 provides:
   - downloaded,preprocessed,dataset_name=cnndm_edge
   - downloaded,dataset_name=cnndm_edge

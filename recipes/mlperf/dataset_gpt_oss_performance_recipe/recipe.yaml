@@ -1,4 +1,4 @@
-summary: The 6,396 rows of gpt-oss's performance runs and TEST09.
+summary: MLPerf's gpt-oss dataset for performance runs and TEST09, with 6,396 rows.
 provides:
   - downloaded,preprocessed,dataset_name=gpt_oss_performance
   - downloaded,dataset_name=gpt_oss_performance

@@ -1,4 +1,4 @@
-summary: The 4,395 rows of gpt-oss's accuracy runs.
+summary: MLPerf's gpt-oss dataset for accuracy runs, with 4,395 rows.
 provides:
   - downloaded,preprocessed,dataset_name=gpt_oss
   - downloaded,dataset_name=gpt_oss

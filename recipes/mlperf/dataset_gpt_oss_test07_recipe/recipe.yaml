@@ -1,4 +1,4 @@
-summary: The 990 GPQA rows of gpt-oss's TEST07.
+summary: MLPerf's gpt-oss dataset for TEST07, with 990 rows of GPQA.
 provides:
   - downloaded,preprocessed,dataset_name=gpt_oss_test07
   - downloaded,dataset_name=gpt_oss_test07

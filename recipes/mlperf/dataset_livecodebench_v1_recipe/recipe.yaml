@@ -1,4 +1,4 @@
-summary: The tests of LiveCodeBench's first 400 problems.
+summary: The test cases for LiveCodeBench's first 400 problems.
 provides: downloaded,dataset_name=livecodebench_v1
 revision: 1
 download_size: 1252609773

@@ -1,4 +1,4 @@
-summary: The tests of the 655 problems that LiveCodeBench added up to release 6.
+summary: The test cases for the 655 problems that LiveCodeBench added in releases 2 to 6.
 provides: downloaded,dataset_name=livecodebench_v2_to_v6
 revision: 1
 download_size: 3233385048

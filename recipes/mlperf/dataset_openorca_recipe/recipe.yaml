@@ -3,7 +3,7 @@ provides:
   - downloaded,preprocessed,dataset_name=openorca
   - downloaded,dataset_name=openorca
 revision: 1
-download_size: 418e6 # At most: that is the size of the whole folder, of which this is one file.
+download_size: 418e6 # An upper bound: the size of the whole folder that holds this file.
 resumable: true
 run:
   - ${python}

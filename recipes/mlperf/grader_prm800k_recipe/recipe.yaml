@@ -1,4 +1,4 @@
-summary: OpenAI's grader of MATH answers, at the commit that MLPerf uses.
+summary: OpenAI's grader for MATH answers, at the commit that MLPerf uses.
 provides: downloaded,grader_name=prm800k
 revision: 1
 download_size: 12699

@@ -1,7 +1,9 @@
-summary: Read a published MLPerf result as a run; or every result of a tree.
+summary: Import published MLPerf results, so that you can query them like your own runs.
 provides: imported
 revision: 1
 parameters:
-  results_path: {type: path, help: "A scenario's folder, or any folder above some."}
+  results_path:
+    type: path
+    help: The folder of one scenario's result, or a parent folder to import every result in it.
 run: ["${python}", "${programs}", submission.importing]
 adopt: false

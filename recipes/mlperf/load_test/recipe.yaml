@@ -1,6 +1,10 @@
-summary: Keep N requests open on a server, or send them at a rate, and measure what it gives.
+summary: Measure a server's throughput and latency at a fixed concurrency or request rate.
 provides: load_test
 revision: 1
 include: [../load.yaml, ../served_model.yaml]
 parameters:
-  framework: {choices: [openai, vllm], default: openai, help: "With vllm, axs starts the server."}
+  framework:
+    choices: [openai, vllm]
+    default: openai
+    help: >-
+      The server to test: openai is any OpenAI-compatible server, and vllm makes axs start vLLM.

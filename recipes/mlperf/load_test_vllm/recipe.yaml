@@ -1,4 +1,4 @@
-summary: Start vLLM on the checkpoint, and put a load on it.
+summary: Start a vLLM server for the checkpoint, and run a load test against it.
 provides: load_test,framework=vllm
 revision: 1
 include: [../load.yaml, ../systems/vllm/entry.yaml]

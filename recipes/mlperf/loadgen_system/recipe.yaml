@@ -1,9 +1,9 @@
-summary: Run a system of your own under LoadGen.
+summary: Benchmark your own system under LoadGen.
 provides: loadgen_output
 revision: 1
 include: [../loadgen.yaml, ../user_system.yaml, ../text_packages.yaml]
 needs:
-  model: # Only its tokenizer, if the system is remote.
+  model: # Only the tokenizer is needed if the system is remote.
     - path: ${model_path}
     - when: hf_model.,framework.remote+
       query: downloaded,hf_model,repo_id=${hf_model},tokenizer_only+

@@ -1,4 +1,4 @@
-summary: Run an LLM under LoadGen, on a continuous-batching torch system.
+summary: Benchmark an LLM under LoadGen, on axs's PyTorch engine with continuous batching.
 provides: loadgen_output,framework=torch
 revision: 1
 include: [../loadgen.yaml, ../systems/torch/entry.yaml, ../text_packages.yaml]

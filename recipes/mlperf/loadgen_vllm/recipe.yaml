@@ -1,4 +1,4 @@
-summary: Start vLLM on the checkpoint, and run it under LoadGen.
+summary: Start a vLLM server for the checkpoint, and benchmark it under LoadGen.
 provides: loadgen_output,framework=vllm
 revision: 1
 include: [../loadgen.yaml, ../systems/vllm/entry.yaml, ../text_packages.yaml]

@@ -3,7 +3,7 @@ provides:
   - downloaded,checkpoint,model_name=gpt_oss
   - extracted,checkpoint,model_name=gpt_oss
 revision: 1
-download_size: 65e9 # The same again in two other formats is skipped.
+download_size: 65e9 # Copies of the weights in two other formats are skipped.
 resumable: true
 run:
   - ${python}

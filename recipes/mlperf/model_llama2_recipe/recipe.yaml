@@ -3,7 +3,7 @@ provides:
   - downloaded,checkpoint,model_name=llama2
   - extracted,checkpoint,model_name=llama2
 revision: 1
-download_size: 138e9 # 69 billion weights in float16. The same again as .bin and in .git is skipped.
+download_size: 138e9 # 69 billion weights in float16. The copies in .bin and .git are skipped.
 resumable: true
 run:
   - ${python}

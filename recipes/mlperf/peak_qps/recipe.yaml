@@ -1,4 +1,4 @@
-summary: Search with short trials for the highest rate that is VALID, and confirm it with a full run.
+summary: Find the highest VALID query rate with short trials, and confirm it with a full run.
 provides: peak_qps
 revision: 1
 include: [../runs.yaml, ../category.yaml]
@@ -6,16 +6,46 @@ parameters:
   loadgen_scenario:
     choices: [Server, Interactive, Offline]
     default: Server
-    help: In Offline, it only finds a rate that makes the run last long enough.
-  start_qps: {type: float, min: 0.0001, default: null, help: By default half the Offline rate.}
+    help: >-
+      The scenario to search in. In Offline, the search only finds a rate that makes the run last
+      its minimum duration.
+  start_qps:
+    type: float
+    min: 0.0001
+    default: null
+    help: >-
+      The first rate to try, in queries per second. In Server and Interactive, the default is half
+      the throughput of a short Offline run.
   precision:
-    {type: float, min: 0.001, default: 0.05, help: Stop once an invalid rate is within this share.}
+    type: float
+    min: 0.001
+    default: 0.05
+    help: Stop once the lowest INVALID rate is within this fraction of the highest VALID one.
   max_trials: {type: int, min: 1, default: 12, help: Stop searching after this many trials.}
   trial_duration_s:
-    {type: float, min: 0.1, default: null, help: "Of a short trial. By default five responses' time."}
-  loadgen_buffer_size: {type: int, min: 1, default: null, help: How many rows LoadGen holds at once.}
-  loadgen_ttft_latency: {type: int, min: 1, default: null, help: "Limit to the first token, in ms."}
-  loadgen_tpot_latency: {type: int, min: 1, default: null, help: "Limit for each later one, in ms."}
+    type: float
+    min: 0.1
+    default: null
+    help: >-
+      The minimum duration of a short trial, in seconds. The default is the time that five responses
+      take at the latency limit, and at least 60.
+  loadgen_buffer_size:
+    type: int
+    min: 1
+    default: null
+    help: >-
+      How many rows LoadGen keeps loaded at once (performance_sample_count_override). The default is
+      all of the run's rows.
+  loadgen_ttft_latency:
+    type: int
+    min: 1
+    default: null
+    help: The limit on the time to first token (TTFT), in ms. The default is the task's.
+  loadgen_tpot_latency:
+    type: int
+    min: 1
+    default: null
+    help: The limit on the time per output token (TPOT), in ms. The default is the task's.
 needs:
   dataset:
     - path: ${dataset_path}

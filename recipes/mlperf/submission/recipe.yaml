@@ -1,7 +1,9 @@
-summary: Make the runs of an MLPerf submission, lay out its tree, and have MLCommons' checker read it.
+summary: Make the runs for an MLPerf submission, build its tree, and run MLCommons' checker on it.
 provides: submission
 revision: 1
 include: [../submission.yaml, ../category.yaml]
 parameters:
   loadgen_scenario:
-    {type: list, default: [Offline, Server], help: "Any of Offline, Server and Interactive."}
+    type: list
+    default: [Offline, Server]
+    help: "The scenarios to submit: any of Offline, Server and Interactive."

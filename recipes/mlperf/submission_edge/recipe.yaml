@@ -1,6 +1,9 @@
-summary: A submission in MLPerf's edge category.
+summary: Build and check an MLPerf submission in the edge category.
 provides: submission,category=edge
 revision: 1
 include: ../submission.yaml
 parameters:
-  loadgen_scenario: {type: list, default: [Offline, SingleStream], help: Either or both.}
+  loadgen_scenario:
+    type: list
+    default: [Offline, SingleStream]
+    help: "The scenarios to submit: Offline, SingleStream or both."

@@ -1,11 +1,19 @@
-summary: Hold the score of a TEST07 log against the task's threshold.
+summary: Verify compliance test TEST07, which compares a log's score with the task's threshold.
 provides: verified,compliance_test=TEST07
 include: ../output_test.yaml
 parameters:
-  dataset_path: {type: path, help: The rows that the log's qsl_idx counts.}
-  tokenizer_path: {type: path, or_name: true, help: "A folder, or a model on the Hugging Face hub."}
+  dataset_path:
+    {type: path, help: The dataset that the run used. The log's qsl_idx is an index into its rows.}
+  tokenizer_path:
+    type: path
+    or_name: true
+    help: "The tokenizer that decodes the log: a folder, or ORG/NAME on the Hugging Face hub."
   sandbox:
-    {type: bool, default: null, help: "For scoring code. By default, where it works."}
+    type: bool
+    default: null
+    help: >-
+      Whether scoring runs model-written code in a sandbox. True requires the sandbox and false
+      turns it off. By default axs uses it if it works, and warns otherwise.
 needs:
   score: scored,task=${task},accuracy_log_path=${accuracy_log_path},dataset_path=${dataset_path},tokenizer_path=${tokenizer_path},targets-,sandbox=${sandbox}
 outputs: [TEST07/verify_accuracy.txt]

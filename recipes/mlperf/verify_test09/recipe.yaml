@@ -1,4 +1,4 @@
-summary: Hold the mean length of a TEST09 log's responses against the task's bounds.
+summary: Verify compliance test TEST09, which checks that the mean response length is in bounds.
 provides: verified,compliance_test=TEST09
 include: ../output_test.yaml
 outputs: [TEST09/verify_output_len.txt]

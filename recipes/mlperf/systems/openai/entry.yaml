@@ -5,28 +5,66 @@ recipe: loadgen_openai
 remote: true
 requirements: [httptools==0.9.0, msgspec==0.23.0, urllib3>=2.2, uvloop==0.24.0]
 parameters:
-  endpoint_url: {default: null, help: "Where it is, as http://HOST:PORT. Its key is $OPENAI_API_KEY."}
+  endpoint_url:
+    default: null
+    help: >-
+      The URL of a running server, such as http://HOST:PORT. The API key is read from
+      $OPENAI_API_KEY.
   server_command:
     default: null
-    help: Start it with this, and stop it afterwards. {port} and {model} are filled in.
+    help: >-
+      A command that starts the server. axs replaces {port} with a free port and {model} with the
+      checkpoint's folder, and stops the server afterwards.
   served_model:
     default: null
     pinned_by: served_model
-    help: The server's name for the model. By default its only one.
+    help: The model's name on the server. It is needed only if the server has several.
   tokenizer_path:
-    {type: path, or_name: true, default: null, help: "Its tokenizer: a folder, or ORG/NAME on the hub."}
+    type: path
+    or_name: true
+    default: null
+    help: "The served model's tokenizer: a folder, or ORG/NAME on the Hugging Face hub."
   api:
     choices: [completions, chat]
     default: null
-    help: By default what endpoint_url names; else completions, if the server has that.
-  temperature: {type: float, min: 0, default: null, help: "Sample, if the task allows it."}
-  top_p: {type: float, default: null, help: With a temperature.}
-  seed: {type: int, min: 0, default: null, help: With a temperature.}
+    help: >-
+      Which OpenAI API to call. The default is the one that endpoint_url names. Otherwise it is
+      completions, or chat if the server has no completions API.
+  temperature:
+    type: float
+    min: 0
+    default: null
+    help: The sampling temperature, if the task allows you to set it. 0 means greedy decoding.
+  top_p:
+    type: float
+    default: null
+    help: The top-p (nucleus) sampling threshold. It needs a temperature above 0.
+  seed:
+    type: int
+    min: 0
+    default: null
+    help: The random seed for sampling. It needs a temperature above 0.
   concurrency:
-    {type: int, min: 1, default: null, help: The most requests open at once. By default all are.}
+    type: int
+    min: 1
+    default: null
+    help: >-
+      The maximum number of open requests, by default 20,000. A load test keeps this many open, and
+      needs either this or request_rate.
   client_workers:
-    {type: int, min: 1, default: null, help: The client's processes. By default one for two cores.}
+    type: int
+    min: 1
+    default: null
+    help: The number of client processes. By default at most one per two cores, up to 16.
   request_timeout_s:
-    {type: float, min: 0.1, default: 3600, identity: false, help: How long it may stay silent.}
+    type: float
+    min: 0.1
+    default: 3600
+    identity: false
+    help: How long to wait while the server sends no tokens, in seconds.
   server_start_timeout_s:
-    {type: float, min: 0.1, default: 3600, identity: false, help: How long it may take to start.}
+    type: float
+    min: 0.1
+    default: 3600
+    identity: false
+    help: How long to wait for a server that axs starts to become ready, in seconds.

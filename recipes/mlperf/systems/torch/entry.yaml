@@ -1,19 +1,35 @@
-summary: axs's own engine, which batches continuously.
+summary: axs's own PyTorch engine, with continuous batching.
 tags: [system]
 framework: torch
 recipe: loadgen_torch
 requirements: [accelerate==1.16.0, torch==2.13.0, torchao==0.18.0]
 parameters:
-  device: {detected: true, help: "cpu, cuda (every GPU) or cuda:N. By default cuda if there is one."}
+  device:
+    detected: true
+    help: >-
+      Where the model runs: cpu, cuda (all GPUs) or cuda:N. The default is cuda if there is a GPU.
   dtype:
     choices: [float32, bfloat16, float16, auto]
     default: float32
-    help: Only float32 gives the same tokens in any batch; the others are faster. auto is the checkpoint's.
-  batch_size: {type: int, min: 1, default: 64, help: The most samples in flight in a replica.}
+    help: >-
+      The data type that the model computes in. Only float32 gives the same tokens in any batch, but
+      the others are faster. auto uses the checkpoint's type.
+  batch_size:
+    type: int
+    min: 1
+    default: 64
+    help: The maximum number of samples that each replica works on at once.
   replicas:
-    {type: int, min: 1, default: null, help: Copies of the model. By default as many as the GPUs hold.}
+    type: int
+    min: 1
+    default: null
+    help: >-
+      How many copies of the model to run. The default is as many as fit on the GPUs, or one on a
+      CPU.
   prefill_tokens:
     type: int
     min: 1
     default: null
-    help: Prompt tokens in one step. Fewer keep TPOT low. By default 1024 in Offline, else 512.
+    help: >-
+      How many prompt tokens to process in one step. Fewer give a lower time per output token. The
+      default is 1024 in Offline, and otherwise 512.

@@ -1,23 +1,57 @@
-summary: vLLM, which axs starts on the checkpoint, and stops.
+summary: A vLLM server that axs starts for the checkpoint, and stops afterwards.
 tags: [system]
 framework: vllm
 recipe: loadgen_vllm
 requirements: [httptools==0.9.0, msgspec==0.23.0, urllib3>=2.2, uvloop==0.24.0]
 parameters:
-  tensor_parallel_size: {type: int, min: 1, default: null, help: By default the GPUs that are found.}
-  vllm_args: {default: null, help: "More arguments of `vllm serve`: vllm_args=--dtype float16"}
+  tensor_parallel_size:
+    type: int
+    min: 1
+    default: null
+    help: >-
+      How many GPUs to split the model across. The default is the largest number of available GPUs
+      that divides the model's attention heads.
+  vllm_args:
+    {default: null, help: "Extra arguments for `vllm serve`, such as vllm_args=--dtype float16"}
   api:
     choices: [completions, chat]
     default: null
-    help: By default completions.
-  temperature: {type: float, min: 0, default: null, help: "Sample, if the task allows it."}
-  top_p: {type: float, default: null, help: With a temperature.}
-  seed: {type: int, min: 0, default: null, help: With a temperature.}
+    help: Which OpenAI API to call. The default is completions.
+  temperature:
+    type: float
+    min: 0
+    default: null
+    help: The sampling temperature, if the task allows you to set it. 0 means greedy decoding.
+  top_p:
+    type: float
+    default: null
+    help: The top-p (nucleus) sampling threshold. It needs a temperature above 0.
+  seed:
+    type: int
+    min: 0
+    default: null
+    help: The random seed for sampling. It needs a temperature above 0.
   concurrency:
-    {type: int, min: 1, default: null, help: The most requests open at once. By default all are.}
+    type: int
+    min: 1
+    default: null
+    help: >-
+      The maximum number of open requests, by default 20,000. A load test keeps this many open, and
+      needs either this or request_rate.
   client_workers:
-    {type: int, min: 1, default: null, help: The client's processes. By default one for two cores.}
+    type: int
+    min: 1
+    default: null
+    help: The number of client processes. By default at most one per two cores, up to 16.
   request_timeout_s:
-    {type: float, min: 0.1, default: 3600, identity: false, help: How long it may stay silent.}
+    type: float
+    min: 0.1
+    default: 3600
+    identity: false
+    help: How long to wait while the server sends no tokens, in seconds.
   server_start_timeout_s:
-    {type: float, min: 0.1, default: 3600, identity: false, help: How long it may take to start.}
+    type: float
+    min: 0.1
+    default: 3600
+    identity: false
+    help: How long to wait for a server that axs starts to become ready, in seconds.

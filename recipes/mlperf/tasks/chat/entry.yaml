@@ -1,4 +1,4 @@
-summary: Your own prompts or conversations, in the model's chat template; or synthetic prompts.
+summary: Your own prompts or conversations in the model's chat template, or synthetic prompts.
 tags: [task]
 task_name: chat
 

@@ -10,7 +10,7 @@ sample_count: 4388
 dataset_md5s: [994a30e4787831b8c8f6e44da7de67fe]
 columns: {prompt: text_input, tokens: tok_input, target: ground_truth, kind: dataset}
 kinds: [gpqa, mmlu_pro, math500, aime, livecodebench]
-kind_is_substring: true # The AIME rows say aime1983.
+kind_is_substring: true # The AIME rows are labelled aime1983.
 chat_template: true
 
 model: {query: "downloaded,checkpoint,model_name=deepseek_r1"}
@@ -36,6 +36,6 @@ metrics:
 requirements: [pylatexenc==2.11, sympy==1.14.0] # For PRM800K's grader.
 counts: [tokens_per_sample, num-samples]
 decimals: {}
-references: {exact_match: 81.3582} # The checker's. The rules say 81.9132.
+references: {exact_match: 81.3582} # As in the submission checker. The rules say 81.9132.
 targets:
   tokens_per_sample: {min: 3497.60466, max: 4274.85014}

@@ -26,12 +26,12 @@ performance:
   dataset: {query: "downloaded,preprocessed,dataset_name=gpt_oss_performance"}
   sample_count: 6396
   dataset_md5s: [e4cd6cef6dd975f3e50c85b3279b358b]
-  max_new_tokens: 10240 # The reference's. The rules say 10,000.
+  max_new_tokens: 10240 # As in the reference program. The rules say 10,000.
 
 scenarios:
   Offline: {loadgen_name: gpt-oss-120b}
   Server: {loadgen_name: gpt-oss-120b, ttft_ms: 3000, tpot_ms: 80}
-  Interactive: # The TPOT of LoadGen and the checker. The rules say 20.
+  Interactive: # LoadGen and the checker use this TPOT limit. The rules say 20 ms.
     {loadgen_name: gpt-oss-120b-interactive, ttft_ms: 2000, tpot_ms: 15, allows_speculation: true}
 
 metrics:

@@ -3,7 +3,7 @@ tags: [task]
 task_name: gptj
 published_as: gpt-?j
 
-# MLCommons publishes a script that builds its dataset, and no file. These are Llama 3.1's articles.
+# MLCommons publishes only a script that builds GPT-J's dataset, so use Llama 3.1's articles.
 dataset: {query: "downloaded,preprocessed,dataset_name=cnndm"}
 demo_dataset: {query: "demo_dataset,tasks:gptj"}
 sample_count: 13368

@@ -1,4 +1,4 @@
-summary: MLPerf's Llama 3.1 405B, on long summaries, needles in haystacks and questions.
+summary: MLPerf's Llama 3.1 405B, on long-context summaries, retrieval and question answering.
 tags: [task]
 task_name: llama3_1_405b
 aliases: [llama3.1-405b]
@@ -17,7 +17,7 @@ tokenizer:
   query: downloaded,hf_model,repo_id=meta-llama/Llama-3.1-405B-Instruct,revision=be673f326cab4cd22ccfef76109faf68e41aa5f1,tokenizer_only+
 allows_sampling: false
 min_new_tokens: 2
-max_new_tokens: 2000 # The reference's. The rules' table says 20,000.
+max_new_tokens: 2000 # As in the reference program. The rules' table says 20,000.
 demo_max_new_tokens: 96
 
 scenarios:
