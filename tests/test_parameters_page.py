@@ -35,7 +35,8 @@ def test_each_section_and_its_links_give_the_parameters_that_axs_recipes_shows(a
         declared = [(p["name"], p["help"]) for p in described[name]["parameters"]]
         # A search or submission also takes the parameters of its system, as its help says.
         if "Runs of a search or submission" in dict(links):
-            forwarded = {p["name"] for p in axs("recipes", "torch")[0]["parameters"]}
+            (torch,) = (row for row in axs("recipes", "torch") if row["kind"] == "system")
+            forwarded = {p["name"] for p in torch["parameters"]}
             declared = [row for row in declared if row[0] not in forwarded]
         assert sorted(shown) == sorted(declared), name
 

@@ -231,7 +231,8 @@ def _set_rate_and_limits(plan: Plan, request: RunSettings) -> None:
     rates = ["loadgen_target_qps", *([] if is_server else ["loadgen_offline_expected_qps"])]
     qps = _agreed(request, *rates)
     if qps is not None and qps <= 0:
-        raise Failure(f"{rates[0]} must be above 0.")
+        named = next(name for name in rates if request.get(name) is not None)
+        raise Failure(f"{named} must be above 0.")
     plan.conf["target_qps"] = qps or (ACCURACY_QPS if plan.is_accuracy and is_server else 1.0)
     if is_server:
         given = {key: _agreed(request, name) for name, key in _SERVER_KEYS.items()}
