@@ -37,7 +37,7 @@ class Searches(Builtins):
     @none_if_no_answer
     @built_in()
     def byname(self, entry_name: str) -> Entry:
-        """The first entry of that name.
+        """Return the first entry with this name.
 
         axs byname model_mixtral_recipe , get summary
         """
@@ -57,9 +57,9 @@ class Searches(Builtins):
         *,
         deep: bool = False,
     ) -> Entry | None:
-        """The entry that answers the query, made now if there is none.
+        """Return the entry that answers the query, and make it if there is none.
 
-        `---` after the query only looks. `--fresh+` makes a new entry and keeps the old one.
+        `---` after the query only searches. `--fresh+` makes a new entry and keeps the old one.
         `--deep+` passes `--fresh+` and the query's labels down to the measurements that it needs.
 
         axs byquery downloaded,checkpoint,model_name=mixtral ---
@@ -80,19 +80,21 @@ class Searches(Builtins):
             with requested(deep, search.query, fresh, search.store):
                 return answer(search, produce if isinstance(produce, dict) else None, fresh)
         if deep:
-            raise UsageError("--deep+ is for making a result, and --- only looks", "Leave one out.")
+            raise UsageError(
+                "--deep+ is for making a result, but --- only searches", "Leave one out."
+            )
         if (entry := probe(search)) is None:
             last_miss.set(lambda: no_entry_yet(search))
         return entry
 
     @built_in()
     def byqueries(self, *queries: Any, produce_if_not_found: bool = True) -> list[Entry | None]:
-        """`byquery` of each query."""
+        """Run `byquery` on each query, and return the list of entries."""
         return [self.byquery(query, produce_if_not_found) for query in queries]
 
     @built_in()
     def show_matching_rules(self, query: Any) -> list[str]:
-        """The rules that could make what the query asks for, in the order that they are tried."""
+        """List the rules that could make the query's result, in the order that they are tried."""
         search = Search(self._search_root(), Query.parse(query))
         return [str(rule) for rule in search.rules(thorough=True)]
 
@@ -104,7 +106,7 @@ class Searches(Builtins):
         template: str | None = None,
         parent_recursion: bool = False,
     ) -> Any:
-        """Every entry that passes the query as a plain filter. Never makes anything.
+        """List every entry that matches the query as a plain filter. This never makes anything.
 
         axs all_byquery collection '--template=#{collection_name}#'
         """
@@ -126,7 +128,7 @@ class KernelEntry(Entry, Searches):
 
     @built_in()
     def run(self, fresh: bool = False) -> Entry:
-        """On a recipe: its result for the parameters given as options, found or made."""
+        """Find or make this recipe's result, with its parameters given as options."""
         if not self.is_recipe:
             raise UsageError(f"{self} has no action run", "It is not a recipe.")
         given = [name for name in scope_of(self).overrides if name not in ("tags", "__query")]
@@ -174,7 +176,7 @@ class KernelEntry(Entry, Searches):
 
     def reload_if_changed(self) -> None:
         if self._recipe_files and (joint_stamp(*self._recipe_files) or None) != self._recipe_stamp:
-            self.data_stamp = ""  # A process may outlive many edits to a recipe.
+            self.data_stamp = ""  # The recipe may be edited while this process is running.
         super().reload_if_changed()
 
 
@@ -212,7 +214,7 @@ class Kernel(Searches, Store):
 
 
 class _NoSuchEntry(NoAnswer):
-    """The suggestion needs every name, so it is worked out only if shown."""
+    """The suggestion reads every entry's name, so it is computed only when it is shown."""
 
     def __init__(self, root: Entry, name: str) -> None:
         self.message = f"no entry is named {name}"

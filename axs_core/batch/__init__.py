@@ -1,1 +1,1 @@
-"""Many queries at once, each in a process or a Slurm job of its own."""
+"""Runs many queries at once, each in its own process or Slurm job."""

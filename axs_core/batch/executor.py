@@ -1,4 +1,4 @@
-"""Where points are to run, as the user says it."""
+"""The user's options for where the points of a sweep run, and with which resources."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _FORMS = {
 @dataclass(frozen=True)
 class Executor:
     name: str = "local"
-    jobs: int | None = None  # At once. All that follows is for each.
+    jobs: int | None = None  # How many run at once. The fields below apply to each job.
     gpus: int | None = None
     cpus: int | None = None
     partition: str | None = None
@@ -36,7 +36,7 @@ class Executor:
             if isinstance(value, bool) or not re.fullmatch(pattern, str(value)):
                 raise UsageError(f"--{option} must be {form}, not {value!r}")
             if not is_slurm and option not in ("jobs", "gpus"):
-                raise UsageError(f"--{option} is for Slurm", "Add --executor=slurm.")
+                raise UsageError(f"--{option} applies only to Slurm", "Add --executor=slurm.")
 
     @property
     def is_slurm(self) -> bool:

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextvars import copy_context
 
 from axs_core.batch.executor import Executor
-from axs_core.batch.worker import Outcome, order_for, read_outcome
+from axs_core.batch.worker import Outcome, job_environment, read_outcome
 from axs_core.errors import AxsError, UsageError
 from axs_core.produce.hardware import this_hardware
 from axs_core.produce.program import Program, stop_all
@@ -28,7 +28,8 @@ class LocalRunner:
         self._jobs = min(jobs or len(shares), len(shares)) if shares else jobs or 1
         if jobs and jobs > self._jobs:
             store.reporter.note(
-                f"there are GPUs for {self._jobs} at once; --gpus=0 shares none out"
+                f"there are only enough GPUs to run {self._jobs} at once; "
+                "--gpus=0 stops assigning GPUs to jobs"
             )
         self._slots: queue.SimpleQueue[dict[str, str]] = queue.SimpleQueue()
         for slot in [{"CUDA_VISIBLE_DEVICES": share} for share in shares] or [{}] * self._jobs:
@@ -56,12 +57,14 @@ class LocalRunner:
             with tempfile.TemporaryDirectory() as scratch, open(os.devnull, "w") as log:
                 path = os.path.join(scratch, "outcome.json")
                 environment = (
-                    os.environ | shared | slot | order_for(self._store, point, path, fresh)
+                    os.environ | shared | slot | job_environment(self._store, point, path, fresh)
                 )
                 argv = [sys.executable, "-P", "-m", "axs_core.batch.worker"]
                 worker = Program(point.label, argv, os.getcwd(), environment, Scrubber())
                 worker.run(log, [], self._store.reporter)
-                return read_outcome(path) or {"error": "its process ended without an outcome"}
+                return read_outcome(path) or {
+                    "error": "the worker process ended without reporting an outcome"
+                }
         except AxsError as failure:
             return {"error": failure.message}
         finally:
@@ -69,13 +72,15 @@ class LocalRunner:
 
 
 def _shares_of_gpus(each: int | None) -> list[str]:
-    """By default one each, if there are several."""
+    """Return each job's GPU ids. By default each job gets one GPU, if there are several."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     everything = ",".join(map(str, range(len(this_hardware()["gpus"]))))
     ids = [gpu.strip() for gpu in (everything if visible is None else visible).split(",") if gpu]
     each = int(len(ids) > 1) if each is None else each
     if each > len(ids):
-        raise UsageError(f"--gpus={each}, and there are {len(ids)} here", "Try --executor=slurm.")
+        raise UsageError(
+            f"--gpus={each} is more than the {len(ids)} available here", "Try --executor=slurm."
+        )
     return (
         [",".join(ids[i : i + each]) for i in range(0, len(ids) - each + 1, each)] if each else []
     )

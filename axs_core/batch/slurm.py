@@ -1,7 +1,7 @@
-"""Runs points as Slurm jobs, over a work collection that the nodes share.
+"""Runs points as Slurm jobs, in a work collection that the nodes share.
 
-A job is named after what it makes, so the queue itself says whether one is there to attach to.
-Only `squeue` is asked, since many clusters keep no accounts for `sacct` to read.
+A job is named after the result that it makes, so the queue shows whether there is one to attach to.
+Only `squeue` is used, since many clusters have no accounting database for `sacct` to read.
 """
 
 from __future__ import annotations
@@ -31,10 +31,10 @@ _ENDED = {
     *("COMPLETED", "COMPLETING", "CANCELLED", "TIMEOUT", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY"),
     *("PREEMPTED", "BOOT_FAIL", "DEADLINE"),
 }
-# A shared file system may show the outcome late, and a killed job may never finish completing.
-_SECONDS_OF_GRACE = {"COMPLETED": 60, "COMPLETING": 30}
-_SECONDS_WITHOUT_SQUEUE = 600
-_LONGEST_PAUSE = 15
+# A shared file system may show the outcome late, and a killed job may be stuck in COMPLETING.
+_GRACE_SECONDS = {"COMPLETED": 60, "COMPLETING": 30}
+_SQUEUE_RETRY_SECONDS = 600
+_MAX_PAUSE_SECONDS = 15
 
 
 @dataclass
@@ -49,23 +49,23 @@ class _Job:
 class SlurmRunner:
     def __init__(self, store: Store, executor: Executor) -> None:
         self._store = store
-        self._asked = executor
+        self._options = executor
 
     def run(self, points: list[Point], fresh: bool) -> Iterator[tuple[Point, worker.Outcome]]:
         if points and not (shutil.which("sbatch") and shutil.which("squeue")):
-            raise AxsError("sbatch and squeue are not on PATH", "Ask on a node of the cluster.")
+            raise AxsError("sbatch and squeue are not on PATH", "Run axs on a node of the cluster.")
         waiting, jobs, pause = list(points), list[_Job](), 0.5
         try:
             while waiting or jobs:
-                while waiting and len(jobs) < (self._asked.jobs or len(points)):
+                while waiting and len(jobs) < (self._options.jobs or len(points)):
                     point = waiting.pop(0)
                     try:
                         jobs.append(self._attach_or_submit(point, fresh))
                     except UsageError as refusal:
                         yield point, {"error": str(refusal)}
                 time.sleep(pause)
-                pause = min(1.2 * pause, _LONGEST_PAUSE)
-                queue = self._read_queue(retry_seconds=_SECONDS_WITHOUT_SQUEUE) if jobs else {}
+                pause = min(1.2 * pause, _MAX_PAUSE_SECONDS)
+                queue = self._read_queue(retry_seconds=_SQUEUE_RETRY_SECONDS) if jobs else {}
                 for job in list(jobs):
                     if outcome := self._outcome(job, *queue.get(job.id, ["", ""])):
                         jobs.remove(job)
@@ -75,7 +75,9 @@ class SlurmRunner:
         finally:
             if jobs:
                 ids = " ".join(job.id for job in jobs)
-                self._store.reporter.warn(f"the jobs go on: ask again to attach, or scancel {ids}")
+                self._store.reporter.warn(
+                    f"the jobs keep running: repeat the command to attach to them, or scancel {ids}"
+                )
 
     def _attach_or_submit(self, point: Point, fresh: bool) -> _Job:
         store = self._store
@@ -94,33 +96,33 @@ class SlurmRunner:
                 os.unlink(_outcome_path(folder))
             needs = [entry.get_name() for entry in cached_needs(request)] if request else []
             write_object(os.path.join(folder, JOB_NEEDS_FILE), {"names": needs})  # For `gc`.
-            order = worker.order_for(store, point, _outcome_path(folder), fresh)
+            variables = worker.job_environment(store, point, _outcome_path(folder), fresh)
             try:
-                job = _Job(point, folder, self._submit(name, folder, order))
+                job = _Job(point, folder, self._submit(name, folder, variables))
             except UsageError:
                 os.unlink(os.path.join(folder, JOB_NEEDS_FILE))
                 raise
         store.reporter.note(f"{point.label}: submitted job {job.id}")
         return job
 
-    def _submit(self, name: str, folder: str, order: dict[str, str]) -> str:
+    def _submit(self, name: str, folder: str, variables: dict[str, str]) -> str:
         import submitit
 
-        asked = self._asked
+        options = self._options
         executor = submitit.SlurmExecutor(folder)
         executor.update_parameters(
             job_name=name,
-            partition=asked.partition,
-            time=asked.time,
-            gpus_per_node=asked.gpus or None,
-            cpus_per_task=asked.cpus,
-            mem=asked.memory,
+            partition=options.partition,
+            time=options.time,
+            gpus_per_node=options.gpus or None,
+            cpus_per_task=options.cpus,
+            mem=options.memory,
             wckey=None,
             stderr_to_stdout=True,
             additional_parameters={"export": "ALL"},
         )
         try:
-            with _as_the_job_is_to_see_it(order):
+            with _submission_environment(variables):
                 return str(executor.submit(worker.main).job_id)
         except submitit.core.utils.FailedJobError as error:
             raise UsageError(f"Slurm refused the job: {' '.join(str(error).split())}") from None
@@ -139,15 +141,15 @@ class SlurmRunner:
         job.ended_at = job.ended_at or time.monotonic()
         if outcome and state in ("COMPLETED", ""):
             return outcome
-        if time.monotonic() - job.ended_at < _SECONDS_OF_GRACE.get(state, 0):
+        if time.monotonic() - job.ended_at < _GRACE_SECONDS.get(state, 0):
             return None
         ending = f"ended as {state}" if state else "left the queue with no outcome"
         log = os.path.join(job.folder, f"{job.id}_0_log.out")
-        cure = "Ask again with a longer --time." if state == "TIMEOUT" else "Asking again retries."
-        return {"error": f"job {job.id} {ending}\n{cure} Its log, if it started, is {log}"}
+        hint = "Retry with a longer --time." if state == "TIMEOUT" else "Run it again to retry."
+        return {"error": f"job {job.id} {ending}\n{hint} Its log, if it started, is {log}"}
 
     def _read_queue(self, *filters: str, retry_seconds: float = 0) -> dict[str, list[str]]:
-        """Each job's state and reason. A busy controller may not answer for a while."""
+        """Return each job's state and reason. It can retry, as a busy controller may not answer."""
         command = [
             "squeue",
             "--noheader",
@@ -165,21 +167,21 @@ class SlurmRunner:
                 return {row[0]: row[2:] for row in rows}
             if time.monotonic() >= deadline:
                 raise AxsError(f"squeue failed: {done.stderr.strip()}", "Is the cluster up?")
-            time.sleep(_LONGEST_PAUSE)
+            time.sleep(_MAX_PAUSE_SECONDS)
 
 
 @contextmanager
-def _as_the_job_is_to_see_it(order: dict[str, str]) -> Iterator[None]:
-    """With its order, and without the variables of a job that we may be in ourselves."""
+def _submission_environment(variables: dict[str, str]) -> Iterator[None]:
+    """Add the job's variables, and hide those of any Slurm job that this process runs in."""
     saved = dict(os.environ)
     for name in saved if "SLURM_JOB_ID" in saved else ():
         if re.match(r"SLURM_(?!CONF|JWT)", name):
             del os.environ[name]
-    os.environ.update(order)
+    os.environ.update(variables)
     try:
         yield
     finally:
-        del os.environ[worker.ORDER_VARIABLE]
+        del os.environ[worker.JOB_VARIABLE]
         os.environ.update(saved)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from axs_core.batch.executor import Executor
 from axs_core.batch.local import LocalRunner
 from axs_core.batch.slurm import SlurmRunner
-from axs_core.batch.worker import judged, outcome_of
+from axs_core.batch.worker import outcome_of, require_measurement
 from axs_core.errors import AxsError
 from axs_core.language.query import Query
 from axs_core.produce import deep
@@ -28,13 +28,13 @@ from axs_core.upkeep.grid import Point, expand
 
 def sweep(store: Store, query: Query, executor: Executor, fresh: bool) -> dict[str, Any]:
     points, runner = expand(store, query), _runner(store, executor)
-    with in_use(store):  # Until its first point starts, nothing else shows that a need is in use.
-        _make_shared_needs(_survey(store, points, fresh))
+    with in_use(store):  # Keep `gc` from deleting dependencies before their first point starts.
+        _make_shared_needs(_plan_points(store, points, fresh))
         missing = [point for point in points if point.state == "missing"]
         store.reporter.note(f"{len(missing)} of {len(points)} points are to be made")
         for count, (point, outcome) in enumerate(runner.run(missing, fresh), 1):
             point.settle(outcome)
-            _judge(store, point)
+            _check_measurement(store, point)
             store.reporter.note(f"{point.state}: {point.label} ({count} of {len(missing)})")
     states = [point.state for point in points]
     return {
@@ -46,10 +46,10 @@ def sweep(store: Store, query: Query, executor: Executor, fresh: bool) -> dict[s
 
 
 def answer_through(store: Store, query: Query, executor: Executor, fresh: bool) -> Entry:
-    """`byquery`, with the making left to an executor."""
+    """Do what `byquery` does, but have an executor make the result."""
     search, maker = deep.labelled(Search(store.work_collection(), query)), Maker()
     if fresh or (entry := maker.ready(search)) is None:
-        _vet(search, maker)
+        _plan(search, maker)
         point = Point(search.query, ",".join(search.query.tags), search.request)
         with in_use(store):
             [(_, outcome)] = _runner(store, executor).run([point], fresh)
@@ -66,8 +66,8 @@ def _runner(store: Store, executor: Executor) -> LocalRunner | SlurmRunner:
     return (SlurmRunner if executor.is_slurm else LocalRunner)(store, executor)
 
 
-def _survey(store: Store, points: list[Point], fresh: bool) -> dict[Point, Production]:
-    """Settles the points that are cached or cannot be made. If none can, the query is at fault."""
+def _plan_points(store: Store, points: list[Point], fresh: bool) -> dict[Point, Production]:
+    """Settle the points that are cached or cannot be made. Raise if every point is refused."""
     productions, refusals = {}, []
     maker, inspection = Maker(), Inspection()
     for point in points:
@@ -76,9 +76,9 @@ def _survey(store: Store, points: list[Point], fresh: bool) -> dict[Point, Produ
             entry = None if fresh else inspection.answer(search)  # `expand` has checked the index.
             if entry and not must_remake(entry, search, inspection, updating=False):
                 announce_answer(entry, search, inspection)
-                verdict = outcome_of(partial(judged, entry))
+                verdict = outcome_of(partial(require_measurement, entry))
                 point.settle({"name": entry.get_name()} | verdict, "cached")
-            elif production := _vet(search, maker):
+            elif production := _plan(search, maker):
                 productions[point] = production
         except AxsError as refusal:
             point.settle({"error": redact(str(refusal))})
@@ -88,8 +88,8 @@ def _survey(store: Store, points: list[Point], fresh: bool) -> dict[Point, Produ
     return productions
 
 
-def _vet(search: Search, maker: Maker) -> Production | None:
-    """None if a classic rule makes it."""
+def _plan(search: Search, maker: Maker) -> Production | None:
+    """Plan the search, and return its production. Return None if a classic rule makes it."""
     if not search.rules():
         raise no_answer(search.root, search.query, declined=[])
     request = search.read_request()
@@ -97,7 +97,7 @@ def _vet(search: Search, maker: Maker) -> Production | None:
 
 
 def _make_shared_needs(productions: dict[Point, Production]) -> None:
-    """Here and now, so that no job holds a GPU while it waits for another's download."""
+    """Make shared dependencies first and locally, so no job holds a GPU waiting for a download."""
     users: dict[frozenset[Any], list[tuple[Point, str]]] = defaultdict(list)
     for point, production in productions.items():
         for name, query in production.first_needs().items():
@@ -110,13 +110,19 @@ def _make_shared_needs(productions: dict[Point, Production]) -> None:
                 user.settle(outcome)
 
 
-def _judge(store: Store, point: Point) -> None:
+def _check_measurement(store: Store, point: Point) -> None:
     if name := point.name:
-        point.settle({"name": name} | outcome_of(lambda: judged(_made(store, name))), point.state)
+        point.settle(
+            {"name": name} | outcome_of(lambda: require_measurement(_made(store, name))),
+            point.state,
+        )
 
 
 def _made(store: Store, name: str) -> Entry:
     entry = store.find_entry(name)
     if entry is None or not entry.is_complete:
-        raise AxsError(f"{name} was made, but is not here", "The nodes must share the collection.")
+        raise AxsError(
+            f"{name} was made, but is not visible on this node",
+            "All nodes must share the work collection.",
+        )
     return entry

@@ -1,6 +1,6 @@
-"""Makes one point, and leaves its outcome in a file.
+"""Makes one point of a sweep, and writes its outcome to a file.
 
-Its order comes in the environment, since a query may hold a secret.
+The job is passed in an environment variable, since a query may contain a secret.
 """
 
 from __future__ import annotations
@@ -25,14 +25,14 @@ from axs_core.store.files import read_object, write_object
 from axs_core.store.store import Store
 from axs_core.upkeep.grid import Point
 
-ORDER_VARIABLE = "AXS_POINT"
+JOB_VARIABLE = "AXS_POINT"
 Outcome = dict[str, Any]  # The entry's `name`, an `error`, or both.
 
 
-def order_for(store: Store, point: Point, outcome_path: str, fresh: bool) -> dict[str, str]:
-    order = {"query": point.query.as_list(), "fresh": fresh, "outcome": outcome_path}
-    order |= {"work": store.work_path, "strict": store.reporter.strict}
-    return {ORDER_VARIABLE: json.dumps(order)} | deep.environment()
+def job_environment(store: Store, point: Point, outcome_path: str, fresh: bool) -> dict[str, str]:
+    job = {"query": point.query.as_list(), "fresh": fresh, "outcome": outcome_path}
+    job |= {"work": store.work_path, "strict": store.reporter.strict}
+    return {JOB_VARIABLE: json.dumps(job)} | deep.environment()
 
 
 def read_outcome(path: str) -> Outcome | None:
@@ -50,29 +50,28 @@ def outcome_of(find: Callable[[], Entry | None]) -> Outcome:
         return {"error": redact(str(failure))}
 
 
-def judged(entry: Entry) -> Entry:
-    """Reading its figures also has them worked out, if they are another entry's."""
+def require_measurement(entry: Entry) -> Entry:
+    """Raise if the entry measured nothing. This also computes figures held by another entry."""
     if measured_nothing(entry):
-        raise AxsError(
-            f"{entry.get_name()} measured nothing", "Mend its program, and add --fresh+."
-        )
+        raise AxsError(f"{entry.get_name()} measured nothing", "Fix its program, and add --fresh+.")
     return entry
 
 
 def main() -> None:
-    order = json.loads(os.environ.pop(ORDER_VARIABLE))
+    job = json.loads(os.environ.pop(JOB_VARIABLE))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # submitit has Slurm send this before the time limit. Programs inherit our deafness to it.
+    # submitit has Slurm send this before the time limit. Child programs will ignore it too.
     signal.signal(signal.SIGUSR2, signal.SIG_IGN)
-    work = Kernel(order["work"], Reporter(strict=order.get("strict", False))).work_collection()
+    work = Kernel(job["work"], Reporter(strict=job.get("strict", False))).work_collection()
 
     def make() -> Entry | None:
-        entry = answer(Search(work, Query.parse(order["query"])), fresh=order["fresh"])
-        outcome_of(lambda: judged(entry))  # The one who asked passes the verdict.
+        entry = answer(Search(work, Query.parse(job["query"])), fresh=job["fresh"])
+        # Only compute the figures here. The requesting process reports any failure.
+        outcome_of(lambda: require_measurement(entry))
         return entry
 
     try:
-        write_object(order["outcome"], outcome_of(make))
+        write_object(job["outcome"], outcome_of(make))
     except KeyboardInterrupt:
         raise SystemExit("axs: interrupted; unfinished work was not cached") from None
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class TerminalReporter(Reporter):
-    """One bar for each task that reports progress, below the lines that scroll by."""
+    """Shows a bar for each task that reports progress, below the scrolling output."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""One pass of evaluation over a JSON value.
+"""Evaluates the calls in a JSON value, in one pass.
 
 ["^^", action, args?, named?, exports?]     a call on the receiver
 ["^", action, args?, named?, exports?]      a call on the kernel

@@ -1,1 +1,1 @@
-"""Making a result: its needs, its program, and the commit."""
+"""Makes a result: obtains its dependencies, runs its program, and stores the outcome."""

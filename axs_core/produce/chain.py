@@ -1,4 +1,4 @@
-"""The productions that led to this one, in this process and in those that started it."""
+"""Tracks the productions that led to this one, in this process and in its parent processes."""
 
 from __future__ import annotations
 
@@ -21,9 +21,9 @@ from axs_core.store.store import Store
 
 MAX_DEPTH = 50
 CHAIN_VARIABLE = "AXS_PRODUCTION_CHAIN"
-IN_USE = "in-use"  # The lock that productions share, and that `gc` needs to itself.
+IN_USE = "in-use"  # Productions share this lock, and `gc` takes it exclusively.
 
-Link = tuple[str, str]  # An identity, and the query that it is shown as.
+Link = tuple[str, str]  # An identity, and the query to show for it in messages.
 _chain: ContextVar[tuple[Link, ...] | None] = ContextVar("chain", default=None)
 
 
@@ -39,24 +39,26 @@ def is_inside_a_program() -> bool:
     return bool(os.getenv(CHAIN_VARIABLE))
 
 
-def refuse_circle(chain: Sequence[Link], key: str, query: str) -> None:
+def refuse_cycle(chain: Sequence[Link], key: str, query: str) -> None:
     keys = [known for known, _ in chain]
     if key in keys or len(chain) >= MAX_DEPTH:
         loop = chain[keys.index(key) :] if key in keys else chain[-3:]
-        cause = "needs itself" if key in keys else f"is more than {MAX_DEPTH} productions deep"
+        cause = (
+            "needs itself" if key in keys else f"has dependencies more than {MAX_DEPTH} levels deep"
+        )
         steps = "\n  needs ".join([*(shown for _, shown in loop), query])
         raise AxsError(f"{query} {cause}:\n  {steps}", "Change one of these recipes.")
 
 
 def in_use(store: Store) -> FileLock:
-    """While anyone holds this, `gc` deletes no finished entry."""
+    """Return the lock that stops `gc` from deleting finished entries while anyone holds it."""
     return FileLock(lock_path(store, IN_USE), shared=True)
 
 
 @contextmanager
 def producing(store: Store, identity: str, query: str) -> Iterator[None]:
     chain, key = current_chain(), f"{store.work_path}:{identity}"
-    refuse_circle(chain, key, query)
+    refuse_cycle(chain, key, query)
     try:
         with (
             in_use(store),
@@ -65,20 +67,21 @@ def producing(store: Store, identity: str, query: str) -> Iterator[None]:
         ):
             yield
     except Missing as missing:
-        # Left as it is, this would only make the formula that asked look undefined.
+        # If Missing propagated, the calling formula would merely appear to be undefined.
         raise AxsError(f"cannot make {query}: {missing.message}", missing.hint) from None
 
 
 def is_requested() -> bool:
-    """Whether a user asked for the production now under way, so that `gc` leaves it alone."""
+    """Whether a user asked for the current production directly, so that `gc` must keep it."""
     return len(current_chain()) == 1
 
 
 def producer_lock(store: Store, identity: str, query: str) -> FileLock:
-    """Held by the one process that is making this identity."""
+    """Return the lock that lets only one process make this identity at a time."""
     if mount := node_local_mount(store.work_path):
         store.reporter.warn(
-            f"locks on {mount} do not reach other nodes, so two nodes could make one entry at once"
+            f"locks on {mount} do not reach other nodes, "
+            "so two nodes could make the same entry at once"
         )
     return FileLock(
         lock_path(store, identity),
@@ -95,7 +98,7 @@ def classic_identity(query: Query) -> str:
 
 
 def lock_of(entry: Entry) -> str:
-    """The lock that is held while this entry is being made."""
+    """Return the path of the lock that is held while this entry is being made."""
     if record := provenance_of(entry):
         return lock_path(entry.store, record["identity"])
     made_for = Query.parse(evaluate(entry.own_data().get("__query"), entry))

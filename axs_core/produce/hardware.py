@@ -1,4 +1,4 @@
-"""What decides whether two speeds can be compared."""
+"""Describes the hardware, to tell whether two performance results can be compared."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ from typing import Any
 
 def this_hardware() -> dict[str, Any]:
     gpus = sorted(Path("/proc/driver/nvidia/gpus").glob("*/information"))
-    can_tell_share = hasattr(os, "sched_getaffinity")
+    has_affinity = hasattr(os, "sched_getaffinity")
     return {
         "processor": _field(Path("/proc/cpuinfo"), "model name") or platform.machine(),
-        # Clouds give many generations one name, and these numbers tell them apart.
+        # Cloud providers give several CPU generations one name. These numbers tell them apart.
         "processor_model": "-".join(
             _field(Path("/proc/cpuinfo"), k) for k in ("cpu family", "model")
         ),
-        "cores": len(os.sched_getaffinity(0)) if can_tell_share else os.cpu_count(),
+        "cores": len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count(),
         "gpus": [_field(path, "Model") for path in gpus],
     }
 

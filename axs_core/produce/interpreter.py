@@ -1,4 +1,4 @@
-"""Finds the Python that has a recipe's requirements, and builds one only if none does."""
+"""Finds a Python that has a recipe's requirements, or builds an environment if there is none."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Interpreter:
     path: str = sys.executable
-    packages: dict[str, str] = field(default_factory=dict)  # Versions of the requirements.
+    packages: dict[str, str] = field(default_factory=dict)  # The version of each requirement.
     entry: Entry | None = None  # The python_env; None for the running interpreter.
 
 
@@ -38,12 +38,12 @@ def environment_query(requirements: list[str]) -> Query:
 
 
 def find_interpreter(store: Store, requirements: list[str]) -> Interpreter | None:
-    """The running one, else any environment that has them, even if it has more."""
+    """Prefer the running interpreter, and then any environment that has all the requirements."""
     if not requirements:
         return Interpreter()
-    from axs_core.produce.requirements import installed_here, satisfied, that_apply
+    from axs_core.produce.requirements import applicable, installed_here, satisfied
 
-    wanted = that_apply(requirements)
+    wanted = applicable(requirements)
     if (packages := satisfied(wanted, installed_here(wanted))) is not None:
         return Interpreter(packages=packages)
     any_environment = Query(c for c in environment_query([]) if c.key != "requirements")
@@ -58,10 +58,10 @@ def find_interpreter(store: Store, requirements: list[str]) -> Interpreter | Non
 def interpreter_for(request: Request, supplier: Supplier) -> Interpreter:
     if not request.recipe.spec["requirements"]:
         return Interpreter()
-    from axs_core.produce.requirements import held_to, names_of
+    from axs_core.produce.requirements import names_of, pin_requirements
 
     store = request.store
-    requirements = held_to(pinned_packages(store), request.recipe.spec["requirements"])
+    requirements = pin_requirements(pinned_packages(store), request.recipe.spec["requirements"])
     if found := find_interpreter(store, requirements):
         return found
     search = Search(store.work_collection(), environment_query(requirements))

@@ -1,4 +1,4 @@
-"""What a recipe's commands are given: arguments, environment, request, and the machine."""
+"""Runs a recipe's commands with their arguments, environment, request.json and machine lock."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class Invocation:
         self._recipe = needs.request.recipe
         self._needs = needs
         self._updating = updating
-        #: Secret parameters, and the whole form of URLs that carry credentials.
+        #: Secret parameters, and the unredacted form of URLs that contain credentials.
         self._secrets = {
             name: value if isinstance(value, str) else json.dumps(value)
             for name, value in self._request.values.items()
@@ -47,7 +47,9 @@ class Invocation:
         }
 
     def scrubber(self) -> Scrubber:
-        secrets = [text for data in self._written_needs().values() for text in secrets_in("", data)]
+        secrets = [
+            text for data in self._user_written_needs().values() for text in secrets_in("", data)
+        ]
         for name, value in self._secrets.items():
             parameter = self._recipe.parameters[name]
             is_whole = parameter.secret or parameter.masked
@@ -61,7 +63,7 @@ class Invocation:
         return list(filter(None, self.argv("outputs")))
 
     def request_data(self) -> dict[str, Any]:
-        """A need that is not at hand yet is left out."""
+        """Return the content of request.json, without the dependencies that are not made yet."""
         described = {
             name: need and need.described()
             for name, need in self._needs.met.items()
@@ -73,12 +75,12 @@ class Invocation:
 
     @contextmanager
     def request_file(self, directory: str, more: dict[str, Any]) -> Iterator[None]:
-        """If request.json holds a secret, it is a link to a private file while the program runs."""
+        """Write request.json. If it has a secret, it links to a private file during the run."""
         path, data = os.path.join(directory, REQUEST_FILE), self.request_data() | more
         stored = data | {
             n: self._request.stored(n, v) for n, v in self._request.program_values.items()
         }
-        stored |= redact_named("", self._written_needs())
+        stored |= redact_named("", self._user_written_needs())
         if stored == data:
             write_object(path, data)
             yield
@@ -100,8 +102,8 @@ class Invocation:
         }
         return {"__entries": described} if described else {}
 
-    def _written_needs(self) -> dict[str, dict[str, Any]]:
-        """Those that no recipe made, whose data may hold anything."""
+    def _user_written_needs(self) -> dict[str, dict[str, Any]]:
+        """Describe the dependencies that no recipe made, whose data may contain secrets."""
         return self._named_entries() | {
             name: need.described()
             for name, need in self._needs.met.items()
@@ -109,7 +111,7 @@ class Invocation:
         }
 
     def check(self, data: dict[str, Any]) -> str:
-        """Let the recipe refuse its parameters and the needs at hand. Returns what it prints."""
+        """Run the recipe's check on its parameters and existing dependencies. Return its stdout."""
         if not (argv := self.argv("check")):
             return ""
         try:
@@ -131,7 +133,7 @@ class Invocation:
     def run(self, argv: list[str], directory: str, lock: FileLock) -> None:
         log_path = os.path.join(directory, LOG_FILE)
         with (
-            self._machine() as machine,
+            self._machine_lock() as machine,
             session() as shared,
             open(log_path, "a", encoding="utf-8") as log,
         ):
@@ -148,7 +150,8 @@ class Invocation:
                         os.path.join(self._recipe.directory, word)
                     ):
                         failure.hint += (
-                            f"\nIt starts in a new folder: did you mean ${{recipe}}/{word}?"
+                            f"\nThe program starts in a new folder: "
+                            f"did you mean ${{recipe}}/{word}?"
                         )
                 raise
 
@@ -166,10 +169,10 @@ class Invocation:
         }
 
     @contextmanager
-    def _machine(self) -> Iterator[list[FileLock]]:
-        """Programs share this lock, and an exclusive one has it alone. It covers nothing else."""
+    def _machine_lock(self) -> Iterator[list[FileLock]]:
+        """Hold the machine lock, only while the program runs. It is shared unless `exclusive`."""
         folder = cache_directory()
-        if folder is None or is_inside_a_program():  # Its parent holds the lock on its behalf.
+        if folder is None or is_inside_a_program():  # The parent process already holds the lock.
             yield []
             return
         exclusive = self._request.is_on("exclusive")

@@ -1,4 +1,4 @@
-"""Makes what one command needs: it plans all of it first, and then makes the needs first."""
+"""Makes the results that one command needs: plans them all, and starts with the dependencies."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from axs_core.produce.needs import explaining_need
 from axs_core.produce.planner import (
     Planner,
     adopted_before,
-    ask_as_before,
+    carry_over_secrets_and_labels,
     remaking_of,
     search_for_need,
 )
@@ -37,16 +37,16 @@ from axs_core.store.entry import Entry
 
 
 class Maker:
-    """With `updating`, what is stale or damaged counts as missing."""
+    """With `updating`, a stale or damaged entry counts as missing."""
 
     def __init__(self, updating: bool = False) -> None:
         self.updating = updating
         self.made: dict[str, str] = {}  # The name of each new entry, by its directory.
         self._started = now()
-        self._vetted: dict[str, dict[str, Any]] = {}
+        self._checked: dict[str, dict[str, Any]] = {}
 
     def ready(self, search: Search, quietly: bool = False) -> Entry | None:
-        """The entry that answers, if it can be used as it is."""
+        """Return the entry that answers the search, if it does not have to be made again."""
         inspection = Inspection()
         entry = find(search, inspection)
         if entry and not self._must_remake(entry, search, inspection):
@@ -63,7 +63,7 @@ class Maker:
     def make(
         self, search: Search, extras: dict[str, Any] | None = None, fresh: bool = False
     ) -> Entry:
-        """For a search that `ready` did not answer. Raises NoAnswer if no rule gives anything."""
+        """Make the entry that `ready` did not find. Raise NoAnswer if no rule produces one."""
         if self.updating and not fresh and (entry := self._update(search)):
             return entry
         if search.names_its_recipe and search.request:
@@ -82,12 +82,12 @@ class Maker:
         raise no_answer(search.root, search.query, declined=rules)
 
     def production(self, request: Request) -> Production:
-        """Refuses, before anything is fetched, a request of which any part cannot be made."""
-        planner = Planner(request.store, self.updating, self._vetted)
+        """Plan the request, and raise before fetching anything if a part of it cannot be made."""
+        planner = Planner(request.store, self.updating, self._checked)
         planner.visit_request(request)
         if request.store.reporter.strict:
             request.store.reporter.doubt(*planner.doubts)
-        return Production(request, self, self._vetted[planner.key_of(request)])
+        return Production(request, self, self._checked[planner.key_of(request)])
 
     def _produce(self, search: Search, request: Request, fresh: bool) -> Entry:
         entry, is_new = self.production(request).make(fresh)
@@ -95,19 +95,19 @@ class Maker:
             self.made[entry.directory] = str(entry.name)
         if is_new and deep.current() is None:
             self._note_reuse(entry, request, fresh)
-        for condition in request.query:  # The program may have filled in what was left unset.
+        for condition in request.query:  # The program may have filled in an unset parameter.
             key = condition.key
             is_open = key in request.values and key not in request.given
             if is_open and not condition.holds(value := tested_value(entry, key)):
                 raise NoAnswer(
-                    f"{entry.get_name()} was made, but has {key}={value}, and not {condition}",
+                    f"{entry.get_name()} was made, but has {key}={value} instead of {condition}",
                     f"Give a value for {key}.",
                 )
         announce_answer(entry, search, Inspection())
         return entry
 
     def _note_reuse(self, entry: Entry, request: Request, fresh: bool) -> None:
-        """A user who gives `--fresh+` or a new label may expect new measurements too."""
+        """Say what was reused, since `--fresh+` or a new label may suggest new measurements."""
         record, reporter = provenance_of(entry), entry.store.reporter
         if record is None or "deep" in record or not (fresh or request.labels):
             return
@@ -118,7 +118,7 @@ class Maker:
             and (fresh or not request.labels.keys() <= (need.get("label") or {}).keys())
         ]
         if fresh and record["dependencies"]:
-            reporter.note("--fresh+ reused what this is made from; `why` lists that")
+            reporter.note("--fresh+ reused this result's dependencies; `axs why` lists them")
         if reused:
             reporter.note(
                 f"{entry.get_name()} reuses the earlier measurement {', '.join(reused[:3])}"
@@ -126,11 +126,11 @@ class Maker:
             )
 
     def _must_remake(self, entry: Entry, search: Search, inspection: Inspection) -> bool:
-        is_new = entry.directory in self.made  # Making it once more would not help.
+        is_new = entry.directory in self.made  # Making it again would not help.
         return not is_new and must_remake(entry, search, inspection, self.updating)
 
     def _update(self, search: Search) -> Entry | None:
-        """Remake the stale needs of the answer. None if it still has to be made itself."""
+        """Remake the answer's stale dependencies. Return None if it must be remade itself."""
         tried: set[str] = set()
         while entry := find(search, inspection := Inspection()):
             if not self._must_remake(entry, search, inspection):
@@ -139,15 +139,15 @@ class Maker:
                 return None
             if search.request is None:
                 return self.obtain(remaking_of(entry))
-            ask_as_before(entry, search.request)
+            carry_over_secrets_and_labels(entry, search.request)
             causes = inspection.causes(entry, search.query)
             pending = [cause for cause in causes if cause.name not in tried]
             if inspection.damage(entry) or not pending or causes[0].kind != "stale need":
                 break
             if (need := search_for_need(search.request, pending[0])) is None:
-                break  # Its program will ask for the need, and update it then.
+                break  # The recipe's program will query this dependency, and update it then.
             if not tried:
-                Planner(search.store, True, self._vetted).visit(search)
+                Planner(search.store, True, self._checked).visit(search)
             tried.add(role := pending[0].name)
             with (
                 producing(search.store, search.request.key, str(search.request.query)),

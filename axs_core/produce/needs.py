@@ -1,4 +1,4 @@
-"""Finds or makes what a recipe needs, independent needs at the same time."""
+"""Finds or makes a recipe's dependencies. Independent ones are made in parallel."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from axs_core.store.entry import Entry
 
 
 class Supplier(Protocol):
-    """Gives a production the entries that it needs, which may take productions in turn."""
+    """Supplies a production's dependencies, which may start further productions."""
 
     updating: bool
 
@@ -61,7 +61,10 @@ def obtain_all(request: Request, queries: dict[str, Query], supplier: Supplier) 
 
 
 def _warn_if_ambiguous(search: Search, entry: Entry) -> None:
-    """Someone may be editing the other, as when a copy was pulled from a colleague."""
+    """Warn if two user-written entries match, since the user may be editing the unused one.
+
+    This happens when a copy of an entry was pulled from a colleague, for example.
+    """
     if "__completed" in entry.own_data() or entry.store.is_part_of_axs(entry):
         return
     for other in matches(search.root, search.query, thorough=False):
@@ -75,9 +78,9 @@ def _warn_if_ambiguous(search: Search, entry: Entry) -> None:
 def _make_in_parallel(
     request: Request, queries: dict[str, Query], supplier: Supplier
 ) -> dict[str, Entry]:
-    """Each thread has a store of its own, so they share no more than processes would.
+    """Each thread opens its own store, so threads share no more state than processes would.
 
-    When one fails the others still finish, since one of them may be a run of several days.
+    If one dependency fails, the others still finish, since one may be a run of several days.
     """
     store = request.store
     made: dict[str, tuple[str, str | None]] = {}
@@ -92,7 +95,7 @@ def _make_in_parallel(
         except BaseException as failure:
             failures.append(failure)
             if len(made) + len(failures) < len(queries):
-                store.reporter.note(f"{name} failed; letting the other needs finish")
+                store.reporter.note(f"{name} failed; letting the other dependencies finish")
 
     threads = [
         threading.Thread(target=copy_context().run, args=(work, name), daemon=True)
@@ -109,5 +112,5 @@ def _make_in_parallel(
     if failures:
         raise failures[0]
     for _, entry_name in made.values():
-        store.find_entry(str(entry_name))  # So that it knows its name and its collection.
+        store.find_entry(str(entry_name))  # This sets the entry's name and collection.
     return {name: store.open_entry(directory) for name, (directory, _) in made.items()}

@@ -1,6 +1,6 @@
-"""What a query would make, worked out without making or fetching anything.
+"""Works out what a query would make, without making or fetching anything.
 
-It refuses all that can be refused beforehand, so every production starts with it.
+Every production starts with a plan, because planning raises every error that can be found early.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from typing import Any
 from axs_core.errors import AxsError, NoAnswer, UsageError
 from axs_core.language.query import Condition, Query
 from axs_core.produce import deep
-from axs_core.produce.chain import MAX_DEPTH, Link, refuse_circle
+from axs_core.produce.chain import MAX_DEPTH, Link, refuse_cycle
 from axs_core.produce.interpreter import environment_query, find_interpreter
 from axs_core.produce.invocation import Invocation
 from axs_core.produce.needs import explaining_need
@@ -35,26 +35,26 @@ _FETCHING_TAGS = {"downloaded", "python_env", "git_repo"}
 
 
 class Planner:
-    """`vetted` gains what each request's check was given. A request in it is not visited again."""
+    """`checked` collects the input of each request's check. Requests already in it are skipped."""
 
-    def __init__(self, store: Store, updating: bool, vetted: dict[str, dict[str, Any]]) -> None:
+    def __init__(self, store: Store, updating: bool, checked: dict[str, dict[str, Any]]) -> None:
         self._store = store
         self._updating = updating
-        self._vetted = vetted
+        self._checked = checked
         self._inspection = Inspection()
         self._chain: list[Link] = []
-        self._requirements: list[set[str]] = []  # Of the environments that would be built.
+        self._requirements: list[set[str]] = []  # One set for each environment to be built.
         self._has_classic_rule = False
-        self.doubts: list[str] = []  # About the cached entries that would be used.
+        self.doubts: list[str] = []  # Warnings about the cached entries that would be used.
 
     @staticmethod
     def key_of(request: Request) -> str:
         return repr([request.recipe.name, request.stored_values, request.labels])
 
     def visit(self, search: Search) -> tuple[Node, Entry | None]:
-        """With the entry that would be used, if it exists already. It trusts the index."""
+        """Return the plan, and the existing entry that would be used. This trusts the index."""
         if UNKNOWN in str(search.query):
-            self._vet_partly_known(search.query)
+            self._check_partly_known(search.query)
             return _node(search.query, "unknown"), None
         inspection, search = self._inspection, deep.labelled(search)
         entry = inspection.answer(search)
@@ -76,7 +76,7 @@ class Planner:
             how = {"recipe": "adopting again", "settings": [path], "download_size": 0}
             return _node(search.request.query, "to make", **how), None
         if entry and self._updating:
-            ask_as_before(entry, search.request)
+            carry_over_secrets_and_labels(entry, search.request)
         causes = inspection.causes(entry, search.query) if entry else []
         node = self.visit_request(search.request, causes)
         if entry and node["state"] == "to make":
@@ -86,27 +86,27 @@ class Planner:
 
     def visit_request(self, request: Request, causes: list[Cause] | None = None) -> Node:
         recipe, key = request.recipe, self.key_of(request)
-        refuse_circle(self._chain, key, str(request.query))
+        refuse_cycle(self._chain, key, str(request.query))
         request.refuse_if_unmakeable()
-        if key in self._vetted:
+        if key in self._checked:
             return _node(request.query, "repeated", recipe=recipe.name)
-        code_fingerprint(recipe, self._store)  # It refuses a missing source.
+        code_fingerprint(recipe, self._store)  # This raises if a source file is missing.
         for name in recipe.spec["parents"]:
             if self._store.find_entry(name) is None:
-                raise AxsError(f"{recipe.name} names the parent {name}, which is no entry")
+                raise AxsError(f"{recipe.name} names the parent {name}, but there is no such entry")
 
         needs = Needs(request)
         self._chain.append((key, str(request.query)))
         try:
             with deep.making(request):
                 nodes = self._visit_python(recipe.spec["requirements"]) | self._visit_needs(needs)
-            for cause in causes or ():  # Such as the runs that a submission asked for.
+            for cause in causes or ():  # For example, the runs that a submission queried.
                 if cause.name not in nodes and (need := search_for_need(request, cause)):
                     nodes[cause.name] = self.visit(need)[0]
         finally:
             self._chain.pop()
         invocation = Invocation(needs)
-        self._vetted[key] = data = invocation.request_data()
+        self._checked[key] = data = invocation.request_data()
         defaults = [name for name in recipe.parameters if not request.query.mentions(name)]
         settings = invocation.check(data | {"__defaults": defaults})
         for warning in re.findall(r"(?m)^warning: (.*)", settings):
@@ -140,27 +140,27 @@ class Planner:
         needs.refuse_relative_paths()
         for name, path in needs.own_paths.items():
             if not os.path.exists(path):
-                cure = f'Correct the path, or write {name}: {{query: "..."}} to have it fetched.'
+                hint = f'Correct the path, or write {name}: {{query: "..."}} to have it fetched.'
                 blame = needs.blame(name)
                 message = f"{blame}{recipe.name} needs {name}, but {path} is missing"
-                raise UsageError(message, cure if blame else "")
+                raise UsageError(message, hint if blame else "")
             refuse_streams(name, path)
         given = {name: need for name, need in needs.met.items() if need and name not in nodes}
         return nodes | {name: _node(None, "given", path=need.path) for name, need in given.items()}
 
     def _visit_classic_rule(self, search: Search) -> Node:
         if not (rules := search.rules()):
-            if self._has_classic_rule:  # That may attach a collection with more rules.
+            if self._has_classic_rule:  # That rule may attach a collection with more rules.
                 return _node(search.query, "unknown")
             raise no_answer(search.root, search.query, declined=[])
         announce_outranked_recipe(rules)
         self._has_classic_rule = True
-        # What a classic rule needs, and so downloads, is known only once it runs.
+        # A classic rule's dependencies, and so its downloads, are known only once it runs.
         maker = rules[0].advertiser.get_name()
         return _node(search.query, "to make", recipe=maker, download_size=None)
 
-    def _vet_partly_known(self, query: Query) -> None:
-        """Its tags and its other conditions can be wrong already."""
+    def _check_partly_known(self, query: Query) -> None:
+        """Check the tags and known conditions of a query whose other values are not known yet."""
         known = [c for c in query if UNKNOWN not in str(c.value)]
         open_keys = [Condition(c.key, ".", None) for c in query if c not in known]
         root = self._store.work_collection()
@@ -184,25 +184,26 @@ class Planner:
 
 
 def remaking_of(entry: Entry) -> Search:
-    """The search by which a result is made again."""
+    """Return the search that makes this result again."""
     origin = Origin.of(entry)
     assert origin is not None
     search = search_for(origin)
     if search.request is None:
         raise NoAnswer(
             f"cannot make {entry.get_name()} again: "
-            f"its recipe {origin.record['recipe']['name']} is not here",
+            f"its recipe {origin.record['recipe']['name']} was not found",
             "Attach the folder that holds the recipe, or remove the result.",
         )
     return search
 
 
 def adopted_before(search: Search, entry: Entry | None) -> str | None:
-    """Where the user's own files lie, if they were the last answer. They replace a download."""
+    """Return the path of the adopted files that last answered, to use in place of a download."""
     last = entry or search.altered_adoption
     record = provenance_of(last) if last else None
     path = str(last.call("get_path")) if last and record and record["adopted"] else ""
-    is_users = last and not path.startswith(last.directory + os.sep)  # An import brings a copy.
+    # An imported entry holds a copy.
+    is_users = last and not path.startswith(last.directory + os.sep)
     return path if is_users and os.path.exists(path) else None
 
 
@@ -210,10 +211,10 @@ def _node(query: Query | None, state: str, **details: Any) -> Node:
     return {"query": query and str(redacted(query)), "state": state, "needs": {}} | details
 
 
-def ask_as_before(entry: Entry, request: Request) -> None:
-    """Has the request demand the secrets that the entry had, and label its needs the same way.
+def carry_over_secrets_and_labels(entry: Entry, request: Request) -> None:
+    """Make the request require the entry's secrets, and label its dependencies the same way.
 
-    A result that was made again without the secrets would answer for those who do give them.
+    Otherwise a result remade without the secrets would also answer the queries that give them.
     """
     origin = Origin.of(entry)
     had = origin.record.get("secrets", ()) if origin else ()
@@ -223,10 +224,13 @@ def ask_as_before(entry: Entry, request: Request) -> None:
 
 
 def search_for_need(request: Request, cause: Cause) -> Search | None:
-    """For a stale need, with the request's own secrets. None if it cannot be asked for so."""
+    """Return the search for a stale dependency, using the request's own secrets.
+
+    Return None if no such search can be built.
+    """
     if cause.search is None:
         return None
-    for name, search, _ in _needs_at_hand(request):
+    for name, search, _ in _look_up_needs(request):
         if name == cause.name and UNKNOWN not in str(search.query):
             return search
     recorded = cause.search.request
@@ -234,18 +238,18 @@ def search_for_need(request: Request, cause: Cause) -> Search | None:
 
 
 def cached_needs(request: Request, depth: int = 0) -> Iterator[Entry]:
-    """The entries at hand that making this would use, however far down."""
+    """Yield the existing entries that making this request would use, directly or indirectly."""
     interpreter = find_interpreter(request.store, request.recipe.spec["requirements"])
     if interpreter and interpreter.entry:
         yield interpreter.entry
-    for _, search, entry in _needs_at_hand(request):
+    for _, search, entry in _look_up_needs(request):
         if entry:
             yield entry
         elif search.request and depth < MAX_DEPTH:
             yield from cached_needs(search.request, depth + 1)
 
 
-def _needs_at_hand(request: Request) -> Iterator[tuple[str, Search, Entry | None]]:
+def _look_up_needs(request: Request) -> Iterator[tuple[str, Search, Entry | None]]:
     needs, inspection = Needs(request), Inspection()
     for wave in needs.waves():
         for name, query in wave.items():

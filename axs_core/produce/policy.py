@@ -1,4 +1,4 @@
-"""When an entry that exists is made again."""
+"""Decides when an existing entry is made again."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ if TYPE_CHECKING:
     from axs_core.resolve.search import Search
     from axs_core.store.entry import Entry
 
-UPDATE_VARIABLE = "AXS_UPDATING"  # Set for a program that `update` runs, and so for its queries.
+UPDATE_VARIABLE = "AXS_UPDATING"  # Set for programs that `update` runs, so their queries update.
 
 
 def must_remake(entry: Entry, search: Search, inspection: Inspection, updating: bool) -> bool:
-    """Only `update` remakes what is stale, unless its recipe says that it is quick to make."""
+    """Only `update` remakes a stale entry, unless its recipe is quick and sets `auto_update`."""
     if is_too_old(entry):
         return True
     if updating:

@@ -1,4 +1,4 @@
-"""`byquery` and `update`: find the answer, or have it made."""
+"""Implements `byquery` and `update`: finds the entry that answers, or has it made."""
 
 from __future__ import annotations
 
@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 
 
 def answer(search: Search, extras: dict[str, Any] | None = None, fresh: bool = False) -> Entry:
-    """The entry that answers, made now if there is none. Raises NoAnswer if none can be."""
+    """Return the entry that answers, making it if necessary. Raise NoAnswer if none can be made."""
     if not search.query:
-        raise NoAnswer("the query is empty", "Give at least a tag.")
+        raise NoAnswer("the query is empty", "Give at least one tag.")
     inspection, updating = Inspection(), bool(os.getenv(UPDATE_VARIABLE))
     search = deep.labelled(search)
     entry = None if fresh else find(search, inspection)
@@ -37,17 +37,18 @@ def answer(search: Search, extras: dict[str, Any] | None = None, fresh: bool = F
         raise AxsError(f"a formula asks for {redacted(search.query)}, which has to be made first")
     announce_near_misses(search)
     if not (entry or search.request or search.rules(thorough=fresh)):
-        raise no_answer(search.root, search.query, declined=[])  # Before the slow imports below.
+        # Raise before the slow import below.
+        raise no_answer(search.root, search.query, declined=[])
     from axs_core.produce.maker import Maker
 
     try:
         entry = Maker(updating).make(search, extras, fresh)
     except AxsError as failure:
         named = search.request.named_entries.values() if search.request else ()
-        # With a user's own entry in play, the fault is most likely in the edit just made to it.
+        # If the query names a user's own entry, a recent edit to it is the likeliest cause.
         if entry is None or updating or not all(map(search.store.is_part_of_axs, named)):
             raise
-        # It was to be remade in passing, which may take packages that are not to be had here.
+        # This was an automatic update, which may need packages that cannot be installed here.
         search.store.reporter.warn(f"{entry.get_name()} could not be made again: {failure.message}")
         announce_answer(entry, search, inspection)
     search.store.settle_index()
@@ -55,7 +56,7 @@ def answer(search: Search, extras: dict[str, Any] | None = None, fresh: bool = F
 
 
 def probe(search: Search) -> Entry | None:
-    """The entry that answers already. A typo gives None, but not unremarked."""
+    """Return the existing entry that answers. On a typo in the query, warn and return None."""
     if not search.query:
         return None
     reporter = search.store.reporter

@@ -1,4 +1,7 @@
-"""Makes a recipe's result: meet the needs, lock, look again, run, commit."""
+"""Makes a recipe's result.
+
+The steps are: obtain the dependencies, take the lock, search again, run the program, and commit.
+"""
 
 from __future__ import annotations
 
@@ -31,26 +34,27 @@ from axs_core.store.permissions import share_contents
 
 
 class Production:
-    """`vetted` is what the recipe's check was given when the request was planned."""
+    """`checked` is the input that the recipe's check was given when the request was planned."""
 
     def __init__(
-        self, request: Request, supplier: Supplier, vetted: dict[str, Any] | None = None
+        self, request: Request, supplier: Supplier, checked: dict[str, Any] | None = None
     ) -> None:
         self._request = request
         self._store = request.store
         self._supplier = supplier
-        self._vetted = vetted
+        self._checked = checked
         self._interpreter = Interpreter()
         self.needs = Needs(request)
         self._invocation = Invocation(self.needs, supplier.updating)
 
     def make(self, fresh: bool) -> tuple[Entry, bool]:
-        """The result, and whether it is new: someone else may have been making it."""
+        """Return the result, and whether it is new. Another process may have made it first."""
         identity, shown = self._request.identity(), str(self._request.query)
         with producing(self._store, identity, shown), deep.making(self._request):
-            self._meet_needs()  # Before the lock, so no one waits for a lock while holding another.
+            # Do this before locking, so that no process waits for one lock while holding another.
+            self._meet_needs()
             with producer_lock(self._store, identity, shown) as lock:
-                if not fresh and (entry := self._look_again(lock)):
+                if not fresh and (entry := self._search_again(lock)):
                     return entry, False
                 may_resume = not (fresh or deep.forbids_resuming(self._request))
                 return self._build(identity, lock, may_resume=may_resume), True
@@ -67,18 +71,18 @@ class Production:
         return prepared
 
     def first_needs(self) -> dict[str, Query]:
-        """The queries that wait for no other need. `python` stands for the requirements."""
+        """Return the dependencies that need no other. `python` stands for the requirements."""
         requirements = self._request.recipe.spec["requirements"]
         python = {"python": environment_query(requirements)} if requirements else {}
         needs, work = next(self.needs.waves(), {}), self._store.work_collection()
-        if deep.current():  # Each point of a sweep labels its measurements, and makes them itself.
+        if deep.current():  # Each point of a sweep labels and makes its own measurements.
             needs = {
                 k: q for k, q in needs.items() if not deep.is_for_a_measurement(Search(work, q))
             }
         return python | needs
 
     def meet_one(self, name: str) -> None:
-        """Make one of those."""
+        """Make one of the dependencies that `first_needs` returns."""
         with producing(self._store, self._request.key, str(self._request.query)):
             if name == "python":
                 interpreter_for(self._request, self._supplier)
@@ -92,14 +96,16 @@ class Production:
         if recipe.spec["adopt"] is None:
             raise AxsError(f"cannot adopt {path}: {recipe.name} has no way to check such files")
         if not (recipe.spec["adopt"] or recipe.spec["outputs"]):
-            self._store.reporter.warn(f"{recipe.name} has no check, so {path} is taken on trust")
+            self._store.reporter.warn(f"{recipe.name} has no check, so {path} is adopted unchecked")
         if not os.path.exists(path):
             raise AxsError(f"cannot adopt {path}: there is no such file or folder")
         refuse_streams("adopt", path)
         self._invocation.check(self._invocation.request_data())
         results = results_collection(self._store).directory
         if os.path.commonpath([os.path.realpath(path), results]) in (results, path):
-            raise AxsError(f"cannot adopt {path}: it overlaps {results}, where axs deletes things")
+            raise AxsError(
+                f"cannot adopt {path}: it overlaps {results}, where axs may delete files"
+            )
         if missing := [n for n in self._invocation.outputs() if not os.path.exists(f"{path}/{n}")]:
             raise AxsError(f"cannot adopt {path}: it lacks {', '.join(missing)}")
 
@@ -108,7 +114,7 @@ class Production:
             producing(self._store, identity, shown),
             producer_lock(self._store, identity, shown) as lock,
         ):
-            entry = self._look_again(lock)
+            entry = self._search_again(lock)
             is_adopted = entry and (record := provenance_of(entry)) and record["adopted"]
             if entry and is_adopted and entry.call("get_path") == path and not damage_of(entry):
                 return entry
@@ -123,26 +129,27 @@ class Production:
     def _meet_needs(self) -> None:
         self._interpreter = interpreter_for(self._request, self._supplier)
         self.needs.python = self._interpreter.path
-        is_ours = "${programs}" in self._request.recipe.spec["check"]
-        if self._interpreter.entry and self._vetted and is_ours:
-            self._invocation.check(self._vetted)  # With its packages, it can read more formats.
+        has_bundled_check = "${programs}" in self._request.recipe.spec["check"]
+        if self._interpreter.entry and self._checked and has_bundled_check:
+            # Check again: with the recipe's packages installed, it can read more formats.
+            self._invocation.check(self._checked)
         meet(self.needs, self._supplier)
 
-    def _look_again(self, lock: FileLock) -> Entry | None:
-        """Someone may have finished it while we waited."""
+    def _search_again(self, lock: FileLock) -> Entry | None:
+        """Another process may have finished the result while this one waited for the lock."""
         search = Search.of(self._request)
         search.takes_other_labels = False
         return self._supplier.ready(search, quietly=True) if lock.was_held_before else None
 
     def _may_resume(self, directory: str) -> bool:
-        """Not if the earlier attempt had other inputs, since the result would be a mixture."""
+        """An attempt that had other inputs is not resumed, since the result would mix the two."""
         if not self._request.is_on("resumable"):
             return False
         attempt = self._store.open_entry(directory)
         attempt.reload_if_changed()
         causes = Inspection().causes(attempt, self._request.query)
         if changes := [c.reason for c in causes if c.kind not in ("stale need", "default")]:
-            self._store.reporter.note(f"the earlier attempt is set aside, since {changes[0]}")
+            self._store.reporter.note(f"not resuming the earlier attempt, since {changes[0]}")
         return not changes
 
     def _build(
@@ -162,7 +169,8 @@ class Production:
             )
             write_object(os.path.join(directory, DATA_FILE), result.unfinished())
             with suppress(FileNotFoundError):
-                os.unlink(os.path.join(directory, RESULT_FILE))  # A resumed attempt's is not ours.
+                # A resumed attempt may have left its result.json behind.
+                os.unlink(os.path.join(directory, RESULT_FILE))
             with self._invocation.request_file(directory, {"adopted": adopted} if adopted else {}):
                 try:
                     if argv:
@@ -177,7 +185,8 @@ class Production:
             write_object(os.path.join(directory, DATA_FILE), finished)
         except ProgramFailed as failure:
             if request.recipe.spec["classic_name"]:
-                raise NoAnswer(failure.message, failure.hint) from None  # As its classic rule does.
+                # The classic rule that this recipe replaces raises NoAnswer too.
+                raise NoAnswer(failure.message, failure.hint) from None
             raise
         except OSError as error:
             raise cannot_write(error.filename or directory, error) from None

@@ -1,4 +1,4 @@
-"""Runs a recipe's program: logs what it writes, shows its progress, and says how it ended."""
+"""Runs a recipe's program: logs its output, shows its progress, and reports how it ended."""
 
 from __future__ import annotations
 
@@ -22,10 +22,10 @@ from axs_core.store.locks import FileLock
 
 PROGRESS_PREFIX = "::progress "
 _TAIL_LINES = 15
-_LONGEST_LINE = 1 << 16
+_MAX_LINE_BYTES = 1 << 16
 _GRACE_SECONDS = 5
 _SIGNAL_HINTS = {
-    signal.SIGKILL: "The system sends that when it runs out of memory, and so does kill -9. ",
+    signal.SIGKILL: "The system may have run out of memory, or someone ran kill -9. ",
 }
 
 _running: set[subprocess.Popen[bytes]] = set()
@@ -38,10 +38,10 @@ class Program:
     directory: str
     environment: Mapping[str, str]
     scrub: Callable[[str], str]
-    umask: int = -1  # By default ours.
+    umask: int = -1  # -1 keeps the umask of this process.
 
     def run(self, log: TextIO, locks: Sequence[FileLock], reporter: Reporter) -> None:
-        """The child holds the locks too, so that if we are killed no one works beside it."""
+        """The child inherits the locks, so no second attempt starts beside it if axs is killed."""
         child = self._start(locks)
         tail: deque[str] = deque(maxlen=_TAIL_LINES)
         with supervised(child), _reporting(self.task, reporter):
@@ -85,7 +85,7 @@ class Program:
 
 @contextmanager
 def supervised(child: subprocess.Popen[bytes]) -> Iterator[None]:
-    """However the block ends, the child has ended too."""
+    """Make sure that the child has ended when the block exits, for any reason."""
     _running.add(child)
     try:
         yield
@@ -103,25 +103,25 @@ def _reporting(task: str, reporter: Reporter) -> Iterator[None]:
 
 
 def _stop(child: subprocess.Popen[bytes]) -> None:
-    """With all that it started, such as the runs that a submission has asked for."""
+    """Stop the child and all its descendants, such as the runs that a submission started."""
     if child.poll() is not None:
         return
-    family = _descendants(child.pid)
+    descendants = _descendants(child.pid)
     child.terminate()
     for number in (signal.SIGTERM, signal.SIGKILL):
-        for pid in family:
+        for pid in descendants:
             with suppress(OSError):
                 os.kill(pid, number)
         deadline = time.monotonic() + _GRACE_SECONDS
-        while (family or child.poll() is None) and time.monotonic() < deadline:
+        while (descendants or child.poll() is None) and time.monotonic() < deadline:
             time.sleep(0.02)
-            family = [pid for pid in family if _parent_of(pid)]
+            descendants = [pid for pid in descendants if _parent_of(pid)]
         child.kill()
     child.wait()
 
 
 def _descendants(root: int) -> list[int]:
-    """By /proc. A process group would cut programs off from the terminal, and from Ctrl-C."""
+    """Read /proc, since a new process group would cut programs off from the terminal and Ctrl-C."""
     children = defaultdict(list)
     for pid in (int(path.name) for path in Path("/proc").glob("[0-9]*")):
         children[_parent_of(pid)].append(pid)
@@ -132,7 +132,7 @@ def _descendants(root: int) -> list[int]:
 
 
 def _parent_of(pid: int) -> int | None:
-    """None once it has ended."""
+    """Return None if the process has ended."""
     try:
         state, parent = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2].split()[:2]
     except (OSError, ValueError):
@@ -141,13 +141,13 @@ def _parent_of(pid: int) -> int | None:
 
 
 def stop_all() -> None:
-    """For an interrupt, which only the main thread is told of."""
+    """Stop every running program. Only the main thread receives an interrupt, so it calls this."""
     for child in list(_running):
         _stop(child)
 
 
 def _lines_of(child: subprocess.Popen[bytes]) -> Iterator[str]:
-    """Ends with the child, even if something that it started keeps the pipe open."""
+    """Yield output lines until the child exits, even if a descendant keeps the pipe open."""
     assert child.stdout is not None
     pending = b""
     with child.stdout, selectors.DefaultSelector() as selector:
@@ -162,7 +162,7 @@ def _lines_of(child: subprocess.Popen[bytes]) -> Iterator[str]:
             if not chunk:
                 break
             *lines, pending = re.split(rb"\r\n?|\n", pending + chunk)
-            if len(pending) > _LONGEST_LINE:
+            if len(pending) > _MAX_LINE_BYTES:
                 lines, pending = [*lines, pending], b""
             yield from (line.decode(errors="replace") for line in lines)
     if pending:
@@ -177,7 +177,7 @@ def _read_progress(line: str) -> Progress | None:
 
 
 def _failure(task: str, status: int, log_path: str) -> ProgramFailed:
-    next_step = f"Nothing was cached, so asking again retries. The log is {log_path}"
+    next_step = f"Nothing was cached, so run the query again to retry. The log is {log_path}"
     if status > 0:
         return ProgramFailed(f"{task} failed with exit status {status}", next_step)
     name = next((s.name for s in signal.Signals if s == -status), f"signal {-status}")

@@ -1,4 +1,7 @@
-"""Pip requirements against versions. It is slow to import, so only recipes with some load it."""
+"""Checks pip requirements against package versions.
+
+This module is slow to import, so it is loaded only for recipes that have requirements.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 
-def that_apply(requirements: list[str]) -> list[Requirement]:
+def applicable(requirements: list[str]) -> list[Requirement]:
     return [r for r in map(Requirement, requirements) if not r.marker or r.marker.evaluate()]
 
 
@@ -17,17 +20,20 @@ def names_of(requirements: list[str]) -> set[str]:
     return {canonicalize_name(Requirement(text).name) for text in requirements}
 
 
-def held_to(versions: dict[str, str], requirements: list[str]) -> list[str]:
-    """Each at its locked version where the recipe allows that, in any build, such as +cpu."""
-    held = []
+def pin_requirements(versions: dict[str, str], requirements: list[str]) -> list[str]:
+    """Pin each requirement to its locked version, if the recipe allows that version.
+
+    A local suffix such as +cpu is dropped, so any build of the version will do.
+    """
+    pinned = []
     for text in requirements:
         requirement = Requirement(text)
         version = versions.get(canonicalize_name(requirement.name))
         if version and not requirement.url and requirement.specifier.contains(version, True):
             requirement.specifier = SpecifierSet(f"=={version.partition('+')[0]}")
             text = str(requirement)
-        held.append(text)
-    return held
+        pinned.append(text)
+    return pinned
 
 
 def installed_here(wanted: list[Requirement]) -> dict[str, str]:
@@ -44,7 +50,7 @@ def satisfied(wanted: list[Requirement], installed: dict[str, str]) -> dict[str,
     packages = {}
     for requirement in wanted:
         name = str(canonicalize_name(requirement.name))
-        # A version number cannot vouch for extras or for a particular URL.
+        # A version number does not show which extras are installed, or from which URL.
         if requirement.url or requirement.extras or name not in installed:
             return None
         if not requirement.specifier.contains(installed[name], prereleases=True):

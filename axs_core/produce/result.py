@@ -1,4 +1,4 @@
-"""The `data_axs.json` of a recipe's result: before its program runs, and after."""
+"""Builds the `data_axs.json` of a recipe's result, before and after its program runs."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ class Result:
     identity: str
     directory: str
     interpreter: Interpreter
-    is_requested: bool  # By a user, rather than by another recipe.
+    is_requested: bool  # True if a user asked for it, rather than another recipe.
     adopted: str | None = None  # The user's own file or folder, if that is the result.
 
     def __post_init__(self) -> None:
@@ -81,7 +81,7 @@ class Result:
         return self._data({}, completed=False)
 
     def finished(self, outputs: list[str], scrubber: Scrubber) -> dict[str, Any]:
-        """Check what the program left, put it on the disk, and describe it."""
+        """Check the program's outputs, flush them to disk, and return the entry's final data."""
         reported = self._read_report(scrubber)
         for name in filter(None, outputs):
             self._require(name)
@@ -94,7 +94,9 @@ class Result:
         for role, name in reported.pop("__dependencies", {}).items():
             entry = self.request.store.find_entry(name)
             if entry is None or not entry.is_complete:
-                raise self._failure(f"{RESULT_FILE} depends on {name}, which is no finished entry")
+                raise self._failure(
+                    f"{RESULT_FILE} depends on {name}, which is missing or unfinished"
+                )
             self._add_dependency(role, entry)
         names = [n for n in Scan(self.directory, with_hidden=True).files if n not in _BOOKKEEPING]
         hidden = {name for name in names if "/." in f"/{os.path.dirname(name)}"}
@@ -103,9 +105,9 @@ class Result:
             inside = files_under(self.adopted) if os.path.isdir(self.adopted) else [""]
             names += [os.path.join(reported["file_name"], name).rstrip("/") for name in inside]
         self._check_report(reported)
-        time.sleep(YOUNG_FILE_NS / 1e9)  # So that every file is old enough to have a stamp.
+        time.sleep(YOUNG_FILE_NS / 1e9)  # Wait until every file is old enough to have a stamp.
         files = {name: self._describe_file(name, known_digests.get(name)) for name in names}
-        # Locks hold this checksum, so what it covers cannot change.
+        # Existing lock files store this checksum, so the set of files it covers must not change.
         content = {name: file["sha256"] for name, file in files.items() if name not in hidden}
         if "file_name" in reported:
             content.pop(RESULT_FILE, None)
@@ -178,7 +180,10 @@ class Result:
             copy["folder"] = os.path.relpath(f"{entry.directory}/{copy['folder']}", self.directory)
 
     def _inputs_named_in(self, files: dict[str, FileRecord]) -> list[str]:
-        """Whoever follows such a path reads that input, so it is part of this one's outcome."""
+        """Return the checksums of the inputs whose paths appear in the output files.
+
+        A reader that follows such a path reads the input, so it is part of this result's outcome.
+        """
         known = {path: self._record["inputs"][name]["sha256"] for name, path in self._paths.items()}
         for role, need in self.needs.met.items():
             if need and need.entry:
@@ -189,8 +194,8 @@ class Result:
         for name in {*small[:_SEARCHED_FILES], *files.keys() & {RESULT_FILE}} if known else ():
             content = Path(self.directory, name).read_bytes()
             found |= {
-                mark
-                for path, mark in known.items()
+                digest
+                for path, digest in known.items()
                 if os.fsencode(path) in content or json.dumps(path)[1:-1].encode() in content
             }
         return sorted(found)

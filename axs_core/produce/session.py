@@ -1,6 +1,6 @@
-"""What the programs of one run, search or sweep share, such as a server that is slow to start.
+"""A folder that the programs of one run, search or sweep share, to reuse a server for example.
 
-docs/recipes.md describes the folder. Its locks are released however their holders end.
+docs/recipes.md describes the folder. Its locks are released even if their holders are killed.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ SESSION_VARIABLE = "AXS_SESSION"
 
 @contextmanager
 def session() -> Iterator[dict[str, str]]:
-    """The variables for a child: none inside another session, which it then shares."""
+    """Yield the environment variables for a child. Inside another session, reuse that session."""
     if os.path.isdir(os.environ.get(SESSION_VARIABLE, "")):
         yield {}
         return

@@ -28,13 +28,13 @@ _SLUG_LENGTH = 52
 
 
 def results_collection(store: Store) -> Entry:
-    """Indexed by its folders, so that no list grows with the results."""
+    """Return the results collection. It is auto-indexed, so it has no member list to grow."""
     path = os.path.join(store.work_path, RESULTS)
     store.ensure_collection(path, "auto")
     results = store.open_entry(os.path.realpath(path))
     if not results.is_collection or results.own_data().get("contained_entries") != "auto":
         raise AxsError(
-            f"{path} is not the collection of results that axs keeps there",
+            f"{path} is not the collection of results that axs expects there",
             "Give that entry another name.",
         )
     results.name = RESULTS
@@ -46,14 +46,14 @@ def results_collection(store: Store) -> Entry:
 def claim_directory(
     results: Entry, request: Request, identity: str, may_resume: Callable[[str], bool]
 ) -> str:
-    """A directory that holds no finished entry. Call it with the identity's lock held."""
+    """Return a directory that holds no finished entry. Call this with the identity's lock held."""
     base = os.path.join(results.directory, f"{_slug(request)}-{identity[:10]}")
     for number in count(1):
         directory = base if number == 1 else f"{base}-{number}"
         if not _is_finished(directory):
             break
     if os.path.isdir(directory) and not may_resume(directory):
-        # The last failed attempt is set aside whole: it may hold the logs of several days.
+        # Keep the whole of the last failed attempt, since it may hold several days of logs.
         kept = os.path.join(results.directory, FAILED_FOLDER, os.path.basename(directory))
         shutil.rmtree(kept, ignore_errors=True)
         make_folders(os.path.dirname(kept))
@@ -63,7 +63,7 @@ def claim_directory(
 
 
 def keep(entry: Entry) -> None:
-    """Mark a dependency as asked for, so that `gc` leaves it. The entry itself does not change."""
+    """Mark a dependency as requested, so that `gc` keeps it. The entry itself does not change."""
     write_object(kept_marker(entry), {})
 
 
@@ -89,18 +89,18 @@ def _is_finished(directory: str) -> bool:
     except FileNotFoundError:
         return False
     except AxsError:
-        return True  # Damaged, and so for its owner to repair or remove.
+        return True  # The entry is damaged. Leave it for its owner to repair or remove.
 
 
 def _slug(request: Request) -> str:
-    """The recipe's name, then as many of the telling values as fit."""
+    """Return the recipe's name, followed by as many of the distinguishing values as fit."""
     slug = request.recipe.name.removesuffix("_recipe")
     for name, value in request.settings.items():
         parameter = request.recipe.parameters[name]
         word = name if value is True else str(value).rstrip("/").rpartition("/")[2]
-        is_telling = not (isinstance(value, list) or MASK in word) and (
+        is_distinguishing = not (isinstance(value, list) or MASK in word) and (
             parameter.entries or parameter.choices or value != parameter.default
         )
-        if is_telling and len(slug) + len(word) < _SLUG_LENGTH:
+        if is_distinguishing and len(slug) + len(word) < _SLUG_LENGTH:
             slug += f"-{word}"
     return re.sub(r"[^a-z0-9_.]+", "-", slug.lower())[:_SLUG_LENGTH].strip("-.") or "result"

@@ -1,1 +1,1 @@
-"""A recipe as typed data: its reader, its parameters, and a query as it reads one."""
+"""Reads recipes into typed data, and interprets queries by a recipe's parameters."""

@@ -1,8 +1,8 @@
 """Keeps passwords and tokens out of identities, entries, logs and messages.
 
-A secret is either withheld or masked. A withheld one only grants access: it is left out, and has
-no bearing on which result answers. A masked one may also say who is asking, or for what. It is
-stored as *** and a short hash, so that two users' queries stay two.
+A secret is either withheld or masked. A withheld secret only grants access, so it is not stored and
+does not affect which result answers. A masked secret may also identify the user or the resource.
+It is stored as *** and a short hash, so that two users' queries get separate results.
 """
 
 from __future__ import annotations
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 
 MASK = "***"
 
-# A password may hold a raw / ? or #, which shows in that what follows the colon is no port.
+# A password may contain an unescaped / ? or #. In that case the text after the colon is not a port.
 _USER_INFO = r"(?<=://)(?!\[)([^/?#\s:]*?)(?::([^/?#\s]*|(?!\d*[/?#])[^\s@]*))?@(?![^/?#\s]*@)"
 _URL_FIELD = r"(?<=[?&#])([\w-]+)=([^&#\s,'\"]*)(&?)"
-# The parts of a signed URL that grant access or change at each signing, without naming the file.
+# The fields of a signed URL that grant access or change at each signing, but do not name the file.
 _SIGNATURE_FIELD = r"(?i)\w*token|api_?key|password|secret|sig|signature|x-(?:amz|goog)-[\w-]+"
 _OTHER_SECRET_FIELDS = ("key", "auth", "code", "pass", "pwd", "jwt", "sas", "awsaccesskeyid")
 
@@ -41,7 +41,8 @@ _KINDS_OF_MODEL_TOKEN = (
     *("eos", "bos", "eot", "pad", "unk", "sep", "cls", "mask", "stop", "start", "end", "special"),
     *("first", "last", "next", "per", "new", "max", "min", "image", "prefix", "suffix", "think"),
 )
-_SHORTEST_ENVIRONMENT_SECRET = 8  # Shorter values, such as "1" or "true", would garble logs.
+# Masking shorter values, such as "1" or "true", would garble logs.
+_MIN_ENVIRONMENT_SECRET_LENGTH = 8
 
 
 def is_withheld_name(name: str) -> bool:
@@ -52,7 +53,7 @@ def is_withheld_name(name: str) -> bool:
 
 
 def is_secret_name(name: str) -> bool:
-    """Not every `token` is one: a model has an eos_token."""
+    """Whether the name suggests a secret. A model's tokens, such as eos_token, are not secrets."""
     name = name.lower().replace("-", "_").rpartition(".")[2].rstrip("_0123456789")
     stem, _, last = name.rpartition("_")
     kind = stem.rpartition("_")[2]
@@ -66,19 +67,19 @@ def masked(name: str, secret: Any) -> str:
     text = str(secret)
     if text.startswith(MASK) or not text:
         return text
-    # A password tells no two users apart, and a hash would let it be guessed.
+    # A password does not identify a user, and its hash would let someone guess it.
     is_password = f"_{name.lower()}".endswith(_PASSWORD_ENDINGS)
     return MASK if is_password else MASK + fingerprint(text)[:10]
 
 
 def is_distinctive(secret: str) -> bool:
-    """A short secret, or a plain word or number, may be part of any text by chance."""
+    """Whether the secret is unlikely to occur by chance, unlike a short word or number."""
     is_word = secret.isalpha() and (secret[1:].islower() or secret.isupper())
     return len(secret) >= 16 or (len(secret) >= 6 and not (is_word or secret.isdigit()))
 
 
 def is_masked(value: Any, is_whole_secret: bool) -> bool:
-    """Whether this is what was stored in place of a secret."""
+    """Whether the value is a mask that was stored in place of a secret."""
     if not isinstance(value, str) or MASK not in value:
         return False
     pattern = r"^\*{3}\w*$" if is_whole_secret else r"://\*{3}\w+@|://\S*[?&#][\w-]+=\*{3}"
@@ -90,17 +91,17 @@ def may_hold_url_secret(text: str) -> bool:
 
 
 def redact(value: Any) -> Any:
-    """The value as it may be stored or shown: each URL in it without its secrets."""
+    """Return the value with the secrets removed from its URLs, so it can be stored or shown."""
     return _rewrite_urls(value, is_for_storage=True)
 
 
 def without_withheld(value: Any) -> Any:
-    """The value as a program finds it in request.json: each URL with no user and no signature."""
+    """Return the value for request.json, with the user and signature removed from its URLs."""
     return _rewrite_urls(value, is_for_storage=False)
 
 
 def redact_named(name: str, value: Any) -> Any:
-    """For data that no recipe describes, so that only its names tell the secrets."""
+    """Redact data that no recipe describes, recognising its secrets by their key names."""
     if isinstance(value, dict):
         return {key: redact_named(str(key), item) for key, item in value.items()}
     if not (isinstance(value, str) and is_secret_name(name)):
@@ -109,7 +110,7 @@ def redact_named(name: str, value: Any) -> Any:
 
 
 def secrets_in(name: str, value: Any) -> Iterator[str]:
-    """The texts that `redact_named` would hide, apart from users' names."""
+    """Yield the strings that `redact_named` would hide, except for user names."""
     if isinstance(value, dict | list):
         pairs = value.items() if isinstance(value, dict) else (("", item) for item in value)
         for key, item in pairs:
@@ -119,7 +120,7 @@ def secrets_in(name: str, value: Any) -> Iterator[str]:
     elif isinstance(value, str) and "://" in value:
         for user, password in re.findall(_USER_INFO, value):
             yield from [password] if password else []
-            yield from [user] if len(user) >= 20 else []  # That is a token, and no name.
+            yield from [user] if len(user) >= 20 else []  # A user name this long is a token.
         for field, text, _ in re.findall(_URL_FIELD, value):
             if (
                 field.lower() in ("sig", "signature")
@@ -158,7 +159,7 @@ def _rewrite_urls(value: Any, is_for_storage: bool) -> Any:
 
 
 class Scrubber:
-    """Blanks out the given secrets, and those of the environment."""
+    """Masks the given secrets, and the secrets in the environment variables."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         from urllib.parse import quote
@@ -167,10 +168,11 @@ class Scrubber:
             line
             for name, value in os.environ.items()
             for secret in secrets_in(name, value)
-            for line in secret.splitlines()  # Logs are read by the line, and a key may have many.
-            if len(line) >= _SHORTEST_ENVIRONMENT_SECRET and not os.path.isabs(line)
+            # Logs are scrubbed by line, and a key may span several.
+            for line in secret.splitlines()
+            if len(line) >= _MIN_ENVIRONMENT_SECRET_LENGTH and not os.path.isabs(line)
         ]
-        # A program that prints JSON, a dict or a URL shows a secret in those spellings.
+        # A secret is escaped in these ways when a program prints JSON, a dict or a URL.
         spellings = {
             spelling
             for secret in filter(None, (*secrets, *inherited))
@@ -184,13 +186,13 @@ class Scrubber:
         self._secrets = sorted(spellings, key=len, reverse=True)
 
     def __call__(self, text: str) -> str:
-        """For logs and messages, where blanking too much does no harm."""
+        """Scrub a log line or a message, where masking too much does no harm."""
         for secret in self._secrets:
             text = text.replace(secret, MASK)
         return str(redact(text))
 
     def in_values(self, value: Any) -> Any:
-        """For results, in which nothing else may change."""
+        """Scrub a result's values. Only distinctive secrets are masked, to avoid altering data."""
         if isinstance(value, list):
             return [self.in_values(item) for item in value]
         if isinstance(value, dict):

@@ -1,4 +1,4 @@
-"""What a recipe means for one result: all that could change the outcome, and no wording."""
+"""Fingerprints the parts of a recipe that could change a result. Wording is left out."""
 
 from __future__ import annotations
 
@@ -24,16 +24,17 @@ if TYPE_CHECKING:
     from axs_core.store.store import Store
 
 _READMES = ("readme", "readme.md", "readme.txt", "readme.rst")
-_LARGEST_SCRIPT = 1_000_000
+_MAX_SCRIPT_BYTES = 1_000_000
 _WORDING = ("summary", "aliases")
 _PYTHON_FILE_OUTSIDE = r'"((?:\.\./|/|~)[^"]*\.py)(?::[\w.]+)?"'  # As in "../metrics.py:brevity".
 
 
 def meaning_of(request: Request, parameter_names: Iterable[str]) -> str:
-    """Only the parameters that the result has count, so a new one changes nothing until it is used.
+    """Return the recipe's fingerprint for one result.
 
-    A need's query is part of it only if that cannot always be worked out again. Otherwise what
-    counts is the entry that answers the query.
+    Only the parameters that the result has are included, so a new one has no effect until it is
+    used. A dependency's query is included only if it cannot always be reconstructed. Otherwise the
+    entry that answers the query is compared instead.
     """
     recipe, spec = request.recipe, request.recipe.spec
     declared = {name: recipe.parameters.get(name) for name in parameter_names}
@@ -47,7 +48,7 @@ def meaning_of(request: Request, parameter_names: Iterable[str]) -> str:
         {
             "fixed": recipe.fixed_values,
             "parameters": {name: p and [p.type, p.identity] for name, p in declared.items()},
-            "needs": [written_out, {name: some for name, some in paths.items() if some}],
+            "needs": [written_out, {name: used for name, used in paths.items() if used}],
             "run": spec["run"],
             "outputs": sorted(spec["outputs"]),
             "requirements": sorted(spec["requirements"]),
@@ -59,7 +60,7 @@ def meaning_of(request: Request, parameter_names: Iterable[str]) -> str:
 
 
 def _path_templates(request: Request, cases: list[NeedCase]) -> list[str]:
-    """Those that are filled in from parameters, which may say which part of an input is read."""
+    """Return the paths that use parameters, since these may select a part of an input."""
     return [
         case["path"]
         for case in cases
@@ -71,7 +72,7 @@ def _path_templates(request: Request, cases: list[NeedCase]) -> list[str]:
 
 
 def depends_on_unrecorded(recipe: Recipe, need: str) -> bool:
-    """Whether the need's query cannot be worked out again from what a result stores."""
+    """Whether the dependency's query cannot be reconstructed from what a result stores."""
     cases = recipe.spec["needs"][need]
     used = names_in(cases) | {c.key for case in cases for c in Query.parse(case.get("when", ""))}
     parameters = (recipe.parameters.get(name) for name in used)
@@ -79,10 +80,13 @@ def depends_on_unrecorded(recipe: Recipe, need: str) -> bool:
 
 
 def code_fingerprint(recipe: Recipe, store: Store) -> str:
-    """Covers the recipe's folder and its `sources`, wherever they lie."""
+    """Fingerprint the recipe's folder and its `sources`, wherever those are."""
     for source in recipe.spec["sources"]:
         if f"{store.work_path}/".startswith(f"{source}/"):
-            raise AxsError(f"the source {source} of {recipe.name} holds the results", "Narrow it.")
+            raise AxsError(
+                f"the source {source} of {recipe.name} contains the work collection",
+                "List a smaller folder, or single files, under `sources`.",
+            )
     return _digest_of(_code_files(recipe), recipe.directory, store)
 
 
@@ -90,11 +94,11 @@ def _digest_of(files: dict[str, str], directory: str, store: Store) -> str:
     def compute() -> str:
         return fingerprint({name: _code_digest(path, store) for name, path in files.items()})
 
-    return _remembered(store, "code", directory, files.values(), compute)
+    return _cached_digest(store, "code", directory, files.values(), compute)
 
 
 def entry_fingerprint(request: Request, name: str, entry: Entry) -> str:
-    """Of what counts, for this request, of the entry that a parameter names."""
+    """Fingerprint the parts of a parameter's named entry that affect this request."""
     choices, data = request.recipe.parameters[name].entries, entry.own_data()
     assert choices is not None
     keys = choices.spec["counts"]
@@ -117,10 +121,13 @@ def _is_a_result(path: str, store: Store) -> bool:
 
 
 def first_used(recipe: Recipe, new_parameters: list[str]) -> str | None:
-    """Code that has not changed may have been asking request.json for a parameter all along."""
+    """Return the first new parameter that the code mentions.
+
+    Unchanged code may have been looking that parameter up in request.json all along.
+    """
     texts = list(recipe.spec["run"]) if new_parameters else []
     for path in _code_files(recipe).values() if new_parameters else ():
-        if os.path.getsize(path) < _LARGEST_SCRIPT:
+        if os.path.getsize(path) < _MAX_SCRIPT_BYTES:
             with open(path, encoding="utf-8", errors="replace") as file:
                 texts.append(file.read())
     quoted = ((name, f"{q}{name}{q}") for name in new_parameters for q in "\"'")
@@ -136,7 +143,7 @@ def _code_files(recipe: Recipe) -> dict[str, str]:
 
 
 def _files_in(sources: list[str], left_out: set[str], run: Sequence[str] = ()) -> dict[str, str]:
-    """Their paths, by names that stay the same when the sources are moved."""
+    """Return the files' paths, keyed by names that stay the same when the sources are moved."""
     files: dict[str, str] = {}
     for number, source in enumerate(filter(os.path.exists, sources)):
         for name in files_under(source) if os.path.isdir(source) else [""]:
@@ -150,7 +157,7 @@ def _files_in(sources: list[str], left_out: set[str], run: Sequence[str] = ()) -
 
 
 def file_by_file_digest(recipe: Recipe, store: Store) -> str:
-    """Of every byte of the recipe. It is all that results of version 0.1.0 have on record."""
+    """Hash every byte of the recipe. Results made by version 0.1.0 recorded only this digest."""
     names = [
         name
         for name in files_under(recipe.directory)
@@ -161,10 +168,10 @@ def file_by_file_digest(recipe: Recipe, store: Store) -> str:
     def compute() -> str:
         return text_digest(repr([names, [file_digest(path, store) for path in paths]]))
 
-    return _remembered(store, "recipe digest", recipe.directory, paths, compute)
+    return _cached_digest(store, "recipe digest", recipe.directory, paths, compute)
 
 
-def _remembered(
+def _cached_digest(
     store: Store, kind: str, directory: str, paths: Iterable[str], compute: Callable[[], str]
 ) -> str:
     listed = [__file__, *paths]
@@ -181,23 +188,23 @@ def _portable(recipe: Recipe, text: str) -> str:
 
 
 def _code_digest(path: str, store: Store) -> str:
-    if path.endswith(".py") and os.path.getsize(path) < _LARGEST_SCRIPT:
+    if path.endswith(".py") and os.path.getsize(path) < _MAX_SCRIPT_BYTES:
         from tokenize import TokenError
 
         try:
             return fingerprint(_without_comments(path))
         except (OSError, SyntaxError, TokenError, UnicodeError):
-            pass  # It counts byte for byte, like any other file.
+            pass  # Hash it byte for byte, like any other file.
     return file_digest(path, store)
 
 
 def _without_comments(path: str) -> list[str]:
-    """Lines, and not tokens or a syntax tree, which differ between versions of Python."""
+    """Return lines, since tokens and syntax trees differ between versions of Python."""
     import tokenize
 
     with tokenize.open(path) as file:
         lines = file.readlines()
-    if "# /// script\n" in lines:  # Those comments list its requirements.
+    if "# /// script\n" in lines:  # These comments list the script's requirements.
         return lines
     for token in tokenize.generate_tokens(iter(list(lines)).__next__):
         row, column = token.start

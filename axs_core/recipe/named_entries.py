@@ -38,7 +38,7 @@ class EntryChoices:
         return self._having([])
 
     def find(self, name: str) -> Entry | None:
-        """By its name in any letter case, or else by one of its `aliases`."""
+        """Find an entry by its name in any letter case, or else by one of its `aliases`."""
         wanted, key = name.casefold(), (self.spec["query"], self.spec["named_by"], name)
         if key not in self._store.named_entries:
             likely = self._having([Condition(self.spec["named_by"], "=", name)])
@@ -49,8 +49,8 @@ class EntryChoices:
             )
             if len(found) > 1:
                 raise AxsError(
-                    f"{place_of(found[0], self.spec['named_by'])}: {found[1].data_file()} is "
-                    f"the {self.kind} {name} too",
+                    f"{place_of(found[0], self.spec['named_by'])}: {found[1].data_file()} also "
+                    f"defines the {self.kind} {name}",
                     f"Give one of them another {self.spec['named_by']}, or detach it.",
                 )
             self._store.named_entries[key] = found[0] if found else None
@@ -59,7 +59,10 @@ class EntryChoices:
         return entry
 
     def newest(self, query: Query) -> Entry | None:
-        """Of those that pass. Names such as v6.1 go by their numbers, and rank above any other."""
+        """Return the newest entry that matches the query.
+
+        Version names such as v6.1 are compared numerically, and rank above all other names.
+        """
 
         def rank(entry: Entry) -> tuple[list[int], str]:
             name = self.name_of(entry)
@@ -70,7 +73,7 @@ class EntryChoices:
         return self.find(self.name_of(max(passing, key=rank))) if passing else None
 
     def advice_on(self, name: str) -> str:
-        """For a name that none of them has."""
+        """Return the hint to show for a name that no entry has."""
         needed = f"`tags: [{self.kind}]` and `{self.spec['named_by']}: {name}`"
         store = self._store
         entry = store.find_by_name(store.work_collection(), name, thorough=False)
@@ -78,10 +81,10 @@ class EntryChoices:
             return store.unreadable[entry]
         if entry and entry.is_yaml and not store.is_part_of_axs(entry):
             place = place_of(entry, self.spec["named_by"])
-            return f"{place}: to be that {self.kind}, it needs {needed}."
+            return f"{place}: to define that {self.kind}, this entry needs {needed}."
         return (
             did_you_mean(name, map(self.name_of, self.all()))
-            or f"For your own, `axs attach` a folder whose entry.yaml has {needed}."
+            or f"To add your own, `axs attach` a folder whose entry.yaml has {needed}."
         )
 
     def _having(self, conditions: list[Condition]) -> list[Entry]:
@@ -91,7 +94,7 @@ class EntryChoices:
 
 
 def dig(data: Any, path: str | list[str]) -> Any:
-    """Keys may be in any letter case. None if the path leads nowhere."""
+    """Follow a path of keys, ignoring letter case. Return None if a key is missing."""
     for step in path.split(".") if isinstance(path, str) else path:
         items = data.items() if isinstance(data, dict) else ()
         data = next((value for key, value in items if key.lower() == step.lower()), None)
@@ -99,7 +102,7 @@ def dig(data: Any, path: str | list[str]) -> Any:
 
 
 def need_in(entry: Entry, path: list[str], adding: Query) -> NeedCase | None:
-    """The need that the entry states at that key: a file beside it, or `{query: ...}`."""
+    """Return the dependency that the entry declares at a key: a file, or `{query: ...}`."""
     if (value := dig(entry.own_data(), path)) is None:
         return None
     case: NeedCase = {"stated_at": [entry.data_file(), *path]}
@@ -108,7 +111,7 @@ def need_in(entry: Entry, path: list[str], adding: Query) -> NeedCase | None:
     try:
         if not (is_single and isinstance(text, str) and kind.lower() in ("path", "query")):
             raise UsageError(
-                f"{path[-1]} must be a path, or a query",
+                f"{path[-1]} must be a path or a query",
                 f'Write `{path[-1]}: FILE` or `{path[-1]}: {{query: "downloaded,url=..."}}`.',
             )
         text = text.replace("${", "$${")

@@ -1,4 +1,4 @@
-"""Which case of each need applies to a request, and what `${name}` stands for."""
+"""Chooses the case of each dependency that applies to a request, and resolves `${name}`."""
 
 from __future__ import annotations
 
@@ -22,11 +22,12 @@ if TYPE_CHECKING:
     from axs_core.recipe.spec import NeedCase
     from axs_core.store.entry import Entry
 
-UNKNOWN = "<not known until it is made>"  # The path and values of a need that is not at hand.
+# Stands in for the path and values of an unmade dependency.
+UNKNOWN = "<not known until it is made>"
 
 
 class Need:
-    """Met by an entry or by a path; or, with neither, not met yet."""
+    """A dependency, met by an entry or by a path. If it has neither, it is not met yet."""
 
     __slots__ = ("_path", "entry")
 
@@ -39,11 +40,11 @@ class Need:
         return str(self.entry.call("get_path")) if self.entry else self._path
 
     def described(self) -> dict[str, Any]:
-        """As the program sees it in request.json."""
+        """Return the dependency as it appears in request.json."""
         if self.entry is None:
             return {"path": self.path}
         data = {k: v for k, v in self.entry.own_data().items() if not k.startswith("_")}
-        if "__format" in self.entry.own_data():  # A classic entry's formulas may have effects.
+        if "__format" in self.entry.own_data():  # A classic entry's formulas may have side effects.
             data = self.entry.slice(*({key: [key]} for key in data))
         return {**to_references(data), "name": self.entry.get_name(), "path": self.path}
 
@@ -52,7 +53,7 @@ class Needs:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.python = sys.executable
-        #: None where no case of the need applies.
+        #: The value is None if no case of the dependency applies.
         self.met: dict[str, Need | None] = {}
 
     @property
@@ -64,7 +65,7 @@ class Needs:
 
     @property
     def own_paths(self) -> dict[str, str]:
-        """The needs that a path meets, unless a parameter or another need accounts for it."""
+        """The dependencies that are paths, unless a parameter or another dependency covers them."""
         parameters = self.request.recipe.parameters
         given = [v for name, v in self.request.values.items() if parameters[name].type == "path"]
         return {
@@ -89,7 +90,7 @@ class Needs:
             raise AxsError(f"cannot fill in ${{{path}}}: {missing.message}") from None
 
     def waves(self) -> Iterator[dict[str, Query]]:
-        """Queries that do not depend on each other. Each wave must be met before the next."""
+        """Yield groups of independent queries. Each group must be met before the next is read."""
         pending = dict(self.request.recipe.spec["needs"])
         while pending:
             ready = [name for name, cases in pending.items() if not names_in(cases) & {*pending}]
@@ -129,14 +130,17 @@ class Needs:
                 yield stated
 
     def blame(self, name: str) -> str:
-        """The start of a message about a need that an entry states; else nothing."""
+        """Return a message prefix with the file and line, if an entry declared the dependency."""
         from axs_core.store.yaml_nodes import place_in
 
         stated_at = (self.case_of(name) or {}).get("stated_at")
         return f"{place_in(*stated_at)}: " if stated_at else ""
 
     def refuse_relative_paths(self) -> None:
-        """Such a case is passed over, as for the name of a model. A file was surely meant."""
+        """Raise if a case gives a relative path that clearly means a file.
+
+        Otherwise the case would be skipped silently, as it is for the name of a model.
+        """
         for name in self.request.recipe.spec["needs"]:
             for case in self._cases_that_apply(name):
                 if "query" in case or self._is_a_path(case["path"]):
@@ -144,7 +148,7 @@ class Needs:
                 path = fill(case["path"], self.lookup)
                 if not os.path.isabs(path) and (path[:1] == "." or os.path.exists(path)):
                     raise UsageError(
-                        f"the path of the need {name}, {path}, is not absolute",
+                        f"the path of the dependency {name}, {path}, is not absolute",
                         "Give an absolute path, or declare the parameter as `type: path`.",
                     )
 
@@ -155,6 +159,6 @@ class Needs:
 
 
 def names_in(cases: list[NeedCase]) -> set[str]:
-    """The parameters and needs that these cases fill in."""
+    """Return the names of the parameters and dependencies that these cases refer to."""
     templates = (case.get("query") or case.get("path", "") for case in cases)
     return {path.partition(".")[0] for text in templates for path in placeholders(text)}

@@ -36,7 +36,7 @@ class Parameter:
 
     def __init__(self, name: str, spec: ParameterSpec, entries: EntryChoices | None = None) -> None:
         self.name = name
-        self.entries = entries  # If its value names one.
+        self.entries = entries  # Set if the parameter's value names an entry.
         self.type: str = spec.get("type", "str")
         self.help: str = spec.get("help", "")
         self.default: Any = spec.get("default")
@@ -58,7 +58,7 @@ class Parameter:
         return list(map(entries.name_of, entries.all())) if entries else self._choices
 
     def value_in(self, condition: Condition) -> Any:
-        """The value that a condition gives or compares with, read from what was typed."""
+        """Return the value that a condition sets or compares with, parsed from its typed text."""
         if condition.op == ":=" and self.type == "list" and condition.text is not None:
             return self.convert([list_item(item) for item in split_unquoted(condition.text, ":")])
         if condition.op in ("=", "===", "?=", "!=", "!==") and condition.text is not None:
@@ -91,7 +91,7 @@ class Parameter:
         )
 
     def stored(self, value: Any) -> Any:
-        """The value as an entry may hold it."""
+        """Return the value in the form that is safe to store in an entry."""
         return masked(self.name, value) if self.masked and value is not None else redact(value)
 
     def _as_type(self, value: Any) -> Any:
@@ -102,7 +102,7 @@ class Parameter:
         if isinstance(value, bool) or not isinstance(value, str | int | float):
             return None
         if "\0" in str(value):
-            return None  # No argument list can carry it.
+            return None  # A program's arguments cannot contain a NUL character.
         if self.type == "str":
             return str(value)
         if self.type == "path":
@@ -126,7 +126,7 @@ class Parameter:
             return text
         if os.path.isdir(path):
             return os.path.realpath(path)
-        # A link to a file keeps its own name, by which programs may tell its format.
+        # Keep a symlink's own name, since programs may infer the file's format from it.
         folder, name = os.path.split(path)
         return os.path.join(os.path.realpath(folder), name)
 
@@ -140,7 +140,7 @@ def is_required(spec: ParameterSpec) -> bool:
 
 
 def list_item(text: str) -> Any:
-    """A number if that loses nothing: 3 and 2.5 are numbers, while 3.10 and 007 stay text."""
+    """Return a number if that is lossless: 3 and 2.5 are numbers, but 3.10 and 007 stay text."""
     number = coerce(text)
     return number if str(number) == text else unquote(text)
 
@@ -150,7 +150,7 @@ def _only(kind: type, value: Any) -> Any:
 
 
 def in_spelling_of(fixed_values: dict[str, Any], condition: Condition) -> Condition:
-    """A recipe's fixed value is recognised in any letter case."""
+    """Respell a condition that gives one of the recipe's fixed values in another letter case."""
     fixed = fixed_values.get(condition.key)
     if condition.op in ("=", "===") and isinstance(fixed, str):
         typed = condition.value if isinstance(condition.value, str) else condition.text

@@ -1,4 +1,4 @@
-"""A collection in which a lock is reproduced holds its downloads and packages to that lock."""
+"""Pins downloads and packages to a lock file's versions while that lock file is reproduced."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ PINS_FILE = ".pins.json"
 
 
 def pinned_values(store: Store, recipe: str, values: dict[str, Any]) -> dict[str, Any]:
-    """What stands in for a value that moves, as a commit does for a branch."""
+    """Return the pinned replacements for values that can move, such as a commit for a branch."""
     for pin in _read(store).get("entries", ()):
         if pin["recipe"] == recipe and all(
             value in (redact(values.get(name)), without_withheld(values.get(name)))

@@ -1,4 +1,4 @@
-"""Reads a `recipe.yaml` into plain data, refusing each mistake with its file and line."""
+"""Reads a `recipe.yaml` into plain data, and reports each mistake with its file and line."""
 
 from __future__ import annotations
 
@@ -68,12 +68,12 @@ class RecipeReader:
         values = {*parameters, *Query.parse(provides[0]).values}
         known = {*values, *BUILT_IN_NAMES}
         naming = {name for name, parameter in parameters.items() if "entry" in parameter}
-        # A value that one recipe fixes may name an entry in another that includes the same file.
+        # A shared include may treat a value as an entry's name, even if this recipe fixes it.
         values |= {f"{name}." for name in naming | (values - parameters.keys())}
         cases: dict[str, list[NeedCase]] = {}
         for name, node in needs.items():
             if _name(name, node) in known:
-                raise node.error(f"{name} is both a parameter and a need", "Rename one.")
+                raise node.error(f"{name} is both a parameter and a dependency", "Rename one.")
             cases[name] = [_case(case, values, known, set(cases)) for case in node.one_or_more()]
         run = _command(fields["run"], "run", known, set(cases))
 
@@ -114,7 +114,7 @@ class RecipeReader:
         return {key: node for key, node in fields.items() if key in _ADDITIONS}
 
     def _fields(self, path: str, including: tuple[str, ...]) -> dict[str, Node]:
-        """A file's keys, over those of the files that it includes."""
+        """Return a file's keys, merged over those of the files that it includes."""
         if os.path.basename(path) == ENTRY_YAML:
             return self._fields_of_entry(path)
         self.stamps[path] = stamp(path)
@@ -138,7 +138,7 @@ class RecipeReader:
 
 
 @contextmanager
-def _blaming(node: Node) -> Iterator[None]:
+def _errors_at(node: Node) -> Iterator[None]:
     try:
         yield
     except UsageError as error:
@@ -152,7 +152,7 @@ def _list(node: Node) -> list[Node]:
 def _typed(node: Node, what: str, type_name: str, default: Any) -> Any:
     if node.value is None:
         return default
-    with _blaming(node):
+    with _errors_at(node):
         return Parameter(what, {"type": type_name}).convert(node.text(what))
 
 
@@ -167,7 +167,7 @@ def _name(name: str, node: Node) -> str:
 
 def _provides(node: Node, parameters: dict[str, Any]) -> list[str]:
     texts = [item.text("provides") for item in node.one_or_more()]
-    with _blaming(node):
+    with _errors_at(node):
         queries = [Query.parse(text) for text in texts]
         for query in queries:
             query.refuse_contradictions()
@@ -181,8 +181,8 @@ def _provides(node: Node, parameters: dict[str, Any]) -> list[str]:
                 continue
             if not condition.sets_value or _name(condition.key, node) in parameters:
                 raise node.error(
-                    f"provides holds tags and fixed values, and {condition} is neither",
-                    "What a query may choose belongs under parameters, and only there.",
+                    f"provides takes only tags and fixed values, and {condition} is neither",
+                    "If a query may choose the value, declare it under parameters instead.",
                 )
     return [str(query) for query in queries]
 
@@ -198,9 +198,9 @@ def _entry(node: Node) -> EntrySpec:
     def field(key: str) -> Node:
         return fields.get(key, Node(None, node.path, node.line))
 
-    with _blaming(node):
-        if not Query.parse(field("query").text("the query of entry")).tags:
-            raise UsageError("the query of entry must have a tag")
+    with _errors_at(node):
+        if not Query.parse(field("query").text("the query under `entry`")).tags:
+            raise UsageError("the query under `entry` must have a tag")
         newest = _typed(field("newest"), "newest", "str", default=None)
         Query.parse(newest)
         addition = Parameter("adds", {"choices": _ADDITIONS})
@@ -221,7 +221,7 @@ def _parameter(name: str, node: Node) -> ParameterSpec:
     fields = node.fields(f"parameter {name}", _PARAMETER_KEYS)
     spec: ParameterSpec = {"type": "str", "secret": is_withheld_name(name)}
     if "type" in fields:
-        with _blaming(fields["type"]):
+        with _errors_at(fields["type"]):
             spec["type"] = Parameter("type", {"choices": TYPES}).convert(fields["type"].value)
     for key in ("help", "pinned_by"):
         if key in fields:
@@ -231,7 +231,9 @@ def _parameter(name: str, node: Node) -> ParameterSpec:
             spec[flag] = _typed(fields[flag], flag, "bool", default=False)
     if "entry" in fields:
         if spec["type"] != "str" or "choices" in fields:
-            raise fields["entry"].error("a parameter that names an entry has no type or choices")
+            raise fields["entry"].error(
+                "a parameter that names an entry cannot have a type or choices"
+            )
         spec["entry"] = _entry(fields["entry"])
     if spec["type"] == "str" and not {"secret", "choices", "entry"} & fields.keys():
         spec["masked"] = is_secret_name(name)
@@ -246,7 +248,7 @@ def _parameter(name: str, node: Node) -> ParameterSpec:
         if spec["type"] == "path":
             path = os.path.expanduser(item.text(name))
             item = Node(os.path.join(os.path.dirname(item.path), path), item.path, item.line)
-        with _blaming(item):
+        with _errors_at(item):
             return Parameter(name, spec).convert(item.text(f"a value of {name}"))
 
     if "choices" in fields:
@@ -262,21 +264,21 @@ def _figure(name: str, node: Node) -> dict[str, Any]:
     fields = node.fields(f"the figure {name}", tuple(_FIGURE_FIELDS))
     declared = {}
     for key, item in fields.items():
-        with _blaming(item):
+        with _errors_at(item):
             declared[key] = Parameter(key, _FIGURE_FIELDS[key]).convert(item.text(key))
     return declared
 
 
 def _template(node: Node, names: set[str], needs: set[str]) -> str:
     text = node.text("an argument")
-    with _blaming(node):
+    with _errors_at(node):
         for path in placeholders(text):
             name, _, field = path.partition(".")
             if name in needs and not field:
                 raise UsageError(f"${{{name}}} is an entry", f"Did you mean ${{{name}.path}}?")
             if name not in needs and (name not in names or field):
                 raise UsageError(
-                    f"${{{path}}} is no parameter, and no need that comes before this line",
+                    f"${{{path}}} is not a parameter, nor a dependency declared before this line",
                     did_you_mean(name, names | needs) or "Write $${ for a literal ${.",
                 )
     return text
@@ -292,7 +294,7 @@ def _command(node: Node, what: str, names: set[str], needs: set[str]) -> list[st
 
 
 def _beside(node: Node, path: str) -> str:
-    """A relative path starts at the file that holds it."""
+    """Resolve a relative path against the folder of the file that contains it."""
     return os.path.normpath(os.path.join(os.path.dirname(node.path), os.path.expanduser(path)))
 
 
@@ -306,32 +308,32 @@ def _from_recipe(node: Node, template: str) -> str:
 
 def _source(node: Node) -> str:
     if "${" in (path := node.text("a source")):
-        raise node.error("sources takes no ${...}", "Write a path relative to this file.")
+        raise node.error("sources cannot contain ${...}", "Write a path relative to this file.")
     return _beside(node, path)
 
 
 def _scripts_outside(run: list[str], path: str) -> list[str]:
-    """Such as ${recipe}/../common/main.py, which is a source whether it is listed or not."""
+    """Find scripts such as ${recipe}/../common/main.py, which are sources even if not listed."""
     words = [word.removeprefix("${recipe}/") for word in run if word.startswith("${recipe}/../")]
     paths = [_beside(Node(None, path, 1), word) for word in words if "${" not in word]
     return [path for path in paths if not os.path.isdir(path)]
 
 
 def _adoption(node: Node, names: set[str]) -> list[str] | None:
-    """The command that checks adopted files, which may be empty; None if adoption is refused."""
+    """Return the command that checks adopted files. It may be empty, and None forbids adoption."""
     if isinstance(node.value, list):
         return _command(node, "adopt", names, set())
     return [] if _typed(node, "adopt", "bool", default=True) else None
 
 
 def _when(node: Node, values: set[str]) -> str:
-    """`values` has NAME. for each that names an entry, whose keys may then be tested."""
-    with _blaming(node):
+    """Read a condition. `values` has `NAME.` for each named entry whose keys it may test."""
+    with _errors_at(node):
         for condition in Query.parse(node.text("a condition")):
             if "".join(condition.key.partition(".")[:2]) not in values:
                 name = str(condition.value if condition.is_tag else condition.key)
                 raise UsageError(
-                    f"{condition} is no test of a parameter",
+                    f"{condition} does not test a parameter",
                     did_you_mean(name, values - {name}) or "Write NAME=VALUE, NAME+ or NAME.",
                 )
     return node.text("a condition")
@@ -340,22 +342,22 @@ def _when(node: Node, values: set[str]) -> str:
 def _case(node: Node, values: set[str], names: set[str], needs: set[str]) -> NeedCase:
     is_mapping = isinstance(node.value, dict)
     keys = ("when", "query", "path", "from", "adding")
-    fields = node.fields("a need", keys) if is_mapping else {"query": node}
+    fields = node.fields("a dependency", keys) if is_mapping else {"query": node}
     if len(fields.keys() & {"query", "path", "from"}) != 1:
-        raise node.error("a need takes either a query or a path, or `from`")
+        raise node.error("a dependency takes exactly one of `query`, `path` and `from`")
     if "adding" in fields and "from" not in fields:
-        raise fields["adding"].error("adding goes with `from`")
+        raise fields["adding"].error("`adding` can be used only with `from`")
     case: NeedCase = {}
     if "from" in fields:
         case["from_entry"] = _template(fields["from"], names, set())
         if "".join(case["from_entry"].partition(".")[:2]) not in values - names:
-            raise node.error("from takes NAME.KEY, where the parameter NAME names an entry")
+            raise node.error("`from` takes NAME.KEY, where the parameter NAME names an entry")
         case["adding"] = fields["adding"].text("adding") if "adding" in fields else ""
     elif "query" in fields:
         case["query"] = _template(fields["query"], names, needs)
-        with _blaming(node):
+        with _errors_at(node):
             if not any(c.op in (TAG, PRESET) for c in Query.parse(case["query"])):
-                raise UsageError("the query of a need must have a tag or a preset")
+                raise UsageError("the query of a dependency must have a tag or a preset")
     else:
         path = _template(fields["path"], names, needs)
         case["path"] = path if path.startswith(("${", "/")) else _from_recipe(node, path)
@@ -365,7 +367,7 @@ def _case(node: Node, values: set[str], names: set[str], needs: set[str]) -> Nee
 
 
 def _switch(node: Node, what: str, values: set[str]) -> bool | str:
-    """True, false, or a condition on the parameters."""
+    """Read a setting that is true, false, or a condition on the parameters."""
     if isinstance(node.value, str) and not node.value.isalnum():
         return _when(node, values)
     return bool(_typed(node, what, "bool", default=False))

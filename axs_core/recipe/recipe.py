@@ -1,4 +1,4 @@
-"""A `recipe.yaml`, once checked: an entry with a rule. Lookups get it without parsing YAML."""
+"""A validated `recipe.yaml`, as an entry with a rule. Lookups load it without parsing YAML."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class Recipe:
         return self._store.is_part_of_axs(self._store.open_entry(self.directory))
 
     def for_query(self, query: Iterable[Condition]) -> Recipe:
-        """With the parameters and requirements of the entries that the query names."""
+        """Return the recipe plus the parameters and requirements of the entries the query names."""
         recipe = as_written = self._as_written
         for name, parameter in as_written.parameters.items():
             if parameter.entries and parameter.entries.spec["adds"]:
@@ -66,11 +66,11 @@ class Recipe:
         for name, added in additions["parameters"].items() if {*adds} - {"requirements"} else ():
             if name in taken and not self._store.is_part_of_axs(entry):
                 raise AxsError(
-                    f"{place_of(entry, 'parameters', name)}: {self.name} has a {name} of its own",
+                    f"{place_of(entry, 'parameters', name)}: {self.name} already defines {name}",
                     "Give the parameter another name.",
                 )
             if "forwarded_parameters" in adds and "default" in added:
-                added = added | {"default": None}  # Whoever gets it knows its default.
+                added = added | {"default": None}  # The receiving recipe supplies the default.
             spec["parameters"] = spec["parameters"] | {name: spec["parameters"].get(name, added)}
         return Recipe(self.name, self.directory, spec, self._store, self._as_written)
 
@@ -80,9 +80,9 @@ class Recipe:
 
 
 def recipe_of(entry: Entry) -> Recipe:
-    """For an entry that `is_recipe`."""
+    """Return the recipe of an entry for which `is_recipe` is true."""
     recipe = entry.derived(_compile)
-    recipe.name = str(entry.name)  # A collection may list it under another name than its folder's.
+    recipe.name = str(entry.name)  # Its name in a collection may differ from its folder's name.
     return recipe
 
 
@@ -100,7 +100,7 @@ def _compile(entry: Entry) -> Recipe:
 
 
 def entry_data(spec: RecipeSpec) -> dict[str, Any]:
-    """The entry that a recipe stands for."""
+    """Return the data of the entry that represents a recipe."""
     required = [f"{key}." for key, p in spec["parameters"].items() if is_required(p)]
     return {
         "summary": spec["summary"],

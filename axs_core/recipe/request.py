@@ -1,4 +1,4 @@
-"""A query as a recipe understands it: typed values, defaults, and the identity that they give."""
+"""A query as a recipe interprets it: typed values, defaults, and the resulting identity."""
 
 from __future__ import annotations
 
@@ -34,20 +34,20 @@ if TYPE_CHECKING:
     from axs_core.store.store import Store
 
 LABEL = "label."
-_COMPARING = ("<", "<=", ">", ">=", ":", "!:", ".", "!.")
+_COMPARISONS = ("<", "<=", ">", ">=", ":", "!:", ".", "!.")
 
 
 class Request:
-    """Mistakes are kept for `refuse_mistakes`, since a query may also serve as a filter."""
+    """Errors in the query are held until `refuse_mistakes`, since it may serve only as a filter."""
 
     def __init__(self, recipe: Recipe, asked: Query, store: Store) -> None:
         self.recipe = recipe = recipe.for_query(asked)
         self.store = store
-        self.asked = asked  # As it was typed, with any secrets.
+        self.asked = asked  # The query as it was typed, including any secrets.
         self.given: dict[str, Any] = {}
         self.labels: dict[str, Any] = {}
         self._mistakes: list[tuple[Condition, UsageError]] = []
-        #: Parameters whose secrets an earlier request had, and this copy of it lacks.
+        #: When an earlier request is repeated: the parameters whose secrets are now missing.
         self.lost_secrets: Sequence[str] = ()
         #: For an earlier request: the entry that each unset parameter stood for then.
         self.former_defaults: dict[str, str] = {}
@@ -63,9 +63,9 @@ class Request:
             typed = [condition for condition in typed if condition.key not in pinned]
             typed += [self._typed(Condition(name, "=", value)) for name, value in pinned.items()]
 
-        #: What an answer must satisfy. It holds no secret, so it may be stored and shown.
+        #: What an answer must satisfy. It holds no secret, so it can be stored and shown.
         self.query = Query(c for c in typed if self._affects_result(c.key))
-        #: Every parameter, secrets included: for the program and for nothing else.
+        #: Every parameter, including secrets. Only the program may see these.
         self.values = defaults | self.given
         #: Every parameter that is stored with the result.
         self.stored_values = {
@@ -76,7 +76,7 @@ class Request:
 
     @property
     def named_entries(self) -> dict[str, Entry]:
-        """By parameter. One that is unset may stand for the newest entry that fits."""
+        """The entry that each parameter names. An unset one may mean the newest matching entry."""
         found = {name: self.named_entry(name) for name in self.recipe.parameters}
         return {name: entry for name, entry in found.items() if entry}
 
@@ -92,23 +92,23 @@ class Request:
         return parameter.entries.newest(fill_query(newest, self.values.get))
 
     def entry_value(self, name: str) -> str | None:
-        """The value that would name that entry."""
+        """Return the value that would select this parameter's entry."""
         entry = self.named_entry(name)
         choices = self.recipe.parameters[name].entries if entry else None
         return choices.name_of(entry) if choices and entry else None
 
     def key_path(self, template: str) -> list[str]:
-        """The parts of a dotted key. A value that is filled in stays one part."""
+        """Split a dotted key into parts. A substituted value stays one part, even with dots."""
         return [fill(part, self.values.get) for part in template.split(".")]
 
     @property
     def program_values(self) -> dict[str, Any]:
-        """The stored parameters as request.json gives them, which is without masks."""
+        """The stored parameters as they appear in request.json, where they are not masked."""
         return {name: without_withheld(self.values[name]) for name in self.stored_values}
 
     @property
     def secret_names(self) -> list[str]:
-        """The parameters that were given something which is not stored."""
+        """The parameters whose values contain a secret that is not stored."""
         return [
             name
             for name, value in self.given.items()
@@ -127,7 +127,7 @@ class Request:
 
     @property
     def reading_values(self) -> dict[str, Any]:
-        """Those that bear on how the result is read, and not on how it is made."""
+        """The parameters that affect how the result is read, but not how it is made."""
         return {k: v for k, v in self.values.items() if self.recipe.parameters[k].when_read}
 
     @property
@@ -143,7 +143,7 @@ class Request:
 
     @property
     def portable_query(self) -> Query:
-        """With paths inside the work collection written as ./relative ones."""
+        """The query, with paths inside the work collection written as ./relative paths."""
         return Query(
             Condition(c.key, c.op, self.portable(c.key, c.value))
             if c.key in self.input_paths and c.op == "="
@@ -153,7 +153,7 @@ class Request:
 
     @property
     def key(self) -> str:
-        """Shared by all results with these settings. It is cheap, and only narrows a search."""
+        """A cheap key that all results with these settings share. It only narrows a search."""
         settings = {
             k: v for k, v in self.settings.items() if not self.recipe.parameters[k].detected
         }
@@ -167,7 +167,7 @@ class Request:
         return text_digest(json.dumps(parts, sort_keys=True))
 
     def stored(self, name: str, value: Any) -> Any:
-        """Without secrets, including any that a recipe has put into the query of its need."""
+        """Return the value without secrets, including any passed down in a dependency's query."""
         value = self.recipe.parameters[name].stored(value)
         for secret, mask in self.store.masks.items() if isinstance(value, str) else ():
             value = value.replace(secret, mask)
@@ -198,9 +198,9 @@ class Request:
         return self.holds(setting) if isinstance(setting, str) else bool(setting)
 
     def refuse_mistakes(self, has_value: Callable[[str], bool] = lambda _: False) -> None:
-        """A typo is refused whether or not an entry happens to pass it.
+        """Raise an error for a typo in the query, even if an entry happens to match it.
 
-        `has_value` tells what the answer holds: a query may also test a value that was reported.
+        `has_value` says whether the answer has a key, since a query may also test a reported value.
         """
         for condition, mistake in self._mistakes:
             is_held = condition.sets_value and condition in self.query and has_value(condition.key)
@@ -213,10 +213,10 @@ class Request:
             if not (condition.is_tag or is_label or key in known or has_value(key)):
                 raise UsageError(
                     f"{self.recipe.name} has no parameter {key}",
-                    (is_secret_name(key) and "A secret goes in the environment.")
+                    (is_secret_name(key) and "Pass a secret in the environment.")
                     or did_you_mean(key, known)
                     or f"{self._where_parameters_are_listed()} "
-                    f"For a note of your own, write {LABEL}{key.removeprefix(LABEL)}=...",
+                    f"To add a label of your own, write {LABEL}{key.removeprefix(LABEL)}=...",
                 )
 
     def refuse_if_unmakeable(self) -> None:
@@ -228,7 +228,7 @@ class Request:
             if name in self.lost_secrets or is_masked(self.given.get(name), parameter.masked):
                 raise UsageError(
                     f"the secret in {name} was not stored, so it has to be given again",
-                    f"Give `update` the query with the whole of {name}, or `reproduce` --changes.",
+                    f"Give {name} in full in the query of `update`, or in `reproduce` --changes.",
                 )
         for condition in self.query:
             key = condition.key
@@ -267,7 +267,10 @@ class Request:
         key, op = condition.key, condition.op
         if key.startswith(LABEL) and condition.sets_value:
             if is_withheld_name(key.removeprefix(LABEL).lower()):
-                raise UsageError(f"{key} would be stored", "Pass a secret in the environment.")
+                raise UsageError(
+                    f"{key} looks like a secret, and would be stored",
+                    "Pass a secret in the environment.",
+                )
             text = literal_text(condition) if op == "=" else None
             value = condition.value if text is None or text != condition.text else list_item(text)
             self.labels[key.removeprefix(LABEL)] = value = redact_named(key, value)
@@ -276,13 +279,13 @@ class Request:
             return Condition(key, "=", value)
 
         parameter = self.recipe.parameters.get(key)
-        if parameter is None or op in _COMPARING:
+        if parameter is None or op in _COMPARISONS:
             return condition
         try:
             value = parameter.value_in(condition)
         except UsageError as mistake:
             if parameter.when_read:
-                raise  # It matters even if an entry answers.
+                raise  # This parameter is used even when a cached entry answers.
             self._mistakes.append((condition, mistake))
             return condition
         stored = self.stored(key, value)
@@ -290,18 +293,18 @@ class Request:
             return Condition(key, "!=", stored)
         self.given[key] = value
         if isinstance(value, str) and value.count("=") > str(without_withheld(value)).count("="):
-            self.store.reporter.note_once(f"{key} counts as {stored}, without its credentials")
+            self.store.reporter.note_once(f"{key} is treated as {stored}, without its credentials")
         return Condition(key, "=", stored)
 
 
 def with_labels(query: Query, labels: dict[str, Any]) -> Query:
-    """Adds the labels that the query does not mention."""
+    """Add the labels that the query does not mention."""
     added = [Condition(LABEL + name, "=", value) for name, value in labels.items()]
     return Query([*query, *(c for c in added if not query.mentions(c.key))]) if added else query
 
 
 def refuse_streams(name: str, path: str) -> None:
-    """What a pipe or a device gives cannot be read twice, so no checksum can vouch for it."""
+    """Refuse a pipe or a device. It cannot be read twice, so its checksum cannot be recorded."""
     hops = [path]
     while os.path.islink(hops[-1]) and len(hops) < 40:
         folder = os.path.realpath(os.path.dirname(hops[-1]))
@@ -317,5 +320,5 @@ def refuse_streams(name: str, path: str) -> None:
     if stream:
         raise UsageError(
             f"{name}: {stream} is a pipe or a device, whose content cannot be recorded",
-            "Save it to a file, and name that.",
+            "Save its content to a file, and give that file's path.",
         )

@@ -1,6 +1,6 @@
-"""What a `recipe.yaml` says, once it has been checked. docs/recipes.md describes each field.
+"""The content of a validated `recipe.yaml`. docs/recipes.md describes each field.
 
-Import this module only under TYPE_CHECKING: a cached lookup cannot afford `typing`.
+Import this module only under TYPE_CHECKING: importing `typing` would slow down a cached lookup.
 """
 
 from __future__ import annotations
@@ -12,19 +12,19 @@ Switch = Literal["exclusive", "resumable"]
 
 
 class EntrySpec(TypedDict):
-    """Of a parameter whose value names an entry."""
+    """The `entry` field of a parameter whose value names an entry."""
 
     query: str
     named_by: str
     newest: str | None
-    counts: list[str] | None  # None if all of its data counts.
+    counts: list[str] | None  # The keys that affect the result, or None for all of them.
     files: bool
     adds: list[str]
     decides: bool
 
 
 class Additions(TypedDict):
-    """What such an entry declares, for the recipes that take it."""
+    """The parameters and requirements that a named entry adds to the recipes that use it."""
 
     parameters: dict[str, ParameterSpec]
     requirements: list[str]
@@ -41,21 +41,21 @@ class ParameterSpec(TypedDict, total=False):
     identity: bool
     detected: bool
     secret: bool
-    masked: bool  # Its name is that of a secret, and the recipe does not say whether it is one.
+    masked: bool  # The name suggests a secret, and the recipe does not set `secret` either way.
     or_name: bool
     when_read: bool
     entry: EntrySpec
 
 
 class NeedCase(TypedDict, total=False):
-    """It has a query, a path, or the key of a named entry that gives one of those."""
+    """One case of a dependency: a query, a path, or the key of a named entry that holds either."""
 
     when: str
     query: str
     path: str
     from_entry: str
     adding: str
-    stated_at: list[str]  # For one that an entry gave: its file, and then the key's parts.
+    stated_at: list[str]  # If an entry declared the case: its file, then the parts of the key.
 
 
 class RecipeSpec(TypedDict):
@@ -75,8 +75,8 @@ class RecipeSpec(TypedDict):
     classic_name: str | None
     outputs: list[str]
     parents: list[str]
-    exclusive: bool | str  # Text is a condition on the parameters.
+    exclusive: bool | str  # A string is a condition on the parameters.
     resumable: bool | str
     measurement: bool | None  # Whether --deep+ makes it again. None if the recipe does not say.
-    figures: dict[str, dict[str, Any]]  # Their fields, by name or by a pattern such as loss_*.
+    figures: dict[str, dict[str, Any]]  # Each figure's fields, by name or a pattern such as loss_*.
     download_size: int | None

@@ -1,4 +1,4 @@
-"""`${name}` in a recipe. A value stays one value whatever it holds, and is not scanned again."""
+"""Fills in `${name}` in a recipe. A substituted value is never split or expanded again."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def fill(template: str, lookup: Lookup) -> str:
 
 
 def fill_query(template: str, lookup: Lookup) -> Query:
-    """Parse first and fill afterwards, so that a value's commas and quotes mean nothing.
+    """Parse first and fill afterwards, so that commas and quotes in a value are not syntax.
 
     A condition whose whole value is an unset parameter is left out.
     """

@@ -39,7 +39,7 @@ def test_asking_again_attaches_to_the_jobs(axs, cluster):
     with axs.start(*words, env=env) as first:
         wait_until(lambda: len(axs.starts("measure")) == 2 and cluster.jobs("PENDING"))
         first.send_signal(signal.SIGINT)
-        assert "the jobs go on" in first.communicate()[1]
+        assert "the jobs keep running" in first.communicate()[1]
     with axs.start(*words, env=env) as second:
         lines = (line for line in iter(second.stderr.readline, "") if " job " in line)
         assert all("attached to job" in next(lines) for _ in range(3))

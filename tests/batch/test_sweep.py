@@ -72,7 +72,7 @@ def test_an_interrupt_stops_every_point(axs):
     [
         (["measured,size:=1:2,nite=a"], "Did you mean note?"),
         (["measured,size=1,token:=a:b"], "token does not change the result"),
-        (["measured,size=1,label.api_key=a"], "label.api_key would be stored"),
+        (["measured,size=1,label.api_key=a"], "label.api_key looks like a secret"),
         (["measured,size:=1::2"], "has an empty value"),
         (["measured,size:=1:2", "--jobs=0"], "--jobs must be a whole number above 0"),
         (["measured,size:=1:2", "--job=2"], "Did you mean --jobs?"),

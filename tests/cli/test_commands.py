@@ -169,7 +169,7 @@ def test_an_adopted_checkpoint_cancels_the_download(axs, tiny_mixtral, tiny_llam
 
 def test_what_cannot_be_adopted(axs, chain):
     assert "no such file" in axs.fails("adopt", "part", "absent")
-    assert "where axs deletes things" in axs.fails("adopt", "part,n=b", axs.path("part"))
+    assert "where axs may delete files" in axs.fails("adopt", "part,n=b", axs.path("part"))
     assert "no way to check" in axs.fails("adopt", "python_env,requirements:=six", axs.home)
     axs.recipe("logs", "provides: logs\noutputs: [a.log]")
     assert "it lacks a.log" in axs.fails("adopt", "logs", axs.work / "logs")
@@ -235,7 +235,7 @@ def test_prepare_protects_a_dependency_that_was_there_already(axs, chain):
 
 def test_a_change_to_adopted_files_makes_what_used_them_stale(axs, chain):
     mine = write(axs.home / "mine", "one")
-    assert "taken on trust" in axs.run("adopt", "part", mine).stderr
+    assert "adopted unchecked" in axs.run("adopt", "part", mine).stderr
     axs.name("whole")
     mine.write_text("three")
     assert "have changed" in axs.run("byquery", "whole").stderr

@@ -19,14 +19,14 @@ MISTAKES = [
     (TASK, "max_new_tokens: 24", "better: {brevty: lower}", 6, "gives brevty. Did you mean"),
     (TASK, "{prompt:", "{promt:", 5, "Did you mean prompt?"),
     (TASK, "dataset: rows.jsonl", "dataset: row.jsonl", 3, "row.jsonl is missing"),
-    (TASK, "dataset: rows.jsonl", "dataset: [a, b]", 3, "must be a path, or a query"),
+    (TASK, "dataset: rows.jsonl", "dataset: [a, b]", 3, "must be a path or a query"),
     (TASK, "../../tokenizer", "{query: downloded}", 4, "Did you mean downloaded?"),
     (TASK, "max_new_tokens: 24", "scenarios: {Sever: }", 6, "Did you mean Server?"),
     (TASK, "max_new_tokens: 24", "prompt: question", 6, "uses no column of the dataset"),
     (TASK, "max_new_tokens: 24", "sampling: {top_p: 90}", 6, "at most 1"),
     (TASK, "max_new_tokens: 24", 'prompt: "{question} { answer }"', 6, "would not be filled in"),
     (TASK, "target: answer", "system: answer", 5, "needs `chat_template: true`"),
-    (TASK, "task_name:", "name:", 1, "it needs `tags: [task]` and `task_name: support`"),
+    (TASK, "task_name:", "name:", 1, "entry needs `tags: [task]` and `task_name: support`"),
     (TASK, "24", "[24", 7, "not valid YAML"),
     (
         "support/metrics.py",
@@ -38,7 +38,7 @@ MISTAKES = [
     (SYSTEM, "code:", "cod:", 3, "Did you mean code?"),
     (SYSTEM, "type: int", "type: integer", 5, "must be one of str, int"),
     (SYSTEM, "skip:", "max_new_tokens:", 5, "Give the parameter another name"),
-    (SYSTEM, "tags: [system]", "tags: [sytem]", 2, "it needs `tags: [system]`"),
+    (SYSTEM, "tags: [system]", "tags: [sytem]", 2, "entry needs `tags: [system]`"),
     ("echo/system.py", "def load", "def start", 3, "Add def load(settings)"),
     ("echo/system.py", "class Echo:", "class Echo", 3, "line 1, is not valid Python"),
     (ROUND, ", schedule: 33", "", 3, "seeds.schedule is missing"),
@@ -69,7 +69,7 @@ def test_a_task_never_falls_through_to_another_tasks_input(axs, own, line, compl
 
 def test_two_entries_of_one_name_are_refused(axs, own):
     own.edit(TASK, "task_name: support", "task_name: llama2")
-    assert "is the task llama2 too" in axs.fails(
+    assert "also defines the task llama2" in axs.fails(
         "plan", "loadgen_output,task=llama2,framework=torch"
     )
 

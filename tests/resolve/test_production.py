@@ -69,7 +69,7 @@ def test_results_are_data_even_if_they_look_like_formulas(axs):
         ("os.kill(os.getpid(), 11)", "was killed by SIGSEGV"),
         (
             "os.kill(os.getpid(), 9)",
-            "was killed by SIGKILL\nThe system sends that when it runs out",
+            "was killed by SIGKILL\nThe system may have run out of memory",
         ),
         ('os.remove("out")', "did not write out"),
         ('open("result.json", "w").write("{"); sys.exit()', "not valid JSON"),

@@ -33,7 +33,7 @@ def test_a_typo_is_refused_alike_on_a_cold_and_a_warm_cache(axs, toy):
 
 def test_a_condition_on_a_detected_value_is_not_passed_by_making_it(axs, toy):
     for _ in range(2):
-        assert "has device=cpu, and not device!=cpu" in axs.fails("byquery", "toy,device!=cpu")
+        assert "has device=cpu instead of device!=cpu" in axs.fails("byquery", "toy,device!=cpu")
 
 
 @pytest.mark.parametrize(

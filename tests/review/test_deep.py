@@ -111,7 +111,7 @@ def test_a_failed_measurement_is_not_replaced_by_the_last_one(axs):
 
 def test_it_is_refused_where_it_would_do_nothing(axs):
     assert "has neither" in axs.fails("byquery", "wrapped", "--deep+", status=2)
-    assert "only looks" in axs.fails("byquery", "wrapped,label.a=1", "---", "--deep+", status=2)
+    assert "only searches" in axs.fails("byquery", "wrapped,label.a=1", "---", "--deep+", status=2)
     assert "right after the query" in axs.fails(
         "byquery", "wrapped", ",", "get", "ms", "--deep+", status=2
     )

@@ -21,7 +21,7 @@ def use(abs_packages_dirs: list[str] | str, __entry__: Any) -> Any:
 def get_metadata_path(
     abs_packages_dir: str, package_name: str, metadata_filename: str = "METADATA"
 ) -> str:
-    """`package_name` is the name to install it by, or the one to import it by."""
+    """`package_name` may be the name that pip installs, or the name that Python imports."""
     import re
     from pathlib import Path
 
@@ -40,7 +40,7 @@ def get_metadata_path(
 def get_metadata(
     abs_packages_dir: str, package_name: str, header_name: str | None = None, full: bool = False
 ) -> Any:
-    """The values of one header; with `full`, of each; and otherwise the headers' names."""
+    """Return one header's values, every header's values with `full`, or else the header names."""
     from importlib.metadata import Distribution
 
     headers = Distribution.at(get_metadata_path(abs_packages_dir, package_name, "")).metadata
@@ -50,15 +50,15 @@ def get_metadata(
 
 
 def get_deps(abs_packages_dir: str, package_name: str) -> Any:
-    """What the package requires."""
+    """Return the package's requirements."""
     return get_metadata(abs_packages_dir, package_name, "Requires-Dist")
 
 
 def ask_package_version(package_name: str) -> Any:
-    """The version that an import gives now, as after `use`."""
+    """Import the package and return its version. Call `use` first to get this entry's copy."""
     return __import__(package_name).__version__
 
 
 def ask_package_location(package_name: str) -> Any:
-    """The file that an import gives now, as after `use`."""
+    """Import the package and return its file. Call `use` first to get this entry's copy."""
     return __import__(package_name).__file__

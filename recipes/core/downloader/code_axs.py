@@ -33,7 +33,7 @@ def download(
     uncompressed_split_file_path: list[str] | None = None,
     abs_patch_path: str | None = None,
 ) -> Any:
-    """Fetch `url` into a new entry: by axs's own downloader, unless a tool is named."""
+    """Download `url` into a new entry, with axs's own downloader unless a tool is named."""
     from axs_core.errors import AxsError
     from axs_core.produce.classic.attempt import run_bundled
 
@@ -44,9 +44,9 @@ def download(
     if ".." in _parts(path := __entry__["rel_result_path"]):
         __entry__.throw(f"file_path {path!r} leads outside the new entry")
     if uncompress_format and uncompress_format not in _UNCOMPRESSORS:
-        __entry__.throw(f"uncompress_format is one of {', '.join(_UNCOMPRESSORS)}")
+        __entry__.throw(f"uncompress_format must be one of {', '.join(_UNCOMPRESSORS)}")
     entry, target = __entry__["stored_newborn_entry"], __entry__["abs_result_path"]
-    # A query takes a checksum of digits for a number.
+    # A query parses an all-digit checksum as a number, which drops leading zeros.
     md5 = None if md5 in (None, "") else str(md5).zfill(32)
     try:
         if _names_a_tool(__entry__):
@@ -93,7 +93,7 @@ def _fetch_with_tool(maker: Any, url: str, target: str, folder: str, md5: str | 
         maker.throw(f"{tool.get_name()} wrote nothing")
     if md5:
         if not os.path.isfile(target):
-            maker.throw(f"there is no file {target} to check the md5 of")
+            maker.throw(f"cannot check the md5, since there is no file {target}")
         with open(target, "rb") as file:
             actual = hashlib.file_digest(file, "md5").hexdigest()
         if actual != md5.lower():
@@ -106,7 +106,7 @@ def _uncompress(path: str, suffix: str) -> str:
 
     plain = path.removesuffix(f".{suffix}")
     with importlib.import_module(_UNCOMPRESSORS[suffix]).open(path) as source:
-        os.unlink(path)  # It stays readable while it is open, and the two names may be one.
+        os.unlink(path)  # The two names may be the same. An open file stays readable.
         with open(plain, "wb") as target:
             shutil.copyfileobj(source, target)
     return plain

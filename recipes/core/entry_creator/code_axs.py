@@ -25,7 +25,7 @@ def create_newborn(
     newborn_entry_param_mapping: dict[str, Any] | None = None,
     __cumulative_param_names: list[str] | None = None,
 ) -> Any:
-    """An unsaved entry that holds the rule's data and the parameters named."""
+    """Return an unsaved entry that holds the rule's data and the listed parameters."""
     from axs_core.produce.classic.attempt import refuse_unsupported_keys
 
     refuse_unsupported_keys(maker := __entry__)
@@ -40,7 +40,7 @@ def create_newborn(
     values = maker.slice(*names, skip_missing=True) | maker.substitute(
         newborn_entry_param_mapping or {}
     )
-    # Through `call`, since rules count on planting to evaluate each value once more.
+    # Use `call`, since rules rely on `plant` evaluating each value once more.
     pairs = [part for pair in values.items() for part in pair]
     return maker["collection_object"].attached_entry(name, data).call("plant", pairs)
 

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 def extract(archive_path: str, __entry__: Any, strip_components: int | None = 0) -> Any:
-    """Unpack an archive into a new entry. Its format is told from its content."""
+    """Unpack an archive into a new entry. The format is detected from the content."""
     from axs_core.errors import AxsError
     from axs_core.produce.classic.attempt import run_bundled
 

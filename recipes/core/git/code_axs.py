@@ -60,7 +60,7 @@ def clone(
         values.pop("checkout", None)
         return _describe(path, values, collection)
 
-    draft = collection.get_path(f".cloning-{repo_name}-{os.getpid()}")
+    temporary = collection.get_path(f".cloning-{repo_name}-{os.getpid()}")
     inside = [] if move_on_up else [values.setdefault("file_name", __entry__["rel_clone_dir"])]
     options = shlex.split(clone_options) if isinstance(clone_options, str) else clone_options
     request = {
@@ -70,15 +70,15 @@ def clone(
         "options": [str(option) for option in options or ()],
         "submodules": bool(submodules),
         "patch": abs_patch_path and os.path.abspath(abs_patch_path),
-        "target": os.path.join(draft, *inside),
+        "target": os.path.join(temporary, *inside),
     }
     try:
         values["commit"] = run_bundled(__entry__, "fetch.classic", request, env)["commit"]
         while os.path.exists(path):
             path = f"{newborn.get_path()}_{os.urandom(4).hex()}"
-        os.rename(draft, path)
+        os.rename(temporary, path)
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(temporary, ignore_errors=True)
     if inside and "collection" in values["tags"]:
         values["contained_entries"] = {name: name for name in inside}
     return _describe(path, values, collection)
@@ -125,7 +125,7 @@ def ask_git(*words: str, repo_path: str, __entry__: Any) -> Any:
 
 
 def find_checkout(__entry__: Any) -> Any:
-    """The branch; or else the commit, by a tag's name if it has one."""
+    """Return the current branch, or else the commit's tag, or else its short hash."""
     branch = __entry__.call("ask_git", ["branch", "--show-current"])
     tag = branch or __entry__.call("ask_git", ["tag", "--points-at", "HEAD"]).partition("\n")[0]
     return tag or __entry__.call("ask_git", ["rev-parse", "--short", "HEAD"])

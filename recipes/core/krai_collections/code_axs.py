@@ -12,13 +12,13 @@ _COLLECTIONS = ("varia_collection", "workflows_collection")
 def attach_collections(
     url: str, checkout: Any, attached_as: str, __entry__: Any, path: str | None = None
 ) -> Any:
-    """List them in a new collection. `path` is a checkout of theirs to take in place of a clone."""
+    """List KRAI's collections in a new one. `path` is an existing checkout, to avoid cloning."""
     from axs_core.errors import UsageError
 
     kernel = __entry__.get_kernel()
     given = __entry__.slice(*__entry__.get("__cumulative_param_names", ()))
     if unknown := given.keys() - {"url", "checkout", "path", "tags", "__query"}:
-        raise UsageError(f"krai_collections takes url, checkout or path, and no {min(unknown)}")
+        raise UsageError(f"krai_collections takes url, checkout or path, not {min(unknown)}")
     if kernel.byname(attached_as):
         raise UsageError(
             "KRAI's collections are attached already, from another source",

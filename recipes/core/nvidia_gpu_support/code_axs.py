@@ -15,12 +15,12 @@ def choose_providers(num_gpus: str, execution_device: str | None = None) -> list
     elif execution_device in _PROVIDERS:
         names = [_PROVIDERS[execution_device]]
     else:
-        raise UsageError(f"execution_device is one of {', '.join(_PROVIDERS)}")
+        raise UsageError(f"execution_device must be one of {', '.join(_PROVIDERS)}")
     return [f"{name}ExecutionProvider" for name in names]
 
 
 def count_gpus() -> str:
-    """As text, which is what the entries that inherit it compare it with."""
+    """Return the count as a string, since the entries that inherit it compare it with strings."""
     import subprocess
 
     try:

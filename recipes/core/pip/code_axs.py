@@ -42,7 +42,8 @@ def install(
     )
     options = [*_options(pip_options), *(["--no-deps"] if "no_deps" in (tags or ()) else [])]
     if abs_patch_path:
-        options.append("--no-compile")  # Bytecode of the same second would hide a patch.
+        # Bytecode compiled in the same second as the patch would hide the patch.
+        options.append("--no-compile")
     request = {
         "job": "install",
         "python": python_tool_entry["tool_path"],
@@ -61,7 +62,7 @@ def install(
 def available_versions(
     package_name: str, python_tool_entry: Any, pip_options: Any = None, force_binary: bool = False
 ) -> list[str]:
-    """The versions that the package index offers, from the oldest."""
+    """List the versions that the package index offers, oldest first."""
     command = [python_tool_entry["tool_path"], "-m", "pip", "index", "versions", package_name]
     command += [*_options(pip_options), *(["--only-binary=:all:"] if force_binary else [])]
     listing = python_tool_entry.call("run", [command], {"capture_output": True})
@@ -75,7 +76,7 @@ def _words(value: Any) -> list[str]:
 
 
 def _options(given: Any) -> list[str]:
-    """From text, a dict of options and values, or a list in which `no-deps` means `--no-deps`."""
+    """Read a string, a dict of options and values, or a list where `no-deps` means `--no-deps`."""
     import re
 
     if isinstance(given, dict):

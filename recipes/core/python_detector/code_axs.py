@@ -28,7 +28,7 @@ def ask_version(tool_path: str, desired_python_version: object) -> str:
     version = subprocess.check_output([tool_path, "-c", code], text=True).strip()
     if not f"{version}.".startswith(f"{desired_python_version}."):
         raise AxsError(
-            f"{tool_path} is Python {version}, and not {desired_python_version}",
+            f"{tool_path} is Python {version}, not {desired_python_version}",
             f"Add desired_python_version==={version.rpartition('.')[0]} to the query.",
         )
     return version

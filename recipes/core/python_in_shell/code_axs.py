@@ -13,7 +13,7 @@ def build_environment(
     inherit_env_keys: list[str],
     python_tool_entry: Any,
 ) -> dict[str, Any]:
-    """The packages come first on PYTHONPATH, and their programs and their Python on PATH."""
+    """Put the packages first on PYTHONPATH, and their scripts and interpreter first on PATH."""
     modules, programs = [], []
     for dependency in python_deps or ():
         if isinstance(dependency, str):

@@ -10,7 +10,7 @@ def find_python(desired_python_version: Any, __entry__: Any) -> Any:
 
 
 def python_sync_pip_package(package_query: Any, desired_python_version: Any, __entry__: Any) -> Any:
-    """The package that the query names, installed for this entry's Python."""
+    """Return the package that the query names, installed for this entry's Python."""
     from axs_core.language.query import split_conditions
 
     conditions = (

@@ -47,9 +47,9 @@ def run(
     __entry__: Any = None,
     __record_entry__: Any = None,
 ) -> Any:
-    """Run text through the shell, or a list directly. By default it gives the exit status.
+    """Run a string through the shell, or a list directly. By default, return the exit status.
 
-    Where it is to give anything else, a command that fails is an error.
+    If anything other than the status is to be returned, a failed command raises an error.
     """
     from subprocess import DEVNULL, PIPE
 
@@ -62,7 +62,7 @@ def run(
         status, out, err = run_command(
             __entry__, shell_cmd, env, cwd=in_dir or None, stdout=stdout, stderr=stderr
         )
-        # Testing a status marks it as dealt with, so the last one is left for the caller to test.
+        # Testing a status marks it as handled, so leave the last one for the caller to test.
         if attempts_left and status == 0:
             break
 

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 def which(
     tool_name: str, exec_suffixes: list[str] | None = None, env: dict[str, Any] | None = None
 ) -> str | None:
-    """The program's path, by the PATH of `env` if that is given."""
+    """Return the program's path. If `env` is given, search its PATH."""
     import shutil
 
     names = [f"{tool_name}{suffix}" for suffix in exec_suffixes or [""]]
@@ -17,7 +17,7 @@ def which(
 
 
 def detect(tool_name: str, __entry__: Any) -> Any:
-    """The tool's new entry, or None if the program is not installed."""
+    """Return a new entry for the tool, or None if the program is not installed."""
     if __entry__.get("tool_name") != tool_name:  # Formulas see only named arguments.
         return __entry__.call("detect", [], {"tool_name": tool_name})
     return __entry__["stored_newborn_entry"] if __entry__["tool_path"] else None
