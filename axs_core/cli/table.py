@@ -148,7 +148,7 @@ COMMANDS = _by_name(
     Command(
         "adopt QUERY PATH",
         "use files that you already have as the answer to a query",
-        "axs checks and hashes the files. It never copies, changes or deletes them.",
+        "The files are checked and hashed. They are never copied, changed or deleted.",
         prints_none=True,
     ),
     Command("attach PATH", "add a folder of recipes and entries to every later search"),

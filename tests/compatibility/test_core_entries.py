@@ -177,6 +177,14 @@ def test_a_direct_download_keeps_its_tags_and_can_be_uncompressed(axs, server):
     assert (axs.path("mine").name, axs.path("mine").read_text()) == ("a.txt", "alpha")
 
 
+@pytest.mark.parametrize("suffix", ["gz", "xz", "bz2"])
+def test_a_download_that_cannot_be_uncompressed_leaves_no_entry(axs, server, suffix):
+    server.files["/a"] = gzip.compress(b"alpha")[:-6]
+    query = f"downloaded,mine,url={server.url}/a,uncompress_format={suffix}"
+    assert f"cannot uncompress it as {suffix}" in axs.fails("byquery", query)
+    assert not list(axs.work.glob("downloaded*"))
+
+
 def test_the_inference_repository_is_pinned_and_names_its_files(axs):
     plan = axs("plan", "git_repo,repo_name=mlperf_inference_git")
     assert (plan["recipe"], plan["downloads_of_unknown_size"]) == ("git", 1)

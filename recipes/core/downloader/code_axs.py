@@ -102,13 +102,20 @@ def _fetch_with_tool(maker: Any, url: str, target: str, folder: str, md5: str | 
 
 def _uncompress(path: str, suffix: str) -> str:
     import importlib
+    import lzma
     import shutil
+    import zlib
+
+    from axs_core.errors import AxsError
 
     plain = path.removesuffix(f".{suffix}")
-    with importlib.import_module(_UNCOMPRESSORS[suffix]).open(path) as source:
-        os.unlink(path)  # The two names may be the same. An open file stays readable.
-        with open(plain, "wb") as target:
-            shutil.copyfileobj(source, target)
+    try:
+        with importlib.import_module(_UNCOMPRESSORS[suffix]).open(path) as source:
+            os.unlink(path)  # The two names may be the same. An open file stays readable.
+            with open(plain, "wb") as target:
+                shutil.copyfileobj(source, target)
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise AxsError(f"cannot uncompress it as {suffix}: {error}") from error
     return plain
 
 
