@@ -32,6 +32,8 @@ from axs_core.store.files import DATA_FILE, RESULT_FILE, cannot_write, write_obj
 from axs_core.store.locks import FileLock
 from axs_core.store.permissions import share_contents
 
+_MAX_QUERY_SHOWN = 84  # Characters. With its prefix, the line fits in 100 columns.
+
 
 class Production:
     """`checked` is the input that the recipe's check was given when the request was planned."""
@@ -158,7 +160,7 @@ class Production:
         request, reporter, started = self._request, self._store.reporter, time.monotonic()
         results = results_collection(self._store)
         argv = self._invocation.argv("adopt" if adopted else "run")
-        reporter.note(f"{'checking' if adopted else 'making'} {adopted or request.portable_query}")
+        reporter.note(f"checking {adopted}" if adopted else f"making {_abridged(request)}")
         directory = results.directory
         try:
             directory = claim_directory(
@@ -197,3 +199,13 @@ class Production:
         entry.reload_if_changed()
         reporter.note(f"made {entry.get_name()} in {format_duration(time.monotonic() - started)}")
         return entry
+
+
+def _abridged(request: Request) -> str:
+    """Return as many of the query's conditions as fit on a line. `axs why` shows them all."""
+    conditions = [str(Query([condition])) for condition in request.portable_query]
+    shown = conditions[:1]
+    for condition in conditions[1:]:
+        if len(",".join([*shown, condition])) <= _MAX_QUERY_SHOWN:
+            shown.append(condition)
+    return ",".join(shown if shown == conditions else [*shown, "..."])

@@ -67,7 +67,7 @@ def main() -> None:
 
 def _require_scorable(rows: list[Row], task: Task) -> None:
     if not sentences.has_punkt():
-        raise Failure(f"the official scorer needs punkt. {sentences.PUNKT_HINT}.")
+        raise Failure(f"the official scorer needs NLTK's punkt data. Run: {sentences.GET_PUNKT}")
     if any(use.name == "gsm8k" and not answers_for(use, task, rows) for use in task.metrics):
         raise Failure(
             "the official scorer divides by the number of GSM8K rows, but there are none."

@@ -9,7 +9,7 @@ import sys
 from programs.protocol import Caveat, caveat
 from programs.scoring.answers import Answer, Scores
 
-PUNKT_HINT = f"Run `{sys.executable} -m nltk.downloader punkt_tab` or set NLTK_DATA"
+GET_PUNKT = f"{sys.executable} -m nltk.downloader punkt_tab"
 
 
 class Sentences:
@@ -42,8 +42,8 @@ def punkt_warning(approximate: list[str]) -> Caveat:
         for name in ("punkt_tab/english", "punkt_tab.zip")
     ]
     message = (
-        f"{' and '.join(approximate)} {'are' if approximate[1:] else 'is'} approximate, since "
-        f"NLTK's punkt_tab data is missing. {PUNKT_HINT}, and the next query scores again"
+        f"{' and '.join(approximate)} {'are' if approximate[1:] else 'is'} approximate without "
+        f"NLTK's sentence data. For exact figures, run:\n  {GET_PUNKT}"
     )
     return caveat(message, paths=places, variables=["NLTK_DATA"])
 

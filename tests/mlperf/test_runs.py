@@ -30,6 +30,8 @@ def test_the_demo(axs, smol):
     assert scores["gen_tok_len"] == sum(entry["token_count"] for entry in logged(axs.path(query)))
     assert first.stderr.index("exactly 24 samples") < first.stderr.index("loading the model")
     assert "tokens/s" in first.stderr
+    notices = [line for line in first.stderr.splitlines() if not line.startswith("  ")]
+    assert [line for line in notices if len(line) > 110] == []
 
     again = axs.run("--json", "byquery", query, ",", "get", "accuracy_dict")
     assert again.stdout == first.stdout
