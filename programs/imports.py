@@ -8,6 +8,7 @@ from __future__ import annotations
 import logging
 import os
 import sys
+import warnings
 from pathlib import Path
 
 
@@ -38,6 +39,7 @@ def quieten_torchao() -> None:
     """torchao warns about each GPU library that it cannot load, but int8 needs none of them."""
     logging.getLogger("torchao").setLevel(logging.ERROR)
     logging.getLogger("torch.utils._pytree").setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", "Config Deprecation: _default")
 
 
 def _hide(*names: str) -> None:

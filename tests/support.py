@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -177,7 +178,7 @@ class Axs:
     def recipe(self, name, yaml, program=""):
         """The program finds `request` and fills `result`. Each of its starts is counted."""
         yaml = textwrap.dedent(yaml)
-        if "run:" not in yaml:
+        if not re.search("^run:", yaml, re.MULTILINE):
             yaml += '\nrun: ["${python}", "${recipe}/main.py"]\n'
         source = _PROGRAM.format(
             starts=str(self.home / f"{name}.starts"), body=textwrap.dedent(program)

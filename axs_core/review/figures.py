@@ -21,6 +21,7 @@ from axs_core.store.store import BUNDLE
 Figure = dict[str, Any]
 Figures = dict[str, Figure]  # By name.
 DIRECTIONS = ("higher", "lower", "neither")
+NO_VALUE = (None, "null", "NaN")  # A reported null or NaN becomes a figure as this text.
 MAX_PARTS = 200
 _NUMERIC_FIELDS = ("tolerance", "minimum", "maximum", "x")
 
@@ -46,6 +47,14 @@ def figures_of(entry: Entry) -> Figures:
         if figure.get("hardware_bound") and _is_client_limited(entry):
             figures[name]["client_limited"] = True
     return figures
+
+
+def lacking_in(entry: Entry) -> list[str]:
+    """The figures that the result's recipe declares, and for which it has no value."""
+    recipe = _recipe_of(entry)
+    present = [name for name, f in figures_of(entry).items() if f["value"] not in NO_VALUE]
+    declared = recipe.spec["figures"] if recipe else {}
+    return [pattern for pattern in declared if not any(is_named_by(n, pattern) for n in present)]
 
 
 def direction_of(*figures: Figure) -> str | None:

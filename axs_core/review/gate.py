@@ -6,14 +6,21 @@ from collections.abc import Collection
 from typing import Any
 
 from axs_core.errors import UsageError
-from axs_core.review.figures import DIRECTIONS, Figure, Figures, are_equal, direction_of, is_number
+from axs_core.review.figures import (
+    DIRECTIONS,
+    NO_VALUE,
+    Figure,
+    Figures,
+    are_equal,
+    direction_of,
+    is_number,
+)
 from axs_core.review.repeats import could_be_noise, order_of, values_of
 from axs_core.review.text_formats import shown
 
 Row = dict[str, Any]
 FAILING = ("worse", "changed", "missing")
 NOT_COMPARED = ("skipped", "not gated", "new")
-_NO_VALUE = (None, "null", "NaN")  # A reported null or NaN becomes a figure as this text.
 
 
 def judge(baseline: Figures, measured: Figures, skipped: Collection[str] = ()) -> dict[str, Any]:
@@ -90,7 +97,7 @@ def _verdict(row: Row, old: Figure, new: Figure) -> tuple[str, str]:
 def _is_measured(value: Any, baseline: Any) -> bool:
     if is_number(baseline) or isinstance(value, float):
         return is_number(value)
-    return value not in _NO_VALUE
+    return value not in NO_VALUE
 
 
 def _numeric_verdict(row: Row, old: list[float]) -> tuple[str, str]:
@@ -119,7 +126,7 @@ def _ranked_verdict(row: Row, order: list[Any]) -> tuple[str, str]:
             return "ok", ""
     known = row["expected_values"]
     is_same = all(any(are_equal(value, k) for k in known) for value in row["measured_values"])
-    return ("ok", "") if is_same else ("changed", "")
+    return ("ok", "") if is_same else ("changed", "it is not a number, so it must stay the same")
 
 
 def _for_a_move(is_up: bool, better: str | None) -> tuple[str, str]:
@@ -148,7 +155,12 @@ def _warnings(rows: list[Row], baseline: Figures, measured: Figures) -> list[str
     if noisy := [row["name"] for row in rows if row["verdict"] == "within noise"]:
         warnings.append(
             f"the repeats of {', '.join(noisy)} vary by more than the tolerance, "
-            "so a small regression would go unseen"
+            "so the gate cannot tell a regression of this size from noise"
+        )
+    unbounded = (r for r in rows if r["better"] == "higher" and (r["tolerance"] or 0) >= 1)
+    if names := ", ".join(row["name"] for row in unbounded):
+        warnings.append(
+            f"the tolerance of {names} allows a fall to 0. A tolerance is a fraction: 0.1 is 10%"
         )
     if skipped := [row["name"] for row in rows if row["verdict"] == "skipped"]:
         warnings.append(

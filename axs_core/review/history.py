@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -84,7 +85,7 @@ def history_table(histories: list[History]) -> Table:
 def _series(part: Report) -> Iterable[tuple[str, list[Subject]]]:
     subjects = sorted((s for s in part.subjects if s.finished), key=lambda s: s.finished)
     varied = [name for name in part.varied if name != _REPEAT]
-    clocks = [n for n in varied if n.startswith(LABEL) and _never_returns(n, subjects)]
+    clocks = [n for n in varied if n.startswith(LABEL) and _marks_time(n, subjects)]
     telling = [n for n in varied if n not in clocks and not _is_renamed(n, clocks, subjects)]
     series: dict[str, list[Subject]] = {}
     for subject in subjects:
@@ -98,10 +99,10 @@ def _series(part: Report) -> Iterable[tuple[str, list[Subject]]]:
         yield caption, members
 
 
-def _never_returns(name: str, subjects: list[Subject]) -> bool:
-    """A label such as a date or a commit marks time. One whose values recur marks a series."""
-    runs = [value for value, _ in groupby(repr(s.settings.get(name)) for s in subjects)]
-    return len(runs) == len(set(runs))
+def _marks_time(name: str, subjects: list[Subject]) -> bool:
+    """Whether most of a label's values never come back, as with a date or a commit."""
+    runs = Counter(value for value, _ in groupby(repr(s.settings.get(name)) for s in subjects))
+    return 2 * sum(count > 1 for count in runs.values()) < len(runs)
 
 
 def _is_renamed(name: str, clocks: list[str], subjects: list[Subject]) -> bool:

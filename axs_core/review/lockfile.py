@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,21 @@ from axs_core.resolve.provenance import Origin, provenance_of
 from axs_core.resolve.search import finished_at, search_for
 from axs_core.resolve.staleness import INTERPRETER
 from axs_core.review import own_entries
-from axs_core.review.figures import Figure, direction_of, figures_of, is_figure, is_number
-from axs_core.review.repeats import REPEAT, combined, repeats_of
+from axs_core.review.figures import (
+    Figure,
+    direction_of,
+    figures_of,
+    is_figure,
+    is_number,
+    lacking_in,
+)
+from axs_core.review.repeats import (
+    REPEAT,
+    combined,
+    measurement_times,
+    repeats_of,
+    shared_by_repeats,
+)
 from axs_core.review.tolerances import checked_tolerance
 from axs_core.store.digests import fingerprint
 from axs_core.store.entry import Entry
@@ -29,7 +43,8 @@ Lockfile = dict[str, Any]
 
 LOCK_FORMAT = 1
 _SECTIONS = ("parameters", "inputs", "dependencies", "recipes", "packages", "hardware", "figures")
-_OTHER_KEYS = ("format", "query", "speed_tolerance", "repeat_queries", "repeats", "own_entries")
+_NAMED_TEXTS = ("own_entries", "results", "measurements")
+_OTHER_KEYS = ("format", "query", "speed_tolerance", "repeat_queries", "repeats", *_NAMED_TEXTS)
 _LOCKED_FIELDS = ("value", "values", "tolerance", "hardware_bound", "order", "client_limited")
 
 
@@ -70,6 +85,14 @@ def describe(entry: Entry) -> Lockfile:
     }
 
 
+def sources_of_figures(entries: list[Entry]) -> Lockfile:
+    """The results and the measurements behind them, so that the gate can recognize their reuse."""
+    return {
+        "results": {str(entry.get_name()): finished_at(entry) for entry in entries},
+        "measurements": dict(item for e in entries for item in measurement_times(e).items()),
+    }
+
+
 def write_lock(
     entry: Entry, path: str, speed_tolerance: float | None, with_repeats: bool
 ) -> Lockfile:
@@ -86,8 +109,10 @@ def write_lock(
         if state in ("running", "failed", "damaged"):
             raise AxsError(f"cannot lock {each}, which is {state}", reason or "")
         doubts += doubts_about(each, state, reason)
-    lock = describe(entry)
-    entry.store.reporter.doubt(*doubts, *_removed_needs(entry))
+    lock = describe(entry) | sources_of_figures(entries)
+    doubts += [*_removed_needs(entry), *shared_by_repeats(entries)]
+    doubts += [f"{name} has no value, so the lock cannot hold it" for name in lacking_in(entry)]
+    entry.store.reporter.doubt(*doubts)
     lock["speed_tolerance"] = checked_tolerance(speed_tolerance)
     figures = combined(list(map(figures_of, entries))) if with_repeats else lock["figures"]
     lock["figures"] = {
@@ -107,7 +132,8 @@ def write_lock(
         if not repeats:
             raise AxsError(f"cannot lock {entry}: axs has no query that would repeat it")
         lock |= {section: {} for section in _SECTIONS[:5]} | {"repeat_queries": repeats}
-    _refuse_to_overwrite_another_file(path)
+    if lost := _lost_by_replacing(_former_lock(path), lock):
+        entry.store.reporter.warn(f"the new {os.path.basename(path)} does not keep {lost}")
     write_object(path, lock)
     return lock
 
@@ -245,14 +271,28 @@ def _portable(path: str, lock_path: str) -> str:
     return os.path.relpath(path, folder) if is_together else path
 
 
-def _refuse_to_overwrite_another_file(path: str) -> None:
-    try:
-        is_free = not os.path.exists(path) or not os.path.getsize(path)
-        is_lock = is_free or {"format", "figures"} <= read_object(path).keys()
-    except AxsError:
-        is_lock = False
-    if not is_lock:
-        raise UsageError(f"{path} exists, and is not a lock file", "Give another name.")
+def _former_lock(path: str) -> Lockfile:
+    """The lock that is about to be replaced, if any. Another kind of file is refused."""
+    if not os.path.exists(path) or not os.path.getsize(path):
+        return {}
+    with suppress(AxsError):
+        if {"format", "figures"} <= (former := read_object(path)).keys():
+            return former
+    raise UsageError(f"{path} exists, and is not a lock file", "Give another name.")
+
+
+def _lost_by_replacing(former: Lockfile, lock: Lockfile) -> str:
+    """The user's choices in the former lock that the new one does not have."""
+    if next(_faults(former), None):
+        return ""
+    lost = [
+        f"the {field} of {name} ({old[field]})"
+        for name, old in former["figures"].items()
+        for field in ("tolerance", "better")
+        if field in old and old[field] != lock["figures"].get(name, old).get(field)
+    ]
+    lost += [f"--{k}" for k in ("repeats", "speed_tolerance") if former.get(k) and not lock.get(k)]
+    return ", ".join(lost)
 
 
 def _faults(lock: Lockfile) -> Iterator[str]:
@@ -267,14 +307,15 @@ def _faults(lock: Lockfile) -> Iterator[str]:
         yield "it has no figure to compare"
     for name, figure in lock["figures"].items():
         if not (is_figure(figure) and is_number(figure.get("tolerance"))):
-            yield f"the figure {name} needs a value and a tolerance"
+            yield f"the figure {name} needs a value and a tolerance, such as 0.01 for 1%"
         elif not all(isinstance(figure.get(key, []), list) for key in ("values", "order")):
             yield f"the `values` and the `order` of the figure {name} must be lists"
     if type(repeats := lock.get("repeats", 1)) is not int or repeats < 1:
         yield "`repeats` must be a whole number, 1 or more"
-    own = lock.get("own_entries", {})
-    if not (isinstance(own, dict) and all(isinstance(path, str) for path in own.values())):
-        yield "`own_entries` must map each name to a path"
+    for key in _NAMED_TEXTS:
+        texts = lock.get(key, {})
+        if not (isinstance(texts, dict) and all(isinstance(x, str) for x in texts.values())):
+            yield f"`{key}` must map each name to a string"
     for name, known in lock["inputs"].items():
         if not (isinstance(known, dict) and isinstance(known.get("path"), str)):
             yield f"the input {name} needs a path"

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 import statistics
+from collections import Counter
 from typing import Any
 
 from axs_core.language.query import Condition, Query
+from axs_core.produce.deep import measurements_behind
 from axs_core.resolve.matching import matches
-from axs_core.resolve.provenance import Origin
+from axs_core.resolve.provenance import Origin, provenance_of
 from axs_core.resolve.search import finished_at
 from axs_core.review.figures import Figure, Figures, is_number
 from axs_core.store.entry import Entry
@@ -18,18 +20,45 @@ _ONE_SIDED_95_PERCENT = 1.645
 
 
 def repeats_of(entry: Entry) -> list[Entry]:
-    """The newest result for each `label.repeat`, of those that were made just as this one was."""
-    origin = Origin.of(entry)
-    if origin is None or REPEAT not in origin.labels:
+    """The newest attempt at each `label.repeat`, of those that were made just as this one was.
+
+    A result without that label stands alone, unless repeats were made after it. Attempts that
+    failed are included, so that an older success cannot stand in for them.
+    """
+    if (origin := Origin.of(entry)) is None:
         return [entry]
     same_settings = Query([Condition("__key", "=", entry.own_data()["__key"])])
-    found = matches(entry.store.work_collection(), same_settings, True)
-    newest = {}
-    for other in sorted((other for other in found if other.is_complete), key=finished_at):
-        its = Origin.of(other)
-        if its and REPEAT in its.labels and _conditions(its) == _conditions(origin):
-            newest[repr(its.labels[REPEAT])] = other
+    labels = {
+        other: its.labels
+        for other in matches(entry.store.work_collection(), same_settings, True)
+        if (its := Origin.of(other)) and _conditions(its) == _conditions(origin)
+    }
+    attempts = sorted(labels, key=_last_active) or [entry]
+    if REPEAT not in origin.labels and REPEAT not in labels.get(attempts[-1], {}):
+        return [entry if attempts[-1].is_complete else attempts[-1]]
+    newest = {repr(labels[each][REPEAT]): each for each in attempts if REPEAT in labels[each]}
     return sorted(newest.values(), key=finished_at) or [entry]
+
+
+def shared_by_repeats(repeats: list[Entry]) -> list[str]:
+    """A warning for each measurement that several of these repeats were made from."""
+    uses = Counter(name for each in repeats for name in measurement_times(each))
+    return [
+        f"{count} repeats were made from the same measurement, {name}. --deep+ measures each again"
+        for name, count in uses.items()
+        if count > 1
+    ]
+
+
+def measurement_times(entry: Entry) -> dict[str, str]:
+    """When each measurement behind a result was finished. A name alone can be used again."""
+    times: dict[str, str] = {}
+    pending = measurements_behind(entry)
+    while pending:
+        if (name := str((measurement := pending.pop()).get_name())) not in times:
+            times[name] = finished_at(measurement)
+            pending += measurements_behind(measurement)
+    return times
 
 
 def combined(repeats: list[Figures]) -> Figures:
@@ -57,6 +86,11 @@ def could_be_noise(old: list[float], new: list[float]) -> bool:
     rises = sum((after > before) + (after == before) / 2 for before in old for after in new)
     deviation = math.sqrt(pairs * (len(old) + len(new) + 1) / 12)
     return abs(rises - pairs / 2) <= _ONE_SIDED_95_PERCENT * deviation
+
+
+def _last_active(entry: Entry) -> str:
+    record = provenance_of(entry)
+    return record.get("finished") or record["started"] if record else ""
 
 
 def _conditions(origin: Origin) -> list[Any]:

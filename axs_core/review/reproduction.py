@@ -56,19 +56,15 @@ class Reproduction:
         #: `ROLE.` among the changes accepts that dependency, whatever its checksum is now.
         self._accepted = {c.key for c in changes if c.op == "." and c.key in lock["dependencies"]}
         self._changes = Query(c for c in changes if c.key not in self._accepted)
-        given = options.speed_tolerance
-        for_speeds = checked_tolerance(lock.get("speed_tolerance") if given is None else given)
+        for_speeds = checked_tolerance(options.speed_tolerance)
+        locked_for_speeds = checked_tolerance(lock.get("speed_tolerance"))
         self._is_remote = "endpoint" in lock["hardware"]  # This machine is then only the client.
         is_same_hardware = self._is_remote or lock["hardware"] == this_hardware()
-        self._compares_speed = is_same_hardware or for_speeds is not None
+        self._compares_speed = is_same_hardware or {for_speeds, locked_for_speeds} != {None}
         speeds = {name: f for name, f in lock["figures"].items() if f.get("hardware_bound")}
         self._skipped = set() if self._compares_speed else set(speeds)
-        figures = lock["figures"] | {
-            name: figure | {"tolerance": for_speeds}
-            for name, figure in speeds.items()
-            if for_speeds is not None and is_number(figure["value"])
-        }
-        self._expected = with_tolerances(figures, options.tolerance)
+        figures = with_tolerances(lock["figures"], None, locked_for_speeds)
+        self._expected = with_tolerances(figures, options.tolerance, for_speeds)
         if self._is_gate:
             gate.refuse_unknown_directions(figures)
         if self._skipped == figures.keys():

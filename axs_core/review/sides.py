@@ -9,7 +9,6 @@ from typing import Any
 
 from axs_core.errors import AxsError, NoAnswer, UsageError
 from axs_core.language.query import Query
-from axs_core.produce.deep import measurements_behind
 from axs_core.recipe.request import LABEL
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import redacted
@@ -18,9 +17,9 @@ from axs_core.resolve.search import Search, unasked_labels
 from axs_core.review import gate
 from axs_core.review.differences import diff
 from axs_core.review.figures import Figures, direction_of, figures_of
-from axs_core.review.lockfile import Lockfile, describe, read_lock
-from axs_core.review.repeats import REPEAT, combined, repeats_of
-from axs_core.review.tolerances import Tolerance, with_tolerances
+from axs_core.review.lockfile import Lockfile, describe, read_lock, sources_of_figures
+from axs_core.review.repeats import REPEAT, combined, repeats_of, shared_by_repeats
+from axs_core.review.tolerances import Tolerance, checked_tolerance, with_tolerances
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
 from axs_core.upkeep.grid import expand
@@ -40,7 +39,7 @@ class Side:
 
     @classmethod
     def of_result(cls, entry: Entry) -> Side:
-        return cls(str(entry.get_name()), describe(entry), [entry])
+        return cls(str(entry.get_name()), describe(entry) | sources_of_figures([entry]), [entry])
 
     @classmethod
     def of_repeats(cls, store: Store, selection: Selection) -> Side:
@@ -49,13 +48,18 @@ class Side:
             return cls.of_result(named)
         points = _repeats_by_point(store, selection.query)
         entries = [entry for repeats in points.values() for entry in repeats]
+        for entry in entries:
+            _require_finished(entry)
+        for repeats in points.values():
+            store.reporter.doubt(*shared_by_repeats(repeats))
         figures = {
             f"{point}: {name}" if point else name: figure
             for point, repeats in points.items()
             for name, figure in combined(list(map(figures_of, repeats))).items()
         }
         name = f"{selection} ({len(entries)} results)" if entries[1:] else entries[0].get_name()
-        return cls(str(name), describe(entries[0]) | {"figures": figures}, entries)
+        lock = describe(entries[0]) | sources_of_figures(entries) | {"figures": figures}
+        return cls(str(name), lock, entries)
 
 
 def is_lock_path(side: Any) -> bool:
@@ -74,14 +78,15 @@ def compared(first: Side, second: Side, most_rows: int) -> dict[str, Any]:
 def gated(
     store: Store, old: Side, new: Side, most_rows: int, tolerance: Tolerance | None
 ) -> dict[str, Any]:
-    if (shared := set(old.entries) & set(new.entries)) or old.name == new.name:
+    if (shared := _on_both_sides(old, new, "results")) or old.name == new.name:
         raise UsageError(
-            f"{shared.pop().get_name() if shared else old.name} is on both sides of the gate",
-            "Give the new run a label of its own, or name the baseline by its entry or lock file.",
+            f"{shared[0] if shared else old.name} is on both sides of the gate",
+            "Measure again under a new label, such as label.night=2031-05-17, and gate that.",
         )
     store.reporter.doubt(*(doubts := _doubts(Survey(store), old, new)))
     measured = new.lock["figures"]
     baseline = _with_todays_directions(old, measured)
+    baseline = with_tolerances(baseline, None, checked_tolerance(old.lock.get("speed_tolerance")))
     outcome = gate.judge(with_tolerances(baseline, tolerance), measured)
     if old.lock["hardware"] != new.lock["hardware"] and any(
         figure.get("hardware_bound") for figure in baseline.values()
@@ -129,17 +134,25 @@ def _repeats_by_point(store: Store, query: Query) -> dict[str, list[Entry]]:
 def _doubts(survey: Survey, old: Side, new: Side) -> list[str]:
     """A baseline is expected to be stale, since it was made by older code."""
     for entry in [*old.entries, *new.entries]:
-        if not entry.is_complete:
-            raise AxsError(f"{entry.get_name()} is not finished, so it has no figures")
+        _require_finished(entry)
     doubts = survey.doubts(new.entries)
     for entry in old.entries:
         if damage := survey.inspection.damage(entry):
             doubts += doubts_about(entry, "damaged", damage.reason)
-    before, after = (
-        {m for e in side.entries for m in measurements_behind(e)} for side in (old, new)
-    )
-    doubts += [
+    return doubts + [
         f"both sides were made from the same measurement, {name}. --deep+ measures again"
-        for name in sorted(str(entry.get_name()) for entry in before & after)
+        for name in _on_both_sides(old, new, "measurements")
     ]
-    return doubts
+
+
+def _on_both_sides(old: Side, new: Side, section: str) -> list[str]:
+    before, after = (side.lock.get(section, {}) for side in (old, new))
+    return sorted(name for name, _ in before.items() & after.items())
+
+
+def _require_finished(entry: Entry) -> None:
+    if not entry.is_complete:
+        raise AxsError(
+            f"the latest attempt, {entry.get_name()}, is not finished, so it has no figures",
+            "`axs log` shows its output. Make it again, or remove it to gate the other results.",
+        )

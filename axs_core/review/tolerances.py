@@ -17,22 +17,28 @@ def checked_tolerance(tolerance: Any) -> float | None:
     return None if tolerance is None else float(tolerance)
 
 
-def with_tolerances(figures: Figures, given: Tolerance | None) -> Figures:
-    """A bare number applies to each figure that has a tolerance. A name also adds one."""
-    figures = dict(figures)
-    for pattern, tolerance in _parsed(given):
-        names = [
-            name
-            for name, figure in figures.items()
-            if (is_named_by(name, pattern) if pattern else figure.get("tolerance") is not None)
-        ]
-        if pattern and not names:
+def with_tolerances(
+    figures: Figures, given: Tolerance | None, for_speeds: float | None = None
+) -> Figures:
+    """A bare number applies to each number that has a tolerance. A name also adds a tolerance.
+
+    A name wins over `for_speeds`, which wins over a bare number.
+    """
+    parsed = _parsed(given)
+    numbers = [
+        n for n, f in figures.items() if is_number(f["value"]) and f.get("tolerance") is not None
+    ]
+    new = {name: tolerance for pattern, tolerance in parsed if not pattern for name in numbers}
+    if for_speeds is not None:
+        new |= {name: for_speeds for name in numbers if figures[name].get("hardware_bound")}
+    for pattern, tolerance in (item for item in parsed if item[0]):
+        if not (names := [name for name in figures if is_named_by(name, pattern)]):
             raise UsageError(
                 f"--tolerance names {pattern}, but the baseline has no such figure",
                 did_you_mean(pattern, figures) or f"Its figures are {', '.join(figures)}.",
             )
-        figures |= {name: figures[name] | {"tolerance": tolerance} for name in names}
-    return figures
+        new |= dict.fromkeys(names, tolerance)
+    return figures | {name: figures[name] | {"tolerance": value} for name, value in new.items()}
 
 
 def _parsed(given: Tolerance | None) -> list[tuple[str, float | None]]:

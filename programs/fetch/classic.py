@@ -15,7 +15,7 @@ from programs.protocol import Failure, ProgressMeter, read_request, write_result
 class DownloadRequest(TypedDict):
     job: Literal["download"]
     url: str
-    md5: str | None
+    checksums: dict[str, str]  # By algorithm.
     target: str
 
 
@@ -65,8 +65,9 @@ def main() -> None:
     match request["job"]:
         case "download":
             meter = ProgressMeter(None, "bytes")
-            expected = {"md5": request["md5"]} if request["md5"] else {}
-            Download(request["url"], target, expected, on_progress=meter.update_of).run()
+            Download(
+                request["url"], target, request["checksums"], on_progress=meter.update_of
+            ).run()
         case "extract":
             extract.extract(Path(request["archive"]), target, request["strip_components"])
         case "clone":

@@ -58,10 +58,11 @@ def clone(url: str, revision: str, folder: Path, options: list[str]) -> str:
     if is_commit and not options:
         return check_out(url, revision, folder)
     source = _source(url, revision)
-    branch = ["--branch", revision] if revision and not is_commit else []
+    is_expression = is_commit or re.search("^origin/|[~^]", revision)  # Such as main~1.
+    branch = ["--branch", revision] if revision and not is_expression else []
     words = ["clone", "--quiet", *branch, *options, "--", source, str(folder)]
     _git_or_fail(f"clone {shown(source)}", folder.parent, *words)
-    if is_commit:
+    if is_expression:
         _git(folder, "fetch", "--quiet", "origin", revision)  # A shallow clone may lack it.
         _git_or_fail(f"check out {revision}", folder, "checkout", "--quiet", "--detach", revision)
     _git(folder, "remote", "set-url", "origin", shown(url))

@@ -133,22 +133,43 @@ def read_weights(path: Path) -> Mapping[str, Any]:
             if cause
             else f"{path} is cut short, or is not a PyTorch checkpoint."
         ) from None
-    while isinstance(loaded, Mapping) and (
-        inner := [loaded[key] for key in _WRAPPERS if isinstance(loaded.get(key), Mapping)]
-    ):
-        loaded = inner[0]
+    while wrappers := _wrappers_in(loaded):
+        if len({_tensors(loaded[key]) for key in wrappers}) > 1:
+            raise Failure(
+                f"{path} holds separate weights under {' and '.join(wrappers)}. "
+                "Save the set that you want in a file of its own."
+            )
+        loaded = loaded[wrappers[0]]
     items = loaded.items() if isinstance(loaded, Mapping) else ()
     if not (weights := {str(k): v for k, v in items if isinstance(v, torch.Tensor)}):
         say(f"{path.name} holds no weights")
     return weights
 
 
+def _wrappers_in(loaded: Any) -> list[str]:
+    keys = _WRAPPERS if isinstance(loaded, Mapping) else ()
+    return [key for key in keys if isinstance(loaded.get(key), Mapping) and _tensors(loaded[key])]
+
+
+def _tensors(nested: Any) -> frozenset[int]:
+    """The addresses of all the tensors in a mapping, at any depth."""
+    if isinstance(nested, Mapping):
+        return frozenset().union(*map(_tensors, nested.values()))
+    return frozenset([nested.data_ptr()] if hasattr(nested, "data_ptr") else [])
+
+
 def _shapes(config: Any) -> dict[str, tuple[int, ...]]:
     import torch
     import transformers
 
-    with torch.device("meta"):
-        model = transformers.AutoModelForCausalLM.from_config(config)
+    try:
+        with torch.device("meta"):
+            model = transformers.AutoModelForCausalLM.from_config(config)
+    except (KeyError, ValueError) as error:
+        raise Failure(
+            f"transformers cannot build a model from this configuration: {error!r}. "
+            "Check config_fields and config.json."
+        ) from None
     return {name: tuple(tensor.shape) for name, tensor in model.state_dict().items()}
 
 
@@ -192,4 +213,10 @@ def _build(config: Any, weights: dict[str, Any], dtype: str) -> Any:
     for name, weight in model.named_parameters():
         if not weight.isfinite().all():
             raise Failure(f"{name} is not finite in {dtype}. Try dtype=bfloat16 or float32.")
+    embeddings, head = model.get_input_embeddings().weight, model.get_output_embeddings().weight
+    if getattr(config, "tie_word_embeddings", False) and not torch.equal(embeddings, head):
+        raise Failure(
+            "the configuration ties the output weights to the embeddings, but they differ in "
+            "the checkpoint. Give config_fields:=tie_word_embeddings=false."
+        )
     return model

@@ -104,7 +104,7 @@ def score_windows(model: Any, rows: list[list[int]], count: int) -> list[tuple[f
     """
     import torch
 
-    with torch.inference_mode():
+    with torch.no_grad():  # torchao cannot index int8 experts in inference mode.
         inputs = torch.tensor(rows, device=model.device)
         labels = inputs.clone()
         labels[:, :-count] = -100

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import warnings
 from pathlib import Path
 
 from programs import imports
@@ -35,7 +34,6 @@ def main() -> None:
     source, lineage = Path(request["model"]["path"]), Lineage.of(request["model"])
     _refuse_quantized(source)
     int8 = Int8WeightOnlyConfig(version=2)
-    warnings.filterwarnings("ignore", "Config Deprecation: _default")
     with_experts = FqnToConfig({_EXPERTS: int8, "_default": int8})
     scheme = transformers.TorchAoConfig(with_experts if has_experts(load_config(source)) else int8)
     model = load_model(source, "cpu", request["dtype"], quantization_config=scheme)
@@ -54,7 +52,7 @@ def main() -> None:
         "quantized_share": round(share, 4),
         "weight_bytes": sum(path.stat().st_size for path in weight_files(FOLDER)),
     }
-    warning = f"only {share:.0%} of its weights are int8; embeddings stay as they were"
+    warning = f"only {share:.0%} of its weights are int8. The embeddings and output layer are not"
     write_result(result, [caveat(warning)] if share < 0.5 else [])
 
 

@@ -52,15 +52,19 @@ def warning_lines(
     if model:
         needed = weight_bytes(model, dtype := resolved_dtype(dtype, model))
     else:
-        needed = (weight_count or 0) * _BYTES.get(dtype, 2)
+        dtype = "bfloat16" if dtype == "auto" else dtype  # As most checkpoints are stored.
+        needed = (weight_count or 0) * _BYTES[dtype]
+    replicas = request.get("replicas") or 1
+    needed *= replicas
     memory = sum(memories) or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     if needed > memory:
         where = "this machine's GPUs have" if memories else "this machine has"
         is_halvable = dtype == "float32" and needed / 2 < memory
         advice = "Give dtype=bfloat16" if is_halvable else "Run it on a larger machine"
+        copies = f" for {replicas} replicas" if replicas > 1 else ""
         found.append(
-            f"the model does not fit: its weights take {needed / 1e9:.4g} GB in {dtype}, and "
-            f"{where} {memory / 1e9:.3g} GB. {advice}"
+            f"the model does not fit: its weights take {needed / 1e9:.4g} GB in {dtype}{copies}, "
+            f"and {where} {memory / 1e9:.3g} GB. {advice}"
         )
     return [f"warning: {message}" for message in found]
 

@@ -35,10 +35,12 @@ def load_config(path: Path) -> Any:
 
 
 def loading_options(path: Path) -> dict[str, str]:
-    """transformers' grouped experts cannot read int8 weights, so use its plain loop for those."""
+    """transformers' grouped experts need unquantised, 16-byte-aligned rows. Its loop does not."""
     config = load_config(path)
-    is_quantized = getattr(config, "quantization_config", None)
-    return {"experts_implementation": "eager"} if is_quantized and has_experts(config) else {}
+    widths = ("hidden_size", "intermediate_size", "moe_intermediate_size")
+    is_unaligned = any(isinstance(n := getattr(config, w, 0), int) and n % 8 for w in widths)
+    needs_loop = is_unaligned or getattr(config, "quantization_config", None)
+    return {"experts_implementation": "eager"} if needs_loop and has_experts(config) else {}
 
 
 def has_experts(config: Any) -> bool:

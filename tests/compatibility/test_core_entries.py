@@ -175,6 +175,8 @@ def test_a_direct_download_keeps_its_tags_and_can_be_uncompressed(axs, server):
     options = [f"--url={server.url}/a.txt.gz", "--uncompress_format=gz", "--tags,=mine"]
     axs("byname", "downloader", ",", "download", *options)
     assert (axs.path("mine").name, axs.path("mine").read_text()) == ("a.txt", "alpha")
+    server.files["/b.gz"] = gzip.compress(b"beta")
+    assert axs.path(f"downloaded,url={server.url}/b.gz,uncompress_format=gz").read_text() == "beta"
 
 
 @pytest.mark.parametrize("suffix", ["gz", "xz", "bz2"])

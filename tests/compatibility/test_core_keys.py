@@ -66,6 +66,35 @@ def test_url_prefix_submodules_and_a_patch_are_applied(axs, patch):
     assert inner == axs.work / "box/outer/cloned_lab" and (inner / "lab.py").read_text() == OLD
 
 
+def test_a_clone_takes_a_folder_of_checkouts_and_any_revision(axs, patch):
+    source = write(axs.home / "checkouts/lab/lab.py", OLD).parent
+    subprocess.run(["git", "init", "--quiet", "--initial-branch=main", source], check=True)
+    commit_all(source)
+    write(source / "lab.py", "later")
+    commit_all(source)
+    query = f"git_repo,repo_name=lab,url_prefix={source.parent}"
+    assert (axs.path(f"{query},checkout=origin/main") / "lab.py").read_text() == "later"
+    folder = axs.path(f"git_repo,url={source},checkout=main~1,abs_patch_path={patch},patch=a.diff")
+    assert folder.name == "lab_main~1_a_diff" and (folder / "lab.py").read_text() == NEW
+
+
+@pytest.mark.parametrize("algorithm", ["md5", "sha256"])
+def test_a_download_with_a_tag_of_its_own_is_checked(axs, server, algorithm):
+    server.files["/a.txt"] = b"alpha"
+    query = f"downloaded,mine,url={server.url}/a.txt,{algorithm}="
+    right, wrong = (hashlib.new(algorithm, text).hexdigest() for text in (b"alpha", b"beta"))
+    assert right in axs.fails("byquery", query + wrong)
+    assert axs.path(query + right).read_text() == "alpha"
+
+
+def test_a_value_cannot_turn_the_rest_of_a_command_into_a_comment(axs):
+    rule = [["said"], [["run"], [], ["byname", "child"]]]
+    child_of(axs, "shell", shell_cmd_with_subs="echo #{text}# > said.txt", _producer_rules=[rule])
+    assert "holds '#'" in axs.fails("byquery", "said,text=run #2")
+    axs.run("byquery", "said,text=run#2")
+    assert (axs.home / "said.txt").read_text() == "run#2\n"
+
+
 def test_a_download_is_patched_and_placed(axs, server, patch):
     server.files["/lab.py"] = OLD.encode()
     query = f"downloaded,mine,url={server.url}/lab.py,md5=,uncompress_format="

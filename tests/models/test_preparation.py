@@ -4,6 +4,7 @@ import json
 
 import pytest
 import torch
+import transformers
 from safetensors.torch import load_file
 from support import write
 
@@ -57,6 +58,19 @@ def test_a_converted_and_quantised_model_runs_and_is_described(axs, tiny_llama):
     fields = json.loads(next(axs.path(query).rglob("measurements.json")).read_text())
     assert (fields["starting_weights_filename"], fields["weight_data_types"]) == ("last.pt", "int8")
     assert all(step in fields["weight_transformations"] for step in lineage.steps)
+
+
+def test_a_conversion_does_not_choose_between_weights(converting, tiny_llama):
+    weights = load_file(tiny_llama / "model.safetensors")
+    averaged = {name: weight / 2 for name, weight in weights.items()}
+    with pytest.raises(Failure, match="separate weights under state_dict and model"):
+        converting({"model": weights, "state_dict": averaged}, tiny_llama)
+    with pytest.raises(Failure, match="tie_word_embeddings=false"):
+        converting(weights, tiny_llama, config_fields=["tie_word_embeddings=true"])
+    with pytest.raises(Failure, match="swiglu"):
+        converting(weights, tiny_llama, config_fields=["hidden_act=swiglu"])
+    saved = {"state_dict": {"layers": 2}, "model": weights, "module": weights}
+    assert converting(saved, tiny_llama).keys() == weights.keys()
 
 
 def fuse_attention(weights, groups):
@@ -138,3 +152,16 @@ def test_experts_are_quantised_too(axs, tiny_mixtral):
     assert serve(start_system(axs.path(query), "cpu", "float32", limits, 2), prompts) == stock
     rounded = serve(start_system(axs.path(query), "cpu", "bfloat16", limits, 2), prompts)
     assert sum(a == b for a, b in zip(rounded, stock, strict=True)) >= 9
+    text = write(axs.home / "text.txt", "The cat sat on the mat, and then it left. " * 9)
+    before, after = (
+        axs.get(f"perplexity,text_path={text},model_path={path}", "token_nll")
+        for path in (tiny_mixtral, axs.path(query))
+    )
+    assert after != before and after == pytest.approx(before, rel=0.05)
+
+
+def test_experts_of_an_unaligned_width_can_be_run_by_transformers(tiny_mixtral, tmp_path):
+    config = transformers.AutoConfig.from_pretrained(tiny_mixtral, intermediate_size=77)
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(tmp_path)
+    logits = load_model(tmp_path, "cpu", "float32")(torch.tensor([[5, 6]])).logits
+    assert logits.isfinite().all()

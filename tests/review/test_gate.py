@@ -173,6 +173,62 @@ def test_repeats_give_a_median_a_range_and_noise(axs, night):
     assert "no repeats" in axs.fails("byquery", night(3), ",", "lock", "x", "--repeats+", status=2)
 
 
+def test_the_latest_attempts_are_gated_and_not_an_older_success(axs, night):
+    axs("byquery", night(1), ",", "lock", "old.json")
+    new = night(2)
+    night(2, *[{"score": 9}] * 3)
+    assert "score is worse" in axs.run("diff", "old.json", new, "--gate+", status=1).stderr
+
+    one_crashed, all_crashed = night(3, {}, {}), night(4)
+    axs.fails("byquery", f"{one_crashed},label.repeat=2", env={"TOLD": "crash"})
+    axs.fails("byquery", all_crashed, "--fresh+", env={"TOLD": "crash"})
+    for query in (one_crashed, all_crashed):
+        assert "is not finished" in axs.fails("diff", "old.json", query, "--gate+")
+    axs("byquery", f"{one_crashed},label.repeat=2", env=told())
+    assert axs("diff", "old.json", one_crashed, "--gate+")["passed"]
+
+
+def test_a_lock_recognizes_the_measurements_that_it_was_made_from(axs, night):
+    axs("byquery", night(1), ",", "lock", "timed.json")
+    refusal = axs.fails("diff", "timed.json", "timed,label.night=1", "--gate+", status=2)
+    assert "on both sides" in refusal
+
+    axs.recipe("wrapper", "provides: wrapped\nneeds: {run: timed}", 'result["total"] = 1')
+    axs("byquery", "wrapped", ",", "lock", "wrapped.json", env=told())
+    axs("sweep", "wrapped,label.night=2,label.repeat:=1:2")
+    words = "--strict", "diff", "wrapped.json"
+    refusal = axs.fails(*words, "wrapped,label.night=2,label.repeat=1", "--gate+")
+    assert "both sides were made from the same measurement" in refusal
+    locking = axs.run("byquery", "wrapped,label.night=2", ",", "lock", "x.json", "--repeats+")
+    assert "2 repeats were made from the same measurement" in locking.stderr
+    axs("sweep", "wrapped,label.night=3,label.repeat:=1:2", "--deep+", env=told())
+    assert axs(*words, "wrapped,label.night=3", "--gate+")["passed"]
+
+
+def test_lock_says_what_it_leaves_out(axs, night):
+    axs.recipe(
+        "lacks", "provides: lacking\nfigures: {a: {}, b: {}, c: {}}", "result |= dict(a=1, b=None)"
+    )
+    said = axs.run("byquery", "lacking", ",", "lock", "lacking.json").stderr
+    assert [f"{name} has no value" in said for name in "abc"] == [False, True, True]
+
+    axs("byquery", night(1, {}, {}), ",", "lock", "timed.json", "--repeats+")
+    lock = json.loads((axs.home / "timed.json").read_text())
+    lock["figures"]["score"]["tolerance"] = 0.002
+    write(axs.home / "timed.json", lock)
+    said = axs.run("byquery", night(2), ",", "lock", "timed.json").stderr
+    assert "does not keep the tolerance of score (0.002), --repeats" in said
+
+
+def test_the_narrower_choice_of_tolerance_wins(axs, night):
+    axs("byquery", night(1), ",", "lock", "timed.json", "--speed_tolerance=0.6")
+    slower, words = told({"latency": 30}), ["reproduce", "timed.json", "--gate+"]
+    axs(*words, "--tolerance=0.9", "--speed_tolerance=0.1", env=slower, status=1)
+    axs(*words, "--tolerance=latency=0.9,0.1", "--speed_tolerance=0.1", env=slower)
+    assert "allows a fall to 0" in axs.run(*words, "--tolerance=10", env=slower).stderr
+    assert axs("diff", "timed.json", night(2, {"latency": 30}), "--gate+")["passed"]
+
+
 def test_a_grid_is_compared_point_by_point(axs, night):
     old, new = (f"timed,load:=1:2,label.night={number}" for number in (1, 2))
     axs("sweep", old, env=told({"latency": 10}, {"latency": 40}))
@@ -222,7 +278,7 @@ def test_a_recipe_declares_the_directions_of_plain_values_afterwards(axs):
     axs.recipe("train", recipe + "figures: {loss.*: {better: lower, tolerance: 0.05}}", program)
     assert verdicts(axs("--strict", *words)) == {"loss.dev": "better"}
     axs.recipe("train", recipe + "figures: {loss.*: {better: less}}", program)
-    assert "recipe.yaml:3" in axs.fails(*words, status=2)
+    assert "recipe.yaml, line 3" in axs.fails(*words, status=2)
 
 
 def test_the_python_api_reports_a_failure_without_raising(axs, night, monkeypatch):
@@ -249,6 +305,9 @@ def test_a_report_draws_each_figure_over_time(axs, night):
     assert page.count("<circle") == 9 and "<title>100 (90 to 110), " in page
     axs("report", "timed", "all.md")
     assert "| 100 | 80 | 120 | ▅▁█ |" in (axs.home / "all.md").read_text()
+    axs.name("timed,label.night=1,label.repeat=3", env=told())  # An old night is run again.
+    axs("report", "timed", "all.md")
+    assert "| ▅▁█▅ |" in (axs.home / "all.md").read_text()
 
 
 def test_a_lock_of_ones_own_recipes_reproduces_in_a_fresh_clone(axs):

@@ -196,6 +196,7 @@ def test_what_float32_costs_and_what_does_not_fit_is_said_beforehand(
     assert "several times slower" in said(dtype="float32", __defaults=["dtype"])
     assert "186.8 GB in float32, and this machine's GPUs have 171 GB. Give" in said(dtype="float32")
     assert said(dtype="auto") == "" and "85.5 GB" in said(dtype="auto", device="cuda:1")
+    assert "186.8 GB in bfloat16 for 2 replicas" in said(dtype="auto", replicas=2)
     write(tmp_path / "config.json", {})
     with pytest.raises(Failure, match="names no dtype"):
         forecast.resolved_dtype("auto", tmp_path)

@@ -15,7 +15,7 @@ from axs_core.errors import AxsError
 from axs_core.language.query import Query
 
 # What the shell acts on: outside quotes, inside double quotes, and inside single quotes.
-_ACTIVE = {"": ";&|<>()$`\\\"'\n", '"': '$`\\"', "'": "'"}
+_ACTIVE = {"": "#;&|<>()$`\\\"'\n", '"': '$`\\"', "'": "'"}
 _CONTEXT = 3  # A formula may have cut or recased a value, so only this much around each is sought.
 
 
@@ -41,7 +41,8 @@ def _active_character(text: str, command: str, quoting: list[str]) -> str | None
         before, after = text[max(index - _CONTEXT, 0) : index], text[index + 1 :][:_CONTEXT]
         sides = [f"(?<={re.escape(before)})"] if before else []
         sides += [f"(?=.{re.escape(after)})"] if after else []
-        pattern = f"(?is)(?:{'|'.join(sides)}){re.escape(character)}"
+        at_a_word_start = r"(?<!\S)" if character == "#" else ""  # Only there is it a comment.
+        pattern = f"(?is)(?:{'|'.join(sides)}){at_a_word_start}{re.escape(character)}"
         if any(character in _ACTIVE[quoting[m.start()]] for m in re.finditer(pattern, command)):
             return character
     return None

@@ -32,6 +32,7 @@ def download(
     uncompress_format: str | None = None,
     uncompressed_split_file_path: list[str] | None = None,
     abs_patch_path: str | None = None,
+    sha256: Any = None,
 ) -> Any:
     """Download `url` into a new entry, with axs's own downloader unless a tool is named."""
     from axs_core.errors import AxsError
@@ -47,12 +48,13 @@ def download(
         __entry__.throw(f"uncompress_format must be one of {', '.join(_UNCOMPRESSORS)}")
     entry, target = __entry__["stored_newborn_entry"], __entry__["abs_result_path"]
     # A query parses an all-digit checksum as a number, which drops leading zeros.
-    md5 = None if md5 in (None, "") else str(md5).zfill(32)
+    stated = (("md5", md5, 32), ("sha256", sha256, 64))
+    expected = {name: str(x).zfill(width) for name, x, width in stated if x not in (None, "")}
     try:
         if _names_a_tool(__entry__):
-            _fetch_with_tool(__entry__, url, target, entry.get_path(), md5)
+            _fetch_with_tool(__entry__, url, target, entry.get_path(), expected)
         else:
-            request = {"job": "download", "url": url, "md5": md5, "target": target}
+            request = {"job": "download", "url": url, "checksums": expected, "target": target}
             run_bundled(__entry__, "fetch.classic", request)
         if uncompress_format:
             target = _uncompress(target, uncompress_format)
@@ -75,7 +77,9 @@ def _names_a_tool(maker: Any) -> bool:
     return bool(has_own) or choice != (_ANY_TOOL, "dload")
 
 
-def _fetch_with_tool(maker: Any, url: str, target: str, folder: str, md5: str | None) -> None:
+def _fetch_with_tool(
+    maker: Any, url: str, target: str, folder: str, expected: dict[str, str]
+) -> None:
     import hashlib
 
     query = maker["downloading_tool_query"]
@@ -91,13 +95,13 @@ def _fetch_with_tool(maker: Any, url: str, target: str, folder: str, md5: str | 
         os.path.isfile(target) and not os.path.getsize(target)
     ):
         maker.throw(f"{tool.get_name()} wrote nothing")
-    if md5:
+    for algorithm, checksum in expected.items():
         if not os.path.isfile(target):
-            maker.throw(f"cannot check the md5, since there is no file {target}")
+            maker.throw(f"cannot check the {algorithm}, since there is no file {target}")
         with open(target, "rb") as file:
-            actual = hashlib.file_digest(file, "md5").hexdigest()
-        if actual != md5.lower():
-            maker.throw(f"its md5 is {actual}, not {md5}")
+            actual = hashlib.file_digest(file, algorithm).hexdigest()
+        if actual != checksum.lower():
+            maker.throw(f"its {algorithm} is {actual}, not {checksum}")
 
 
 def _uncompress(path: str, suffix: str) -> str:

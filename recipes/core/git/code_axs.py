@@ -15,7 +15,10 @@ def name_from_url(url: str) -> str:
 
 def default_url(repo_name: Any, url_prefix: str, known_repositories: dict[str, Any]) -> str:
     known = known_repositories.get(repo_name) if url_prefix == _KRAI else None
-    return str(known["url"]) if known else f"{url_prefix.rstrip('/')}/{repo_name}.git"
+    if known:
+        return str(known["url"])
+    url = f"{url_prefix.rstrip('/')}/{repo_name}"
+    return url if os.path.isdir(url.removeprefix("file://")) else f"{url}.git"
 
 
 def name_after_repository(
@@ -27,6 +30,7 @@ def name_after_repository(
 ) -> Any:
     if newborn_name_template:
         return __entry__.substitute(newborn_name_template)
+    patch = patch and str(patch).replace(".", "_")
     return "_".join(str(part) for part in (repo_name, checkout, patch) if part).replace(os.sep, "_")
 
 
