@@ -76,7 +76,7 @@ def undeclared_code_warnings(entry: Value) -> list[str]:
     declared = [folder, *_loaded, *listed]
     ours = [Path(__file__).parent, Path(sys.prefix), Path(sys.base_prefix)]
     covered = [path.resolve() for path in (*declared, *ours)]
-    names = (object.__getattribute__(m, "__dict__").get("__file__") for m in _real_modules())
+    names = (object.__getattribute__(m, "__dict__").get("__file__") for m in _imported_modules())
     files = {Path(name) for name in names if isinstance(name, str) and Path(name).is_absolute()}
     untracked = sorted(
         str(file.resolve())
@@ -93,8 +93,10 @@ def undeclared_code_warnings(entry: Value) -> list[str]:
 _loaded: list[Path] = []
 
 
-def _real_modules() -> list[ModuleType]:
-    return [module for module in list(sys.modules.values()) if isinstance(module, ModuleType)]
+def _imported_modules() -> list[ModuleType]:
+    """Python itself loads sitecustomize, so that is not the user's code."""
+    modules = (module for name, module in list(sys.modules.items()) if name != "sitecustomize")
+    return [module for module in modules if isinstance(module, ModuleType)]
 
 
 @cache

@@ -64,7 +64,7 @@ def test_any_words_parse_or_are_refused_in_words(words):
         ("byquery unicorn", 1, "no entry answers unicorn"),
         ("byquery unicorn , get x", 1, "no entry answers unicorn"),
         ("byquery unicorn ,0 func str", 1, "no entry answers unicorn"),
-        ("byquery unicorn --- , get x", 1, "gave None"),
+        ("byquery unicorn --- , get x", 1, "get on None: no entry answers unicorn"),
         ("byname python_evn", 1, "Did you mean python_env?"),
         ("byname python_env , get sumary", 1, "Did you mean summary?"),
         ("byname python_env , summary", 2, "use `get summary`"),

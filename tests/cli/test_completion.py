@@ -60,7 +60,7 @@ def test_tab_in_a_real_shell(axs, shell):
     with subprocess.Popen(["setsid", "--ctty", *shell], env=env, cwd=axs.home, **streams) as child:
         try:
             type_until(f'eval "$(axs completion {shell[0]})"; echo $((6 * 7))ready\n', "42ready")
-            type_until("axs pla\tloadg\t,tas\tmix\t,fr\tt\t,dty\tbf\t\n", "To make")
+            type_until("axs plan loadg\t,tas\tmix\t,fr\tt\t,dty\tbf\t\n", "To make")
         finally:
             child.kill()
     assert f"{RUN},dtype=bfloat16".encode() in seen

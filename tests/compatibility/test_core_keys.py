@@ -88,10 +88,11 @@ def test_a_download_with_a_tag_of_its_own_is_checked(axs, server, algorithm):
 
 
 def test_a_value_cannot_turn_the_rest_of_a_command_into_a_comment(axs):
-    rule = [["said"], [["run"], [], ["byname", "child"]]]
+    rule = [["said"], [["run"]]]
     child_of(axs, "shell", shell_cmd_with_subs="echo #{text}# > said.txt", _producer_rules=[rule])
     assert "holds '#'" in axs.fails("byquery", "said,text=run #2")
-    axs.run("byquery", "said,text=run#2")
+    assert not (axs.home / "said.txt").exists()
+    assert "holds '#'" not in axs.fails("byquery", "said,text=run#2")  # The rule makes no entry.
     assert (axs.home / "said.txt").read_text() == "run#2\n"
 
 

@@ -118,7 +118,8 @@ def test_code_outside_the_folder_counts_and_a_broken_metric_costs_no_run(axs, ow
     own.write("helper.py", "SIZE = 3")
     done = axs.run("byquery", RUN, ",", "dig", "accuracy_dict.size")
     assert (
-        done.stdout == "3\n" and "helper.py. List it, or its folder, under `sources`" in done.stderr
+        done.stdout == "3\n"
+        and "helper.py. List the file or its folder under `sources`" in done.stderr
     )
     own.edit("common.py", "helper.SIZE", "2 * helper.SIZE")
     assert axs.get(RUN, "accuracy_dict")["size"] == 6

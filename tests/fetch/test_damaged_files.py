@@ -105,7 +105,7 @@ def test_checking_a_legacy_file_runs_none_of_it(tmp_path):
 def test_another_zip_file_is_no_checkpoint(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.pt", "w") as archive:
         archive.writestr("notes.txt", "text")
-    with pytest.raises(Failure, match="is no PyTorch file"):
+    with pytest.raises(Failure, match="is not a PyTorch file"):
         require_whole_shard(tmp_path / "a.pt")
 
 
@@ -118,6 +118,7 @@ def test_each_pytorch_shard_is_checked_for_a_run_and_for_conversion(folder):
     write(folder / "pytorch_model.bin.index.json", {"weight_map": dict(enumerate(names))})
     write(folder / names[0], torch_bytes())
     request = {"checkpoint_path": str(folder), "config_path": "org/name", "key_mapping_path": None}
+    request["config_fields"] = []
     for check in (lambda: require_complete(folder), lambda: convert.check(request)):
         with pytest.raises(Failure, match=f"lacks {names[1]}"):
             check()

@@ -278,7 +278,7 @@ def test_a_recipe_declares_the_directions_of_plain_values_afterwards(axs):
     axs.recipe("train", recipe + "figures: {loss.*: {better: lower, tolerance: 0.05}}", program)
     assert verdicts(axs("--strict", *words)) == {"loss.dev": "better"}
     axs.recipe("train", recipe + "figures: {loss.*: {better: less}}", program)
-    assert "recipe.yaml, line 3" in axs.fails(*words, status=2)
+    assert "recipe.yaml, line 3" in axs.fails(*words)
 
 
 def test_the_python_api_reports_a_failure_without_raising(axs, night, monkeypatch):

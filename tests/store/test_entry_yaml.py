@@ -109,7 +109,7 @@ def test_a_plain_folder_is_attached_with_all_that_it_holds_and_is_not_written_to
 
 def test_attaching_a_folder_that_holds_nothing_says_so(axs):
     write(axs.home / "lab/job/recipe.yml", "")
-    assert "is no folder that holds a recipe.yaml" in axs.fails("attach", "lab", status=2)
+    assert "is not a folder with a recipe.yaml" in axs.fails("attach", "lab", status=2)
     assert "holds no entry or recipe" in axs.run("bypath", "lab", ",", "attach").stderr
 
 

@@ -154,7 +154,7 @@ def test_mixtral_is_spread_over_gpus_in_whole_layers_with_room_left_on_each():
     gpus = [placed[f"model.layers.{number}"] for number in range(32)]
     assert gpus == sorted(gpus)
     assert 11 <= gpus.count(0) <= 14 and 5 <= gpus.count(1) <= 8 and 11 <= gpus.count(2) <= 14
-    with pytest.raises(Failure, match=r"take 187 GB .* have 80 \+ 80 GB free"):
+    with pytest.raises(Failure, match=r"take 187 GB, .* have 80 \+ 80 GB free"):
         spread_over({0: 80 * gb, 1: 80 * gb}, config, torch.float32)
 
 
