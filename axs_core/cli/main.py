@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+from contextlib import contextmanager, nullcontext
 
 from axs_core import __version__
 from axs_core.cli.commands import CommandKernel
@@ -20,6 +21,7 @@ from axs_core.store.store import default_work_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
     from axs_core.store.entry import Entry
@@ -93,7 +95,8 @@ def _run(words: list[str], flags: set[str]) -> int:
         if previous and previous[0] in ("byname", "bypath") and step[0] in READS[:-1]:
             _announce_state(entry_given_by(kernel, previous[0], previous[1]))
     try:
-        result = run_pipeline(kernel, pipeline, strict=True)
+        with _stdout_to_stderr() if "json" in flags else nullcontext():
+            result = run_pipeline(kernel, pipeline, strict=True)
     except NoAnswer:
         if (first := steps[0][2]) is None or first.prints_none:
             _print(None, "json" in flags)
@@ -102,6 +105,19 @@ def _run(words: list[str], flags: set[str]) -> int:
     if kernel.failure:
         raise kernel.failure
     return 0
+
+
+@contextmanager
+def _stdout_to_stderr() -> Iterator[None]:
+    """Keep what a classic rule's commands print out of the JSON."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(stdout, 1)
+        os.close(stdout)
 
 
 def _announce_state(entry: Entry | None) -> None:

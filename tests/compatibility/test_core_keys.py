@@ -39,6 +39,11 @@ def test_a_failed_commands_output_is_neither_given_nor_stored(axs):
     )
 
 
+def test_json_output_is_not_mixed_with_a_commands_output(axs):
+    done = axs.run("--json", "--quiet", ".shell.run", "echo chatter")
+    assert (done.stdout, done.stderr) == ("0\n", "chatter\n")
+
+
 def test_url_prefix_submodules_and_a_patch_are_applied(axs, patch):
     publish(axs, "krai/lab", {"lab.py": "theirs"})
     part = publish(axs, "me/part", {"part.txt": "inside"})
