@@ -41,9 +41,10 @@ def save_model(folder: Path, layers: int, device: str) -> int:
 def save_rows(path: Path, count: int, words: int) -> None:
     chance = random.Random(0)
     with path.open("w") as file:
-        for _ in range(count):
+        for number in range(count):
             ids = chance.choices(range(3, words), k=chance.randrange(*PROMPT_TOKENS))
-            print(json.dumps({"dataset": "OpenOrca", "input": " ".join(map(str, ids))}), file=file)
+            row = {"dataset": "OpenOrca", "id": str(number), "input": " ".join(map(str, ids))}
+            print(json.dumps(row | {"gt_output": "not scored"}), file=file)
 
 
 def main() -> None:

@@ -92,6 +92,8 @@ def test_image_classification_is_scored_and_laid_out_as_under_their_axs(tmp_path
     sizes = {"loadgen_dataset_size": 20, "loadgen_query_count": 64, "loadgen_min_duration_s": 1}
     options = ["--program_name=image_classification_using_onnxrt_loadgen", "--sut_name=box"]
     options += ["--scenarios,=SingleStream,Offline", "--infer_from_ss+", "--model_name=resnet50"]
+    # The submitter looks for these two in the program's entry, which does not have them.
+    options += ["--task=image_classification", "--experiment_tags,=loadgen_output"]
     options += [f"---extra_common_attributes={json.dumps(sizes)}"]
     trees = []
     for number, tool in enumerate((ours, theirs)):

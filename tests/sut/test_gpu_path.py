@@ -13,6 +13,7 @@ from engines import NO_GPU, by_engine, by_generate, random_prompts
 from support import DEMO_ROWS, write
 from torch.overrides import TorchFunctionMode
 
+from programs.benchmark.datasets import Dataset
 from programs.llm.system import Prompt
 from programs.protocol import Failure
 from programs.sut import decoder, experts, forecast, gpus
@@ -21,6 +22,7 @@ from programs.sut.attention.base import Heads
 from programs.sut.engine import Engine
 from programs.sut.placement import replica_groups
 from programs.sut.start import Limits, open_replicas, serve, start_system
+from scripts import benchmark_sut, check_gpu
 
 LIMITS = Limits(2, 12, 300, 5, 100)
 # Each makes the host wait for a GPU. So does a copy from the host, as in torch.tensor.
@@ -205,3 +207,8 @@ def test_what_float32_costs_and_what_does_not_fit_is_said_beforehand(
 def test_the_plan_says_that_a_model_does_not_fit(axs):
     said = axs.run("plan", "loadgen_output,task=deepseek_r1,framework=torch,device=cpu")
     assert "does not fit: its weights take 2684 GB" in said.stdout
+
+
+def test_the_gpu_script_writes_rows_that_the_benchmark_reads(tmp_path):
+    check_gpu.save_rows(tmp_path / "rows.jsonl", 3, 100)
+    assert len(Dataset(tmp_path / "rows.jsonl", benchmark_sut.TASK).draw(3)) == 3
