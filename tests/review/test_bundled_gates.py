@@ -79,6 +79,8 @@ def test_results_and_locks_from_before_figures_had_directions(axs):
     axs("byname", timed, ",", "lock", "timed.json")
     lock = json.loads((axs.home / "timed.json").read_text())
     assert {figure["better"] for figure in lock["figures"].values()} == {"higher"}
+    # A lock written by 0.1.0 has no directions, and does not name the results behind it.
+    del lock["results"], lock["measurements"]
     for figure in lock["figures"].values():
         del figure["better"]
     for factor, verdict in ((0.5, "better"), (4, "worse")):
