@@ -22,26 +22,36 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 # What --quick runs: the tests in these places that use none of these fixtures.
-CORE = ["language", "store", "resolve", "cli", "upkeep", "exchange", "review"]
-CORE += ["batch/test_sweep.py", "test_architecture.py"]
-HEAVY_FIXTURES = {"tiny_tokenizer", "smol", "s3_url", "browser"}
+CORE = ["language", "store", "resolve", "cli", "test_architecture.py"]
+HEAVY_FIXTURES = {"tiny_tokenizer", "smol"}
 
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="run only the core, which needs no torch")
+    parser.addoption("--not-quick", action="store_true", help="run what --quick leaves out")
 
 
 def pytest_ignore_collect(collection_path, config):
+    # Other test files import packages that the light environment lacks.
     if config.getoption("quick") and collection_path.match("test_*.py"):
-        return not any(collection_path.is_relative_to(ROOT / "tests" / place) for place in CORE)
+        return not is_core(collection_path)
     return None
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("quick"):
-        heavy = [item for item in items if HEAVY_FIXTURES.intersection(item.fixturenames)]
-        config.hook.pytest_deselected(items=heavy)
-        items[:] = [item for item in items if item not in heavy]
+    if (quick := config.getoption("quick")) or config.getoption("not_quick"):
+        config.hook.pytest_deselected(items=[item for item in items if is_quick(item) != quick])
+        items[:] = [item for item in items if is_quick(item) == quick]
+
+
+def is_core(path):
+    places = (ROOT / "tests" / place for place in CORE)
+    # The crowds and kills in test_faults.py take too long for a quick run.
+    return path.name != "test_faults.py" and any(map(path.is_relative_to, places))
+
+
+def is_quick(item):
+    return is_core(item.path) and HEAVY_FIXTURES.isdisjoint(item.fixturenames)
 
 
 @pytest.fixture

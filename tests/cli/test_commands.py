@@ -29,7 +29,8 @@ def test_the_plan_of_the_full_run_shows_187_gb_and_fetches_nothing(axs):
     shown = axs.run(
         "plan", f"{MIXTRAL},loadgen_mode=PerformanceOnly", env={"AXS_OFFLINE": 1}
     ).stdout
-    assert "To make: 3. To download: 187 GB." in shown
+    environments = shown.count("by python_env")  # A light install first builds one with torch.
+    assert f"To make: {3 + environments}. To download: 187 GB" in shown
     assert "mixtral-8x7b.Offline.min_duration = 600000" in shown
     assert axs.states() == []
 
