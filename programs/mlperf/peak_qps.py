@@ -38,6 +38,8 @@ from programs.protocol import (
 _PROBE_SAMPLES = 128
 _IDLE_QUERIES = 11  # So that the 90th percentile is not the slowest query.
 _FULL_RUNS = 3
+# A CPU's speed varies with the machine's other work, so its very peak does not hold for long.
+_HEADROOM_ON_A_CPU = 0.25
 _OFFLINE_MARGIN = 1.05
 _RATES_IN_A_PLAN = (0.1, 1, 10, 100)
 _FIGURES = {"ttft_latency": "ttft", "tpot_latency": "tpot", "target_latency": "latency"}
@@ -49,6 +51,7 @@ class SearchRequest(Workload):
     start_qps: float | None
     trial_duration_s: float | None
     precision: float
+    headroom: float | None
     max_trials: int
 
 
@@ -80,6 +83,7 @@ def main() -> None:
     mlperf_round = round_of(request)
     result = {
         "qps": qps,
+        "applied_headroom": search.headroom,
         "run_name": best.run,
         "sut_name": run["sut_name"],
         "mlperf_round": mlperf_round and mlperf_round.name,
@@ -107,7 +111,11 @@ def check(request: SearchRequest) -> list[str]:
     if request["loadgen_scenario"] == "Offline":
         if request["trial_duration_s"]:
             raise Failure("an Offline search has no short trials. Leave trial_duration_s out.")
+        if request["headroom"]:
+            raise Failure("an Offline run has no rate of arrival to lower. Leave headroom out.")
         return [f"up to {request['max_trials']} Offline runs, each cached; usually two", *lines]
+    if (request["headroom"] or 0) >= 1:
+        raise Failure("headroom is a fraction below 1. For 20%, give headroom=0.2.")
     lines.insert(0, f"up to {request['max_trials']} short trials and a full run, each cached")
     if plan := forecast.plan:
         rates = [request["start_qps"]] if request["start_qps"] else _RATES_IN_A_PLAN
@@ -121,6 +129,7 @@ class Search:
         self._request = request
         self._conditions = _base(request)
         self._can_stop = request["framework"] != "reference"
+        self.headroom = request["headroom"] or 0.0
         self.trials: list[Trial] = []
         self.runs: dict[str, str] = {}
         self.warnings: list[str] = []
@@ -140,12 +149,22 @@ class Search:
         self._conditions["stop_when_invalid"] = self._can_stop or None
         say(f"estimated time: if the peak is {_expected_time(self._plan, qps, self._trial_s)}")
         best = self._bisect(qps)
-        return best if best.is_full else self._confirm(best.qps or qps)
+        peak = best.qps or qps
+        if not self.headroom:
+            return best if best.is_full else self._confirm(peak)
+        say(f"leaving {self.headroom:.0%} of headroom below the best trial, {peak:g} a second")
+        return self._confirm(rounded_rate(peak * (1 - self.headroom)))
 
     def _probe(self) -> float:
         """Size the search with a short Offline run. Return start_qps, or half that run's rate."""
         probe = self._side_run("probe", {"loadgen_query_count": _PROBE_SAMPLES})
-        verdict, rows = values_of(probe, "performance_dict", "dataset_rows").values()
+        verdict, rows, device = values_of(
+            probe, "performance_dict", "dataset_rows", "device"
+        ).values()
+        # A user's system also reports "cpu" if it drives an accelerator that torch does not know.
+        is_on_a_cpu = self._request["framework"] == "torch" and device == "cpu"
+        if self._request["headroom"] is None and is_on_a_cpu:
+            self.headroom = _HEADROOM_ON_A_CPU
         self._plan = plan_of(self._conditions, self._request, rows)
         if self._plan.samples < trials.FEWEST_QUERIES:
             self._conditions.setdefault("loadgen_min_query_count", trials.FEWEST_QUERIES)
@@ -178,7 +197,8 @@ class Search:
             if (trial := self._try(qps, {})).is_valid:
                 return trial
             self._require_cause(trial, "client" if trial.is_client_limited else "limit")
-            qps = rounded_rate(qps / (1 + max(self._request["precision"], 0.02)) ** 2**attempt)
+            step = (1 + max(self._request["precision"], 0.02)) ** 2**attempt
+            qps = rounded_rate(qps * min(1 / step, 1 - self.headroom))
         raise Failure(
             f"short trials were valid, but {_FULL_RUNS} full runs were not. "
             f"{_describe_failure(trial)}. Give a trial_duration_s above {self._trial_s:.0f}."

@@ -28,7 +28,7 @@ load = Queue
 SEARCH = "peak_qps,task=support,framework=echo,trial_duration_s=0.1,loadgen_ttft_latency=400"
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def own(axs, tiny_llama):
     own = OwnWork(axs, tiny_llama)
     own.write("echo/system.py", QUEUE)
@@ -38,7 +38,7 @@ def own(axs, tiny_llama):
     return own
 
 
-def test_short_trials_find_the_rate_and_one_full_run_confirms_it(axs):
+def test_short_trials_find_the_rate_and_one_full_run_confirms_it(axs, own):
     query = f"{SEARCH},capacity=260,start_qps=400,precision=1.5"
     trials = axs.get(query, "trials")
     outline = [(t["qps"], t["validity"], t["full"]) for t in trials]
@@ -50,13 +50,42 @@ def test_short_trials_find_the_rate_and_one_full_run_confirms_it(axs):
     assert axs.get(query, "run_name") == trials[-1]["run_name"]
 
 
-def test_a_rate_that_does_not_last_is_lowered(axs):
+def test_a_rate_that_does_not_last_is_lowered(axs, own):
     query = f"{SEARCH},capacity=600,stamina=459,start_qps=500,max_trials=1,precision=0.7"
     outline = [(t["qps"], t["validity"], t["full"]) for t in axs.get(query, "trials")]
     assert outline == [(500, "VALID", False), (500, "INVALID", True), (173, "VALID", True)]
 
 
-def test_it_gives_up_if_an_idle_system_misses_the_limits(axs):
+def test_headroom_is_left_below_the_best_trial_and_below_a_full_run_that_failed(axs, own):
+    query = f"{SEARCH},capacity=900,stamina=459,start_qps=800,max_trials=1,headroom=0.4"
+    outline = [(t["qps"], t["validity"]) for t in axs.get(query, "trials")]
+    assert outline == [(800, "VALID"), (480, "INVALID"), (288, "VALID")]
+    assert (axs.get(query, "qps"), axs.get(query, "applied_headroom")) == (288, 0.4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ("headroom=20", "headroom is a fraction below 1"),
+        ("headroom=-0.1", "at least 0"),
+        ("headroom=0.2,loadgen_scenario=Offline", "Leave headroom out"),
+    ],
+)
+def test_a_headroom_that_cannot_apply_is_refused(axs, own, settings, cause):
+    query = f"peak_qps,task=support,framework=echo,capacity=600,{settings}"
+    assert cause in axs.fails("plan", query, status=2)
+
+
+def test_the_torch_system_on_a_cpu_leaves_headroom_by_default(axs, tiny_llama):
+    query = f"peak_qps,task=llama2,model_path={tiny_llama},device=cpu,input_length=4"
+    query += ",output_length=2,total_sample_count=459,start_qps=120,max_trials=1"
+    query += ",loadgen_ttft_latency=60000,loadgen_tpot_latency=60000"
+    assert [trial["qps"] for trial in axs.get(query, "trials")] == [120, 90]
+    assert axs.get(f"{query},headroom=0", "qps") == 120
+    assert len(axs("list", "loadgen_output")) == 3
+
+
+def test_it_gives_up_if_an_idle_system_misses_the_limits(axs, own):
     query = f"{SEARCH},capacity=50,start_qps=50".replace("latency=400", "latency=5")
     assert "no rate can be valid: with one query at a time, ttft is" in axs.fails("byquery", query)
     assert len(axs("list", "loadgen_output")) == 3

@@ -21,6 +21,14 @@ parameters:
     min: 0.001
     default: 0.05
     help: Stop once the lowest INVALID rate is within this fraction of the highest VALID one.
+  headroom:
+    type: float
+    min: 0
+    default: null
+    help: >-
+      How far below the highest VALID trial to confirm the rate, as a fraction of it, so that the
+      rate holds when the run is repeated. The default is 0.25 for the torch system on a CPU, and
+      otherwise 0.
   max_trials: {type: int, min: 1, default: 12, help: Stop searching after this many trials.}
   trial_duration_s:
     type: float
