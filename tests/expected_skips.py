@@ -13,7 +13,7 @@ REASONS = [
     # Hardware
     "there is no GPU",
     "there are no two GPUs",
-    "there is no AVX-512",
+    "there is no gcc, or the processor lacks",
     # The user's rights, and how the host is set up
     "it takes root",
     "bwrap cannot run",

@@ -1,4 +1,4 @@
-"""Builds and calls kernels.c, where there is gcc and a processor with AVX-512 VNNI.
+"""Builds and calls c/kernels.c, where there is gcc and a processor with AVX2 or AVX-512.
 
 Anywhere else, `are_for` is false, and torch's own operators do the same work.
 """
@@ -16,9 +16,12 @@ from torch import Tensor
 
 from programs.protocol import say
 
-PANEL = 64  # As in kernels.c.
-_FEATURES = ("avx512f", "avx512bw", "avx512vl", "avx512dq", "avx512_vnni")
-_OPTIONAL_FEATURES = ("avx512_bf16",)
+PANEL = 64  # As in c/panels.h.
+_SOURCE = Path(__file__).parent / "c/kernels.c"
+_AVX2 = frozenset({"avx2", "fma"})
+_AVX512 = _AVX2 | {"avx512f", "avx512bw", "avx512vl", "avx512dq", "avx512_vnni"}
+# The features that each build needs, from the fastest to the slowest.
+BUILDS = {"avx512_bf16": _AVX512 | {"avx512_bf16"}, "avx512": _AVX512, "avx2": _AVX2}
 
 
 def are_for(device: torch.device, dtype: torch.dtype) -> bool:
@@ -51,20 +54,15 @@ def _processor_features() -> set[str]:
 @cache
 def _library() -> ctypes.CDLL | None:
     """Building it takes a second, so no copy is kept. It shares torch's OpenMP threads."""
-    if not _processor_features() >= set(_FEATURES):
+    features = next((needs for needs in BUILDS.values() if needs <= _processor_features()), None)
+    if features is None:
         return None
-    features = _processor_features().intersection(_FEATURES + _OPTIONAL_FEATURES)
-    options = [
-        "-O3",
-        "-fopenmp",
-        "-shared",
-        "-fPIC",
-        *(f"-m{f.replace('_', '')}" for f in features),
-    ]
+    options = ["-O3", "-fopenmp", "-shared", "-fPIC"]
+    options += [f"-m{feature.replace('_', '')}" for feature in features]
     with tempfile.TemporaryDirectory() as scratch:
-        source, target = Path(__file__).with_suffix(".c"), f"{scratch}/kernels.so"
+        target = f"{scratch}/kernels.so"
         try:
-            command = ["gcc", *options, str(source), "-o", target, "-lm"]
+            command = ["gcc", *options, str(_SOURCE), "-o", target, "-lm"]
             subprocess.run(command, capture_output=True, check=True, timeout=120)
             return ctypes.CDLL(target)
         except (OSError, subprocess.SubprocessError):

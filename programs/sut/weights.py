@@ -37,7 +37,7 @@ class Weights:
 
 
 class Packed:
-    """In the panels of kernels.c. If it `is_gated`, it gives silu(first half) * second half."""
+    """In the panels of c/panels.h. If it `is_gated`, it gives silu(first half) * second half."""
 
     def __init__(self, weights: Weights, is_gated: bool = False) -> None:
         *groups, outputs, self._depth = weights.values.shape

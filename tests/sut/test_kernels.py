@@ -1,5 +1,8 @@
 """Our bfloat16 kernels against torch's own operators in float32."""
 
+import shutil
+from functools import cache
+
 import pytest
 import torch
 import transformers
@@ -18,9 +21,22 @@ from programs.sut.scheduler import Scheduler, Sequence
 from programs.sut.weights import Packed, Weights
 
 CPU = torch.device("cpu")
-pytestmark = pytest.mark.skipif(
-    not kernels.are_for(CPU, torch.bfloat16), reason="there is no AVX-512 VNNI, or no gcc"
-)
+
+
+def forget_the_library(patch):
+    patch.setattr(kernels, "_library", cache(kernels._library.__wrapped__))
+
+
+@pytest.fixture(scope="module", autouse=True, params=kernels.BUILDS)
+def build(request):
+    needs = kernels.BUILDS[request.param]
+    if not (needs <= kernels._processor_features() and shutil.which("gcc")):
+        pytest.skip(f"there is no gcc, or the processor lacks {request.param}")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(kernels, "_processor_features", lambda: needs)
+        forget_the_library(patch)
+        assert kernels.are_for(CPU, torch.bfloat16)
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -100,11 +116,8 @@ def logits_of(kind, dtype):
 @pytest.mark.parametrize("kind", ["qwen2", "qwen3", "granitemoe"])
 def test_a_whole_model_is_as_near_to_float32_as_it_is_without_them(kind, monkeypatch):
     exact, (ours, attention) = logits_of(kind, torch.float32)[0], logits_of(kind, torch.bfloat16)
-    kernels._library.cache_clear()
+    forget_the_library(monkeypatch)
     monkeypatch.setenv("PATH", "")  # So there is no compiler.
-    try:
-        plain, fallback = logits_of(kind, torch.bfloat16)
-    finally:
-        kernels._library.cache_clear()
+    plain, fallback = logits_of(kind, torch.bfloat16)
     assert (attention, fallback) == (PackedAttention, PortableAttention)
     assert (ours - exact).abs().mean() < 1.3 * (plain - exact).abs().mean() < 0.1 * exact.std()

@@ -1,4 +1,4 @@
-"""CPU attention on our C kernels. Each page is one panel, whose layout kernels.c describes."""
+"""CPU attention on our C kernels. Each page is one panel, whose layout c/panels.h describes."""
 
 from __future__ import annotations
 
