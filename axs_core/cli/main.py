@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+import time
 from contextlib import contextmanager, nullcontext
 
 from axs_core import __version__
@@ -58,8 +59,14 @@ def _interrupt_on_termination() -> None:
     """Treat `kill` and Slurm's time limit like Ctrl-C, so that child programs stop with axs."""
     import _signal  # type: ignore[import-not-found]  # Importing `signal` takes 1 ms longer.
 
+    deaf_until = 0.0
+
     def interrupt(number: int, _frame: object) -> None:
-        raise KeyboardInterrupt(number)
+        # `timeout` signals a process and then its group. The second must not cut the cleanup short.
+        nonlocal deaf_until
+        if time.monotonic() >= deaf_until:
+            deaf_until = time.monotonic() + 1
+            raise KeyboardInterrupt(number)
 
     for number in (_signal.SIGTERM, _signal.SIGHUP):
         if _signal.getsignal(number) == _signal.SIG_DFL:  # Under nohup, SIGHUP stays ignored.

@@ -2,6 +2,7 @@ import hashlib
 import json
 import signal
 import sys
+from textwrap import dedent
 
 import pytest
 from support import is_alive, wait_until, write
@@ -131,6 +132,23 @@ def test_an_interrupt_stops_every_program_and_caches_nothing(axs, number, query)
     assert "Traceback" not in stderr
     assert not any(map(is_alive, axs.starts("a") + axs.starts("b")))
     assert set(axs.states()) == {"failed"}
+
+
+def test_a_repeated_termination_does_not_cut_the_cleanup_short(axs):
+    code = """
+        import signal
+
+        def work():
+            try:
+                signal.raise_signal(signal.SIGTERM)
+            finally:
+                signal.raise_signal(signal.SIGTERM)
+                print("cleaned up")
+    """
+    write(axs.home / "job/code_axs.py", dedent(code))
+    write(axs.home / "job/data_axs.json", "{}")
+    done = axs.run("bypath", axs.home / "job", ",", "work", status=128 + signal.SIGTERM)
+    assert done.stdout == "cleaned up\n"
 
 
 def test_a_cycle_is_reported_as_its_chain(axs):
