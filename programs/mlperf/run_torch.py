@@ -14,7 +14,6 @@ from programs.mlperf.requests import RunRequest
 from programs.mlperf.run import Run
 from programs.protocol import read_request, say
 from programs.sut.forecast import resolved_dtype
-from programs.sut.gpus import made_on_cpu
 
 
 class TorchRunRequest(RunRequest):
@@ -34,7 +33,7 @@ def main() -> None:
 
     # Import these late, since importing torch takes seconds.
     from programs.sut.model import choose_device, explaining_lack_of_memory, gpus_of
-    from programs.sut.start import Limits, open_replicas
+    from programs.sut.start import Limits, open_replicas, slow_run_warnings
 
     device = choose_device(request["device"])
     limits = Limits(
@@ -46,7 +45,8 @@ def main() -> None:
         plan.task.beams,
     )
     say(f"loading the model in {dtype} on {device}")
-    run.warnings += [warning["message"] for warning in made_on_cpu(request["device"])]
+    warnings = slow_run_warnings(run.model_path, request["device"], dtype, limits)
+    run.warnings += [warning["message"] for warning in warnings]
     arguments = run.model_path, device, dtype, limits, run.tokenizer.eos_token_id
     with explaining_lack_of_memory(), open_replicas(request["replicas"], *arguments) as opened:
         system, replicas = opened

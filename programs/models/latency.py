@@ -32,7 +32,6 @@ from programs.protocol import (
     read_request_to_check,
     write_result,
 )
-from programs.sut.gpus import made_on_cpu
 from programs.sut.system_entry import system_of
 from programs.sut.user_system import open_user_system
 
@@ -187,15 +186,15 @@ def _on_torch(
     request: TorchProfileRequest, cells: list[Cell], tokenizer: Any, result: dict[str, Any]
 ) -> Iterator[Generate]:
     from programs.sut.model import choose_device, explaining_lack_of_memory
-    from programs.sut.start import Limits, start_system
+    from programs.sut.start import Limits, slow_run_warnings, start_system
 
     result["device"] = device = choose_device(request["device"])
-    result["warnings"] = made_on_cpu(request["device"])
     length, most = cells[-1]
     limits = Limits(min_new_tokens=most, max_new_tokens=most, longest_prompt=length, batch_size=1)
+    path = Path(request["model"]["path"])
+    result["warnings"] = slow_run_warnings(path, request["device"], request["dtype"], limits)
 
     with explaining_lack_of_memory():
-        path = Path(request["model"]["path"])
         system = start_system(path, device, request["dtype"], limits, tokenizer.eos_token_id)
         yield partial(_generate_on, system)
 

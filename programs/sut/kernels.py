@@ -14,8 +14,6 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from programs.protocol import say
-
 PANEL = 64  # As in c/panels.h.
 _SOURCE = Path(__file__).parent / "c/kernels.c"
 _AVX2 = frozenset({"avx2", "fma"})
@@ -25,7 +23,11 @@ BUILDS = {"avx512_bf16": _AVX512 | {"avx512_bf16"}, "avx512": _AVX512, "avx2": _
 
 
 def are_for(device: torch.device, dtype: torch.dtype) -> bool:
-    return device.type == "cpu" and dtype == torch.bfloat16 and _library() is not None
+    return _suit(device, dtype) and _library() is not None
+
+
+def lack_a_compiler(device: torch.device, dtype: torch.dtype) -> bool:
+    return _suit(device, dtype) and _library() is None
 
 
 def has_matrix_unit() -> bool:
@@ -36,6 +38,14 @@ def has_matrix_unit() -> bool:
 def call(name: str, *arguments: Tensor | int | float | None) -> None:
     """Tensors must be contiguous, and of the types that the function declares."""
     getattr(_library(), name)(*map(_as_c, arguments))
+
+
+def _suit(device: torch.device, dtype: torch.dtype) -> bool:
+    return device.type == "cpu" and dtype == torch.bfloat16 and bool(_features_to_build_for())
+
+
+def _features_to_build_for() -> frozenset[str]:
+    return next((needs for needs in BUILDS.values() if needs <= _processor_features()), frozenset())
 
 
 def _as_c(value: Tensor | int | float | None) -> object:
@@ -54,11 +64,8 @@ def _processor_features() -> set[str]:
 @cache
 def _library() -> ctypes.CDLL | None:
     """Building it takes a second, so no copy is kept. It shares torch's OpenMP threads."""
-    features = next((needs for needs in BUILDS.values() if needs <= _processor_features()), None)
-    if features is None:
-        return None
     options = ["-O3", "-fopenmp", "-shared", "-fPIC"]
-    options += [f"-m{feature.replace('_', '')}" for feature in features]
+    options += [f"-m{feature.replace('_', '')}" for feature in _features_to_build_for()]
     with tempfile.TemporaryDirectory() as scratch:
         target = f"{scratch}/kernels.so"
         try:
@@ -66,5 +73,4 @@ def _library() -> ctypes.CDLL | None:
             subprocess.run(command, capture_output=True, check=True, timeout=120)
             return ctypes.CDLL(target)
         except (OSError, subprocess.SubprocessError):
-            say("bfloat16 would be faster on this processor if gcc 11 or later were installed")
             return None

@@ -11,17 +11,19 @@ from typing import Any
 import torch
 
 from programs.llm.system import Prompt
-from programs.protocol import Failure, say
+from programs.protocol import Caveat, Failure, caveat, say
+from programs.sut import kernels
 from programs.sut.decoder import Decoder
 from programs.sut.engine import Engine, Limits
 from programs.sut.forecast import resolved_dtype, weight_bytes
+from programs.sut.gpus import made_on_cpu
 from programs.sut.memory import keep_freed_memory, require_room_for_weights
-from programs.sut.model import load_config, load_model
+from programs.sut.model import choose_device, load_config, load_model
 from programs.sut.one_at_a_time import OneAtATime
 from programs.sut.placement import replica_groups
 from programs.sut.replicas import Replicas
 
-__all__ = ["BATCHED_TYPES", "Limits", "open_replicas", "serve", "start_system"]
+__all__ = ["BATCHED_TYPES", "Limits", "open_replicas", "serve", "slow_run_warnings", "start_system"]
 
 # These use plain causal attention in every layer, and take positions only from position_ids.
 BATCHED_TYPES = ("llama", "mistral", "mixtral", "granite", "granitemoe", "qwen2", "qwen3")
@@ -72,6 +74,19 @@ def open_replicas(
         Replicas(environments, limits.batch_size + _QUEUED_PER_REPLICA, *arguments)
     ) as replicas:
         yield replicas, len(environments)
+
+
+def slow_run_warnings(path: Path, device: str | None, dtype: str, limits: Limits) -> list[Caveat]:
+    """To store with a result, if a GPU or our CPU kernels would have made it faster."""
+    kind = torch.device(choose_device(device)), getattr(torch, resolved_dtype(dtype, path))
+    if _obstacle_to_batching(load_config(path), limits) or not kernels.lack_a_compiler(*kind):
+        return made_on_cpu(device)
+    say("there is no working gcc, so this run goes without axs's faster CPU kernels")
+    message = (
+        "it ran without axs's CPU kernels, which are faster and round differently. To use them, "
+        "install gcc 11 or later and ask again with --fresh+"
+    )
+    return [*made_on_cpu(device), caveat(message)]
 
 
 def _environments(asked: int | None, device: str, weight_bytes: int) -> list[dict[str, str]]:

@@ -16,12 +16,12 @@ from torch.overrides import TorchFunctionMode
 from programs.benchmark.datasets import Dataset
 from programs.llm.system import Prompt
 from programs.protocol import Failure
-from programs.sut import decoder, experts, forecast, gpus
+from programs.sut import decoder, experts, forecast, gpus, kernels
 from programs.sut.attention import choice, fused
 from programs.sut.attention.base import Heads
 from programs.sut.engine import Engine
 from programs.sut.placement import replica_groups
-from programs.sut.start import Limits, open_replicas, serve, start_system
+from programs.sut.start import Limits, open_replicas, serve, slow_run_warnings, start_system
 from scripts import benchmark_sut, check_gpu
 
 LIMITS = Limits(2, 12, 300, 5, 100)
@@ -177,6 +177,17 @@ def test_a_run_on_the_cpu_beside_gpus_says_so_first_and_ever_after(fake_gpus, ax
     assert "--gres=gpu:1" in axs.run("byquery", query, env=job).stderr.splitlines()[0]
     assert "it ran on the CPU, since torch could not" in axs.run("byquery", query).stderr
     assert [axs.get(query, key) for key in ("loaded_dtype", "replica_count")] == ["float32", 2]
+
+
+def test_a_run_without_a_compiler_says_so_ever_after(axs, tiny_mixtral):
+    if not kernels.are_for(torch.device("cpu"), torch.bfloat16):
+        pytest.skip("there is no gcc, or the processor lacks avx2")
+    query = f"loadgen_output,task=mixtral,framework=torch,model_path={tiny_mixtral},device=cpu"
+    query += f",dataset_path={DEMO_ROWS},total_sample_count=3,max_new_tokens=2,dtype=bfloat16"
+    write(axs.home / "bin/gcc", "#!/bin/sh\nexit 1").chmod(0o755)
+    axs.run("byquery", query, env={"PATH": f"{axs.home}/bin:{os.environ['PATH']}"})
+    assert "it ran without axs's CPU kernels" in axs.run("--strict", "byquery", query).stderr
+    assert slow_run_warnings(tiny_mixtral, "cpu", "bfloat16", LIMITS) == []
 
 
 @pytest.mark.parametrize(
