@@ -27,7 +27,7 @@ def are_for(device: torch.device, dtype: torch.dtype) -> bool:
 
 
 def lack_a_compiler(device: torch.device, dtype: torch.dtype) -> bool:
-    return _suit(device, dtype) and _library() is None
+    return _suit(device, dtype) and bool(_features_to_build_for()) and _library() is None
 
 
 def has_matrix_unit() -> bool:
@@ -41,7 +41,7 @@ def call(name: str, *arguments: Tensor | int | float | None) -> None:
 
 
 def _suit(device: torch.device, dtype: torch.dtype) -> bool:
-    return device.type == "cpu" and dtype == torch.bfloat16 and bool(_features_to_build_for())
+    return device.type == "cpu" and dtype == torch.bfloat16
 
 
 def _features_to_build_for() -> frozenset[str]:
@@ -64,8 +64,10 @@ def _processor_features() -> set[str]:
 @cache
 def _library() -> ctypes.CDLL | None:
     """Building it takes a second, so no copy is kept. It shares torch's OpenMP threads."""
+    if not (features := _features_to_build_for()):
+        return None
     options = ["-O3", "-fopenmp", "-shared", "-fPIC"]
-    options += [f"-m{feature.replace('_', '')}" for feature in _features_to_build_for()]
+    options += [f"-m{feature.replace('_', '')}" for feature in features]
     with tempfile.TemporaryDirectory() as scratch:
         target = f"{scratch}/kernels.so"
         try:

@@ -49,15 +49,16 @@ class Packed:
         self._scales = None if scales is None else self._in_panels(scales).float().contiguous()
 
     def __call__(self, inputs: Tensor) -> Tensor:
-        return self.by_group(inputs, None, torch.tensor([len(inputs)]))
+        return self.by_group(inputs, None, None)
 
-    def by_group(self, inputs: Tensor, sources: Tensor | None, ends: Tensor) -> Tensor:
+    def by_group(self, inputs: Tensor, sources: Tensor | None, ends: Tensor | None) -> Tensor:
         """Each group's rows follow the last group's. `sources` gives their places in `inputs`."""
-        assert inputs.dtype == torch.bfloat16 and inputs.shape[1] == self._depth
-        outputs = inputs.new_empty(len(inputs if sources is None else sources), self._width)
+        tokens, depth = inputs.shape
+        assert inputs.dtype == torch.bfloat16 and depth == self._depth
+        outputs = inputs.new_empty(tokens if sources is None else len(sources), self._width)
         kernels.call(
             *("linear", outputs, inputs.contiguous(), sources, ends, self._values, self._scales),
-            *(len(inputs), self._groups, self._depth, self._width, self._is_gated),
+            *(tokens, self._groups, depth, self._width, self._is_gated),
         )
         return outputs
 

@@ -53,12 +53,14 @@ INLINE void store_int16(int16_t *to, floats values, int64_t count) {
 
 INLINE void multiply_rows(const int count, tile out, int adds, const bf16 *const rows[ROWS],
                           const bf16 *panel, int64_t depth, int64_t stride, const char *ahead) {
+    /* Few rows are limited by memory, so they fetch as many cache lines as they use. */
+    const int lines = count > 4 ? 1 : VECTORS;
     tile sums;
     UNROLLED (int r = 0; r < count; r++)
         UNROLLED (int v = 0; v < VECTORS; v++) sums[r][v] = adds ? out[r][v] : all(0);
-    for (int64_t k = 0; k < depth; k += 2, panel += stride, ahead += 64) {
+    for (int64_t k = 0; k < depth; k += 2, panel += stride, ahead += 64 * lines) {
         __m512i columns[VECTORS];
-        _mm_prefetch(ahead, _MM_HINT_T1);
+        UNROLLED (int line = 0; line < lines; line++) _mm_prefetch(ahead + 64 * line, _MM_HINT_T1);
         UNROLLED (int v = 0; v < VECTORS; v++)
             columns[v] = _mm512_loadu_si512(panel + 2 * LANES * v);
         UNROLLED (int r = 0; r < count; r++) {

@@ -20,7 +20,7 @@ INLINE floats exponential(floats x) {
 }
 
 /* Each count of rows has its own code, so that the sums stay in registers. Meanwhile it fetches
- * the memory at `ahead`, as much as a quarter of the panel. */
+ * the memory at `ahead`, at least as much as a quarter of the panel. */
 static void multiply(int count, tile out, int adds, const bf16 *const rows[ROWS], const bf16 *panel,
                      int64_t depth, int64_t stride, const void *ahead) {
 #define WITH(n) case n: multiply_rows(n, out, adds, rows, panel, depth, stride, ahead); break;
@@ -65,10 +65,12 @@ INLINE void store_row(bf16 *to, floats sums[VECTORS], const float *scales, float
 }
 
 /* Rows ends[g - 1] to ends[g] of the outputs are made with the weights of group g. If there are
- * `sources`, they give each one's row of the inputs. With `scales`, the weights are int8. */
+ * `sources`, they give each one's row of the inputs. With `scales`, the weights are int8.
+ * A single group needs no `ends`. */
 void linear(bf16 *outputs, const bf16 *inputs, const int64_t *sources, const int64_t *ends,
             const char *weights, const float *scales, int64_t tokens, int64_t groups, int64_t depth,
             int64_t width, int64_t is_gated) {
+    if (!ends) ends = &tokens;
     const int64_t columns = is_gated ? PANEL / 2 : PANEL, panels = (width + columns - 1) / columns;
     const int64_t panel_bytes = depth * PANEL * (scales ? 1 : 2);
     /* Threads share out the rows of a long dense product too, or 9 panels would be 5 and 4. */
