@@ -2,7 +2,6 @@ import hashlib
 import json
 import signal
 import sys
-from textwrap import dedent
 
 import pytest
 from support import is_alive, wait_until, write
@@ -145,9 +144,8 @@ def test_a_repeated_termination_does_not_cut_the_cleanup_short(axs):
                 signal.raise_signal(signal.SIGTERM)
                 print("cleaned up")
     """
-    write(axs.home / "job/code_axs.py", dedent(code))
-    write(axs.home / "job/data_axs.json", "{}")
-    done = axs.run("bypath", axs.home / "job", ",", "work", status=128 + signal.SIGTERM)
+    axs.entry("job", {}, code)
+    done = axs.run("byname", "job", ",", "work", status=128 + signal.SIGTERM)
     assert done.stdout == "cleaned up\n"
 
 
