@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import os
 import re
@@ -19,6 +20,10 @@ from programs.fetch.tokenizer_files import read_json_object
 from programs.protocol import Failure
 
 PINNED = "vllm==0.35.0"
+_ENVIRONMENT = {
+    "requirements": [PINNED],
+    "python_version": f"{sys.version_info.major}.{sys.version_info.minor}",
+}
 _RESERVED_OPTIONS = ("--host", "--port", "--uds", "--model", "--tensor-parallel-size", "-tp")
 _SPECULATION_OPTIONS = ("--speculative", "--spec-", "-sc")
 _PARALLEL_OPTIONS = ("--data-parallel-size", "-dp", "--pipeline-parallel-size", "-pp")
@@ -34,12 +39,17 @@ def plan_line() -> str:
     return f"it starts {found}" if found else f"it first installs {PINNED}, which takes several GB"
 
 
+def plan_lines(request: VllmRequest) -> list[str]:
+    if installed_vllm():
+        return [plan_line()]
+    return [plan_line(), f"later: {json.dumps(['python_env', *_ENVIRONMENT.items()])}"]
+
+
 def find_vllm() -> tuple[str, dict[str, str]]:
     """Return the path of vllm, and its python_env dependency if axs had to install it."""
     if found := installed_vllm():
         return found, {}
-    version = f"{sys.version_info.major}.{sys.version_info.minor}"
-    name = ask("python_env", {"requirements": [PINNED], "python_version": version})
+    name = ask("python_env", _ENVIRONMENT)
     return str(Path(path_of(name)).with_name("vllm")), {"vllm": name}
 
 
