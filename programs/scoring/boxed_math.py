@@ -18,7 +18,7 @@ from programs.scoring.runner import Runner, scratch_folder
 
 NAMES = ("boxed_math",)
 SECONDS_EACH = 30
-_GRADER = "downloaded,grader_name=prm800k"
+GRADER = "downloaded,grader_name=prm800k"
 _OPENING = "\\boxed{"
 _KNOWN_TO_BE_EQUAL = (r"\sqrt{8}", r"2\sqrt{2}")  # Proving this needs pylatexenc and sympy.
 Pair = tuple[str, str]
@@ -57,7 +57,7 @@ def grader_in(folder: Path) -> Path:
 
 def _grade(pairs: list[Pair], options: Options) -> list[bool | None]:
     given = options.prm800k_path
-    folder = Path(given) if given else downloaded(_GRADER, "PRM800K's grader", "prm800k_path")
+    folder = Path(given) if given else downloaded(GRADER, "PRM800K's grader", "prm800k_path")
     grader = str(grader_in(folder).resolve())
 
     def probe(runner: Runner) -> str | None:

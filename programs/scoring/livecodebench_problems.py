@@ -18,7 +18,7 @@ from programs.scoring.downloads import downloaded
 MAX_BYTES = 1 << 30  # The limit for one problem, packed or unpacked. The largest line is 93 MB.
 TEST_COLUMNS = ("public_test_cases", "private_test_cases")
 # Each release adds problems to the one before.
-_DOWNLOADS = [f"downloaded,dataset_name=livecodebench_{part}" for part in ("v1", "v2_to_v6")]
+DOWNLOADS = [f"downloaded,dataset_name=livecodebench_{part}" for part in ("v1", "v2_to_v6")]
 
 
 class Problem(TypedDict):
@@ -68,7 +68,7 @@ def problem_of(record: Mapping[str, Any], place: str) -> Problem:
 def _files(own_copy: str | None) -> Iterator[Path]:
     if own_copy:
         yield from files_at(Path(own_copy))
-    for query in [] if own_copy else _DOWNLOADS:
+    for query in [] if own_copy else DOWNLOADS:
         yield from files_at(downloaded(query, "LiveCodeBench's tests", "livecodebench_path"))
 
 

@@ -23,6 +23,7 @@ from programs.scoring import (
     exact_match,
     gsm8k,
     livecodebench,
+    livecodebench_problems,
     mbxp,
     multiple_choice,
     needles,
@@ -140,3 +141,17 @@ def obstacles_to_scoring(task: Task, rows: list[Row]) -> dict[str, list[str]]:
     """What this machine lacks for scoring, by metric."""
     tests = [(use, getattr(metric_for(use), "obstacles", None)) for use in task.metrics]
     return {use.name: test(answers_for(use, task, rows)) for use, test in tests if test}
+
+
+def downloads_for(
+    task: Task, livecodebench_path: str | None, prm800k_path: str | None
+) -> list[str]:
+    """The queries for what the task's metrics may download, less the user's own copies."""
+    names, queries = {use.name.lower() for use in task.metrics}, []
+    if "livecodebench" in names and not livecodebench_path:
+        releases = livecodebench_problems.DOWNLOADS
+        # All the problems in MLPerf's DeepSeek-R1 dataset are from the first release.
+        queries += releases[:1] if task.name == "deepseek_r1" else releases
+    if "boxed_math" in names and not prm800k_path:
+        queries.append(boxed_math.GRADER)
+    return queries
