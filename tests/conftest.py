@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from completions import Completions
+from declared import write_allowances
 from hypothesis import settings
 from support import ROOT, SMOL, SMOL_COMMIT, Axs, demo_rows
 from web import Server
@@ -52,6 +53,12 @@ def is_core(path):
 
 def is_quick(item):
     return is_core(item.path) and HEAVY_FIXTURES.isdisjoint(item.fixturenames)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def only_declared_packages(tmp_path_factory):
+    write_allowances(path := tmp_path_factory.mktemp("declared") / "allowances.json")
+    os.environ.update(TEST_ALLOWANCES=str(path), PYTHONPATH=str(ROOT / "tests/startup"))
 
 
 @pytest.fixture

@@ -9,9 +9,6 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-import urllib3
-from urllib3.exceptions import HTTPError, SSLError
-
 from programs.fetch.network import (
     basic_authorization,
     certificates,
@@ -166,6 +163,10 @@ class Address:
 
     def ask(self, path: str, body: Any = None, seconds: float = _READ_TIMEOUT_S) -> Any:
         """Send a GET, or a POST of `body` if there is one, and return the JSON response."""
+        # Imported here because runs of every system import this module, and only servers' need it.
+        import urllib3
+        from urllib3.exceptions import HTTPError, SSLError
+
         url = self.url_of(self._with_query(path))
         timeout = urllib3.Timeout(connect=10, read=seconds)
         headers = self._headers | {"Connection": "close"}
