@@ -194,6 +194,11 @@ def _explanation_branch(role: str, node: dict[str, Any]) -> Branch:
                 ("entry", f"{name}={known['value']} ({known['checksum'][:12]})")
                 for name, known in node["entries"].items()
             ),
+            *(
+                ("probe", f"{name}: {line}")
+                for name, output in node["probes"].items()
+                for line in output.splitlines()
+            ),
             ("packages", _pairs(node["packages"])),
             (
                 "files",

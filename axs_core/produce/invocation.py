@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -18,18 +17,17 @@ from axs_core.produce.policy import UPDATE_VARIABLE
 from axs_core.produce.program import Program
 from axs_core.produce.session import session
 from axs_core.recipe.credentials import Scrubber, redact_named, secrets_in
-from axs_core.recipe.needs import UNKNOWN, Needs
+from axs_core.recipe.inquiry import Declined, inquire
+from axs_core.recipe.needs import Needs
 from axs_core.recipe.spec import Command
 from axs_core.recipe.templates import fill
 from axs_core.reporter import STRICT_VARIABLE
 from axs_core.store.database import cache_directory
-from axs_core.store.entry import to_references
 from axs_core.store.files import LOG_FILE, REQUEST_FILE, write_object
 from axs_core.store.locks import FileLock
 from axs_core.store.permissions import share, umask_for
 
 SECRET_PREFIX = "AXS_SECRET_"
-_CHECK_SECONDS = 120
 
 
 class Invocation:
@@ -62,21 +60,10 @@ class Invocation:
     def outputs(self) -> list[str]:
         return list(filter(None, self.argv("outputs")))
 
-    def request_data(self) -> dict[str, Any]:
-        """Return the content of request.json, without the dependencies that are not made yet."""
-        described = {
-            name: need and need.described()
-            for name, need in self._needs.met.items()
-            if need is None or need.path != UNKNOWN
-        }
-        labels = {"label": self._request.labels} if self._request.labels else {}
-        values = self._needs.constants | self._request.program_values
-        return values | labels | described | self._named_entries()
-
     @contextmanager
     def request_file(self, directory: str, more: dict[str, Any]) -> Iterator[None]:
         """Write request.json. If it has a secret, it links to a private file during the run."""
-        path, data = os.path.join(directory, REQUEST_FILE), self.request_data() | more
+        path, data = os.path.join(directory, REQUEST_FILE), self._needs.request_data() | more
         stored = data | {
             n: self._request.stored(n, v) for n, v in self._request.program_values.items()
         }
@@ -95,16 +82,9 @@ class Invocation:
             finally:
                 write_object(path, stored)
 
-    def _named_entries(self) -> dict[str, dict[str, Any]]:
-        described = {
-            name: {"file": entry.data_file(), "data": to_references(entry.own_data())}
-            for name, entry in self._request.named_entries.items()
-        }
-        return {"__entries": described} if described else {}
-
     def _user_written_needs(self) -> dict[str, dict[str, Any]]:
         """Describe the dependencies that no recipe made, whose data may contain secrets."""
-        return self._named_entries() | {
+        return self._needs.named_entries | {
             name: need.described()
             for name, need in self._needs.met.items()
             if need and need.entry and "__format" not in need.entry.own_data()
@@ -114,21 +94,11 @@ class Invocation:
         """Run the recipe's check on its parameters and existing dependencies. Return its stdout."""
         if not (argv := self.argv("check")):
             return ""
+        name = self._recipe.name
         try:
-            done = subprocess.run(
-                argv,
-                input=json.dumps(data),
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-                timeout=_CHECK_SECONDS,
-            )
-        except (OSError, subprocess.TimeoutExpired) as error:
-            raise AxsError(f"the check of {self._recipe.name} did not run: {error}") from None
-        if done.returncode:
-            cause = self.scrubber()(done.stderr.strip()) or f"exit status {done.returncode}"
-            raise UsageError(f"{self._recipe.name} refuses this query: {cause}")
-        return self.scrubber()(done.stdout)
+            return inquire(f"the check of {name}", argv, json.dumps(data), self.scrubber())
+        except Declined as refusal:
+            raise UsageError(f"{name} refuses this query: {refusal.message}") from None
 
     def run(self, argv: list[str], directory: str, lock: FileLock) -> None:
         log_path = os.path.join(directory, LOG_FILE)

@@ -105,10 +105,9 @@ class Planner:
                     nodes[cause.name] = self.visit(need)[0]
         finally:
             self._chain.pop()
-        invocation = Invocation(needs)
-        self._checked[key] = data = invocation.request_data()
+        self._checked[key] = data = needs.request_data()
         defaults = [name for name in recipe.parameters if not request.query.mentions(name)]
-        settings = invocation.check(data | {"__defaults": defaults})
+        settings = Invocation(needs).check(data | {"__defaults": defaults})
         for warning in re.findall(r"(?m)^warning: (.*)", settings):
             self._store.reporter.warn(warning)
 

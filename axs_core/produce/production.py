@@ -25,6 +25,7 @@ from axs_core.recipe.templates import fill
 from axs_core.reporter import format_duration
 from axs_core.resolve.damage import damage_of
 from axs_core.resolve.inspection import Inspection
+from axs_core.resolve.probes import probe_outputs
 from axs_core.resolve.provenance import provenance_of
 from axs_core.resolve.search import Search
 from axs_core.store.entry import Entry
@@ -102,7 +103,7 @@ class Production:
         if not os.path.exists(path):
             raise AxsError(f"cannot adopt {path}: there is no such file or folder")
         refuse_streams("adopt", path)
-        self._invocation.check(self._invocation.request_data())
+        self._invocation.check(self.needs.request_data())
         results = results_collection(self._store).directory
         if os.path.commonpath([os.path.realpath(path), results]) in (results, path):
             raise AxsError(
@@ -161,19 +162,21 @@ class Production:
         results = results_collection(self._store)
         argv = self._invocation.argv("adopt" if adopted else "run")
         reporter.note(f"checking {adopted}" if adopted else f"making {_abridged(request)}")
+        probes = {} if adopted else probe_outputs(request)
+        more = {key: value for key, value in (("adopted", adopted), ("__probes", probes)) if value}
         directory = results.directory
         try:
             directory = claim_directory(
                 results, request, identity, lambda path: may_resume and self._may_resume(path)
             )
             result = Result(
-                self.needs, identity, directory, self._interpreter, is_requested(), adopted
+                self.needs, identity, directory, self._interpreter, is_requested(), probes, adopted
             )
             write_object(os.path.join(directory, DATA_FILE), result.unfinished())
             with suppress(FileNotFoundError):
                 # A resumed attempt may have left its result.json behind.
                 os.unlink(os.path.join(directory, RESULT_FILE))
-            with self._invocation.request_file(directory, {"adopted": adopted} if adopted else {}):
+            with self._invocation.request_file(directory, more):
                 try:
                     if argv:
                         self._invocation.run(argv, directory, lock)

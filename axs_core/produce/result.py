@@ -51,12 +51,15 @@ class Result:
     directory: str
     interpreter: Interpreter
     is_requested: bool  # True if a user asked for it, rather than another recipe.
+    probes: dict[str, str]
     adopted: str | None = None  # The user's own file or folder, if that is the result.
 
     def __post_init__(self) -> None:
         self.request = self.needs.request
         self._paths = self.request.input_paths | self.needs.own_paths
         self._record = self._opening_record()
+        if self.probes:
+            self._record["probes"] = self.probes
         if record := deep.record_for(self.needs):
             self._record["deep"] = record
         for role, need in self.needs.met.items():

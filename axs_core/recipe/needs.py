@@ -77,6 +77,26 @@ class Needs:
             and need.path not in (UNKNOWN, *given)
         }
 
+    @property
+    def named_entries(self) -> dict[str, dict[str, Any]]:
+        """The entries that parameters name, as they appear in request.json."""
+        described = {
+            name: {"file": entry.data_file(), "data": to_references(entry.own_data())}
+            for name, entry in self.request.named_entries.items()
+        }
+        return {"__entries": described} if described else {}
+
+    def request_data(self) -> dict[str, Any]:
+        """Return the content of request.json, without the dependencies that are not made yet."""
+        described = {
+            name: need and need.described()
+            for name, need in self.met.items()
+            if need is None or need.path != UNKNOWN
+        }
+        labels = {"label": self.request.labels} if self.request.labels else {}
+        values = self.constants | self.request.program_values
+        return values | labels | described | self.named_entries
+
     def lookup(self, path: str) -> Any:
         name, _, key = path.partition(".")
         if name not in self.met:

@@ -14,7 +14,14 @@ from axs_core.errors import UsageError, did_you_mean
 from axs_core.language.query import PRESET, TAG, Query
 from axs_core.recipe.credentials import is_secret_name, is_withheld_name
 from axs_core.recipe.parameters import TYPES, Parameter, list_item
-from axs_core.recipe.spec import Additions, EntrySpec, NeedCase, ParameterSpec, RecipeSpec
+from axs_core.recipe.spec import (
+    Additions,
+    EntrySpec,
+    NeedCase,
+    ParameterSpec,
+    ProbeSpec,
+    RecipeSpec,
+)
 from axs_core.recipe.templates import BUILT_IN_NAMES, placeholders
 from axs_core.store.files import ENTRY_YAML, RECIPE_FILE, stamp
 from axs_core.store.yaml_nodes import Node, read_yaml
@@ -22,7 +29,7 @@ from axs_core.store.yaml_nodes import Node, read_yaml
 _KEYS = (
     *("summary", "provides", "version", "include", "parameters", "needs", "requirements"),
     *("check", "run", "adopt", "outputs", "parents", "exclusive", "resumable", "download_size"),
-    *("classic_name", "sources", "revision", "auto_update", "measurement", "figures"),
+    *("classic_name", "sources", "revision", "auto_update", "measurement", "figures", "probes"),
 )
 _PARAMETER_FLAGS: Final = ("identity", "detected", "secret", "or_name", "when_read")
 _PARAMETER_KEYS = (
@@ -89,6 +96,10 @@ class RecipeReader:
             "needs": cases,
             "requirements": [_requirement(node) for node in _list(field("requirements"))],
             "check": _command(fields["check"], "check", known, set()) if "check" in fields else [],
+            "probes": {
+                _name(name, node): _probe(node, values, known)
+                for name, node in field("probes").mapping("probes").items()
+            },
             "run": run,
             "adopt": _adoption(field("adopt"), known),
             "classic_name": _typed(field("classic_name"), "classic_name", "str", default=None),
@@ -129,7 +140,7 @@ class RecipeReader:
         merged: dict[str, Node] = {}
         for layer in [*layers, own]:
             for key, node in layer.items():
-                if key in merged and key in ("parameters", "needs", "figures"):
+                if key in merged and key in ("parameters", "needs", "figures", "probes"):
                     node = Node(merged[key].mapping(key) | node.mapping(key), node.path, node.line)
                 elif key in merged and key in ("requirements", "sources"):
                     node = Node(_list(merged[key]) + _list(node), node.path, node.line)
@@ -364,6 +375,16 @@ def _case(node: Node, values: set[str], names: set[str], needs: set[str]) -> Nee
     if "when" in fields:
         case["when"] = _when(fields["when"], values)
     return case
+
+
+def _probe(node: Node, values: set[str], names: set[str]) -> ProbeSpec:
+    fields = node.fields("a probe", ("when", "run"))
+    if "run" not in fields:
+        raise node.error("the probe has no `run`", "Add the command whose output counts.")
+    return {
+        "when": _when(fields["when"], values) if "when" in fields else "",
+        "run": _command(fields["run"], "run", names, set()),
+    }
 
 
 def _switch(node: Node, what: str, values: set[str]) -> bool | str:

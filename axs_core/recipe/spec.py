@@ -58,6 +58,11 @@ class NeedCase(TypedDict, total=False):
     stated_at: list[str]  # If an entry declared the case: its file, then the parts of the key.
 
 
+class ProbeSpec(TypedDict):
+    when: str  # Empty if it always applies.
+    run: list[str]
+
+
 class RecipeSpec(TypedDict):
     summary: str
     provides: list[str]
@@ -70,6 +75,7 @@ class RecipeSpec(TypedDict):
     needs: dict[str, list[NeedCase]]
     requirements: list[str]
     check: list[str]
+    probes: dict[str, ProbeSpec]
     run: list[str]
     adopt: list[str] | None  # None if adoption is refused.
     classic_name: str | None

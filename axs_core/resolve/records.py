@@ -81,6 +81,7 @@ class MadeFrom(TypedDict):
     inputs: dict[str, PathRecord]
     dependencies: dict[str, NeedRecord]
     entries: NotRequired[dict[str, EntryRecord]]  # By parameter.
+    probes: NotRequired[dict[str, str]]  # The output of each probe, if any applied.
     adopted: bool
     caveats: NotRequired[list[Caveat]]  # Added when it is finished.
 

@@ -26,7 +26,9 @@ if TYPE_CHECKING:
     from axs_core.resolve.records import NeedRecord
     from axs_core.store.entry import Entry
 
-    Kind = Literal["recipe", "unreadable", "default", "input", "watched", "need", "stale need"]
+    Kind = Literal[
+        "recipe", "unreadable", "default", "input", "probe", "watched", "need", "stale need"
+    ]
 
 # The dependency on an environment. Only the recipe's requirements are compared.
 INTERPRETER = "python"
@@ -79,6 +81,10 @@ class Comparison:
             return
         for name, reason in inputs.changed_defaults(origin, request).items() if request else ():
             yield Cause("default", reason, name)
+        if request and "probes" in record:
+            from axs_core.resolve.probes import probe_changes
+
+            yield from (Cause("probe", why, name) for name, why in probe_changes(origin, request))
         for caveat in record.get("caveats", ()):
             if reason := inputs.watched_change(caveat, origin.store):
                 yield Cause("watched", reason)

@@ -68,6 +68,8 @@ def _checksums(known: Record, other: Record) -> Any:
     def differs_in(key: str) -> bool:
         return None not in (known.get(key), other.get(key)) and known[key] != other[key]
 
+    if "output" in known:
+        return known["output"]
     if known.get("checksum") and known["checksum"] == other.get("checksum"):
         return known["checksum"]  # The files are the same, even if their names differ.
     key = next(filter(differs_in, ("sha256", "checksum", "links")), "sha256")

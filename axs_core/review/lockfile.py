@@ -11,6 +11,7 @@ from typing import Any
 from axs_core.errors import AxsError, UsageError
 from axs_core.language.query import Condition, Query
 from axs_core.produce.workspace import RESULTS
+from axs_core.recipe.templates import placeholders
 from axs_core.resolve.matching import redacted
 from axs_core.resolve.notices import doubts_about
 from axs_core.resolve.outcomes import files_fingerprint, need_record, telling_values
@@ -212,7 +213,7 @@ def _within(role: str, name: str) -> str:
 
 
 def _sources(role: str, origin: Origin) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The files and folders that the result was made from. Other measurements are left out."""
+    """The files, folders and probes that the result was made from. Measurements are left out."""
     entry = origin.entry
     record = provenance_of(entry) if entry else None
     if entry and record and "file_name" in entry.own_data():
@@ -235,11 +236,24 @@ def _sources(role: str, origin: Origin) -> Iterator[tuple[str, dict[str, Any]]]:
     for name, named in origin.record.get("entries", {}).items():
         if not named["is_bundled"]:
             yield _within(role, name), {"name": named["name"], "checksum": named["checksum"]}
+    for name, output in origin.record.get("probes", {}).items():
+        probe = {"output": output, "parameters": _parameters_of_probe(origin, name)}
+        yield _within(role, f"{name}_probe"), probe
     for name, path in origin.record["inputs"].items():
         is_a_result = origin.input_path(name).startswith(f"{origin.store.work_path}/{RESULTS}/")
         if (role or path.get("is_declared")) and not (path.get("copied") or is_a_result):
             described = _describe_path(origin, name)
             yield _within(role, name), described | {"path": os.path.basename(described["path"])}
+
+
+def _parameters_of_probe(origin: Origin, name: str) -> dict[str, Any]:
+    """Those that its `when` or `run` names. Changing one of them asks for another output."""
+    recipe = origin.recipe()
+    if (probe := recipe.spec["probes"].get(name) if recipe else None) is None:
+        return {}
+    named = {condition.key for condition in Query.parse(probe["when"])}
+    named.update(*map(placeholders, probe["run"]))
+    return {key: value for key, value in origin.parameters.items() if key in named}
 
 
 def _describe_path(origin: Origin, name: str) -> dict[str, Any]:
@@ -321,5 +335,5 @@ def _faults(lock: Lockfile) -> Iterator[str]:
             yield f"the input {name} needs a path"
     for name, known in lock["dependencies"].items():
         keys = known.keys() if isinstance(known, dict) else set()
-        if not ({"name", "path"} & keys or {"recipe", "parameters", "pinned"} <= keys):
+        if not ({"name", "path", "output"} & keys or {"recipe", "parameters", "pinned"} <= keys):
             yield f"the dependency {name} is incomplete"

@@ -102,6 +102,7 @@ def _conditions(origin: Origin) -> list[Any]:
         record["recipe"].get("revision") or record["recipe"].get("meaning"),
         {name: known["sha256"] for name, known in record["inputs"].items()},
         {name: known["checksum"] for name, known in record.get("entries", {}).items()},
+        record.get("probes", {}),
     ]
 
 

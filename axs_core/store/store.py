@@ -74,6 +74,8 @@ class Store(Builtins):
         self.masks: dict[str, str] = {}  # Maps each secret seen so far to its masked form.
         #: Caches the entry that each parameter value names. A thorough walk clears it.
         self.named_entries: dict[tuple[str, ...], Entry | None] = {}
+        #: Caches what each probe printed or how it failed, by its arguments and its input.
+        self.probed: dict[tuple[str, ...], str | AxsError] = {}
         #: A hook that transforms an entry's data just before it is written.
         self.before_saving: Callable[[Any], Any] = lambda data: data
         self._data: dict[str, Any] = {}
@@ -207,7 +209,7 @@ class Store(Builtins):
     def reopened(self) -> Self:
         """A new store on the same collection, with no entries opened, for another thread to use."""
         store = type(self)(self.work_path, self.reporter)
-        store.masks = dict(self.masks)
+        store.masks, store.probed = dict(self.masks), self.probed
         return store
 
     def settle_index(self) -> None:
@@ -222,6 +224,7 @@ class Store(Builtins):
     def forget_results(self) -> None:
         self.memo = Memo()
         self.handed_out = []
+        self.probed.clear()
         self.named_entries.clear()
         for entry in self._entries.values():
             entry.forget_results()

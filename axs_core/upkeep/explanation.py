@@ -48,6 +48,7 @@ def explain(entry: Entry, survey: Survey, explained: set[Entry] | None = None) -
         "parameters": origin.parameters,
         "inputs": inputs,
         "entries": record.get("entries", {}),
+        "probes": record.get("probes", {}),
         "fetched_from": entry.own_data().get("fetched_from"),
         "warnings": warnings_of(record),
         "dependencies": dependencies,
