@@ -14,6 +14,7 @@ from programs.llm.system import Sampling
 from programs.protocol import Failure
 
 COUNTS = ("gen_len", "gen_num", "gen_tok_len", "tokens_per_sample", "num-samples")
+TOTALS = tuple(name for name in COUNTS if name != "tokens_per_sample")
 COMPLIANCE_TESTS = ("TEST06", "TEST07", "TEST09")
 # How a second response to a row is treated: ignored, counted in gen_num, or also scored.
 REPEATED_SAMPLES = ("ignored", "counted", "scored")
@@ -118,6 +119,8 @@ class Task:
     scenarios: dict[str, Scenario]
     measures_tokens: bool
 
+    # Whether scoring obeys the tokenizer's clean_up_tokenization_spaces, as transformers 4 did.
+    cleans_up_spaces: bool
     metrics: tuple[MetricUse, ...]
     references: dict[str, float]
     targets: dict[str, Bounds]

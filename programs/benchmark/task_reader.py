@@ -34,14 +34,8 @@ KEYS = (
     *("model", "tokenizer", "prompt", "chat_template", "harmony", "repeats_bos"),
     *("max_prompt_tokens", "min_new_tokens", "max_new_tokens", "beams", "sampling", "stop"),
     *("keeps_end_token", "measures_tokens", "metrics", "counts", "decimals", "repeats", "better"),
-    *(
-        "demo_max_new_tokens",
-        "repeated_samples",
-        "weight_count",
-        "allows_sampling",
-        "requirements",
-        "sources",
-    ),
+    *("demo_max_new_tokens", "repeated_samples", "weight_count", "allows_sampling"),
+    *("cleans_up_spaces", "requirements", "sources"),
 )
 _SCENARIOS = ("Offline", "Server", "Interactive", "SingleStream")
 # A Python format field or a Jinja expression.
@@ -101,6 +95,7 @@ def read_task(entry: Value) -> Task:
         keeps_end_token=fields["keeps_end_token"].flag(True),
         scenarios=_scenarios(fields["scenarios"], measures_tokens),
         measures_tokens=measures_tokens,
+        cleans_up_spaces=fields["cleans_up_spaces"].flag(False),
         metrics=metrics,
         better={k: cast(Direction, v.choice(DIRECTIONS)) for k, v in directions.items()},
         stated_directions=directions,

@@ -11,18 +11,24 @@ import os
 import runpy
 import sys
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import nltk
 from rouge_score.rouge_scorer import RougeScorer
+from transformers import AutoTokenizer
 
 _ROUGE = ("rouge1", "rouge2", "rougeL", "rougeLsum")
+# The scripts pin transformers 4, which obeys a BPE tokenizer's clean_up_tokenization_spaces.
+_AS_IN_VERSION_4 = {"clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output": True}
 
 
 def main() -> None:
     nltk.download = lambda *_, **__: True
+    loader: Any = AutoTokenizer
+    loader.from_pretrained = partial(loader.from_pretrained, **_AS_IN_VERSION_4)
     evaluate: Any = SimpleNamespace(load=lambda _: SimpleNamespace(compute=_rouge))
     sys.modules["evaluate"] = evaluate
     Path("npx").write_text('#!/bin/sh\nexec "$@"\n')

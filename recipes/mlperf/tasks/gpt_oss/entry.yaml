@@ -1,7 +1,7 @@
 summary: MLPerf's gpt-oss-120b, scored on AIME 2025, GPQA Diamond and LiveCodeBench.
 tags: [task]
 task_name: gpt_oss
-aliases: [gpt-oss, gpt-oss-120b]
+aliases: [gpt-oss, gpt-oss-120b, gpt_oss_120b]
 published_as: gpt.oss
 
 dataset: {query: "downloaded,preprocessed,dataset_name=gpt_oss"}

@@ -1,6 +1,7 @@
 summary: MLPerf's GPT-J 6B, on CNN/DailyMail.
 tags: [task]
 task_name: gptj
+aliases: [gpt-j, gptj-6b, gpt-j-6b]
 published_as: gpt-?j
 
 # MLCommons publishes only a script that builds GPT-J's dataset, so use Llama 3.1's articles.

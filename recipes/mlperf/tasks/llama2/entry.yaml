@@ -1,6 +1,7 @@
 summary: MLPerf's Llama 2 70B, on OpenOrca.
 tags: [task]
 task_name: llama2
+aliases: [llama2-70b, llama2_70b]
 published_as: llama2
 
 dataset: {query: "downloaded,preprocessed,dataset_name=openorca"}
@@ -21,6 +22,7 @@ scenarios:
   Server: {loadgen_name: llama2-70b, ttft_ms: 2000, tpot_ms: 200}
   Interactive: {loadgen_name: llama2-70b-interactive, ttft_ms: 450, tpot_ms: 40}
 
+cleans_up_spaces: true # The reference program pins transformers 4.31.0.
 metrics: [rouge]
 references: {rouge1: 44.4312, rouge2: 22.0352, rougeL: 28.6162}
 targets:

@@ -1,6 +1,7 @@
 summary: MLPerf's Llama 3.1 8B, on CNN/DailyMail.
 tags: [task]
 task_name: llama3_1
+aliases: [llama3.1-8b, llama3_1-8b, llama3_1_8b]
 published_as: llama3.1-8b
 
 dataset: {query: "downloaded,preprocessed,dataset_name=cnndm"}
@@ -29,6 +30,7 @@ scenarios:
   Server: {loadgen_name: llama3_1-8b, ttft_ms: 2000, tpot_ms: 100}
   Interactive: {loadgen_name: llama3_1-8b-interactive, ttft_ms: 500, tpot_ms: 30}
 
+cleans_up_spaces: true # The reference program pins transformers 4.46.2.
 metrics: [rouge]
 counts: [gen_len, gen_num]
 references: {rouge1: 38.7792, rouge2: 15.9075, rougeL: 24.4957, rougeLsum: 35.793}

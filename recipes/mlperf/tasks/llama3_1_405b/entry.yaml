@@ -1,7 +1,7 @@
 summary: MLPerf's Llama 3.1 405B, on long-context summaries, retrieval and question answering.
 tags: [task]
 task_name: llama3_1_405b
-aliases: [llama3.1-405b]
+aliases: [llama3.1-405b, llama3_1-405b]
 published_as: llama3.1-405b
 
 dataset: {query: "downloaded,preprocessed,dataset_name=llama3_1_405b"}
@@ -25,6 +25,7 @@ scenarios:
   Server: {loadgen_name: llama3_1-405b, ttft_ms: 6000, tpot_ms: 175}
   Interactive: {loadgen_name: llama3_1-405b-interactive, ttft_ms: 4500, tpot_ms: 80}
 
+cleans_up_spaces: true # The reference program pins transformers 4.46.2.
 metrics:
   - {name: rouge_l, kind: rouge}
   - {name: needles, kind: niah_em, into: exact_match}

@@ -1,7 +1,7 @@
 summary: MLPerf's Mixtral 8x7B, on GSM8K, OpenOrca and MBXP.
 tags: [task]
 task_name: mixtral
-aliases: [moe]
+aliases: [mixtral-8x7b, mixtral_8x7b, moe]
 published_as: mixtral
 
 dataset: {query: "downloaded,preprocessed,dataset_name=mixtral"}
@@ -27,6 +27,7 @@ scenarios:
   Offline: {loadgen_name: mixtral-8x7b}
   Server: {loadgen_name: mixtral-8x7b, ttft_ms: 2000, tpot_ms: 200}
 
+cleans_up_spaces: true # The reference program pins transformers 4.46.2.
 metrics:
   - {name: rouge, kind: OpenOrca}
   - {name: gsm8k, kind: GSM8K}

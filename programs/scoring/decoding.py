@@ -1,0 +1,43 @@
+"""Turns the token ids in a log into the text that is scored."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from programs.benchmark.prompts import stops_of
+from programs.benchmark.rows import Row
+from programs.benchmark.task import Task
+from programs.protocol import Failure, ProgressMeter
+
+_TOLERATED_UNKNOWN_IDS = 0.01  # A model's vocabulary may be padded beyond its tokenizer's.
+
+
+def decode(responses: list[Sequence[int]], tokenizer: Any, task: Task) -> Iterator[str]:
+    """Special tokens are kept for Harmony, because they mark its sections."""
+    import numpy
+
+    size = len(tokenizer)
+    arrays = [numpy.asarray(ids) for ids in responses]
+    unknown = sum(numpy.count_nonzero((ids < 0) | (ids >= size)) for ids in arrays)
+    if unknown > _TOLERATED_UNKNOWN_IDS * (total := sum(map(len, responses))):
+        raise Failure(
+            f"{unknown} of the log's {total} token ids are not among the tokenizer's {size}. "
+            "Give the tokenizer of the model that made the log."
+        )
+    # transformers 5 ignores this setting for BPE, and the references' transformers 4 obeys it.
+    cleans_up = task.cleans_up_spaces and tokenizer.clean_up_tokenization_spaces
+    options = {"clean_up_tokenization_spaces": False} if cleans_up else {}
+    meter = ProgressMeter(len(arrays), "responses decoded")
+    for done, ids in enumerate(arrays, 1):
+        known = ids[(ids >= 0) & (ids < size)]
+        text = tokenizer.decode(known, skip_special_tokens=not task.is_harmony, **options)
+        yield tokenizer.clean_up_tokenization(text) if cleans_up else text
+        meter.update(done)
+
+
+def before_stop(response: str, row: Row, task: Task) -> str:
+    """Cut the response at a stop string. The log keeps those tokens, since they were generated."""
+    for stop in stops_of(row, task):
+        response = response if stop.is_scored else response.partition(stop.text)[0]
+    return response
