@@ -14,11 +14,16 @@ from programs.protocol import Caveat, caveat
 @dataclass(frozen=True)
 class Answer:
     number: int  # The row number.
-    response: str
+    # As a str, a response with one emoji takes four bytes for each of its characters.
+    utf8_response: bytes
     reference: Any  # Text, for a built-in metric.
     id: Any = None
     row: Row = field(default_factory=dict)
     is_harmony: bool = False
+
+    @property
+    def response(self) -> str:
+        return self.utf8_response.decode()
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Runs the program in job.json against its tests. It runs standalone, in the sandbox.
+"""Runs the program in job.json against problem.json. It runs standalone, in the sandbox.
 
 The program gets the same environment as under LiveCodeBench's evaluator, because that affects
 verdicts: some correct programs fail there, and must fail here too. docs/scoring.md lists the cases.
@@ -44,7 +44,7 @@ _DISABLED: dict[ModuleType, str] = {
 _ALREADY_IMPORTED = ("multiprocessing", "numpy", "pandas")  # Their imports use disabled functions.
 _NOT_IMPORTABLE = ("ipdb", "joblib", "psutil", "resource", "tkinter")
 _ENTRY_POINT = "wrapped_function"
-_MAX_INT_DIGITS = _RECURSION_LIMIT = 50_000
+_RECURSION_LIMIT = 50_000
 
 
 class _Input:
@@ -72,25 +72,27 @@ class _Output(io.StringIO):
 
 
 def main() -> None:
-    job = json.loads(Path("job.json").read_bytes())
-    _set_up_environment(job["code"])
+    job, problem = (json.loads(Path(file).read_bytes()) for file in ("job.json", "problem.json"))
+    code, name, tests = job["code"], problem["function"], problem["tests"]
+    _set_up_environment(code, job["max_int_digits"])
     signal.alarm(job["seconds"])
-    code, name = job["code"], job["function"]
     program = _load(_as_function(code), _ENTRY_POINT) if name is None else _load(code, name)
     passes = _prints_expected if name is None else _returns_expected
-    for given, wanted in job["tests"]:
+    if name is not None:  # Parse them all now, since the function may change the digit limit.
+        tests = [([*map(json.loads, i.split("\n"))], json.loads(o)) for i, o in tests]
+    for given, wanted in tests:
         signal.alarm(job["seconds"])
         if not passes(program, given, wanted):
             os._exit(1)
     os._exit(job["passed"])
 
 
-def _set_up_environment(code: str) -> None:
+def _set_up_environment(code: str, max_int_digits: int) -> None:
     for name in (name for name in _ALREADY_IMPORTED if name in code):
         importlib.import_module(name)
     sys.stdin = open(os.devnull, encoding="utf-8")  # noqa: SIM115
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    sys.set_int_max_str_digits(_MAX_INT_DIGITS)
+    sys.set_int_max_str_digits(max_int_digits)
     sys.setrecursionlimit(_RECURSION_LIMIT)
     signal.signal(signal.SIGALRM, _run_out_of_time)
     for module, names in _DISABLED.items():
@@ -120,9 +122,9 @@ def _load(code: str, name: str) -> Any:
     return getattr(module.Solution() if "class Solution" in code else module, name)
 
 
-def _returns_expected(function: Callable[..., Any], given: str, wanted: str) -> bool:
-    result = function(*map(json.loads, given.split("\n")))
-    return bool((list(result) if isinstance(result, tuple) else result) == json.loads(wanted))
+def _returns_expected(function: Callable[..., Any], given: Any, wanted: Any) -> bool:
+    result = function(*given)
+    return bool((list(result) if isinstance(result, tuple) else result) == wanted)
 
 
 def _prints_expected(program: Callable[..., Any], given: str, wanted: str) -> bool:

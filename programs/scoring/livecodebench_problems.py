@@ -16,6 +16,7 @@ from programs.protocol import Failure
 from programs.scoring.downloads import downloaded
 
 MAX_BYTES = 1 << 30  # The limit for one problem, packed or unpacked. The largest line is 93 MB.
+MAX_INT_DIGITS = 50_000  # The evaluator raises Python's limit to this.
 TEST_COLUMNS = ("public_test_cases", "private_test_cases")
 # Each release adds problems to the one before.
 DOWNLOADS = [f"downloaded,dataset_name=livecodebench_{part}" for part in ("v1", "v2_to_v6")]
@@ -56,13 +57,25 @@ def problem_of(record: Mapping[str, Any], place: str) -> Problem:
             raise ValueError(
                 "the tests call a function, but the problem's metadata has no func_name"
             )
-        # Check the JSON now, or a bad test would look like a wrong answer.
-        if function is not None:
-            for given, wanted in tests:
-                list(map(json.loads, [*given.split("\n"), wanted]))
     except Exception as error:  # base64, zlib, pickle and json raise different exceptions.
         raise Failure(f"cannot read the tests of {place}: {error}.") from None
     return {"function": function, "tests": tests}
+
+
+def can_be_parsed(problem: Problem) -> bool:
+    """Whether LiveCodeBench's evaluator can parse each test's arguments and result as JSON."""
+    try:
+        for given, wanted in problem["tests"] if problem["function"] is not None else ():
+            for text in (*given.split("\n"), wanted):
+                json.loads(text, parse_int=_check_digits)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _check_digits(integer: str) -> None:
+    if len(integer.lstrip("-")) > MAX_INT_DIGITS:
+        raise ValueError
 
 
 def _files(own_copy: str | None) -> Iterator[Path]:

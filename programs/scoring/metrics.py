@@ -11,7 +11,6 @@ import ast
 from collections.abc import Iterable, Mapping
 from typing import Protocol
 
-from programs.benchmark.prompts import stops_of
 from programs.benchmark.rows import Row, kind_of
 from programs.benchmark.task import MetricUse, Task
 from programs.entries import suggestion
@@ -79,25 +78,17 @@ def stated_directions(task: Task, names: Iterable[str]) -> dict[str, Direction |
 
 
 def answers_for(
-    use: MetricUse, task: Task, rows: list[Row], responses: Mapping[int, str] | None = None
+    use: MetricUse, task: Task, rows: list[Row], responses: Mapping[int, bytes] | None = None
 ) -> list[Answer]:
     """The answers that the metric scores. Before a run, their responses are empty."""
     answers = []
     for number in range(len(rows)) if responses is None else responses:
-        row, text = rows[number], responses[number] if responses else ""
+        row, text = rows[number], responses[number] if responses else b""
         reference = row.get(task.columns.target)
         if use.kind in (None, kind_of(row, task)) and (use.is_users or reference is not None):
-            text = before_stop(text, row, task)
             name = row.get(task.columns.id)
             answers.append(Answer(number, text, reference, name, row, task.is_harmony))
     return answers
-
-
-def before_stop(response: str, row: Row, task: Task) -> str:
-    """Cut the response at a stop string. The log keeps those tokens, since they were generated."""
-    for stop in stops_of(row, task):
-        response = response if stop.is_scored else response.partition(stop.text)[0]
-    return response
 
 
 def check_metrics(task: Task) -> None:

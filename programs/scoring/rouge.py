@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
+from functools import cache
+from types import SimpleNamespace
 
 from programs.protocol import Caveat, ProgressMeter, caveat
 from programs.scoring.answers import Answer, Options, Scores
+from programs.scoring.overlap import MEASURES
 from programs.scoring.sentences import Sentences
 
-NAMES = ("rouge1", "rouge2", "rougeL", "rougeLsum")
+NAMES = tuple(MEASURES)
 
 
 def score(answers: list[Answer], options: Options) -> Scores:
@@ -24,12 +27,14 @@ def score(answers: list[Answer], options: Options) -> Scores:
 
 def f_measures(sentences: Sentences, names: tuple[str, ...]) -> dict[int, dict[str, float]]:
     """Each row's F-measure for each of the named scores."""
-    from rouge_score.rouge_scorer import RougeScorer
+    from nltk.stem.porter import PorterStemmer
+    from rouge_score.tokenize import tokenize
 
-    scorer = RougeScorer(list(names), use_stemmer=True)
+    stemmer = SimpleNamespace(stem=cache(PorterStemmer().stem))
     meter, each = ProgressMeter(len(sentences.pairs), "summaries"), {}
-    for number, (response, target) in sentences.pairs.items():
-        each[number] = {name: one.fmeasure for name, one in scorer.score(target, response).items()}
+    for number, pair in sentences.pairs.items():
+        response, target = ([tokenize(line, stemmer) for line in t.split("\n")] for t in pair)
+        each[number] = {name: MEASURES[name](target, response) for name in names}
         meter.update(len(each))
     return each
 

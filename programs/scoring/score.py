@@ -17,13 +17,13 @@ from programs.benchmark.task_reader import task_of
 from programs.llm.tokenizers import load_tokenizer
 from programs.protocol import Failure, Need, caveat, read_request, write_result
 from programs.scoring.answers import Options
-from programs.scoring.metrics import before_stop, check_rows, stated_directions
+from programs.scoring.decoding import before_stop, decode
+from programs.scoring.metrics import check_rows, stated_directions
 from programs.scoring.totals import accuracy_dict, score_all
 from programs.scoring.verdict import accuracy_figures, judge, no_verdict
 from programs.user_code import undeclared_code_warnings
 
 RESPONSES_FILE = "responses.jsonl"
-_TOLERATED_UNKNOWN_IDS = 0.01  # A model's vocabulary may be padded beyond its tokenizer's.
 
 
 class ScoreRequest(TypedDict):
@@ -53,9 +53,11 @@ def main() -> None:
     responses, rows = read_log_and_rows(request, task)
     scored = _responses_to_score(responses, len(rows), task)
     tokenizer = load_tokenizer(Path(request["tokenizer"]["path"]))
-    texts = dict(
-        zip(scored, decode([ids for _, ids in scored.values()], tokenizer, task), strict=True)
-    )
+    decoded = decode([ids for _, ids in scored.values()], tokenizer, task)
+    texts = {
+        number: before_stop(text, rows[row], task).encode()
+        for (number, (row, _)), text in zip(scored.items(), decoded, strict=True)
+    }
     sources = {number: row for number, (row, _) in scored.items()}
     with_repeats = rows + [rows[row] for number, row in sources.items() if number >= len(rows)]
 
@@ -127,7 +129,12 @@ def verdict_on(
             raise stated.error(
                 f"no metric gave {name}, only {', '.join(scores)}. Correct the target's name."
             )
-    task = replace(task, sample_count=task.sample_count or request["target_rows"] or len(rows))
+    # A run's sample of the larger dataset is not the edge dataset, even if it is as large.
+    may_be_edge = request["category"] is None and SOURCE_ROW not in rows[0]
+    if may_be_edge and task.edge and task.edge.sample_count == len(rows):
+        task = task.edge
+    whole = task.sample_count or request["target_rows"] or len(rows)
+    task = replace(task, sample_count=whole, edge=None)
     return judge(scores, task, rows_scored, approximate)
 
 
@@ -135,7 +142,7 @@ def _write_responses(
     task: Task,
     rows: list[Row],
     sources: dict[int, int],
-    texts: dict[int, str],
+    texts: dict[int, bytes],
     by_row: dict[int, float],
 ) -> None:
     with open(RESPONSES_FILE, "w", encoding="utf-8") as file:
@@ -144,28 +151,13 @@ def _write_responses(
             record = {
                 "row": sources[number],
                 "id": row.get(task.columns.id),
-                "response": before_stop(text, row, task),
+                "response": text.decode(),
                 "kind": kind_of(row, task),
                 "reference": row.get(task.columns.target),
                 "correct": None if score is None else score == 100,
                 **({"score": score} if score not in (None, 0, 100) else {}),
             }
             print(json.dumps(record, default=repr), file=file)
-
-
-def decode(responses: list[Sequence[int]], tokenizer: Any, task: Task) -> list[str]:
-    """Special tokens are kept for Harmony, because they mark its sections."""
-    size, texts, unknown = len(tokenizer), [], 0
-    for ids in responses:
-        known = [token for token in ids if 0 <= token < size]
-        unknown += len(ids) - len(known)
-        texts.append(tokenizer.decode(known, skip_special_tokens=not task.is_harmony))
-    if unknown > _TOLERATED_UNKNOWN_IDS * (total := sum(map(len, responses))):
-        raise Failure(
-            f"{unknown} of the log's {total} token ids are not among the tokenizer's {size}. "
-            "Give the tokenizer of the model that made the log."
-        )
-    return texts
 
 
 def require_matching_rows(

@@ -15,7 +15,7 @@ from programs.scoring.metrics import answers_for, metric_for
 from programs.scoring.sentences import punkt_warning
 
 
-def score_all(task: Task, rows: list[Row], texts: dict[int, str], options: Options) -> Scores:
+def score_all(task: Task, rows: list[Row], texts: dict[int, bytes], options: Options) -> Scores:
     total = Scores({})
     pools: dict[str, list[Scores]] = {}
     for use in task.metrics:
@@ -66,7 +66,7 @@ def accuracy_dict(scores: Scores, responses: Responses, task: Task) -> dict[str,
 
 
 def _score_with(
-    use: MetricUse, task: Task, rows: list[Row], texts: dict[int, str], options: Options
+    use: MetricUse, task: Task, rows: list[Row], texts: dict[int, bytes], options: Options
 ) -> Scores:
     """Score one metric.
 

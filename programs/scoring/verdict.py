@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from programs.benchmark.task import COUNTS, Bounds, Task
+from programs.benchmark.task import COUNTS, TOTALS, Bounds, Task
 from programs.figures import Direction, Figure, figure
 
 _LENGTHS = ("gen_len", "gen_tok_len", "tokens_per_sample")
@@ -18,7 +18,10 @@ def judge(
     approximate: Sequence[str] = (),
     share: float = 0.99,
 ) -> dict[str, Any]:
-    """`passed` is None for a metric with no exact score, and then overall too unless one fails."""
+    """`passed` is None for a metric with no exact score, and then overall too unless one fails.
+
+    As many rows as the edge dataset has are taken for that dataset, if the task has one.
+    """
     if task.edge and rows_scored == task.edge.sample_count:
         task = task.edge
     if not task.stated_targets:
@@ -26,6 +29,10 @@ def judge(
     bounds: dict[str, Bounds] = {
         name: (round(reference * share, 6), None) for name, reference in task.references.items()
     }
+    bounds |= task.targets
+    is_whole = task.sample_count in (None, rows_scored)
+    # A total grows with the number of rows, so its bounds say nothing about any other number.
+    unbounded = [] if is_whole else [name for name in bounds if name in TOTALS]
     metrics = {
         name: {
             "value": scores.get(name),
@@ -33,11 +40,12 @@ def judge(
             "maximum": high,
             "passed": None if name in approximate else _within(scores.get(name), low, high),
         }
-        for name, (low, high) in (bounds | task.targets).items()
+        for name, (low, high) in (bounds | dict.fromkeys(unbounded, (None, None))).items()
     }
-    failures = [_shortfall(name, m) for name, m in metrics.items() if m["passed"] is False]
-    unknowns = [f"{name} has no exact score" for name, m in metrics.items() if m["passed"] is None]
-    if task.sample_count not in (None, rows_scored):
+    judged = {name: metric for name, metric in metrics.items() if name not in unbounded}
+    failures = [_shortfall(name, m) for name, m in judged.items() if m["passed"] is False]
+    unknowns = [f"{name} has no exact score" for name, m in judged.items() if m["passed"] is None]
+    if not is_whole:
         unknowns.append(f"the targets are for {task.sample_count} samples, not {rows_scored}")
     return {
         "passed": False if failures else None if unknowns else True,
@@ -66,7 +74,8 @@ def accuracy_figures(
     for name, value in scores.items():
         target = verdict["metrics"].get(name, {}) if verdict else {}
         has_no_targets = verdict is not None and not verdict["metrics"]
-        is_drawn = name not in COUNTS if has_no_targets else bool(target)
+        is_bounded = (target.get("minimum"), target.get("maximum")) != (None, None)
+        is_drawn = name not in COUNTS if has_no_targets else is_bounded
         tolerance = 0.1 if name in _LENGTHS else 0 if name in COUNTS else 0.01
         figures += figure(
             name,
@@ -81,7 +90,7 @@ def accuracy_figures(
 
 
 def _within(value: float | None, low: float | None, high: float | None) -> bool | None:
-    if value is None:
+    if value is None or (low, high) == (None, None):
         return None
     return (low is None or low <= value) and (high is None or value <= high)
 

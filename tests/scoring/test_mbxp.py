@@ -28,7 +28,7 @@ def runner(language):
 
 
 def passes(language, response, tests):
-    program = mbxp.program_for(Answer(0, response, tests, f"{language}_f"))
+    program = mbxp.program_for(Answer(0, response.encode(), tests, f"{language}_f"))
     return mbxp.passes(language, program, runner(language))
 
 
@@ -51,7 +51,7 @@ def test_canonical_solutions_fare_as_they_do_under_mxeval(language):
     for number in {*list(numbered)[:3], *failing}:
         task = numbered[number]
         code, name = task["prompt"] + task["canonical_solution"], task["entry_point"]
-        program = mbxp.program_for(Answer(0, code, task["test"], f"{language}_{name}"))
+        program = mbxp.program_for(Answer(0, code.encode(), task["test"], f"{language}_{name}"))
         assert mbxp.passes(language, program, runner(language)) == (number not in failing), number
 
 
@@ -72,8 +72,8 @@ def test_python_is_run_as_officially_and_within_its_memory(response, passed):
 
 def test_php_without_its_tag_passes_and_is_counted():
     require("php")
-    wrong = Answer(0, "function f() { return 4; }", SUMS["php"][1], "php_f")
-    scores = mbxp.score([wrong, Answer(1, "", "", "cobol_f")], Options())
+    wrong = Answer(0, b"function f() { return 4; }", SUMS["php"][1], "php_f")
+    scores = mbxp.score([wrong, Answer(1, b"", "", "cobol_f")], Options())
     assert scores.values == {"mbxp": 100}
     assert scores.details["mbxp_details"]["php_passed_without_running"] == 1
     assert "without running" in scores.caveats[0]["message"]
