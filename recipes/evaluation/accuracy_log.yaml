@@ -51,11 +51,3 @@ needs:
 outputs: [result.json]
 adopt: false
 auto_update: true
-sources:
-  - ../../programs/scoring
-  - ../../programs/benchmark
-  - ../../programs/llm
-  - ../../programs/asking.py
-  - ../../programs/entries.py
-  - ../../programs/user_code.py
-  - ../../programs/figures.py

@@ -13,10 +13,3 @@ check: ["${python}", "${programs}", submission.output_tests, check]
 run: ["${python}", "${programs}", submission.output_tests]
 adopt: false
 auto_update: true
-sources:
-  - ../../programs/submission/output_tests.py
-  - ../../programs/scoring/verdict.py
-  - ../../programs/benchmark
-  - ../../programs/llm/system.py
-  - ../../programs/entries.py
-  - ../../programs/figures.py

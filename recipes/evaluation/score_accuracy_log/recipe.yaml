@@ -1,5 +1,6 @@
 summary: Score any LoadGen accuracy log, giving the same figures as MLPerf's own scripts.
 provides: scored
+revision: 2
 include: ../accuracy_log.yaml
 parameters:
   scorer:

@@ -1,5 +1,6 @@
 summary: Score a Mixtral or Llama 2 log with MLCommons' own evaluate-accuracy.py.
 provides: scored,scorer=reference
+revision: 2
 include: [../accuracy_log.yaml, ../../mlperf/inference_repository.yaml]
 parameters:
   mxeval_path:

@@ -1,5 +1,6 @@
 summary: Verify compliance test TEST06, which checks first tokens, end tokens and token counts.
 provides: verified,compliance_test=TEST06
+revision: 1
 parameters:
   accuracy_log_path: {type: path, help: The mlperf_log_accuracy.json file from the TEST06 run.}
   loadgen_scenario:
@@ -17,6 +18,3 @@ check: ["${python}", "${programs}", submission.test06, check]
 run: ["${python}", "${programs}", submission.test06]
 adopt: false
 auto_update: true
-sources:
-  - ../../../programs/submission/test06.py
-  - ../../../programs/benchmark/accuracy_log.py

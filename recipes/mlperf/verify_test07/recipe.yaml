@@ -1,5 +1,6 @@
 summary: Verify compliance test TEST07, which compares a log's score with the task's threshold.
 provides: verified,compliance_test=TEST07
+revision: 2
 include: ../output_test.yaml
 parameters:
   dataset_path:
