@@ -16,6 +16,7 @@ from axs_core.kernel import Kernel
 from axs_core.language.query import Query
 from axs_core.produce.deep import requested
 from axs_core.produce.maker import Maker
+from axs_core.produce.preparation import Preparation
 from axs_core.produce.producer import answer, probe
 from axs_core.produce.production import Production
 from axs_core.recipe.parameters import Parameter
@@ -150,9 +151,11 @@ class Axs:
         return update_all(self._kernel, self._select(query, **values))
 
     def prepare(self, query: QueryText, /, **values: Any) -> Rows:
-        entries = Maker().production(self._request(query, values, "prepare")).prepare()
-        survey = Survey(self._kernel)
-        return [{"need": name} | catalog.describe_entry(e, survey) for name, e in entries.items()]
+        """Make the query's dependencies, and fetch what its program will ask for later."""
+        preparation = Preparation(self._kernel)
+        preparation.prepare(self._request(query, values, "prepare"))
+        survey, roles = Survey(self._kernel), preparation.roles
+        return [{"need": role} | catalog.describe_entry(e, survey) for e, role in roles.items()]
 
     def adopt(self, query: QueryText, path: StrPath, /, **values: Any) -> Entry:
         located = Parameter("the path", {"type": "path"}).convert(os.fspath(path))

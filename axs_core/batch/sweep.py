@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from axs_core.produce import deep
 from axs_core.produce.chain import in_use
 from axs_core.produce.maker import Maker
 from axs_core.produce.policy import must_remake
+from axs_core.produce.preparation import Preparation
 from axs_core.produce.production import Production
 from axs_core.recipe.credentials import redact
 from axs_core.resolve.inspection import Inspection
@@ -29,7 +30,10 @@ from axs_core.upkeep.grid import Point, expand
 def sweep(store: Store, query: Query, executor: Executor, fresh: bool) -> dict[str, Any]:
     points, runner = expand(store, query), _runner(store, executor)
     with in_use(store):  # Keep `gc` from deleting dependencies before their first point starts.
-        _make_shared_needs(_plan_points(store, points, fresh))
+        later: list[Query] = []
+        maker = Maker(later=later if executor.is_slurm else None)
+        _make_shared_needs(_plan_points(store, points, fresh, maker))
+        _prepare_shared(store, later)
         missing = [point for point in points if point.state == "missing"]
         store.reporter.note(f"{len(missing)} of {len(points)} points are to be made")
         for count, (point, outcome) in enumerate(runner.run(missing, fresh), 1):
@@ -66,10 +70,11 @@ def _runner(store: Store, executor: Executor) -> LocalRunner | SlurmRunner:
     return (SlurmRunner if executor.is_slurm else LocalRunner)(store, executor)
 
 
-def _plan_points(store: Store, points: list[Point], fresh: bool) -> dict[Point, Production]:
+def _plan_points(
+    store: Store, points: list[Point], fresh: bool, maker: Maker
+) -> dict[Point, Production]:
     """Settle the points that are cached or cannot be made. Raise if every point is refused."""
-    productions, refusals = {}, []
-    maker, inspection = Maker(), Inspection()
+    productions, refusals, inspection = {}, [], Inspection()
     for point in points:
         try:
             search = deep.labelled(Search(store.work_collection(), point.query))
@@ -108,6 +113,16 @@ def _make_shared_needs(productions: dict[Point, Production]) -> None:
             outcome = outcome_of(partial(productions[point].meet_one, name))
             for user, _ in sharing if "error" in outcome else ():
                 user.settle(outcome)
+
+
+def _prepare_shared(store: Store, later: list[Query]) -> None:
+    """Do the same for what several jobs will ask for later. A job may do without it."""
+    uses = Counter(map(frozenset, later))
+    for query in {frozenset(q): q for q in later if uses[frozenset(q)] > 1}.values():
+        try:
+            Preparation(store).prepare_later([query])
+        except AxsError as failure:
+            store.reporter.warn(f"the jobs will have to fetch this themselves: {failure.message}")
 
 
 def _check_measurement(store: Store, point: Point) -> None:

@@ -11,8 +11,10 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from axs_core.errors import AxsError, UsageError
+from axs_core.language.query import Query
 from axs_core.produce import deep
 from axs_core.produce.chain import CHAIN_VARIABLE, current_chain, is_inside_a_program
+from axs_core.produce.later import is_later_line, later_query
 from axs_core.produce.policy import UPDATE_VARIABLE
 from axs_core.produce.program import Program
 from axs_core.produce.session import session
@@ -90,15 +92,19 @@ class Invocation:
             if need and need.entry and "__format" not in need.entry.own_data()
         }
 
-    def check(self, data: dict[str, Any]) -> str:
-        """Run the recipe's check on its parameters and existing dependencies. Return its stdout."""
+    def check(self, data: dict[str, Any]) -> tuple[list[str], list[Query]]:
+        """Run the recipe's check. Return the lines that it has to show, and its `later` queries."""
         if not (argv := self.argv("check")):
-            return ""
-        name = self._recipe.name
+            return [], []
+        recipe, scrub = self._recipe, self.scrubber()
+        defaults = [name for name in recipe.parameters if not self._request.query.mentions(name)]
+        text = json.dumps(data | {"__defaults": defaults})
         try:
-            return inquire(f"the check of {name}", argv, json.dumps(data), self.scrubber())
+            lines = inquire(f"the check of {recipe.name}", argv, text, scrub).split("\n")
         except Declined as refusal:
-            raise UsageError(f"{name} refuses this query: {refusal.message}") from None
+            raise UsageError(f"{recipe.name} refuses this query: {refusal.message}") from None
+        shown = scrub("\n".join(line for line in lines if not is_later_line(line)))
+        return shown.splitlines(), [later_query(x, recipe) for x in lines if is_later_line(x)]
 
     def run(self, argv: list[str], directory: str, lock: FileLock) -> None:
         log_path = os.path.join(directory, LOG_FILE)

@@ -37,10 +37,11 @@ from axs_core.store.entry import Entry
 
 
 class Maker:
-    """With `updating`, a stale or damaged entry counts as missing."""
+    """With `updating`, a stale or damaged entry counts as missing. `later` is for the Planner."""
 
-    def __init__(self, updating: bool = False) -> None:
+    def __init__(self, updating: bool = False, later: list[Query] | None = None) -> None:
         self.updating = updating
+        self._later = later
         self.made: dict[str, str] = {}  # The name of each new entry, by its directory.
         self._started = now()
         self._checked: dict[str, dict[str, Any]] = {}
@@ -83,7 +84,7 @@ class Maker:
 
     def production(self, request: Request) -> Production:
         """Plan the request, and raise before fetching anything if a part of it cannot be made."""
-        planner = Planner(request.store, self.updating, self._checked)
+        planner = Planner(request.store, self.updating, self._checked, self._later)
         planner.visit_request(request)
         if request.store.reporter.strict:
             request.store.reporter.doubt(*planner.doubts)

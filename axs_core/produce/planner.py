@@ -6,7 +6,6 @@ Every production starts with a plan, because planning raises every error that ca
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +15,7 @@ from axs_core.produce import deep
 from axs_core.produce.chain import MAX_DEPTH, Link, refuse_cycle
 from axs_core.produce.interpreter import environment_query, find_interpreter
 from axs_core.produce.invocation import Invocation
+from axs_core.produce.later import fetches, partial_request
 from axs_core.produce.needs import explaining_need
 from axs_core.produce.policy import must_remake
 from axs_core.recipe.meaning import code_fingerprint
@@ -31,16 +31,25 @@ from axs_core.store.entry import Entry
 from axs_core.store.store import Store
 
 Node = dict[str, Any]  # Its `state` is cached, given, to make, repeated or unknown.
-_FETCHING_TAGS = {"downloaded", "python_env", "git_repo"}
 
 
 class Planner:
-    """`checked` collects the input of each request's check. Requests already in it are skipped."""
+    """`checked` collects the input of each request's check. Requests already in it are skipped.
 
-    def __init__(self, store: Store, updating: bool, checked: dict[str, dict[str, Any]]) -> None:
+    If `later` is given, it collects the queries that the checks announce, which are planned too.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        updating: bool,
+        checked: dict[str, dict[str, Any]],
+        later: list[Query] | None = None,
+    ) -> None:
         self._store = store
         self._updating = updating
         self._checked = checked
+        self._later = later
         self._inspection = Inspection()
         self._chain: list[Link] = []
         self._requirements: list[set[str]] = []  # One set for each environment to be built.
@@ -103,22 +112,25 @@ class Planner:
             for cause in causes or ():  # For example, the runs that a submission queried.
                 if cause.name not in nodes and (need := search_for_need(request, cause)):
                     nodes[cause.name] = self.visit(need)[0]
+            invocation = Invocation(needs)
+            self._checked[key] = data = needs.request_data()
+            settings, later = invocation.check(data)
+            for line in settings:
+                if line.startswith("warning: "):
+                    self._store.reporter.warn(line.removeprefix("warning: "))
+            if self._later is not None:
+                self._later += later
+                nodes |= invocation.scrubber().in_values(self._visit_later(recipe.name, later))
         finally:
             self._chain.pop()
-        self._checked[key] = data = needs.request_data()
-        defaults = [name for name in recipe.parameters if not request.query.mentions(name)]
-        settings = Invocation(needs).check(data | {"__defaults": defaults})
-        for warning in re.findall(r"(?m)^warning: (.*)", settings):
-            self._store.reporter.warn(warning)
 
-        unstated_size = None if _FETCHING_TAGS & set(recipe.tags) else 0
         return _node(
             request.query,
             "to make",
             recipe=recipe.name,
             parameters={k: v for k, v in request.stored_values.items() if v is not None},
-            settings=settings.splitlines(),
-            download_size=recipe.spec["download_size"] or unstated_size,
+            settings=settings,
+            download_size=recipe.spec["download_size"] or (None if fetches(recipe) else 0),
             needs=nodes,
         )
 
@@ -146,6 +158,18 @@ class Planner:
             refuse_streams(name, path)
         given = {name: need for name, need in needs.met.items() if need and name not in nodes}
         return nodes | {name: _node(None, "given", path=need.path) for name, need in given.items()}
+
+    def _visit_later(self, recipe: str, queries: list[Query]) -> dict[str, Node]:
+        nodes = {}
+        for number, query in enumerate(queries, 1):
+            search = Search(self._store.work_collection(), query)
+            with explaining_need(recipe, "another result later"):
+                if partial := partial_request(search):
+                    python = self._visit_python(partial.recipe.spec["requirements"])
+                    nodes[f"later {number}"] = _node(partial.query, "unknown", needs=python)
+                else:
+                    nodes[f"later {number}"] = self.visit(search)[0]
+        return nodes
 
     def _visit_classic_rule(self, search: Search) -> Node:
         if not (rules := search.rules()):

@@ -18,7 +18,7 @@ from axs_core.produce.interpreter import Interpreter, environment_query, interpr
 from axs_core.produce.invocation import Invocation
 from axs_core.produce.needs import Supplier, meet, obtain_all
 from axs_core.produce.result import Result
-from axs_core.produce.workspace import claim_directory, keep, move_into, results_collection
+from axs_core.produce.workspace import claim_directory, move_into, results_collection
 from axs_core.recipe.needs import Needs
 from axs_core.recipe.request import Request, refuse_streams
 from axs_core.recipe.templates import fill
@@ -68,10 +68,14 @@ class Production:
             self._meet_needs()
         entries = {name: need and need.entry for name, need in self.needs.met.items()}
         entries = {"python": self._interpreter.entry, **entries}
-        prepared = {name: entry for name, entry in entries.items() if entry}
-        for entry in prepared.values():
-            keep(entry)
-        return prepared
+        return {name: entry for name, entry in entries.items() if entry}
+
+    def later_queries(self) -> list[Query]:
+        """Ask the check again after `prepare`, if it now has more dependencies to look at."""
+        needs = Needs(self._request)  # A check runs in axs's own interpreter.
+        needs.met = self.needs.met
+        data = needs.request_data()
+        return [] if data == self._checked else Invocation(needs).check(data)[1]
 
     def first_needs(self) -> dict[str, Query]:
         """Return the dependencies that need no other. `python` stands for the requirements."""

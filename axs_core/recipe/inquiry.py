@@ -15,7 +15,7 @@ class Declined(AxsError):
 
 
 def inquire(what: str, argv: list[str], request: str, scrub: Callable[[str], str]) -> str:
-    """Return the command's stdout. `what` names the command in messages."""
+    """Return the command's stdout, unscrubbed. `what` names the command in messages."""
     try:
         done = subprocess.run(
             argv,
@@ -29,4 +29,4 @@ def inquire(what: str, argv: list[str], request: str, scrub: Callable[[str], str
         raise AxsError(scrub(f"{what} did not run: {error}")) from None
     if done.returncode:
         raise Declined(scrub(done.stderr.strip()) or f"exit status {done.returncode}")
-    return scrub(done.stdout)
+    return done.stdout

@@ -60,9 +60,9 @@ def _output(request: Request, name: str, may_reuse: bool) -> str | AxsError:
     argv = [fill(word, data.get) for word in recipe.spec["probes"][name]["run"]]
     text = json.dumps(data, sort_keys=True)
     if not may_reuse or (*argv, text) not in store.probed:
+        scrub = Scrubber(store.masks)
         try:
-            output = inquire("the probe", argv, text, Scrubber(store.masks))
-            store.probed[*argv, text] = output.strip()
+            store.probed[*argv, text] = scrub(inquire("the probe", argv, text, scrub).strip())
         except AxsError as failure:
             store.probed[*argv, text] = failure
     return store.probed[*argv, text]

@@ -13,7 +13,7 @@ from axs_core.store.store import Store
 
 def plan(store: Store, title: str, targets: Sequence[Search | Entry], updating: bool) -> Node:
     """Return the plan as a tree. Several targets get a common root, whose `state` is selection."""
-    planner = Planner(store, updating, {})
+    planner = Planner(store, updating, {}, later=[])
     nodes: list[Node] = []
     for target in targets:
         search = target if isinstance(target, Search) else remaking_of(target)
