@@ -12,6 +12,8 @@ from programs.endpoint.messages import FirstToken, Job, Reply, Route
 from programs.endpoint.workers import Workers
 from programs.protocol import Failure
 
+_MAX_HANDSHAKES = 512  # A quarter of the listen queue of uvicorn, which serves vLLM.
+
 
 class Client:
     def __init__(self, address: Address, read_timeout: float, workers: int = 1) -> None:
@@ -31,6 +33,7 @@ class Client:
             (proxy.hostname, proxy.port or 80) if proxy.hostname else None,
             address.tunnel_request(),
             read_timeout,
+            max(_MAX_HANDSHAKES // workers, 1),
         )
         self.workers = Workers(route, workers)
 

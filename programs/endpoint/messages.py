@@ -17,6 +17,7 @@ class Route(msgspec.Struct):
     proxy: tuple[str, int] | None
     tunnel_request: bytes  # The CONNECT request for the proxy; empty if no tunnel is needed.
     read_timeout: float
+    max_handshakes: int  # How many connections this worker may be opening at once.
 
 
 class Job(msgspec.Struct, array_like=True, gc=False):

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+import math
+import random
 import socket
 import ssl
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import Any, Protocol, cast
 
@@ -15,10 +18,14 @@ from programs.endpoint.messages import UNREACHABLE, Route
 
 _CONNECT_SECONDS = 60
 _UNANSWERED_SECONDS = 0.05
+# With this many requests waiting for a first response, a reset may be an overflowing listen queue.
+_BURST = 64
+_MAX_RESETS = 5  # For one request.
 
 
 class Receiver(Protocol):
     request: bytes
+    resets: int
 
     def on_status(self, status: int) -> None: ...
 
@@ -36,7 +43,9 @@ class Connection(asyncio.Protocol):
         self._pool = pool
         self._parser = httptools.HttpResponseParser(self)
         self._receiver: Receiver | None = None
-        self._has_answered = self._is_complete = self._is_reusable = self._was_used = False
+        self._has_answered = self._is_complete = self._is_reusable = False
+        self.is_new = True
+        self.is_part_of_burst = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast("asyncio.Transport", transport)
@@ -75,10 +84,15 @@ class Connection(asyncio.Protocol):
 
     def connection_lost(self, error: Exception | None) -> None:
         self._pool.forget(self)
-        if self._receiver and self._was_used and not self._has_answered:
-            # The server closed a keep-alive connection just as it was reused. Resend the request on
-            # a new one, without resetting its timer.
-            self._pool.connect(self._receiver)
+        receiver = None if self._has_answered else self._receiver
+        # A resent request keeps its timer.
+        if receiver and not self.is_new:
+            # The server closed a keep-alive connection just as it was reused.
+            self._pool.resend(receiver)
+        elif receiver and error and self.is_part_of_burst and receiver.resets < _MAX_RESETS:
+            # A handshake can succeed although the listen queue has no room, and ends in a reset.
+            receiver.resets += 1
+            self._pool.resend(receiver)
         else:
             self._finish(f"broke the connection ({error})" if error else None)
 
@@ -92,9 +106,8 @@ class Connection(asyncio.Protocol):
             receiver.on_end(error)
 
     def _release(self) -> None:
-        self._was_used = True
         if self._is_reusable:
-            self._pool.idle[self] = None
+            self._pool.reuse(self)
         else:
             self.transport.abort()
 
@@ -108,31 +121,47 @@ class Connection(asyncio.Protocol):
 
 
 class Pool:
+    """Requests wait in order for the next free connection, whether it is new or reused.
+
+    Only a few connections are being opened at any time. A server whose listen queue is full ignores
+    them, and thousands of handshakes that compete for each free place end in resets.
+    """
+
     def __init__(self, route: Route) -> None:
         self.loop = asyncio.get_running_loop()
         self._route = route
         self._tls = ssl.create_default_context(cafile=route.certificates) if route.is_tls else None
-        self._connecting: set[asyncio.Task[None]] = set()
         self._address = route.proxy or (route.host, route.port)
+        self._waiting: deque[Receiver] = deque()
+        self._connecting: set[asyncio.Task[None]] = set()
+        self._idle: dict[Connection, None] = {}
+        self._last_connected_at = -math.inf
         self.connections: set[Connection] = set()
-        self.idle: dict[Connection, None] = {}
         # New connections that have had no response yet, oldest first.
         self.unanswered: dict[Connection, float] = {}
 
     def send(self, receiver: Receiver) -> None:
-        while self.idle:
-            if not (connection := self.idle.popitem()[0]).transport.is_closing():
+        while self._idle:
+            if not (connection := self._idle.popitem()[0]).transport.is_closing():
                 connection.send(receiver)
                 return
-        self.connect(receiver)
+        self._waiting.append(receiver)
+        self._open_more()
 
-    def connect(self, receiver: Receiver) -> None:
-        self._connecting.add(task := self.loop.create_task(self._connect_and_send(receiver)))
-        task.add_done_callback(self._connecting.discard)
+    def resend(self, receiver: Receiver) -> None:
+        self._waiting.appendleft(receiver)
+        self._open_more()
+
+    def reuse(self, connection: Connection) -> None:
+        connection.is_new = False
+        if self._waiting:
+            connection.send(self._waiting.popleft())
+        else:
+            self._idle[connection] = None
 
     def forget(self, connection: Connection) -> None:
         self.connections.discard(connection)
-        self.idle.pop(connection, None)
+        self._idle.pop(connection, None)
         self.unanswered.pop(connection, None)
 
     def close_idle_if_stalled(self) -> None:
@@ -141,32 +170,68 @@ class Pool:
         A server with one thread per connection may have all its threads tied up by idle ones.
         """
         oldest = next(iter(self.unanswered.values()), None)
-        while self.idle and oldest and time.monotonic() - oldest > _UNANSWERED_SECONDS:
-            self.idle.popitem()[0].transport.close()
+        while self._idle and oldest and time.monotonic() - oldest > _UNANSWERED_SECONDS:
+            self._idle.popitem()[0].transport.close()
 
-    async def _connect_and_send(self, receiver: Receiver) -> None:
+    def _open_more(self) -> None:
+        while len(self._connecting) < min(len(self._waiting), self._route.max_handshakes):
+            self._connecting.add(task := self.loop.create_task(self._connect()))
+            task.add_done_callback(self._after_connecting)
+
+    def _after_connecting(self, task: asyncio.Task[None]) -> None:
+        self._connecting.discard(task)
+        task.result()
+        self._open_more()
+
+    @property
+    def _is_server_up(self) -> bool:
+        is_recent = time.monotonic() < self._last_connected_at + _CONNECT_SECONDS
+        return is_recent or bool(self.connections)
+
+    async def _connect(self) -> None:
+        is_burst = len(self.unanswered) + len(self._waiting) >= _BURST
+        # The kernel doubles its pause after each ignored attempt, which could leave a server idle
+        # for half a minute. So start again soon, and out of step with the other attempts.
+        seconds = random.uniform(1, 2) if self._is_server_up else _CONNECT_SECONDS
         try:
-            async with asyncio.timeout(_CONNECT_SECONDS):
-                connection = await self._open()
+            connection = await self._open(seconds)
         except OSError as error:
-            receiver.on_end(f"{UNREACHABLE} ({error or 'it timed out'})")
+            is_overflow = isinstance(error, TimeoutError) or (
+                is_burst and isinstance(error, ConnectionResetError)
+            )
+            if self._waiting and not (is_overflow and self._is_server_up):
+                self._waiting.popleft().on_end(f"{UNREACHABLE} ({str(error) or 'it timed out'})")
             return
         self.connections.add(connection)
-        self.unanswered[connection] = time.monotonic()
-        connection.send(receiver)
+        self._last_connected_at = time.monotonic()
+        if self._waiting:
+            self.unanswered[connection] = self._last_connected_at
+            connection.is_part_of_burst = is_burst
+            connection.send(self._waiting.popleft())
+        else:
+            self.reuse(connection)
 
-    async def _open(self) -> Connection:
+    async def _open(self, seconds: float) -> Connection:
+        """`seconds` limits only TCP's handshake, since TLS also waits for the server to accept."""
         route, (host, port) = self._route, self._address
         options: dict[str, Any] = {"host": host, "port": port}
         if route.tunnel_request:
             options = {"sock": await asyncio.to_thread(_tunnel, host, port, route.tunnel_request)}
-        if self._tls:
-            options |= {"ssl": self._tls, "server_hostname": route.host}
-        transport, connection = await self.loop.create_connection(
-            lambda: Connection(self), **options
-        )
+        async with asyncio.timeout(seconds):
+            transport, connection = await self.loop.create_connection(
+                lambda: Connection(self), **options
+            )
         if peer := transport.get_extra_info("peername"):
             self._address = peer[:2]  # Resolve the host name only once.
+        if self._tls:
+            secured = await self.loop.start_tls(
+                transport,
+                connection,
+                self._tls,
+                server_hostname=route.host,
+                ssl_handshake_timeout=route.read_timeout if self.connections else _CONNECT_SECONDS,
+            )
+            connection.transport = cast("asyncio.Transport", secured)
         return connection
 
 

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from array import array
+from typing import Annotated
+
 import msgspec
 
 from programs.endpoint.messages import Job, Reply, Usage
 
 LONGEST_LINE = 16 << 20
+_TokenId = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
 
 
 class _Function(msgspec.Struct, gc=False):
@@ -26,7 +30,7 @@ class _Delta(msgspec.Struct, gc=False):
 
 
 class _Token(msgspec.Struct, gc=False):
-    id: int | None = None
+    id: _TokenId | None = None
 
 
 class _Logprobs(msgspec.Struct, gc=False):
@@ -36,7 +40,7 @@ class _Logprobs(msgspec.Struct, gc=False):
 class _Choice(msgspec.Struct, gc=False):
     text: str | None = None
     delta: _Delta | None = None
-    token_ids: list[int] | None = None
+    token_ids: list[_TokenId] | None = None
     logprobs: _Logprobs | None = None  # llama.cpp returns token ids only here.
     finish_reason: str | None = None
 
@@ -61,8 +65,9 @@ class Transcript:
         "first",
         "has_ended",
         "has_last_token",
-        "pieces",
+        "ids",
         "reply",
+        "text",
     )
 
     def __init__(self, job: Job, reply: Reply) -> None:
@@ -70,7 +75,8 @@ class Transcript:
         self._pending = b""
         self._tail = ""  # The end of the text so far, in which a stop sequence could have begun.
         self.reply = reply
-        self.pieces: list[str] = []
+        # As Python objects, the tokens of thousands of long responses would take gigabytes.
+        self.ids, self.text = array("i"), bytearray()
         # The ids and text of the first event that held a token.
         self.first: tuple[list[int], str] = ([], "")
         self.has_last_token = self.has_ended = False
@@ -119,10 +125,10 @@ class Transcript:
             self.first = ids or [], text or ""
         reply.events += 1
         if text:
-            self.pieces.append(text)
+            self.text += text.encode()
         if ids:
-            reply.ids.extend(ids)
-            if len(reply.ids) >= job.max_tokens or ids[-1] in job.end_ids:
+            self.ids.fromlist(ids)
+            if len(self.ids) >= job.max_tokens or ids[-1] in job.end_ids:
                 self.has_last_token = True
         if job.stop_texts or job.stop_ids:
             self._look_for_stop(text or "", len(ids or ()))
@@ -141,12 +147,14 @@ class Transcript:
 
         A server would strip the stop sequence, but MLPerf's rules keep it in the response.
         """
-        job, ids = self._job, self.reply.ids
+        job, ids = self._job, self.ids
         self._tail += text
         if len(ids) == 1:
             return  # Never stop at the first token: LoadGen logs an error for a one-token response.
         ends = range(len(ids) - new_ids + 1, len(ids) + 1)
-        is_found = any(ids[end - len(stop) : end] == stop for stop in job.stop_ids for end in ends)
+        is_found = any(
+            ids[end - len(stop) : end].tolist() == stop for stop in job.stop_ids for end in ends
+        )
         if is_found or any(stop in self._tail for stop in job.stop_texts):
             self.reply.was_stopped = self.has_ended = True
         self._tail = self._tail[-max(map(len, job.stop_texts), default=1) :]

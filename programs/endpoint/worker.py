@@ -28,19 +28,24 @@ _LONGEST_PAUSE, _PAUSE_SHARE_OF_TTFT = 0.002, 0.02  # A token waits for half a p
 class Stream:
     """One streamed response. Only events that hold tokens are timed."""
 
-    __slots__ = ("_events", "_is_reported", "_reply", "_worker", "on_body", "request", "transcript")
+    __slots__ = (
+        *("_events", "_is_reported", "_reply", "_worker"),
+        *("on_body", "request", "resets", "transcript"),
+    )
 
     def __init__(self, worker: Worker, job: Job) -> None:
         self._worker = worker
         self._reply = Reply(job.id, monotonic())
         self._events = 0
         self._is_reported = False
-        self.request = job.request
+        self.request, job.request = job.request, b""
+        self.resets = 0
         self.transcript = Transcript(job, self._reply)
         self.on_body: Callable[[bytes], None] = self.transcript.feed
 
     def on_status(self, status: int) -> None:
         self._reply.status = status
+        self.request = b""  # It is never resent now, and long prompts add up to gigabytes.
         self.on_body = self.transcript.feed if status == 200 else self._on_error_body
 
     def after_read(self) -> bool:
@@ -84,8 +89,9 @@ class Stream:
         if not self._is_reported:
             self._is_reported, reply.reported_at = True, monotonic()
             reply.last_lag = self._worker.lag_at(reply.reported_at)
-        reply.text = "".join(self.transcript.pieces)
+        reply.ids, reply.text = self.transcript.ids.tolist(), self.transcript.text.decode()
         self._worker.send(reply)
+        reply.ids = []
 
 
 class Worker(asyncio.Protocol):

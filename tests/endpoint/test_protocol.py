@@ -235,5 +235,6 @@ def test_a_stream_reads_the_same_in_pieces_of_any_size(texts, ending, size):
     transcript = Transcript(Job(1, b"", 99, [], [], []), reply := Reply(1, 0))
     for start in range(0, len(content), size):
         transcript.feed(content[start : start + size])
-    assert (transcript.pieces, reply.ids) == (texts, list(range(len(texts))))
+    assert transcript.text.decode() == "".join(texts)
+    assert transcript.ids.tolist() == list(range(len(texts)))
     assert transcript.has_ended and reply.error is None
