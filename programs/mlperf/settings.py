@@ -16,7 +16,7 @@ from programs.benchmark.task_reader import task_of
 from programs.llm.system import Sampling
 from programs.mlperf.compliance import AUDIT_FILE, samples_of
 from programs.mlperf.requests import RunSettings
-from programs.mlperf.user_conf import with_user_conf
+from programs.mlperf.user_conf import ignored_lines, with_user_conf
 from programs.protocol import Failure, Request
 
 SERVERS = ("openai", "vllm")
@@ -183,10 +183,11 @@ def make_plan(request: RunSettings, available_rows: int) -> Plan:
     )
     if plan.loadgen_name == _OWN_NAME:
         plan.conf |= plan.implied_conf
-    if request["user_conf_path"]:
+    if path := request["user_conf_path"]:
         whole = task_of(request).in_category(request["category"], plan.scenario)
         whole = replace(whole, scenarios=task.scenarios)
         request = with_user_conf(request, whole, plan.scenario, plan.mlperf_round)
+        plan.notes += ignored_lines(path, whole, plan.scenario)
     if test := request["loadgen_compliance_test"]:
         request = _under_audit(plan, request, test)
     _set_rate_and_limits(plan, request)
