@@ -2,16 +2,24 @@ import json
 import os
 import shutil
 from array import array
+from dataclasses import replace
 
 import pytest
 from bundled import TASKS
+from hypothesis import given
+from hypothesis import strategies as st
 from support import NLTK_DATA, SMOL, json_lines, outside_data, write
 
+from programs.benchmark import accuracy_log
 from programs.benchmark.accuracy_log import read_responses
 from programs.protocol import Failure
 from programs.scoring import gsm8k, mbxp
 from programs.scoring.answers import Options
-from programs.scoring.verdict import judge
+from programs.scoring.decoding import decode
+from programs.scoring.metrics import downloads_for
+from programs.scoring.overlap import MEASURES
+from programs.scoring.score import verdict_on
+from programs.scoring.verdict import accuracy_figures, judge
 
 
 def log_of(responses, code="i", counts=True):
@@ -127,6 +135,15 @@ def test_the_width_is_told_from_the_log_and_cannot_be_overruled(
         read_responses(log, other)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_log_is_read_in_pieces_whatever_its_layout(tmp_path, monkeypatch, encoding):
+    responses = [(row, list(range(1, row + 2))) for row in (3, 0, 40)]
+    (log := tmp_path / "log.json").write_text(json.dumps(log_of(responses), indent=9), encoding)
+    for size in range(1, 40):
+        monkeypatch.setattr(accuracy_log, "_CHUNK", size)
+        assert [(row, list(ids)) for row, ids in read_responses(log).logged] == responses
+
+
 def test_a_width_that_cannot_be_told_has_to_be_given(tmp_path):
     log = write(tmp_path / "log.json", log_of([(0, [5, 0])], counts=False))
     with pytest.raises(Failure, match="Give log_dtype"):
@@ -138,6 +155,10 @@ def test_a_width_that_cannot_be_told_has_to_be_given(tmp_path):
     ("content", "complaint"),
     [
         ('[\n{"qsl_idx": 0, "data": "01000000"}', "not a whole"),
+        ('[{"qsl_idx": 0, "data": "01000000"},]', "not a whole"),
+        ('[{"qsl_idx": 0, "data": "01000000"}] []', "not a whole"),
+        ('[{"qsl_idx": 0, "data": "01000000"} {}]', "not a whole"),
+        ("{}", "not a JSON list"),
         ("[]", "no responses"),
         ("[{}]", "needs a qsl_idx"),
     ],
@@ -175,3 +196,67 @@ def test_the_verdict():
     assert judge(good | {"tokens_per_sample": 284.3}, task, 15000)["passed"] is False
     assert judge(good | {"mbxp": None}, task, 15000)["passed"] is None
     assert judge(good, task, 15)["passed"] is None
+
+
+@pytest.mark.parametrize("total", ["gen_len", "gen_tok_len", "gen_num", "num-samples"])
+@pytest.mark.parametrize(("rows", "passed"), [(30, None), (15000, False), (20000, None)])
+def test_a_bound_on_a_total_is_only_for_the_whole_dataset(total, rows, passed):
+    task = replace(TASKS["mixtral"], targets={total: (100, 200)})
+    scores = task.references | {total: 7}
+    verdict = judge(scores, task, rows)
+    assert (verdict["passed"], verdict["metrics"][total]["passed"]) == (passed, passed)
+    figure = accuracy_figures(scores, verdict, {})[-1]
+    assert ("minimum" in figure, "maximum" in figure) == (passed is False, passed is False)
+
+
+@pytest.mark.parametrize(
+    ("rows", "category", "passed"),
+    [
+        ([{}] * 5000, None, True),
+        ([{}] * 5000, "datacenter", None),
+        ([{}] * 13368, None, None),
+        ([{"source_row": 0}] * 5000, None, None),
+    ],
+)
+def test_5000_rows_of_the_larger_dataset_are_not_the_edge_dataset(rows, category, passed):
+    task = TASKS["llama3_1"]
+    request = {"targets": None, "target_rows": None, "category": category}
+    scores = task.edge.references | {"gen_len": 3_051_113}
+    assert verdict_on(scores, request, task, rows, 5000)["passed"] is passed
+
+
+_TEXTS = st.lists(st.lists(st.sampled_from("abcd"), max_size=12), max_size=4)
+
+
+@given(_TEXTS, _TEXTS)
+def test_the_rouge_measures_equal_the_librarys(target, response):
+    from rouge_score.rouge_scorer import RougeScorer
+
+    texts = ("\n".join(map(" ".join, text)) for text in (target, response))
+    for name, expected in RougeScorer(list(MEASURES)).score(*texts).items():
+        assert MEASURES[name](target, response) == expected.fmeasure
+
+
+@pytest.mark.parametrize(
+    ("task", "is_set", "expected"),
+    [
+        ("llama3_1", True, "It isn't. So, no"),  # As transformers 4.46.2 decodes it.
+        ("llama3_1", False, "It is n't . So , no"),
+        ("chat", True, "It is n't . So , no"),
+    ],
+)
+def test_spaces_are_cleaned_up_as_by_the_reference(tiny_tokenizer, task, is_set, expected):
+    tokenizer = type(tiny_tokenizer)(
+        tokenizer_object=tiny_tokenizer.backend_tokenizer, clean_up_tokenization_spaces=is_set
+    )
+    ids = array("i", tokenizer.encode("It is n't . So , no"))
+    assert list(decode([ids], tokenizer, TASKS[task])) == [expected]
+
+
+def test_what_scoring_may_download():
+    first, later = (f"downloaded,dataset_name=livecodebench_{v}" for v in ("v1", "v2_to_v6"))
+    grader = "downloaded,grader_name=prm800k"
+    assert downloads_for(TASKS["deepseek_r1"], None, None) == [first, grader]
+    assert downloads_for(TASKS["deepseek_r1"], "own", None) == [grader]
+    assert downloads_for(TASKS["gpt_oss"], None, None) == [first, later]
+    assert downloads_for(TASKS["mixtral"], None, None) == []
