@@ -6,12 +6,15 @@ import os
 import re
 import shlex
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
-from programs.endpoint import vllm
+from programs.endpoint import containers, vllm
 from programs.endpoint.address import api_named_by
+from programs.endpoint.bare_containers import refuse_bare_container
 from programs.endpoint.limits import open_request_limit
 from programs.endpoint.parameters import ClientRequest, OpenAIRequest, VllmRequest
+from programs.endpoint.vllm_settings import settings_of
 from programs.fetch.checkpoint import require_complete, require_tokenizer, weight_files
 from programs.fetch.shards import numbered_with, require_whole_shards
 from programs.inputs import path_at_hand
@@ -19,7 +22,7 @@ from programs.protocol import Failure
 
 _KEY_OPTION = (
     r"(--([\w-]*(api[-_]key|hf[-_]token|password|secret)|token)|-hft)(=.*)?"
-    r"|\w*(API_KEY|TOKEN|PASSWORD|SECRET)=.+"
+    r"|(--env=|-e=?)?\w*(API_KEY|TOKEN|PASSWORD|SECRET)=.+"
 )
 
 
@@ -31,13 +34,41 @@ def check_endpoint(request: OpenAIRequest) -> None:
         require_tokenizer(model)
     for word in shlex.split(request["server_command"] or ""):
         _check_weights(re.sub(r"^--?[\w-]+=", "", word), model)
+    _check_container(request)
 
 
 def check_vllm(request: VllmRequest) -> None:
     _check_client(request)
-    _refuse_keys("vllm_args", vllm.extra_arguments(request))
+    settings = settings_of(request["vllm_args"])
+    _refuse_keys("vllm_args", settings.words)
+    if settings.api_key or settings.hf_token:
+        raise Failure(
+            "vLLM would write a key from vllm_args or its config file to server.log. Set "
+            "VLLM_API_KEY or HF_TOKEN instead."
+        )
     if model := path_at_hand(request, "model", "model_path"):
         require_complete(model)
+    _check_machine(lambda: vllm.layout(request, settings))
+    _check_container(request)
+
+
+def _check_container(request: ClientRequest) -> None:
+    if request["container"]:
+        _refuse_keys("container_args", containers.extra_arguments(request))
+        _check_machine(lambda: containers.find_image(request))
+    elif request["container_args"] or request["container_engine"]:
+        raise Failure("container_args and container_engine need container=IMAGE. Add it.")
+
+
+def _check_machine(check: Callable[[], object]) -> None:
+    """On a cluster's login node, only warn: the job may run on a node that passes the check."""
+    try:
+        check()
+    except Failure as failure:
+        is_cluster = os.path.exists(os.environ.get("SLURM_CONF", "/etc/slurm/slurm.conf"))
+        if not is_cluster or "SLURM_JOB_ID" in os.environ:
+            raise
+        print(f"warning: on this node, {failure}")
 
 
 def _check_client(request: ClientRequest) -> None:
@@ -81,6 +112,11 @@ def _check_parameters(request: OpenAIRequest) -> None:
             "its own tokenizer. Give only one of them."
         )
     if not command:
+        if request["container"]:
+            raise Failure(
+                "container= needs server_command=, the command to run in the image. For an image "
+                "of vLLM, use framework=vllm."
+            )
         if not url:
             raise Failure(
                 "give endpoint_url=http://HOST:PORT, or server_command= to start a server."
@@ -91,13 +127,28 @@ def _check_parameters(request: OpenAIRequest) -> None:
     except ValueError as error:
         raise Failure(f"cannot read server_command: {error}.") from None
     _refuse_keys("server_command", words)
+    refuse_bare_container(words)
     if bool(url) == ("{port}" in command):
         raise Failure(
             "either put {port} in server_command, so that axs chooses a port, or give the "
             "server's endpoint_url. Do not do both."
         )
-    if not shutil.which(words[0]) or (os.sep in words[0] and not os.path.isabs(words[0])):
+    if request["container"]:
+        _check_command_in_container(words)
+    elif not shutil.which(words[0]) or (os.sep in words[0] and not os.path.isabs(words[0])):
         raise Failure(
             f"server_command starts with {words[0]!r}, which is not on PATH and is not the "
             "absolute path of a program."
+        )
+
+
+def _check_command_in_container(words: list[str]) -> None:
+    if words[0][:1] in "-":
+        raise Failure(
+            "server_command replaces the image's entrypoint, so it must start with a program."
+        )
+    if any(re.search(r"(^|[= ])0\.0\.0\.0\b", word) for word in words):
+        raise Failure(
+            "the container shares the host's network, so 0.0.0.0 would open the server to other "
+            "machines. Use 127.0.0.1 in server_command."
         )

@@ -1,4 +1,7 @@
-"""`keeper SLOT ARGV...` supervises a server until the axs session ends, or until SIGTERM."""
+"""`keeper SLOT KIND ARGV...` supervises a server until the axs session ends, or until SIGTERM.
+
+If KIND is `process`, ARGV is the server. If it is `container`, ARGV creates the server's container.
+"""
 
 from __future__ import annotations
 
@@ -8,29 +11,92 @@ import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from programs.endpoint.address import KEY_VARIABLE
 
 _GRACE_SECONDS = 20
+_KEY_VARIABLES = (KEY_VARIABLE, "VLLM_API_KEY", "LLAMA_API_KEY", "HF_TOKEN")
+# Creates a container, prints its id, and removes it once standard input closes, as it does even if
+# the keeper is killed. It runs in the background, so that it is not killed with axs's descendants.
+# While it waits, its command line has nothing that `pkill -f axs` or `pkill python` would match.
+_REMOVER = """
+trap '' HUP INT PIPE TERM
+exec 9<&0
+{
+    id=$("$@" </dev/null 9<&-) || exit
+    echo "$id"
+    exec sh -c 'read -r _
+        for _ in 1 2 3; do "$0" rm --force --volumes "$1" && break; sleep 1; done
+    ' "$1" "$id" <&9 >/dev/null
+} &
+"""
 
 
 def main() -> None:
+    slot, kind, argv = Path(sys.argv[1]), sys.argv[2], sys.argv[3:]
+    session = slot.with_name("open")
+    if kind == "container":
+        container, remove = _create_container(argv)
+        server = _start([argv[0], "start", "--attach", container])
+        _supervise(server, remove, [session])
+    else:
+        # A run can outlive its session if the axs process that started it was killed.
+        locks = [session, slot.with_suffix(".in_use")]
+        server = _start(argv)
+        _supervise(server, partial(_signal_group, server, signal.SIGTERM), locks)
+
+
+def _create_container(argv: list[str]) -> tuple[str, Callable[[], None]]:
+    """Return the container's id, and a function that has it removed."""
+    remover = subprocess.Popen(
+        ["sh", "-c", _REMOVER, "sh", *argv],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        close_fds=False,  # It shares the slot's lock, so axs waits until the container is gone.
+        start_new_session=True,
+    )
+    assert remover.stdin and remover.stdout
+    if not (printed := remover.stdout.read().split()):
+        sys.exit(f"{argv[0]} could not create the container")
+    return printed[-1].decode(), remover.stdin.close
+
+
+def _start(argv: list[str]) -> subprocess.Popen[bytes]:
     try:
-        server = subprocess.Popen(
-            sys.argv[2:],
+        return subprocess.Popen(
+            argv,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
     except OSError as error:
-        sys.exit(f"cannot start {sys.argv[2]}: {error.strerror}")
+        sys.exit(f"cannot start {argv[0]}: {error.strerror}")
+
+
+def _supervise(
+    server: subprocess.Popen[bytes], ask_to_stop: Callable[[], None], locks: list[Path]
+) -> None:
+    """Stop the server once all the locks are free. Exit with its status."""
+
+    def stop(*_: object) -> None:
+        ask_to_stop()
+        threading.Timer(_GRACE_SECONDS, _signal_group, (server, signal.SIGKILL)).start()
+
+    def stop_when_unused() -> None:
+        for path in locks:
+            with suppress(FileNotFoundError):
+                fcntl.flock(os.open(path, os.O_RDONLY), fcntl.LOCK_SH)
+        stop()
+
+    signal.signal(signal.SIGTERM, stop)
     copier = threading.Thread(target=_copy_output, args=(server,), daemon=True)
     copier.start()
-    threading.Thread(target=_stop_with_session, args=(server,), daemon=True).start()
-    signal.signal(signal.SIGTERM, lambda *_: _stop(server))
+    threading.Thread(target=stop_when_unused, daemon=True).start()
     status = server.wait()
     _signal_group(server, signal.SIGKILL)  # Surviving workers would keep their GPUs.
     copier.join(1)
@@ -38,26 +104,11 @@ def main() -> None:
 
 
 def _copy_output(server: subprocess.Popen[bytes]) -> None:
-    key = os.fsencode(os.environ.get(KEY_VARIABLE, "").strip())
+    keys = [os.fsencode(os.environ.get(name, "").strip()) for name in _KEY_VARIABLES]
     for line in server.stdout or ():
-        os.write(1, line.replace(key, b"***") if key else line)
-
-
-def _stop_with_session(server: subprocess.Popen[bytes]) -> None:
-    """Stop the server once the session has ended and no run is using it.
-
-    A run can outlive its session if the axs process that started it was killed.
-    """
-    slot = Path(sys.argv[1])
-    for path in (slot.with_name("open"), slot.with_suffix(".in_use")):
-        with suppress(FileNotFoundError):
-            fcntl.flock(os.open(path, os.O_RDONLY), fcntl.LOCK_SH)
-    _stop(server)
-
-
-def _stop(server: subprocess.Popen[bytes]) -> None:
-    _signal_group(server, signal.SIGTERM)
-    threading.Timer(_GRACE_SECONDS, _signal_group, (server, signal.SIGKILL)).start()
+        for key in filter(None, keys):
+            line = line.replace(key, b"***")
+        os.write(1, line)
 
 
 def _signal_group(server: subprocess.Popen[bytes], number: int) -> None:

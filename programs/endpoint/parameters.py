@@ -20,6 +20,9 @@ class ClientRequest(TypedDict):
     client_workers: int | None
     request_timeout_s: float
     server_start_timeout_s: float
+    container: str | None
+    container_engine: str | None
+    container_args: str | None
 
 
 class OpenAIRequest(ClientRequest):

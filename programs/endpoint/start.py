@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast
 
-from programs.endpoint import vllm
+from programs.endpoint import containers, vllm
 from programs.endpoint.address import Address
 from programs.endpoint.client import Client
 from programs.endpoint.dialect import PROBE_TEXT, learn_dialect
 from programs.endpoint.limits import open_request_limit, worker_count
+from programs.endpoint.mounts import paths_named_by
 from programs.endpoint.parameters import ClientRequest, OpenAIRequest, VllmRequest
-from programs.endpoint.servers import running_server
+from programs.endpoint.servers import Launch, running_server
 from programs.endpoint.system import Endpoint
+from programs.endpoint.vllm_settings import settings_of
 from programs.endpoint.watch import percentile
 from programs.llm.system import Prompt
 from programs.llm.tokenizers import end_ids
-from programs.protocol import say, with_credentials
+from programs.protocol import Request, say, with_credentials
 
 _CHECK_REQUESTS, _CHECK_LENGTHS = 5, range(1, 9)
 
@@ -29,7 +31,7 @@ _CHECK_REQUESTS, _CHECK_LENGTHS = 5, range(1, 9)
 @dataclass
 class Server:
     url: str | None = None
-    command: list[str] = field(default_factory=list)  # Empty if the server is already running.
+    launch: Launch | None = None  # None if the server is already running.
     served_model: str | None = None
     # The fields below are recorded in the result.
     values: dict[str, Any] = field(default_factory=dict)
@@ -38,16 +40,15 @@ class Server:
     departures: list[str] = field(default_factory=list)
 
 
-def server_of(request: ClientRequest, allows_speculation: bool = False) -> Server:
+def server_of(request: ClientRequest, tokens: int, allows_speculation: bool = False) -> Server:
+    """`tokens` is the length of the longest request that will be sent, with its response."""
     if request["framework"] == "vllm":
-        return _vllm_server(cast("VllmRequest", request), allows_speculation)
+        return _vllm_server(cast("VllmRequest", request), tokens, allows_speculation)
     given = cast("OpenAIRequest", request)
     words = shlex.split(given["server_command"] or "")
-    return Server(
-        with_credentials(given, "endpoint_url"),
-        [word.replace("{model}", given["model"]["path"]) for word in words],
-        given["served_model"],
-    )
+    command = [word.replace("{model}", given["model"]["path"]) for word in words]
+    launch = _placed(request, Launch(command[0], command)) if command else None
+    return Server(with_credentials(given, "endpoint_url"), launch, given["served_model"])
 
 
 @contextmanager
@@ -62,9 +63,9 @@ def open_endpoint(
     sys.setswitchinterval(0.0005)
     limit = open_request_limit(request)
     with ExitStack() as stack:
-        if server.command:
+        if server.launch:
             timeout = request["server_start_timeout_s"]
-            address = stack.enter_context(running_server(server.command, server.url, timeout))
+            address = stack.enter_context(running_server(server.launch, server.url, timeout))
         else:
             address = Address(server.url or "")
             server.values["hardware"] = {"endpoint": address.host}
@@ -100,12 +101,39 @@ def check_latency(endpoint: Endpoint, tokenizer: Any) -> dict[str, float]:
     return figures
 
 
-def _vllm_server(request: VllmRequest, allows_speculation: bool) -> Server:
-    program, dependencies = vllm.find_vllm()
-    size = vllm.tensor_parallel_size(request)
+def _vllm_server(request: VllmRequest, tokens: int, allows_speculation: bool) -> Server:
+    settings = settings_of(request["vllm_args"])
+    layout, variables = vllm.layout(request, settings), dict(vllm.VARIABLES)
+    program, dependencies = ("vllm", {}) if request["container"] else vllm.find_vllm()
+    if not request["container"]:
+        variables["PATH"] = vllm.path_with_tools_of(program)
+    command = [program, *vllm.arguments(request, settings, layout, tokens)]
+    launch = Launch(program, command, variables, _probes(request))
     return Server(
-        command=[program, *vllm.arguments(request, size)],
-        values={"tensor_parallel_size": size, "accelerators": vllm.gpus_used(request, size)},
+        launch=_placed(request, launch, settings.config, settings.config_words),
+        values={
+            "tensor_parallel_size": layout.tensor_parallel_size,
+            "accelerators": vllm.accelerators_in(layout),
+        },
         dependencies=dependencies,
         departures=vllm.departures_from_rules(request, allows_speculation),
     )
+
+
+def _placed(
+    request: ClientRequest, launch: Launch, config: str | None = None, in_config: Sequence[str] = ()
+) -> Launch:
+    """Move the launch into the request's container, if it has one."""
+    if not request["container"]:
+        return launch
+    image = containers.find_image(request, _probes(request)["container"])
+    extra = containers.extra_arguments(request)
+    paths = [Path(path) for path in (request["model"]["path"], config) if path]
+    paths += paths_named_by([*launch.command[1:], *in_config])
+    command = containers.create_command(image, launch.command, paths, [*launch.variables], extra)
+    name = f"{launch.name} in {request['container']}"
+    return replace(launch, name=name, command=command, is_container=True)
+
+
+def _probes(request: Request) -> dict[str, str]:
+    return dict(request.get("__probes") or {})

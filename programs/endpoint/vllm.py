@@ -3,35 +3,33 @@
 from __future__ import annotations
 
 import json
-import math
 import os
-import re
-import shlex
 import shutil
-import subprocess
 import sys
-from contextlib import suppress
-from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from programs.asking import ask, path_of
+from programs.endpoint.gpus import has_other_accelerators, visible_gpus
 from programs.endpoint.parameters import VllmRequest
+from programs.endpoint.vllm_layout import Layout, context_for, layout_of
+from programs.endpoint.vllm_settings import Settings, settings_of
 from programs.fetch.tokenizer_files import read_json_object
-from programs.protocol import Failure
+from programs.inputs import path_at_hand
 
 PINNED = "vllm==0.35.0"
+VARIABLES = {"VLLM_NO_USAGE_STATS": "1"}  # By default, vLLM reports the hardware to its makers.
 _ENVIRONMENT = {
     "requirements": [PINNED],
     "python_version": f"{sys.version_info.major}.{sys.version_info.minor}",
 }
-_RESERVED_OPTIONS = ("--host", "--port", "--uds", "--model", "--tensor-parallel-size", "-tp")
-_SPECULATION_OPTIONS = ("--speculative", "--spec-", "-sc")
-_PARALLEL_OPTIONS = ("--data-parallel-size", "-dp", "--pipeline-parallel-size", "-pp")
+_UNSET = (None, "", "None", "null")  # vLLM reads each of these as no value.
 
 
 def installed_vllm() -> str | None:
     beside_axs = Path(os.environ.get("AXS_PYTHON", sys.executable)).parent
-    return shutil.which("vllm", path=os.pathsep.join([*os.get_exec_path(), str(beside_axs)]))
+    found = shutil.which("vllm", path=os.pathsep.join([*os.get_exec_path(), str(beside_axs)]))
+    return found and os.path.abspath(found)
 
 
 def plan_line() -> str:
@@ -40,9 +38,14 @@ def plan_line() -> str:
 
 
 def plan_lines(request: VllmRequest) -> list[str]:
-    if installed_vllm():
-        return [plan_line()]
-    return [plan_line(), f"later: {json.dumps(['python_env', *_ENVIRONMENT.items()])}"]
+    if request["container"]:
+        return [f"it starts the vllm of the image {request['container']}"]
+    if found := installed_vllm():
+        return [f"it starts {found}"]
+    return [
+        f"it first installs {PINNED}, which takes several GB",
+        f"later: {json.dumps(['python_env', *_ENVIRONMENT.items()])}",
+    ]
 
 
 def find_vllm() -> tuple[str, dict[str, str]]:
@@ -53,73 +56,63 @@ def find_vllm() -> tuple[str, dict[str, str]]:
     return str(Path(path_of(name)).with_name("vllm")), {"vllm": name}
 
 
-def extra_arguments(request: VllmRequest) -> list[str]:
-    try:
-        words = shlex.split(request["vllm_args"] or "")
-    except ValueError as error:
-        raise Failure(f"cannot read vllm_args: {error}.") from None
-    if reserved := [option for option in _options(words) if option in _RESERVED_OPTIONS]:
-        raise Failure(
-            f"axs sets {reserved[0]} itself, so vllm_args cannot contain it. To set the tensor "
-            "parallel size, use tensor_parallel_size=."
-        )
-    return words
+def path_with_tools_of(program: str) -> str:
+    """vLLM turns its FlashInfer kernels off unless the `ninja` installed beside it is on PATH."""
+    folders, own = os.get_exec_path(), os.path.dirname(os.path.realpath(program))
+    return os.pathsep.join(folders if own in folders else [own, *folders])
 
 
 def departures_from_rules(request: VllmRequest, allows_speculation: bool) -> list[str]:
-    options, found = _options(extra_arguments(request)), []
-    if "--enable-prefix-caching" in options:
+    settings, found = settings_of(request["vllm_args"]), []
+    if settings.enable_prefix_caching:
         found.append("vLLM was told to reuse prefixes across queries")
-    if not allows_speculation and any(
-        option.startswith(_SPECULATION_OPTIONS) for option in options
-    ):
+    if not allows_speculation and _speculates(settings, _model_config(request)):
         found.append("vLLM was told to decode speculatively")
     return found
 
 
-def gpus_used(request: VllmRequest, tensor_parallel_size: int) -> int | None:
-    """Return None if vllm_args has --config, since that file may change the number."""
-    words = [part for word in extra_arguments(request) for part in word.split("=", 1)]
-    if "--config" in words:
-        return None
-    sizes = {
-        name: value
-        for name, value in pairwise(words)
-        if name.replace("_", "-") in _PARALLEL_OPTIONS
+def layout(request: VllmRequest, settings: Settings) -> Layout:
+    """Fail if it needs more GPUs than there are. The model need not have been downloaded."""
+    gpus = len(visible_gpus())
+    if gpus and settings.device_ids:
+        gpus = min(gpus, len(settings.device_ids.split(",")))
+    return layout_of(settings, request["tensor_parallel_size"], gpus, _model_config(request))
+
+
+def accelerators_in(layout: Layout) -> int | None:
+    if visible_gpus():
+        return layout.workers
+    return None if has_other_accelerators() else 0
+
+
+def arguments(request: VllmRequest, settings: Settings, layout: Layout, tokens: int) -> list[str]:
+    """`tokens` is the length of the longest request, with its response."""
+    defaults = {
+        "served_model_name": "model",  # vLLM's default is the path, which differs between machines.
+        "tensor_parallel_size": layout.tensor_parallel_size,
+        "max_model_len": context_for(tokens, settings, _model_config(request)),
+        "generation_config": "vllm",  # Ignore the checkpoint's sampling defaults.
     }
-    copies = math.prod(int(size) for size in sizes.values() if size.isdecimal())
-    return tensor_parallel_size * copies if _gpu_count() else 0
+    words = ["serve", request["model"]["path"], "--host", "127.0.0.1", "--port", "{port}"]
+    for name, value in defaults.items():
+        # The command line overrides the config file, so a default must not be on it needlessly.
+        if value and getattr(settings, name) is None:
+            words += [f"--{name.replace('_', '-')}", str(value)]
+    words += [] if settings.enable_prefix_caching else ["--no-enable-prefix-caching"]
+    return words + settings.words
 
 
-def arguments(request: VllmRequest, tensor_parallel_size: int) -> list[str]:
-    """The user's arguments come last, so that they override ours."""
-    return [
-        *("serve", request["model"]["path"], "--host", "127.0.0.1", "--port", "{port}"),
-        # The default name is the model's path, which differs between machines.
-        *("--served-model-name", "model"),
-        *("--tensor-parallel-size", str(tensor_parallel_size)),
-        "--no-enable-prefix-caching",
-        *("--generation-config", "vllm"),  # Ignore the checkpoint's sampling defaults.
-        *extra_arguments(request),
-    ]
+def _speculates(settings: Settings, config: dict[str, Any]) -> bool:
+    values = (settings.spec_method, settings.spec_model, settings.spec_tokens)
+    return (
+        any(value not in _UNSET for value in (settings.speculative_config, *values))
+        or any(word.startswith("--speculative") for word in settings.others)  # Older versions.
+        or bool(config.get("speculators_config"))
+    )
 
 
-def tensor_parallel_size(request: VllmRequest) -> int:
-    """The default is the largest number of available GPUs that divides the attention heads."""
-    config = read_json_object(Path(request["model"]["path"], "config.json"))
-    heads = (config.get("text_config") or config).get("num_attention_heads") or 0
-    fitting = (count for count in range(_gpu_count(), 0, -1) if heads % count == 0)
-    return request["tensor_parallel_size"] or next(fitting, 1)
-
-
-def _gpu_count() -> int:
-    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-        return len([gpu for gpu in visible.split(",") if gpu.strip() not in ("", "-1")])
-    with suppress(OSError, subprocess.SubprocessError):
-        listed = subprocess.check_output(["nvidia-smi", "-L"], text=True, timeout=60)
-        return len(re.findall(r"(?m)^GPU \d", listed))
-    return 0
-
-
-def _options(words: list[str]) -> list[str]:
-    return [word.partition("=")[0].replace("_", "-") for word in words if word.startswith("-")]
+def _model_config(request: VllmRequest) -> dict[str, Any]:
+    if not (model := path_at_hand(request, "model", "model_path")):
+        return {}
+    config = read_json_object(model / "config.json")
+    return config | (config.get("text_config") or {})

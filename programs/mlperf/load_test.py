@@ -60,7 +60,8 @@ def main() -> None:
     request: LoadTestRequest = read_request()
     tokenizer = load_tokenizer(Path(request["model"]["path"]))
     prompts, lengths, warnings = _workload(request, tokenizer)
-    concurrency, rate, server = request["concurrency"], request["request_rate"], server_of(request)
+    concurrency, rate = request["concurrency"], request["request_rate"]
+    server = server_of(request, max(len(prompt.tokens) for prompt in prompts) + lengths[-1])
     count, seconds, warmup = _extent(request)
     limits_ms = {
         "ttft": request["ttft_limit_ms"],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from programs import imports
+from programs.benchmark.task_reader import task_of
 from programs.endpoint.findings import findings_of
 from programs.endpoint.parameters import ClientRequest
 from programs.endpoint.start import check_latency, open_endpoint, server_of
@@ -10,6 +11,7 @@ from programs.llm.tokenizers import end_ids
 from programs.mlperf.measure import measure
 from programs.mlperf.requests import RunRequest
 from programs.mlperf.run import JOURNAL_FILE, Run
+from programs.mlperf.settings import Plan
 from programs.protocol import Failure, read_request
 
 
@@ -22,7 +24,8 @@ def main() -> None:
     request: ServedRunRequest = read_request()
     run = Run(request, needs_weights=False)
     plan, tokenizer = run.plan, run.tokenizer
-    server = server_of(request, plan.task.scenarios[plan.scenario].allows_speculation)
+    tokens = max(len(prompt.tokens) for prompt in run.prompts) + _longest_response(request, plan)
+    server = server_of(request, tokens, plan.task.scenarios[plan.scenario].allows_speculation)
     samples = plan.task.sampling is not None
     with open_endpoint(request, server, tokenizer, plan.response_lengths, samples) as endpoint:
         run.details["endpoint_check"] = check_latency(endpoint, tokenizer)
@@ -51,3 +54,12 @@ def main() -> None:
     if not dialect.takes_ids:
         run.prompt_source = "messages" if dialect.api == "chat" else "text"
     run.conclude(completed, "endpoint", "int32", server.dependencies, server.packages)
+
+
+def _longest_response(request: RunRequest, plan: Plan) -> int:
+    """The task's largest limit in any mode, so that all the runs of a job can share a server."""
+    if plan.max_new_tokens != plan.task.max_new_tokens:
+        return plan.max_new_tokens
+    task = task_of(request).in_category(request["category"], plan.scenario)
+    variants = (task, task.performance or task, *task.compliance.values())
+    return max(variant.max_new_tokens for variant in variants)

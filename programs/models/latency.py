@@ -209,7 +209,7 @@ def _on_endpoint(
         call = endpoint.complete(Prompt(ids), range(count, count + 1))
         return call.ttft, call.latency
 
-    server = server_of(request)
+    server = server_of(request, sum(cells[-1]))
     with open_endpoint(request, server, tokenizer, range(cells[-1][1] + 1)) as endpoint:
         yield generate
     result |= server.values

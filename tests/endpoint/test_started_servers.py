@@ -9,21 +9,28 @@ import pytest
 from support import ROOT, is_alive, outside_checkout, write
 
 from programs.endpoint import vllm
+from programs.endpoint.vllm_layout import Layout
+from programs.endpoint.vllm_settings import settings_of
 
 STAND_IN = """#!{python}
-import json, os, sys, time
+import json, os, shutil, sys, time
 sys.path.insert(0, {tests!r})
 sys.modules["torch"] = None
 from completions import Completions
 from transformers import AutoTokenizer
-print(json.dumps([os.getpid(), *sys.argv[1:]]), file=open({starts!r}, "a"), flush=True)
+given = [os.environ["VLLM_NO_USAGE_STATS"], str(shutil.which("tool_of_vllm"))]
+print(json.dumps([os.getpid(), *given, *sys.argv[1:]]), file=open({starts!r}, "a"), flush=True)
 Completions(AutoTokenizer.from_pretrained(sys.argv[2]), int(sys.argv[sys.argv.index("--port") + 1]))
 time.sleep(300)
 """
 
 
 def install(axs, script):
-    write(axs.home / "bin/vllm", script).chmod(0o755)
+    """As pipx does it, with only a link to vllm on PATH."""
+    write(axs.home / "env/vllm", script).chmod(0o755)
+    write(axs.home / "env/tool_of_vllm", "").chmod(0o755)
+    (axs.home / "bin").mkdir()
+    (axs.home / "bin/vllm").symlink_to(axs.home / "env/vllm")
     axs.env["PATH"] = f"{axs.home / 'bin'}{os.pathsep}{axs.env['PATH']}"
 
 
@@ -43,7 +50,10 @@ def test_vllm_is_started_once_for_a_sweep_or_a_search_and_always_stopped(axs, ti
     query = f"load_test,{workload},request_count=4,vllm_args=--dtype float16"
     assert axs("sweep", f"{query},concurrency:=1:2", "--gpus=0")["made"] == 2
     (command,) = starts()
-    assert "--tensor-parallel-size 3 --no-enable-prefix-caching" in command  # It has 6 heads.
+    assert command.startswith(f"1 {axs.home}/env/tool_of_vllm serve ")
+    # It has 6 heads, 2 KV heads and a context of 2048.
+    assert "--tensor-parallel-size 2 --max-model-len 2048" in command
+    assert "--no-enable-prefix-caching" in command
     assert command.endswith("--dtype float16")
     assert axs.get(f"{query},concurrency=2", "server_version") == "1.0"
 
@@ -61,14 +71,14 @@ def wheel():
     return outside_checkout("AXS_TEST_VLLM") / "vllm"
 
 
-def test_vllms_python_has_the_flags_that_we_give(wheel):
+def test_vllms_python_has_the_flags_that_we_give(wheel, tiny_llama):
     declared = (wheel / "engine/arg_utils.py").read_text()
-    words = vllm.arguments({"model": {"path": "m"}, "vllm_args": None}, 1)
+    words = vllm.arguments({"model": {"path": str(tiny_llama)}}, settings_of(""), Layout(1, 1), 9)
     flags = {word.replace("--no-", "--") for word in words if word[:2] == "--"} - {
         "--host",
         "--port",
     }
-    assert flags <= set(re.findall(r'"(--[\w-]+)"', declared)) and len(flags) == 4
+    assert flags <= set(re.findall(r'"(--[\w-]+)"', declared)) and len(flags) == 5
 
 
 @pytest.mark.parametrize("api", ["completions", "chat"])

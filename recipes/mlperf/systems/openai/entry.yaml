@@ -15,6 +15,18 @@ parameters:
     help: >-
       A command that starts the server. axs replaces {port} with a free port and {model} with the
       checkpoint's folder, and stops the server afterwards.
+  container:
+    default: null
+    help: >-
+      A Docker or Podman image in which to run server_command.
+  container_engine:
+    choices: [docker, podman]
+    default: null
+    identity: false
+    help: What runs the container. The default is the first of the two that has the image.
+  container_args:
+    default: null
+    help: Extra options for `docker create`, such as container_args=--env OMP_NUM_THREADS=8
   served_model:
     default: null
     pinned_by: served_model

@@ -9,10 +9,22 @@ parameters:
     min: 1
     default: null
     help: >-
-      How many GPUs to split the model across. The default is the largest number of available GPUs
-      that divides the model's attention heads.
+      How many GPUs to split the model across. The default is the largest number that divides
+      the model's attention heads and fits the GPUs, after data and pipeline parallelism.
   vllm_args:
     {default: null, help: "Extra arguments for `vllm serve`, such as vllm_args=--dtype float16"}
+  container:
+    default: null
+    help: >-
+      A Docker or Podman image whose vllm serves the model, such as vllm/vllm-openai:TAG.
+  container_engine:
+    choices: [docker, podman]
+    default: null
+    identity: false
+    help: What runs the container. The default is the first of the two that has the image.
+  container_args:
+    default: null
+    help: Extra options for `docker create`, such as container_args=--env OMP_NUM_THREADS=8
   api:
     choices: [completions, chat]
     default: null
