@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 
 from axs_core.errors import AxsError, Missing
 from axs_core.language.expressions import evaluate
 from axs_core.language.query import Query
 from axs_core.language.scope import from_scratch, setting
+from axs_core.produce.machine import Claim, giving_way
 from axs_core.resolve.matching import redacted
 from axs_core.resolve.provenance import provenance_of
 from axs_core.store.digests import text_digest
@@ -34,9 +35,12 @@ def current_chain() -> tuple[Link, ...]:
     return chain
 
 
-def is_inside_a_program() -> bool:
-    """Whether a recipe's program started this process."""
-    return bool(os.getenv(CHAIN_VARIABLE))
+def keys_in_chain() -> list[str]:
+    return [key for key, _ in current_chain()]
+
+
+def _key(store: Store, identity: str) -> str:
+    return f"{store.work_path}:{identity}"
 
 
 def refuse_cycle(chain: Sequence[Link], key: str, query: str) -> None:
@@ -57,7 +61,7 @@ def in_use(store: Store) -> FileLock:
 
 @contextmanager
 def producing(store: Store, identity: str, query: str) -> Iterator[None]:
-    chain, key = current_chain(), f"{store.work_path}:{identity}"
+    chain, key = current_chain(), _key(store, identity)
     refuse_cycle(chain, key, query)
     try:
         with (
@@ -76,17 +80,28 @@ def is_requested() -> bool:
     return len(current_chain()) == 1
 
 
-def producer_lock(store: Store, identity: str, query: str) -> FileLock:
-    """Return the lock that lets only one process make this identity at a time."""
+@contextmanager
+def producer_lock(store: Store, identity: str, query: str) -> Iterator[FileLock]:
+    """Hold the lock that lets only one process make this identity at a time."""
     if mount := node_local_mount(store.work_path):
         store.reporter.warn(
             f"locks on {mount} do not reach other nodes, "
             "so two nodes could make the same entry at once"
         )
-    return FileLock(
-        lock_path(store, identity),
-        lambda holder: store.reporter.note(f"waiting for {holder}, which is making {query}"),
-    )
+    held, waiting = ExitStack(), ExitStack()
+
+    def announce(jobs: str) -> None:
+        store.reporter.note_once(f"must not disturb a measurement; waiting for {jobs}")
+
+    def on_wait(holder: str) -> None:
+        store.reporter.note(f"waiting for {holder}, which is making {query}")
+        claim = Claim(query, keys_in_chain(), awaits=_key(store, identity))
+        waiting.enter_context(giving_way(claim, announce))
+
+    with held:
+        with waiting:
+            lock = held.enter_context(FileLock(lock_path(store, identity), on_wait))
+        yield lock
 
 
 def lock_path(store: Store, identity: str) -> str:

@@ -7,14 +7,15 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from axs_core.errors import AxsError, UsageError
 from axs_core.language.query import Query
 from axs_core.produce import deep
-from axs_core.produce.chain import CHAIN_VARIABLE, current_chain, is_inside_a_program
+from axs_core.produce.chain import CHAIN_VARIABLE, current_chain, keys_in_chain
 from axs_core.produce.later import is_later_line, later_query
+from axs_core.produce.machine import Claim, machine_for
 from axs_core.produce.policy import UPDATE_VARIABLE
 from axs_core.produce.program import Program
 from axs_core.produce.session import session
@@ -24,7 +25,6 @@ from axs_core.recipe.needs import Needs
 from axs_core.recipe.spec import Command
 from axs_core.recipe.templates import fill
 from axs_core.reporter import STRICT_VARIABLE
-from axs_core.store.database import cache_directory
 from axs_core.store.files import LOG_FILE, REQUEST_FILE, write_object
 from axs_core.store.locks import FileLock
 from axs_core.store.permissions import share, umask_for
@@ -109,17 +109,18 @@ class Invocation:
     def run(self, argv: list[str], directory: str, lock: FileLock) -> None:
         log_path = os.path.join(directory, LOG_FILE)
         with (
-            self._machine_lock() as machine,
+            self._machine() as (claims, claim_variables),
             session() as shared,
             open(log_path, "a", encoding="utf-8") as log,
         ):
             share(log_path)
-            environment, umask = self._environment() | shared, umask_for(directory)
+            environment = self._environment() | claim_variables | shared
+            umask = umask_for(directory)
             program = Program(
                 self._recipe.name, argv, directory, environment, self.scrubber(), umask
             )
             try:
-                program.run(log, [lock, *machine], self._request.store.reporter)
+                program.run(log, [lock, *claims], self._request.store.reporter)
             except AxsError as failure:
                 for word in self._recipe.spec["run"]:
                     if word[:1] != "/" and os.path.isfile(
@@ -144,18 +145,12 @@ class Invocation:
             "PYTHONUNBUFFERED": "1",
         }
 
-    @contextmanager
-    def _machine_lock(self) -> Iterator[list[FileLock]]:
-        """Hold the machine lock, only while the program runs. It is shared unless `exclusive`."""
-        folder = cache_directory()
-        if folder is None or is_inside_a_program():  # The parent process already holds the lock.
-            yield []
-            return
-        exclusive = self._request.is_on("exclusive")
-        why = "needs the machine to itself" if exclusive else "must not disturb a measurement"
-
-        def announce(holder: str) -> None:
-            self._request.store.reporter.note(f"{self._recipe.name} {why}; waiting for {holder}")
-
-        with FileLock(os.path.join(folder, "machine.lock"), announce, not exclusive) as lock:
-            yield [lock]
+    def _machine(self) -> AbstractContextManager[tuple[list[FileLock], dict[str, str]]]:
+        """Claim the machine, only while the program runs. It is shared unless `exclusive`."""
+        request, name = self._request, self._recipe.name
+        is_exclusive = request.is_on("exclusive")
+        why = "needs the machine to itself" if is_exclusive else "must not disturb a measurement"
+        return machine_for(
+            Claim(f"{name} ({request.abridged})", keys_in_chain(), is_exclusive),
+            lambda jobs: request.store.reporter.note_once(f"{name} {why}; waiting for {jobs}"),
+        )

@@ -33,8 +33,6 @@ from axs_core.store.files import DATA_FILE, RESULT_FILE, cannot_write, write_obj
 from axs_core.store.locks import FileLock
 from axs_core.store.permissions import share_contents
 
-_MAX_QUERY_SHOWN = 84  # Characters. With its prefix, the line fits in 100 columns.
-
 
 class Production:
     """`checked` is the input that the recipe's check was given when the request was planned."""
@@ -165,7 +163,7 @@ class Production:
         request, reporter, started = self._request, self._store.reporter, time.monotonic()
         results = results_collection(self._store)
         argv = self._invocation.argv("adopt" if adopted else "run")
-        reporter.note(f"checking {adopted}" if adopted else f"making {_abridged(request)}")
+        reporter.note(f"checking {adopted}" if adopted else f"making {request.abridged}")
         probes = {} if adopted else probe_outputs(request)
         more = {key: value for key, value in (("adopted", adopted), ("__probes", probes)) if value}
         directory = results.directory
@@ -206,13 +204,3 @@ class Production:
         entry.reload_if_changed()
         reporter.note(f"made {entry.get_name()} in {format_duration(time.monotonic() - started)}")
         return entry
-
-
-def _abridged(request: Request) -> str:
-    """Return as many of the query's conditions as fit on a line. `axs why` shows them all."""
-    conditions = [str(Query([condition])) for condition in request.portable_query]
-    shown = conditions[:1]
-    for condition in conditions[1:]:
-        if len(",".join([*shown, condition])) <= _MAX_QUERY_SHOWN:
-            shown.append(condition)
-    return ",".join(shown if shown == conditions else [*shown, "..."])

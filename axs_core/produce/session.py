@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from axs_core.store.locks import is_held
+
 SESSION_VARIABLE = "AXS_SESSION"
 
 
@@ -30,3 +32,8 @@ def session() -> Iterator[dict[str, str]]:
             for path in Path(folder).glob("*.helper"):
                 with path.open() as helper:
                     fcntl.flock(helper, fcntl.LOCK_SH)
+
+
+def has_helper(folder: str) -> bool:
+    """Whether a process that outlives its program, such as a server, is running in the session."""
+    return bool(folder) and any(is_held(str(path)) for path in Path(folder).glob("*.helper"))

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from axs_core.store.store import Store
 
 LABEL = "label."
+_MAX_QUERY_SHOWN = 84  # Characters. With its prefix, the line fits in 100 columns.
 _COMPARISONS = ("<", "<=", ">", ">=", ":", "!:", ".", "!.")
 
 
@@ -150,6 +151,16 @@ class Request:
             else c
             for c in self.query
         )
+
+    @property
+    def abridged(self) -> str:
+        """As many of the query's conditions as fit on a line. `axs why` shows them all."""
+        conditions = [str(Query([condition])) for condition in self.portable_query]
+        shown = conditions[:1]
+        for condition in conditions[1:]:
+            if len(",".join([*shown, condition])) <= _MAX_QUERY_SHOWN:
+                shown.append(condition)
+        return ",".join(shown if shown == conditions else [*shown, "..."])
 
     @property
     def key(self) -> str:

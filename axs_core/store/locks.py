@@ -1,7 +1,7 @@
 """File locks that the operating system releases when their last holder dies.
 
-These files are never deleted. Otherwise a waiting process could lock the deleted file while a new
-process locked its replacement.
+A file that may be locked again is never deleted. Otherwise a waiting process could lock the deleted
+file while a new process locked its replacement.
 """
 
 from __future__ import annotations
@@ -70,7 +70,7 @@ class FileLock:
             fcntl.flock(self.descriptor, self._mode | fcntl.LOCK_NB)
         except BlockingIOError:
             if self._on_wait:
-                self._on_wait(self._holder())
+                self._on_wait(holder_of(self.path))
             fcntl.flock(self.descriptor, self._mode)
         except OSError as error:
             raise AxsError(
@@ -78,12 +78,15 @@ class FileLock:
                 "Keep the work collection on a file system that supports flock.",
             ) from None
 
-    def _holder(self) -> str:
-        try:
-            holder = json.loads(os.pread(self.descriptor, 4096, 0))
-            return f"process {holder['pid']} on {holder['host']}"
-        except (ValueError, KeyError, TypeError):
-            return "another process"
+
+def holder_of(path: str) -> str:
+    """Describe the process that last took the lock."""
+    try:
+        with open(path, "rb") as file:
+            holder = json.load(file)
+        return f"process {holder['pid']} on {holder['host']}"
+    except (OSError, ValueError, KeyError, TypeError):
+        return "another process"
 
 
 def _open_lock_file(path: str) -> int:

@@ -1,8 +1,6 @@
-# For a recipe whose program requests LoadGen runs. It passes these parameters on to the runs, and
-# reserves the machine for them.
+# For a recipe whose program requests LoadGen runs. It passes these parameters on to the runs.
 include: [workload.yaml, round.yaml]
 measurement: true
-exclusive: true
 adopt: false
 parameters:
   framework:

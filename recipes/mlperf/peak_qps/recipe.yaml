@@ -2,6 +2,7 @@ summary: Find the highest VALID query rate with short trials, and confirm it wit
 provides: peak_qps
 revision: 1
 include: [../runs.yaml, ../category.yaml]
+exclusive: true # Its trials are compared with each other, so nothing may come between them.
 parameters:
   loadgen_scenario:
     choices: [Server, Interactive, Offline]
