@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import time
 
@@ -11,6 +12,8 @@ from axs_core.errors import AxsError, UsageError
 STRICT_VARIABLE = "AXS_STRICT"
 PLAIN_PROGRESS_SECONDS = 10
 _MAX_WARNINGS_SHOWN = 50
+# A program's warning, or that of a nested axs, after the names of any tasks that passed it on.
+_WARNING_IN_OUTPUT = r"(?:^| \| )(?:axs: )?warning: (.*)"
 
 
 class Progress:
@@ -57,14 +60,13 @@ class Reporter:
             self._write(f"axs: {message}")
 
     def note_once(self, message: str) -> None:
-        if message not in self._printed:
-            self._printed.add(message)
+        if self._is_new(message):
             self.note(message)
 
     def warn(self, message: str) -> None:
         """Print a warning, even with --quiet. The same warning is printed only once."""
-        if message not in self._printed:
-            self._printed.add(message)
+        # On one line, so that an outer axs can leave out the whole of a repeat.
+        if self._is_new(message := re.sub(r"[.:]?\n\s*", ". ", message.strip())):
             self._write(f"axs: warning: {message}")
 
     def doubt(self, *messages: str) -> None:
@@ -83,8 +85,12 @@ class Reporter:
             self.warn(message)
 
     def output(self, task: str, line: str) -> None:
-        """Print a line of a program's output, prefixed with the name of its task."""
-        if not self.quiet:
+        """Print a line of a program's output, prefixed with the name of its task.
+
+        A warning is treated like those of axs itself, however deep the program that gave it.
+        """
+        warning = re.search(_WARNING_IN_OUTPUT, line)
+        if self._is_new(warning[1].strip()) if warning else not self.quiet:
             self._write(f"{task} | {line}")
 
     def progress(self, task: str, progress: Progress) -> None:
@@ -98,6 +104,11 @@ class Reporter:
     def finished(self, task: str) -> None:
         """Stop showing the task's progress. This is called whether or not the task succeeded."""
         self._progress_shown_at.pop(task, None)
+
+    def _is_new(self, message: str) -> bool:
+        is_new = message not in self._printed
+        self._printed.add(message)
+        return is_new
 
     def _write(self, line: str) -> None:
         try:

@@ -54,6 +54,7 @@ class Planner:
         self._chain: list[Link] = []
         self._requirements: list[set[str]] = []  # One set for each environment to be built.
         self._has_classic_rule = False
+        self._warnings: set[str] = set()  # The plan shows each only once.
         self.doubts: list[str] = []  # Warnings about the cached entries that would be used.
 
     @staticmethod
@@ -115,8 +116,10 @@ class Planner:
             invocation = Invocation(needs)
             self._checked[key] = data = needs.request_data()
             settings, later = invocation.check(data)
+            settings = [line for line in settings if line not in self._warnings]
             for line in settings:
                 if line.startswith("warning: "):
+                    self._warnings.add(line)
                     self._store.reporter.warn(line.removeprefix("warning: "))
             if self._later is not None:
                 self._later += later
