@@ -119,7 +119,15 @@ class Result:
         self._record["content"] = text_digest(json.dumps(content))
         self._record["refers_to"] = self._inputs_named_in(files)
         self._record["caveats"] = [self._read_caveat(caveat) for caveat in caveats]
+        if unset_means := self._unset_means(reported):
+            self._record["unset_means"] = unset_means
         return self._data(reported, completed=timestamp())
+
+    def _unset_means(self, reported: dict[str, Any]) -> dict[str, Any]:
+        keys = {
+            n: p.unset_means for n, p in self.request.recipe.parameters.items() if p.unset_means
+        }
+        return {name: reported[key] for name, key in keys.items() if reported.get(key) is not None}
 
     def _data(self, reported: dict[str, Any], completed: str | bool) -> dict[str, Any]:
         request, recipe = self.request, self.request.recipe
@@ -136,6 +144,7 @@ class Result:
             "__completed": completed,
             "__format": ENTRY_FORMAT,
             "__key": request.key,
+            **({"__loose_key": request.loose_key} if "unset_means" in self._record else {}),
             "__provenance": escape(self._record),
         }
 

@@ -49,6 +49,7 @@ class Parameter:
         self.masked: bool = spec.get("masked", False)
         self.when_read: bool = spec.get("when_read", False)
         self.pinned_by: str | None = spec.get("pinned_by")
+        self.unset_means: str | None = spec.get("unset_means")
         self.identity: bool = spec.get("identity", True) and not (self.secret or self.when_read)
         self.required = is_required(spec)
 

@@ -33,14 +33,7 @@ _KEYS = (
 )
 _PARAMETER_FLAGS: Final = ("identity", "detected", "secret", "or_name", "when_read")
 _PARAMETER_KEYS = (
-    "type",
-    "help",
-    "default",
-    "choices",
-    "aliases",
-    "min",
-    "pinned_by",
-    "entry",
+    *("type", "help", "default", "choices", "aliases", "min", "pinned_by", "unset_means", "entry"),
     *_PARAMETER_FLAGS,
 )
 _ENTRY_KEYS = ("query", "named_by", "newest", "counts", "files", "adds", "decides")
@@ -234,7 +227,7 @@ def _parameter(name: str, node: Node) -> ParameterSpec:
     if "type" in fields:
         with _errors_at(fields["type"]):
             spec["type"] = Parameter("type", {"choices": TYPES}).convert(fields["type"].value)
-    for key in ("help", "pinned_by"):
+    for key in ("help", "pinned_by", "unset_means"):
         if key in fields:
             spec[key] = fields[key].text(key)
     for flag in _PARAMETER_FLAGS:
@@ -268,6 +261,10 @@ def _parameter(name: str, node: Node) -> ParameterSpec:
         spec["aliases"] = {k: value(v) for k, v in fields["aliases"].mapping("aliases").items()}
     if "default" in fields:
         spec["default"] = None if fields["default"].value is None else value(fields["default"])
+    if "unset_means" in fields and (spec.get("default", "") is not None or spec["type"] == "path"):
+        raise fields["unset_means"].error(
+            "unset_means needs `default: null`, and is not for a path"
+        )
     return spec
 
 

@@ -165,8 +165,19 @@ class Request:
     @property
     def key(self) -> str:
         """A cheap key that all results with these settings share. It only narrows a search."""
+        return self._key_without([])
+
+    @property
+    def loose_key(self) -> str | None:
+        """The key without the parameters that have `unset_means`. None if there are none."""
+        names = [name for name, p in self.recipe.parameters.items() if p.unset_means]
+        return self._key_without(names) if names else None
+
+    def _key_without(self, names: list[str]) -> str:
         settings = {
-            k: v for k, v in self.settings.items() if not self.recipe.parameters[k].detected
+            name: value
+            for name, value in self.settings.items()
+            if not (self.recipe.parameters[name].detected or name in names)
         }
         text = json.dumps([self.recipe.version, settings], sort_keys=True)
         return f"{self.recipe.name}:{crc32(text.encode()):08x}"

@@ -38,6 +38,7 @@ class ParameterSpec(TypedDict, total=False):
     aliases: dict[str, Any]
     min: float
     pinned_by: str
+    unset_means: str
     identity: bool
     detected: bool
     secret: bool

@@ -11,7 +11,6 @@ from collections import defaultdict
 
 from axs_core.language.query import Query
 from axs_core.recipe.meaning import (
-    code_fingerprint,
     entry_fingerprint,
     file_by_file_digest,
     first_used,
@@ -61,8 +60,6 @@ def recipe_change(origin: Origin, request: Request) -> str | None:
         if name := first_used(recipe, [name for name in request.stored_values if name not in had]):
             return f"its recipe {recipe.name} now has the parameter {name}, which its code uses"
         is_same = known["meaning"] == meaning_of(request, had)
-    elif code := upgrade_notes()["equivalent_code"].get(known["digest"]):
-        is_same = code == code_fingerprint(recipe, origin.store)
     else:
         is_same = known["digest"] == file_by_file_digest(recipe, origin.store)
     return None if is_same else f"its recipe {recipe.name} has changed"

@@ -9,7 +9,7 @@ import os
 
 from axs_core.resolve.matching import tested_value
 from axs_core.resolve.provenance import Origin, provenance_of
-from axs_core.resolve.search import Search, is_from_another_host
+from axs_core.resolve.search import Search, is_from_another_host, stood_in_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -118,6 +118,13 @@ class Inspection:
                 return f"the content of {path} has changed"
             if cause.kind == "watched":
                 return cause.reason
+        # What "unset" amounted to then may not be what it amounts to now.
+        if (
+            request
+            and (names := stood_in_for(entry, request))
+            and self.causes(entry, request.query)
+        ):
+            return f"it is stale, and was made with another {names[0]}"
         return None
 
     def provisional_reason(self, entry: Entry) -> str | None:

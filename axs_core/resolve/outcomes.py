@@ -84,6 +84,8 @@ def need_change(origin: Origin, role: str, current: Entry) -> str | None:
     for name, value in former.record["parameters"].items() if former else ():
         now = record["parameters"].get(name, value)
         if name not in record["inputs"] and redact_named(name, now) != redact_named(name, value):
+            if former and former.stands_in_for(name, now):
+                continue
             recipe = former and former.recipe()
             if not recipe or name not in recipe.parameters or recipe.parameters[name].identity:
                 return f"now has {name}={now} instead of {value}"

@@ -172,6 +172,12 @@ class Origin:
             return name in self.record["defaults"]
         return not self.was_asked(name)
 
+    def stands_in_for(self, name: str, value: Any) -> bool:
+        """Whether this value and its own are two ways to say the same: one of them is unset."""
+        meant = self.record.get("unset_means", {}).get(name)
+        own = self.record["parameters"].get(name)
+        return meant is not None and (own, value) in ((None, meant), (meant, None))
+
     def request_as_made(self, recipe: Recipe) -> Request:
         """Rebuild the request with all of its recorded values, ignoring today's defaults."""
         request = self._request(recipe, self.record["parameters"])

@@ -82,6 +82,8 @@ class MadeFrom(TypedDict):
     dependencies: dict[str, NeedRecord]
     entries: NotRequired[dict[str, EntryRecord]]  # By parameter.
     probes: NotRequired[dict[str, str]]  # The output of each probe, if any applied.
+    # What leaving each parameter unset amounts to, if the program reported that.
+    unset_means: NotRequired[dict[str, Any]]
     adopted: bool
     caveats: NotRequired[list[Caveat]]  # Added when it is finished.
 

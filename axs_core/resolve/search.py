@@ -138,6 +138,20 @@ def unasked_labels(entry: Entry, query: Query) -> list[str]:
     return [f"{key}={value}" for key, value in labels if not query.mentions(key)]
 
 
+def stood_in_for(entry: Entry, request: Request) -> list[str]:
+    """The parameters in which the entry differs from the request only as `unset_means` allows."""
+    if "__loose_key" not in entry.own_data() or (origin := Origin.of(entry)) is None:
+        return []
+    return [
+        name
+        for name, parameter in request.recipe.parameters.items()
+        if parameter.unset_means
+        and (name in request.given or not request.query.mentions(name))
+        and all(c.holds(request.values[name]) for c in request.query if c.key == name)
+        and origin.stands_in_for(name, request.values[name])
+    ]
+
+
 def unconfirmed_users(origin: Origin, request: Request) -> list[str]:
     """The URLs that name a user in the query or in the result, but not in both."""
     return [
@@ -161,7 +175,13 @@ class _ExactSearch:
         query = self._request.query
         if not any(c.key in self._recipe.parameters and c.op != "=" for c in query):
             labels = [c for c in query if c.key.startswith(LABEL)]
-            yield self._ranked([Condition("__key", "=", self._request.key), *labels])
+            alike = self._ranked([Condition("__key", "=", self._request.key), *labels])
+            if loose_key := self._request.loose_key:
+                # One with these very settings is preferred, but not if it has other labels.
+                yield [entry for entry in alike if not unasked_labels(entry, query)]
+                alike += self._ranked([Condition("__loose_key", "=", loose_key), *labels])
+                alike.sort(key=self._preference, reverse=True)
+            yield alike
         yield self._ranked(list(filter(self._is_stored_as_written, query)))
 
     def _is_stored_as_written(self, condition: Condition) -> bool:
@@ -175,8 +195,10 @@ class _ExactSearch:
         answers = []
         for entry in self._root.store.readable(self._root, wanted_by(narrowing), thorough=False):
             may_answer = entry.is_complete and not is_bundled_description(entry)
-            if may_answer and all(self._passes(entry, c) for c in self._request.query):
-                if objection := self._objection(entry):
+            excused = stood_in_for(entry, self._request) if may_answer else []
+            conditions = (c for c in self._request.query if c.key not in excused)
+            if may_answer and all(self._passes(entry, c) for c in conditions):
+                if objection := self._objection(entry, excused):
                     self._near_misses[entry] = objection
                 else:
                     answers.append(entry)
@@ -209,7 +231,7 @@ class _ExactSearch:
         except UsageError:
             return value
 
-    def _objection(self, entry: Entry) -> str | None:
+    def _objection(self, entry: Entry, excused: list[str]) -> str | None:
         if (origin := Origin.of(entry)) is None:
             return self._unasked(entry, self._settings_of_foreign(entry))
         made_by = origin.record["recipe"]
@@ -217,7 +239,8 @@ class _ExactSearch:
             return f"it was made by the recipe {made_by['name']}"
         if made_by["version"] != self._recipe.version:
             return f"it was made by version {made_by['version']} of the recipe"
-        return self._unasked(entry, self._settings_of_result(origin))
+        settings = [name for name in self._settings_of_result(origin) if name not in excused]
+        return self._unasked(entry, settings)
 
     def _settings_of_result(self, origin: Origin) -> list[str]:
         """The identity parameters whose values are neither the default then nor today's."""

@@ -213,7 +213,11 @@ def _would_be_made_alike(origin: Origin, role: str, search: Search) -> bool:
         return False
     as_made = former.request_as_made(recipe)
     names = [name for name, p in recipe.parameters.items() if p.identity and not p.detected]
-    return all(as_made.stored_values[name] == request.stored_values[name] for name in names)
+    asked = request.stored_values
+    return all(
+        as_made.stored_values[name] == asked[name] or former.stands_in_for(name, asked[name])
+        for name in names
+    )
 
 
 def _files_at(path: str) -> list[str]:

@@ -206,8 +206,12 @@ class StoredEntry(Builtins):
         return super()._definitions(name, overrides)
 
     def _values_when_unset(self, name: str) -> dict[str, Any]:
-        """A result's parent may say, under `when_unset`, how to read a parameter that is null."""
-        parents = map(self.store.find_entry, self.own_data().get("__parents", ()))
+        """How to read a null parameter: as its program reported, or by a parent's `when_unset`."""
+        data = self.own_data()
+        reported = data["__provenance"].get("unset_means", {}) if "__loose_key" in data else {}
+        if name in reported:
+            return {name: reported[name]}
+        parents = map(self.store.find_entry, data.get("__parents", ()))
         offers = (parent.own_data().get("when_unset", {}) for parent in parents if parent)
         return next(({name: offer[name]} for offer in offers if name in offer), {})
 

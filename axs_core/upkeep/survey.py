@@ -10,7 +10,7 @@ from axs_core.produce.chain import lock_of
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.notices import doubts_about
 from axs_core.resolve.provenance import provenance_of
-from axs_core.resolve.search import finished_at, is_from_another_host
+from axs_core.resolve.search import finished_at, is_from_another_host, search_for, stood_in_for
 from axs_core.store.entry import Entry
 from axs_core.store.locks import is_held
 from axs_core.store.store import Store
@@ -57,7 +57,20 @@ class Survey:
                 return None
             if other is not entry and self._replaces(other, entry):
                 return other
-        return None
+        return self._stand_in(entry)
+
+    def _stand_in(self, entry: Entry) -> Entry | None:
+        """A result that replaces this outdated one, and differs only as `unset_means` allows."""
+        origin = self.inspection.origin(entry)
+        try:
+            search = search_for(origin) if origin else None
+        except AxsError:
+            return None
+        if not (search and search.request and search.request.loose_key):
+            return None
+        other = self.inspection.answer(search)
+        is_stand_in = other and stood_in_for(other, search.request)
+        return other if other and is_stand_in and self._replaces(other, entry) else None
 
     def _replaces(self, other: Entry, entry: Entry) -> bool:
         """Each host keeps its own current result."""
