@@ -260,3 +260,13 @@ def test_what_scoring_may_download():
     assert downloads_for(TASKS["deepseek_r1"], "own", None) == [grader]
     assert downloads_for(TASKS["gpt_oss"], None, None) == [first, later]
     assert downloads_for(TASKS["mixtral"], None, None) == []
+
+
+def test_mlperfs_names_are_tasks_unless_they_say_more(axs):
+    query = "verified,compliance_test=TEST09,accuracy_log_path=log.json,task="
+    write(axs.home / "log.json", log_of([(0, [5, 6, 7])]))
+    assert axs.path(f"{query}gpt-oss-120b") == axs.path(f"{query}gpt_oss")
+    for task in TASKS.values():
+        aliases = {task.name, *task.entry.raw.get("aliases", ())}
+        assert task.scenarios["Offline"].loadgen_name in {*aliases, None}
+        assert not [name for name in aliases if name.endswith(("-edge", "-interactive", "9"))]
