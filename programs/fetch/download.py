@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from programs.fetch.checksums import Checksums
 from programs.fetch.network import mirrored, shown
+from programs.fetch.retries import Patience, Retries
 from programs.fetch.sources import CannotResume, Interruption, Stream, open_url
 from programs.fetch.space import require_space
 from programs.protocol import Failure, say
 
-ATTEMPTS_WITHOUT_PROGRESS = 4
-MAX_ATTEMPTS = 1000
 _PAGE_SUFFIXES = ("", ".html", ".htm", ".xhtml", ".php", ".asp", ".aspx")
 
 
@@ -28,6 +26,7 @@ class Download:
     credentials: Mapping[str, str] | None = None
     on_progress: Callable[[int, int | None], None] = lambda done, size: None
     may_be_empty: bool = False
+    patience: Patience = field(default_factory=Patience)
 
     def __post_init__(self) -> None:
         self._part = self.target.with_name(f".{self.target.name}.part")
@@ -64,30 +63,20 @@ class Download:
         return self._checksums.digests()
 
     def _transfer(self) -> None:
-        furthest, stalls = self._checksums.size, 0
-        for _ in range(MAX_ATTEMPTS):
+        retries = Retries(shown(mirrored(self.url)), self.patience, self._checksums.size)
+        while True:
             try:
                 with open_url(
                     self.url, self._checksums.size, self._version(), self.credentials
                 ) as stream:
-                    self._receive(stream)
+                    self._receive(stream, retries)
                 return
             except Interruption as interruption:
-                cause = str(interruption)
-                stalls = 0 if self._checksums.size > furthest else stalls + 1
-                furthest = max(furthest, self._checksums.size)
                 if isinstance(interruption, CannotResume) or not (self._version() or self.expected):
                     self._checksums = Checksums()
-            if stalls == ATTEMPTS_WITHOUT_PROGRESS:
-                break
-            say(f"{self.target.name}: {cause}; trying again from byte {self._checksums.size}")
-            time.sleep(0.1 * 4**stalls)
-        raise Failure(
-            f"could not download {shown(mirrored(self.url))}: {cause}. Check the network, or set "
-            "a mirror in AXS_MIRRORS. Repeat the command to resume."
-        )
+                retries.wait(str(interruption))
 
-    def _receive(self, stream: Stream) -> None:
+    def _receive(self, stream: Stream, retries: Retries) -> None:
         if stream.is_html and not self.expected and self.target.suffix not in _PAGE_SUFFIXES:
             raise Failure(
                 f"{shown(mirrored(self.url))} returned a web page, perhaps an error or a login "
@@ -113,6 +102,7 @@ class Download:
             for block in stream.blocks:
                 file.write(block)
                 self._checksums.add(block)
+                retries.note_size(self._checksums.size)
                 self.on_progress(self._checksums.size, stream.size)
         if stream.size is not None and self._checksums.size != stream.size:
             raise Interruption(

@@ -5,21 +5,25 @@ from __future__ import annotations
 import os
 import re
 import shutil
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, TypedDict, TypeVar
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from programs.fetch.checkpoint import require_complete, require_tokenizer
 from programs.fetch.network import configure_hub_libraries, mirrored
+from programs.fetch.retries import TRANSIENT_STATUSES, Patience, Retries, requested_pause
 from programs.fetch.space import require_space
 from programs.protocol import Failure, ProgressMeter, read_request, write_result
 
+T = TypeVar("T")
 _HUB = "https://huggingface.co"
 _FILES_AT_ONCE = 8
+_LISTING_SECONDS = 15  # The library would wait for ever.
 _TRAINING_RECORDS = ("_results.json", "trainer_state.json")
 _SMALL_FILES = ("*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken")
 
@@ -84,7 +88,14 @@ def _snapshot(repo_id: str, revision: str, tokenizer_only: bool) -> Path:
         if constants.HF_HUB_OFFLINE:
             config = hub.hf_hub_download(repo_id, "config.json", revision=revision)
             return Path(config).parent
-        model = hub.HfApi().model_info(repo_id, revision=revision, files_metadata=True)
+        describe = partial(
+            hub.HfApi().model_info,
+            repo_id,
+            revision=revision,
+            files_metadata=True,
+            timeout=_LISTING_SECONDS,
+        )
+        model = _persist(describe, Retries(repo_id, Patience()))
         sizes = {file.rfilename: file.size or 0 for file in model.siblings}
         names = choose_files(list(sizes), tokenizer_only)
         absent = [
@@ -126,7 +137,21 @@ def _download(repo_id: str, revision: str, names: list[str], size: int) -> Path:
     """
     from huggingface_hub import hf_hub_download
 
-    fetch = partial(hf_hub_download, repo_id, revision=revision, tqdm_class=_progress_class(size))
+    meter, patience = ProgressMeter(size, "bytes"), Patience()
+    done = dict.fromkeys(names, 0)
+
+    def fetch(name: str) -> str:
+        retries = Retries(f"{repo_id}/{name}", patience)
+
+        def show(count: int) -> None:
+            done[name] = max(done[name], count)  # Xet has two bars, and a retry starts a new one.
+            retries.note_size(count)
+            meter.update(sum(done.values()))
+
+        bar = _progress_class(show)
+        download = partial(hf_hub_download, repo_id, name, revision=revision, tqdm_class=bar)
+        return str(_persist(download, retries))
+
     with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
         snapshots = {Path(path).parent for path in pool.map(fetch, names)}
     if len(snapshots) != 1:
@@ -135,21 +160,39 @@ def _download(repo_id: str, revision: str, names: list[str], size: int) -> Path:
     return snapshots.pop()
 
 
-def _progress_class(size: int) -> type:
-    """A replacement for the hub's progress bars, which reports their byte counts to axs."""
-    from huggingface_hub.utils import tqdm
+def _persist(call: Callable[[], T], retries: Retries) -> T:
+    """The library retries a file for some seconds only, and a listing not at all."""
+    from huggingface_hub import errors
+    from huggingface_hub.utils import httpx
 
-    meter = ProgressMeter(size, "bytes")
-    bars: list[Any] = []
+    while True:
+        try:
+            return call()
+        except Exception as error:
+            is_wrapped = isinstance(error, errors.LocalEntryNotFoundError)
+            cause = error.__cause__ if is_wrapped else error
+            if isinstance(cause, httpx.TransportError | ConnectionError | TimeoutError):
+                retries.wait(str(cause) or type(cause).__name__)
+            elif (
+                isinstance(cause, errors.HfHubHTTPError)
+                and (status := cause.response.status_code) in TRANSIENT_STATUSES
+            ):
+                retries.wait(f"HTTP {status}", requested_pause(status, cause.response.headers))
+            else:
+                raise
+
+
+def _progress_class(show: Callable[[int], None]) -> type:
+    """A replacement for the hub's progress bar of one file, which passes on its byte count."""
+    from huggingface_hub.utils import tqdm
 
     class Forwarder(tqdm):  # type: ignore[misc]
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(*args, **options | {"disable": True})
-            bars.append(self)
 
         def update(self, count: float | None = 1) -> None:
             self.n += count or 0
-            meter.update(sum(bar.n for bar in bars))
+            show(int(self.n))
 
     return Forwarder
 

@@ -18,6 +18,7 @@ from urllib.parse import quote, urlsplit
 from programs.fetch.checkpoint import has_tokenizer, require_complete
 from programs.fetch.download import Download
 from programs.fetch.network import mirrored, shown
+from programs.fetch.retries import Patience
 from programs.fetch.space import require_space
 from programs.protocol import Caveat, Failure, ProgressMeter, caveat, say, write_result
 
@@ -95,7 +96,7 @@ def fetch_files(
     size: int = 0,
 ) -> dict[str, str]:
     """Download several files at once. Return each file's sha256, by its path in the entry."""
-    meter = ProgressMeter(size, "bytes")
+    meter, patience = ProgressMeter(size, "bytes"), Patience()
     done = dict.fromkeys(checksums, 0)
     sizes: dict[str, int] = {}
 
@@ -108,7 +109,8 @@ def fetch_files(
 
         expected = {"md5": checksums[path]}
         url = f"{base}/{quote(path)}"
-        return Download(url, folder / path, expected, credentials, show, True).run()["sha256"]
+        download = Download(url, folder / path, expected, credentials, show, True, patience)
+        return download.run()["sha256"]
 
     # A `with` block would make a failure wait for the remaining downloads, which may be 180 GB.
     pool = ThreadPoolExecutor(_PARALLEL_FILES)
