@@ -35,6 +35,10 @@ _ENDED = {
 _GRACE_SECONDS = {"COMPLETED": 60, "COMPLETING": 30}
 _SQUEUE_RETRY_SECONDS = 600
 _MAX_PAUSE_SECONDS = 15
+# Some versions of srun, from 22.05 on, do not inherit the job's --cpus-per-task.
+_PASS_CPUS_TO_SRUN = (
+    '[ -z "$SLURM_CPUS_PER_TASK" ] || export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK'
+)
 
 
 @dataclass
@@ -116,6 +120,7 @@ class SlurmRunner:
             time=options.time,
             gpus_per_node=options.gpus or None,
             cpus_per_task=options.cpus,
+            setup=[_PASS_CPUS_TO_SRUN],
             mem=options.memory,
             wckey=None,
             stderr_to_stdout=True,
@@ -175,7 +180,7 @@ def _submission_environment(variables: dict[str, str]) -> Iterator[None]:
     """Add the job's variables, and hide those of any Slurm job that this process runs in."""
     saved = dict(os.environ)
     for name in saved if "SLURM_JOB_ID" in saved else ():
-        if re.match(r"SLURM_(?!CONF|JWT)", name):
+        if re.match(r"SLURM_(?!CONF|JWT)|SRUN_CPUS_PER_TASK", name):
             del os.environ[name]
     os.environ.update(variables)
     try:

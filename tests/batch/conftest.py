@@ -17,6 +17,7 @@ if os.environ.get("GATE"):
 if request["size"]:
     result = {"double": 2 * request["size"], "gpus": os.environ.get("CUDA_VISIBLE_DEVICES")}
     result |= {"job": os.environ.get("SLURM_JOB_ID"), "key": len(os.getenv("AXS_SECRET_TOKEN", ""))}
+    result["cpus"] = os.environ.get("SRUN_CPUS_PER_TASK")
 """
 
 

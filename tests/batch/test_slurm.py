@@ -22,8 +22,9 @@ def on_the_cluster(axs, cluster):
 
 def test_byquery_runs_a_job_and_stores_no_secret(axs, cluster):
     query, options = "measured,size=4,token=hunter2hunter2", ["--partition=main", "--time=5"]
-    made = axs("byquery", query, SLURM, *options, ",", "slice", "double", "job", "key")
-    assert (made["double"], made["key"]) == (8, 14)
+    read = ["slice", "double", "job", "key", "cpus"]
+    made = axs("byquery", query, SLURM, *options, "--cpus=3", ",", *read)
+    assert (made["double"], made["key"], made["cpus"]) == (8, 14, "3")
     assert "TimeLimit=00:05:00" in cluster("scontrol", "show", "job", made["job"])
     assert not [p for p in axs.work.rglob("*") if p.is_file() and b"hunter2" in p.read_bytes()]
     assert "submitted" not in axs.run("byquery", query, SLURM).stderr
