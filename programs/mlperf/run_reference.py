@@ -23,6 +23,7 @@ from programs.mlperf.requests import RunRequest
 from programs.mlperf.run import Run
 from programs.mlperf.settings import USER_CONF
 from programs.protocol import Failure, Need, ProgressMeter, abort, read_request, say
+from programs.sut import gpus
 
 _ROWS, _OUTPUT = Path("reference_rows.pkl"), "reference.log"
 
@@ -37,6 +38,7 @@ def main() -> None:
     request: ReferenceRunRequest = read_request()
     if request["device"] == "cpu":
         os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Otherwise it uses every GPU, despite --device.
+    gpus.refuse_if_unusable(request["device"])
     stop_idle_servers()
     run = Run(request)
     plan, program = run.plan, run.plan.task.reference_program
@@ -69,6 +71,7 @@ def main() -> None:
     if program.tokenizes_text:
         run.prompt_source = plan.task.columns.prompt[0]
     run.warnings += _faults(run, program)
+    run.details["accelerators"] = gpus.count_in_use()
     run.conclude(completed, device, "int64" if plan.scenario == "Offline" else "int32")
 
 

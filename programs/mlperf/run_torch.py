@@ -32,8 +32,8 @@ def main() -> None:
     plan, dtype = run.plan, resolved_dtype(request["dtype"], run.model_path)
 
     # Import these late, since importing torch takes seconds.
-    from programs.sut.model import choose_device, explaining_lack_of_memory, gpus_of
-    from programs.sut.start import Limits, open_replicas, slow_run_warnings
+    from programs.sut.model import choose_device, explaining_lack_of_memory
+    from programs.sut.start import Limits, gpus_used_by, open_replicas, slow_run_warnings
 
     device = choose_device(request["device"])
     limits = Limits(
@@ -52,7 +52,7 @@ def main() -> None:
         system, replicas = opened
         completed = measure(run, system, system.eos_ids, [*_conditions(run), device, dtype])
     run.details |= {
-        "accelerators": gpus_of(device),
+        "accelerators": gpus_used_by(system),
         "replica_count": replicas,
         "loaded_dtype": dtype,
     }

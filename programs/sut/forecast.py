@@ -1,23 +1,22 @@
-"""Warnings to give before a model is downloaded for the torch system. No model is loaded."""
+"""What can be said of a run on torch before its model is downloaded. No model is loaded."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
-from programs.fetch.checkpoint import count_weights
 from programs.fetch.tokenizer_files import read_json_object
 from programs.protocol import Failure, Request
 from programs.sut import gpus
-
-_BYTES = {"float32": 4, "bfloat16": 2, "float16": 2}
+from programs.sut.sizes import DTYPE_BYTES, Weights
 
 
 def resolved_dtype(dtype: str, checkpoint: Path) -> str:
     if dtype != "auto":
         return dtype
     config = read_json_object(checkpoint / "config.json")
-    if (own := config.get("dtype") or config.get("torch_dtype")) not in _BYTES:
+    if (own := config.get("dtype") or config.get("torch_dtype")) not in DTYPE_BYTES:
         raise Failure(
             f"dtype=auto was given, but the config.json in {checkpoint} names no dtype. Give one, "
             "such as dtype=bfloat16."
@@ -27,22 +26,27 @@ def resolved_dtype(dtype: str, checkpoint: Path) -> str:
 
 def weight_bytes(checkpoint: Path, dtype: str) -> int:
     """The size of the weights once they are loaded, or 0 if the file format does not tell."""
-    if read_json_object(checkpoint / "config.json").get("quantization_config"):
-        return sum(path.stat().st_size for path in checkpoint.glob("*.safetensors"))
-    return (count_weights(checkpoint) or 0) * _BYTES[dtype]
+    return Weights.stored_in(checkpoint).loaded_bytes(dtype)
 
 
 def warning_lines(
-    request: Request, model: Path | None, weight_count: int | None = None, is_timed: bool = False
+    request: Request,
+    model: Path | None,
+    weight_count: int | None = None,
+    is_timed: bool = False,
+    quantized_counts: Mapping[str, int] | None = None,
 ) -> list[str]:
-    """`weight_count` is the number of weights in a model that is not downloaded yet.
+    """The counts are those of the weights in a model that is not downloaded yet.
 
-    These are warnings and not errors, since a plan may be made on a login node for a job that runs
-    elsewhere.
+    It refuses GPUs that torch cannot use. The rest are warnings and not errors, since a plan may be
+    made on a login node for a job that runs elsewhere.
     """
     device, dtype = request.get("device"), request.get("dtype") or "float32"
-    found = [cpu_warning] if (cpu_warning := gpus.cpu_warning(device)) else []
-    memories = [] if device == "cpu" or cpu_warning else _visible_memories(device)
+    obstacle = None if device == "cpu" else gpus.obstacle(not request.get("__awaits_environment"))
+    if obstacle and obstacle.stops_a_plan:
+        raise obstacle.refusal()
+    found = [obstacle.warning()] if obstacle and not device else []
+    memories = [] if device == "cpu" or obstacle else _visible_memories(device)
     if memories and is_timed and "dtype" in request.get("__defaults", ()):
         found.append(
             "dtype is float32, the default. On a GPU, float32 takes twice the memory of "
@@ -50,16 +54,16 @@ def warning_lines(
             "slower. Give dtype=auto for speed, or dtype=float32 to silence this warning"
         )
     if model:
-        needed = weight_bytes(model, dtype := resolved_dtype(dtype, model))
+        weights, dtype = Weights.stored_in(model), resolved_dtype(dtype, model)
     else:
+        weights = Weights.counted(weight_count or 0, quantized_counts or {})
         dtype = "bfloat16" if dtype == "auto" else dtype  # As most checkpoints are stored.
-        needed = (weight_count or 0) * _BYTES[dtype]
     replicas = request.get("replicas") or 1
-    needed *= replicas
+    needed = weights.loaded_bytes(dtype) * replicas
     memory = sum(memories) or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     if needed > memory:
         where = "this machine's GPUs have" if memories else "this machine has"
-        is_halvable = dtype == "float32" and needed / 2 < memory
+        is_halvable = dtype == "float32" and weights.loaded_bytes("bfloat16") * replicas < memory
         advice = "Give dtype=bfloat16" if is_halvable else "Run it on a larger machine"
         copies = f" for {replicas} replicas" if replicas > 1 else ""
         found.append(

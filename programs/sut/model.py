@@ -12,6 +12,7 @@ import torch
 import transformers
 
 from programs.protocol import Failure
+from programs.sut.gpus import refuse_if_unusable
 from programs.sut.memory import free_bytes
 from programs.sut.placement import spread_over
 
@@ -22,6 +23,7 @@ for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
 
 
 def choose_device(asked: str | None) -> str:
+    refuse_if_unusable(asked)
     gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
     if asked is None:
         return "cuda" if gpus else "cpu"
@@ -84,7 +86,3 @@ def explaining_lack_of_memory() -> Iterator[None]:
             f"out of memory: {str(error).strip() or 'an allocation failed'}\n"
             "Try dtype=bfloat16, or a smaller batch_size."
         ) from None
-
-
-def gpus_of(device: str) -> int:
-    return torch.cuda.device_count() if device == "cuda" else int(device != "cpu")

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from typing import Any
 
 import torch
 import transformers
-from accelerate import infer_auto_device_map, init_empty_weights
-from accelerate.utils import compute_module_sizes
+from transformers.integrations.accelerate import compute_module_sizes, infer_auto_device_map
+from transformers.quantizers.auto import get_hf_quantizer
 
 from programs.protocol import Failure
 
@@ -33,22 +34,33 @@ def spread_over(free: dict[int, int], config: Any, dtype: torch.dtype) -> dict[s
 
     It uses the smallest share of each GPU's memory that fits, so all have room for a KV cache.
     """
-    with init_empty_weights():
-        model = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype)
-    model.tie_weights()
+    model, quantizer = _without_weights(config, dtype)
     for share in _SHARES_TRIED:
         placed: dict[str, Any] = infer_auto_device_map(
             model,
             max_memory={gpu: size * share // 20 for gpu, size in free.items()},
-            no_split_module_classes=list(model._no_split_modules or ()),
+            no_split_module_classes=set(model._no_split_modules or ()),
             offload_buffers=True,
+            hf_quantizer=quantizer,
         )
         if set(placed.values()) <= free.keys():
             return dict(placed)
+    needed = compute_module_sizes(model, quantizer)[0][""]
     sizes = " + ".join(f"{size / 1e9:.3g}" for size in free.values())
     raise Failure(
         "the model does not fit the GPUs: its weights take "
-        f"{compute_module_sizes(model)[''] / 1e9:.3g} GB, and a layer cannot be split. The GPUs "
+        f"{needed / 1e9:.3g} GB, and a layer cannot be split. The GPUs "
         f"have {sizes} GB free, of which a tenth is kept for the KV cache. Try dtype=bfloat16, or "
         "more GPUs."
     )
+
+
+def _without_weights(config: Any, dtype: torch.dtype) -> tuple[Any, Any]:
+    """The model as `from_pretrained` will build it here, and its quantizer if it has one."""
+    quantizer, config, _ = get_hf_quantizer(copy.deepcopy(config), None, "auto", True, {})
+    with torch.device("meta"):
+        model = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype)
+        if quantizer:
+            quantizer.preprocess_model(model, dtype=dtype)
+    model.tie_weights()
+    return model, quantizer

@@ -14,6 +14,7 @@ from typing import Any
 from programs import imports
 from programs.llm.system import Prompt
 from programs.protocol import abort, leave
+from programs.sut.gpus import count_in_use
 from programs.sut.replicas import send_pickle
 
 
@@ -35,7 +36,7 @@ def main() -> None:
     threading.Thread(target=_read_until_eof, args=(receive, arrivals), daemon=True).start()
     with explaining_lack_of_memory():
         system = start_system(*arguments)
-        reply(system.eos_ids)
+        reply((system.eos_ids, count_in_use()))
         while True:
             while system.is_idle or not arrivals.empty():
                 number, prompt = arrivals.get()

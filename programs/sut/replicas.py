@@ -45,8 +45,9 @@ class Replicas:
         self._numbers = count()
         self._lock = threading.Lock()
         self._replicas = [_start(environment, arguments) for environment in environments]
-        for replica in self._replicas:
-            self.eos_ids: list[int] = _receive(replica)
+        greetings = [_receive(replica) for replica in self._replicas]
+        self.eos_ids: list[int] = greetings[0][0]
+        self.gpu_count: int = sum(gpu_count for _, gpu_count in greetings)
         for replica in self._replicas:
             threading.Thread(target=self._listen, args=(replica,), daemon=True).start()
 

@@ -16,14 +16,22 @@ from programs.sut import kernels
 from programs.sut.decoder import Decoder
 from programs.sut.engine import Engine, Limits
 from programs.sut.forecast import resolved_dtype, weight_bytes
-from programs.sut.gpus import made_on_cpu
+from programs.sut.gpus import count_in_use, made_on_cpu
 from programs.sut.memory import keep_freed_memory, require_room_for_weights
 from programs.sut.model import choose_device, load_config, load_model
 from programs.sut.one_at_a_time import OneAtATime
 from programs.sut.placement import replica_groups
 from programs.sut.replicas import Replicas
 
-__all__ = ["BATCHED_TYPES", "Limits", "open_replicas", "serve", "slow_run_warnings", "start_system"]
+__all__ = [
+    "BATCHED_TYPES",
+    "Limits",
+    "gpus_used_by",
+    "open_replicas",
+    "serve",
+    "slow_run_warnings",
+    "start_system",
+]
 
 # These use plain causal attention in every layer, and take positions only from position_ids.
 BATCHED_TYPES = ("llama", "mistral", "mixtral", "granite", "granitemoe", "qwen2", "qwen3")
@@ -74,6 +82,10 @@ def open_replicas(
         Replicas(environments, limits.batch_size + _QUEUED_PER_REPLICA, *arguments)
     ) as replicas:
         yield replicas, len(environments)
+
+
+def gpus_used_by(system: InProcessSystem | Replicas) -> int:
+    return system.gpu_count if isinstance(system, Replicas) else count_in_use()
 
 
 def slow_run_warnings(path: Path, device: str | None, dtype: str, limits: Limits) -> list[Caveat]:

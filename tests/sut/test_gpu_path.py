@@ -20,6 +20,7 @@ from programs.sut import decoder, experts, forecast, gpus, kernels
 from programs.sut.attention import choice, fused
 from programs.sut.attention.base import Heads
 from programs.sut.engine import Engine
+from programs.sut.model import choose_device
 from programs.sut.placement import replica_groups
 from programs.sut.start import Limits, open_replicas, serve, slow_run_warnings, start_system
 from scripts import benchmark_sut, check_gpu
@@ -32,7 +33,9 @@ WAITS |= {"__bool__", "__int__", "__index__", "__float__", "masked_select", "rep
 
 def plain_varlen(queries, keys, values, *, cu_seq_q, seqused_k, block_table, window_size, **rest):
     """As torch documents `varlen_attn`, which has no CPU kernel."""
-    assert keys.shape[1] % 256 == 0 and window_size == (-1, 0) and rest["enable_gqa"]
+    assert keys.shape[1] % 256 == 0 and rest["enable_gqa"]
+    # With any window, the real kernel leaves its fast path for decodes.
+    assert window_size == ((-1, -1) if rest["max_q"] == 1 else (-1, 0))
     assert {t.dtype for t in (cu_seq_q, seqused_k, block_table, rest["cu_seq_k"])} == {torch.int32}
     assert (rest["max_q"], rest["max_k"]) == (cu_seq_q.diff().max(), seqused_k.max())
     outputs = []
@@ -40,10 +43,10 @@ def plain_varlen(queries, keys, values, *, cu_seq_q, seqused_k, block_table, win
         queries.split(cu_seq_q.diff().tolist()), block_table, seqused_k, strict=True
     ):
         k, v = (pool[pages].flatten(0, 1)[:used].transpose(0, 1) for pool in (keys, values))
-        is_seen = torch.ones(len(own), used).tril(used - len(own)).bool()
+        is_seen = torch.ones(len(own), used).tril(used - len(own) if window_size[1] == 0 else used)
         outputs.append(
             torch.nn.functional.scaled_dot_product_attention(
-                own.transpose(0, 1), k, v, is_seen, scale=rest["scale"], enable_gqa=True
+                own.transpose(0, 1), k, v, is_seen.bool(), scale=rest["scale"], enable_gqa=True
             ).transpose(0, 1)
         )
     return torch.cat(outputs)
@@ -176,7 +179,8 @@ def test_a_run_on_the_cpu_beside_gpus_says_so_first_and_ever_after(fake_gpus, ax
     assert "this Slurm job was not allocated a GPU" in json.dumps(axs("plan", query, env=job))
     assert "--gres=gpu:1" in axs.run("byquery", query, env=job).stderr.splitlines()[0]
     assert "it ran on the CPU, since torch could not" in axs.run("byquery", query).stderr
-    assert [axs.get(query, key) for key in ("loaded_dtype", "replica_count")] == ["float32", 2]
+    reported = axs("byquery", query, ",", "slice", "loaded_dtype", "replica_count", "accelerators")
+    assert list(reported.values()) == ["float32", 2, 0]
 
 
 def test_a_run_without_a_compiler_says_so_ever_after(axs, tiny_mixtral):
@@ -193,10 +197,44 @@ def test_a_run_without_a_compiler_says_so_ever_after(axs, tiny_mixtral):
 @pytest.mark.parametrize(
     ("cuda", "cause"), [(None, "built without CUDA"), ("13.0", "driver for CUDA 13")]
 )
-def test_a_torch_that_cannot_use_them_is_told_apart(fake_gpus, monkeypatch, cuda, cause):
+def test_gpus_that_torch_cannot_use_are_refused(fake_gpus, monkeypatch, cuda, cause):
     monkeypatch.setattr(torch.version, "cuda", cuda)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert cause in gpus.cpu_warning(None)
+    monkeypatch.setenv("SLURM_JOB_ID", "7")
+    for device in (None, "cuda"):
+        with pytest.raises(Failure, match=cause):
+            forecast.warning_lines({"device": device}, None)
+        with pytest.raises(Failure, match=cause):
+            choose_device(device)
+    assert choose_device("cpu") == "cpu" and not forecast.warning_lines({"device": "cpu"}, None)
+    assert not forecast.warning_lines({"__awaits_environment": True}, None)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert choose_device(None) == "cpu" and len(forecast.warning_lines({}, None)) == 1
+
+
+def test_a_login_node_without_a_driver_can_still_plan(fake_gpus, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(gpus, "are_present", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.version, "cuda", "13.0")
+    with pytest.raises(Failure, match="driver"):
+        forecast.warning_lines({}, None)
+    write(tmp_path / "sbatch", "").chmod(0o755)
+    assert len(forecast.warning_lines({}, None)) == 1
+    with pytest.raises(Failure, match="driver"):
+        choose_device(None)
+
+
+def test_the_plan_refuses_them(fake_gpus, axs, tiny_llama):
+    query = f"loadgen_output,task=llama2,framework=torch,model_path={tiny_llama}"
+    job = {"SLURM_JOB_ID": 7, "CUDA_VISIBLE_DEVICES": 99}  # No torch can use that one.
+    assert "device=cpu" in axs.run("plan", query, env=job, status=2).stderr
+
+
+def test_only_the_gpus_that_hold_tensors_are_counted(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
+    monkeypatch.setattr(torch.cuda, "max_memory_allocated", [10**9, 512, 0, 10**6].__getitem__)
+    assert gpus.count_in_use() == 2
 
 
 def test_what_float32_costs_and_what_does_not_fit_is_said_beforehand(
@@ -205,7 +243,7 @@ def test_what_float32_costs_and_what_does_not_fit_is_said_beforehand(
     def said(**request):
         return " ".join(forecast.warning_lines(request, None, 46_700_000_000, is_timed=True))
 
-    monkeypatch.setattr(gpus, "why_unusable", lambda: None)
+    monkeypatch.setattr(gpus, "obstacle", lambda _: None)
     assert "several times slower" in said(dtype="float32", __defaults=["dtype"])
     assert "186.8 GB in float32, and this machine's GPUs have 171 GB. Give" in said(dtype="float32")
     assert said(dtype="auto") == "" and "85.5 GB" in said(dtype="auto", device="cuda:1")

@@ -12,7 +12,8 @@ from programs.sut.attention.portable import PortableAttention
 from programs.sut.kv_cache import KVCache
 from programs.sut.scheduler import Scheduler, Sequence
 
-# These give a decode, and a prompt that is split into chunks and spans several pages.
+# These give a prompt that is split into chunks and spans several pages, and then a short and a
+# long decode in one batch.
 _TRIAL_PROMPTS, _TRIAL_CHUNK = (3, 300), 200
 
 
@@ -46,15 +47,17 @@ def fused_attention_for(device: torch.device, dtype: torch.dtype, heads: Heads) 
 def trial_outputs(
     kind: type[Attention], device: torch.device, dtype: torch.dtype, heads: Heads
 ) -> torch.Tensor:
-    """The outputs of one implementation for two steps of fixed random inputs."""
+    """The outputs of one implementation for three steps of fixed random inputs."""
     cache = KVCache(8, kind.page_tokens, kind.page_shapes(heads), dtype, [device])
     scheduler = Scheduler(2, 8, _TRIAL_CHUNK, kind.page_tokens)
     rng = torch.Generator().manual_seed(0)
-    scheduler.waiting.extend(Sequence([0] * length, 2) for length in _TRIAL_PROMPTS)
+    scheduler.waiting.extend(Sequence([0] * length, 3) for length in _TRIAL_PROMPTS)
     outputs = []
-    for _ in range(2):
+    for _ in range(3):
         cache.grow(batch := scheduler.next_batch())
-        scheduler.running[0].generated.append(0)
+        for chunk in batch.chunks:
+            if chunk.yields_token:
+                chunk.sequence.generated.append(0)
         tokens = sum(len(chunk.tokens) for chunk in batch.chunks)
         inputs = torch.randn(tokens, heads.queries + 2 * heads.kv, heads.size, generator=rng)
         angles = 6 * torch.rand(tokens, heads.size // 2, generator=rng).repeat(1, 2)

@@ -18,8 +18,8 @@ from programs.sut.scheduler import Batch, Chunk
 
 # Takes the queries, the key pool and the value pool.
 Kernel = Callable[[Tensor, Tensor, Tensor], Tensor]
-# As a window size. It is aligned to the last key, so a chunk sees the chunks before it.
-_CAUSAL = (-1, 0)
+# Window sizes. The causal one is aligned to the last key, so a chunk sees the chunks before it.
+_CAUSAL, _ALL_KEYS = (-1, 0), (-1, -1)
 _WITHOUT_CUDNN = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]
 _MAX_GATHERED_TOKENS = 1 << 17
 
@@ -64,15 +64,18 @@ class FlashAttention(_FusedAttention):
 
     def _kernel_for(self, chunks: list[Chunk]) -> Kernel:
         lengths = [chunk.end for chunk in chunks]
+        most_queries = max(len(chunk.tokens) for chunk in chunks)
         used = self._int_tensor([0, *lengths]).int()
         attend: Kernel = partial(  # type: ignore[assignment]
             varlen_attn,
             cu_seq_q=self._int_tensor(first_tokens(chunks)).int(),
             cu_seq_k=used.cumsum(0, dtype=torch.int32),
-            max_q=max(len(chunk.tokens) for chunk in chunks),
+            max_q=most_queries,
             max_k=max(lengths),
             scale=1.0,
-            window_size=_CAUSAL,
+            # A lone query sees every key either way. But only without a window does the kernel
+            # group the heads that share a key, and split a long sequence over the GPU.
+            window_size=_ALL_KEYS if most_queries == 1 else _CAUSAL,
             enable_gqa=True,
             seqused_k=used[1:].clone(),
             block_table=self._page_table(chunks).int(),
