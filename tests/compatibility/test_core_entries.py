@@ -115,6 +115,31 @@ def test_a_classic_download_uses_our_downloader(axs, server):
     assert not (axs.work / "downloaded_b.txt").exists()
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        [".downloader.download", "--url=file://{home}/a.txt", "--md5=" + "a" * 32],
+        [".downloader.download", "file://{home}/absent", "b.txt"],
+        [".extractor.extract", "--archive_path=a.txt"],
+        [".pip.install", "--package_name=absent"],
+        [".tool_detector.detect", "absent"],
+        [".git.git", "status", "--repo_path=absent"],
+    ],
+)
+def test_an_action_that_fails_exits_with_1_and_leaves_no_entry(axs, words):
+    write(axs.home / "a.txt", "alpha")
+    axs.run(*(word.format(home=axs.home) for word in words), env={"AXS_OFFLINE": 1}, status=1)
+    assert all(p.parent.name.endswith("_tool") for p in axs.work.glob("*/data_axs.json"))
+
+
+def test_a_rule_whose_download_fails_gives_way_to_the_next(axs):
+    source, steps = write(axs.home / "a.txt", "alpha"), [[".downloader.download"]]
+    rules = [[["words"], steps, {"url": url}] for url in ("file:///absent", source.as_uri())]
+    axs.entry("sources", {"_producer_rules": rules})
+    done = axs.run("byquery", "words", ",", "get", "url")
+    assert done.stdout.strip() == source.as_uri() and "file:///absent" in done.stderr
+
+
 def test_loadgen_is_the_published_wheel_and_a_script_can_import_it(axs):
     package = ["^^", "python_sync_pip_package", "python_package,package_name=mlperf_loadgen"]
     script = {"_parent_entries": [["^", "byname", "python_script"]], "rel_script_path": "main.py"}

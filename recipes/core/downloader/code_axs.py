@@ -37,6 +37,7 @@ def download(
     """Download `url` into a new entry, with axs's own downloader unless a tool is named."""
     from axs_core.errors import AxsError
     from axs_core.produce.classic.attempt import run_bundled
+    from axs_core.produce.classic.newborn import decline, removed_on_failure
 
     if __entry__.slice("url", "file_path", safe=True) != (
         given := {"url": url, "file_path": file_path}
@@ -51,20 +52,20 @@ def download(
     stated = (("md5", md5, 32), ("sha256", sha256, 64))
     expected = {name: str(x).zfill(width) for name, x, width in stated if x not in (None, "")}
     try:
-        if _names_a_tool(__entry__):
-            _fetch_with_tool(__entry__, url, target, entry.get_path(), expected)
-        else:
-            request = {"job": "download", "url": url, "checksums": expected, "target": target}
-            run_bundled(__entry__, "fetch.classic", request)
-        if uncompress_format:
-            target = _uncompress(target, uncompress_format)
-        if abs_patch_path:
-            patch = os.path.abspath(abs_patch_path)
-            request = {"job": "patch", "patch": patch, "target": entry.get_path()}
-            run_bundled(__entry__, "fetch.classic", request)
+        with removed_on_failure(entry):
+            if _names_a_tool(__entry__):
+                _fetch_with_tool(__entry__, url, target, entry.get_path(), expected)
+            else:
+                request = {"job": "download", "url": url, "checksums": expected, "target": target}
+                run_bundled(__entry__, "fetch.classic", request)
+            if uncompress_format:
+                target = _uncompress(target, uncompress_format)
+            if abs_patch_path:
+                patch = os.path.abspath(abs_patch_path)
+                request = {"job": "patch", "patch": patch, "target": entry.get_path()}
+                run_bundled(__entry__, "fetch.classic", request)
     except AxsError as failure:
-        entry.get_kernel().reporter.warn(f"{url} was not downloaded: {failure.message}")
-        entry.remove()
+        decline(__entry__, f"{url} was not downloaded: {failure.message}")
         return None
     parts = uncompressed_split_file_path
     entry["file_name"] = _parts(entry.trim_path(target)) if parts is None else parts

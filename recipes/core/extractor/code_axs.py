@@ -11,6 +11,7 @@ def extract(archive_path: str, __entry__: Any, strip_components: int | None = 0)
     """Unpack an archive into a new entry. The format is detected from the content."""
     from axs_core.errors import AxsError
     from axs_core.produce.classic.attempt import run_bundled
+    from axs_core.produce.classic.newborn import decline, removed_on_failure
 
     entry = __entry__["stored_newborn_entry"]
     request = {
@@ -20,10 +21,10 @@ def extract(archive_path: str, __entry__: Any, strip_components: int | None = 0)
         "strip_components": strip_components or 0,
     }
     try:
-        run_bundled(__entry__, "fetch.classic", request)
+        with removed_on_failure(entry):
+            run_bundled(__entry__, "fetch.classic", request)
     except AxsError as failure:
-        entry.get_kernel().reporter.warn(f"{archive_path} was not extracted: {failure.message}")
-        entry.remove()
+        decline(__entry__, f"{archive_path} was not extracted: {failure.message}")
         return None
     entry["file_name"] = __entry__["rel_result_path"]
     return entry.save()

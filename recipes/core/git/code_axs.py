@@ -108,10 +108,13 @@ def git(git_command: str, *arguments: Any, repo_path: str, __entry__: Any) -> in
     """Run git in this entry's repository, as in `byname axs2mlperf , git status`."""
     import shlex
 
-    from axs_core.produce.classic.attempt import run_command
+    from axs_core.produce.classic.attempt import FailedStatus, current_attempt, run_command
 
     words = ["git", "-C", repo_path, *shlex.split(git_command), *arguments]
-    return run_command(__entry__, words, os.environ | (__entry__.get("env") or {}))[0]
+    status = run_command(__entry__, words, os.environ | (__entry__.get("env") or {}))[0]
+    if isinstance(status, FailedStatus) and current_attempt.get() is None:
+        raise status.as_error()  # A rule may test the status, and fails if it does not.
+    return status
 
 
 def pull(repo_path: str, __entry__: Any) -> Any:

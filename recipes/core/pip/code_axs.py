@@ -34,6 +34,7 @@ def install(
 ) -> Any:
     """Install `installable`, or else the named package, for `desired_python_version`."""
     from axs_core.produce.classic.attempt import run_bundled
+    from axs_core.produce.classic.newborn import removed_on_failure
 
     if "from_wheel" in (tags or ()):
         __entry__.throw("from_wheel is not supported. Give a wheel's path as installable=.")
@@ -50,12 +51,12 @@ def install(
         "arguments": [*options, *(_words(installable) or [pinned])],
         "target": __entry__["abs_install_dir"],
     }
-    run_bundled(__entry__, "fetch.classic", request)
-    package = __entry__["stored_newborn_entry"]
-    if abs_patch_path:
-        patch = os.path.abspath(abs_patch_path)
-        request = {"job": "patch", "patch": patch, "target": package["abs_packages_dir"]}
+    with removed_on_failure(package := __entry__["stored_newborn_entry"]):
         run_bundled(__entry__, "fetch.classic", request)
+        if abs_patch_path:
+            patch = os.path.abspath(abs_patch_path)
+            request = {"job": "patch", "patch": patch, "target": package["abs_packages_dir"]}
+            run_bundled(__entry__, "fetch.classic", request)
     return package
 
 

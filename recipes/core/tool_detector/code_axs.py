@@ -17,7 +17,13 @@ def which(
 
 
 def detect(tool_name: str, __entry__: Any) -> Any:
-    """Return a new entry for the tool, or None if the program is not installed."""
+    """Return a new entry for the tool. If it is not installed, a rule gives way to the next."""
+    from axs_core.errors import NoAnswer
+
     if __entry__.get("tool_name") != tool_name:  # Formulas see only named arguments.
-        return __entry__.call("detect", [], {"tool_name": tool_name})
-    return __entry__["stored_newborn_entry"] if __entry__["tool_path"] else None
+        tool = __entry__.call("detect", [], {"tool_name": tool_name})
+    else:
+        tool = __entry__["tool_path"] and __entry__["stored_newborn_entry"]
+    if not tool:
+        raise NoAnswer(f"{tool_name} is not on PATH", "Install it, or give its tool_path.")
+    return tool
