@@ -183,7 +183,8 @@ def test_krais_collections_are_named_when_needed_and_attached_by_one_command(axs
         assert "axs byquery krai_collections" in axs.fails(*words)
     listing = {"tags": ["collection"], "contained_entries": "auto"}
     files = {
-        f"core_collection/{n}_collection/data_axs.json": listing for n in ("varia", "workflows")
+        f"core_collection/{n}_collection/data_axs.json": listing
+        for n in ("varia", "workflows", "remotes")
     }
     publish(
         axs,

@@ -6,7 +6,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_COLLECTIONS = ("varia_collection", "workflows_collection")
+_COLLECTIONS = ("varia_collection", "workflows_collection", "remotes_collection")
+_IN_DOCKER = "entries_from_docker"
 
 
 def attach_collections(
@@ -27,13 +28,29 @@ def attach_collections(
     if path is None:
         query = ["git_repo", ["repo_name", "krai_axs"], ["url", url], ["checkout", str(checkout)]]
         path = kernel.byquery(query).call("get_path")
-    root = os.path.join(os.path.abspath(os.path.expanduser(str(path))), "core_collection")
-    members = {name: os.path.join(root, name) for name in _COLLECTIONS}
+    root = os.path.abspath(os.path.expanduser(str(path)))
+    members = {name: os.path.join(root, "core_collection", name) for name in _COLLECTIONS}
     if not all(map(os.path.isdir, members.values())):
         raise UsageError(f"{path} is not a checkout of KRAI's axs")
     data = {
         "_parent_entries": [["^", "core_collection"]],
         "tags": ["collection", "krai_collections"],
-        "contained_entries": members,
+        "contained_entries": {_IN_DOCKER: _IN_DOCKER} | members,  # The first of a name wins.
     }
-    return kernel.work_collection().attached_entry(attached_as, given | data).save()
+    original = kernel.bypath(os.path.join(members["remotes_collection"], _IN_DOCKER))
+    collection = kernel.work_collection().attached_entry(attached_as, given | data).save()
+    collection.attached_entry(_IN_DOCKER, _mounting(root, original)).save()
+    return collection
+
+
+def _mounting(checkout: str, original: Any) -> dict[str, Any]:
+    """A child of the entry that mounts "the running axs" in an image, which mounts KRAI's instead.
+
+    Theirs runs on a bare Python, and has the option that the entry passes to it.
+    """
+    return {
+        "_parent_entries": [["^", "bypath", original.get_path()]],
+        "_producer_rules": original.own_data().get("_producer_rules", []),  # Not inherited.
+        "host_kernel_path": checkout,
+        "group_on_host": ["^", "func", "os.getgid"],  # The original names a group of KRAI's.
+    }
