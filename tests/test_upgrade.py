@@ -24,6 +24,7 @@ def test_nothing_is_stale_or_damaged_and_no_run_is_made_again(axs):
     assert False not in [row["ok"] for row in axs("verify")]
     assert axs.get("total", "counts") == {"all": 7}
     assert axs.get(RUN, "accuracy_dict")["gen_tok_len"] == 12
+    assert axs.states("scored")[1:] == ["superseded"]  # Only its score is made again.
     assert "submittable" not in axs.run("byquery", RUN).stderr
     assert axs.get(f"{RUN},loadgen_mode=PerformanceOnly", "performance_dict")["sample_count"] == 3
     assert (len(axs("list", "loadgen_output")), len(axs("list", "total"))) == (2, 2)

@@ -154,7 +154,7 @@ def _refuse_slips(reading: _Reading, path: Path, settings: Any) -> None:
                 f"{line.place}: LoadGen would ignore this line, and no other sets {key}. "
                 f"Write {prefix}.{key} = {line.value or 'NUMBER'}."
             )
-    if reading.lines and not (reading.taken or any(line.value for line in reading.ignored)):
+    if not (reading.taken or any(line.value for line in reading.ignored)):
         raise Failure(f"no line of {path} applies to this run. Start the lines with {prefix}.")
 
 

@@ -100,6 +100,7 @@ def test_it_is_held_to_the_rules_as_a_query_is(tmp_path):
         ("llama2-7b.Offline.target_qps = 2", "Start the lines with llama2-70b.Offline."),
         ("\n*.*.target_qsp = 2", "line 2: LoadGen would ignore this"),
         ("*.*.min_duration_ms = 2", "Write llama2-70b.Offline.min_duration = 2."),
+        ("# Nothing.", "no line of"),
         ("target_qps = 2", "Write llama2-70b.Offline.target_qps = 2."),
         ("*.*.target_qps =", "no other sets target_qps"),
         ("llama2-70b-99.9.*.target_qps = 2", "no other sets target_qps"),
