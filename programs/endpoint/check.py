@@ -65,10 +65,16 @@ def _check_machine(check: Callable[[], object]) -> None:
     try:
         check()
     except Failure as failure:
-        is_cluster = os.path.exists(os.environ.get("SLURM_CONF", "/etc/slurm/slurm.conf"))
-        if not is_cluster or "SLURM_JOB_ID" in os.environ:
+        if not _is_login_node():
             raise
         print(f"warning: on this node, {failure}")
+
+
+def _is_login_node() -> bool:
+    if "SLURM_JOB_ID" in os.environ or not (sbatch := shutil.which("sbatch")):
+        return False
+    folders = ("/etc/slurm", "/run/slurm/conf", Path(sbatch).resolve().parents[1] / "etc")
+    return "SLURM_CONF" in os.environ or any(Path(f, "slurm.conf").exists() for f in folders)
 
 
 def _check_client(request: ClientRequest) -> None:

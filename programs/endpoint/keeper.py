@@ -56,6 +56,7 @@ def _create_container(argv: list[str]) -> tuple[str, Callable[[], None]]:
         ["sh", "-c", _REMOVER, "sh", *argv],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
+        bufsize=0,
         close_fds=False,  # It shares the slot's lock, so axs waits until the container is gone.
         start_new_session=True,
     )

@@ -15,7 +15,7 @@ _IMAGES_OWN = (
 
 def paths_named_by(words: list[str]) -> list[Path]:
     """The host's files and folders that are words, or parts of words as in JSON or NAME=PATH."""
-    found = []
+    found: list[str] = []
     for word in words:
         wholes = (word, word.partition("=")[2], *re.findall(r'"(/[^"]*)"', word))
         parts = re.findall(r"""(?<![^\s=,'"])/[^\s,;'"]*""", word)

@@ -6,7 +6,7 @@ import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
@@ -17,7 +17,7 @@ from programs.endpoint.dialect import PROBE_TEXT, learn_dialect
 from programs.endpoint.limits import open_request_limit, worker_count
 from programs.endpoint.mounts import paths_named_by
 from programs.endpoint.parameters import ClientRequest, OpenAIRequest, VllmRequest
-from programs.endpoint.servers import Launch, running_server
+from programs.endpoint.servers import SERVER_LOG, Launch, running_server
 from programs.endpoint.system import Endpoint
 from programs.endpoint.vllm_settings import settings_of
 from programs.endpoint.watch import percentile
@@ -47,7 +47,7 @@ def server_of(request: ClientRequest, tokens: int, allows_speculation: bool = Fa
     given = cast("OpenAIRequest", request)
     words = shlex.split(given["server_command"] or "")
     command = [word.replace("{model}", given["model"]["path"]) for word in words]
-    launch = _placed(request, Launch(command[0], command)) if command else None
+    launch = _launch(request, command) if command else None
     return Server(with_credentials(given, "endpoint_url"), launch, given["served_model"])
 
 
@@ -83,6 +83,8 @@ def open_endpoint(
         server.packages |= {"server": dialect.version} if dialect.version else {}
         ends = end_ids(Path(request["model"]["path"]), tokenizer)
         yield Endpoint(client, dialect, tokenizer, ends, lengths, limit)
+    if "accelerators" in server.values and vllm.ran_on_cpu(SERVER_LOG):
+        server.values["accelerators"] = 0
 
 
 def check_latency(endpoint: Endpoint, tokenizer: Any) -> dict[str, float]:
@@ -103,14 +105,11 @@ def check_latency(endpoint: Endpoint, tokenizer: Any) -> dict[str, float]:
 
 def _vllm_server(request: VllmRequest, tokens: int, allows_speculation: bool) -> Server:
     settings = settings_of(request["vllm_args"])
-    layout, variables = vllm.layout(request, settings), dict(vllm.VARIABLES)
+    layout = vllm.layout(request, settings)
     program, dependencies = ("vllm", {}) if request["container"] else vllm.find_vllm()
-    if not request["container"]:
-        variables["PATH"] = vllm.path_with_tools_of(program)
     command = [program, *vllm.arguments(request, settings, layout, tokens)]
-    launch = Launch(program, command, variables, _probes(request))
     return Server(
-        launch=_placed(request, launch, settings.config, settings.config_words),
+        launch=_launch(request, command, settings.config, settings.config_words),
         values={
             "tensor_parallel_size": layout.tensor_parallel_size,
             "accelerators": vllm.accelerators_in(layout),
@@ -120,19 +119,23 @@ def _vllm_server(request: VllmRequest, tokens: int, allows_speculation: bool) ->
     )
 
 
-def _placed(
-    request: ClientRequest, launch: Launch, config: str | None = None, in_config: Sequence[str] = ()
+def _launch(
+    request: ClientRequest,
+    command: list[str],
+    config: str | None = None,
+    in_config: Sequence[str] = (),
 ) -> Launch:
-    """Move the launch into the request's container, if it has one."""
-    if not request["container"]:
-        return launch
-    image = containers.find_image(request, _probes(request)["container"])
-    extra = containers.extra_arguments(request)
+    """`config` is a file of further arguments, and `in_config` are those arguments."""
+    program, container, probes = command[0], request["container"], _probes(request)
+    variables = vllm.variables_for(program, bool(container))
+    if not container:
+        return Launch(program, command, variables, probes)
+    image = containers.find_image(request, probes["container"])
     paths = [Path(path) for path in (request["model"]["path"], config) if path]
-    paths += paths_named_by([*launch.command[1:], *in_config])
-    command = containers.create_command(image, launch.command, paths, [*launch.variables], extra)
-    name = f"{launch.name} in {request['container']}"
-    return replace(launch, name=name, command=command, is_container=True)
+    paths += paths_named_by([*command[1:], *in_config])
+    extra = containers.extra_arguments(request)
+    creation = containers.create_command(image, command, paths, list(variables), extra)
+    return Launch(f"{program} in {container}", creation, variables, probes, is_container=True)
 
 
 def _probes(request: Request) -> dict[str, str]:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
 import sys
 from pathlib import Path
 from typing import Any
 
-from programs.asking import ask, path_of
+from programs.asking import ask, later, path_of
 from programs.endpoint.gpus import has_other_accelerators, visible_gpus
 from programs.endpoint.parameters import VllmRequest
 from programs.endpoint.vllm_layout import Layout, context_for, layout_of
@@ -18,7 +17,6 @@ from programs.fetch.tokenizer_files import read_json_object
 from programs.inputs import path_at_hand
 
 PINNED = "vllm==0.35.0"
-VARIABLES = {"VLLM_NO_USAGE_STATS": "1"}  # By default, vLLM reports the hardware to its makers.
 _ENVIRONMENT = {
     "requirements": [PINNED],
     "python_version": f"{sys.version_info.major}.{sys.version_info.minor}",
@@ -32,11 +30,6 @@ def installed_vllm() -> str | None:
     return found and os.path.abspath(found)
 
 
-def plan_line() -> str:
-    found = installed_vllm()
-    return f"it starts {found}" if found else f"it first installs {PINNED}, which takes several GB"
-
-
 def plan_lines(request: VllmRequest) -> list[str]:
     if request["container"]:
         return [f"it starts the vllm of the image {request['container']}"]
@@ -44,7 +37,7 @@ def plan_lines(request: VllmRequest) -> list[str]:
         return [f"it starts {found}"]
     return [
         f"it first installs {PINNED}, which takes several GB",
-        f"later: {json.dumps(['python_env', *_ENVIRONMENT.items()])}",
+        later("python_env", _ENVIRONMENT),
     ]
 
 
@@ -56,10 +49,14 @@ def find_vllm() -> tuple[str, dict[str, str]]:
     return str(Path(path_of(name)).with_name("vllm")), {"vllm": name}
 
 
-def path_with_tools_of(program: str) -> str:
-    """vLLM turns its FlashInfer kernels off unless the `ninja` installed beside it is on PATH."""
-    folders, own = os.get_exec_path(), os.path.dirname(os.path.realpath(program))
-    return os.pathsep.join(folders if own in folders else [own, *folders])
+def variables_for(program: str, is_in_container: bool) -> dict[str, str]:
+    """The environment of any server that axs starts, since a wrapper script may hide a vLLM."""
+    variables = {"VLLM_NO_USAGE_STATS": "1"}  # Or it reports the hardware and model to its makers.
+    if not is_in_container and Path(program).name == "vllm" and (found := shutil.which(program)):
+        # vLLM turns its FlashInfer kernels off unless the `ninja` installed beside it is on PATH.
+        folders, own = os.get_exec_path(), os.path.dirname(os.path.realpath(found))
+        variables["PATH"] = os.pathsep.join(folders if own in folders else [own, *folders])
+    return variables
 
 
 def departures_from_rules(request: VllmRequest, allows_speculation: bool) -> list[str]:
@@ -83,6 +80,11 @@ def accelerators_in(layout: Layout) -> int | None:
     if visible_gpus():
         return layout.workers
     return None if has_other_accelerators() else 0
+
+
+def ran_on_cpu(log: Path) -> bool:
+    """vLLM's CPU build ignores the machine's GPUs, and says so only in its log."""
+    return log.exists() and b"device_config=cpu" in log.read_bytes()
 
 
 def arguments(request: VllmRequest, settings: Settings, layout: Layout, tokens: int) -> list[str]:

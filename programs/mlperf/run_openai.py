@@ -24,7 +24,7 @@ def main() -> None:
     request: ServedRunRequest = read_request()
     run = Run(request, needs_weights=False)
     plan, tokenizer = run.plan, run.tokenizer
-    tokens = max(len(prompt.tokens) for prompt in run.prompts) + _longest_response(request, plan)
+    tokens = max(len(prompt.tokens) for prompt in run.prompts) + longest_response(request, plan)
     server = server_of(request, tokens, plan.task.scenarios[plan.scenario].allows_speculation)
     samples = plan.task.sampling is not None
     with open_endpoint(request, server, tokenizer, plan.response_lengths, samples) as endpoint:
@@ -56,7 +56,7 @@ def main() -> None:
     run.conclude(completed, "endpoint", "int32", server.dependencies, server.packages)
 
 
-def _longest_response(request: RunRequest, plan: Plan) -> int:
+def longest_response(request: RunRequest, plan: Plan) -> int:
     """The task's largest limit in any mode, so that all the runs of a job can share a server."""
     if plan.max_new_tokens != plan.task.max_new_tokens:
         return plan.max_new_tokens

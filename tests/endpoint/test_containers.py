@@ -77,7 +77,7 @@ def test_vllm_runs_in_an_image_whose_digest_and_config_file_are_inputs(axs, dock
     assert axs.states("load_test") == ["complete"]
     docker.make_image("vllm:1", 3)
     assert axs.states("load_test") == ["stale"]
-    axs.fails("plan", query.replace("vllm:1", "absent:1"), status=2)
+    axs.fails("plan", query.replace("vllm:1", "absent:1"), status=2, env={"SLURM_JOB_ID": 1})
 
 
 def test_a_container_sees_linked_files_and_is_gone_after_a_failure(engine, tmp_path, monkeypatch):

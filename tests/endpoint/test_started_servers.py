@@ -20,6 +20,7 @@ from completions import Completions
 from transformers import AutoTokenizer
 given = [os.environ["VLLM_NO_USAGE_STATS"], str(shutil.which("tool_of_vllm"))]
 print(json.dumps([os.getpid(), *given, *sys.argv[1:]]), file=open({starts!r}, "a"), flush=True)
+print("device_config=cpu" if "float16" in sys.argv else "device_config=cuda", flush=True)
 Completions(AutoTokenizer.from_pretrained(sys.argv[2]), int(sys.argv[sys.argv.index("--port") + 1]))
 time.sleep(300)
 """
@@ -56,9 +57,11 @@ def test_vllm_is_started_once_for_a_sweep_or_a_search_and_always_stopped(axs, ti
     assert "--no-enable-prefix-caching" in command
     assert command.endswith("--dtype float16")
     assert axs.get(f"{query},concurrency=2", "server_version") == "1.0"
+    assert axs.get(f"{query},concurrency=2", "accelerators") == 0  # The log says that it used none.
 
     axs.name(f"peak_qps,{workload},loadgen_scenario=Offline,vllm_args=--spec-method ngram")
     assert len(starts()) == 2
+    assert axs.get("loadgen_output,loadgen_mode=PerformanceOnly", "accelerators") == 2
     assert "vLLM was told to decode speculatively" in axs.get("peak_qps", "not_submittable_because")
     assert "axs sets --port itself" in axs.fails(
         "plan", f"loadgen_output,{workload},vllm_args=--port=1", status=2

@@ -3,10 +3,13 @@
 from types import SimpleNamespace
 
 import pytest
+from bundled import run_request
 from support import write
 
 from programs.endpoint import vllm
 from programs.endpoint.vllm_settings import settings_of
+from programs.mlperf.run_openai import longest_response
+from programs.mlperf.settings import make_plan
 from programs.protocol import Failure
 
 LLAMA = {"num_attention_heads": 32, "num_key_value_heads": 8, "max_position_embeddings": 131072}
@@ -112,3 +115,10 @@ def test_the_context_fits_the_work(served, tokens, config, own, length):
     model = {"text_config": LLAMA | {"max_position_embeddings": own}}
     found = served("--config FILE", config, tokens=tokens, model=model)
     assert found.effective.max_model_len == length
+
+
+@pytest.mark.parametrize(("given", "longest"), [({}, 32768), ({"max_new_tokens": 50}, 50)])
+def test_a_performance_run_leaves_room_for_the_accuracy_runs_responses(given, longest):
+    mode = {"loadgen_mode": "PerformanceOnly", "loadgen_scenario": "Offline"}
+    request = run_request("gpt_oss", "vllm", **mode, **given)
+    assert longest_response(request, make_plan(request, 10)) == longest
