@@ -94,6 +94,8 @@ def running_engine(name):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         engine = Engine(name, folder)
         if name == "docker":
+            # The daemon leaves this mount behind.
+            stack.callback(subprocess.run, ["umount", "-q", folder / "exec/netns/default"])
             daemon = stack.enter_context(_start_daemon(folder, engine.variables["DOCKER_HOST"]))
             stack.callback(daemon.terminate)
             wait_until(lambda: daemon.poll() is not None or engine("ps", check=False))
