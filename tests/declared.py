@@ -19,12 +19,14 @@ def environments():
     """Each recipe's commands, as (recipe, the program's arguments, an environment's requirements).
 
     A recipe without requirements runs in axs's own interpreter. So does a check, which is then
-    repeated in the recipe's environment. So does the command that adopts files.
+    repeated in the recipe's environment. Probes and `adopt` run only in the first.
     """
     for name, spec in BUNDLED.items():
         own = spec["requirements"] or _OF_AXS
-        for command, places in {"run": [own], "check": [own, _OF_AXS], "adopt": [_OF_AXS]}.items():
-            if "${programs}" in (argv := spec[command] or []):
+        commands = [(spec["run"], [own]), (spec["check"], [own, _OF_AXS])]
+        others = [spec["adopt"] or [], *(probe["run"] for probe in spec["probes"].values())]
+        for argv, places in [*commands, *((argv, [_OF_AXS]) for argv in others)]:
+            if "${programs}" in argv:
                 arguments = argv[argv.index("${programs}") + 1 :]
                 yield from ((name, arguments, requirements) for requirements in places)
 

@@ -17,6 +17,7 @@ REASONS = [
     # The user's rights, and how the host is set up
     "it takes root",
     "bwrap cannot run",
+    "containers cannot run here",
     "this user cannot mount a file system",
     "this host's name does not resolve to 127.0.0.1",
     "punkt is installed system-wide",

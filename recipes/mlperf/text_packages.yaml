@@ -2,6 +2,7 @@
 # scoring can reuse the run's environment.
 requirements:
   - huggingface-hub==2.8.0
+  - jinja2>=3.1 # For chat templates. transformers does not require it.
   - nltk==3.10.4
   - numpy==2.4.6
   - pandas==3.1.2
