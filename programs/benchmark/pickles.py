@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+from programs.benchmark.token_lists import compact, is_token_list
 from programs.protocol import Failure
 
+_BYTES_BETWEEN_COMPACTIONS = 16 << 20
 _NUMPY_CORE = {"multiarray": ("_reconstruct", "scalar"), "numeric": ("_frombuffer",)}
 # What pandas 1.0 to 3 need to rebuild a frame of text, numbers and lists. These only build data.
 _ALLOWED = {
@@ -67,6 +69,38 @@ class _FrameUnpickler(pickle.Unpickler):
         return getattr(importlib.import_module(module), name)
 
 
+class _CompactingReader:
+    """Loads a pickle, and compacts its lists of token ids each time it has read a part of the file.
+
+    Afterwards would be too late: loaded as it is, MLPerf's largest pickle takes over 3 GB.
+    """
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.readline = file.readline
+        self._unpickler = _FrameUnpickler(self)
+        self._bytes_since = self._objects_done = 0
+
+    def load(self) -> Any:
+        try:
+            return self._unpickler.load()
+        finally:
+            del self._unpickler  # It refers to this reader, and to all that it has loaded.
+
+    def peek(self, size: int) -> bytes:
+        return self._file.peek(size)  # type: ignore[attr-defined, no-any-return]
+
+    def read(self, size: int) -> bytes:
+        self._bytes_since += size
+        # Copying the memo takes longer as it grows, so do that less and less often.
+        if self._bytes_since > max(_BYTES_BETWEEN_COMPACTIONS, 100 * self._objects_done):
+            loaded = list(self._unpickler.memo.copy().values())
+            for ids in filter(is_token_list, loaded[self._objects_done :]):
+                compact(ids)
+            self._bytes_since, self._objects_done = 0, len(loaded)
+        return self._file.read(size)
+
+
 def _block_of_pandas_1_3(values: Any, placement: Any, ndim: int) -> Any:
     from pandas._libs.internals import _unpickle_block
 
@@ -76,7 +110,7 @@ def _block_of_pandas_1_3(values: Any, placement: Any, ndim: int) -> Any:
 def read_frame(file: IO[bytes]) -> Any:
     import pandas
 
-    frame = _FrameUnpickler(file).load()
+    frame = _CompactingReader(file).load()
     if not isinstance(frame, pandas.DataFrame):
         raise Failure(f"it holds a {type(frame).__name__}, not a pandas DataFrame")
     return frame
@@ -105,4 +139,5 @@ def write_frame(rows: list[dict[str, Any]], path: Path) -> None:
             # The object dtype keeps pandas from converting 7 to 7.0.
             return pandas.DataFrame, (columns, None, None, "object")
 
-    path.write_bytes(pickle.dumps(Frame(), protocol=4))
+    with path.open("wb") as file:
+        pickle.dump(Frame(), file, protocol=4)

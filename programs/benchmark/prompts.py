@@ -13,20 +13,24 @@ from typing import Any
 
 from programs.benchmark.rows import Row, kind_of, prompt_column
 from programs.benchmark.task import PLACEHOLDER, StopText, Task
+from programs.benchmark.token_lists import compact, is_token_list
 from programs.llm.chat import ChatTemplate, Message, split_reply
 from programs.llm.system import Prompt, Stop
 from programs.llm.tokenizers import has_two_bos, word_ids
 from programs.protocol import Failure
 
 _ROWS_COMPARED = 200
+_ROWS_IN_A_BATCH = 64
 _FEWEST_TOKENS = 2  # LoadGen logs an error for a shorter response.
 
 
-def make_prompts(rows: list[Row], tokenizer: Any, task: Task) -> tuple[list[Prompt], str]:
-    """The prompts, and the column that they came from."""
+def make_prompts(
+    rows: list[Row], tokenizer: Any, task: Task, is_published: bool = False
+) -> tuple[list[Prompt], str]:
+    """The prompts, and the column that they came from. `is_published` is for MLPerf's own files."""
     source = prompt_column(rows[0], task) or task.prompt_columns[0]
     column = tokens_column(rows[0], task)
-    if column and _ids_belong_to(tokenizer, rows, column, task):
+    if column and _ids_belong_to(tokenizer, rows, column, task, is_published):
         source, token_lists = column, [row[column] for row in rows]
     elif task.is_harmony and not all(prompt_column(row, task) for row in rows):
         raise Failure(
@@ -37,7 +41,7 @@ def make_prompts(rows: list[Row], tokenizer: Any, task: Task) -> tuple[list[Prom
     elif task.uses_chat_template:
         token_lists = _chat_tokens(rows, tokenizer, task)
     else:
-        token_lists = tokenizer([text_of(row, task) for row in rows], verbose=False)["input_ids"]
+        token_lists = _text_tokens(rows, tokenizer, task)
         if not task.repeats_bos:
             token_lists = [ids[1:] if has_two_bos(ids, tokenizer) else ids for ids in token_lists]
     numbered = enumerate(zip(token_lists, rows, strict=True))
@@ -97,11 +101,20 @@ def response_of(generated: list[int], task: Task, end_ids: set[int]) -> list[int
     return generated[:length]
 
 
+def _text_tokens(rows: list[Row], tokenizer: Any, task: Task) -> list[list[int]]:
+    """In batches, since the tokenizer takes over 100 bytes for each token of a batch."""
+    token_lists: list[list[int]] = []
+    for start in range(0, len(rows), _ROWS_IN_A_BATCH):
+        texts = [text_of(row, task) for row in rows[start : start + _ROWS_IN_A_BATCH]]
+        token_lists += map(compact, tokenizer(texts, verbose=False)["input_ids"])
+    return token_lists
+
+
 def _chat_tokens(rows: list[Row], tokenizer: Any, task: Task) -> list[list[int]]:
     template, token_lists = ChatTemplate(tokenizer), []
     for number, row in enumerate(rows):
         try:
-            token_lists.append(template.encode(_messages_of(row, task), _tools_of(row)))
+            token_lists.append(compact(template.encode(_messages_of(row, task), _tools_of(row))))
         except Exception as error:  # A template is a program, and may raise anything.
             raise Failure(f"the model's chat template failed on row {number}: {error}") from None
     return token_lists
@@ -127,17 +140,18 @@ def _messages_of(row: Row, task: Task) -> list[Message]:
     return messages
 
 
-def _ids_belong_to(tokenizer: Any, rows: list[Row], column: str, task: Task) -> bool:
+def _ids_belong_to(
+    tokenizer: Any, rows: list[Row], column: str, task: Task, is_published: bool
+) -> bool:
     """Whether the rows' stored token ids decode to the rows' text with this tokenizer.
 
     Comparing with freshly tokenised text would fail: Llama 2's ids have an extra token at each end.
+    The ids of a published file are the official prompts, even where they depart from its text. So
+    there it is enough that they decode to its words, which another tokenizer would not give.
     """
     size = len(tokenizer)
     for row in rows:
-        ids = row.get(column)
-        if not (isinstance(ids, list) and ids and all(type(i) is int for i in ids)):
-            return False
-        if min(ids) < 0 or max(ids) >= size:
+        if not is_token_list(ids := row.get(column, ())) or min(ids) < 0 or max(ids) >= size:
             return False
     compared = rows[:: max(len(rows) // _ROWS_COMPARED, 1)]
     if task.is_harmony:  # A Harmony row's text may be only the question, or may be missing.
@@ -150,10 +164,18 @@ def _ids_belong_to(tokenizer: Any, rows: list[Row], column: str, task: Task) -> 
     noise = re.compile("|".join([*map(re.escape, sorted(specials, key=len)[::-1]), r"\s+"]))
     fits = operator.contains if task.is_harmony else operator.eq
     agreeing = sum(
-        fits(noise.sub("", tokenizer.decode(row[column])), noise.sub("", text))
-        for row, text in zip(compared, texts, strict=True)
+        fits(noise.sub("", decoded), noise.sub("", text))
+        or (is_published and _share_most_words(decoded, text))
+        for decoded, text in zip(
+            (tokenizer.decode(r[column]) for r in compared), texts, strict=True
+        )
     )
     return bool(agreeing >= 0.95 * len(compared))  # A tokenizer may normalise a rare character.
+
+
+def _share_most_words(first: str, second: str) -> bool:
+    fewer, more = sorted((set(re.findall(r"\w+", text)) for text in (first, second)), key=len)
+    return len(fewer & more) > len(fewer) / 2
 
 
 def _prompt(tokens: list[int], row: Row, number: int, tokenizer: Any, task: Task) -> Prompt:
@@ -162,7 +184,7 @@ def _prompt(tokens: list[int], row: Row, number: int, tokenizer: Any, task: Task
     stops = stops_of(row, task)
     tests = [_stop_at(stop, tokenizer) for stop in stops]
     return Prompt(
-        tokens[: task.max_prompt_tokens],
+        tokens[: task.max_prompt_tokens] if task.max_prompt_tokens else tokens,
         partial(_matches_any, tests) if stops else None,
         tuple(stop.text for stop in stops),
         task.sampling and task.sampling.for_row(number),

@@ -8,6 +8,7 @@ import operator
 from typing import Any
 
 from programs.benchmark.task import Task
+from programs.benchmark.token_lists import compact, is_token_list
 from programs.llm.chat import read_messages, split_reply
 from programs.protocol import Failure
 
@@ -139,9 +140,10 @@ def _plain(value: Any) -> Any:
     """Convert a value to built-in types, which the restricted unpickler can read back."""
     if type(value) in _PLAIN_TYPES:
         return value if value == value else None
+    if is_token_list(value):
+        return compact(value)
     if isinstance(value, list | tuple):
-        is_plain = all(type(item) is int for item in value)
-        return list(value) if is_plain else list(map(_plain, value))
+        return list(map(_plain, value))
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if hasattr(value, "tolist"):

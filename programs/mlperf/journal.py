@@ -11,7 +11,10 @@ import json
 import os
 import threading
 import time
+from array import array
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from programs.llm.system import OnTokens, Prompt, System
@@ -38,23 +41,25 @@ class Journaled:
         self._tallies = Counter() if tallies is None else tallies
         self._system = system
         self._rows = {id(prompt): row for row, prompt in enumerate(prompts)}
-        described = json.dumps([conditions, [prompt.tokens for prompt in prompts]])
-        header = {"format": 1, "fingerprint": hashlib.sha256(described.encode()).hexdigest()}
-        records = _read(header)
-        self.recalled = {record["row"]: record["tokens"] for record in records}
-        self._tallies.update(records[-1].get("tallies") if records else None)
-        if self.recalled:
-            say(f"resuming: {len(self.recalled)} of {len(prompts)} rows were finished before")
+        header = {"format": 1, "fingerprint": _fingerprint(conditions, prompts)}
+        self.recalled: dict[int, Sequence[int]] = {}
+        self._synced_at = 0.0
+        self._writing = threading.Lock()
 
         # Rewrite the journal, to drop a last line that was only partly written.
         draft = JOURNAL_FILE.with_suffix(".draft")
         self._file = draft.open("w", buffering=1)
-        self._synced_at = 0.0
-        self._writing = threading.Lock()
-        for record in [header, *records]:
+        print(json.dumps(header), file=self._file)
+        last_tallies = None
+        for record in _read(header):
             print(json.dumps(record), file=self._file)
+            self.recalled[record["row"]] = array("i", record["tokens"])
+            last_tallies = record.get("tallies")
+        self._tallies.update(last_tallies)
         os.fsync(self._file.fileno())
         draft.replace(JOURNAL_FILE)
+        if self.recalled:
+            say(f"resuming: {len(self.recalled)} of {len(prompts)} rows were finished before")
 
     @property
     def generated_tokens(self) -> int:
@@ -69,7 +74,7 @@ class Journaled:
 
     def submit(self, prompt: Prompt, on_first_token: OnTokens, on_finish: OnTokens) -> None:
         row = self._rows[id(prompt)]
-        if tokens := self.recalled.get(row):
+        if tokens := list(self.recalled.get(row, ())):
             on_first_token(tokens[:1])
             on_finish(tokens)
             return
@@ -86,16 +91,21 @@ class Journaled:
         self._system.submit(prompt, on_first_token, record_and_finish)
 
 
-def _read(header: dict[str, Any]) -> list[dict[str, Any]]:
-    if not JOURNAL_FILE.is_file():
-        return []
-    records = []
-    for line in JOURNAL_FILE.read_bytes().splitlines():
-        try:
-            records.append(json.loads(line))
-        except ValueError:
-            break
-    if records[:1] != [header]:
-        say("the journal is from another model, server, device or version, so the run starts over")
-        return []
-    return records[1:]
+def _fingerprint(conditions: Any, prompts: list[Prompt]) -> str:
+    """The hash of the JSON of [conditions, every prompt's tokens], made one prompt at a time."""
+    digest = hashlib.sha256(f"[{json.dumps(conditions)}, [".encode())
+    for number, prompt in enumerate(prompts):
+        digest.update(f"{', ' if number else ''}{json.dumps(prompt.tokens)}".encode())
+    digest.update(b"]]")
+    return digest.hexdigest()
+
+
+def _read(header: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    with suppress(FileNotFoundError, ValueError), JOURNAL_FILE.open("rb") as file:
+        if json.loads(file.readline()) == header:
+            yield from map(json.loads, file)
+        else:
+            say(
+                "the journal is from another model, server, device or version, so the run starts "
+                "over"
+            )

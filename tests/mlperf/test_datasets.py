@@ -3,6 +3,7 @@ import io
 import json
 import os
 import pickle
+import tracemalloc
 from collections import Counter
 
 import pandas
@@ -10,6 +11,7 @@ import pytest
 from bundled import TASKS
 from support import FIXTURES, demo_rows, json_lines, outside_data, write
 
+from programs.benchmark import pickles
 from programs.benchmark.datasets import Dataset
 from programs.benchmark.pickles import write_frame
 from programs.benchmark.prompts import make_prompts, response_of
@@ -130,6 +132,31 @@ def test_tok_input_is_used_only_with_its_own_tokenizer(smol, tiny_tokenizer):
     foreign = [row | {"tok_input": tiny_tokenizer(row["input"]).input_ids} for row in own]
     prompts, source = make_prompts(foreign, tokenizer, MIXTRAL)
     assert (source, prompts[0].tokens) == ("input", own[0]["tok_input"][1:])
+
+
+def test_a_published_files_ids_are_sent_even_if_they_depart_from_its_text(smol, tiny_tokenizer):
+    tokenizer = load_tokenizer(smol)
+
+    def source_of(encoder, is_published):
+        rows = [
+            r | {"tok_input": encoder(f"Be brief. {r['input']}").input_ids} for r in demo_rows()
+        ]
+        return make_prompts(rows, tokenizer, MIXTRAL, is_published)[1]
+
+    assert source_of(tokenizer, is_published=True) == "tok_input"
+    assert source_of(tokenizer, is_published=False) == "input"
+    assert source_of(tiny_tokenizer, is_published=True) == "input"
+
+
+def test_a_pickles_token_ids_are_compacted_while_it_loads(monkeypatch):
+    monkeypatch.setattr(pickles, "_BYTES_BETWEEN_COMPACTIONS", 1 << 16)
+    lists = [list(range(1000 + row, 3000 + row)) for row in range(200)]
+    content = pickle.dumps(pandas.DataFrame({"tok_input": lists}))
+    tracemalloc.start()
+    frame = pickles.read_frame(io.BufferedReader(io.BytesIO(content)))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert frame["tok_input"].tolist() == lists and peak < 20 * 2000 * 200
 
 
 def test_code_stops_at_its_fence_in_any_tokenisation(tiny_tokenizer):
