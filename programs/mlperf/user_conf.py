@@ -40,7 +40,7 @@ _ALWAYS_OFF = (
     *("print_timestamps", "accuracy_log_rng_seed", "accuracy_log_sampling_target"),
 )
 _MODES = {"AccuracyOnly": 1, "PerformanceOnly": 2}
-_GPTJ_TOKENS_PER_SAMPLE = 69  # From LoadGen's own mlperf.conf.
+_INFERRED_TOKENS_PER_SAMPLE = 69  # In LoadGen's own mlperf.conf, for its one such model.
 _LINE = re.compile(r"([^\s=]+)\s*(?:=(.*))?")
 _NUMBER = re.compile(r"(?ai)[-+]?(?:(0x[\da-f]{1,16})|(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|nan)")
 
@@ -61,7 +61,8 @@ class _Reading:
     def __init__(self, path: Path, task: Task, scenario: str, mode: str | None = None) -> None:
         self.model = task.scenarios[scenario].loadgen_name or task.name
         self.scenario = "Server" if scenario == "Interactive" else scenario
-        self.fixed = _fixed_values(task, self.model, self.scenario, mode)
+        is_in_loadgen = bool(task.scenarios[scenario].loadgen_name)
+        self.fixed = _fixed_values(task, is_in_loadgen, self.scenario, mode)
         self._asked_scenario = scenario.lower()
         self._models = [self.model, task.name, re.sub("-(interactive|edge)$", "", self.model)]
         self.lines = _read(path)
@@ -124,7 +125,9 @@ def with_user_conf(settings: Any, task: Task, scenario: str, mlperf_round: Round
     return settings | given
 
 
-def _fixed_values(task: Task, model: str, scenario: str, mode: str | None) -> dict[str, list[Any]]:
+def _fixed_values(
+    task: Task, is_in_loadgen: bool, scenario: str, mode: str | None
+) -> dict[str, list[Any]]:
     """The other keys that LoadGen honours in this run, and the values that axs uses anyway.
 
     Submitters often copy these from mlperf.conf.
@@ -132,9 +135,10 @@ def _fixed_values(task: Task, model: str, scenario: str, mode: str | None) -> di
     fixed: dict[str, list[Any]] = {key: [0] for key in _ALWAYS_OFF}
     fixed["mode"] = [_MODES.get(mode or "")]
     fixed["accuracy_sample_count_override"] = [0, task.sample_count]
-    fixed["infer_token_latencies"] = [model == "gptj"]
-    if model == "gptj":
-        fixed["token_latency_scaling_factor"] = [_GPTJ_TOKENS_PER_SAMPLE]
+    infers_tokens = is_in_loadgen and not task.measures_tokens
+    fixed["infer_token_latencies"] = [infers_tokens]
+    if infers_tokens:
+        fixed["token_latency_scaling_factor"] = [_INFERRED_TOKENS_PER_SAMPLE]
     if scenario == "Server":
         fixed |= {"target_latency_percentile": [99], "max_async_queries": [0]}
     if scenario == "SingleStream":

@@ -140,9 +140,7 @@ def downloads_for(
     """The queries for what the task's metrics may download, less the user's own copies."""
     names, queries = {use.name.lower() for use in task.metrics}, []
     if "livecodebench" in names and not livecodebench_path:
-        releases = livecodebench_problems.DOWNLOADS
-        # All the problems in MLPerf's DeepSeek-R1 dataset are from the first release.
-        queries += releases[:1] if task.name == "deepseek_r1" else releases
+        queries += livecodebench_problems.DOWNLOADS
     if "boxed_math" in names and not prm800k_path:
         queries.append(boxed_math.GRADER)
     return queries
