@@ -73,9 +73,18 @@ def find(tag: str, conditions: Conditions) -> str | None:
     return ask(tag, conditions) if exists else None
 
 
+def later(query: str, conditions: Conditions | None = None) -> str:
+    """The line with which a check announces a query, so that `prepare` fetches what it needs."""
+    return f"later: {_as_json(query, conditions or {})}"
+
+
 def _as_argument(tag: str, conditions: Conditions) -> str:
-    query = [tag, *([key, value] for key, value in conditions.items() if value is not None)]
-    return f"---={json.dumps(query)}"
+    return f"---={_as_json(tag, conditions)}"
+
+
+def _as_json(query: str, conditions: Conditions) -> str:
+    pairs = ([key, value] for key, value in conditions.items() if value is not None)
+    return json.dumps([*query.split(","), *pairs])
 
 
 def values_of(name: str, *keys: str) -> dict[str, Any]:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from programs.entries import Value
@@ -94,6 +92,7 @@ class Task:
     names_a_tokenizer: bool
     # The model's parameter count, used to predict memory use before the download.
     weight_count: int | None
+    architecture: dict[str, int]  # Values of its config.json, which no quantisation changes.
 
     sample_count: int | None  # The size of the official dataset, if the task has one.
     dataset_md5s: tuple[str, ...] | None
@@ -163,10 +162,3 @@ class Task:
                 f"task={self.name} has no {compliance_test}. Its compliance tests are: {tests}."
             )
         return self.performance if self.performance and mode == "PerformanceOnly" else self
-
-    def is_published_dataset(self, path: Path) -> bool:
-        if not self.dataset_md5s:
-            return False
-        with path.open("rb") as file:
-            md5 = hashlib.file_digest(file, partial(hashlib.md5, usedforsecurity=False))
-        return md5.hexdigest() in self.dataset_md5s

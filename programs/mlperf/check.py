@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from programs.asking import later
 from programs.benchmark.task import Task
 from programs.benchmark.task_reader import task_of
 from programs.endpoint import vllm
+from programs.endpoint.address import api_named_by
 from programs.endpoint.check import check_endpoint, check_vllm
 from programs.fetch.checkpoint import require_complete
 from programs.inputs import path_at_hand
@@ -16,17 +18,18 @@ from programs.llm.chat import require_template_in
 from programs.mlperf.check_dataset import count_rows
 from programs.mlperf.compliance import TEST06_SAMPLES
 from programs.mlperf.requests import RunSettings
-from programs.mlperf.settings import Plan, make_plan, task_to_run
+from programs.mlperf.settings import SERVERS, Plan, make_plan, task_to_run
 from programs.mlperf.workload import (
     check_synthetic,
     counts_asked,
+    dataset_departures,
     departures_of,
     plan_and_rows,
     speaks_of_submission,
 )
 from programs.models.check import check_device
 from programs.protocol import Failure, Request, read_request_to_check
-from programs.scoring.metrics import check_metrics
+from programs.scoring.metrics import check_metrics, downloads_for
 from programs.sut.forecast import warning_lines
 from programs.sut.system_entry import system_of
 
@@ -41,11 +44,21 @@ class Forecast:
 
 def main() -> None:
     request = read_request_to_check()
-    print(*check_run(request).lines, *server_lines(request), *torch_lines(request), sep="\n")
+    lines = [*check_run(request).lines, *server_lines(request), *torch_lines(request)]
+    if request["loadgen_mode"] == "AccuracyOnly":
+        lines += scoring_lines(request)
+    print(*lines, sep="\n")
+
+
+def scoring_lines(request: Request) -> list[str]:
+    """Announce what scoring will need."""
+    scoring = later("scored", {"task": request["task"], "scorer": request.get("scorer")})
+    own_copies = request.get("livecodebench_path"), request.get("prm800k_path")
+    return [scoring, *map(later, downloads_for(task_of(request), *own_copies))]
 
 
 def server_lines(request: Any) -> list[str]:
-    return [vllm.plan_line()] if request["framework"] == "vllm" else []
+    return vllm.plan_lines(request) if request["framework"] == "vllm" else []
 
 
 def torch_lines(request: Any) -> list[str]:
@@ -163,11 +176,25 @@ _SYSTEM_CHECKS = {
 
 
 def _forecast(request: RunSettings, plan: Plan, rows: int | None = None) -> Forecast:
-    departures = departures_of(request, plan)
+    departures = departures_of(request, plan) + _server_departures(request, plan)
     lines = [plan.describe(), *plan.notes, *plan.user_conf().splitlines()]
     if speaks_of_submission(request, plan):
         lines += [f"not submittable: {departure}" for departure in departures]
     return Forecast(lines, departures, rows, plan)
+
+
+def _server_departures(request: Any, plan: Plan) -> list[str]:
+    """Those that the parameters foretell. The run finds others, from the server's answers."""
+    if request["framework"] not in SERVERS:
+        return []
+    found = []
+    api = request["api"] or api_named_by(request.get("endpoint_url") or "")
+    if api == "chat" and not plan.task.uses_chat_template:
+        found.append("the chat API would apply its template to prompts that are already formatted")
+    if request["framework"] == "vllm":
+        allows_speculation = plan.task.scenarios[plan.scenario].allows_speculation
+        found += vllm.departures_from_rules(request, allows_speculation)
+    return found
 
 
 def _forecast_for_unknown_size(request: RunSettings) -> Forecast:
@@ -180,7 +207,10 @@ def _forecast_for_unknown_size(request: RunSettings) -> Forecast:
     except Failure:
         is_settled = False
     if not is_settled:
-        return Forecast(["the number of samples depends on the size of the dataset", *plan.notes])
+        lines = ["the number of samples depends on the size of the dataset", *plan.notes]
+        return Forecast(
+            lines, dataset_departures(request, plan) + _server_departures(request, plan)
+        )
     forecast = _forecast(request, plan)
     forecast.lines.insert(1, f"this assumes a dataset of at least {enough} rows")
     return forecast

@@ -10,7 +10,7 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-from programs.asking import Conditions, axs, values_of
+from programs.asking import Conditions, axs, later, values_of
 from programs.benchmark.round import round_of
 from programs.benchmark.task_reader import task_of
 from programs.figures import SPEED_TOLERANCE, figure
@@ -107,7 +107,7 @@ def check(request: SearchRequest) -> list[str]:
         raise task.entry.error("the search starts with an Offline run. Add Offline to `scenarios`.")
     forecast = check_conditions(_base(request), request)
     lines = [f"the dataset has {forecast.rows} rows"] if forecast.rows else []
-    lines += torch_lines(request)
+    lines += [*torch_lines(request), later("loadgen_output", _base(request))]
     if request["loadgen_scenario"] == "Offline":
         if request["trial_duration_s"]:
             raise Failure("an Offline search has no short trials. Leave trial_duration_s out.")

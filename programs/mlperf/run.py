@@ -21,10 +21,12 @@ from programs.mlperf.detail_log import DETAIL_LOG, DetailLog, require_as_planned
 from programs.mlperf.requests import RunRequest
 from programs.mlperf.settings import USER_CONF
 from programs.mlperf.workload import (
+    default_sample_count,
     departures_of,
     open_dataset,
     plan_and_rows,
     speaks_of_submission,
+    uses_published_dataset,
 )
 from programs.protocol import Failure, caveat, leave, say, write_result
 from programs.scoring.metrics import obstacles_to_scoring
@@ -55,11 +57,8 @@ class Run:
         )
         self.plan, self.rows = plan, rows = plan_and_rows(request, dataset)
         self.details["dataset_rows"] = plan.available_rows
+        self.details["default_sample_count"] = default_sample_count(request, plan)
         self.warnings += dataset.warnings() if dataset else []
-        is_own = plan.task.dataset_md5s is None and not request["dataset_path"]
-        self._is_tasks_dataset = bool(
-            dataset and (is_own or plan.task.is_published_dataset(dataset.path))
-        )
         for line in (plan.describe(), *plan.notes):
             say(line)
         if (
@@ -159,7 +158,8 @@ class Run:
         task, tokenizer = self.plan.task, self.tokenizer
         if length := self._request["input_length"]:
             return synthetic_prompts(len(self.rows), length, tokenizer, task), "synthetic"
-        prompts, source = make_prompts(self.rows, tokenizer, task)
+        is_published = uses_published_dataset(self._request, task)
+        prompts, source = make_prompts(self.rows, tokenizer, task, is_published)
         if source in task.columns.tokens:
             return prompts, source
         if column := tokens_column(self.rows[0], task):
@@ -172,12 +172,7 @@ class Run:
         return prompts, source
 
     def _departures(self, completed: int) -> list[str]:
-        found = departures_of(self._request, replace(self.plan, samples=completed))
-        if self.plan.mlperf_round and not self._is_tasks_dataset:
-            found.append("its dataset is not the published file")
-        if self._request["profile"] == "demo":
-            found.append("it is the demo")
-        return found
+        return departures_of(self._request, replace(self.plan, samples=completed))
 
     def _say_if_not_submittable(self, departures: list[str]) -> None:
         """Print the notice once, and as early as possible, since the run may take days."""

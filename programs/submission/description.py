@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import difflib
 import json
+import math
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +39,17 @@ _COUNTS = ("number_of_nodes", "accelerators_per_node")  # The checker crashes on
 _STATUSES = ("available", "preview", "rdi")
 _MAX_FILE_BYTES = 1 << 20
 _UNSTATED = "N/A"
+# axs itself hands these a checkpoint, and their runs count the GPUs that they use.
+_MANAGED_SYSTEMS = ("torch", "reference", "vllm")
+
+
+@dataclass(frozen=True)
+class Usage:
+    """The hardware that the runs use, as far as it is known."""
+
+    is_measured: bool = False  # False before the runs are made.
+    other_host: str | None = None
+    accelerators: int | None = None
 
 
 class Description:
@@ -63,29 +76,36 @@ class Description:
         #: Required fields that were neither given nor detected.
         self.unstated: list[str] = []
 
-    def faults(self, other_host: str | None = None) -> list[str]:
-        """Report the fields that the user must give, because they cannot be detected from here."""
+    def faults(self, used: Usage) -> list[str]:
+        """Report the fields that the user must give, or that contradict the runs."""
         sut, needed = self._intent.sut, []
         if not self._is_bundled_system:
             needed += [*_WEIGHT_FIELDS, "framework"]
-        if other_host or self._is_remote:
+        if used.other_host or self._is_remote:
             needed += ["host_processor_model_name", "accelerator_model_name", *_COUNTS]
-        if not (missing := [name for name in needed if name not in self._given]):
-            return []
-        where = (
-            f"on {other_host}"
-            if other_host
-            else "behind the endpoint"
-            if sut.is_remote
-            else sut.name
-        )
-        return [f"fields= or system_path= must state {', '.join(missing)} of the system {where}"]
+        elif used.is_measured or sut.name not in _MANAGED_SYSTEMS:
+            needed += ["accelerator_model_name", "accelerators_per_node"]
+        fields = self._detected(used) | self._given
+        if missing := [name for name in needed if name not in fields]:
+            where = "behind the endpoint" if self._is_remote else sut.name
+            where = f"on {used.other_host}" if used.other_host else where
+            return [
+                f"fields= or system_path= must state {', '.join(missing)} of the system {where}"
+            ]
+        stated = math.prod(int(fields.get(name, 0)) for name in _COUNTS)
+        # A run counts only NVIDIA's GPUs, so the user knows better than a count of 0.
+        if used.accelerators and stated != used.accelerators:
+            return [
+                f"the runs use {used.accelerators} accelerators, but {' times '.join(_COUNTS)} is "
+                f"{stated}"
+            ]
+        return []
 
-    def system(self, packages: dict[str, str], device: str, other_host: str | None) -> Fields:
-        intent = self._intent
-        detected = {} if other_host or self._is_remote else detect(device)
+    def system(self, packages: dict[str, str], used: Usage) -> Fields:
+        intent, detected = self._intent, self._detected(used)
         detected["system_name"] = intent.system
-        detected["other_software_stack"] = ", ".join(f"{k} {v}" for k, v in packages.items())
+        stack = ", ".join(f"{name} {version}" for name, version in packages.items())
+        detected["other_software_stack"] = f"client: {stack}" if self._is_remote else stack
         if self._is_bundled_system and "torch" in packages:
             detected["framework"] = (
                 f"PyTorch {packages['torch']}, transformers {packages['transformers']}"
@@ -99,18 +119,28 @@ class Description:
         # The checker treats the number 0 as an empty field.
         return blanks | {name: "0" if value == 0 else value for name, value in fields.items()}
 
-    def measurements(self, dtype: str | None) -> Fields:
+    def measurements(self, dtype: str | None, prompt_source: str) -> Fields:
         """`dtype` is the type that the weights were loaded in, or None for an endpoint."""
-        fields = dict.fromkeys(_MEASUREMENTS, _UNSTATED)
-        fields |= {"input_data_types": "int32", "retraining": "no"}
-        if dtype and self._is_bundled_system and (model := self._intent.request["model"]):
+        request, fields = self._intent.request, {}
+        if prompt_source not in ("text", "messages"):
+            fields["input_data_types"] = "int32"
+        if dtype and self._is_bundled_system and (model := request["model"]):
             lineage = Lineage.of(model)
             fields |= {
                 "starting_weights_filename": lineage.source,
                 "weight_data_types": lineage.quantized_to or dtype,
                 "weight_transformations": "; ".join([*lineage.steps, f"loaded in {dtype}"]),
             }
-        return fields | {name: self._given[name] for name in _MEASUREMENTS if name in self._given}
+        # axs knows the history of only the task's own weights, and only if it has them loaded.
+        is_users_model = request["model_path"] or request["hf_model"]
+        if self._intent.sut.name in _MANAGED_SYSTEMS and not is_users_model:
+            fields["retraining"] = "no"
+        fields |= {name: self._given[name] for name in _MEASUREMENTS if name in self._given}
+        self.unstated += [name for name in _MEASUREMENTS if name not in fields]
+        return dict.fromkeys(_MEASUREMENTS, _UNSTATED) | fields
+
+    def _detected(self, used: Usage) -> Fields:
+        return {} if used.other_host or self._is_remote else detect(used.accelerators)
 
     @property
     def _is_remote(self) -> bool:

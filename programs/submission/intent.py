@@ -7,23 +7,28 @@ import socket
 from pathlib import Path
 from typing import Any
 
-from programs.asking import Conditions
+from programs.asking import Conditions, later
 from programs.benchmark.round import FOLDER_NAME, round_of
 from programs.benchmark.task_reader import task_of
+from programs.mlperf.check import Forecast
 from programs.mlperf.forwarding import check_conditions, run_conditions
 from programs.mlperf.requests import Workload
-from programs.mlperf.user_conf import with_user_conf
+from programs.mlperf.user_conf import ignored_lines, with_user_conf
 from programs.protocol import Failure, Need, Request
+from programs.submission.closed_model import model_faults
 from programs.sut.system_entry import system_of
 
 _SCENARIOS = ("Offline", "Server", "Interactive", "SingleStream")
 _REHEARSED_ROWS = 30
+_SCORING_OPTIONS = ("sandbox", "livecodebench_path", "prm800k_path")
+_UNTIMED = {"loadgen_min_duration_s": None, "loadgen_min_query_count": None}
 
 
 class SubmissionRequest(Workload):
     division: str
     submitter: str
     rehearsal: bool
+    full_size: bool
     loadgen_scenario: list[Any]
     benchmark: str | None
     model_name: str | None
@@ -33,6 +38,8 @@ class SubmissionRequest(Workload):
     interactive_qps: float | None
     user_conf_path: str | None
     sandbox: bool | None
+    livecodebench_path: str | None
+    prm800k_path: str | None
     system_path: str | None
     fields: list[Any]
     official_checks: bool
@@ -61,6 +68,9 @@ class Intent:
         self.round = found
         self.is_rehearsal = request["rehearsal"]
         self.is_closed = request["division"] == "closed"
+        self.is_full_size = request["full_size"]
+        self.is_short = self.is_rehearsal and not self.is_full_size
+        self._refuse_shrinking()
         self._rates = {
             "Offline": request["offline_qps"],
             "Server": request["server_qps"],
@@ -78,49 +88,63 @@ class Intent:
     def has_checker(self) -> bool:
         return self.request["official_checks"] and self.round.checker.is_given
 
+    @property
+    def scoring_options(self) -> Conditions:
+        request: Request = self.request
+        return {name: request[name] for name in _SCORING_OPTIONS if request[name] is not None}
+
     def accuracy_run(self, scenario: str) -> Conditions:
-        timing = {"loadgen_min_duration_s": None, "loadgen_min_query_count": None}
-        return self._run(scenario, "AccuracyOnly") | timing
+        return self._run(scenario, "AccuracyOnly") | _UNTIMED
 
     def performance_run(self, scenario: str) -> Conditions:
         """The target rate is None if it still has to be found by a search."""
         rate = {"loadgen_target_qps": self._rates[scenario]}
         # The checker requires the official buffer size. LoadGen loads only the rows that exist.
         official = self.task.in_mode("PerformanceOnly").sample_count
-        held = {"loadgen_buffer_size": official} if self.is_rehearsal else {}
+        held = {"loadgen_buffer_size": official} if self.is_short else {}
         return self._run(scenario, "PerformanceOnly") | rate | held | self._confs.get(scenario, {})
 
     def compliance_run(self, test: str, scenario: str, qps: float | None) -> Conditions:
-        audited = {"loadgen_mode": "PerformanceOnly", "loadgen_compliance_test": test}
-        return self.accuracy_run(scenario) | audited | {"loadgen_target_qps": qps}
+        return self._run(scenario, "PerformanceOnly", test) | _UNTIMED | {"loadgen_target_qps": qps}
+
+    def require_rows(self, conditions: Conditions, rows: int | None) -> None:
+        """At full size, fail if the dataset of this run has fewer rows than the official one."""
+        if (
+            self.is_full_size
+            and rows
+            and rows < (official := conditions["total_sample_count"] or 0)
+        ):
+            kind = conditions.get("loadgen_compliance_test") or conditions["loadgen_mode"]
+            raise Failure(
+                f"full_size+ needs {official} rows for {kind}, but that dataset has {rows}. Give a "
+                "larger stand-in."
+            )
 
     def check_rules(self) -> tuple[list[str], list[str]]:
         """Return lines that describe the runs, and the reasons why they could not be submitted."""
-        request, lines, faults = self.request, [], []
+        lines, faults = [], []
         for scenario in self.scenarios:
-            conditions = self.performance_run(scenario)
-            scored = check_conditions(self.accuracy_run(scenario), request)
-            timed = check_conditions(conditions, request, self._dataset_need("performance_dataset"))
-            faults += [*scored.departures, *timed.departures]
-            qps = conditions["loadgen_target_qps"]
+            timed = self.performance_run(scenario)
+            scored = self._forecast(self.accuracy_run(scenario), "dataset")
+            faults += [*scored.departures, *self._forecast(timed, "performance_dataset").departures]
+            qps = timed["loadgen_target_qps"]
             rate = f"{qps:g} queries a second" if qps else "a rate that a search will find"
             run = "a performance run" + ("" if scenario == "SingleStream" else f" at {rate}")
             lines.append(
                 f"{scenario}: {', '.join(['an accuracy run', run, *self.task.compliance])}"
             )
+            if path := self.request["user_conf_path"]:
+                lines += ignored_lines(path, self.task, scenario)
+        # The runs of the other scenarios need the same things.
+        runs = [self.accuracy_run(scenario), timed]
         if "TEST07" in self.task.compliance:
-            test = self.compliance_run("TEST07", scenario, None)
-            faults += check_conditions(
-                test, request, self._dataset_need("test07_dataset")
-            ).departures
+            runs.append(self.compliance_run("TEST07", scenario, None))
+            faults += self._forecast(runs[-1], "test07_dataset").departures
         if scored.rows:
             lines.append(f"the dataset has {scored.rows} rows")
-        dataset = request["dataset_path"]
-        if request["profile"] == "demo":
-            faults.append("it is the demo")
-        elif dataset and not self.task.is_published_dataset(Path(dataset)):
-            faults.append("its dataset is not the published file")
-        return lines, list(dict.fromkeys([*faults, *self.missing_scenarios()]))
+        lines += [later("loadgen_output", run | self.scoring_options) for run in runs]
+        faults += model_faults(self.request, self.task) if self.is_closed else []
+        return list(dict.fromkeys(lines)), list(dict.fromkeys([*faults, *self.missing_scenarios()]))
 
     def missing_scenarios(self) -> list[str]:
         is_complete = "Offline" in self.scenarios and len(self.scenarios) > 1
@@ -128,23 +152,39 @@ class Intent:
         needs = f"the closed division needs Offline, and {other}"
         return [needs] if self.is_closed and not is_complete else []
 
-    def _dataset_need(self, name: str) -> str:
-        """Return `name` if the task has that dataset, or else the main dataset's name.
+    def _forecast(self, conditions: Conditions, dataset: str) -> Forecast:
+        """`dataset` names the need that gives the run's dataset, if the task has that need.
 
         A dataset that is not made yet is absent from the request, while one that the task lacks is
         None.
         """
         request: Request = self.request
-        return name if request.get(name, True) is not None else "dataset"
+        need = dataset if request.get(dataset, True) is not None else "dataset"
+        forecast = check_conditions(conditions, request, need)
+        self.require_rows(conditions, forecast.rows)
+        return forecast
 
-    def _run(self, scenario: str, mode: str) -> Conditions:
+    def _refuse_shrinking(self) -> None:
+        request: Request = self.request
+        names = ["total_sample_count", *_UNTIMED]
+        given = [name for name in names if request[name] is not None]
+        given += ["profile=demo"] if request["profile"] == "demo" else []
+        if self.is_full_size and given:
+            raise Failure(
+                f"full_size+ uses the official numbers of rows and duration. Leave {given[0]} out."
+            )
+
+    def _run(self, scenario: str, mode: str, test: str | None = None) -> Conditions:
         conditions = run_conditions(self.request)
         is_large = (self.task.sample_count or 0) > _REHEARSED_ROWS
-        if self.is_rehearsal and is_large and not {"profile", "dataset_path"} & conditions.keys():
+        if self.is_full_size:
+            conditions["total_sample_count"] = self.task.in_mode(mode, test).sample_count
+        elif self.is_rehearsal and is_large and not {"profile", "dataset_path"} & conditions.keys():
             conditions.setdefault("total_sample_count", _REHEARSED_ROWS)
         if self.is_edge and scenario != "SingleStream":  # SingleStream implies the edge category.
             conditions["category"] = "edge"
-        return conditions | {"loadgen_mode": mode, "loadgen_scenario": scenario}
+        conditions |= {"loadgen_mode": mode, "loadgen_scenario": scenario}
+        return conditions | ({"loadgen_compliance_test": test} if test else {})
 
     def _user_conf(self, scenario: str) -> Conditions:
         """Turn user.conf into parameters, so that its other lines do not affect a run's reuse."""

@@ -11,13 +11,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from programs.endpoint.gpus import has_other_accelerators
+
 _ACCELERATOR_DETAILS = (
     *("model_name", "memory_capacity", "memory_configuration"),
     *("host_interconnect", "interconnect"),
 )
 
 
-def detect(device: str) -> dict[str, Any]:
+def detect(accelerators: int | None) -> dict[str, Any]:
+    """`accelerators` is the number that the runs used, or None if they could not tell."""
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return {
         "number_of_nodes": 1,
@@ -25,7 +28,7 @@ def detect(device: str) -> dict[str, Any]:
         "host_storage_capacity": f"{shutil.disk_usage('.').total / 1e9:.0f} GB",
         "operating_system": _operating_system(),
         **_processors(),
-        **_accelerators(device),
+        **_accelerators(accelerators),
     }
 
 
@@ -47,19 +50,21 @@ def _processors() -> dict[str, Any]:
     return {"host_processor_model_name": platform.machine()}
 
 
-def _accelerators(device: str) -> dict[str, Any]:
-    if device == "cpu":
+def _gpu_kinds() -> set[str]:
+    """Each different "NAME, MEMORY" among this machine's NVIDIA GPUs."""
+    query = ["nvidia-smi", "--query-gpu=name,memory.total", "--format=csv,noheader"]
+    with suppress(OSError, subprocess.SubprocessError):
+        return set(subprocess.check_output(query, text=True, timeout=60).splitlines())
+    return set()
+
+
+def _accelerators(count: int | None) -> dict[str, Any]:
+    kinds = _gpu_kinds()
+    if count == 0 or (count is None and not kinds and not has_other_accelerators()):
         none = {f"accelerator_{detail}": "N/A" for detail in _ACCELERATOR_DETAILS}
         return none | {"accelerators_per_node": 0}
-    query = ["nvidia-smi", "--query-gpu=name,memory.total", "--format=csv,noheader"]
-    with suppress(OSError, subprocess.SubprocessError, LookupError):
-        gpus = subprocess.check_output(query, text=True, timeout=60).splitlines()
-        name, _, memory = gpus[0].rpartition(", ")
-        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-        count = len(visible.split(",")) if visible else len(gpus)
-        return {
-            "accelerators_per_node": 1 if ":" in device else count,
-            "accelerator_model_name": name,
-            "accelerator_memory_capacity": memory,
-        }
-    return {"accelerators_per_node": 0}  # The driver reports no GPU.
+    fields: dict[str, Any] = {"accelerators_per_node": count} if count else {}
+    if len(kinds) == 1:
+        name, _, memory = kinds.pop().rpartition(", ")
+        fields |= {"accelerator_model_name": name, "accelerator_memory_capacity": memory}
+    return fields

@@ -9,7 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from programs.asking import axs
+from programs.asking import axs, later
+from programs.entries import Value
 from programs.protocol import Failure
 from programs.submission.intent import Intent
 
@@ -24,13 +25,24 @@ def find_checkout(intent: Intent) -> Path | None:
         return None
     if given := intent.request["inference"]:
         return require_scripts(Path(given["path"]), intent)
-    stated = intent.round.checker
-    forms = stated.fields(("query", "path")) if isinstance(stated.raw, dict) else {"path": stated}
-    if forms["path"].is_given:
+    if (forms := _forms(intent))["path"].is_given:
         return require_scripts(forms["path"].path(), intent)
     with suppress(Failure):
         return Path(axs("byquery", forms["query"].text(), ",", "get_path"))
     return None
+
+
+def later_lines(intent: Intent) -> list[str]:
+    """A rehearsal fetches the checker itself, so it tells `prepare` of that."""
+    is_fetched = intent.has_checker and intent.is_rehearsal and not intent.request["inference_path"]
+    if not is_fetched or (forms := _forms(intent))["path"].is_given:
+        return []
+    return [later(forms["query"].text())]
+
+
+def _forms(intent: Intent) -> dict[str, Value]:
+    stated = intent.round.checker
+    return stated.fields(("query", "path")) if isinstance(stated.raw, dict) else {"path": stated}
 
 
 def verification_script(test: str) -> str:

@@ -7,11 +7,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from programs.asking import axs
+from programs.endpoint import vllm
+from programs.endpoint.vllm_settings import settings_of
 from programs.figures import Figure
 from programs.inputs import path_at_hand
 from programs.llm.lineage import Lineage
-from programs.mlperf.check import torch_lines
+from programs.mlperf.check import scoring_lines, torch_lines
 from programs.protocol import (
     Caveat,
     Failure,
@@ -23,7 +24,8 @@ from programs.protocol import (
 )
 from programs.scoring import sandbox
 from programs.submission import official
-from programs.submission.description import Description
+from programs.submission.closed_model import model_faults
+from programs.submission.description import Description, Usage
 from programs.submission.intent import Intent, SubmissionRequest
 from programs.submission.runs import Collector
 from programs.submission.tree import TREE, Tree
@@ -41,7 +43,7 @@ def check(request: SubmissionRequest) -> list[str]:
     lines, faults = intent.check_rules()
     if request["sandbox"] and (obstacle := sandbox.obstacle()):
         raise sandbox.unavailable_error(obstacle)
-    faults += Description(intent).faults()
+    faults += Description(intent).faults(Usage(accelerators=_planned_accelerators(request)))
     checkout = path_at_hand(request, "inference", "inference_path")
     if request["inference_path"] and not intent.round.checker.is_given:
         raise intent.round.checker.error(
@@ -66,11 +68,14 @@ def check(request: SubmissionRequest) -> list[str]:
         heading,
         *lines,
         *torch_lines(request),
+        *scoring_lines(request),
+        *official.later_lines(intent),
         *(f"only a rehearsal: {fault}" for fault in faults),
     ]
 
 
 def package(request: SubmissionRequest) -> None:
+    check(request)  # Again, now that the datasets and the model have been downloaded.
     intent = Intent(request)
     checkout = official.find_checkout(intent)
     runs = Collector(intent, checkout)
@@ -79,14 +84,15 @@ def package(request: SubmissionRequest) -> None:
     description, measured = Description(intent), runs.performance[intent.scenarios[0]]
     hosts = {run.provenance["host"] for run in runs.performance.values()}
     other_host = ", ".join(sorted(hosts - {socket.gethostname()})) or None
-    faults = [*intent.missing_scenarios(), *description.faults(other_host), *runs.faults]
+    used = Usage(True, other_host, runs.accelerators)
+    faults = [*intent.missing_scenarios(), *description.faults(used), *runs.faults]
+    faults += model_faults(request, intent.task) if intent.is_closed else []
     if faults and not intent.is_rehearsal:
         raise Failure(f"{'; '.join(faults)}. The runs are cached.")
-    system = description.system(measured.provenance["packages"], measured["device"], other_host)
+    system = description.system(measured.provenance["packages"], used)
     tree, dtype = Tree(intent, runs), measured.provenance["parameters"].get("dtype")
-    tree.write(
-        system, description.measurements(measured["loaded_dtype"] if dtype == "auto" else dtype)
-    )
+    dtype = measured["loaded_dtype"] if dtype == "auto" else dtype
+    tree.write(system, description.measurements(dtype, measured["prompt_source"]))
 
     checker = _check_officially(intent, checkout) if checkout else None
     if not checker:
@@ -112,6 +118,12 @@ def package(request: SubmissionRequest) -> None:
     write_result(result, caveats, dependencies=runs.entries)
 
 
+def _planned_accelerators(request: Any) -> int | None:
+    if request["framework"] != "vllm" or not request["tensor_parallel_size"]:
+        return None
+    return vllm.accelerators_in(vllm.layout(request, settings_of(request["vllm_args"])))
+
+
 def _check_officially(intent: Intent, checkout: Path) -> dict[str, Any]:
     def run(*flags: str) -> dict[str, Any]:
         count = len(intent.scenarios)
@@ -131,7 +143,7 @@ def _figures(intent: Intent, runs: Collector) -> list[Figure]:
         figure | {"name": f"{scenario}.{figure['name']}"}
         for scenario in intent.scenarios
         for run in (runs.accuracy[scenario], runs.performance[scenario])
-        for figure in axs("--quiet", "byname", run.name, ",", "get", "figures")
+        for figure in run.read("get", "figures")
     ]
 
 
@@ -152,7 +164,7 @@ def _caveats(
         caveats.append(caveat(message, variables=["AXS_OFFLINE", "AXS_MIRRORS"]))
     if unstated:
         message = (
-            f"these fields of the system description are N/A: {', '.join(unstated)}. Give them in "
+            f"these fields of the description are N/A: {', '.join(unstated)}. Give them in "
             "fields= or system_path="
         )
         caveats.append(caveat(message))

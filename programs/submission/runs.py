@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import shlex
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,20 +25,31 @@ from programs.submission.official import verification_script
 @dataclass(frozen=True)
 class StoredRun:
     name: str
-    query: str
+    conditions: Conditions
     folder: Path
     provenance: dict[str, Any]
+    scoring_options: Conditions
 
     @classmethod
     def of(cls, conditions: Conditions, intent: Intent) -> StoredRun:
-        is_timed = conditions["loadgen_mode"] == "PerformanceOnly"
-        is_timed &= "loadgen_compliance_test" not in conditions
+        is_scored = conditions["loadgen_mode"] == "AccuracyOnly"
+        is_timed = not is_scored and "loadgen_compliance_test" not in conditions
         name = (ask_for_timed_run if is_timed else ask_for_run)(conditions, intent.request)
         provenance = axs("--quiet", "byname", name, ",", "get", "__provenance")
-        return cls(name, query_text("loadgen_output", conditions), Path(path_of(name)), provenance)
+        options = intent.scoring_options if is_scored else {}
+        return cls(name, conditions, Path(path_of(name)), provenance, options)
 
     def __getitem__(self, key: str) -> Any:
         return values_of(self.name, key)[key]
+
+    def read(self, *pipeline: str) -> Any:
+        """Apply the actions to the run, which is scored with the submission's options."""
+        options = [
+            f"---={json.dumps(word)}" for pair in self.scoring_options.items() for word in pair
+        ]
+        return axs(
+            "byname", self.name, *([",", "plant", *options] if options else []), ",", *pipeline
+        )
 
 
 class Collector:
@@ -53,6 +66,7 @@ class Collector:
         self.scores: dict[str, dict[str, Any]] = {}
         self.entries: dict[str, str] = {}
         self.faults: list[str] = []
+        self.accelerators: int | None = None  # How many the performance runs used, if they say.
 
     def collect(self) -> None:
         for step in (self._accuracy, self._performance, self._compliance):
@@ -62,11 +76,7 @@ class Collector:
     def _accuracy(self, scenario: str) -> None:
         intent = self._intent
         self.accuracy[scenario] = run = self._run("accuracy", intent.accuracy_run(scenario))
-        sandbox_flag = {None: [], True: ["--sandbox+"], False: ["--sandbox-"]}[
-            intent.request["sandbox"]
-        ]
-        score = axs("byname", run.name, ",", "get", "score", *sandbox_flag, ",", "get_name")
-        self.entries[f"{scenario}_score"] = score
+        self.entries[f"{scenario}_score"] = score = run.read("get", "score", ",", "get_name")
         scores, approximate = values_of(score, "accuracy_dict", "approximate").values()
         self.scores[scenario] = scores
         causes = [f"{name} is missing" for name, value in scores.items() if value is None]
@@ -87,7 +97,7 @@ class Collector:
         self.performance[scenario] = self._run("performance", conditions)
 
     def _find_rate(self, scenario: str, conditions: Conditions) -> Conditions:
-        if not self._intent.is_rehearsal or conditions.get("loadgen_min_duration_s"):
+        if not self._intent.is_short or conditions.get("loadgen_min_duration_s"):
             search = ask("peak_qps", conditions | {"loadgen_mode": None})
             self.entries[f"{scenario}_search"] = search
             best = values_of(search, "run_name")["run_name"]
@@ -125,7 +135,7 @@ class Collector:
             return conditions | {"loadgen_scenario": scenario, "end_token_id": run["end_token_id"]}
         if test == "TEST07":
             conditions["dataset_path"] = str(run.folder / ROWS_FILE)
-            conditions["sandbox"] = self._intent.request["sandbox"]
+            conditions |= self._intent.scoring_options
             conditions["tokenizer_path"] = str(run.folder / TOKENIZER_FOLDER)
         return conditions | {"task": self._intent.task.name}
 
@@ -133,11 +143,21 @@ class Collector:
         run, scenario = StoredRun.of(conditions, self._intent), conditions["loadgen_scenario"]
         self.entries[f"{scenario}_{role}"] = run.name
         axs("--quiet", "verify", run.name)  # It fails if a log has been edited.
-        causes = run["not_submittable_because"]
+        made = axs("--quiet", "byname", run.name, ",", "own_data")
+        self._intent.require_rows(conditions, made.get("dataset_rows"))
+        causes, task = made["not_submittable_because"], self._intent.task
+        has_official_ids = self._intent.is_closed and task.dataset_md5s and task.columns.tokens
+        if has_official_ids and made["prompt_source"] in task.columns.prompt:
+            causes.append("its prompts were tokenised again, and are not the dataset's token ids")
         if role == "performance":
-            causes += run["performance_dict"]["invalid_because"]
+            causes += made["performance_dict"]["invalid_because"]
+            count, earlier = made.get("accelerators"), self.accelerators
+            if count != earlier and None not in (count, earlier):
+                causes.append(f"it used {count} accelerators, and another scenario used {earlier}")
+            self.accelerators = earlier if count is None else count
+        query = shlex.quote(query_text("loadgen_output", conditions))
         self._report_faults(
-            f"{scenario} {role}", causes, f"To run it again: axs byquery {run.query} --fresh+"
+            f"{scenario} {role}", causes, f"To run it again: axs byquery {query} --fresh+"
         )
         return run
 

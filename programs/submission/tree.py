@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 import shlex
 import shutil
+import tempfile
+from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
-from programs.asking import axs
+from programs.asking import query_text
 from programs.benchmark.accuracy_log import ACCURACY_LOG
 from programs.mlperf.detail_log import DETAIL_LOG, SUMMARY_LOG
 from programs.mlperf.settings import USER_CONF
 from programs.submission.intent import Intent
+from programs.submission.public_paths import PLACEHOLDER_FOLDER, PublicPaths
 from programs.submission.runs import Collector, StoredRun
 
 TREE = Path("tree")
@@ -24,6 +28,8 @@ class Tree:
     def __init__(self, intent: Intent, runs: Collector) -> None:
         self._intent = intent
         self._runs = runs
+        given = intent.request.values()
+        self._paths = PublicPaths([v for v in given if isinstance(v, str) and os.path.isabs(v)])
         self._root: Path = TREE / intent.request["division"] / intent.submitter
 
     def write(self, system: dict[str, Any], measurements: dict[str, Any]) -> None:
@@ -38,7 +44,10 @@ class Tree:
 
     def mark_as_rehearsal(self, faults: list[str]) -> None:
         text = "# REHEARSAL: this is not an MLPerf submission\n\n"
-        _write(self._root / "REHEARSAL.md", text + "".join(f"- {fault}\n" for fault in faults))
+        _write(
+            self._root / "REHEARSAL.md",
+            text + "".join(f"- {fault}\n" for fault in self._paths.replaced_in(faults)),
+        )
 
     def _folder(self, kind: str, scenario: str) -> Path:
         return self._root / kind / self._intent.system / self._intent.model_name / scenario
@@ -70,12 +79,9 @@ class Tree:
         intent, runs = self._intent, self._runs
         accuracy, performance = runs.accuracy[scenario], runs.performance[scenario]
         commands = [
-            ["byquery", accuracy.query, ",", "get", "accuracy_dict"],
-            ["byquery", performance.query, ",", "get", "performance_dict"],
-            *(
-                ["byquery", run.query, ",", "get_path"]
-                for run in runs.compliance[scenario].values()
-            ),
+            self._command(accuracy, "get", "accuracy_dict"),
+            self._command(performance, "get", "performance_dict"),
+            *(self._command(run, "get_path") for run in runs.compliance[scenario].values()),
         ]
         reproductions = [
             ["reproduce", self._lock(run, f"{scenario}-{role}")]
@@ -83,19 +89,28 @@ class Tree:
         ]
         notice = "**REHEARSAL: this is not an MLPerf submission.**\n\n"
         mark = notice if intent.is_rehearsal else ""
+        advice = f"\nHere and in the locks, replace {PLACEHOLDER_FOLDER} with your own folders.\n"
         return (
             f"# {intent.model_name}, {scenario}, MLPerf Inference {intent.round.name}\n\n{mark}"
             f"With axs {accuracy.provenance['packages']['axs']}, these made the accuracy run, the "
             f"performance run and any compliance tests:\n\n{_shell_block(commands)}\n"
             "The locks pin the inputs, packages and figures. From the submitter's folder, these "
             f"run again from nothing, and compare:\n\n{_shell_block(reproductions)}"
+            f"{advice if self._paths.were_replaced else ''}"
         )
+
+    def _command(self, run: StoredRun, *pipeline: str) -> list[str]:
+        conditions = self._paths.replaced_in(run.conditions | run.scoring_options)
+        return ["byquery", query_text("loadgen_output", conditions), ",", *pipeline]
 
     def _lock(self, run: StoredRun, name: str) -> str:
         intent = self._intent
         path = Path(intent.round.layout["code"], intent.model_name, "axs", f"{name}.lock.json")
-        (self._root / path).parent.mkdir(parents=True, exist_ok=True)
-        axs("--quiet", "byname", run.name, ",", "lock", str(self._root / path))
+        # Written far from the user's files, so that none of their paths is made relative.
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            run.read("lock", path.name)
+            lock = json.loads(Path(path.name).read_bytes())
+        _write(self._root / path, json.dumps(self._paths.replaced_in(lock), indent=4) + "\n")
         return str(path)
 
 
@@ -113,11 +128,14 @@ def _copy_logs(run: StoredRun, folder: Path) -> None:
 
 def _write_truncated_log(run: StoredRun, folder: Path, scores: str = "") -> None:
     """A submission holds an accuracy log's checksum, and only its start and end."""
-    log = (run.folder / ACCURACY_LOG).read_bytes()
-    _write(folder / "accuracy.txt", f"{scores}hash={hashlib.sha256(log).hexdigest()}\n")
-    if len(log) > _MAX_LOG_BYTES:
-        log = log[:_KEPT_AT_EACH_END] + b"\n\n...\n\n" + log[-_KEPT_AT_EACH_END:]
-    (folder / ACCURACY_LOG).write_bytes(log)
+    with (run.folder / ACCURACY_LOG).open("rb") as log:
+        digest = hashlib.file_digest(log, "sha256").hexdigest()
+        log.seek(0)
+        if len(kept := log.read(_MAX_LOG_BYTES + 1)) > _MAX_LOG_BYTES:
+            log.seek(-_KEPT_AT_EACH_END, os.SEEK_END)
+            kept = kept[:_KEPT_AT_EACH_END] + b"\n\n...\n\n" + log.read()
+    _write(folder / "accuracy.txt", f"{scores}hash={digest}\n")
+    (folder / ACCURACY_LOG).write_bytes(kept)
 
 
 def _write_json(path: Path, data: dict[str, Any]) -> None:

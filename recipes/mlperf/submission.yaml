@@ -1,5 +1,5 @@
 # Shared by datacenter and edge submissions.
-include: runs.yaml
+include: [runs.yaml, scoring_options.yaml]
 parameters:
   task: # No key counts here, because a change to the task makes the runs and scores stale.
     help: The benchmark task to submit.
@@ -14,6 +14,12 @@ parameters:
     help: >-
       Allow short runs and unofficial data, and mark the tree as a rehearsal that cannot be
       submitted.
+  full_size:
+    type: bool
+    default: false
+    help: >-
+      Make a rehearsal use each dataset's official number of rows, the official duration, and a
+      search for the rates.
   mlperf_round:
     default: null
     help: >-
@@ -47,12 +53,6 @@ parameters:
     help: The Interactive run's queries per second. By default axs searches for the highest.
   user_conf_path:
     {type: path, default: null, help: "Your own LoadGen user.conf, for the performance runs."}
-  sandbox:
-    type: bool
-    default: null
-    help: >-
-      Whether scoring runs model-written code in a sandbox. True requires the sandbox and false
-      turns it off. By default axs uses it if it works, and warns otherwise.
   system_path:
     type: path
     default: null

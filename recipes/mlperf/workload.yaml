@@ -57,6 +57,7 @@ parameters:
     type: int
     min: 1
     default: null
+    unset_means: default_sample_count
     help: How many of the dataset's rows to use. The default is all of them.
   max_new_tokens:
     type: int

@@ -53,7 +53,7 @@ def test_interactive_has_its_own_limits(axs, tiny_llama):
 def test_each_task_plans_its_own_downloads(axs):
     def needs(settings):
         plan = axs("plan", f"loadgen_output,framework=torch,{settings}")
-        return [need["recipe"] for need in plan["needs"].values()]
+        return [need["recipe"] for need in plan["needs"].values() if "recipe" in need]
 
     assert needs("task=gptj") == ["dataset_cnndm_recipe", "model_gptj_recipe"]
     assert needs("task=llama3_1,loadgen_scenario=SingleStream") == [

@@ -8,7 +8,7 @@ from array import array
 
 import pytest
 from bundled import ROUNDS
-from support import DEMO_ROWS, outside_checkout, write
+from support import DEMO_ROWS, SMOL, outside_checkout, write
 
 from programs.submission import official
 from programs.submission.test06 import check
@@ -19,6 +19,7 @@ STATED = (
     ":number_of_nodes=1:accelerators_per_node=0"
 )
 OFFICIAL = "submission,task=mixtral,division=closed,submitter=Acme"
+VLLM = f"framework=vllm,fields:={STATED}"
 
 
 @pytest.fixture
@@ -34,7 +35,9 @@ def files_of(tree):
     return {str(path.relative_to(tree)) for path in tree.rglob("*") if path.is_file()}
 
 
-def test_a_rehearsal_is_laid_out_marked_imported_and_reproduced(axs, completions, rehearsal):
+def test_a_rehearsal_is_laid_out_marked_imported_and_reproduced(
+    axs, completions, rehearsal, tiny_llama
+):
     completions.answer = " word" * 200
     system = write(axs.home / "system.json", '\ufeff{"Cooling": "air", "submitter": "Other"}\r\n')
     query = f"{rehearsal},division=open,model_name=tiny,loadgen_scenario=offline"
@@ -56,7 +59,12 @@ def test_a_rehearsal_is_laid_out_marked_imported_and_reproduced(axs, completions
     assert described["host_memory_capacity"] == "N/A"  # This machine is only the client.
     assert "minimum duration is under 600 s" in (root / "REHEARSAL.md").read_text()
 
-    commands = [line for line in (folder / "README.md").read_text().splitlines() if "  axs" in line]
+    assert json.loads((folder / "measurements.json").read_text())["retraining"] == "N/A"
+    published = "".join(path.read_text() for path in root.rglob("*") if path.is_file())
+    assert str(tiny_llama.parent) not in published and str(axs.home) not in published
+
+    readme = (folder / "README.md").read_text().replace("/path/to", str(tiny_llama.parent))
+    commands = [line for line in readme.splitlines() if "  axs" in line]
     scored = axs.run("--json", *shlex.split(commands[0])[1:])
     assert "making" not in scored.stderr
     run = axs("byname", axs.get(query, "runs")["Offline_accuracy"], ",", "get_path")
@@ -88,7 +96,7 @@ def test_the_official_scripts_read_an_old_round(axs, rehearsal):
 @pytest.mark.parametrize(
     ("settings", "complaint"),
     [
-        ("profile=demo", "it is the demo. rehearsal+ builds it anyway"),
+        ("profile=demo", "it is the demo"),
         ("total_sample_count=99", "it covers 99 of the 15000"),
         ("loadgen_min_duration_s=60", "minimum duration is under 600 s"),
         ("max_new_tokens=64", "max_new_tokens is not 1024"),
@@ -101,6 +109,11 @@ def test_the_official_scripts_read_an_old_round(axs, rehearsal):
         ("fields:=number_of_nodes=two", "must be a whole number"),
         ("fields:=status=soon", "status must be available"),
         ("framework=openai,endpoint_url=http://127.0.0.1:1", "must state starting_weights"),
+        (f"{VLLM},vllm_args=--enable-prefix-caching", "reuse prefixes"),
+        (f"{VLLM},api=chat", "already formatted"),
+        (f"hf_model={SMOL}", "needs mixtral-8x7b, not HuggingFaceTB"),
+        ("rehearsal+,full_size+,total_sample_count=99", "Leave total_sample_count out"),
+        (f"rehearsal+,full_size+,dataset_path={DEMO_ROWS}", "15000"),
         ("inference_path=.", "Give a checkout of mlcommons/inference"),
     ],
 )
@@ -111,13 +124,14 @@ def test_what_cannot_be_submitted_is_refused_before_anything_runs(axs, settings,
 def test_the_plan_of_a_real_submission(axs):
     plan = axs("plan", f"{OFFICIAL},server_qps=2")
     assert plan["settings"][0] == "v6.0, closed, mixtral-8x7b"
-    assert set(plan["needs"]) == {"dataset", "model", "inference"}
+    assert {"dataset", "model", "inference"} < set(plan["needs"])
     commit = axs("byname", "mlcommons_inference", ",", "get", "commit")
     assert plan["needs"]["inference"]["query"].endswith(f"inference.git,checkout={commit}")
 
 
-def test_a_faulty_run_ends_a_real_submission_at_once(axs, server, completions, tiny_llama):
-    """The mirror's dataset is a stand-in, which only the finished run can tell."""
+def test_a_stand_in_dataset_ends_a_real_submission_before_any_run(
+    axs, server, completions, tiny_llama
+):
     name = "open_orca_gpt4_tokenized_llama.sampled_24576.pkl.gz"
     server.publish(
         "llama-2-70b-open-orca-dataset", "orca", {name: b'{"input": "a", "output": "b"}'}
@@ -125,10 +139,10 @@ def test_a_faulty_run_ends_a_real_submission_at_once(axs, server, completions, t
     query = f"submission,task=llama2,division=open,submitter=Acme,framework=openai,fields:={STATED}"
     query += f",endpoint_url={completions.url},tokenizer_path={tiny_llama},official_checks-"
     mirrors = {"AXS_MIRRORS": f"https://inference.mlcommons-storage.org={server.url}"}
-    stderr = axs.fails("byquery", query, env=mirrors)
-    assert "Offline accuracy cannot be submitted: it covers 1 of the 24576" in stderr
-    assert [row["state"] for row in axs("list", "loadgen_output", env=mirrors)] == ["provisional"]
-    assert axs.probe(query, env=mirrors) is None
+    assert axs("plan", query, env=mirrors)["state"] == "to make"
+    assert "not the published file" in axs.fails("byquery", query, env=mirrors)
+    assert axs("list", "loadgen_output", env=mirrors) == [] and not completions.bodies
+    assert "not the published file" in axs.fails("plan", query, env=mirrors, status=2)
 
 
 def test_an_empty_tree_is_not_accepted(tmp_path, monkeypatch):

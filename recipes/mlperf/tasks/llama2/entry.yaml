@@ -12,6 +12,7 @@ columns: {prompt: input, tokens: tok_input, target: output}
 
 model: {query: "downloaded,checkpoint,model_name=llama2"}
 weight_count: 69000000000
+architecture: {num_hidden_layers: 80, hidden_size: 8192, vocab_size: 32000}
 tokenizer: {query: "downloaded,hf_model,repo_id=meta-llama/Llama-2-70b-chat-hf,tokenizer_only+"}
 repeats_bos: true
 allows_sampling: false

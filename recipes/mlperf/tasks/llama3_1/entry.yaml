@@ -19,6 +19,7 @@ prompt: |-
 
 model: {query: "downloaded,checkpoint,model_name=llama3_1"}
 weight_count: 8030000000
+architecture: {num_hidden_layers: 32, hidden_size: 4096, vocab_size: 128256}
 tokenizer:
   query: downloaded,hf_model,repo_id=meta-llama/Llama-3.1-8B-Instruct,revision=0e9e39f249a16976918f6564b8830bc894c89659,tokenizer_only+
 repeats_bos: true

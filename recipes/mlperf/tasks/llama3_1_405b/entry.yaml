@@ -13,6 +13,7 @@ kinds: [rouge, niah_em, qa_em]
 
 model: {query: "downloaded,checkpoint,model_name=llama3_1_405b"}
 weight_count: 405900000000
+architecture: {num_hidden_layers: 126, hidden_size: 16384, vocab_size: 128256}
 tokenizer:
   query: downloaded,hf_model,repo_id=meta-llama/Llama-3.1-405B-Instruct,revision=be673f326cab4cd22ccfef76109faf68e41aa5f1,tokenizer_only+
 allows_sampling: false

@@ -13,6 +13,7 @@ kinds: [GSM8K, OpenOrca, MBXP]
 
 model: {query: "downloaded,checkpoint,model_name=mixtral"}
 weight_count: 46700000000
+architecture: {num_hidden_layers: 32, hidden_size: 4096, vocab_size: 32000, num_local_experts: 8}
 tokenizer:
   query: downloaded,hf_model,repo_id=mistralai/Mixtral-8x7B-Instruct-v0.1,revision=a60832cb6c88d5cb6e507680d0e9996fbad77050,tokenizer_only+
 repeats_bos: true
