@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, Final
+from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 
 from axs_core.errors import UsageError, did_you_mean
 from axs_core.language.query import PRESET, TAG, Query
-from axs_core.recipe.credentials import is_secret_name, is_withheld_name
-from axs_core.recipe.parameters import TYPES, Parameter, list_item
+from axs_core.recipe.parameter_reader import (
+    ADDITIONS,
+    checked_name,
+    errors_at,
+    items_of,
+    read_parameters,
+    typed,
+)
+from axs_core.recipe.parameters import Parameter
 from axs_core.recipe.spec import (
     Additions,
-    EntrySpec,
     NeedCase,
     ParameterSpec,
     ProbeSpec,
@@ -31,20 +34,12 @@ _KEYS = (
     *("check", "run", "adopt", "outputs", "parents", "exclusive", "resumable", "download_size"),
     *("classic_name", "sources", "revision", "auto_update", "measurement", "figures", "probes"),
 )
-_PARAMETER_FLAGS: Final = ("identity", "detected", "secret", "or_name", "when_read")
-_PARAMETER_KEYS = (
-    *("type", "help", "default", "choices", "aliases", "min", "pinned_by", "unset_means", "entry"),
-    *_PARAMETER_FLAGS,
-)
-_ENTRY_KEYS = ("query", "named_by", "newest", "counts", "files", "adds", "decides")
 _FIGURE_FIELDS: dict[str, ParameterSpec] = {
     "better": {"choices": ["higher", "lower", "neither"]},
     "tolerance": {"type": "float", "min": 0},
     "hardware_bound": {"type": "bool"},
     "chart": {"type": "str"},
 }
-_ADDITIONS = ["parameters", "forwarded_parameters", "requirements"]
-_RESERVED_NAMES = (*BUILT_IN_NAMES, "tags", "label", "adopted")
 
 
 class RecipeReader:
@@ -62,7 +57,7 @@ class RecipeReader:
         def field(key: str) -> Node:
             return fields.get(key, Node(None, path, 1))
 
-        parameters = _parameters(field("parameters"))
+        parameters = read_parameters(field("parameters"))
         needs = field("needs").mapping("needs")
         provides = _provides(fields["provides"], parameters)
         values = {*parameters, *Query.parse(provides[0]).values}
@@ -72,7 +67,7 @@ class RecipeReader:
         values |= {f"{name}." for name in naming | (values - parameters.keys())}
         cases: dict[str, list[NeedCase]] = {}
         for name, node in needs.items():
-            if _name(name, node) in known:
+            if checked_name(name, node) in known:
                 raise node.error(f"{name} is both a parameter and a dependency", "Rename one.")
             cases[name] = [_case(case, values, known, set(cases)) for case in node.one_or_more()]
         run = _command(fields["run"], "run", known, set(cases))
@@ -80,42 +75,42 @@ class RecipeReader:
         return {
             "summary": "" if field("summary").value is None else fields["summary"].text("summary"),
             "provides": provides,
-            "version": _typed(field("version"), "version", "int", default=1),
-            "revision": _typed(field("revision"), "revision", "int", default=None),
-            "auto_update": _typed(field("auto_update"), "auto_update", "bool", default=False),
-            "sources": [*map(_source, _list(field("sources"))), *_scripts_outside(run, path)],
+            "version": typed(field("version"), "version", "int", default=1),
+            "revision": typed(field("revision"), "revision", "int", default=None),
+            "auto_update": typed(field("auto_update"), "auto_update", "bool", default=False),
+            "sources": [*map(_source, items_of(field("sources"))), *_scripts_outside(run, path)],
             "included": list(self.stamps)[1:],
             "parameters": parameters,
             "needs": cases,
-            "requirements": [_requirement(node) for node in _list(field("requirements"))],
+            "requirements": [_requirement(node) for node in items_of(field("requirements"))],
             "check": _command(fields["check"], "check", known, set()) if "check" in fields else [],
             "probes": {
-                _name(name, node): _probe(node, values, known)
+                checked_name(name, node): _probe(node, values, known)
                 for name, node in field("probes").mapping("probes").items()
             },
             "run": run,
             "adopt": _adoption(field("adopt"), known),
-            "classic_name": _typed(field("classic_name"), "classic_name", "str", default=None),
-            "outputs": [_template(node, known, set()) for node in _list(field("outputs"))],
-            "parents": [node.text("a parent") for node in _list(field("parents"))],
+            "classic_name": typed(field("classic_name"), "classic_name", "str", default=None),
+            "outputs": [_template(node, known, set()) for node in items_of(field("outputs"))],
+            "parents": [node.text("a parent") for node in items_of(field("parents"))],
             "exclusive": _switch(field("exclusive"), "exclusive", values),
             "resumable": _switch(field("resumable"), "resumable", values),
-            "measurement": _typed(field("measurement"), "measurement", "bool", default=None),
+            "measurement": typed(field("measurement"), "measurement", "bool", default=None),
             "figures": {k: _figure(k, v) for k, v in field("figures").mapping("figures").items()},
-            "download_size": _typed(field("download_size"), "download_size", "int", default=None),
+            "download_size": typed(field("download_size"), "download_size", "int", default=None),
         }
 
     def read_additions(self, path: str) -> Additions:
         fields, none = self._fields_of_entry(path), Node(None, path, 1)
         return {
-            "parameters": _parameters(fields.get("parameters", none)),
-            "requirements": list(map(_requirement, _list(fields.get("requirements", none)))),
+            "parameters": read_parameters(fields.get("parameters", none)),
+            "requirements": list(map(_requirement, items_of(fields.get("requirements", none)))),
         }
 
     def _fields_of_entry(self, path: str) -> dict[str, Node]:
         self.stamps[path] = stamp(path)
         fields = {key.lower(): node for key, node in read_yaml(path).mapping("an entry").items()}
-        return {key: node for key, node in fields.items() if key in _ADDITIONS}
+        return {key: node for key, node in fields.items() if key in ADDITIONS}
 
     def _fields(self, path: str, including: tuple[str, ...]) -> dict[str, Node]:
         """Return a file's keys, merged over those of the files that it includes."""
@@ -124,7 +119,7 @@ class RecipeReader:
         self.stamps[path] = stamp(path)
         own = read_yaml(path).fields("the recipe", _KEYS)
         layers = []
-        for node in _list(own.pop("include")) if "include" in own else []:
+        for node in items_of(own.pop("include")) if "include" in own else []:
             other = os.path.normpath(os.path.join(os.path.dirname(path), node.text("include")))
             if other in (*including, path) or len(self.stamps) >= 32:
                 raise node.error(f"{other} includes itself, or over 32 files are included")
@@ -136,42 +131,14 @@ class RecipeReader:
                 if key in merged and key in ("parameters", "needs", "figures", "probes"):
                     node = Node(merged[key].mapping(key) | node.mapping(key), node.path, node.line)
                 elif key in merged and key in ("requirements", "sources"):
-                    node = Node(_list(merged[key]) + _list(node), node.path, node.line)
+                    node = Node(items_of(merged[key]) + items_of(node), node.path, node.line)
                 merged[key] = node
         return merged
 
 
-@contextmanager
-def _errors_at(node: Node) -> Iterator[None]:
-    try:
-        yield
-    except UsageError as error:
-        raise node.error(error.message, error.hint) from None
-
-
-def _list(node: Node) -> list[Node]:
-    return [] if node.value is None else node.one_or_more()
-
-
-def _typed(node: Node, what: str, type_name: str, default: Any) -> Any:
-    if node.value is None:
-        return default
-    with _errors_at(node):
-        return Parameter(what, {"type": type_name}).convert(node.text(what))
-
-
-def _name(name: str, node: Node) -> str:
-    if name in _RESERVED_NAMES or not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
-        raise node.error(
-            f"{name!r} cannot be used as a name",
-            f"Use letters, digits and _, and none of {', '.join(_RESERVED_NAMES)}.",
-        )
-    return name
-
-
 def _provides(node: Node, parameters: dict[str, Any]) -> list[str]:
     texts = [item.text("provides") for item in node.one_or_more()]
-    with _errors_at(node):
+    with errors_at(node):
         queries = [Query.parse(text) for text in texts]
         for query in queries:
             query.refuse_contradictions()
@@ -183,7 +150,7 @@ def _provides(node: Node, parameters: dict[str, Any]) -> list[str]:
         for condition in query:
             if condition.op == TAG:
                 continue
-            if not condition.sets_value or _name(condition.key, node) in parameters:
+            if not condition.sets_value or checked_name(condition.key, node) in parameters:
                 raise node.error(
                     f"provides takes only tags and fixed values, and {condition} is neither",
                     "If a query may choose the value, declare it under parameters instead.",
@@ -191,95 +158,18 @@ def _provides(node: Node, parameters: dict[str, Any]) -> list[str]:
     return [str(query) for query in queries]
 
 
-def _parameters(node: Node) -> dict[str, ParameterSpec]:
-    declared = node.mapping("parameters").items()
-    return {_name(name, item): _parameter(name, item) for name, item in declared}
-
-
-def _entry(node: Node) -> EntrySpec:
-    fields = node.fields("entry", _ENTRY_KEYS)
-
-    def field(key: str) -> Node:
-        return fields.get(key, Node(None, node.path, node.line))
-
-    with _errors_at(node):
-        if not Query.parse(field("query").text("the query under `entry`")).tags:
-            raise UsageError("the query under `entry` must have a tag")
-        newest = _typed(field("newest"), "newest", "str", default=None)
-        Query.parse(newest)
-        addition = Parameter("adds", {"choices": _ADDITIONS})
-        adds = [addition.convert(item.text("adds")) for item in _list(field("adds"))]
-    counts = [item.text("a key") for item in _list(field("counts"))]
-    return {
-        "query": fields["query"].text("query"),
-        "named_by": field("named_by").text("named_by"),
-        "newest": newest,
-        "counts": counts if "counts" in fields else None,
-        "files": _typed(field("files"), "files", "bool", default=True),
-        "adds": adds,
-        "decides": _typed(field("decides"), "decides", "bool", default=False),
-    }
-
-
-def _parameter(name: str, node: Node) -> ParameterSpec:
-    fields = node.fields(f"parameter {name}", _PARAMETER_KEYS)
-    spec: ParameterSpec = {"type": "str", "secret": is_withheld_name(name)}
-    if "type" in fields:
-        with _errors_at(fields["type"]):
-            spec["type"] = Parameter("type", {"choices": TYPES}).convert(fields["type"].value)
-    for key in ("help", "pinned_by", "unset_means"):
-        if key in fields:
-            spec[key] = fields[key].text(key)
-    for flag in _PARAMETER_FLAGS:
-        if flag in fields:
-            spec[flag] = _typed(fields[flag], flag, "bool", default=False)
-    if "entry" in fields:
-        if spec["type"] != "str" or "choices" in fields:
-            raise fields["entry"].error(
-                "a parameter that names an entry cannot have a type or choices"
-            )
-        spec["entry"] = _entry(fields["entry"])
-    if spec["type"] == "str" and not {"secret", "choices", "entry"} & fields.keys():
-        spec["masked"] = is_secret_name(name)
-    if "min" in fields:
-        if spec["type"] not in ("int", "float"):
-            raise fields["min"].error("min applies to int and float parameters only")
-        spec["min"] = _typed(fields["min"], "min", "float", default=None)
-
-    def value(item: Node) -> Any:
-        if spec["type"] == "list":
-            return [list_item(part.text("a list item")) for part in _list(item)]
-        if spec["type"] == "path":
-            path = os.path.expanduser(item.text(name))
-            item = Node(os.path.join(os.path.dirname(item.path), path), item.path, item.line)
-        with _errors_at(item):
-            return Parameter(name, spec).convert(item.text(f"a value of {name}"))
-
-    if "choices" in fields:
-        spec["choices"] = [value(item) for item in fields["choices"].items("choices")]
-    if "aliases" in fields:
-        spec["aliases"] = {k: value(v) for k, v in fields["aliases"].mapping("aliases").items()}
-    if "default" in fields:
-        spec["default"] = None if fields["default"].value is None else value(fields["default"])
-    if "unset_means" in fields and (spec.get("default", "") is not None or spec["type"] == "path"):
-        raise fields["unset_means"].error(
-            "unset_means needs `default: null`, and is not for a path"
-        )
-    return spec
-
-
 def _figure(name: str, node: Node) -> dict[str, Any]:
     fields = node.fields(f"the figure {name}", tuple(_FIGURE_FIELDS))
     declared = {}
     for key, item in fields.items():
-        with _errors_at(item):
+        with errors_at(item):
             declared[key] = Parameter(key, _FIGURE_FIELDS[key]).convert(item.text(key))
     return declared
 
 
 def _template(node: Node, names: set[str], needs: set[str]) -> str:
     text = node.text("an argument")
-    with _errors_at(node):
+    with errors_at(node):
         for path in placeholders(text):
             name, _, field = path.partition(".")
             if name in needs and not field:
@@ -331,12 +221,12 @@ def _adoption(node: Node, names: set[str]) -> list[str] | None:
     """Return the command that checks adopted files. It may be empty, and None forbids adoption."""
     if isinstance(node.value, list):
         return _command(node, "adopt", names, set())
-    return [] if _typed(node, "adopt", "bool", default=True) else None
+    return [] if typed(node, "adopt", "bool", default=True) else None
 
 
 def _when(node: Node, values: set[str]) -> str:
     """Read a condition. `values` has `NAME.` for each named entry whose keys it may test."""
-    with _errors_at(node):
+    with errors_at(node):
         for condition in Query.parse(node.text("a condition")):
             if "".join(condition.key.partition(".")[:2]) not in values:
                 name = str(condition.value if condition.is_tag else condition.key)
@@ -363,7 +253,7 @@ def _case(node: Node, values: set[str], names: set[str], needs: set[str]) -> Nee
         case["adding"] = fields["adding"].text("adding") if "adding" in fields else ""
     elif "query" in fields:
         case["query"] = _template(fields["query"], names, needs)
-        with _errors_at(node):
+        with errors_at(node):
             if not any(c.op in (TAG, PRESET) for c in Query.parse(case["query"])):
                 raise UsageError("the query of a dependency must have a tag or a preset")
     else:
@@ -388,7 +278,7 @@ def _switch(node: Node, what: str, values: set[str]) -> bool | str:
     """Read a setting that is true, false, or a condition on the parameters."""
     if isinstance(node.value, str) and not node.value.isalnum():
         return _when(node, values)
-    return bool(_typed(node, what, "bool", default=False))
+    return bool(typed(node, what, "bool", default=False))
 
 
 def _requirement(node: Node) -> str:

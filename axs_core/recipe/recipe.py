@@ -24,7 +24,13 @@ if TYPE_CHECKING:
 
 _READER_SOURCES = [
     os.path.join(os.path.dirname(__file__), name)
-    for name in ("reader.py", "parameters.py", "credentials.py", "templates.py")
+    for name in (
+        "reader.py",
+        "parameter_reader.py",
+        "parameters.py",
+        "credentials.py",
+        "templates.py",
+    )
 ]
 
 
