@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -232,11 +233,14 @@ def test_a_fix_to_a_bundled_scorer_reaches_old_scores_at_the_next_query(axs):
     query = f"verified,compliance_test=TEST06,loadgen_scenario=Offline,accuracy_log_path={log}"
     first = axs.name(query)
     scorer = copy / "programs/submission/test06.py"
-    scorer.write_text("# Reworded.\n" + scorer.read_text())
-    assert axs.name(query) == first
+    recipe = copy / "recipes/mlperf/verify_test06/recipe.yaml"
+    revised = re.sub(r"revision: \d+", "revision: 100", recipe.read_text())
     scorer.write_text(scorer.read_text().replace("write_result(", "write_result({'fix': 1} | "))
+    assert axs.name(query) == first
+    recipe.write_text(revised)
     assert axs.get(query, "fix") == 1
     scorer.write_text("raise SystemExit('no packages here')")
+    recipe.write_text(revised.replace("revision: 100", "revision: 101"))
     done = axs.run("byquery", query, ",", "get", "fix")
     assert (done.stdout, "is stale" in done.stderr) == ("1\n", True)
 
