@@ -10,7 +10,8 @@ STORAGE = "https://inference.mlcommons-storage.org"
 
 class Server:
     """`faults[path]` lists what goes wrong at the next requests for that path:
-    a status, ("cut", bytes sent), ("stall", bytes sent), ("redirect", URL) or ("gated", None).
+    a status, ("cut", bytes sent), ("stall", bytes sent), ("redirect", URL), ("gated", None)
+    or ("busy", Retry-After).
     """
 
     def __init__(self):
@@ -47,6 +48,8 @@ class _Handler(BaseHTTPRequestHandler):
         kind, detail = fault if isinstance(fault, tuple) else (fault, None)
         if kind == "redirect":
             return self._begin(302, {"Location": detail, "Content-Length": 0})
+        if kind == "busy":
+            return self._begin(503, {"Retry-After": detail, "Content-Length": 0})
         if kind == "gated":
             return self._begin(401, {"X-Error-Code": "GatedRepo", "Content-Length": 0})
         if isinstance(kind, int) or path not in site.files:

@@ -115,7 +115,7 @@ class Planner:
                     nodes[cause.name] = self.visit(need)[0]
             invocation = Invocation(needs)
             self._checked[key] = data = needs.request_data()
-            settings, later = invocation.check(data)
+            settings, later = invocation.check(data | {"__awaits_environment": "python" in nodes})
             settings = [line for line in settings if line not in self._warnings]
             for line in settings:
                 if line.startswith("warning: "):

@@ -119,6 +119,12 @@ class Entry(StoredEntry):
         return self
 
     @built_in()
+    def reload(self) -> Self:
+        """Read the entry again, if another process has changed it."""
+        self.reload_if_changed()
+        return self
+
+    @built_in()
     def detach(self) -> Self:
         """Drop the entry from its collection's list. Its files stay."""
         if self.container is None:

@@ -92,6 +92,7 @@ class Task:
     names_a_tokenizer: bool
     # The model's parameter count, used to predict memory use before the download.
     weight_count: int | None
+    quantized_weights: dict[str, int]  # How many of them are stored with each `quant_method`.
     architecture: dict[str, int]  # Values of its config.json, which no quantisation changes.
 
     sample_count: int | None  # The size of the official dataset, if the task has one.

@@ -35,7 +35,7 @@ KEYS = (
     *("max_prompt_tokens", "min_new_tokens", "max_new_tokens", "beams", "sampling", "stop"),
     *("keeps_end_token", "measures_tokens", "metrics", "counts", "decimals", "repeats", "better"),
     *("demo_max_new_tokens", "repeated_samples", "weight_count", "allows_sampling"),
-    *("cleans_up_spaces", "architecture", "requirements", "sources"),
+    *("cleans_up_spaces", "quantized_weights", "architecture", "requirements", "sources"),
 )
 _SCENARIOS = ("Offline", "Server", "Interactive", "SingleStream")
 # A Python format field or a Jinja expression.
@@ -76,6 +76,7 @@ def read_task(entry: Value) -> Task:
         reference_program=_reference_program(fields["reference_program"]),
         names_a_tokenizer=fields["model"].is_given or fields["tokenizer"].is_given,
         weight_count=fields["weight_count"].optional_whole(1),
+        quantized_weights=_whole_numbers(fields["quantized_weights"], 1, default={}),
         architecture=_whole_numbers(fields["architecture"], 1, default={}),
         columns=columns,
         kinds=kinds,

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from pathlib import Path
 
-from programs.fetch.shards import require_whole_shards, safetensors_header
+from programs.fetch.shards import require_whole_shards
 from programs.fetch.tokenizer_files import read_json_object, require_intact_files
 from programs.protocol import Failure
 
@@ -48,15 +47,3 @@ def weight_files(folder: Path) -> list[Path]:
                 raise Failure(f"{index} is damaged. Copy it again.")
             return shards
     return [folder / _WEIGHTS[0]]
-
-
-def count_weights(folder: Path) -> int | None:
-    """The number of weights, or None for PyTorch's own format, which has no header to read."""
-    shards = weight_files(folder)
-    if shards[0].suffix != ".safetensors":
-        return None
-    count = 0
-    for shard in shards:
-        with shard.open("rb") as file:
-            count += sum(math.prod(tensor["shape"]) for tensor in safetensors_header(file))
-    return count

@@ -74,7 +74,7 @@ class Download:
             except Interruption as interruption:
                 if isinstance(interruption, CannotResume) or not (self._version() or self.expected):
                     self._checksums = Checksums()
-                retries.wait(str(interruption))
+                retries.wait(str(interruption), interruption.requested_pause)
 
     def _receive(self, stream: Stream, retries: Retries) -> None:
         if stream.is_html and not self.expected and self.target.suffix not in _PAGE_SUFFIXES:

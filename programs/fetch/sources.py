@@ -13,11 +13,11 @@ from urllib.request import url2pathname
 import urllib3
 
 from programs.fetch.network import basic_authorization, mirrored, pool_for, refuse_if_offline, shown
+from programs.fetch.retries import TRANSIENT_STATUSES, requested_pause
 from programs.protocol import Failure
 
 BLOCK_BYTES = 1 << 20
 _MAX_REDIRECTS = 10
-_TRANSIENT_STATUSES = (408, 425, 429, 500, 502, 503, 504)
 _STATUS_HINTS = {
     401: "The server needs credentials.",
     403: "Access was refused: credentials are missing or have expired.",
@@ -27,6 +27,10 @@ _STATUS_HINTS = {
 
 class Interruption(Exception):
     """A transient failure, which is worth retrying."""
+
+    def __init__(self, cause: str, requested_pause: float | None = None) -> None:
+        super().__init__(cause)
+        self.requested_pause = requested_pause
 
 
 @dataclass(frozen=True)
@@ -128,8 +132,8 @@ def _stream_of(response: urllib3.BaseHTTPResponse, url: str, offset: int) -> Str
     if status in (206, 416):
         raise CannotResume(f"the server cannot resume at byte {offset}")
     answer = f"HTTP {status} {response.reason or ''}".rstrip()
-    if status in _TRANSIENT_STATUSES:
-        raise Interruption(answer)
+    if status in TRANSIENT_STATUSES:
+        raise Interruption(answer, requested_pause(status, headers))
     raise Failure(f"{shown(url)} answered {answer}. {_STATUS_HINTS.get(status, '')}".rstrip())
 
 

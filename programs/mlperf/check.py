@@ -70,6 +70,7 @@ def torch_lines(request: Any) -> list[str]:
         path_at_hand(request, "model", "model_path"),
         task_of(request).weight_count if is_official_model else None,
         request["framework"] == "torch" and request.get("loadgen_mode") == "PerformanceOnly",
+        task_of(request).quantized_weights,
     )
 
 

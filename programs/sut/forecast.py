@@ -56,7 +56,9 @@ def warning_lines(
     if model:
         weights, dtype = Weights.stored_in(model), resolved_dtype(dtype, model)
     else:
-        weights = Weights.counted(weight_count or 0, quantized_counts or {})
+        weights = (
+            Weights.counted(weight_count, quantized_counts or {}) if weight_count else Weights(0)
+        )
         dtype = "bfloat16" if dtype == "auto" else dtype  # As most checkpoints are stored.
     replicas = request.get("replicas") or 1
     needed = weights.loaded_bytes(dtype) * replicas

@@ -140,6 +140,13 @@ def test_a_rule_whose_download_fails_gives_way_to_the_next(axs):
     assert done.stdout.strip() == source.as_uri() and "file:///absent" in done.stderr
 
 
+def test_reload_sees_what_a_command_wrote(axs):
+    axs.entry("memo", {"text": "old"})
+    edit = ["run", f"sed -i s/old/newer/ {axs.work}/memo/data_axs.json"]
+    steps = [["get", "text"], [], ["get_kernel"], ["byname", "shell"], edit, [], ["reload"]]
+    assert axs(".memo.execute", "---=" + json.dumps([*steps, ["get", "text"]])) == "newer"
+
+
 def test_loadgen_is_the_published_wheel_and_a_script_can_import_it(axs):
     package = ["^^", "python_sync_pip_package", "python_package,package_name=mlperf_loadgen"]
     script = {"_parent_entries": [["^", "byname", "python_script"]], "rel_script_path": "main.py"}

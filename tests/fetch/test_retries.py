@@ -74,6 +74,12 @@ def test_retry_after_is_a_number_or_a_date(status, headers, seconds):
     assert requested_pause(status, headers) == seconds
 
 
+def test_a_download_pauses_as_the_server_asks(pauses, server, tmp_path):
+    server.files["/a.bin"], server.faults["/a.bin"] = b"abc", [("busy", 90), 429]
+    Download(f"{server.url}/a.bin", tmp_path / "a.bin").run()
+    assert pauses == [90, 15]
+
+
 def test_requested_pauses_are_honoured_but_not_for_ever(pauses):
     attempts = Retries("a.bin", Patience())
     with pytest.raises(Failure, match="pause of 7200 s"):

@@ -15,6 +15,7 @@ chat_template: true
 
 model: {query: "downloaded,checkpoint,model_name=deepseek_r1"}
 weight_count: 671000000000
+quantized_weights: {fp8: 669000000000}
 architecture: {num_hidden_layers: 61, hidden_size: 7168, vocab_size: 129280}
 tokenizer:
   query: downloaded,hf_model,repo_id=deepseek-ai/DeepSeek-R1,revision=56d4cbbb4d29f4355bab4b9a39ccb717a14ad5ad,tokenizer_only+

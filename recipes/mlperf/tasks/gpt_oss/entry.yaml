@@ -15,6 +15,7 @@ harmony: true
 
 model: {query: "downloaded,checkpoint,model_name=gpt_oss"}
 weight_count: 117000000000
+quantized_weights: {mxfp4: 114700000000}
 architecture: {num_hidden_layers: 36, hidden_size: 2880, vocab_size: 201088}
 tokenizer:
   query: downloaded,hf_model,repo_id=openai/gpt-oss-120b,revision=b5c939de8f754692c1647ca79fbf85e8c1e70f8a,tokenizer_only+
