@@ -72,25 +72,28 @@ class Rehearsal:
         )
         if (tests := folder / "livecodebench.jsonl").exists():
             self._work += f",livecodebench_path={tests}"
+        self._submission = (
+            f"submission,{self._work},rehearsal+,full_size+,division=closed,submitter=Example,"
+            f"inference_path={arguments.inference},fields:={_FIELDS}"
+        )
 
     def score(self) -> None:
+        self._step("preparing", "prepare", self._submission)
         with self._server(slots=4096, tpot_ms=1):
             for scenario in ("Offline", "Server"):
                 query = f"loadgen_output,{self._work},loadgen_scenario={scenario}"
-                self._step(f"{scenario} accuracy", query, "get", "sample_count")
-                self._step(f"{scenario} scoring", query, "get", "accuracy_dict")
+                self._step(f"{scenario} accuracy", "byquery", query, ",", "get", "sample_count")
+                self._step(f"{scenario} scoring", "byquery", query, ",", "get", "accuracy_dict")
 
     def submit(self) -> None:
         rows, length = TASKS[self._task]
         slots = math.floor(rows / _SECONDS_FOR_A_PASS * (TTFT_S + length * _TPOT_MS / 1000))
-        query = (
-            f"submission,{self._work},rehearsal+,full_size+,division=closed,submitter=Example,"
-            f"inference_path={self._arguments.inference},fields:={_FIELDS}"
-        )
+        query = self._submission
         if self._task not in self._arguments.search:
             query += f",offline_qps={rows / _SECONDS_FOR_A_PASS:.1f},server_qps={rows / 620:.1f}"
         with self._server(slots, _TPOT_MS):
-            self._step("the rest", query, "slice", "checker", "not_submittable_because")
+            reading = [",", "slice", "checker", "not_submittable_because"]
+            self._step("the rest", "byquery", query, *reading)
 
     @contextmanager
     def _server(self, slots: int, tpot_ms: float) -> Iterator[None]:
@@ -104,13 +107,13 @@ class Rehearsal:
             finally:
                 server.kill()
 
-    def _step(self, name: str, query: str, *pipeline: str) -> None:
+    def _step(self, name: str, *words: str) -> None:
         environment = os.environ | {
             "AXS_WORK_COLLECTION": str(self._folder / "collection"),
             "AXS_CACHE_DIR": str(self._folder / "cache"),  # So that the tasks do not take turns.
             "AXS_MIRRORS": f"{STORAGE}={(self._folder / 'mirror').as_uri()}",
         }
-        argv = [self._arguments.axs, "--json", "byquery", query, ",", *pipeline]
+        argv = [self._arguments.axs, "--json", *words]
         value, cost = _measured(argv, environment, self._folder / "axs.log")
         print(f"{self._task}, {name}: {cost}\n    {value}", flush=True)
 

@@ -98,7 +98,7 @@ class Invocation:
             return [], []
         recipe, scrub = self._recipe, self.scrubber()
         defaults = [name for name in recipe.parameters if not self._request.query.mentions(name)]
-        text = json.dumps(data | {"__defaults": defaults})
+        text = json.dumps(data | self._request.reading_values | {"__defaults": defaults})
         try:
             lines = inquire(f"the check of {recipe.name}", argv, text, scrub).split("\n")
         except Declined as refusal:

@@ -66,7 +66,8 @@ def torch_lines(request: Any) -> list[str]:
         return []
     is_official_model = request["profile"] != "demo" and not request["hf_model"]
     return warning_lines(
-        request,
+        # A search or a submission has no torch of its own. The checks of its runs ask theirs.
+        request if "loadgen_mode" in request else request | {"__awaits_environment": True},
         path_at_hand(request, "model", "model_path"),
         task_of(request).weight_count if is_official_model else None,
         request["framework"] == "torch" and request.get("loadgen_mode") == "PerformanceOnly",

@@ -256,7 +256,7 @@ def test_spaces_are_cleaned_up_as_by_the_reference(tiny_tokenizer, task, is_set,
 def test_what_scoring_may_download():
     first, later = (f"downloaded,dataset_name=livecodebench_{v}" for v in ("v1", "v2_to_v6"))
     grader = "downloaded,grader_name=prm800k"
-    assert downloads_for(TASKS["deepseek_r1"], None, None) == [first, grader]
+    assert downloads_for(TASKS["deepseek_r1"], None, None) == [first, later, grader]
     assert downloads_for(TASKS["deepseek_r1"], "own", None) == [grader]
     assert downloads_for(TASKS["gpt_oss"], None, None) == [first, later]
     assert downloads_for(TASKS["mixtral"], None, None) == []
