@@ -42,6 +42,7 @@ SHARED = {
     "mlperf/load.yaml": "Load test settings",
     "mlperf/runs.yaml": "Runs of a search or submission",
     "mlperf/submission.yaml": "Submission settings",
+    "mlperf/scoring_options.yaml": "Scoring options",
     "mlperf/output_test.yaml": "Compliance test log",
     "evaluation/accuracy_log.yaml": "Accuracy log",
     "evaluation/model.yaml": "Local model",

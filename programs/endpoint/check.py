@@ -9,6 +9,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+from programs.cluster import is_login_node
 from programs.endpoint import containers, vllm
 from programs.endpoint.address import api_named_by
 from programs.endpoint.bare_containers import refuse_bare_container
@@ -65,16 +66,9 @@ def _check_machine(check: Callable[[], object]) -> None:
     try:
         check()
     except Failure as failure:
-        if not _is_login_node():
+        if not is_login_node():
             raise
         print(f"warning: on this node, {failure}")
-
-
-def _is_login_node() -> bool:
-    if "SLURM_JOB_ID" in os.environ or not (sbatch := shutil.which("sbatch")):
-        return False
-    folders = ("/etc/slurm", "/run/slurm/conf", Path(sbatch).resolve().parents[1] / "etc")
-    return "SLURM_CONF" in os.environ or any(Path(f, "slurm.conf").exists() for f in folders)
 
 
 def _check_client(request: ClientRequest) -> None:
@@ -93,7 +87,7 @@ def _refuse_keys(parameter: str, words: list[str]) -> None:
 
 
 def _check_weights(argument: str, model: Path | None) -> None:
-    """Check only files that exist locally: the command may start a container with its own paths."""
+    """Check only files that exist locally: a container has paths of its own."""
     if model and argument == "{model}":
         if len(shards := weight_files(model)) > 1 or shards[0].exists():
             require_whole_shards(shards)

@@ -108,16 +108,15 @@ class Intent:
         return self._run(scenario, "PerformanceOnly", test) | _UNTIMED | {"loadgen_target_qps": qps}
 
     def require_rows(self, conditions: Conditions, rows: int | None) -> None:
-        """At full size, fail if the dataset of this run has fewer rows than the official one."""
-        if (
-            self.is_full_size
-            and rows
-            and rows < (official := conditions["total_sample_count"] or 0)
-        ):
-            kind = conditions.get("loadgen_compliance_test") or conditions["loadgen_mode"]
+        """At full size, fail if this run's dataset cannot give it the official number of rows."""
+        mode, test = conditions["loadgen_mode"], conditions.get("loadgen_compliance_test")
+        official = self.task.in_mode(mode, test).sample_count
+        if not (self.is_full_size and rows and official):
+            return
+        if min(rows, conditions.get("total_sample_count") or rows) != official:
             raise Failure(
-                f"full_size+ needs {official} rows for {kind}, but that dataset has {rows}. Give a "
-                "larger stand-in."
+                f"full_size+ needs {official} rows for {test or mode}, but that dataset has {rows}. "
+                "Give a stand-in of that size."
             )
 
     def check_rules(self) -> tuple[list[str], list[str]]:
@@ -177,9 +176,10 @@ class Intent:
     def _run(self, scenario: str, mode: str, test: str | None = None) -> Conditions:
         conditions = run_conditions(self.request)
         is_large = (self.task.sample_count or 0) > _REHEARSED_ROWS
-        if self.is_full_size:
+        # On the task's own datasets, a full-size run is asked for just as a real submission's is.
+        if self.is_full_size and "dataset_path" in conditions:
             conditions["total_sample_count"] = self.task.in_mode(mode, test).sample_count
-        elif self.is_rehearsal and is_large and not {"profile", "dataset_path"} & conditions.keys():
+        elif self.is_short and is_large and not {"profile", "dataset_path"} & conditions.keys():
             conditions.setdefault("total_sample_count", _REHEARSED_ROWS)
         if self.is_edge and scenario != "SingleStream":  # SingleStream implies the edge category.
             conditions["category"] = "edge"

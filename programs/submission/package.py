@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from programs.cluster import is_login_node
 from programs.endpoint import vllm
 from programs.endpoint.vllm_settings import settings_of
 from programs.figures import Figure
@@ -119,7 +120,7 @@ def package(request: SubmissionRequest) -> None:
 
 
 def _planned_accelerators(request: Any) -> int | None:
-    if request["framework"] != "vllm" or not request["tensor_parallel_size"]:
+    if request["framework"] != "vllm" or not request["tensor_parallel_size"] or is_login_node():
         return None
     return vllm.accelerators_in(vllm.layout(request, settings_of(request["vllm_args"])))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import subprocess
 import warnings
 from contextlib import suppress
@@ -11,6 +10,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
+from programs.cluster import is_login_node
 from programs.protocol import Caveat, Failure, caveat
 
 _NVIDIA, _DISPLAY_CLASS = "0x10de", "0x03"
@@ -28,8 +28,7 @@ class Obstacle:
     @property
     def stops_a_plan(self) -> bool:
         """A login node's driver says nothing about the node that will run the job."""
-        is_login_node = shutil.which("sbatch") and "SLURM_JOB_ID" not in os.environ
-        return not self.is_deliberate and not (self.is_in_driver and is_login_node)
+        return not self.is_deliberate and not (self.is_in_driver and is_login_node())
 
     def refusal(self) -> Failure:
         return Failure(

@@ -160,7 +160,7 @@ def test_a_run_that_the_system_kills_is_reported_and_not_cached(axs, tiny_mixtra
     with axs.start("byquery", query) as child:
         wait_until(lambda: list(axs.work.glob("results/*/mlperf_log_detail.txt")))
         assert not list(axs.work.rglob("journal*"))
-        holder = json.loads((axs.home / "cache/machine.lock").read_text())
+        holder = json.loads(max((axs.home / "cache/machine").glob("*.lock")).read_text())
         os.kill(holder["pid"], signal.SIGKILL)
         stderr = child.communicate(timeout=10)[1]
     assert child.returncode == 1

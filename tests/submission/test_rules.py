@@ -33,12 +33,15 @@ def eight_gpus(tmp_path, monkeypatch):
 
 
 def test_a_full_size_rehearsal_gives_each_run_its_own_official_rows():
-    intent = intent_of("gpt_oss", rehearsal=True, full_size=True)
-    runs = [intent.accuracy_run("Server"), intent.performance_run("Server")]
-    runs += [intent.compliance_run(test, "Server", 1) for test in ("TEST07", "TEST09")]
-    assert [run["total_sample_count"] for run in runs] == [4395, 6396, 990, 6396]
-    assert intent.check_rules()[1] == []
-    assert intent_of("gpt_oss", rehearsal=True).accuracy_run("Server")["total_sample_count"] == 30
+    def runs_of(**given):
+        intent = intent_of("gpt_oss", **given)
+        runs = [intent.accuracy_run("Server"), intent.performance_run("Server")]
+        return runs + [intent.compliance_run(test, "Server", 1) for test in ("TEST07", "TEST09")]
+
+    assert runs_of(rehearsal=True, full_size=True) == runs_of()
+    on_one_file = runs_of(rehearsal=True, full_size=True, dataset_path="/rows.jsonl")
+    assert [run["total_sample_count"] for run in on_one_file] == [4395, 6396, 990, 6396]
+    assert [run["total_sample_count"] for run in runs_of(rehearsal=True)] == [30] * 4
 
 
 @pytest.mark.parametrize(

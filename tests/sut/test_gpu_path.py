@@ -220,6 +220,7 @@ def test_a_login_node_without_a_driver_can_still_plan(fake_gpus, monkeypatch, tm
     with pytest.raises(Failure, match="driver"):
         forecast.warning_lines({}, None)
     write(tmp_path / "sbatch", "").chmod(0o755)
+    monkeypatch.setenv("SLURM_CONF", "slurm.conf")
     assert len(forecast.warning_lines({}, None)) == 1
     with pytest.raises(Failure, match="driver"):
         choose_device(None)
