@@ -82,6 +82,9 @@ class EntryChoices:
         if entry and entry.is_yaml and not store.is_part_of_axs(entry):
             place = place_of(entry, self.spec["named_by"])
             return f"{place}: to define that {self.kind}, this entry needs {needed}."
+        stem, _, suffix = name.rpartition("-")
+        if stem and (shorter := self.find(stem)):
+            return f"Did you mean {self.name_of(shorter)}? Say {suffix} with another parameter."
         return (
             did_you_mean(name, map(self.name_of, self.all()))
             or f"To add your own, `axs attach` a folder whose entry.yaml has {needed}."

@@ -115,8 +115,8 @@ class Intent:
             return
         if min(rows, conditions.get("total_sample_count") or rows) != official:
             raise Failure(
-                f"full_size+ needs {official} rows for {test or mode}, but that dataset has {rows}. "
-                "Give a stand-in of that size."
+                f"full_size+ needs {official} rows for {test or mode}, but that dataset has "
+                f"{rows}. Give a stand-in of that size."
             )
 
     def check_rules(self) -> tuple[list[str], list[str]]:
