@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import shlex
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +86,9 @@ class Collector:
         )
         if intent.is_closed:
             share = share_of_reference(intent.benchmark)
-            verdict = judge(scores, intent.task, intent.task.sample_count or 0, share=share)
+            verdict = judge(
+                scores, replace(intent.task, edge=None), run["sample_count"], share=share
+            )
             misses = verdict["reasons"] if verdict["passed"] is False else []
             self._report_faults(f"{scenario} scores", misses, "The open division has no targets.")
 
