@@ -106,8 +106,10 @@ class Reporter:
         self._progress_shown_at.pop(task, None)
 
     def _is_new(self, message: str) -> bool:
-        is_new = message not in self._printed
-        self._printed.add(message)
+        # All that is made from a provisional result is provisional for the same reason.
+        gist = message.rpartition(" is provisional: ")[2]
+        is_new = gist not in self._printed
+        self._printed.add(gist)
         return is_new
 
     def _write(self, line: str) -> None:

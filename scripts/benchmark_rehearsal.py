@@ -27,8 +27,9 @@ from typing import Any
 
 import psutil
 from huggingface_hub import snapshot_download
-from stand_in_data import STORAGE, StandIns
-from stand_in_server import TTFT_S
+
+from scripts.stand_in_data import STORAGE, StandIns
+from scripts.stand_in_server import TTFT_S
 
 # The number of rows of each task's timed runs, and the mean length of their responses.
 TASKS = {

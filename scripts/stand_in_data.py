@@ -19,8 +19,9 @@ from typing import Any
 
 import numpy
 import pandas
-from stand_in_server import Responses, key_of
 from transformers import AutoTokenizer
+
+from scripts.stand_in_server import Responses, key_of
 
 STORAGE = "https://inference.mlcommons-storage.org"
 Row = dict[str, Any]
@@ -135,7 +136,8 @@ class StandIns:
     def _reasoning_rows(
         self, kinds: dict[str, int], prompts: Lengths, responses: Lengths, column: str, frame: str
     ) -> list[Row]:
-        rows, problems = [], count()
+        rows: list[Row] = []
+        problems = count()
         lengths = self._lengths(sum(kinds.values()), prompts, responses)
         for kind in (kind for kind, share in kinds.items() for _ in range(share)):
             if kind.startswith("livecodebench"):

@@ -94,7 +94,7 @@ class _CompactingReader:
         self._bytes_since += size
         # Copying the memo takes longer as it grows, so do that less and less often.
         if self._bytes_since > max(_BYTES_BETWEEN_COMPACTIONS, 100 * self._objects_done):
-            loaded = list(self._unpickler.memo.copy().values())
+            loaded: list[Any] = list(self._unpickler.memo.copy().values())
             for ids in filter(is_token_list, loaded[self._objects_done :]):
                 compact(ids)
             self._bytes_since, self._objects_done = 0, len(loaded)

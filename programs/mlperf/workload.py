@@ -6,7 +6,6 @@ import hashlib
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import cast
 
 from programs.benchmark.datasets import SOURCE_ROW, Dataset
 from programs.benchmark.rows import Row
@@ -94,10 +93,8 @@ def default_sample_count(request: RunSettings, plan: Plan) -> int | None:
     """The total_sample_count that makes the same run as leaving it out, if there is one."""
     if request["input_length"]:
         return None
-    unset = cast(
-        "RunSettings", request | {"total_sample_count": None, "loadgen_dataset_size": None}
-    )
-    whole = cast("RunSettings", unset | {"total_sample_count": plan.available_rows})
+    unset = request | {"total_sample_count": None, "loadgen_dataset_size": None}
+    whole = unset | {"total_sample_count": plan.available_rows}
     with suppress(Failure):
         if make_plan(unset, plan.available_rows) == make_plan(whole, plan.available_rows):
             return plan.available_rows

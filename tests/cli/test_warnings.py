@@ -27,3 +27,12 @@ def test_nested_queries_and_sweeps_do_not_repeat_a_warning(axs, words, ordinary_
     assert list(map(shown.count, texts)) == [1, 1, 1, 1, ordinary_lines]
     logs = [log.read_text() for log in axs.work.glob("results/step*/axs.log")]
     assert logs == ["warning: from the program\nan ordinary line\n"] * 2
+
+
+def test_a_provisional_dependency_is_mentioned_once_whatever_is_made_from_it(axs):
+    doubt = 'result["__caveats"] = [{"message": "a stand-in", "watch": {"variables": ["MIRROR"]}}]'
+    axs.recipe("data", "provides: data", doubt)
+    axs.recipe("step", "provides: step\nparameters: {n: {}}\nneeds: {data: data}")
+    axs.recipe("job", "provides: job", JOB_PROGRAM)
+    assert axs.run("byquery", "job").stderr.count("a stand-in") == 1
+    assert axs.run("byquery", "step,n=1").stderr.count("a stand-in") == 1
