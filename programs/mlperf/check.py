@@ -75,8 +75,11 @@ def torch_lines(request: Any) -> list[str]:
     )
 
 
-def check_run(request: Any) -> Forecast:
-    """`request` holds a run's settings, its system's parameters and its existing dependencies."""
+def check_run(request: Any, rows: int | None = None) -> Forecast:
+    """`request` holds a run's settings, its system's parameters and its existing dependencies.
+
+    `rows` is the size of its dataset, if an earlier check has already read that.
+    """
     task = task_to_run(request)
     check_metrics(task_of(request))
     if request["model_path"] and request["hf_model"]:
@@ -100,7 +103,7 @@ def check_run(request: Any) -> Forecast:
     if model and task.uses_chat_template:
         require_template_in(model)
 
-    if rows := count_rows(request):
+    if rows := rows or count_rows(request):
         return _forecast(request, make_plan(request, rows), rows)
     is_official = (
         not path_at_hand(request, "dataset", "dataset_path") and request["profile"] != "demo"

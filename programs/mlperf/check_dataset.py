@@ -8,12 +8,11 @@ from programs.benchmark.datasets import Dataset
 from programs.inputs import path_at_hand
 from programs.mlperf.requests import RunSettings
 from programs.mlperf.settings import task_to_run
-from programs.mlperf.workload import counts_asked, open_dataset, plan_and_rows
+from programs.mlperf.workload import open_dataset, plan_and_rows
 from programs.protocol import Request
 
 MAX_BYTES_READ_WHOLE = 300_000_000  # Covers MLPerf's largest file, and parses in seconds.
 _FIRST_ROWS = 1000
-_counted: dict[tuple[object, ...], int | None] = {}
 
 
 def count_rows(request: RunSettings) -> int | None:
@@ -24,19 +23,7 @@ def count_rows(request: RunSettings) -> int | None:
         return task.sample_count  # The checksum was verified during the download.
     if (path := path_at_hand(needs, "dataset", "dataset_path")) is None:
         return None
-    # A submission checks the same reading of a file once for each of its scenarios.
-    reading = (
-        path,
-        request["loadgen_mode"],
-        request["loadgen_compliance_test"],
-        *counts_asked(request),
-    )
-    if reading not in _counted:
-        _counted[reading] = _validate(request, open_dataset(request, path))
-    return _counted[reading]
-
-
-def _validate(request: RunSettings, dataset: Dataset) -> int | None:
+    dataset = open_dataset(request, path)
     count: int | None
     if is_quick_to_read(dataset):
         count = plan_and_rows(request, dataset)[0].available_rows

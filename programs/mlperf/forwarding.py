@@ -24,7 +24,7 @@ def run_conditions(request: Request) -> Conditions:
 
 
 def check_conditions(
-    conditions: Conditions, request: Request, dataset: str = "dataset"
+    conditions: Conditions, request: Request, dataset: str = "dataset", rows: int | None = None
 ) -> Forecast:
     """Check a run that will be requested later. `dataset` names the need that gives its dataset."""
     system = system_of(request)
@@ -36,7 +36,7 @@ def check_conditions(
     is_missing = run.get("model") is None and task_of(request).names_a_tokenizer
     if system.is_remote and not run["model_path"] and (has_own_tokenizer or is_missing):
         run.pop("model", None)
-    return check_run(run)
+    return check_run(run, rows)
 
 
 def plan_of(conditions: Conditions, request: Request, rows: int) -> Plan:

@@ -71,6 +71,7 @@ class Intent:
         self.is_full_size = request["full_size"]
         self.is_short = self.is_rehearsal and not self.is_full_size
         self._refuse_shrinking()
+        self._rows: dict[str, int | None] = {}  # So that no dataset is read for each scenario.
         self._rates = {
             "Offline": request["offline_qps"],
             "Server": request["server_qps"],
@@ -159,7 +160,8 @@ class Intent:
         """
         request: Request = self.request
         need = dataset if request.get(dataset, True) is not None else "dataset"
-        forecast = check_conditions(conditions, request, need)
+        forecast = check_conditions(conditions, request, need, self._rows.get(dataset))
+        self._rows[dataset] = forecast.rows
         self.require_rows(conditions, forecast.rows)
         return forecast
 

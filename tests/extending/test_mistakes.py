@@ -102,7 +102,7 @@ def test_each_key_of_a_task_counts_for_a_run_or_is_known_not_to():
         *("tokenizer", "metrics", "references", "targets", "requires_target", "counts"),
         *(
             "weight_count",
-            "quantized_weights",
+            *("quantized_weights", "architecture", "cleans_up_spaces"),
             "better",
             "decimals",
             "repeats",
