@@ -7,6 +7,7 @@ import math
 import random
 import socket
 import ssl
+import struct
 import time
 from collections import deque
 from collections.abc import Callable
@@ -21,6 +22,10 @@ _UNANSWERED_SECONDS = 0.05
 # With this many requests waiting for a first response, a reset may be an overflowing listen queue.
 _BURST = 64
 _MAX_RESETS = 5  # For one request.
+_ACKNOWLEDGEMENT_SECONDS, _LEAST_PATIENCE = 0.05, 0.2
+_ATTEMPTS_PER_SECOND = 1000
+# From Linux's struct tcp_info: the timeouts in a row, and the segments that await acknowledgement.
+_TCP_INFO = struct.Struct("2xB21xI")
 
 
 class Receiver(Protocol):
@@ -87,7 +92,7 @@ class Connection(asyncio.Protocol):
         receiver = None if self._has_answered else self._receiver
         # A resent request keeps its timer.
         if receiver and not self.is_new:
-            # The server closed a keep-alive connection just as it was reused.
+            # The server closed a keep-alive connection just as it was reused, or we gave up on it.
             self._pool.resend(receiver)
         elif receiver and error and self.is_part_of_burst and receiver.resets < _MAX_RESETS:
             # A handshake can succeed although the listen queue has no room, and ends in a reset.
@@ -95,6 +100,16 @@ class Connection(asyncio.Protocol):
             self._pool.resend(receiver)
         else:
             self._finish(f"broke the connection ({error})" if error else None)
+
+    def delivery(self) -> tuple[int, int]:
+        """How often the request has been retransmitted, and how much of it is unacknowledged."""
+        own = self.transport.get_extra_info("socket")
+        return _TCP_INFO.unpack(own.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size))
+
+    def give_up(self) -> None:
+        """Close the connection, and have its request sent on another."""
+        self.is_new = False
+        self.transport.abort()
 
     def hang_up(self, error: str) -> None:
         self._finish(error)
@@ -134,8 +149,11 @@ class Pool:
         self._address = route.proxy or (route.host, route.port)
         self._waiting: deque[Receiver] = deque()
         self._connecting: set[asyncio.Task[None]] = set()
+        # Connections of a burst, until it is certain that the server's listen queue has them.
+        self._unconfirmed: set[Connection] = set()
         self._idle: dict[Connection, None] = {}
-        self._last_connected_at = -math.inf
+        self._last_connected_at, self._fastest_handshake = -math.inf, math.inf
+        self.lag = 0.0  # How late the event loop is running, in seconds.
         self.connections: set[Connection] = set()
         # New connections that have had no response yet, oldest first.
         self.unanswered: dict[Connection, float] = {}
@@ -174,7 +192,8 @@ class Pool:
             self._idle.popitem()[0].transport.close()
 
     def _open_more(self) -> None:
-        while len(self._connecting) < min(len(self._waiting), self._route.max_handshakes):
+        room = self._route.max_handshakes - len(self._unconfirmed)
+        while len(self._connecting) < min(len(self._waiting), room):
             self._connecting.add(task := self.loop.create_task(self._connect()))
             task.add_done_callback(self._after_connecting)
 
@@ -188,13 +207,22 @@ class Pool:
         is_recent = time.monotonic() < self._last_connected_at + _CONNECT_SECONDS
         return is_recent or bool(self.connections)
 
+    def _patience(self) -> float:
+        """How long to wait for a handshake before starting another.
+
+        The kernel pauses for a second after an ignored attempt, and then for longer and longer,
+        which would leave the server idle. The attempts are kept out of step with each other.
+        """
+        if not self._is_server_up:
+            return _CONNECT_SECONDS
+        paced = len(self._connecting) / _ATTEMPTS_PER_SECOND
+        needed = 4 * (self._fastest_handshake + self.lag)
+        return random.uniform(1, 2) * max(paced, needed, _LEAST_PATIENCE)
+
     async def _connect(self) -> None:
         is_burst = len(self.unanswered) + len(self._waiting) >= _BURST
-        # The kernel doubles its pause after each ignored attempt, which could leave a server idle
-        # for half a minute. So start again soon, and out of step with the other attempts.
-        seconds = random.uniform(1, 2) if self._is_server_up else _CONNECT_SECONDS
         try:
-            connection = await self._open(seconds)
+            connection = await self._open(self._patience())
         except OSError as error:
             is_overflow = isinstance(error, TimeoutError) or (
                 is_burst and isinstance(error, ConnectionResetError)
@@ -208,8 +236,28 @@ class Pool:
             self.unanswered[connection] = self._last_connected_at
             connection.is_part_of_burst = is_burst
             connection.send(self._waiting.popleft())
+            if is_burst:
+                self._confirm_later(connection)
         else:
             self.reuse(connection)
+
+    def _confirm_later(self, connection: Connection) -> None:
+        self._unconfirmed.add(connection)
+        self.loop.call_later(_ACKNOWLEDGEMENT_SECONDS, self._confirm, connection)
+
+    def _confirm(self, connection: Connection) -> None:
+        """If the queue filled up during the handshake, the server ignores what is sent.
+
+        The kernel would retransmit it less and less often, long after the queue has emptied.
+        """
+        self._unconfirmed.discard(connection)
+        if connection in self.unanswered and not connection.transport.is_closing():
+            retransmissions, unacknowledged = connection.delivery()
+            if retransmissions > 1:
+                connection.give_up()
+            elif unacknowledged:
+                self._confirm_later(connection)
+        self._open_more()
 
     async def _open(self, seconds: float) -> Connection:
         """`seconds` limits only TCP's handshake, since TLS also waits for the server to accept."""
@@ -217,10 +265,12 @@ class Pool:
         options: dict[str, Any] = {"host": host, "port": port}
         if route.tunnel_request:
             options = {"sock": await asyncio.to_thread(_tunnel, host, port, route.tunnel_request)}
+        started = time.monotonic()
         async with asyncio.timeout(seconds):
             transport, connection = await self.loop.create_connection(
                 lambda: Connection(self), **options
             )
+        self._fastest_handshake = min(self._fastest_handshake, time.monotonic() - started)
         if peer := transport.get_extra_info("peername"):
             self._address = peer[:2]  # Resolve the host name only once.
         if self._tls:

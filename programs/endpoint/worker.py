@@ -147,6 +147,7 @@ class Worker(asyncio.Protocol):
     def _tick(self, pool: Pool) -> None:
         now, timeout = monotonic(), self._route.read_timeout
         self._lag, self._tick_due = max(now - self._tick_due, 0), now + _TICK_SECONDS
+        pool.lag = self._lag
         pool.close_idle_if_stalled()
         if now - self.last_activity_at > timeout + self._lag:
             for connection in list(pool.connections):

@@ -60,9 +60,9 @@ def errors_of(url, count, workers=1):
 
 
 def test_each_request_of_a_burst_arrives_once_through_a_short_listen_queue():
-    with serial_server(backlog=256, pause_s=0.001) as (url, read):
-        assert errors_of(url, 1500, workers=2) == []
-    assert sorted(read) == list(range(1500))
+    with serial_server(backlog=32, pause_s=0.001) as (url, read):
+        assert errors_of(url, 600, workers=2) == []
+    assert sorted(read) == list(range(600))
 
 
 def test_a_reset_is_survived_in_a_burst_but_fails_a_lone_request():
