@@ -12,6 +12,7 @@ from axs_core.language.scope import without_overrides
 from axs_core.recipe.parameters import in_spelling_of
 from axs_core.recipe.recipe import recipe_of
 from axs_core.recipe.request import Request
+from axs_core.store.terms import RECIPE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -130,7 +131,9 @@ class Rule:
 def rules_in(root: Entry, term: int, thorough: bool) -> list[Rule]:
     """The rules of all entries (term RULES), or of recipes alone (term RECIPE)."""
     entries = list(root.store.walk(root, [(term,)], thorough))
-    return [rule for entry in entries for rule in rules_of(entry)]
+    rules = [rule for entry in entries for rule in rules_of(entry)]
+    # The walk yields every entry while one has changes that are not saved.
+    return [rule for rule in rules if term != RECIPE or rule.advertiser.is_recipe]
 
 
 def rules_of(entry: Entry) -> list[Rule]:

@@ -146,3 +146,9 @@ def test_a_lock_of_format_1_still_reproduces(axs):
 
 def test_the_workflow_example_passes_actionlint():
     subprocess.run([installed("actionlint"), ROOT / "docs/reproduce.yml"], check=True)
+
+
+def test_a_result_with_an_unsaved_value_can_be_locked(axs):
+    axs.recipe("weigh", "provides: weighed", "result['grams'] = 3")
+    axs("byquery", "weighed", ",", "plant", "note", "x", ",", "lock", "a.lock")
+    assert json.loads((axs.home / "a.lock").read_text())["figures"]["grams"]["value"] == 3
