@@ -177,7 +177,7 @@ def _read_progress(line: str) -> Progress | None:
 
 
 def _failure(task: str, status: int, log_path: str) -> ProgramFailed:
-    next_step = f"Nothing was cached, so run the query again to retry. The log is {log_path}"
+    next_step = f"This step was not cached, so run the query again to retry. The log is {log_path}"
     if status > 0:
         return ProgramFailed(f"{task} failed with exit status {status}", next_step)
     name = next((s.name for s in signal.Signals if s == -status), f"signal {-status}")

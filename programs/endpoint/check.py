@@ -23,7 +23,7 @@ from programs.protocol import Failure
 
 _KEY_OPTION = (
     r"(--([\w-]*(api[-_]key|hf[-_]token|password|secret)|token)|-hft)(=.*)?"
-    r"|(--env=|-e=?)?\w*(API_KEY|TOKEN|PASSWORD|SECRET)=.+"
+    r"|(--env=|-e=?)?\w*(API_KEY|TOKEN|_KEY|_PASS|(PASSWO?R?D|SECRET|CREDENTIAL)\w*)=.+"
 )
 
 
@@ -81,8 +81,8 @@ def _refuse_keys(parameter: str, words: list[str]) -> None:
     if any(re.fullmatch(_KEY_OPTION, word) for word in words):
         raise Failure(
             f"{parameter} is stored with the result, so it must not contain an API key or other "
-            "secret. The server inherits your environment, so set VLLM_API_KEY or LLAMA_API_KEY "
-            "instead."
+            "secret. Set VLLM_API_KEY or LLAMA_API_KEY instead. Any variable reaches a server, and "
+            "`--env NAME` in container_args passes one into a container."
         )
 
 

@@ -16,6 +16,7 @@ from programs.fetch.checkpoint import require_complete
 from programs.inputs import path_at_hand
 from programs.llm.chat import require_template_in
 from programs.mlperf.check_dataset import count_rows
+from programs.mlperf.check_scoring import check_own_copies
 from programs.mlperf.compliance import TEST06_SAMPLES
 from programs.mlperf.requests import RunSettings
 from programs.mlperf.settings import SERVERS, Plan, make_plan, task_to_run
@@ -51,7 +52,8 @@ def main() -> None:
 
 
 def scoring_lines(request: Request) -> list[str]:
-    """Announce what scoring will need."""
+    """Check the user's own copies of what scoring needs, and announce the rest."""
+    check_own_copies(request)
     scoring = later("scored", {"task": request["task"], "scorer": request.get("scorer")})
     own_copies = request.get("livecodebench_path"), request.get("prm800k_path")
     return [scoring, *map(later, downloads_for(task_of(request), *own_copies))]

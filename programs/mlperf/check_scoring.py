@@ -10,7 +10,7 @@ from programs.benchmark.task_reader import task_of
 from programs.fetch.checkpoint import require_tokenizer
 from programs.inputs import path_at_hand, refuse_placeholder
 from programs.mlperf import check_dataset
-from programs.protocol import Failure, read_request_to_check
+from programs.protocol import Failure, Request, read_request_to_check
 from programs.scoring.boxed_math import grader_in
 from programs.scoring.livecodebench_problems import files_at
 from programs.scoring.metrics import check_metrics
@@ -20,6 +20,13 @@ from programs.scoring.score import read_log_and_rows
 
 def main() -> None:
     check_scoring(read_request_to_check())
+
+
+def check_own_copies(request: Request) -> None:
+    if path := request.get("prm800k_path"):
+        grader_in(Path(path))
+    if path := request.get("livecodebench_path"):
+        files_at(Path(path))
 
 
 def check_scoring(request: Any) -> None:
@@ -37,10 +44,7 @@ def check_scoring(request: Any) -> None:
     if tokenizer := path_at_hand(request, "tokenizer", "tokenizer_path"):
         require_tokenizer(tokenizer)
     if request["scorer"] != "reference":
-        if request["prm800k_path"]:
-            grader_in(Path(request["prm800k_path"]))
-        if request["livecodebench_path"]:
-            files_at(Path(request["livecodebench_path"]))
+        check_own_copies(request)
         return
     if task.reference_program is None:
         raise Failure(f"task={task.name} names no reference_program. Leave scorer=reference out.")

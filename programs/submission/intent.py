@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import socket
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -133,8 +134,7 @@ class Intent:
             lines.append(
                 f"{scenario}: {', '.join(['an accuracy run', run, *self.task.compliance])}"
             )
-            if path := self.request["user_conf_path"]:
-                lines += ignored_lines(path, self.task, scenario)
+        lines += self.ignored_lines()
         # The runs of the other scenarios need the same things.
         runs = [self.accuracy_run(scenario), timed]
         if "TEST07" in self.task.compliance:
@@ -144,7 +144,13 @@ class Intent:
             lines.append(f"the dataset has {scored.rows} rows")
         lines += [later("loadgen_output", run | self.scoring_options) for run in runs]
         faults += model_faults(self.request, self.task) if self.is_closed else []
-        return list(dict.fromkeys(lines)), list(dict.fromkeys([*faults, *self.missing_scenarios()]))
+        return lines, list(dict.fromkeys([*faults, *self.missing_scenarios()]))
+
+    def ignored_lines(self) -> list[str]:
+        """Those of the user's user.conf. The runs do not see that file, so they cannot say."""
+        path = self.request["user_conf_path"]
+        each = (ignored_lines(path, self.task, name) for name in self.scenarios) if path else ()
+        return list(dict.fromkeys(chain(*each)))
 
     def missing_scenarios(self) -> list[str]:
         is_complete = "Offline" in self.scenarios and len(self.scenarios) > 1
@@ -163,6 +169,9 @@ class Intent:
         forecast = check_conditions(conditions, request, need, self._rows.get(dataset))
         self._rows[dataset] = forecast.rows
         self.require_rows(conditions, forecast.rows)
+        shortfalls = [d for d in forecast.departures if "duration" in d or "samples" in d]
+        if self.is_full_size and shortfalls:
+            raise Failure(f"a run would not be at full size: {shortfalls[0]}. Correct user.conf.")
         return forecast
 
     def _refuse_shrinking(self) -> None:

@@ -78,6 +78,8 @@ def check(request: SubmissionRequest) -> list[str]:
 def package(request: SubmissionRequest) -> None:
     check(request)  # Again, now that the datasets and the model have been downloaded.
     intent = Intent(request)
+    for line in intent.ignored_lines():
+        say(line)
     checkout = official.find_checkout(intent)
     runs = Collector(intent, checkout)
     runs.collect()
@@ -120,9 +122,12 @@ def package(request: SubmissionRequest) -> None:
 
 
 def _planned_accelerators(request: Any) -> int | None:
-    if request["framework"] != "vllm" or not request["tensor_parallel_size"] or is_login_node():
+    """Known only if the layout does not depend on the model, which may not be here yet."""
+    if request["framework"] != "vllm" or is_login_node():
         return None
-    return vllm.accelerators_in(vllm.layout(request, settings_of(request["vllm_args"])))
+    settings = settings_of(request["vllm_args"])
+    is_given = request["tensor_parallel_size"] or settings.tensor_parallel_size
+    return vllm.accelerators_in(vllm.layout(request, settings)) if is_given else None
 
 
 def _check_officially(intent: Intent, checkout: Path) -> dict[str, Any]:

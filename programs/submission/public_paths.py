@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from typing import Any
 
 PLACEHOLDER_FOLDER = "/path/to"
@@ -12,11 +13,12 @@ _PATH = r"""(?<![\w/.}~-])/[^/\s,:"']+/[^\s,:"']+"""
 
 
 class PublicPaths:
-    """`given` are whole paths, which may hold spaces and the like."""
+    """`given` are the parameters' values. One that is a path may hold spaces and the like."""
 
-    def __init__(self, given: list[str]) -> None:
+    def __init__(self, given: Iterable[Any]) -> None:
         self._placeholders: dict[str, str] = {}
-        whole = (re.escape(path) + r"(?![^\s,:\"'/])" for path in sorted(given, key=len)[::-1])
+        paths = [value for value in given if isinstance(value, str) and _is_path(value)]
+        whole = (re.escape(path) + r"(?![^\s,:\"'/])" for path in sorted(paths, key=len)[::-1])
         self._pattern = re.compile("|".join([*whole, _PATH]))
 
     @property
@@ -40,3 +42,7 @@ class PublicPaths:
             namesakes = sum(p.endswith(f"/{name}") for p in self._placeholders.values())
             self._placeholders[path] = os.path.join(PLACEHOLDER_FOLDER, "other/" * namesakes, name)
         return self._placeholders[path]
+
+
+def _is_path(text: str) -> bool:
+    return os.path.isabs(text) and os.path.exists(text) and text != os.sep

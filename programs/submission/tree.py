@@ -28,8 +28,7 @@ class Tree:
     def __init__(self, intent: Intent, runs: Collector) -> None:
         self._intent = intent
         self._runs = runs
-        given = intent.request.values()
-        self._paths = PublicPaths([v for v in given if isinstance(v, str) and os.path.isabs(v)])
+        self._paths = PublicPaths(intent.request.values())
         self._root: Path = TREE / intent.request["division"] / intent.submitter
 
     def write(self, system: dict[str, Any], measurements: dict[str, Any]) -> None:

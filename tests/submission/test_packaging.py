@@ -114,6 +114,7 @@ def test_the_official_scripts_read_an_old_round(axs, rehearsal):
         (f"hf_model={SMOL}", "needs mixtral-8x7b, not HuggingFaceTB"),
         ("rehearsal+,full_size+,total_sample_count=99", "Leave total_sample_count out"),
         (f"rehearsal+,full_size+,dataset_path={DEMO_ROWS}", "15000"),
+        ("prm800k_path=.", "Give a checkout of openai/prm800k"),
         ("inference_path=.", "Give a checkout of mlcommons/inference"),
     ],
 )
@@ -179,7 +180,9 @@ def test_the_newest_round_has_the_seeds_of_loadgen():
 def test_gpt_oss_has_test07_and_test09_and_takes_a_user_conf(axs, completions, rehearsal):
     completions.answer = "Answer: A"
     conf = write(axs.home / "user.conf", "gpt-oss-120b.Offline.target_qps = 77\n")
+    tests = write(axs.home / "lcb.jsonl", "")
     query = f"{rehearsal},division=closed,user_conf_path={conf}".replace("llama2", "gpt_oss")
+    query += f",livecodebench_path={tests},sandbox-"
     assert "no line of" in axs.fails("plan", query, status=2)
     query += ",loadgen_scenario=Offline"
     if checkout := os.environ.get("AXS_TEST_INFERENCE"):
@@ -195,6 +198,8 @@ def test_gpt_oss_has_test07_and_test09_and_takes_a_user_conf(axs, completions, r
     faults = " ".join(axs.get(query, "not_submittable_because"))
     assert "exact_match is 15.19, below 60.698" in faults and "below 1150.38" in faults
     assert not (folder / "TEST06").exists()
+    for score in axs("list", "scored"):
+        assert axs("byname", score["name"], ",", "get", "livecodebench_path") == str(tests)
 
 
 @pytest.mark.parametrize(("length", "passed"), [(1150, False), (1151, True), (1407, False)])

@@ -92,6 +92,9 @@ def test_retraining_is_stated_only_of_the_tasks_own_weights(given, retraining):
 
 def test_paths_are_replaced_wherever_they_stand(tmp_path):
     spaced, first, second = (f"{tmp_path}/{name}" for name in ("my rows.csv", "a/w", "b/w"))
+    write(tmp_path / "my rows.csv", "")
+    command = f"{sys.executable} --config={second}"
+    assert str(tmp_path) not in PublicPaths([command]).replaced_in(command)
     given = {
         "query": f'x,dataset_path="{spaced}",model_path={first}',
         "command": [f"serve --config={second} {{model}}/a/b http://host:80/v1/completions org/a/b"],
