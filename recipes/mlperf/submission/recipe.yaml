@@ -1,6 +1,6 @@
 summary: Make the runs for an MLPerf submission, build its tree, and run MLCommons' checker on it.
 provides: submission
-revision: 1
+revision: 2
 include: [../submission.yaml, ../category.yaml]
 parameters:
   loadgen_scenario:

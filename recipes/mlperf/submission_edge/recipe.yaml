@@ -1,6 +1,6 @@
 summary: Build and check an MLPerf submission in the edge category.
 provides: submission,category=edge
-revision: 1
+revision: 2
 include: ../submission.yaml
 parameters:
   loadgen_scenario:
