@@ -14,6 +14,7 @@ PLAIN_PROGRESS_SECONDS = 10
 _MAX_WARNINGS_SHOWN = 50
 # A program's warning, or that of a nested axs, after the names of any tasks that passed it on.
 _WARNING_IN_OUTPUT = r"(?:^| \| )(?:axs: )?warning: (.*)"
+_INDENT_IN_OUTPUT = r"(?:^| \| )  "
 
 
 class Progress:
@@ -52,6 +53,7 @@ class Reporter:
         self.quiet = quiet
         self.strict = strict
         self._printed: set[str] = set()
+        self._shows_warning: dict[str, bool] = {}  # For each task that is in the middle of one.
         self._progress_shown_at: dict[str, float] = {}
 
     def note(self, message: str) -> None:
@@ -65,9 +67,10 @@ class Reporter:
 
     def warn(self, message: str) -> None:
         """Print a warning, even with --quiet. The same warning is printed only once."""
-        # On one line, so that an outer axs can leave out the whole of a repeat.
-        if self._is_new(message := re.sub(r"[.:]?\n\s*", ". ", message.strip())):
-            self._write(f"axs: warning: {message}")
+        first, *rest = map(str.strip, message.strip().split("\n"))
+        if self._is_new(first):
+            # The indent tells an outer axs that these lines are part of the warning.
+            self._write("\n  ".join([f"axs: warning: {first}", *rest]))
 
     def doubt(self, *messages: str) -> None:
         """Warn that the answer may be wrong or incomplete.
@@ -89,8 +92,11 @@ class Reporter:
 
         A warning is treated like those of axs itself, however deep the program that gave it.
         """
-        warning = re.search(_WARNING_IN_OUTPUT, line)
-        if self._is_new(warning[1].strip()) if warning else not self.quiet:
+        if warning := re.search(_WARNING_IN_OUTPUT, line):
+            self._shows_warning[task] = self._is_new(warning[1].strip())
+        elif not re.search(_INDENT_IN_OUTPUT, line):
+            self._shows_warning.pop(task, None)
+        if self._shows_warning.get(task, not self.quiet):
             self._write(f"{task} | {line}")
 
     def progress(self, task: str, progress: Progress) -> None:
@@ -104,6 +110,7 @@ class Reporter:
     def finished(self, task: str) -> None:
         """Stop showing the task's progress. This is called whether or not the task succeeded."""
         self._progress_shown_at.pop(task, None)
+        self._shows_warning.pop(task, None)
 
     def _is_new(self, message: str) -> bool:
         # All that is made from a provisional result is provisional for the same reason.

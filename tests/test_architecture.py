@@ -18,7 +18,7 @@ LAYERS = {
     "programs": [
         *("__main__", "submission", "mlperf", "models", "scoring", "sut", "endpoint", "benchmark"),
         *("llm", "fetch", "asking", "user_code", "entries", "inputs", "imports", "figures"),
-        *("protocol", "__init__"),
+        *("cluster", "protocol", "__init__"),
     ],
 }
 FOREIGN = {

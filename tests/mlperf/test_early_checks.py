@@ -114,8 +114,11 @@ def test_the_counts_are_those_of_the_dataset_at_hand(tmp_path):
         settings(dataset=dataset, loadgen_mode="AccuracyOnly", total_sample_count=5)
 
 
-def test_the_published_dataset_is_not_read_again(tmp_path):
-    dataset = {"path": str(tmp_path / "unread"), "md5": TASKS["llama2"].dataset_md5s[0]}
+def test_the_published_dataset_is_not_parsed_again(tmp_path):
+    dataset = {
+        "path": str(write(tmp_path / "unparsed", "{")),
+        "md5": TASKS["llama2"].dataset_md5s[0],
+    }
     assert settings(dataset=dataset)[0].endswith("over 24576 rows")
 
 

@@ -10,6 +10,7 @@ import sys
 def hide_undeclared_packages(program):
     import json
     import re
+    from importlib.machinery import PathFinder
 
     with open(os.environ["TEST_ALLOWANCES"]) as file:
         programs, packages = json.load(file).values()
@@ -21,8 +22,14 @@ def hide_undeclared_packages(program):
             entries = json.load(file).get("__entries", {}).values()
         for text in (text for entry in entries for text in entry["data"].get("requirements", [])):
             allowed.update(packages.get(re.match(r"[\w-]*", text)[0].lower(), []))
-    for module in set().union(*packages.values()) - allowed - sys.stdlib_module_names:
-        sys.modules.setdefault(module, None)
+    hidden = set().union(*packages.values()) - allowed - sys.stdlib_module_names
+
+    class Finder(PathFinder):
+        @classmethod
+        def find_spec(cls, name, path=None, target=None):
+            return None if name in hidden else super().find_spec(name, path, target)
+
+    sys.meta_path[sys.meta_path.index(PathFinder)] = Finder
 
 
 if len(words := sys.orig_argv) > 2 and os.path.basename(words[1]) == "programs":
