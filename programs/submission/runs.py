@@ -149,7 +149,8 @@ class Collector:
         self._intent.require_rows(conditions, made.get("dataset_rows"))
         causes, task = made["not_submittable_because"], self._intent.task
         has_official_ids = self._intent.is_closed and task.dataset_md5s and task.columns.tokens
-        if has_official_ids and made["prompt_source"] in task.columns.prompt:
+        # A run with other faults may be on a stand-in, which need not have any ids.
+        if has_official_ids and not causes and made["prompt_source"] in task.columns.prompt:
             causes.append("its prompts were tokenised again, and are not the dataset's token ids")
         if role == "performance":
             causes += made["performance_dict"]["invalid_because"]
