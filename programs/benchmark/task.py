@@ -21,6 +21,11 @@ Bounds = tuple[float | None, float | None]
 PLACEHOLDER = re.compile(r"\{\{([^{}]+)\}\}|\{(\w(?:[\w -]*\w)?)\}")
 
 
+def plain_name(model: str) -> str:
+    """A model's name without case or punctuation, so that llama3_1-8b equals Llama-3.1-8B."""
+    return re.sub(r"[^a-z0-9]", "", model.lower())
+
+
 @dataclass(frozen=True)
 class Columns:
     """The names of a dataset's columns, in lower case."""

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from programs.benchmark.round import Round
-from programs.benchmark.task import Task
+from programs.benchmark.task import Task, plain_name
 from programs.protocol import Failure
 
 MAX_BYTES = 1 << 20
@@ -95,8 +95,8 @@ class _Reading:
         if line.model == self._models[-1] != self.model and line.scenario in _SCENARIOS:
             # The line is for the task's plain model, but this run would have no rate without it.
             return line.key == "target_qps" and line.key not in self.taken
-        model = _letters(re.sub(r"-99(\.9)?$", "", line.model))
-        return not model or model in map(_letters, self._models)
+        model = plain_name(re.sub(r"-99(\.9)?$", "", line.model))
+        return not model or model in map(plain_name, self._models)
 
 
 def ignored_lines(path: str | Path, task: Task, scenario: str) -> list[str]:
@@ -170,10 +170,6 @@ def _parameters_in(reading: _Reading) -> dict[str, Any]:
         elif _number(line) not in reading.fixed[key]:
             raise Failure(f"{line.place}: axs always sets {key} itself. Remove the line.")
     return {name: value for name, value in found.items() if value is not None}
-
-
-def _letters(name: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", name.lower())
 
 
 def _read(path: Path) -> list[_Line]:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
-
-from programs.benchmark.task import Task
+from programs.benchmark.task import Task, plain_name
 from programs.fetch.tokenizer_files import read_json_object
 from programs.inputs import path_at_hand
 from programs.protocol import Request
@@ -26,13 +24,9 @@ def model_faults(request: Request, task: Task) -> list[str]:
         ]
         if differences:
             return [f"the closed division needs {official}, but the model's {differences[0]}"]
-    elif (name := request["hf_model"]) and _letters(official) not in _letters(name):
+    elif (name := request["hf_model"]) and plain_name(official) not in plain_name(name):
         return [
             f"the closed division needs {official}, not {name} (give a renamed copy of {official} "
             "as model_path=)"
         ]
     return []
-
-
-def _letters(name: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", name.lower())
