@@ -33,6 +33,7 @@ _KEYS = (
     *("summary", "provides", "version", "include", "parameters", "needs", "requirements"),
     *("check", "run", "adopt", "outputs", "parents", "exclusive", "resumable", "download_size"),
     *("classic_name", "sources", "revision", "auto_update", "measurement", "figures", "probes"),
+    "commands",
 )
 _FIGURE_FIELDS: dict[str, ParameterSpec] = {
     "better": {"choices": ["higher", "lower", "neither"]},
@@ -88,6 +89,7 @@ class RecipeReader:
                 checked_name(name, node): _probe(node, values, known)
                 for name, node in field("probes").mapping("probes").items()
             },
+            "commands": _parameter_names(field("commands"), values),
             "run": run,
             "adopt": _adoption(field("adopt"), known),
             "classic_name": typed(field("classic_name"), "classic_name", "str", default=None),
@@ -130,7 +132,7 @@ class RecipeReader:
             for key, node in layer.items():
                 if key in merged and key in ("parameters", "needs", "figures", "probes"):
                     node = Node(merged[key].mapping(key) | node.mapping(key), node.path, node.line)
-                elif key in merged and key in ("requirements", "sources"):
+                elif key in merged and key in ("requirements", "sources", "commands"):
                     node = Node(items_of(merged[key]) + items_of(node), node.path, node.line)
                 merged[key] = node
         return merged
@@ -265,13 +267,21 @@ def _case(node: Node, values: set[str], names: set[str], needs: set[str]) -> Nee
 
 
 def _probe(node: Node, values: set[str], names: set[str]) -> ProbeSpec:
-    fields = node.fields("a probe", ("when", "run"))
+    fields = node.fields("a probe", ("when", "run", "service"))
     if "run" not in fields:
         raise node.error("the probe has no `run`", "Add the command whose output counts.")
     return {
         "when": _when(fields["when"], values) if "when" in fields else "",
         "run": _command(fields["run"], "run", names, set()),
+        "service": _parameter_names(fields["service"], values) if "service" in fields else [],
     }
+
+
+def _parameter_names(node: Node, known: set[str]) -> list[str]:
+    for item in items_of(node):
+        if (name := item.text("a parameter's name")) not in known:
+            raise item.error(f"there is no parameter {name}", did_you_mean(name, known))
+    return [item.text("a parameter's name") for item in items_of(node)]
 
 
 def _switch(node: Node, what: str, values: set[str]) -> bool | str:

@@ -62,6 +62,7 @@ class NeedCase(TypedDict, total=False):
 class ProbeSpec(TypedDict):
     when: str  # Empty if it always applies.
     run: list[str]
+    service: list[str]  # If it asks a running service: the parameters that say which one.
 
 
 class RecipeSpec(TypedDict):
@@ -77,6 +78,7 @@ class RecipeSpec(TypedDict):
     requirements: list[str]
     check: list[str]
     probes: dict[str, ProbeSpec]
+    commands: list[str]  # The parameters whose values are command lines.
     run: list[str]
     adopt: list[str] | None  # None if adoption is refused.
     classic_name: str | None
