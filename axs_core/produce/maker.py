@@ -22,6 +22,7 @@ from axs_core.produce.production import Production
 from axs_core.produce.result import now
 from axs_core.recipe.recipe import recipe_of
 from axs_core.recipe.request import Request
+from axs_core.resolve.exact_search import finished_at
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import tested_value
 from axs_core.resolve.notices import (
@@ -32,7 +33,7 @@ from axs_core.resolve.notices import (
 )
 from axs_core.resolve.provenance import provenance_of
 from axs_core.resolve.resolver import find
-from axs_core.resolve.search import Search, finished_at
+from axs_core.resolve.search import Search
 from axs_core.store.entry import Entry
 
 

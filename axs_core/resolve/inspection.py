@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import os
 
+from axs_core.resolve.exact_search import is_from_another_host, stood_in_for
 from axs_core.resolve.matching import tested_value
 from axs_core.resolve.provenance import Origin, provenance_of
-from axs_core.resolve.search import Search, is_from_another_host, stood_in_for
+from axs_core.resolve.search import Search
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

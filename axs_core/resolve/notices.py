@@ -10,10 +10,10 @@ from axs_core.language.expressions import evaluate
 from axs_core.language.query import Condition, Query
 from axs_core.recipe.credentials import MASK, redact
 from axs_core.recipe.recipe import recipe_of
+from axs_core.resolve.exact_search import is_from_another_host, unasked_labels, unconfirmed_users
 from axs_core.resolve.matching import redacted
 from axs_core.resolve.provenance import Origin, provenance_of, warnings_of
 from axs_core.resolve.rules import rules_in
-from axs_core.resolve.search import is_from_another_host, unasked_labels, unconfirmed_users
 from axs_core.store.terms import RULES
 
 TYPE_CHECKING = False

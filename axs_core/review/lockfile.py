@@ -12,11 +12,12 @@ from axs_core.errors import AxsError, UsageError
 from axs_core.language.query import Condition, Query
 from axs_core.produce.workspace import RESULTS
 from axs_core.recipe.templates import placeholders
+from axs_core.resolve.exact_search import finished_at
 from axs_core.resolve.matching import redacted
 from axs_core.resolve.notices import doubts_about
 from axs_core.resolve.outcomes import files_fingerprint, need_record, telling_values
 from axs_core.resolve.provenance import Origin, provenance_of
-from axs_core.resolve.search import finished_at, search_for
+from axs_core.resolve.search import search_for
 from axs_core.resolve.staleness import INTERPRETER
 from axs_core.review import own_entries
 from axs_core.review.figures import (

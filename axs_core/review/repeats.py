@@ -9,9 +9,9 @@ from typing import Any
 
 from axs_core.language.query import Condition, Query
 from axs_core.produce.deep import measurements_behind
+from axs_core.resolve.exact_search import finished_at
 from axs_core.resolve.matching import matches
 from axs_core.resolve.provenance import Origin, provenance_of
-from axs_core.resolve.search import finished_at
 from axs_core.review.figures import Figure, Figures, is_number
 from axs_core.store.entry import Entry
 

@@ -6,8 +6,8 @@ import os
 from typing import Any
 
 from axs_core.errors import AxsError, NoAnswer, UsageError
+from axs_core.resolve.exact_search import finished_at
 from axs_core.resolve.provenance import provenance_of, warnings_of
-from axs_core.resolve.search import finished_at
 from axs_core.review.comparison import Report, Subject
 from axs_core.review.figures import figures_of, is_number
 from axs_core.review.history import histories_of, history_table

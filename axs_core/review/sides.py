@@ -10,10 +10,11 @@ from typing import Any
 from axs_core.errors import AxsError, NoAnswer, UsageError
 from axs_core.language.query import Query
 from axs_core.recipe.request import LABEL
+from axs_core.resolve.exact_search import unasked_labels
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import redacted
 from axs_core.resolve.notices import doubts_about
-from axs_core.resolve.search import Search, unasked_labels
+from axs_core.resolve.search import Search
 from axs_core.review import gate
 from axs_core.review.differences import diff
 from axs_core.review.figures import Figures, direction_of, figures_of

@@ -25,8 +25,8 @@ from axs_core.produce.workspace import (
     keep,
     kept_marker,
 )
+from axs_core.resolve.exact_search import finished_at
 from axs_core.resolve.provenance import Origin, provenance_of, was_requested
-from axs_core.resolve.search import finished_at
 from axs_core.store.entry import Entry
 from axs_core.store.files import read_object
 from axs_core.store.locks import if_free, is_held

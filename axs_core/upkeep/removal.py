@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from axs_core.errors import NoAnswer, UsageError
 from axs_core.language.query import Query
+from axs_core.resolve.exact_search import finished_at
 from axs_core.resolve.provenance import provenance_of
-from axs_core.resolve.search import finished_at
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
 from axs_core.upkeep.catalog import Rows, describe_entry, user_entries

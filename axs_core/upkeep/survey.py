@@ -7,10 +7,11 @@ from collections import defaultdict
 from axs_core.errors import AxsError
 from axs_core.language.query import TAG, Condition
 from axs_core.produce.chain import lock_of
+from axs_core.resolve.exact_search import finished_at, is_from_another_host, stood_in_for
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.notices import doubts_about
 from axs_core.resolve.provenance import provenance_of
-from axs_core.resolve.search import finished_at, is_from_another_host, search_for, stood_in_for
+from axs_core.resolve.search import search_for
 from axs_core.store.entry import Entry
 from axs_core.store.locks import is_held
 from axs_core.store.store import Store

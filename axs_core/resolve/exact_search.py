@@ -1,0 +1,188 @@
+"""Finds the entries that a recipe would have made for one request, and no others."""
+
+from __future__ import annotations
+
+from axs_core.errors import UsageError
+from axs_core.language.expressions import evaluate
+from axs_core.language.query import Condition, Query
+from axs_core.recipe.credentials import MASK, without_withheld
+from axs_core.recipe.request import LABEL, Request
+from axs_core.resolve.matching import is_bundled_description, is_secret, satisfies, tested_value
+from axs_core.resolve.provenance import Origin, provenance_of, this_host
+from axs_core.store.terms import wanted_by
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from axs_core.store.entry import Entry
+
+
+def finished_at(entry: Entry) -> str:
+    record = provenance_of(entry)
+    return record.get("finished", "") if record else ""
+
+
+def is_from_another_host(entry: Entry) -> bool:
+    """Whether the result depends on its machine, and was made on a different one."""
+    record = provenance_of(entry)
+    return bool(record and record.get("is_host_specific") and record["host"] != this_host())
+
+
+def unasked_labels(entry: Entry, query: Query) -> list[str]:
+    """The labels that the entry was made with and the query omits.
+
+    Labels added later are ignored.
+    """
+    origin = Origin.of(entry)
+    labels = ((LABEL + name, value) for name, value in origin.labels.items()) if origin else ()
+    return [f"{key}={value}" for key, value in labels if not query.mentions(key)]
+
+
+def stood_in_for(entry: Entry, request: Request) -> list[str]:
+    """The parameters in which the entry differs from the request only as `unset_means` allows."""
+    if "__loose_key" not in entry.own_data() or (origin := Origin.of(entry)) is None:
+        return []
+    return [
+        name
+        for name, parameter in request.recipe.parameters.items()
+        if parameter.unset_means
+        and (name in request.given or not request.query.mentions(name))
+        and all(c.holds(request.values[name]) for c in request.query if c.key == name)
+        and origin.stands_in_for(name, request.values[name])
+    ]
+
+
+def unconfirmed_users(origin: Origin, request: Request) -> list[str]:
+    """The URLs that name a user in the query or in the result, but not in both."""
+    return [
+        name
+        for name, value in origin.record["parameters"].items()
+        if name in request.given
+        and (f"://{MASK}" in str(value)) != (f"://{MASK}" in str(request.stored_values.get(name)))
+    ]
+
+
+class ExactSearch:
+    def __init__(self, root: Entry, request: Request, near_misses: dict[Entry, str]) -> None:
+        self._root = root
+        self._request = request
+        self._recipe = request.recipe
+        self._near_misses = near_misses
+
+    def groups(self) -> Iterator[list[Entry]]:
+        query = self._request.query
+        if not any(c.key in self._recipe.parameters and c.op != "=" for c in query):
+            labels = [c for c in query if c.key.startswith(LABEL)]
+            alike = self._ranked([Condition("__key", "=", self._request.key), *labels])
+            if loose_key := self._request.loose_key:
+                # One with these very settings is preferred, but not if it has other labels.
+                yield [entry for entry in alike if not unasked_labels(entry, query)]
+                alike += self._ranked([Condition("__loose_key", "=", loose_key), *labels])
+                alike.sort(key=self._preference, reverse=True)
+            yield alike
+        yield self._ranked(list(filter(self._is_stored_as_written, query)))
+
+    def _is_stored_as_written(self, condition: Condition) -> bool:
+        p = self._recipe.parameters.get(condition.key)
+        may_differ = p and (
+            p.aliases or p.entries or p.type == "path" or condition.value == p.default
+        )
+        return not (may_differ or is_secret(condition) or "://" in str(condition.value))
+
+    def _ranked(self, narrowing: list[Condition]) -> list[Entry]:
+        answers = []
+        for entry in self._root.store.readable(self._root, wanted_by(narrowing), thorough=False):
+            may_answer = entry.is_complete and not is_bundled_description(entry)
+            excused = stood_in_for(entry, self._request) if may_answer else []
+            conditions = (c for c in self._request.query if c.key not in excused)
+            if may_answer and all(self._passes(entry, c) for c in conditions):
+                if objection := self._objection(entry, excused):
+                    self._near_misses[entry] = objection
+                else:
+                    answers.append(entry)
+        return sorted(answers, key=self._preference, reverse=True)
+
+    def _passes(self, entry: Entry, condition: Condition) -> bool:
+        if (parameter := self._recipe.parameters.get(condition.key)) is None:
+            return satisfies(entry, Query([condition]))
+        value = self._value(entry, condition.key)
+        if condition.holds(value):
+            return True
+        if not (condition.op == "=" and isinstance(value, str)):
+            return False
+        # A URL without a user name matches any user's result. Version 0.1.0 stored no user names.
+        asked, stored, record = condition.value, parameter.stored(value), provenance_of(entry)
+        is_old = record is None or "defaults" not in record
+        anonymous = without_withheld(asked) if is_old else None
+        return asked in (stored, without_withheld(stored)) or stored == anonymous
+
+    def _value(self, entry: Entry, name: str) -> Any:
+        """An entry made before a parameter existed counts as having its default."""
+        parameter = self._recipe.parameters[name]
+        if name not in entry.own_data():
+            return parameter.stored(parameter.default)
+        value = tested_value(entry, name)
+        if value is None or (parameter.type == "path" and "__format" in entry.own_data()):
+            return value
+        try:
+            return parameter.convert(value)
+        except UsageError:
+            return value
+
+    def _objection(self, entry: Entry, excused: list[str]) -> str | None:
+        if (origin := Origin.of(entry)) is None:
+            return self._unasked(entry, self._settings_of_foreign(entry))
+        made_by = origin.record["recipe"]
+        if made_by["name"] != self._recipe.name:
+            return f"it was made by the recipe {made_by['name']}"
+        if made_by["version"] != self._recipe.version:
+            return f"it was made by version {made_by['version']} of the recipe"
+        settings = [name for name in self._settings_of_result(origin) if name not in excused]
+        return self._unasked(entry, settings)
+
+    def _settings_of_result(self, origin: Origin) -> list[str]:
+        """The identity parameters whose values are neither the default then nor today's."""
+        return [
+            name
+            for name, value in origin.record["parameters"].items()
+            if (p := self._recipe.parameters.get(name))
+            and p.identity
+            and not p.detected
+            and value != self._request.portable(name, p.stored(p.default))
+            and not (self._request.query.mentions(name) or origin.had_default(name))
+        ]
+
+    def _settings_of_foreign(self, entry: Entry) -> list[str]:
+        """The non-default settings of an entry that no recipe made.
+
+        They come from its query if a classic rule made it, and otherwise from its data.
+        """
+        data = entry.own_data()
+        parameters = self._recipe.parameters
+        asked = Query.parse(evaluate(data["__query"], entry)).values if "__query" in data else None
+        return [
+            name
+            for name in (parameters if asked is None else asked)
+            if name not in parameters
+            or (
+                parameters[name].identity
+                and not parameters[name].detected
+                and self._value(entry, name) != parameters[name].default
+            )
+        ]
+
+    def _unasked(self, entry: Entry, settings: list[str]) -> str | None:
+        unasked = [
+            str(Condition(name, "=", tested_value(entry, name)))
+            for name in settings
+            if not self._request.query.mentions(name)
+        ]
+        return f"it was made with {', '.join(unasked)}" if unasked else None
+
+    def _preference(self, entry: Entry) -> tuple[bool, bool, str]:
+        if provenance_of(entry) is None:
+            return False, False, ""
+        is_unlabelled = not unasked_labels(entry, self._request.query)
+        return is_unlabelled, not is_from_another_host(entry), finished_at(entry)
