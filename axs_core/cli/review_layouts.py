@@ -1,7 +1,8 @@
-"""Prints a reproduction, a gate or a diff for a person to read."""
+"""Prints a reproduction, a gate, a diff or accepted changes for a person to read."""
 
 from __future__ import annotations
 
+import sys
 from itertools import zip_longest
 from typing import Any
 
@@ -31,6 +32,14 @@ def show_diff(diff: dict[str, Any]) -> None:
     else:
         print("No setting, input, version or figure differs.")
     _show_responses(diff, {"first": "first", "second": "second"})
+
+
+def show_accepted(rows: list[dict[str, Any]]) -> None:
+    changes = [[row["entry"], reason] for row in rows for reason in row["accepted"]]
+    if changes:
+        _print([["NAME", "ACCEPTED"], *changes])
+    else:
+        print("There is nothing to accept.", file=sys.stderr)
 
 
 def _show_figures(outcome: dict[str, Any]) -> None:

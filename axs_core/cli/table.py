@@ -192,6 +192,13 @@ COMMANDS = _by_name(
         layout="show_updated",
     ),
     Command(
+        "accept QUERY",
+        "let a stale result answer again, since the present changes to its inputs do not matter",
+        "`why`, locks and reports show what was accepted. Damage cannot be accepted.\n\n"
+        "axs accept loadgen_output,task=mixtral,framework=torch",
+        layout="show_accepted",
+    ),
+    Command(
         "verify [QUERY]",
         "check the files of results against their recorded checksums",
         "axs verify",
