@@ -17,13 +17,13 @@ from axs_core.language.query import Query
 from axs_core.produce.deep import requested
 from axs_core.produce.maker import Maker
 from axs_core.produce.preparation import Preparation
-from axs_core.produce.producer import answer, probe
+from axs_core.produce.producer import answer, existing_answer
 from axs_core.produce.production import Production
 from axs_core.recipe.parameters import Parameter
 from axs_core.recipe.request import Request
 from axs_core.reporter import Reporter, strict_by_default
 from axs_core.resolve.matching import redacted
-from axs_core.resolve.notices import no_answer
+from axs_core.resolve.notices import announce_record, no_answer
 from axs_core.resolve.search import Search
 from axs_core.review import lockfile, outcome, report, sides
 from axs_core.review.reproduction import Options, Reproduction
@@ -33,6 +33,7 @@ from axs_core.store.entry import Entry
 from axs_core.store.listing import PLAIN_FOLDER_DEPTH, holds_entries, is_entry
 from axs_core.store.store import default_work_path
 from axs_core.upkeep import catalog, explanation, garbage, integrity, plan, removal
+from axs_core.upkeep.acceptance import accept_all
 from axs_core.upkeep.selection import Selection
 from axs_core.upkeep.survey import STATES, Survey
 from axs_core.upkeep.update import targets_of, update_all
@@ -58,7 +59,7 @@ class Axs:
         strict: bool | None = None,
         deep: bool = False,
     ) -> None:
-        """`strict` makes a stale or damaged answer an error. It defaults to $AXS_STRICT.
+        """With `strict`, nothing stale is made again, and a provisional answer is an error.
 
         `deep` passes `fresh` and a query's labels down to the measurements behind a result.
         """
@@ -85,7 +86,7 @@ class Axs:
 
     def find(self, query: QueryText, /, **values: Any) -> Entry | None:
         """Return the entry that answers the query, or None. Nothing is made."""
-        return probe(self._search(query, values))
+        return existing_answer(self._search(query, values))
 
     def all_byquery(self, query: QueryText, /, **values: Any) -> builtins.list[Entry]:
         """Return every entry that passes the query as a plain filter."""
@@ -95,9 +96,7 @@ class Axs:
         return entries
 
     def byname(self, name: str) -> Entry:
-        self._work()
-        if (entry := self._kernel.byname(name)) is None:
-            raise NoAnswer(f"no entry is named {name}")
+        announce_record(entry := self._named(name), reads_values=True)
         return entry
 
     def attach(self, path: StrPath) -> Entry:
@@ -150,6 +149,10 @@ class Axs:
         """Remake the stale or damaged results that match, starting with their dependencies."""
         return update_all(self._kernel, self._select(query, **values))
 
+    def accept(self, query: QueryText, /, **values: Any) -> Rows:
+        """Record that the present changes to a stale result's inputs do not matter."""
+        return accept_all(self._kernel, self._select(query, **values))
+
     def prepare(self, query: QueryText, /, **values: Any) -> Rows:
         """Make the query's dependencies, and fetch what its program will ask for later."""
         preparation = Preparation(self._kernel)
@@ -159,10 +162,12 @@ class Axs:
 
     def adopt(self, query: QueryText, path: StrPath, /, **values: Any) -> Entry:
         located = Parameter("the path", {"type": "path"}).convert(os.fspath(path))
-        return Production(self._request(query, values, "adopt files for"), Maker()).adopt(located)
+        return Production(
+            self._request(query, values, "adopt files for"), Maker(self._kernel)
+        ).adopt(located)
 
     def why(self, entry: Entry | str) -> dict[str, Any]:
-        entry = self.byname(entry) if isinstance(entry, str) else entry
+        entry = self._named(entry) if isinstance(entry, str) else entry
         return explanation.explain(entry, Survey(self._kernel))
 
     def log(self, entry: Entry | QueryText) -> str:
@@ -298,6 +303,12 @@ class Axs:
         return transfer.pull(
             self._kernel, self._select(query), transfer.open_remote(os.fspath(url)), *options
         )
+
+    def _named(self, name: str) -> Entry:
+        self._work()
+        if (entry := self._kernel.byname(name)) is None:
+            raise NoAnswer(f"no entry is named {name}")
+        return entry
 
     def _side(self, which: Any, with_repeats: bool) -> Side:
         if sides.is_lock_path(which):

@@ -12,11 +12,12 @@ from axs_core.language.builtins import Builtins
 from axs_core.language.query import Condition, Query
 from axs_core.language.scope import last_miss, scope_of
 from axs_core.produce.deep import requested
-from axs_core.produce.producer import answer, probe
+from axs_core.produce.producer import answer, existing_answer
 from axs_core.recipe.recipe import entry_data, load_spec, recipe_of
 from axs_core.recipe.request import Request
 from axs_core.resolve.matching import matches
 from axs_core.resolve.notices import no_entry_yet
+from axs_core.resolve.resolver import find
 from axs_core.resolve.search import Search
 from axs_core.store.entry import Entry
 from axs_core.store.files import RECIPE_FILE, joint_stamp
@@ -30,6 +31,9 @@ if TYPE_CHECKING:
 
 class Searches(Builtins):
     """The actions of a collection. On the kernel they search the work collection."""
+
+    #: Set for a command such as `why`, which is about a stale result rather than its replacement.
+    reaches_records = False
 
     def _search_root(self) -> Entry:
         raise NotImplementedError
@@ -76,6 +80,8 @@ class Searches(Builtins):
                 "comma that starts the next step.",
             )
         search = Search(self._search_root(), Query.parse(query), inherited)
+        if self.reaches_records and not fresh and (entry := find(search)):
+            return entry
         if isinstance(produce, dict) or produce:
             with requested(deep, search.query, fresh, search.store):
                 return answer(search, produce if isinstance(produce, dict) else None, fresh)
@@ -83,7 +89,7 @@ class Searches(Builtins):
             raise UsageError(
                 "--deep+ is for making a result, but --- only searches", "Leave one out."
             )
-        if (entry := probe(search)) is None:
+        if (entry := existing_answer(search)) is None:
             last_miss.set(lambda: no_entry_yet(search))
         return entry
 

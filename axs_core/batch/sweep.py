@@ -14,14 +14,18 @@ from axs_core.errors import AxsError
 from axs_core.language.query import Query
 from axs_core.produce import deep
 from axs_core.produce.chain import in_use
-from axs_core.produce.maker import Maker
-from axs_core.produce.policy import must_remake
+from axs_core.produce.maker import Maker, can_answer, can_answer
+from axs_core.produce.policy import Remake
 from axs_core.produce.preparation import Preparation
 from axs_core.produce.production import Production
 from axs_core.recipe.credentials import redact
 from axs_core.resolve.inspection import Inspection
+from axs_core.resolve.matching import redacted
 from axs_core.resolve.notices import announce_answer, no_answer
+from axs_core.resolve.resolver import refuse_doubtful_filter
 from axs_core.resolve.search import Search
+from axs_core.resolve.value_tests import without_value_tests
+from axs_core.resolve.value_tests import without_value_tests
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
 from axs_core.upkeep.grid import Point, expand
@@ -31,8 +35,8 @@ def sweep(store: Store, query: Query, executor: Executor, fresh: bool) -> dict[s
     points, runner = expand(store, query), _runner(store, executor)
     with in_use(store):  # Keep `gc` from deleting dependencies before their first point starts.
         later: list[Query] = []
-        maker = Maker(later=later if executor.is_slurm else None)
-        _make_shared_needs(_plan_points(store, points, fresh, maker))
+        maker = Maker(store, later=later if executor.is_slurm else None)
+        _make_shared_needs(_plan_points(store, query, points, fresh, maker))
         _prepare_shared(store, later)
         missing = [point for point in points if point.state == "missing"]
         store.reporter.note(f"{len(missing)} of {len(points)} points are to be made")
@@ -51,9 +55,12 @@ def sweep(store: Store, query: Query, executor: Executor, fresh: bool) -> dict[s
 
 def answer_through(store: Store, query: Query, executor: Executor, fresh: bool) -> Entry:
     """Do what `byquery` does, but have an executor make the result."""
-    search, maker = deep.labelled(Search(store.work_collection(), query)), Maker()
+    search, maker = deep.labelled(Search(store.work_collection(), query)), Maker(store)
     if fresh or (entry := maker.ready(search)) is None:
+        if fresh:
         _plan(search, maker)
+        else:
+            maker.allowance.admit(maker.plan(search), str(search.query))
         point = Point(search.query, ",".join(search.query.tags), search.request)
         with in_use(store):
             [(_, outcome)] = _runner(store, executor).run([point], fresh)
@@ -71,33 +78,46 @@ def _runner(store: Store, executor: Executor) -> LocalRunner | SlurmRunner:
 
 
 def _plan_points(
-    store: Store, points: list[Point], fresh: bool, maker: Maker
+    store: Store, grid: Query, points: list[Point], fresh: bool, maker: Maker
 ) -> dict[Point, Production]:
     """Settle the points that are cached or cannot be made. Raise if every point is refused."""
-    productions, refusals, inspection = {}, [], Inspection()
+    productions, inspection = {}, Inspection()
+    refusals: dict[Point, AxsError] = {}
+    remakes: dict[Point, list[Remake]] = {}
     for point in points:
         try:
             search = deep.labelled(Search(store.work_collection(), point.query))
             entry = None if fresh else inspection.answer(search)  # `expand` has checked the index.
-            if entry and not must_remake(entry, search, inspection, updating=False):
+            if entry and can_answer(entry, search, inspection):
+                refuse_doubtful_filter(search, entry)
                 announce_answer(entry, search, inspection)
                 verdict = outcome_of(partial(require_measurement, entry))
                 point.settle({"name": entry.get_name()} | verdict, "cached")
-            elif production := _plan(search, maker):
+                continue
+            if entry:
+                remakes[point] = maker.plan(search)
+            if production := _plan(search, maker):
                 productions[point] = production
         except AxsError as refusal:
-            point.settle({"error": redact(str(refusal))})
-            refusals.append(refusal)
+            refusals[point] = refusal
+    try:  # Each point's process would only count its own time.
+        wanted = [one for point, some in remakes.items() if point not in refusals for one in some]
+        maker.allowance.admit(wanted, str(redacted(grid)))
+    except AxsError as refusal:
+        refusals = dict.fromkeys(remakes, refusal) | refusals
     if len(refusals) == len(points):
-        raise refusals[0]
-    return productions
+        raise refusals[points[0]]
+    for point, cause in refusals.items():
+        point.settle({"error": redact(str(cause))})
+    return {point: made for point, made in productions.items() if point not in refusals}
 
 
 def _plan(search: Search, maker: Maker) -> Production | None:
     """Plan the search, and return its production. Return None if a classic rule makes it."""
     if not search.rules():
         raise no_answer(search.root, search.query, declined=[])
-    request = search.read_request()
+    search.read_request()
+    request = without_value_tests(search)[0].request
     return maker.production(request) if request else None
 
 

@@ -97,10 +97,11 @@ def _run(words: list[str], flags: set[str]) -> int:
     kernel.reporter = reporter = _reporter("quiet" in flags)
     only_inspects = any(command and command.only_inspects for *_, command in steps)
     reporter.strict = ("strict" in flags or strict_by_default()) and not only_inspects
+    kernel.reaches_records = only_inspects
     kernel.announces_matches = any(step[0] == "all_byquery" for _, step, _ in steps)
     for previous, step, _ in steps:
         if previous and previous[0] in ("byname", "bypath") and step[0] in READS[:-1]:
-            _announce_state(entry_given_by(kernel, previous[0], previous[1]))
+            _announce_state(entry_given_by(kernel, previous[0], previous[1]), step[0] != "get_path")
     try:
         with _stdout_to_stderr() if "json" in flags else nullcontext():
             result = run_pipeline(kernel, pipeline, strict=True)
@@ -127,15 +128,11 @@ def _stdout_to_stderr() -> Iterator[None]:
         os.close(stdout)
 
 
-def _announce_state(entry: Entry | None) -> None:
-    """Give a result that is read by name the same warning that a query for it would give."""
-    if entry and "__format" in entry.own_data() and entry.is_complete:
-        from axs_core.resolve.inspection import Inspection
-        from axs_core.resolve.notices import doubts_about
+def _announce_state(entry: Entry | None, reads_values: bool) -> None:
+    if entry and "__format" in entry.own_data():
+        from axs_core.resolve.notices import announce_record
 
-        state, reason = Inspection().state(entry)
-        if state != "provisional" or entry.store.reporter.strict:
-            entry.store.reporter.doubt(*doubts_about(entry, state, reason))
+        announce_record(entry, reads_values)
 
 
 def _reporter(quiet: bool) -> Reporter:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     Step = list[Any]
 
 READS = ("get", "dig", "slice", "get_path", "get_name")
+_OPENERS = ("byname", "bypath")
 _SHORT_FLAGS = {"-h": "help", "-q": "quiet"}
 _LATE_FLAGS = ("json", "quiet", "debug", "strict")  # These may also follow an action.
 
@@ -51,14 +52,17 @@ def vet_options(kernel: CommandKernel, pipeline: list[Any], flags: set[str]) -> 
         name, args, named = step[:3]
         if step is pipeline[0] and named.get("help") is True and kernel.can(name):
             return [["help", [name], {}]]
-        if not named or not (command or (previous and name in READS)):
+        if not named or not (command or name in _OPENERS or (previous and name in READS)):
             continue
         flags.update(f for f in _LATE_FLAGS if named.get(f) is True and f not in args)
         options = {k: v for k, v in named.items() if not (k in flags and v is True)}
-        if command is None:
+        if name in _OPENERS and not any(map(is_call, args)):
+            for key in options.keys() - _names_taken_by(kernel, name):
+                _refuse_option_of_opener(entry_given_by(kernel, name, args), name, key)
+        elif command is None:
             for key in options.keys() - _names_taken_by(kernel, name):
                 if previous and previous[0] == "byquery":
-                    _object_to_late_option(kernel, name, key)
+                    _object_to_late_option(kernel, previous, name, key)
         # A call among the arguments may read any option as an override.
         elif not any(map(is_call, [*args, *options.values()])):
             mistake = _first_mistake(kernel, command, options)
@@ -122,9 +126,26 @@ def entry_given_by(kernel: CommandKernel, action: str, args: list[Any]) -> Entry
     return None
 
 
-def _object_to_late_option(kernel: CommandKernel, action_name: str, key: str) -> None:
+def _refuse_option_of_opener(entry: Entry | None, action_name: str, key: str) -> None:
+    """KRAI's axs ignores such an option, so it is let through for the entries written for that."""
+    if entry and (entry.is_recipe or entry.is_yaml or "__format" in entry.own_data()):
+        hint = f"Put it after the action that takes it, as in `, run --{key}=...`"
+        raise UsageError(f"{action_name} has no option --{key}", hint)
+
+
+def _object_to_late_option(
+    kernel: CommandKernel, query_step: Step, action_name: str, key: str
+) -> None:
     if key in ("fresh", "deep"):
         raise UsageError(f"{action_name} has no option --{key}", "Put it right after the query.")
+    queries = [Query.parse(query) for query in query_step[1][:1] if not is_call(query)]
+    request = Search(kernel.work_collection(), queries[0]).read_request() if queries else None
+    parameter = request and request.recipe.parameters.get(key)
+    if parameter and parameter.identity:
+        raise UsageError(
+            f"--{key} comes after the query, so it cannot choose the result",
+            f"Parameters go inside the query: TAG,{key}=VALUE",
+        )
     kernel.reporter.warn(
         f"--{key} is not part of the query: it does not choose the entry, "
         f"and only overrides the entry's own {key} during {action_name}"

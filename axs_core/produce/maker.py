@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
-from axs_core.errors import NoAnswer
-from axs_core.language.query import Query
+from axs_core.errors import AxsError, NoAnswer
+from axs_core.language.query import Condition, Query
 from axs_core.produce import deep
 from axs_core.produce.chain import producing
 from axs_core.produce.classic.rule import run_rule
@@ -17,7 +21,7 @@ from axs_core.produce.planner import (
     remaking_of,
     search_for_need,
 )
-from axs_core.produce.policy import must_remake
+from axs_core.produce.policy import UPDATE_VARIABLE, Allowance, Outdated, Remake
 from axs_core.produce.production import Production
 from axs_core.produce.result import now
 from axs_core.recipe.recipe import recipe_of
@@ -34,14 +38,19 @@ from axs_core.resolve.notices import (
 from axs_core.resolve.provenance import provenance_of
 from axs_core.resolve.resolver import find
 from axs_core.resolve.search import Search
+from axs_core.resolve.value_tests import failed_tests, without_value_tests
 from axs_core.store.entry import Entry
+from axs_core.store.store import Store
 
 
 class Maker:
-    """With `updating`, a stale or damaged entry counts as missing. `later` is for the Planner."""
+    """With `updating`, stale work is remade however long it took. `later` is for the Planner."""
 
-    def __init__(self, updating: bool = False, later: list[Query] | None = None) -> None:
-        self.updating = updating
+    def __init__(
+        self, store: Store, updating: bool = False, later: list[Query] | None = None
+    ) -> None:
+        self.updating = updating or bool(os.getenv(UPDATE_VARIABLE))
+        self.allowance = Allowance(self.updating, store.reporter.strict)
         self._later = later
         self.made: dict[str, str] = {}  # The name of each new entry, by its directory.
         self._started = now()
@@ -51,11 +60,11 @@ class Maker:
         """Return the entry that answers the search, if it does not have to be made again."""
         inspection = Inspection()
         entry = find(search, inspection)
-        if entry and not self._must_remake(entry, search, inspection):
+        if entry and can_answer(entry, search, inspection):
             if not quietly:
                 announce_answer(entry, search, inspection)
             return entry
-        if not quietly:
+        if not (quietly or entry):
             announce_near_misses(search)
         return None
 
@@ -66,7 +75,14 @@ class Maker:
         self, search: Search, extras: dict[str, Any] | None = None, fresh: bool = False
     ) -> Entry:
         """Make the entry that `ready` did not find. Raise NoAnswer if no rule produces one."""
-        if self.updating and not fresh and (entry := self._update(search)):
+        if not search.names_its_recipe:
+            search.read_request()
+        plain, tests = without_value_tests(search)
+        if tests:
+            return self._tested(
+                self.make(plain, extras, fresh) if fresh else self.obtain(plain), tests
+            )
+        if not fresh and (entry := self._update(search)):
             return entry
         if search.names_its_recipe and search.request:
             return self._produce(search, search.request, fresh)
@@ -85,11 +101,26 @@ class Maker:
 
     def production(self, request: Request) -> Production:
         """Plan the request, and raise before fetching anything if a part of it cannot be made."""
-        planner = Planner(request.store, self.updating, self._checked, self._later)
-        planner.visit_request(request)
-        if request.store.reporter.strict:
-            request.store.reporter.doubt(*planner.doubts)
-        return Production(request, self, self._checked[planner.key_of(request)])
+        self._plan(request.store, request.query, lambda planner: planner.visit_request(request))
+        return Production(request, self, self._checked[Planner.key_of(request)])
+
+    def plan(self, search: Search) -> list[Remake]:
+        """Plan the search without admitting it, and return what it would replace."""
+        planner = Planner(search.store, self._checked, self._later)
+        planner.visit(search)
+        return planner.remakes
+
+    def _plan(self, store: Store, query: Query, visit: Callable[[Planner], object]) -> None:
+        planner = Planner(store, self._checked, self._later)
+        visit(planner)
+        self.allowance.admit(planner.remakes, str(query))
+        if store.reporter.strict:
+            store.reporter.doubt(*planner.doubts)
+
+    def _tested(self, entry: Entry, tests: list[Condition]) -> Entry:
+        if failures := failed_tests(entry, tests):
+            raise NoAnswer(f"{entry.get_name()} has {', and '.join(failures)}")
+        return entry
 
     def _produce(self, search: Search, request: Request, fresh: bool) -> Entry:
         entry, is_new = self.production(request).make(fresh)
@@ -105,7 +136,13 @@ class Maker:
                     f"{entry.get_name()} was made, but has {key}={value} instead of {condition}",
                     f"Give a value for {key}.",
                 )
-        announce_answer(entry, search, Inspection())
+        state, reason = (inspection := Inspection()).state(entry, search.asked)
+        if state in ("stale", "damaged"):
+            raise Outdated(
+                f"{entry.get_name()} was just made, but is already {state}: {reason}",
+                "A program must not change its recipe, its inputs or its dependencies.",
+            )
+        announce_answer(entry, search, inspection)
         return entry
 
     def _note_reuse(self, entry: Entry, request: Request, fresh: bool) -> None:
@@ -127,37 +164,63 @@ class Maker:
                 f"{' and others' if reused[3:] else ''}. Add --deep+ to measure again"
             )
 
-    def _must_remake(self, entry: Entry, search: Search, inspection: Inspection) -> bool:
-        is_new = entry.directory in self.made  # Making it again would not help.
-        return not is_new and must_remake(entry, search, inspection, self.updating)
-
     def _update(self, search: Search) -> Entry | None:
-        """Remake the answer's stale dependencies. Return None if it must be remade itself."""
+        """Remake the answer's stale dependencies. Return None if it must be made itself."""
         tried: set[str] = set()
         while entry := find(search, inspection := Inspection()):
-            if not self._must_remake(entry, search, inspection):
+            if can_answer(entry, search, inspection):
+                announce_answer(entry, search, inspection)
                 return entry
             if deep.is_too_old(entry):
                 return None
-            if search.request is None:
-                return self.obtain(remaking_of(entry))
-            carry_over_secrets_and_labels(entry, search.request)
-            causes = inspection.causes(entry, search.query)
-            pending = [cause for cause in causes if cause.name not in tried]
-            if inspection.damage(entry) or not pending or causes[0].kind != "stale need":
-                break
-            if (need := search_for_need(search.request, pending[0])) is None:
-                break  # The recipe's program will query this dependency, and update it then.
+            remake = Remake.of(entry, search, inspection)
+            if (request := search.request) is None:
+                with self._explaining(remake):
+                    again = remaking_of(entry)
+                return self.obtain(again)
+            carry_over_secrets_and_labels(entry, request)
+            self.allowance.admit([remake])
             if not tried:
-                Planner(search.store, True, self._checked).visit(search)
+                with self._explaining(remake):
+                    self._plan(search.store, request.query, lambda planner: planner.visit(search))
+            causes = inspection.causes(entry, search.asked)
+            pending = [cause for cause in causes if cause.name not in tried]
+            # Without a search for the dependency, the recipe's program will query and update it.
+            if remake.is_certain or not (
+                pending and (need := search_for_need(request, pending[0]))
+            ):
+                return self._replace(entry, request, remake)
             tried.add(role := pending[0].name)
             with (
-                producing(search.store, search.request.key, str(search.request.query)),
-                explaining_need(search.request.recipe.name, role),
+                producing(search.store, request.key, str(request.query)),
+                explaining_need(request.recipe.name, role),
             ):
                 self.obtain(need)
-        if search.request and (path := adopted_before(search, entry)):
-            entry = Production(search.request, self).adopt(path)
-            self.made[entry.directory] = str(entry.name)
-            return entry
         return None
+
+    def _replace(self, entry: Entry, request: Request, remake: Remake) -> Entry | None:
+        """Say why the entry is made again. Return it if that only means adopting its files."""
+        self.allowance.admit([replace(remake, is_certain=True)])
+        if self.updating or remake.is_automatic:
+            request.store.reporter.note(str(remake))
+        else:
+            request.store.reporter.warn(f"{remake}. It is being made again")
+        if (path := adopted_before(entry)) is None:
+            return None
+        entry = Production(request, self).adopt(path)
+        self.made[entry.directory] = str(entry.name)
+        return entry
+
+    @contextmanager
+    def _explaining(self, remake: Remake) -> Iterator[None]:
+        """The user may have expected a lookup, so say why anything was being planned."""
+        try:
+            yield
+        except AxsError as error:
+            if self.updating or isinstance(error, Outdated):
+                raise
+            raise remake.refusal(f"It cannot be made again: {error}") from None
+
+
+def can_answer(entry: Entry, search: Search, inspection: Inspection) -> bool:
+    return not deep.is_too_old(entry) and inspection.is_current(entry, search.asked)

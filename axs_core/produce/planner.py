@@ -17,7 +17,7 @@ from axs_core.produce.interpreter import environment_query, find_interpreter
 from axs_core.produce.invocation import Invocation
 from axs_core.produce.later import fetches, partial_request
 from axs_core.produce.needs import explaining_need
-from axs_core.produce.policy import must_remake
+from axs_core.produce.policy import Remake
 from axs_core.recipe.meaning import code_fingerprint
 from axs_core.recipe.needs import UNKNOWN, Need, Needs
 from axs_core.recipe.request import Request, refuse_streams
@@ -25,8 +25,11 @@ from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import matches, redacted
 from axs_core.resolve.notices import announce_outranked_recipe, doubts_about, no_answer
 from axs_core.resolve.provenance import Origin, provenance_of
+from axs_core.resolve.resolver import refuse_doubtful_filter
 from axs_core.resolve.search import Search, search_for
+from axs_core.resolve.services import refuse_label_of_another_state
 from axs_core.resolve.staleness import Cause
+from axs_core.resolve.value_tests import without_value_tests
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
 
@@ -42,12 +45,10 @@ class Planner:
     def __init__(
         self,
         store: Store,
-        updating: bool,
         checked: dict[str, dict[str, Any]],
         later: list[Query] | None = None,
     ) -> None:
         self._store = store
-        self._updating = updating
         self._checked = checked
         self._later = later
         self._inspection = Inspection()
@@ -56,6 +57,7 @@ class Planner:
         self._has_classic_rule = False
         self._warnings: set[str] = set()  # The plan shows each only once.
         self.doubts: list[str] = []  # Warnings about the cached entries that would be used.
+        self.remakes: list[Remake] = []  # The stale and damaged results that would be replaced.
 
     @staticmethod
     def key_of(request: Request) -> str:
@@ -71,33 +73,44 @@ class Planner:
         if entry is None and not search.rules() and not search.names_its_recipe:
             entry = inspection.answer(search, thorough=True)
         entry = None if entry and deep.is_too_old(entry) else entry
-        state, reason = inspection.state(entry, search.query) if entry else ("complete", None)
-        if entry and not must_remake(entry, search, inspection, self._updating):
+        if entry is None:
+            return self._visit_missing(search)
+        refuse_doubtful_filter(search, entry)
+        if inspection.is_current(entry, search.asked):
+            state, reason = inspection.state(entry, search.asked)
             self.doubts += doubts_about(entry, state, reason)
             warning = {"warning": f"it is {state}: {reason}"} if reason else {}
             shown = search.request.query if search.request else search.query
             return _node(shown, "cached", entry=entry.get_name(), **warning), entry
-        if entry and search.request is None:
-            return self.visit(remaking_of(entry))
         if search.request is None:
-            return self._visit_classic_rule(search), None
+            return self.visit(remaking_of(entry))
 
-        if self._updating and (path := adopted_before(search, entry)):
+        self.remakes.append(remake := Remake.of(entry, search, inspection))
+        if path := adopted_before(entry):
             how = {"recipe": "adopting again", "settings": [path], "download_size": 0}
             return _node(search.request.query, "to make", **how), None
-        if entry and self._updating:
-            carry_over_secrets_and_labels(entry, search.request)
-        causes = inspection.causes(entry, search.query) if entry else []
-        node = self.visit_request(search.request, causes)
-        if entry and node["state"] == "to make":
-            is_certain = state == "damaged" or causes[0].kind != "stale need"
-            node |= {"replaces": entry.get_name(), "reason": reason, "is_certain": is_certain}
+        carry_over_secrets_and_labels(entry, search.request)
+        causes = inspection.causes(entry, search.asked)
+        node = self.visit_request(without_value_tests(search)[0].request or search.request, causes)
+        if node["state"] == "to make":
+            node |= {
+                "replaces": remake.name,
+                "reason": remake.reason,
+                "is_certain": remake.is_certain,
+            }
         return node, None
+
+    def _visit_missing(self, search: Search) -> tuple[Node, Entry | None]:
+        if search.request is None:
+            return self._visit_classic_rule(search), None
+        plain, tests = without_value_tests(search)
+        return self.visit(plain) if tests else (self.visit_request(search.request), None)
 
     def visit_request(self, request: Request, causes: list[Cause] | None = None) -> Node:
         recipe, key = request.recipe, self.key_of(request)
         refuse_cycle(self._chain, key, str(request.query))
         request.refuse_if_unmakeable()
+        refuse_label_of_another_state(request)
         if key in self._checked:
             return _node(request.query, "repeated", recipe=recipe.name)
         code_fingerprint(recipe, self._store)  # This raises if a source file is missing.
@@ -223,9 +236,8 @@ def remaking_of(entry: Entry) -> Search:
     return search
 
 
-def adopted_before(search: Search, entry: Entry | None) -> str | None:
+def adopted_before(last: Entry | None) -> str | None:
     """Return the path of the adopted files that last answered, to use in place of a download."""
-    last = entry or search.altered_adoption
     record = provenance_of(last) if last else None
     path = str(last.call("get_path")) if last and record and record["adopted"] else ""
     # An imported entry holds a copy.

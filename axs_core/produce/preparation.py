@@ -21,7 +21,7 @@ class Preparation:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._later: list[Query] = []  # It grows as checks are run.
-        self._maker = Maker(later=self._later)
+        self._maker = Maker(store, later=self._later)
         self.roles: dict[Entry, str] = {}  # What has been prepared. `gc` keeps all of it.
 
     def prepare(self, request: Request) -> None:

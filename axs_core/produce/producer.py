@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import os
-
-from axs_core.errors import AxsError, NoAnswer, UsageError
+from axs_core.errors import AxsError, NoAnswer
 from axs_core.produce import deep
-from axs_core.produce.policy import UPDATE_VARIABLE, must_remake
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import redacted
 from axs_core.resolve.notices import announce_answer, announce_near_misses, no_answer
-from axs_core.resolve.resolver import find, find_and_announce
+from axs_core.resolve.resolver import find
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,57 +21,58 @@ def answer(search: Search, extras: dict[str, Any] | None = None, fresh: bool = F
     """Return the entry that answers, making it if necessary. Raise NoAnswer if none can be made."""
     if not search.query:
         raise NoAnswer("the query is empty", "Give at least one tag.")
-    inspection, updating = Inspection(), bool(os.getenv(UPDATE_VARIABLE))
-    search = deep.labelled(search)
+    inspection, search = Inspection(), deep.labelled(search)
     entry = None if fresh else find(search, inspection)
     entry = None if entry and deep.is_too_old(entry) else entry
-    if entry and not must_remake(entry, search, inspection, updating):
+    if entry and inspection.is_current(entry, search.asked):
         announce_answer(entry, search, inspection)
         deep.note_reuse(entry)
         return _handed_out(entry, search)
 
     if search.store.is_judging:
         raise AxsError(f"a formula asks for {redacted(search.query)}, which has to be made first")
-    announce_near_misses(search)
+    if not entry:
+        announce_near_misses(search)
     if not (entry or search.request or search.rules(thorough=fresh)):
         # Raise before the slow import below.
         raise no_answer(search.root, search.query, declined=[])
     from axs_core.produce.maker import Maker
 
-    try:
-        entry = Maker(updating).make(search, extras, fresh)
-    except AxsError as failure:
-        named = search.request.named_entries.values() if search.request else ()
-        # If the query names a user's own entry, a recent edit to it is the likeliest cause.
-        if entry is None or updating or not all(map(search.store.is_part_of_axs, named)):
-            raise
-        # This was an automatic update, which may need packages that cannot be installed here.
-        search.store.reporter.warn(f"{entry.get_name()} could not be made again: {failure.message}")
-        announce_answer(entry, search, inspection)
+    entry = Maker(search.store).make(search, extras, fresh)
     search.store.settle_index()
     return _handed_out(entry, search)
 
 
-def probe(search: Search) -> Entry | None:
-    """Return the existing entry that answers. On a typo in the query, warn and return None."""
+def existing_answer(search: Search) -> Entry | None:
+    """Return the entry that answers, or None. Raise if it is stale or damaged."""
     if not search.query:
         return None
-    reporter = search.store.reporter
-    try:
-        search = deep.labelled(search)
-        if entry := find_and_announce(search):
-            return None if deep.is_too_old(entry) else _handed_out(entry, search)
-    except UsageError as mistake:
-        if search.request is None:
-            raise
-        reporter.warn(f"{mistake.message}. {mistake.hint}".strip())
+    inspection, search = Inspection(), deep.labelled(search)
+    if (entry := find(search, inspection)) is None:
+        announce_near_misses(search)
+        return _after_refusing_typos(search)
+    if deep.is_too_old(entry):
         return None
-    try:
-        if search.request:
-            search.request.refuse_if_unmakeable()
-    except AxsError as mistake:
-        reporter.warn(f"{mistake.message}. {mistake.hint}".strip())
-    return None
+    if not inspection.is_current(entry, search.asked):
+        from axs_core.produce.policy import Remake
+
+        raise Remake.of(entry, search, inspection).refusal("This only searches")
+    announce_answer(entry, search, inspection)
+    return _handed_out(entry, search)
+
+
+def _after_refusing_typos(search: Search) -> Entry | None:
+    """Nothing answers. A typo must not pass for that, since a script would make the result."""
+    from axs_core.resolve.value_tests import failed_tests, without_value_tests
+
+    if search.request is None:
+        return None
+    plain, tests = without_value_tests(search)
+    if not tests:
+        search.request.refuse_mistakes()
+        return None
+    entry = existing_answer(plain)
+    return entry if entry and not failed_tests(entry, tests) else None
 
 
 def _handed_out(entry: Entry, search: Search) -> Entry:
@@ -83,3 +81,6 @@ def _handed_out(entry: Entry, search: Search) -> Entry:
     if "__format" in entry.own_data():
         search.store.handed_out.append(str(entry.name))
     return entry
+
+
+probe = existing_answer

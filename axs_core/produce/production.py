@@ -6,6 +6,7 @@ The steps are: obtain the dependencies, take the lock, search again, run the pro
 from __future__ import annotations
 
 import os
+import shlex
 import time
 from contextlib import suppress
 from typing import Any
@@ -17,7 +18,8 @@ from axs_core.produce.chain import is_requested, producer_lock, producing
 from axs_core.produce.interpreter import Interpreter, environment_query, interpreter_for
 from axs_core.produce.invocation import Invocation
 from axs_core.produce.needs import Supplier, meet, obtain_all
-from axs_core.produce.result import Result
+from axs_core.produce.policy import MAX_SECONDS_UNASKED, Outdated
+from axs_core.produce.result import Result, Resumed
 from axs_core.produce.workspace import claim_directory, move_into, results_collection
 from axs_core.recipe.needs import Needs
 from axs_core.recipe.request import Request, refuse_streams
@@ -25,9 +27,11 @@ from axs_core.recipe.templates import fill
 from axs_core.reporter import format_duration
 from axs_core.resolve.damage import damage_of
 from axs_core.resolve.inspection import Inspection
-from axs_core.resolve.probes import probe_outputs
-from axs_core.resolve.provenance import provenance_of
+from axs_core.resolve.matching import matches
+from axs_core.resolve.probes import probe_outputs, service_change_since
+from axs_core.resolve.provenance import provenance_of, seconds_taken
 from axs_core.resolve.search import Search
+from axs_core.resolve.services import refuse_label_of_another_state
 from axs_core.store.entry import Entry
 from axs_core.store.files import DATA_FILE, RESULT_FILE, cannot_write, write_object
 from axs_core.store.locks import FileLock
@@ -45,6 +49,7 @@ class Production:
         self._supplier = supplier
         self._checked = checked
         self._interpreter = Interpreter()
+        self._resumed: Resumed | None = None
         self.needs = Needs(request)
         self._invocation = Invocation(self.needs, supplier.updating)
 
@@ -152,10 +157,27 @@ class Production:
             return False
         attempt = self._store.open_entry(directory)
         attempt.reload_if_changed()
-        causes = Inspection().causes(attempt, self._request.query)
-        if changes := [c.reason for c in causes if c.kind not in ("stale need", "default")]:
-            self._store.reporter.note(f"not resuming the earlier attempt, since {changes[0]}")
-        return not changes
+        if provenance_of(attempt) is None:
+            return True  # It was stopped before it began.
+        inspection, seconds = Inspection(), seconds_taken(attempt)
+        causes = [
+            *inspection.causes(attempt, self._request.query),
+            *inspection.service_changes(attempt),
+        ]
+        changes = [c for c in causes if c.kind not in ("stale need", "default")]
+        if not changes:
+            self._resumed = Resumed(seconds, inspection.accepted(attempt))
+            return True
+        if seconds >= MAX_SECONDS_UNASKED and not self._supplier.updating:
+            query = shlex.quote(str(self._request.query))
+            raise Outdated(
+                f"{attempt.get_name()} is unfinished after {format_duration(seconds)}, "
+                f"and {changes[0].reason}",
+                f"To start again: axs update {query}\n"
+                f"If the change does not matter, and it should resume: axs accept {query}",
+            )
+        self._store.reporter.note(f"not resuming the earlier attempt, since {changes[0].reason}")
+        return False
 
     def _build(
         self, identity: str, lock: FileLock, adopted: str | None = None, may_resume: bool = False
@@ -165,6 +187,7 @@ class Production:
         argv = self._invocation.argv("adopt" if adopted else "run")
         reporter.note(f"checking {adopted}" if adopted else f"making {request.abridged}")
         probes = {} if adopted else probe_outputs(request)
+        refuse_label_of_another_state(request)
         more = {key: value for key, value in (("adopted", adopted), ("__probes", probes)) if value}
         directory = results.directory
         try:
@@ -172,7 +195,14 @@ class Production:
                 results, request, identity, lambda path: may_resume and self._may_resume(path)
             )
             result = Result(
-                self.needs, identity, directory, self._interpreter, is_requested(), probes, adopted
+                self.needs,
+                identity,
+                directory,
+                self._interpreter,
+                is_requested(),
+                probes,
+                adopted,
+                self._resumed,
             )
             write_object(os.path.join(directory, DATA_FILE), result.unfinished())
             with suppress(FileNotFoundError):
@@ -184,6 +214,8 @@ class Production:
                         self._invocation.run(argv, directory, lock)
                 finally:
                     share_contents(directory)
+            if change := service_change_since(request, probes):
+                raise result.failure(f"{change} while it ran")
             if request.recipe.spec["classic_name"] and not adopted:
                 results = self._store.work_collection()
                 directory = move_into(results, directory, self._classic_name())
@@ -204,3 +236,10 @@ class Production:
         entry.reload_if_changed()
         reporter.note(f"made {entry.get_name()} in {format_duration(time.monotonic() - started)}")
         return entry
+
+
+def unfinished_attempt(request: Request) -> Entry | None:
+    """Return the attempt that making this request would resume."""
+    query = Query.parse([["__key", request.key], ["__provenance.identity", request.identity()]])
+    attempts = matches(request.store.work_collection(), query, thorough=True)
+    return next((entry for entry in attempts if not entry.is_complete), None)

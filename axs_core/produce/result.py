@@ -15,6 +15,7 @@ from axs_core import __version__
 from axs_core.errors import AxsError
 from axs_core.language.values import escape
 from axs_core.produce import deep
+from axs_core.produce.command_inputs import command_inputs
 from axs_core.produce.hardware import this_hardware
 from axs_core.produce.interpreter import Interpreter
 from axs_core.recipe.credentials import MASK, Scrubber
@@ -22,8 +23,15 @@ from axs_core.recipe.needs import Needs
 from axs_core.recipe.templates import placeholders
 from axs_core.resolve import inputs, outcomes
 from axs_core.resolve.provenance import provenance_of, this_host
-from axs_core.resolve.records import Ancestor, Caveat, FileRecord, PathRecord, Provenance
-from axs_core.resolve.staleness import INTERPRETER
+from axs_core.resolve.records import (
+    Acceptance,
+    Ancestor,
+    Caveat,
+    FileRecord,
+    PathRecord,
+    Provenance,
+)
+from axs_core.resolve.staleness import ACCEPTED, INTERPRETER
 from axs_core.store.digests import Scan, file_digest, files_under, text_digest
 from axs_core.store.entry import Entry, timestamp
 from axs_core.store.files import (
@@ -44,6 +52,14 @@ _SEARCHED_FILES, _SEARCHED_FILE_BYTES = 1000, 1_000_000
 _BOOKKEEPING = (DATA_FILE, REQUEST_FILE, LOG_FILE)
 
 
+@dataclass(frozen=True)
+class Resumed:
+    """What a result takes over from the attempt that it continues."""
+
+    seconds: float
+    accepted: list[str]  # The changes to its inputs since then.
+
+
 @dataclass
 class Result:
     needs: Needs
@@ -53,6 +69,7 @@ class Result:
     is_requested: bool  # True if a user asked for it, rather than another recipe.
     probes: dict[str, str]
     adopted: str | None = None  # The user's own file or folder, if that is the result.
+    resumed: Resumed | None = None
 
     def __post_init__(self) -> None:
         self.request = self.needs.request
@@ -60,6 +77,11 @@ class Result:
         self._record = self._opening_record()
         if self.probes:
             self._record["probes"] = self.probes
+        if self.resumed:
+            self._record["earlier_seconds"] = self.resumed.seconds
+        self._started_ns = time.time_ns()
+        self._command_inputs: dict[str, str] = {}
+        self._note_command_inputs()
         if record := deep.record_for(self.needs):
             self._record["deep"] = record
         for role, need in self.needs.met.items():
@@ -89,6 +111,7 @@ class Result:
         for name in filter(None, outputs):
             self._require(name)
         self._refuse_changed_inputs()
+        self._note_command_inputs()
         caveats, known_digests = reported.pop("__caveats", []), reported.pop("__sha256", {})
         for path in reported.pop("__sources", []):
             self._record["inputs"][os.path.basename(path)] = known = self._describe_input(path)
@@ -97,11 +120,11 @@ class Result:
         for role, name in reported.pop("__dependencies", {}).items():
             entry = self.request.store.find_entry(name)
             if entry is None or not entry.is_complete:
-                raise self._failure(
+                raise self.failure(
                     f"{RESULT_FILE} depends on {name}, which is missing or unfinished"
                 )
             self._add_dependency(role, entry)
-        names = [n for n in Scan(self.directory, with_hidden=True).files if n not in _BOOKKEEPING]
+        names = [n for n in Scan(self.directory).files if n not in _BOOKKEEPING]
         hidden = {name for name in names if "/." in f"/{os.path.dirname(name)}"}
         if self.adopted:
             reported["file_name"] = self._stored_path(self.adopted)
@@ -123,6 +146,17 @@ class Result:
             self._record["unset_means"] = unset_means
         return self._data(reported, completed=timestamp())
 
+    def _note_command_inputs(self) -> None:
+        """This is done again at the end, when it is clear which files the command wrote."""
+        known = self._record["inputs"]
+        for name in self._command_inputs:
+            del known[name]
+        found = command_inputs(self.request, self._started_ns).items()
+        self._command_inputs = {n: path for n, path in found if path not in self._paths.values()}
+        for name, path in self._command_inputs.items():
+            known[name] = self._describe_input(path)
+            known[name]["copied"] = True
+
     def _unset_means(self, reported: dict[str, Any]) -> dict[str, Any]:
         keys = {
             n: p.unset_means for n, p in self.request.recipe.parameters.items() if p.unset_means
@@ -135,6 +169,8 @@ class Result:
         for name, path in request.input_paths.items():
             if (stored := self._stored_path(path)) != path:
                 values[name] = ["^^", "get_path", [stored]]
+        reasons = self.resumed.accepted if self.resumed else []
+        accepted = [Acceptance(reason=reason, state="") for reason in reasons]
         return {
             "tags": recipe.tags,
             **values,
@@ -145,6 +181,7 @@ class Result:
             "__format": ENTRY_FORMAT,
             "__key": request.key,
             **({"__loose_key": request.loose_key} if "unset_means" in self._record else {}),
+            **({ACCEPTED: escape(accepted)} if accepted else {}),
             "__provenance": escape(self._record),
         }
 
@@ -176,6 +213,7 @@ class Result:
             "is_host_specific": any(p.detected for p in parameters.values()),
             "is_requested": self.is_requested,
             "adopted": bool(self.adopted),
+            "counts_hidden": True,
             "started": now(),
         }
 
@@ -219,7 +257,7 @@ class Result:
         is_inside = path.startswith(self.request.store.work_path + os.sep)
         return os.path.relpath(path, self.directory) if is_inside else path
 
-    def _failure(self, cause: str) -> AxsError:
+    def failure(self, cause: str) -> AxsError:
         return AxsError(
             f"{self.request.recipe.name} ended with status 0, but {cause}",
             f"Nothing was cached. The log is {os.path.join(self.directory, LOG_FILE)}",
@@ -227,13 +265,13 @@ class Result:
 
     def _require(self, name: str) -> None:
         if not os.path.exists(os.path.join(self.adopted or self.directory, name)):
-            raise self._failure(f"did not write {name}")
+            raise self.failure(f"did not write {name}")
 
     def _refuse_changed_inputs(self) -> None:
         for name, path in self.request.input_paths.items():
             known = self._record["inputs"][name]
             if os.path.exists(path) and inputs.path_change(known, path, self.request.store):
-                raise self._failure(f"its input {path} changed while it ran")
+                raise self.failure(f"its input {path} changed while it ran")
 
     def _read_report(self, scrubber: Scrubber) -> dict[str, Any]:
         path = os.path.join(self.directory, RESULT_FILE)
@@ -242,7 +280,7 @@ class Result:
         except FileNotFoundError:
             return {}
         except AxsError as error:
-            raise self._failure(error.message) from None
+            raise self.failure(error.message) from None
         given, stored = self.request.program_values, self.request.stored_values
         echoed = {
             key: stored[key] for key in given if key in written and written[key] == given[key]
@@ -264,14 +302,14 @@ class Result:
         asked = self.request.recipe.fixed_values | self.request.stored_values
         for key, value in reported.items():
             if key.startswith("_") or key in ("tags", "label"):
-                raise self._failure(f"{RESULT_FILE} sets {key}, a name that axs reserves")
+                raise self.failure(f"{RESULT_FILE} sets {key}, a name that axs reserves")
             if asked.get(key) not in (None, value):
-                raise self._failure(f"{RESULT_FILE} changes {key} from {asked[key]!r} to {value!r}")
+                raise self.failure(f"{RESULT_FILE} changes {key} from {asked[key]!r} to {value!r}")
         if isinstance(reported.get("file_name"), str) and not self.adopted:
             self._require(reported["file_name"])
         for name in (RECIPE_FILE, CODE_FILE):
             if os.path.exists(os.path.join(self.directory, name)):
-                raise self._failure(f"wrote {name}, which axs would run; put it in a subfolder")
+                raise self.failure(f"wrote {name}, which axs would run; put it in a subfolder")
 
     def _read_caveat(self, caveat: Any) -> Caveat:
         try:
@@ -280,7 +318,7 @@ class Result:
             observed = inputs.observe(watch, self.request.store)
             return {"message": str(caveat["message"]), "watch": watch, "observed": observed}
         except (AttributeError, KeyError, TypeError):
-            raise self._failure(f"{RESULT_FILE} has a malformed caveat: {caveat!r}") from None
+            raise self.failure(f"{RESULT_FILE} has a malformed caveat: {caveat!r}") from None
 
     def _describe_file(self, name: str, digest: str | None) -> FileRecord:
         path = os.path.join(self.directory, name)

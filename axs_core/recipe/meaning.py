@@ -125,13 +125,19 @@ def first_used(recipe: Recipe, new_parameters: list[str]) -> str | None:
 
     Unchanged code may have been looking that parameter up in request.json all along.
     """
-    texts = list(recipe.spec["run"]) if new_parameters else []
-    for path in _code_files(recipe).values() if new_parameters else ():
+    texts = code_texts(recipe) if new_parameters else []
+    quoted = ((name, f"{q}{name}{q}") for name in new_parameters for q in "\"'")
+    return next((name for name, word in quoted if any(word in text for text in texts)), None)
+
+
+def code_texts(recipe: Recipe) -> list[str]:
+    """The words of the recipe's command, and the content of its scripts."""
+    texts = list(recipe.spec["run"])
+    for path in _code_files(recipe).values():
         if os.path.getsize(path) < _MAX_SCRIPT_BYTES:
             with open(path, encoding="utf-8", errors="replace") as file:
                 texts.append(file.read())
-    quoted = ((name, f"{q}{name}{q}") for name in new_parameters for q in "\"'")
-    return next((name for name, word in quoted if any(word in text for text in texts)), None)
+    return texts
 
 
 def _code_files(recipe: Recipe) -> dict[str, str]:

@@ -33,7 +33,7 @@ _KEYS = (
     *("summary", "provides", "version", "include", "parameters", "needs", "requirements"),
     *("check", "run", "adopt", "outputs", "parents", "exclusive", "resumable", "download_size"),
     *("classic_name", "sources", "revision", "auto_update", "measurement", "figures", "probes"),
-    "commands",
+    *("commands", "acceptable", "reports"),
 )
 _FIGURE_FIELDS: dict[str, ParameterSpec] = {
     "better": {"choices": ["higher", "lower", "neither"]},
@@ -90,6 +90,8 @@ class RecipeReader:
                 for name, node in field("probes").mapping("probes").items()
             },
             "commands": _parameter_names(field("commands"), values),
+            "acceptable": typed(field("acceptable"), "acceptable", "bool", default=True),
+            "reports": [node.text("a value's name") for node in items_of(field("reports"))],
             "run": run,
             "adopt": _adoption(field("adopt"), known),
             "classic_name": typed(field("classic_name"), "classic_name", "str", default=None),
@@ -132,7 +134,7 @@ class RecipeReader:
             for key, node in layer.items():
                 if key in merged and key in ("parameters", "needs", "figures", "probes"):
                     node = Node(merged[key].mapping(key) | node.mapping(key), node.path, node.line)
-                elif key in merged and key in ("requirements", "sources", "commands"):
+                elif key in merged and key in ("requirements", "sources", "commands", "reports"):
                     node = Node(items_of(merged[key]) + items_of(node), node.path, node.line)
                 merged[key] = node
         return merged

@@ -7,9 +7,10 @@ import os
 import re
 
 from axs_core.errors import AxsError
+from axs_core.language.scope import setting
 from axs_core.language.values import escape
-from axs_core.resolve.provenance import provenance_of, reported_values
-from axs_core.store.digests import file_digest, files_under, is_litter
+from axs_core.resolve.provenance import Origin, provenance_of, reported_values
+from axs_core.store.digests import file_digest, files_under, hidden_since, is_litter
 from axs_core.store.files import stamp
 
 TYPE_CHECKING = False
@@ -25,13 +26,11 @@ _LARGE_FILE_BYTES = 64_000_000
 
 
 class Damage:
-    __slots__ = ("is_fatal", "is_in_a_file", "reason")
+    __slots__ = ("is_in_a_file", "reason")
 
-    def __init__(self, reason: str, is_fatal: bool = False, is_in_a_file: bool = False) -> None:
-        self.is_in_a_file = is_in_a_file
+    def __init__(self, reason: str, is_in_a_file: bool = False) -> None:
         self.reason = reason
-        # The damage is in the main file, so the entry cannot answer a query.
-        self.is_fatal = is_fatal
+        self.is_in_a_file = is_in_a_file
 
 
 def damage_of(entry: Entry) -> Damage | None:
@@ -45,22 +44,21 @@ def damage_of(entry: Entry) -> Damage | None:
     if first is None and (
         verified == record["finished"] or os.access(entry.get_path(DAMAGE_MARKER), os.F_OK)
     ):
-        return Damage("`verify` found it damaged", main_file(entry) is not None)
+        return Damage("`verify` found it damaged")
     return first
 
 
 def damages(entry: Entry, record: Provenance, reread: bool) -> Iterator[Damage]:
-    """Yield every kind of damage found, with fatal damage first."""
     main, files = main_file(entry), record["files"]
-    inside = [name for name in files if main and f"{name}/".startswith(f"{main}/")]
-    if main and not inside and not os.path.exists(entry.get_path(main)):
-        yield Damage(f"its {main} is gone", is_fatal=True)
-    for names, is_fatal in ((inside, True), (sorted(files.keys() - {*inside}), False)):
+    if main and main not in files and not os.path.exists(entry.get_path(main)):
+        yield Damage(f"its {main} is gone")
+    for name, recorded in files.items():
+        if fault := _file_damage(entry, name, recorded, reread):
+            yield Damage(f"its {name} {fault}", is_in_a_file=True)
+    if main and os.path.isdir(folder := entry.get_path(main)) and (origin := Origin.of(entry)):
+        with setting(hidden_since, origin.hidden_since):
+            names = files_under(folder)
         for name in names:
-            if fault := _file_damage(entry, name, files[name], reread):
-                yield Damage(f"its {name} {fault}", is_fatal, is_in_a_file=True)
-    if main and os.path.isdir(folder := entry.get_path(main)):
-        for name in files_under(folder):
             if f"{main}/{name}" not in files and not is_litter(name):
                 yield Damage(f"{main}/{name} has been added to it")
     for key in _altered_values(entry, record):

@@ -17,7 +17,7 @@ from axs_core.recipe.meaning import (
     meaning_of,
 )
 from axs_core.resolve.matching import Filter
-from axs_core.resolve.provenance import Origin, provenance_of, upgrade_notes
+from axs_core.resolve.provenance import Origin, upgrade_notes
 from axs_core.store.digests import Content, fingerprint
 from axs_core.store.files import (
     ABSENT,
@@ -45,6 +45,13 @@ def recipe_record(request: Request) -> RecipeRecord:
         "meaning": meaning_of(request, request.stored_values),
         "revision": recipe.spec["revision"],
     }
+
+
+def recipe_state(request: Request) -> list[object]:
+    """Identify today's recipe, and the entries that its parameters name."""
+    recipe, revision = request.recipe, request.recipe.spec["revision"]
+    code = revision or meaning_of(request, request.stored_values)
+    return [recipe.version, code, [known["checksum"] for known in entry_records(request).values()]]
 
 
 def recipe_change(origin: Origin, request: Request) -> str | None:
@@ -166,19 +173,20 @@ def path_change(known: PathRecord, path: str, store: Store) -> str | None:
     return None if is_same and known.get("links", content.links) == content.links else "has changed"
 
 
+def path_state(path: str, store: Store) -> str:
+    """Identify the present content, whatever is at the path."""
+    if not (os.path.isfile(path) or os.path.isdir(path)):
+        return ABSENT
+    content = Content(path)
+    return content.sha256(store) + content.links
+
+
 def change_after(origin: Origin, paths: list[str]) -> str | None:
     """Compare modification times, for an input that version 0.1.0 recorded no checksum for."""
     if origin.entry is None or "meaning" in origin.record["recipe"]:
         return None
-    from datetime import datetime
-
-    record = provenance_of(origin.entry)
-    assert record is not None
-    written = os.path.getmtime(origin.entry.data_file())
-    finished = datetime.fromisoformat(record.get("finished") or record["started"]).timestamp()
-    # A copied collection's files are written in any order.
-    slack = 0 if written - finished < 60 else 600
-    is_newer = any(os.path.getmtime(path) > written + slack for path in paths)
+    made_at = origin.made_at
+    is_newer = any(os.path.getmtime(path) > made_at for path in paths)
     return "has been modified since the result was made" if is_newer else None
 
 

@@ -7,17 +7,16 @@ from __future__ import annotations
 
 import os
 
-from axs_core.resolve.exact_search import is_from_another_host, stood_in_for
+from axs_core.resolve.exact_search import is_from_another_host
 from axs_core.resolve.matching import tested_value
-from axs_core.resolve.provenance import Origin, provenance_of
+from axs_core.resolve.provenance import Origin, is_pinned_by, provenance_of
 from axs_core.resolve.search import Search
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from axs_core.language.query import Query
-    from axs_core.recipe.request import Request
     from axs_core.resolve.damage import Damage
-    from axs_core.resolve.staleness import Cause
+    from axs_core.resolve.staleness import Cause, Comparison
     from axs_core.store.entry import Entry
 
 
@@ -25,34 +24,30 @@ class Inspection:
     """Caches its verdict on each entry, so create a new one after anything changes."""
 
     def __init__(self) -> None:
-        self._causes: dict[tuple[str, bool], list[Cause]] = {}
+        self._comparisons: dict[tuple[str, bool, bool], Comparison] = {}
         self._damage: dict[Entry, Damage | None] = {}
         self._answers: dict[tuple[str, bool], tuple[Search, Entry | None]] = {}
         self._names: dict[str, Entry | None] = {}
         #: By directory: the entries that would meet a result's needs now.
         self.present_needs: dict[str, dict[str, Entry]] = {}
-        self._provisional_needs: dict[
-            str, str | None
-        ] = {}  # By directory: why a dependency is provisional.
 
     def answer(self, search: Search, thorough: bool = False) -> Entry | None:
-        """Return the best candidate that is current, or else the best stale one."""
-        stale = None
+        """Return the best candidate that is current, or else the best one that is not."""
+        outdated = None
         for entry in (entry for group in search.candidates(thorough) for entry in group):
-            if search.query.mentions("__completed"):
+            if not entry.is_complete:  # The query asked for that, by `__completed`.
                 return entry
-            if stale and is_from_another_host(entry) and not is_from_another_host(stale):
+            if outdated and is_from_another_host(entry) and not is_from_another_host(outdated):
                 continue  # Its figures would describe another machine.
-            if objection := self._objection(entry, search.request):
-                search.near_misses[entry] = objection
-                if self.change_to_adopted(entry):
-                    search.altered_adoption = entry
-                    break  # The user put those files in place of any earlier result.
-            elif not self.causes(entry, search.query):
+            if search.request and search.request.secret_names:
+                from axs_core.resolve.probes import lend_secrets
+
+                lend_secrets(search.request)
+            # Adopted files take the place of any earlier result, even if they have changed.
+            if self.is_current(entry, search.asked) or self.change_to_adopted(entry):
                 return _after_checking_typos(search, entry)
-            else:
-                stale = stale or entry
-        return stale and _after_checking_typos(search, stale)
+            outdated = outdated or entry
+        return outdated and _after_checking_typos(search, outdated)
 
     def state(self, entry: Entry, asked: Query | None = None) -> tuple[str, str | None]:
         """A finished entry's state (damaged, stale, provisional or complete), and the reason."""
@@ -92,47 +87,49 @@ class Inspection:
         return self.causes_for(origin, asked) if origin else []
 
     def causes_for(self, origin: Origin, asked: Query | None) -> list[Cause]:
-        from axs_core.resolve.staleness import Comparison
-
-        key = origin.directory, origin.entry is None
-        if key not in self._causes:
-            self._causes[key] = []  # Ends the recursion if an edit has made the recipes circular.
-            comparison = Comparison(origin, self)
-            was_judging, origin.store.is_judging = origin.store.is_judging, True
-            try:
-                causes = list(comparison.causes())
-            finally:
-                origin.store.is_judging = was_judging
-            self._causes[key] = sorted(causes, key=lambda cause: cause.kind == "stale need")
-            self.present_needs[origin.directory] = comparison.present_needs
-            self._provisional_needs[origin.directory] = comparison.provisional_reason
         mentions = asked.mentions if asked is not None else origin.was_asked
-        return [c for c in self._causes[key] if c.kind != "default" or not mentions(c.name)]
+        is_pinned = is_pinned_by(asked if asked is not None else origin.labels)
+        return [
+            cause
+            for cause in self._compared(origin, with_services=not is_pinned).causes
+            if not (cause.kind == "default" and mentions(cause.name))
+        ]
 
-    def _objection(self, entry: Entry, request: Request | None) -> str | None:
-        """Why the entry cannot answer even with a warning, so that a new one must be made."""
-        if (damage := self.damage(entry)) and damage.is_fatal:
-            return damage.reason
-        for cause in self.causes(entry) if request else ():
-            path = request and request.input_paths.get(cause.name)
-            if cause.kind == "input" and path and os.path.exists(path):
-                return f"the content of {path} has changed"
-            if cause.kind == "watched":
-                return cause.reason
-        # What "unset" amounted to then may not be what it amounts to now.
-        if (
-            request
-            and (names := stood_in_for(entry, request))
-            and self.causes(entry, request.query)
-        ):
-            return f"it is stale, and was made with another {names[0]}"
-        return None
+    def service_changes(self, entry: Entry) -> list[Cause]:
+        """How the services behind a result have changed, whatever its labels."""
+        origin = self.origin(entry)
+        causes = self._compared(origin, with_services=True).causes if origin else []
+        return [cause for cause in causes if cause.is_of_a_service]
+
+    def accepted(self, entry: Entry) -> list[str]:
+        """The accepted changes, its own or a dependency's, without which it would be stale."""
+        return self._own_comparison(entry).accepted if provenance_of(entry) else []
 
     def provisional_reason(self, entry: Entry) -> str | None:
-        record = provenance_of(entry)
-        caveats = record.get("caveats", ()) if record else ()
-        own = next((caveat["message"] for caveat in caveats if caveat["observed"]), None)
-        return own or (record and self._provisional_needs.get(entry.directory))
+        if (record := provenance_of(entry)) is None:
+            return None
+        own = next((c["message"] for c in record.get("caveats", ()) if c["observed"]), None)
+        return own or self._own_comparison(entry).provisional_reason
+
+    def _own_comparison(self, entry: Entry) -> Comparison:
+        origin = self.origin(entry)
+        assert origin is not None
+        return self._compared(origin, with_services=not is_pinned_by(origin.labels))
+
+    def _compared(self, origin: Origin, with_services: bool) -> Comparison:
+        from axs_core.resolve.staleness import Comparison
+
+        key = origin.directory, origin.entry is None, with_services
+        if key not in self._comparisons:
+            # Storing it first ends the recursion if an edit has made the recipes circular.
+            self._comparisons[key] = comparison = Comparison(origin, self, with_services)
+            was_judging, origin.store.is_judging = origin.store.is_judging, True
+            try:
+                comparison.run()
+            finally:
+                origin.store.is_judging = was_judging
+            self.present_needs[origin.directory] = comparison.present_needs
+        return self._comparisons[key]
 
     def answer_to_need(self, search: Search, is_recorded_here: bool) -> tuple[Search, Entry | None]:
         key = str(search.query), search.names_its_recipe

@@ -10,7 +10,13 @@ from axs_core.language.expressions import evaluate
 from axs_core.language.query import Condition, Query
 from axs_core.recipe.credentials import MASK, redact
 from axs_core.recipe.recipe import recipe_of
-from axs_core.resolve.exact_search import is_from_another_host, unasked_labels, unconfirmed_users
+from axs_core.resolve.exact_search import (
+    finished_at,
+    is_from_another_host,
+    unasked_labels,
+    unconfirmed_users,
+)
+from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import redacted
 from axs_core.resolve.provenance import Origin, provenance_of, warnings_of
 from axs_core.resolve.rules import rules_in
@@ -18,7 +24,7 @@ from axs_core.store.terms import RULES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from axs_core.resolve.inspection import Inspection
+    from axs_core.recipe.request import Request
     from axs_core.resolve.rules import Rule
     from axs_core.resolve.search import Search
     from axs_core.store.entry import Entry
@@ -45,9 +51,8 @@ def announce_answer(entry: Entry, search: Search, inspection: Inspection) -> Non
         reporter.warn(f"{name} may have been made with a different user name in {key}")
     if is_from_another_host(entry):
         reporter.warn(f"{name} was made on another host, {record['host']}")
-    for cause in inspection.causes(entry):
-        if cause.kind == "unreadable":  # That recipe might have ruled this entry out.
-            raise AxsError(cause.reason)
+    if search.request and search.request.recipe.spec["probes"]:
+        _say_when_measured(entry, search.request)
     for key, value in origin.entry_values.items():
         default = search.request and search.request.entry_value(key)
         if default not in (None, value) and not query.mentions(key):
@@ -55,9 +60,32 @@ def announce_answer(entry: Entry, search: Search, inspection: Inspection) -> Non
     warnings = warnings_of(record)
     for warning in warnings:
         reporter.warn(warning)
-    state, reason = inspection.state(entry, query)
+    state, reason = inspection.state(entry, search.asked)
     if reporter.strict or reason not in warnings:
         reporter.doubt(*doubts_about(entry, state, reason))
+    for reason in inspection.accepted(entry):
+        reporter.note(f"{name} answers because this change was accepted: {reason}")
+
+
+def _say_when_measured(entry: Entry, request: Request) -> None:
+    from axs_core.resolve.probes import applicable, is_unreachable, service_of
+
+    reporter = entry.store.reporter
+    message = f"{entry.name} was measured at {finished_at(entry)[:16].replace('T', ' ')} UTC"
+    for probe in applicable(request):
+        if service_of(request, probe) and is_unreachable(request, probe):
+            reporter.warn(f"{message}, and its {probe} cannot be reached now")
+        elif service_of(request, probe):
+            reporter.note_once(message)
+
+
+def announce_record(entry: Entry, reads_values: bool) -> None:
+    """A result that is opened by its name may be stale, but its values must be its own."""
+    state, reason = Inspection().state(entry) if entry.is_complete else ("complete", None)
+    if state == "damaged" and reads_values:
+        raise AxsError(*doubts_about(entry, state, reason))
+    if state != "provisional" or entry.store.reporter.strict:
+        entry.store.reporter.doubt(*doubts_about(entry, state, reason))
 
 
 def doubts_about(entry: Entry, state: str, reason: str | None) -> list[str]:

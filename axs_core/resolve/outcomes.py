@@ -92,6 +92,13 @@ def need_change(origin: Origin, role: str, current: Entry) -> str | None:
     return None
 
 
+def need_state(known: NeedRecord, current: Entry) -> list[object]:
+    """Identify all that `need_change` compares."""
+    record = provenance_of(current)
+    filled = [_value_fingerprint(current, key) for key in known.get("filled", ())]
+    return [outcome(current), record["parameters"] if record else filled]
+
+
 def note_removal(entry: Entry) -> None:
     """Save the outcome of a result that is being removed.
 

@@ -1,7 +1,8 @@
 """Probes: commands whose output is an input of a result, such as the digest of an image.
 
-A probe sees no secret and no dependency. So a lookup, which has only the result's record, asks it
-the same question as the production did.
+A probe sees no dependency. So a lookup, which has only the result's record, asks it the same
+question as the production did. A probe with `service` asks something that is running, such as a
+server: it is asked once for all the results that name that service.
 """
 
 from __future__ import annotations
@@ -17,56 +18,107 @@ from axs_core.recipe.templates import fill
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from typing import Any
 
     from axs_core.recipe.request import Request
     from axs_core.resolve.provenance import Origin
 
 _MAX_LINE_SHOWN = 200
+_UNKNOWN = ": ?"  # Ends a line whose fact the probe cannot tell.
 
 
 def probe_outputs(request: Request) -> dict[str, str]:
     """Run the probes of a result that is about to be made. Raise if one of them cannot tell."""
     outputs = {}
-    for name in _applicable(request):
+    for name in applicable(request):
         # A lookup's answer may be days old by now, if the dependencies took that long.
-        if isinstance(output := _output(request, name, may_reuse=False), AxsError):
+        if isinstance(output := _run(request, name, is_making=True), AxsError):
             raise AxsError(f"{request.recipe.name} cannot identify its {name}: {output.message}")
         outputs[name] = output
     return outputs
 
 
-def probe_changes(origin: Origin, request: Request) -> Iterator[tuple[str, str]]:
-    """Yield the name of each recorded probe that now prints something else, with the reason."""
+def probe_changes(
+    origin: Origin, request: Request, with_services: bool
+) -> Iterator[tuple[str, str, str]]:
+    """Yield each recorded probe that now prints something else, with the reason and the output."""
     recorded = origin.record.get("probes", {})
-    for name in filter(recorded.__contains__, _applicable(request)):
-        output = _output(request, name, may_reuse=True)
-        if isinstance(output, str) and output != recorded[name]:
-            lines = zip_longest(recorded[name].split("\n"), output.split("\n"))
-            old, new = next(map(_shown, pair) for pair in lines if pair[0] != pair[1])
-            yield name, f"its {name} has changed from {old} to {new}"
+    for name in filter(recorded.__contains__, applicable(request)):
+        if with_services or not service_of(request, name):
+            output = _output(request, name)
+            if isinstance(output, str) and (reason := _change(name, recorded[name], output)):
+                yield name, reason, output
 
 
-def _applicable(request: Request) -> list[str]:
+def service_change_since(request: Request, outputs: dict[str, str]) -> str | None:
+    """Ask the services again after a program has run, since one may have been restarted."""
+    for name, before in outputs.items():
+        output = _run(request, name, is_making=True) if service_of(request, name) else before
+        if isinstance(output, str) and (reason := _change(name, before, output)):
+            return reason
+    return None
+
+
+def is_unreachable(request: Request, name: str) -> bool:
+    """Whether the probe was run by this command, and could not tell."""
+    return isinstance(request.store.probed.get(_question(request, name)), AxsError)
+
+
+def lend_secrets(request: Request) -> None:
+    """Let the query's secrets reach the services that it names, since no record holds them."""
+
+
+def applicable(request: Request) -> list[str]:
     probes = request.recipe.spec["probes"]
     return [name for name, probe in probes.items() if request.holds(probe["when"])]
 
 
-def _output(request: Request, name: str, may_reuse: bool) -> str | AxsError:
+def service_of(request: Request, name: str) -> dict[str, object]:
+    """The values that say which service the probe asks. Empty if it asks none."""
+    keys = request.recipe.spec["probes"][name]["service"]
+    return {key: request.stored_values.get(key) for key in keys}
+
+
+def _change(name: str, old: str, new: str) -> str | None:
+    for before, now in zip_longest(old.split("\n"), new.split("\n"), fillvalue=""):
+        if before != now and not (before.endswith(_UNKNOWN) or now.endswith(_UNKNOWN)):
+            return f"its {name} has changed from {_shown(before)} to {_shown(now)}"
+    return None
+
+
+def _output(request: Request, name: str) -> str | AxsError:
+    known = request.store.probed.get(_question(request, name))
+    return _run(request, name, is_making=False) if known is None else known
+
+
+def _question(request: Request, name: str) -> str:
+    data = _input(request)
+    return json.dumps(
+        [_argv(request, name, data), service_of(request, name) or data], sort_keys=True
+    )
+
+
+def _input(request: Request) -> dict[str, Any]:
+    values = {key: without_withheld(value) for key, value in request.stored_values.items()}
+    return Needs(request).request_data() | values
+
+
+def _argv(request: Request, name: str, data: dict[str, Any]) -> list[str]:
+    return [fill(word, data.get) for word in request.recipe.spec["probes"][name]["run"]]
+
+
+def _run(request: Request, name: str, is_making: bool) -> str | AxsError:
     from axs_core.recipe.inquiry import inquire
 
-    store, recipe = request.store, request.recipe
-    values = {key: without_withheld(value) for key, value in request.stored_values.items()}
-    data = Needs(request).request_data() | values
-    argv = [fill(word, data.get) for word in recipe.spec["probes"][name]["run"]]
-    text = json.dumps(data, sort_keys=True)
-    if not may_reuse or (*argv, text) not in store.probed:
-        scrub = Scrubber(store.masks)
-        try:
-            store.probed[*argv, text] = scrub(inquire("the probe", argv, text, scrub).strip())
-        except AxsError as failure:
-            store.probed[*argv, text] = failure
-    return store.probed[*argv, text]
+    store, question, data = request.store, _question(request, name), _input(request)
+    text, scrub = json.dumps(data | {"__making": is_making}), Scrubber(store.masks)
+    try:
+        output = inquire("the probe", _argv(request, name, data), text, scrub)
+        store.probed[question] = scrub(output.strip())
+    except AxsError as failure:
+        store.probed[question] = failure
+    return store.probed[question]
 
 
-def _shown(line: str | None) -> str:
+def _shown(line: str) -> str:
     return line[:_MAX_LINE_SHOWN] if line else "nothing"

@@ -11,7 +11,7 @@ from axs_core.language.query import Condition, Query
 from axs_core.recipe.credentials import redact_named
 from axs_core.recipe.recipe import recipe_of
 from axs_core.recipe.request import LABEL, Request
-from axs_core.store.files import RESULT_FILE, read_object
+from axs_core.store.files import DATA_FILE, LOG_FILE, RESULT_FILE, read_object
 from axs_core.store.store import BUNDLE
 
 TYPE_CHECKING = False
@@ -64,6 +64,38 @@ def warnings_of(record: MadeFrom) -> list[str]:
     is_old = messages and "entries" not in record
     retired = tuple(upgrade_notes()["retired_warnings"]) if is_old else ()
     return [message for message in messages if not message.startswith(retired)]
+
+
+def seconds_since_epoch(time: str) -> float:
+    from _datetime import datetime  # `datetime` itself takes 1 ms longer to import.
+
+    return datetime.fromisoformat(time).timestamp()
+
+
+def seconds_taken(entry: Entry) -> float:
+    """How long a result or an attempt took, including the attempts that it resumed."""
+    if (record := provenance_of(entry)) is None:
+        return 0
+    if "finished" in record:
+        ended = seconds_since_epoch(record["finished"])
+    else:
+        ended = max(
+            item.stat(follow_symlinks=False).st_mtime for item in os.scandir(entry.directory)
+        )
+    return ended - seconds_since_epoch(record["started"]) + record.get("earlier_seconds", 0)
+
+
+def pinning_labels(labels: Mapping[str, Any]) -> dict[str, Any]:
+    """The labels that name one state of a service: all but the one that counts repeats."""
+    return {name: value for name, value in labels.items() if name != "repeat"}
+
+
+def is_pinned_by(asked: Query | Mapping[str, Any]) -> bool:
+    """Whether a query, or the labels of a result, name one state of a service."""
+    if isinstance(asked, Query):
+        named = (c for c in asked if c.key.startswith(LABEL) and not c.holds(None))
+        asked = {c.key.removeprefix(LABEL): c.value for c in named}
+    return bool(pinning_labels(asked))
 
 
 def this_host() -> str:
@@ -159,6 +191,27 @@ class Origin:
     def entry_values(self) -> dict[str, str]:
         """The values of the parameters that name entries, including those that took a default."""
         return {name: known["value"] for name, known in self.record.get("entries", {}).items()}
+
+    @property
+    def hidden_since(self) -> float:
+        """When it was made, if its checksums leave out hidden folders. Otherwise 0."""
+        return 0 if "counts_hidden" in self.record else self.made_at
+
+    @property
+    def made_at(self) -> float:
+        """The time after which a file counts as modified since the result was made."""
+        record = self.entry and provenance_of(self.entry)
+        if not (self.entry and record):
+            return float("inf")
+        written = os.path.getmtime(self.entry.get_path(LOG_FILE if self._has_log else DATA_FILE))
+        # A copied collection's files are written in any order.
+        is_a_copy = written - seconds_since_epoch(record.get("finished") or record["started"]) > 60
+        return written + 600 * is_a_copy
+
+    @property
+    def _has_log(self) -> bool:
+        """The log's time is preferred, since `plant` and `accept` write the data file again."""
+        return os.path.exists(os.path.join(self.directory, LOG_FILE))
 
     def was_asked(self, key: str) -> bool:
         """Whether the query that made it mentions the key."""

@@ -24,7 +24,7 @@ class PathRecord(TypedDict):
     sha256: str
     links: NotRequired[str]
     is_declared: NotRequired[bool]  # It is the `path` of a need, not a parameter.
-    copied: NotRequired[bool]  # The result has a copy, so the original can be deleted.
+    copied: NotRequired[bool]  # Deleting it is no change, as when the result has a copy.
 
 
 class NeedRecord(TypedDict):
@@ -62,6 +62,13 @@ class Caveat(TypedDict):
     observed: dict[str, str]
 
 
+class Acceptance(TypedDict):
+    """A change that the user declared harmless. A result lists them as `__accepted`."""
+
+    reason: str
+    state: str  # Identifies the change. Empty if the result was partly made before it.
+
+
 class DeepRecord(TypedDict):
     fresh_id: str | None  # Shared by the results of one command with --fresh+ --deep+.
     labels_of_needs: dict[str, dict[str, Any]]  # The labels that were added to each need's query.
@@ -85,6 +92,7 @@ class MadeFrom(TypedDict):
     # What leaving each parameter unset amounts to, if the program reported that.
     unset_means: NotRequired[dict[str, Any]]
     adopted: bool
+    counts_hidden: NotRequired[bool]  # Its checksums cover hidden folders.
     caveats: NotRequired[list[Caveat]]  # Added when it is finished.
 
 
@@ -102,6 +110,7 @@ class Provenance(MadeFrom):
     is_host_specific: bool
     is_requested: bool  # A user requested it, rather than another recipe.
     started: str
+    earlier_seconds: NotRequired[float]  # Taken by the attempts that it resumed, if any.
     # These are added when it is finished.
     finished: NotRequired[str]
     files: NotRequired[dict[str, FileRecord]]

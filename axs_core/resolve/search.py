@@ -41,13 +41,17 @@ class Search:
         #: Whether the caller chose that recipe, so that no other rule is considered.
         self.names_its_recipe = request is not None
         self.takes_other_labels = True  # Whether a result may have labels that were not asked for.
-        self.altered_adoption: Entry | None = None  # A match whose adopted files have changed.
         #: Entries that pass the plain filter but cannot answer, with the reason for each.
         self.near_misses: dict[Entry, str] = {}
 
     @classmethod
     def of(cls, request: Request) -> Search:
         return cls(request.store.work_collection(), request.query, request=request)
+
+    @property
+    def asked(self) -> Query | None:
+        """The query by which a candidate is judged. A plain filter leaves that to its own."""
+        return self.query if self.request else None
 
     def rules(self, thorough: bool = False) -> list[Rule]:
         if thorough:
@@ -69,8 +73,7 @@ class Search:
             self.read_request(thorough)
         if self.query.mentions("__completed"):
             self.request = None
-            yield from ([entry] for entry in self._matches(self.query))
-        elif self.request:
+        if self.request:
             for group in ExactSearch(self.root, self.request, self.near_misses).groups():
                 yield [
                     e for e in group if self.takes_other_labels or not unasked_labels(e, self.query)
@@ -82,7 +85,10 @@ class Search:
         seen = set()
         for entry in self._matches(self.query):
             key = entry.own_data().get("__key")
-            if not entry.is_complete or key in seen:
+            if not entry.is_complete:
+                yield [entry] if self.query.mentions("__completed") else []
+                continue
+            if key in seen:
                 continue
             if is_bundled_description(entry) and self.rules():
                 continue

@@ -9,13 +9,15 @@ from __future__ import annotations
 import os
 
 from axs_core.errors import AxsError
+from axs_core.language.expressions import evaluate
+from axs_core.language.scope import setting
 from axs_core.recipe.meaning import depends_on_unrecorded
 from axs_core.recipe.needs import UNKNOWN, Need, Needs
 from axs_core.resolve import inputs, outcomes
 from axs_core.resolve.matching import redacted
 from axs_core.resolve.provenance import Origin
 from axs_core.resolve.search import Search, search_for
-from axs_core.store.digests import files_under
+from axs_core.store.digests import files_under, fingerprint, hidden_since
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,83 +25,125 @@ if TYPE_CHECKING:
     from typing import Literal
 
     from axs_core.resolve.inspection import Inspection
-    from axs_core.resolve.records import NeedRecord
+    from axs_core.resolve.records import Acceptance, NeedRecord
     from axs_core.store.entry import Entry
 
-    Kind = Literal[
-        "recipe", "unreadable", "default", "input", "probe", "watched", "need", "stale need"
-    ]
+    Kind = Literal["recipe", "unreadable", "default", "input", "probe", "need", "stale need"]
 
 # The dependency on an environment. Only the recipe's requirements are compared.
 INTERPRETER = "python"
+ACCEPTED = "__accepted"
+#: Set for the programs of a recipe with `acceptable: false`, and so for all that they ask for.
+REFUSE_ACCEPTED_VARIABLE = "AXS_REFUSE_ACCEPTED"
 
 
 class Cause:
     """One way in which a result is stale."""
 
-    __slots__ = ("kind", "name", "reason", "search")
+    __slots__ = ("is_of_a_service", "kind", "name", "reason", "search", "state")
 
     def __init__(
-        self, kind: Kind, reason: str, name: str = "", search: Search | None = None
+        self,
+        kind: Kind,
+        reason: str,
+        name: str = "",
+        now: object = None,
+        search: Search | None = None,
+        is_of_a_service: bool = False,
     ) -> None:
+        """`now` describes the changed input today. It is None if the change cannot be accepted."""
         self.kind = kind
         self.reason = reason
         self.name = name  # The name of the parameter, input or need.
+        #: What `accept` stores, so that any further change makes the result stale again.
+        self.state = None if now is None else fingerprint([kind, name, now])
         #: For a "stale need": the dependency to remake first. If its outcome does not change, this
         #: result is current again.
         self.search = search
+        self.is_of_a_service = is_of_a_service
 
 
 class Comparison:
     """Compares one result's record with the present. `inspection` checks its dependencies."""
 
-    def __init__(self, origin: Origin, inspection: Inspection) -> None:
+    def __init__(self, origin: Origin, inspection: Inspection, with_services: bool) -> None:
         self._origin = origin
         self._inspection = inspection
+        self._with_services = with_services
         self._paths = {name: origin.input_path(name) for name in origin.record["inputs"]}
         #: By role. None means that the dependency can only be looked up by its recorded query.
         self._searches: dict[str, Search | None] = dict.fromkeys(origin.record["dependencies"])
+        self._is_acceptable = not os.environ.get(REFUSE_ACCEPTED_VARIABLE)
+        self.causes: list[Cause] = []  # Its own come before those of its dependencies.
+        self.accepted: list[str] = []  # The reasons that would be causes, but for `accept`.
         self.present_needs: dict[str, Entry] = {}  # The entries that would meet its needs now.
         self.provisional_reason: str | None = None  # Why a dependency is provisional.
 
-    def causes(self) -> Iterator[Cause]:
+    def run(self) -> None:
+        acceptances = acceptances_of(self._origin.entry) if self._origin.entry else []
+        states = {acceptance["state"] for acceptance in acceptances}
+        with setting(hidden_since, self._origin.hidden_since):
+            changes = [c for c in self._changes() if self._with_services or not c.is_of_a_service]
+        self.accepted += [cause.reason for cause in changes if cause.state in states]
+        self.accepted += [a["reason"] for a in acceptances if not a["state"]]
+        causes = [cause for cause in changes if cause.state not in states]
+        if not self._is_acceptable:
+            causes = changes or [
+                Cause("need", f"it rests on an accepted change: {reason}")
+                for reason in self.accepted
+            ]
+            for cause in causes:
+                cause.state = None
+        self.causes = sorted(causes, key=lambda cause: cause.kind == "stale need")
+
+    def _changes(self) -> Iterator[Cause]:
         origin = self._origin
         record, request = origin.record, None
         try:
             recipe = None if record.get("adopted") else origin.recipe()
             request = recipe and origin.request_as_made(recipe)
+            self._is_acceptable &= recipe is None or recipe.spec["acceptable"]
             if request and (reason := inputs.lost_entry(origin, request)):
                 request = None  # Its dependencies cannot be worked out without that entry.
-                yield from [Cause("need", reason)] if inputs.was_made_here(origin) else []
+                yield from (
+                    [Cause("need", reason, now=reason)] if inputs.was_made_here(origin) else []
+                )
             elif request:
                 changes = (f(origin, request) for f in (inputs.recipe_change, inputs.entry_change))
-                yield from (Cause("recipe", reason) for reason in changes if reason)
+                for reason in filter(None, changes):
+                    yield Cause("recipe", reason, now=inputs.recipe_state(request))
             elif not record.get("adopted") and (reason := inputs.recipe_loss(origin)):
-                yield Cause("recipe", reason)
+                yield Cause("recipe", reason, now=reason)
         except AxsError as error:
             yield Cause("unreadable", str(error))
             return
         for name, reason in inputs.changed_defaults(origin, request).items() if request else ():
-            yield Cause("default", reason, name)
+            yield Cause("default", reason, name, now=reason)
         if request and "probes" in record:
             from axs_core.resolve.probes import probe_changes
 
-            yield from (Cause("probe", why, name) for name, why in probe_changes(origin, request))
+            for name, reason, output in probe_changes(origin, request, self._with_services):
+                is_service = bool(request.recipe.spec["probes"][name]["service"])
+                yield Cause("probe", reason, name, output, is_of_a_service=is_service)
         for caveat in record.get("caveats", ()):
             if reason := inputs.watched_change(caveat, origin.store):
-                yield Cause("watched", reason)
+                yield Cause("input", reason)
 
         try:
             if request:
                 yield from self._resolve_needs_again(Needs(request))
             for name, path in self._paths.items():
                 if change := inputs.path_change(record["inputs"][name], path, origin.store):
-                    yield Cause("input", f"its input {name}, {path}, {change}", name)
+                    yield self._changed_path(name, path, change)
             for role, search in self._searches.items():
                 if role != INTERPRETER:
                     yield from self._compare_need(role, search)
         except AxsError as error:
             yield Cause("need", f"its dependencies cannot be checked: {error.message}")
+
+    def _changed_path(self, name: str, path: str, change: str) -> Cause:
+        now = inputs.path_state(path, self._origin.store)
+        return Cause("input", f"its input {name}, {path}, {change}", name, now)
 
     def _resolve_needs_again(self, needs: Needs) -> Iterator[Cause]:
         """Work out the path or the search that today's recipe gives for each dependency."""
@@ -115,50 +159,50 @@ class Comparison:
                 if role in recorded:
                     self._searches[role] = Search(origin.store.work_collection(), query)
                 else:
-                    yield Cause("recipe", f"its recipe now needs {redacted(query)} as its {role}")
+                    yield _needs_changed(f"its recipe now needs {redacted(query)} as its {role}")
         for role, known in recorded.items():
             is_dropped = role not in asked and known.get("is_declared")
             if is_dropped and not (role in needs.met and depends_on_unrecorded(recipe, role)):
-                yield Cause("recipe", f"its recipe no longer needs {known['name']}")
+                yield _needs_changed(f"its recipe no longer needs {known['name']}")
         own_paths = needs.own_paths
         for role, known_path in origin.record["inputs"].items():
             if known_path.get("is_declared") and role not in own_paths:
-                yield Cause("recipe", f"its recipe no longer needs {self._paths[role]}")
+                yield _needs_changed(f"its recipe no longer needs {self._paths[role]}")
         for role, path in own_paths.items():
             if role in self._paths:
                 self._paths[role] = path
             elif "meaning" in origin.record["recipe"]:
-                yield Cause("recipe", f"its recipe now needs {path} as its {role}")
+                yield _needs_changed(f"its recipe now needs {path} as its {role}")
             elif change := inputs.change_after(origin, _files_at(path)):
-                yield Cause("need", f"its input {role}, {path}, {change}")
+                yield self._changed_path(role, path, change)
 
     def _compare_need(self, role: str, search: Search | None) -> Iterator[Cause]:
         """Compare one dependency. If `search` is None, look it up by its recorded query."""
-        origin = self._origin
+        origin, inspection = self._origin, self._inspection
         known, is_declared = origin.record["dependencies"][role], search is not None
         former = origin.origin_of_need(role)
         search = search or (search_for(former) if former else None)
         current = origin.need(role)
         if search:
-            search, current = self._inspection.answer_to_need(search, current is not None)
-        if current:
-            self.present_needs[role] = current
-        adoption = current or (search.altered_adoption if search else None)
-        if adoption and (reason := self._inspection.change_to_adopted(adoption)):
-            reason = f"the files adopted as its {role} have changed: {reason}"
-            yield Cause("stale need", reason, role, search)
-        elif current is None:
-            yield from self._compare_absent_need(role, search, is_declared)
-        elif causes := self._inspection.causes(current, search.query if search else None):
-            yield _stale_need(str(current.get_name()), causes[0], role, search)
-        elif known.get("is_damaged"):
+            search, current = inspection.answer_to_need(search, current is not None)
+        if known.get("is_damaged"):
             yield Cause("need", f"its dependency {role} was damaged when it was made", role)
-        elif damage := self._inspection.damage(current):
-            yield _stale_need(str(current.get_name()), Cause("need", damage.reason), role, search)
+        if current is None:
+            yield from self._compare_absent_need(role, search, is_declared)
+            return
+        self.present_needs[role], name = current, str(current.get_name())
+        if damage := inspection.damage(current):
+            yield _stale_need(name, [Cause("need", damage.reason)], role, search)
+        elif causes := inspection.causes(current, search.asked if search else None):
+            yield _stale_need(name, causes, role, search)
         elif change := outcomes.need_change(origin, role, current):
-            yield Cause("need", f"its dependency {role} {change}", role)
-        elif reason := self._inspection.provisional_reason(current):
-            self.provisional_reason = f"its dependency {role} is provisional: {reason}"
+            is_of_a_service = _probed(former) != _probed(inspection.origin(current))
+            reason, now = f"its dependency {role} {change}", outcomes.need_state(known, current)
+            yield Cause("need", reason, role, now, is_of_a_service=is_of_a_service)
+        else:
+            self.accepted += [f"{name}: {reason}" for reason in inspection.accepted(current)]
+            if reason := inspection.provisional_reason(current):
+                self.provisional_reason = f"its dependency {role} is provisional: {reason}"
 
     def _compare_absent_need(
         self, role: str, search: Search | None, is_declared: bool
@@ -170,33 +214,50 @@ class Comparison:
         origin = self._origin
         known, former = origin.record["dependencies"][role], origin.origin_of_need(role)
         asked = redacted(search.query) if search else known["name"]
-        if known.get("is_damaged"):
-            yield Cause("need", f"its dependency {role} was damaged when it was made", role)
-        elif former and (
+        if former and (
             causes := self._inspection.causes_for(former, search.query if search else None)
         ):
-            yield _stale_need(former.name, causes[0], role, search)
-        elif former and _was_replaced_by_one_that_is_gone(former, known):
-            yield Cause(
-                "stale need", f"its dependency {role} {outcomes.OTHER_OUTCOME}", role, search
-            )
+            yield _stale_need(former.name, causes, role, search)
+        elif former and (last := _later_outcome(former, known)):
+            reason = f"its dependency {role} {outcomes.OTHER_OUTCOME}"
+            yield Cause("stale need", reason, role, last, search)
         elif search is None or not is_declared:
             return
         elif not search.rules():
-            yield Cause("need", f"nothing answers {asked}, which it needs as its {role}", role)
+            reason = f"nothing answers {asked}, which it needs as its {role}"
+            yield Cause("need", reason, role, reason)
         elif not _would_be_made_alike(origin, role, search):
             reason = f"its dependency {role} is now {asked}, which {known['name']} does not answer"
-            yield Cause("stale need", reason, role, search)
+            yield Cause("stale need", reason, role, reason, search)
 
 
-def _stale_need(name: str, cause: Cause, role: str, search: Search | None) -> Cause:
-    reason = f"its dependency {name} has to be made again first, since {cause.reason}"
-    return Cause("stale need", reason, role, search)
+def acceptances_of(entry: Entry) -> list[Acceptance]:
+    return list(evaluate(entry.own_data().get(ACCEPTED, []), entry))
 
 
-def _was_replaced_by_one_that_is_gone(former: Origin, known: NeedRecord) -> bool:
+def _stale_need(name: str, causes: list[Cause], role: str, search: Search | None) -> Cause:
+    reason = f"its dependency {name} has to be made again first, since {causes[0].reason}"
+    states = [cause.state for cause in causes]
+    is_of_a_service = all(cause.is_of_a_service for cause in causes)
+    return Cause(
+        "stale need", reason, role, states if all(states) else None, search, is_of_a_service
+    )
+
+
+def _needs_changed(reason: str) -> Cause:
+    return Cause("recipe", reason, now=reason)
+
+
+def _probed(origin: Origin | None) -> set[str]:
+    """What the probes behind a result printed, including those of its dependencies."""
+    records = [origin.record, *origin.ancestors.values()] if origin else []
+    return {output for record in records for output in record.get("probes", {}).values()}
+
+
+def _later_outcome(former: Origin, known: NeedRecord) -> str | None:
+    """The outcome of a result that replaced this one, if it differed and both are gone."""
     last = outcomes.outcome_of_last_removed(former.store, former.record)
-    return former.entry is None and last is not None and known.get("outcome", last) != last
+    return last if former.entry is None and known.get("outcome", last) != last else None
 
 
 def _would_be_made_alike(origin: Origin, role: str, search: Search) -> bool:

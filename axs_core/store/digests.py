@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from _blake2 import blake2b
+from contextvars import ContextVar
 
 from axs_core.errors import AxsError
 from axs_core.reporter import Progress, format_size
@@ -15,24 +16,30 @@ if TYPE_CHECKING:
     from axs_core.store.store import Store
 
 MAX_FOLDER_FILES = 200_000
-_TOOLS_FOLDERS = (".git", ".hg", ".svn", ".cache", ".locks", ".ipynb_checkpoints", ".snapshot")
+_TOOLS_FOLDERS = (
+    *(".git", ".hg", ".svn", ".cache", ".locks", ".snapshot"),
+    *(".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".ruff_cache"),
+)
 _IGNORED_ENDINGS = ("~", ".DS_Store", ".gitignore", ".gitattributes")
 _PROGRESS_MIN_BYTES = 1_000_000_000
 _BLOCK_BYTES = 4 << 20
+
+#: While a result that recorded no hidden folders is checked: only what was written in them after
+#: this time is listed, and so counts as a change.
+hidden_since: ContextVar[float] = ContextVar("hidden_since", default=0)
 
 
 class Scan:
     """Lists a folder's contents by relative path, following links but entering each folder once.
 
-    Hidden folders are skipped unless `with_hidden` is set. Tools' folders, such as .git, are always
-    skipped.
+    Tools' folders, such as .git, are skipped.
     """
 
-    def __init__(self, directory: str, with_hidden: bool = False) -> None:
+    def __init__(self, directory: str, with_hidden: bool = True) -> None:
         self.files: list[str] = []
         #: The target of each link that `files` omits: broken links, and links to a listed folder.
         self.links: dict[str, str] = {}
-        self.left_out: list[str] = []  # Hidden folders.
+        self.left_out: list[str] = []  # Tools' folders.
         self.empty: list[str] = []
         self.special: list[str] = []  # Pipes, sockets and devices.
         listed_as: dict[str, str] = {}
@@ -44,19 +51,21 @@ class Scan:
             folders[:] = [
                 name
                 for name in sorted(folders)
-                if self._enters(f"{parent}/{name}", prefix + name, listed_as, with_hidden)
+                if self._enters(f"{parent}/{name}", prefix + name, listed_as)
             ]
+            since = hidden_since.get() if "/." in f"/{prefix}" else 0
             for name in names:
-                self._add(f"{parent}/{name}", prefix + name)
+                if not since or os.lstat(f"{parent}/{name}").st_mtime > since:
+                    self._add(f"{parent}/{name}", prefix + name)
             if len(self.files) > MAX_FOLDER_FILES:
                 raise AxsError(f"{directory} holds more than {MAX_FOLDER_FILES} files")
         self.files.sort()
 
-    def _enters(self, path: str, name: str, listed_as: dict[str, str], with_hidden: bool) -> bool:
+    def _enters(self, path: str, name: str, listed_as: dict[str, str]) -> bool:
         last = os.path.basename(name)
         if last == "__pycache__":
             return False
-        if last[0] == "." and (not with_hidden or _belongs_to_a_tool(path)):
+        if last[0] == "." and _belongs_to_a_tool(path):
             self.left_out.append(name)
             return False
         if (first_name := listed_as.get(os.path.realpath(path))) is not None:

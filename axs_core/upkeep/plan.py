@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 
 from axs_core.produce.planner import Node, Planner, remaking_of
+from axs_core.produce.policy import Allowance
 from axs_core.resolve.search import Search
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
@@ -13,12 +14,13 @@ from axs_core.store.store import Store
 
 def plan(store: Store, title: str, targets: Sequence[Search | Entry], updating: bool) -> Node:
     """Return the plan as a tree. Several targets get a common root, whose `state` is selection."""
-    planner = Planner(store, updating, {}, later=[])
+    planner = Planner(store, {}, later=[])
     nodes: list[Node] = []
     for target in targets:
         search = target if isinstance(target, Search) else remaking_of(target)
         search.read_request(thorough=not nodes)
         nodes.append(planner.visit(search)[0])
+    Allowance(updating, store.reporter.strict).admit(planner.remakes, title)
     needs = {str(number): node for number, node in enumerate(nodes, 1)}
     root = nodes[0] if len(nodes) == 1 else {"query": title, "state": "selection", "needs": needs}
     to_make = [node for node in _nodes_of(root) if node["state"] == "to make"]

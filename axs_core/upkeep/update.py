@@ -31,7 +31,7 @@ def targets_of(store: Store, selection: Selection) -> list[Search | Entry]:
 
 def update_all(store: Store, selection: Selection) -> Rows:
     """Return a row for each entry that was made, then one for each that was already current."""
-    maker, answers, failures = Maker(updating=True), [], []
+    maker, answers, failures = Maker(store, updating=True), [], []
     with in_use(store):
         targets, inspection = targets_of(store, selection), Inspection()
         ready = [_current_answer(target, inspection) for target in targets]
@@ -66,7 +66,7 @@ def _current_answer(target: Search | Entry, inspection: Inspection) -> Entry | N
     """
     if isinstance(target, Entry) or (entry := inspection.answer(target)) is None:
         return None
-    return entry if inspection.state(entry, target.query)[0] == "complete" else None
+    return entry if inspection.state(entry, target.asked)[0] == "complete" else None
 
 
 def _bring_up_to_date(target: Search | Entry, maker: Maker) -> Entry:
@@ -74,14 +74,7 @@ def _bring_up_to_date(target: Search | Entry, maker: Maker) -> Entry:
     # A result that was only a dependency stays one, so that `gc` can still delete it.
     is_dependency = isinstance(target, Entry) and not was_requested(target)
     with producing(search.store, "update", "update") if is_dependency else nullcontext():
-        entry = maker.obtain(search)
-    state, reason = Inspection().state(entry, search.query)
-    if state in ("stale", "damaged"):
-        raise AxsError(
-            f"{entry.get_name()} was just made again, but is already {state}: {reason}",
-            "A program must not change its recipe, its inputs or its dependencies.",
-        )
-    return entry
+        return maker.obtain(search)
 
 
 def _mention_other_stale_matches(store: Store, selection: Selection) -> None:
