@@ -45,7 +45,7 @@ class Value:
         return self.raw is not None
 
     def error(self, message: str) -> Failure:
-        return Failure(f"{self.file}, line {self._line()}: {message}")
+        return Failure(f"{self.file}, line {self._find()[0]}: {message}")
 
     def fields(self, known: Collection[str]) -> dict[str, Value]:
         """Read a mapping that may have only the `known` keys, in any letter case.
@@ -74,6 +74,8 @@ class Value:
     def text(self, default: str | None = None) -> str:
         value = default if self.raw is None else self.raw
         self._require(type(value) in (str, int, float), "text. Put it in quotes")
+        if type(self.raw) is float and (written := self._find()[1]) not in (None, str(value)):
+            raise self.error(f"{written} would be read as {value}. Put it in quotes.")
         return str(value)
 
     def path(self) -> Path:
@@ -124,7 +126,8 @@ class Value:
             found = "is missing or empty" if self.raw is None else f"is {self.raw!r:.60}"
             raise self.error(f"{name} {found}, and must be {wanted}.")
 
-    def _line(self) -> int:
+    def _find(self) -> tuple[int, Any]:
+        """The value's line in the file, and what is written there."""
         import yaml
 
         node, line = yaml.compose(self.file.read_bytes(), yaml.SafeLoader), 0
@@ -135,10 +138,10 @@ class Value:
                 pairs = node.value if isinstance(node, yaml.MappingNode) else []
                 places = [pair for pair in pairs if pair[0].value.lower() == str(key).lower()]
             if not places:
-                break  # The key was omitted, so report the line of its parent.
+                return line + 1, None  # The key was omitted, so report the line of its parent.
             start, node = places[0]
             line = start.start_mark.line
-        return line + 1
+        return line + 1, node and node.value
 
 
 def suggestion(word: str, known: Collection[str]) -> str:

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import json
-import re
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
+from programs.benchmark.json_values import JsonList
 from programs.protocol import Failure
 
 ACCURACY_LOG = "mlperf_log_accuracy.json"
 TYPE_CODES = {"int32": "i", "int64": "q"}
 _TOKENS_THAT_PROVE_INT64 = 8
-_CHUNK, _MAX_ITEM = 1 << 20, 1 << 27  # In characters. An item that large is damaged.
-_DECODER = json.JSONDecoder()
-_SPACE = re.compile(r"[ \t\r\n]*")
+_MAX_ITEM = 1 << 27  # In characters. An item that large is damaged.
 
 
 @dataclass(frozen=True)
@@ -58,15 +56,12 @@ def _read_records(path: Path) -> list[tuple[int, bytes, Any]]:
     """Each response's row, bytes and token_count."""
     records: list[tuple[int, bytes, Any]] = []
     try:
-        with path.open("rb") as start:
-            encoding = json.detect_encoding(start.read(4))
+        with path.open("rb") as binary:
+            start = binary.read(1 << 12)
+        if start.decode(encoding := json.detect_encoding(start), "ignore").lstrip()[:1] != "[":
+            raise Failure(f"{path} is not a JSON list. Give the run's mlperf_log_accuracy.json.")
         with path.open(encoding=encoding) as file:
-            stream = _JsonStream(file)
-            if not stream.take("["):
-                raise Failure(
-                    f"{path} is not a JSON list. Give the run's mlperf_log_accuracy.json."
-                )
-            for entry in stream.items():
+            for entry in JsonList(file.read, _MAX_ITEM):
                 records.append(_record(entry, f"{path}: response {len(records)}"))
     except OSError as error:
         raise Failure(f"cannot read {path}: {error.strerror}.") from None
@@ -89,50 +84,6 @@ def _record(entry: Any, place: str) -> tuple[int, bytes, Any]:
     except (LookupError, TypeError, ValueError):
         raise Failure(f"{place} needs a qsl_idx, and a data field with token ids in hex.") from None
     return row, data, entry.get("token_count")
-
-
-class _JsonStream:
-    """Reads a JSON list of objects one at a time, since a reasoning model's log can exceed 1 GB."""
-
-    def __init__(self, file: TextIO) -> None:
-        self._file, self._text, self._position = file, "", 0
-
-    def take(self, character: str) -> bool:
-        is_next = self._peek() == character
-        self._position += is_next
-        return is_next
-
-    def items(self) -> Iterator[Any]:
-        """The items after the opening bracket. Raises ValueError if the rest is not JSON."""
-        if self._peek() != "]":
-            yield self._value()
-            while self.take(","):
-                yield self._value()
-        if not self.take("]") or self._peek():
-            raise ValueError
-
-    def _peek(self) -> str:
-        """Skip white space, and return the next character, or "" at the end."""
-        while True:
-            self._position = _SPACE.match(self._text, self._position).end()  # type: ignore[union-attr]
-            if self._position < len(self._text) or not self._read_more():
-                return self._text[self._position : self._position + 1]
-
-    def _value(self) -> Any:
-        self._peek()
-        while True:
-            try:
-                value, self._position = _DECODER.raw_decode(self._text, self._position)
-                return value
-            except ValueError:
-                if len(self._text) > _MAX_ITEM or not self._read_more():
-                    raise
-
-    def _read_more(self) -> bool:
-        rest = self._text[self._position :]
-        more = self._file.read(max(_CHUNK, len(rest)))
-        self._text, self._position = rest + more, 0
-        return bool(more)
 
 
 def _detect_dtype(records: list[tuple[int, bytes, Any]]) -> str | None:

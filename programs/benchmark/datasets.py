@@ -96,9 +96,9 @@ class Dataset:
             ) from None
 
     def _all_rows(self) -> Iterator[Row]:
-        self.left_out = []
+        self.left_out, is_json = [], self.table.format.startswith("JSON")
         for place, record in self.table.records():
-            if (row := self._reader.read(record, place)) is None:
+            if (row := self._reader.read(record, place, is_json)) is None:
                 self.left_out.append(place)
             else:
                 yield row

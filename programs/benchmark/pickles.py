@@ -16,7 +16,7 @@ _BYTES_BETWEEN_COMPACTIONS = 16 << 20
 _NUMPY_CORE = {"multiarray": ("_reconstruct", "scalar"), "numeric": ("_frombuffer",)}
 # What pandas 1.0 to 3 need to rebuild a frame of text, numbers and lists. These only build data.
 _ALLOWED = {
-    "builtins": ("slice", "range", "list", "set", "frozenset", "bytearray", "complex"),
+    "builtins": ("slice", "range", "list", "set", "frozenset", "bytearray", "complex", "float"),
     "_codecs": ("encode",),
     "numpy": ("ndarray", "dtype"),
     **{f"numpy._core.{module}": names for module, names in _NUMPY_CORE.items()},
@@ -124,6 +124,9 @@ def read_text(data: bytes) -> str:
 
 def frame_records(frame: Any) -> Iterator[dict[str, Any]]:
     names = [str(name) for name in frame.columns]
+    # Widened directly, the float32 0.1 would become 0.10000000149011612.
+    if narrow := [name for name, dtype in frame.dtypes.items() if dtype == "float32"]:
+        frame = frame.astype(dict.fromkeys(narrow, str)).astype(dict.fromkeys(narrow, float))
     return (dict(zip(names, row, strict=True)) for row in frame.itertuples(index=False, name=None))
 
 

@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from programs.benchmark.json_values import as_text
 from programs.benchmark.rows import Row, kind_of, prompt_column
 from programs.benchmark.task import PLACEHOLDER, StopText, Task
 from programs.benchmark.token_lists import compact, is_token_list
@@ -73,18 +74,21 @@ def text_of(row: Row, task: Task) -> str:
         if match[1]:
             return f"{{{match[1]}}}"
         name = match[2].lower()
-        value = row[prompt_column(row, task) or name if name == "prompt" else name]
-        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return as_text(row[prompt_column(row, task) or name if name == "prompt" else name])
 
     return PLACEHOLDER.sub(fill, task.prompt)
 
 
 def stops_of(row: Row, task: Task) -> list[StopText]:
     return [
-        replace(stop, text=row.get(stop.column or "") or stop.text)
+        replace(stop, text=_cell(row, stop.column) or stop.text)
         for stop in task.stops
         if stop.kind in (None, kind_of(row, task))
     ]
+
+
+def _cell(row: Row, column: str | None) -> str:
+    return "" if (value := row.get(column or "")) is None else as_text(value)
 
 
 def has_ids_of(stop: StopText, tokenizer: Any) -> bool:
@@ -135,8 +139,8 @@ def _messages_of(row: Row, task: Task) -> list[Message]:
         messages.append(last | {"content": framed})
     else:
         messages = [{"role": "user", "content": text_of(row, task)}]
-    if (system := row.get(task.columns.system)) and messages[0]["role"] != "system":
-        messages.insert(0, {"role": "system", "content": str(system)})
+    if (system := _cell(row, task.columns.system)) and messages[0]["role"] != "system":
+        messages.insert(0, {"role": "system", "content": system})
     return messages
 
 

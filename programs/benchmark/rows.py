@@ -5,8 +5,10 @@ from __future__ import annotations
 import ast
 import json
 import operator
+from decimal import Decimal
 from typing import Any
 
+from programs.benchmark.json_values import Number, as_text
 from programs.benchmark.task import Task
 from programs.benchmark.token_lists import compact, is_token_list
 from programs.llm.chat import read_messages, split_reply
@@ -15,7 +17,8 @@ from programs.protocol import Failure
 Row = dict[str, Any]
 
 _CONVERSATION_COLUMNS = ("messages", "conversations", "conversation")
-_PLAIN_TYPES = (str, int, float, bool, bytes, type(None))
+_PLAIN_TYPES = (str, int, float, Number, bool, bytes, type(None))
+_METRICS_OF_LISTS = ("exact_match",)  # They take a list of accepted answers.
 
 
 class RowReader:
@@ -41,7 +44,7 @@ class RowReader:
         names = [name for group in (*self._prompt_needs, *self.needs) for name in group]
         return list(dict.fromkeys(names))
 
-    def read(self, source: Any, place: str) -> Row | None:
+    def read(self, source: Any, place: str, is_json: bool) -> Row | None:
         """Return None for a conversation without a user message; ShareGPT has many of those."""
         if not isinstance(source, dict):
             raise Failure(f"{place} is not an object with named columns")
@@ -56,16 +59,21 @@ class RowReader:
                 return None
             if row.get(task.columns.target) is None:
                 row[task.columns.target] = reply
-        elif column and self._needs_text and not _is_text(row[column]):
-            raise Failure(f"the {column} of {place} is empty, or is not text")
+        elif column and self._needs_text:
+            if not isinstance(row[column], str | int | float) or not as_text(row[column]).strip():
+                raise Failure(f"the {column} of {place} is empty, or is not text")
+            row[column] = as_text(row[column])
         if missing := [g for g in self.needs if all(row.get(name) is None for name in g)]:
             raise Failure(
                 f"{place} has no {', '.join(map(' or '.join, missing))}, which task={task.name} "
                 f"needs; its columns are {', '.join(row)}"
+                + (". A null or an empty cell is no value" if row.keys() & missing[0] else "")
             )
         if absent := [name for name in task.columns.named if name not in row]:
             raise Failure(f"{place} has no {absent[0]}, which task={task.name} names as a column")
-        self._read_target_and_kind(row, place)
+        if (target := row.get(name := task.columns.target)) is not None:
+            row[name] = self._reference(target, f"the {name} of {place}", is_json)
+        self._read_kind(row, place)
         return row
 
     def _conversation(self, turns: Any, subject: str) -> list[dict[str, Any]]:
@@ -76,14 +84,21 @@ class RowReader:
         except Failure as failure:
             raise Failure(f"in {subject}, {failure}") from None
 
-    def _read_target_and_kind(self, row: Row, place: str) -> None:
+    def _reference(self, target: Any, subject: str, is_json: bool) -> Any:
+        spell = as_text if is_json else _spelling
+        if isinstance(target, str | int | float):
+            return spell(target)
+        if not (built_in := [use.name for use in self._task.metrics if not use.is_users]):
+            return target
+        answers = target if isinstance(target, list) else []
+        if not answers or not all(isinstance(answer, str | int | float) for answer in answers):
+            raise Failure(f"{subject} is not text, or a list of accepted answers")
+        if single := [name for name in built_in if name.lower() not in _METRICS_OF_LISTS]:
+            raise Failure(f"{subject} is a list, but the metric {single[0]} takes one answer")
+        return list(map(spell, answers))
+
+    def _read_kind(self, row: Row, place: str) -> None:
         task, columns = self._task, self._task.columns
-        if isinstance(target := row.get(columns.target), str | int | float):
-            # pandas stores whole numbers as floats if their column has a blank.
-            is_whole = isinstance(target, float) and target.is_integer()
-            row[columns.target] = str(int(target) if is_whole else target)
-        elif target is not None and not all(metric.is_users for metric in task.metrics):
-            raise Failure(f"the {columns.target} of {place} is not text")
         if columns.kind:
             if (kind := kind_of(row, task)) is None:
                 raise Failure(
@@ -114,11 +129,14 @@ def repeats_of(row: Row, task: Task) -> int:
 
 
 def _kind_text(row: Row, task: Task) -> str:
-    return str(row[task.columns.kind or ""]).strip().casefold()
+    return as_text(row[task.columns.kind or ""]).strip().casefold()
 
 
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str) and bool(value.strip())
+def _spelling(value: str | float) -> str:
+    """Parquet and pickles keep none. pandas stores whole numbers as floats beside a blank."""
+    if isinstance(value, float):
+        return f"{Decimal(repr(value)):f}".removesuffix(".0")
+    return str(value)
 
 
 def _is_conversation(column: str, value: Any) -> bool:
@@ -146,6 +164,8 @@ def _plain(value: Any) -> Any:
         return list(map(_plain, value))
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, Decimal):
+        return f"{value:f}"
     if hasattr(value, "tolist"):
         return _plain(value.tolist())
     return None if type(value).__name__ in ("NAType", "NaTType") else str(value)

@@ -5,14 +5,14 @@ from __future__ import annotations
 import gzip
 import json
 import pickle
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from io import TextIOWrapper
 from pathlib import Path
 from typing import IO, Any, cast
 
 from programs.benchmark.csv_records import csv_records
+from programs.benchmark.json_values import BLOCK, DECODER, JsonList
 from programs.benchmark.pickles import frame_records, read_frame
 from programs.protocol import Failure
 
@@ -20,16 +20,14 @@ Record = tuple[str, Any]  # A location for messages, such as "line 7", and the r
 
 MAX_BYTES = 4_000_000_000
 MAX_ROW_CHARACTERS = 64_000_000
-_BLOCK = 1 << 20
 _PARQUET_MAGIC = b"PAR1"
 _ENDINGS = {"Parquet": _PARQUET_MAGIC, "pickle": pickle.STOP, "JSON": b"]", "JSON Lines": b"}"}
-_BETWEEN_ITEMS = re.compile(r"\s*,?\s*")
 
 
 class Table:
     """`columns` are the column names used to recognise the header of a CSV file."""
 
-    def __init__(self, path: Path, columns: Collection[str]) -> None:
+    def __init__(self, path: Path, columns: Sequence[str]) -> None:
         self._path = path
         self._columns = columns
         _require_size_in_limit(path.stat().st_size)
@@ -52,7 +50,7 @@ class Table:
         if self.format == "JSON Lines":
             return (_parse_line(*numbered) for numbered in self._json_lines())
         if self.format == "CSV":
-            return csv_records(self._lines(), self._columns, MAX_ROW_CHARACTERS)
+            return csv_records(self._lines, self._columns, MAX_ROW_CHARACTERS)
         if self.format == "pickle":
             rows = frame_records(self._frame)
         else:
@@ -83,7 +81,7 @@ class Table:
     def _parquet_rows(self) -> Iterator[Any]:
         with self._open() as file:
             for batch in _parquet(file).iter_batches(batch_size=64, use_threads=False):
-                yield from batch.to_pylist()
+                yield from _with_short_floats(batch).to_pylist()
 
     def _lines(self) -> Iterator[str]:
         with TextIOWrapper(self._open(), self._encoding) as text:
@@ -91,42 +89,22 @@ class Table:
             while line := text.readline(MAX_ROW_CHARACTERS):
                 _require_row_in_limit(len(line))
                 _require_size_in_limit(size := size + len(line))
-                yield line
+                yield line.removeprefix("\ufeff")  # Each of several joined files may have a BOM.
 
     def _json_lines(self) -> Iterator[tuple[int, str]]:
-        lines = (line.strip().lstrip("\ufeff") for line in self._lines())
+        lines = map(str.strip, self._lines())
         return ((number, line) for number, line in enumerate(lines, 1) if line)
 
     def _json_items(self) -> Iterator[Any]:
-        """The json module reads only whole documents, so it is given one item at a time."""
-        decode = json.JSONDecoder().raw_decode
         with TextIOWrapper(self._open(), self._encoding) as text:
-            pending = text.read(_BLOCK)
-            position, size, count = pending.index("[") + 1, len(pending), 0
-            while True:
-                start = cast("re.Match[str]", _BETWEEN_ITEMS.match(pending, position)).end()
-                if pending.startswith("]", start):
-                    break
-                try:
-                    item, position = decode(pending, start)
-                except json.JSONDecodeError as error:
-                    pending, position = pending[position:], 0
-                    if len(pending) >= MAX_ROW_CHARACTERS or not (
-                        more := text.read(max(_BLOCK, len(pending)))
-                    ):
-                        raise Failure(
-                            f"row {count} is cut short, or is not JSON ({error.msg})"
-                        ) from None
-                    _require_size_in_limit(size := size + len(more))
-                    pending += more
-                else:
-                    count += 1
+            try:
+                for item in JsonList(text.read, MAX_ROW_CHARACTERS):
+                    _require_size_in_limit(text.buffer.tell())
                     yield item
-            if (pending[start + 1 :] + text.read(_BLOCK)).strip():
-                raise Failure(
-                    "it has more content after its JSON list. Write a single list, or one object "
-                    "per line"
-                )
+            except UnicodeError:
+                raise
+            except ValueError as error:
+                raise Failure(f"{error}. Write a single list, or one object per line") from None
 
 
 def _format_of(start: bytes, encoding: str) -> str:
@@ -141,12 +119,20 @@ def _format_of(start: bytes, encoding: str) -> str:
 def _parquet(file: IO[bytes]) -> Any:
     import pyarrow.parquet
 
-    return pyarrow.parquet.ParquetFile(file, buffer_size=_BLOCK, pre_buffer=False)
+    return pyarrow.parquet.ParquetFile(file, buffer_size=BLOCK, pre_buffer=False)
+
+
+def _with_short_floats(batch: Any) -> Any:
+    """Widened directly, the float32 0.1 would become 0.10000000149011612."""
+    for number, field in enumerate(batch.schema):
+        if field.type == "float32":
+            batch = batch.set_column(number, field.name, batch[number].cast("str").cast("float64"))
+    return batch
 
 
 def _parse_line(number: int, line: str) -> Record:
     try:
-        return f"line {number}", json.loads(line)
+        return f"line {number}", DECODER.decode(line)
     except json.JSONDecodeError as error:
         raise Failure(
             f"line {number}, column {error.colno}, is not JSON ({error.msg}). Write one JSON "

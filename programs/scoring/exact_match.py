@@ -1,4 +1,4 @@
-"""Whether a response equals its reference, ignoring white space at either end."""
+"""Whether a response equals one of its references, ignoring white space at either end."""
 
 from __future__ import annotations
 
@@ -8,5 +8,5 @@ NAMES = ("exact_match",)
 
 
 def score(answers: list[Answer], options: Options) -> Scores:
-    is_correct = {a.number: a.response.strip() == a.reference.strip() for a in answers}
+    is_correct = {a.number: a.response.strip() in map(str.strip, a.references) for a in answers}
     return percentage("exact_match", is_correct)

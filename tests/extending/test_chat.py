@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from support import json_lines, write
 from tokenizers.processors import TemplateProcessing
 
-from programs.benchmark import tables
+from programs.benchmark import json_values, tables
 from programs.benchmark.datasets import Dataset
 from programs.benchmark.prompts import make_prompts, synthetic_prompts
 from programs.mlperf.workload import open_dataset, plan_and_rows
@@ -133,7 +133,7 @@ def test_a_bad_file_is_explained(tmp_path, content, complaint):
 def test_a_json_list_reads_the_same_in_blocks_of_any_size(tmp_path_factory, rows, block):
     path = write(tmp_path_factory.getbasetemp() / "list.json", json.dumps(rows, indent=block % 3))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tables, "_BLOCK", block)
+        patch.setattr(json_values, "BLOCK", block)
         assert [row for _, row in tables.Table(path, []).records()] == rows
 
 
