@@ -17,8 +17,10 @@ class Completions:
         self.key = None
         self.model, self.version = "tiny", "1.0"
         self.paths = ["/v1/completions", "/v1/chat/completions"]
+        self.pages = {}  # More pages, by path: JSON, text, a status, or a function that gives one.
         self.refuses = {}  # A status for each field.
-        self.habits = set()  # Of "slow edges", "bundles", "no usage", "hidden end" and "thinks".
+        # Of "slow edges", "bundles", "no usage", "hidden end", "thinks" and "template".
+        self.habits = set()
         self.reason = "stop"
         self.adds_bos = False  # To a prompt that comes as text.
         self.answer = ANSWER
@@ -51,8 +53,10 @@ class _Handler(BaseHTTPRequestHandler):
         base, _, query = site.paths[0].replace("/chat", "").partition("/completions")
         pages = {f"{base}/models{query}": {"data": [{"id": site.model}]}}
         pages["/version"] = {"version": site.version}
-        if self._begin(200 if self.path in pages else 404):
-            self.wfile.write(json.dumps(pages[self.path]).encode())
+        page = (pages | site.pages).get(self.path, 404)
+        page = page() if callable(page) else page
+        if self._begin(page if isinstance(page, int) else 200):
+            self.wfile.write((page if isinstance(page, str) else json.dumps(page)).encode())
 
     def do_POST(self):
         site = self.server.site
@@ -69,6 +73,9 @@ class _Handler(BaseHTTPRequestHandler):
             time.sleep(site.seconds)
         with site.lock:
             site.open -= 1
+        if fault == "stall":
+            self.rfile.read(1)  # Until the client hangs up.
+            return
         is_foreign = "return_token_ids" in body or isinstance(body.get("prompt"), list)
         status = 400 if site.dialect == "plain" and is_foreign else fault
         status = next((site.refuses[name] for name in body if name in site.refuses), status)
@@ -80,6 +87,8 @@ class _Handler(BaseHTTPRequestHandler):
             prompt = site.encode("".join(turn["content"] for turn in body["messages"]))
         elif isinstance(prompt := body["prompt"], str):
             prompt = ([site.tokenizer.bos_token_id] if site.adds_bos else []) + site.encode(prompt)
+        if "template" in site.habits and "prompt" in body:
+            prompt = [*site.encode("You are a helpful assistant."), *prompt]
         site.prompts.append(prompt)
         whole = [*site.encode(site.answer), site.tokenizer.eos_token_id]
         ids = (whole * body["max_tokens"] if body.get("ignore_eos") else whole)[

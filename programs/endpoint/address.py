@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import ssl
 from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -22,6 +23,8 @@ from programs.protocol import Failure
 KEY_VARIABLE = "OPENAI_API_KEY"
 PATHS = {"chat": "/chat/completions", "completions": "/completions"}
 _READ_TIMEOUT_S = 60
+
+ModelCards = dict[str, dict[str, Any]]  # The items of /v1/models, by name.
 
 
 class StatusError(Failure):
@@ -88,7 +91,7 @@ class Address:
         headers = _header_lines({"Host": target, **self._proxy_headers()})
         return f"CONNECT {target} HTTP/1.1\r\n{headers}\r\n".encode()
 
-    def models(self) -> list[str] | None:
+    def model_cards(self) -> ModelCards | None:
         """Return the served models, or None if the server does not list them.
 
         The base path that returns a list is used for all later requests.
@@ -96,7 +99,7 @@ class Address:
         for base in self.bases:
             try:
                 listed = self.ask(f"{base}/models")
-                names = [str(model["id"]) for model in listed["data"]]
+                cards = {str(card["id"]): card for card in listed["data"]}
             except StatusError as error:
                 if error.status in (401, 403, 407):
                     raise
@@ -104,18 +107,22 @@ class Address:
                 continue
             else:
                 self.bases = [base]
-                return names
+                return cards
         return None
 
     def choose_model(self, requested: str | None) -> str:
+        return self.choose_among(self.model_cards(), requested)
+
+    def choose_among(self, cards: ModelCards | None, requested: str | None) -> str:
         """Look the requested model up in the server's list, since some servers accept any name."""
-        if (models := self.models()) is None:
+        if cards is None:
             if requested:
                 return requested
             raise Failure(
                 f"{self}/models did not return a list of models. Check the URL, or name the model "
                 "with served_model=."
             )
+        models = list(cards)
         if requested in models or (len(models) == 1 and not requested):
             return requested or models[0]
         listed = ", ".join(models[:10]) or "no model"
@@ -124,14 +131,14 @@ class Address:
     def version(self) -> str | None:
         """Return the version from vLLM's /version page, or None if there is no such page."""
         with suppress(Failure, ValueError, LookupError, TypeError):
-            return str(self.ask(f"{self._root}/version")["version"])[:100]
+            return str(self.ask(f"{self.root}/version")["version"])[:100]
         return None
 
     def health(self) -> int | None:
         """Return the HTTP status of the /health page, or None if nothing answers."""
         try:
             with suppress(ValueError):
-                self.ask(f"{self._root}/health")
+                self.ask(f"{self.root}/health")
         except StatusError as error:
             return error.status
         except Failure:
@@ -150,7 +157,7 @@ class Address:
         return (text.replace(self._key, "***") if self._key else text)[:400]
 
     @property
-    def _root(self) -> str:
+    def root(self) -> str:
         return self.bases[0].removesuffix("/v1")
 
     def _with_query(self, path: str) -> str:
@@ -163,6 +170,17 @@ class Address:
 
     def ask(self, path: str, body: Any = None, seconds: float = _READ_TIMEOUT_S) -> Any:
         """Send a GET, or a POST of `body` if there is one, and return the JSON response."""
+        return json.loads(self.content_of(path, body, seconds))
+
+    def prepare(self) -> None:
+        """Do the slow part of a first request, so that parallel requests do not each repeat it."""
+        settings = pool_through(self.proxy).connection_pool_kw
+        if self.parts.scheme == "https" and "ssl_context" not in settings:
+            with suppress(OSError):  # The request will report a file that cannot be read.
+                context = ssl.create_default_context(cafile=self.certificates)
+                settings.update(ssl_context=context, ca_certs=None)
+
+    def content_of(self, path: str, body: Any = None, seconds: float = _READ_TIMEOUT_S) -> bytes:
         # Imported here because runs of every system import this module, and only servers' need it.
         import urllib3
         from urllib3.exceptions import HTTPError, SSLError
@@ -194,7 +212,7 @@ class Address:
             raise self.status_error(
                 path, response.status, response.data[:2000].decode(errors="replace")
             )
-        return json.loads(response.data)
+        return response.data
 
 
 def _header_lines(headers: dict[str, str]) -> str:

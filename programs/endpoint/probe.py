@@ -1,4 +1,4 @@
-"""`probe container` and `probe vllm_config` print the inputs that can change under one query."""
+"""`probe server`, `container` and `vllm_config` print inputs that can change under one query."""
 
 from __future__ import annotations
 
@@ -6,14 +6,25 @@ import hashlib
 import sys
 from pathlib import Path
 
-from programs.endpoint.containers import find_image
-from programs.endpoint.vllm_settings import settings_of
-from programs.protocol import read_request_to_check
+from programs.protocol import read_request_to_check, with_credentials
 
 
 def main() -> None:
+    # A lookup waits for this, so each probe imports only what it needs.
     request = read_request_to_check()
-    if sys.argv[1] == "container":
+    if sys.argv[1] == "server":
+        from programs.endpoint.address import Address
+        from programs.endpoint.survey import glance, survey
+
+        address = Address(with_credentials(request, "endpoint_url"))
+        facts = (survey if request.get("__making") else glance)(address, request["served_model"])
+        print(*(f"{name}: {value}" for name, value in facts.items()), sep="\n")
+    elif sys.argv[1] == "container":
+        from programs.endpoint.containers import find_image
+
         print(find_image(request).digest)
-    elif file := settings_of(request["vllm_args"]).config:
-        print(f"sha256:{hashlib.sha256(Path(file).read_bytes()).hexdigest()}")
+    else:
+        from programs.endpoint.vllm_settings import settings_of
+
+        if file := settings_of(request["vllm_args"]).config:
+            print(f"sha256:{hashlib.sha256(Path(file).read_bytes()).hexdigest()}")

@@ -1,5 +1,5 @@
 # For a recipe whose model is behind an OpenAI-compatible server.
-include: [systems/openai/entry.yaml, container.yaml]
+include: openai_server.yaml
 needs:
   model: # Only the tokenizer is needed, unless axs starts the server.
     - path: ${model_path}

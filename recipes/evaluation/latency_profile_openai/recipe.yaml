@@ -1,11 +1,7 @@
 summary: Time single requests on an OpenAI-compatible server, by input and output length.
 provides: latency_profile,framework=openai
 revision: 1
-include:
-  - ../../mlperf/text_packages.yaml
-  - ../../mlperf/systems/openai/entry.yaml
-  - ../../mlperf/container.yaml
-  - ../lengths.yaml
+include: [../../mlperf/text_packages.yaml, ../../mlperf/openai_server.yaml, ../lengths.yaml]
 parameters:
   model_path:
     type: path

@@ -1,7 +1,7 @@
 summary: Measure a server's throughput and latency at a fixed concurrency or request rate.
 provides: load_test
 revision: 1
-include: [../load.yaml, ../served_model.yaml]
+include: [../load.yaml, ../served_model.yaml, ../load_timeout.yaml]
 parameters:
   framework:
     choices: [openai, vllm]
