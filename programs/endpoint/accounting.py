@@ -12,6 +12,7 @@ from programs.protocol import Failure
 
 _TOLERATED_DRIFT = 0.05  # Text can be tokenised in more than one way.
 _MARKUP_TOKENS = 24  # Tokens around reasoning or a tool call, which a server omits from the text.
+_SYSTEM_MESSAGE_TOKENS = 128  # If more of a prompt is missing, the server has cut it.
 _ENDED_BY_MODEL = (
     *("stop", "eos", "eos_token", "end_turn", "stop_sequence", "tool_calls", "function_call"),
 )
@@ -96,9 +97,10 @@ class TokenAccounts:
         if read is None or abs(read - sent) <= tolerance:
             return
         if self._dialect.api == "chat" and (read > sent or prompt.messages):
-            # The template may differ only in its default system message.
+            # The template may differ in its default system message, and in how it lists tools.
             self.counts["other_template"] += 1
-            if read >= sent / 2:
+            most_missing = sent if prompt.tools else _SYSTEM_MESSAGE_TOKENS + tolerance
+            if sent - read <= min(most_missing, sent / 2):
                 return
         advice = ", or give it the model's chat template" if self._dialect.api == "chat" else ""
         raise Failure(

@@ -13,6 +13,7 @@ from programs.protocol import Failure
 
 # Tokenizers split this text very differently, and models continue it in plain ASCII.
 PROBE_TEXT = "Zürich's 1234567 antidisestablishmentarians counted: one, two, three, four, five,"
+_LONGER_TEXT = " ".join(3 * [PROBE_TEXT])
 SALT = "cache_salt"
 _SPECIAL_TOKENS_ADDED = 2  # The most that a server adds when it tokenises text itself.
 _NOT_UNDERSTOOD = (400, 422, 500, 501, 502)  # A gateway may turn a 400 into a 5xx.
@@ -119,6 +120,8 @@ def learn_dialect(
 
     ids, is_chat = tokenizer.encode(PROBE_TEXT, add_special_tokens=False), dialect.api == "chat"
     count = reply.usage.prompt_tokens if reply.usage else None
+    if count and not is_chat and count - len(ids) > _SPECIAL_TOKENS_ADDED:
+        _refuse_template(probe(dialect, _LONGER_TEXT), count - len(ids), tokenizer)
     _require_same_tokenizer(reply, None if is_chat else count, len(ids), tokenizer)
     return replace(
         dialect,
@@ -161,6 +164,16 @@ def _minimal_dialect(
                 address.bases = [base]
                 return dialect
     raise min(errors, key=lambda error: error.status == 404)
+
+
+def _refuse_template(longer: Reply, excess: int, tokenizer: Any) -> None:
+    """A template adds as many tokens to any text. Another tokenizer's excess grows with it."""
+    ours = len(tokenizer.encode(_LONGER_TEXT, add_special_tokens=False))
+    if longer.usage and longer.usage.prompt_tokens == ours + excess:
+        raise Failure(
+            f"the server adds {excess} tokens to every prompt of its completions API, as Ollama "
+            "does by applying the chat template there too. Give api=chat."
+        )
 
 
 def _require_same_tokenizer(

@@ -107,15 +107,22 @@ def _add_timing_findings(
             if request["concurrency"]
             else "Set a higher concurrency=, or raise `ulimit -Hn`"
         )
-        found.warnings.append(
-            f"a concurrency of {endpoint.max_open} held {endpoint.held_back} requests back, so "
-            f"the figures measure that limit rather than the server. {advice}"
+        # A limit that the query states is a part of the question. The default one is not.
+        is_ours = are_latencies_figures and not request["concurrency"]
+        (found.invalid_because if is_ours else found.warnings).append(
+            f"a concurrency of {endpoint.max_open} held {endpoint.held_back} requests back in the "
+            f"client, so the figures measure that limit rather than the server. {advice}"
         )
     found.is_client_limited = is_held_back or bool(distortion)
-    if are_latencies_figures and endpoint.bundled > samples / 10:
+    if are_latencies_figures and endpoint.is_buffered:
+        found.invalid_because.append(
+            f"{endpoint.unstreamed} of {samples} responses arrived all at once, so TTFT and TPOT "
+            "were not measured. Turn off buffering in the server or its proxy"
+        )
+    elif are_latencies_figures and endpoint.bundled > samples / 10:
         found.warnings.append(
-            f"several tokens arrived at once in {endpoint.bundled} of {samples} responses, so TTFT "
-            "may be too high and TPOT too low. A buffering proxy can cause this"
+            f"several tokens arrived at once in {endpoint.bundled} of {samples} responses, which "
+            "raises the TTFT and lowers the TPOT that a client sees"
         )
     if counts["reported_late"] > samples / 10:
         found.warnings.append(

@@ -23,7 +23,7 @@ from programs.endpoint.vllm_settings import settings_of
 from programs.endpoint.watch import percentile
 from programs.llm.system import Prompt
 from programs.llm.tokenizers import end_ids
-from programs.protocol import Request, say, with_credentials
+from programs.protocol import Failure, Request, say, with_credentials
 
 _CHECK_REQUESTS, _CHECK_LENGTHS = 5, range(1, 9)
 
@@ -74,6 +74,8 @@ def open_endpoint(
         dialect = learn_dialect(
             client, server.served_model, tokenizer, request["api"], uses_sampling
         )
+        if request["seed"] is not None and "seed" in dialect.refused:
+            raise Failure("the server does not accept a seed. Leave seed out.")
         server.values |= {
             "served_model": dialect.model,
             "server_version": dialect.version,

@@ -18,9 +18,11 @@ from programs.endpoint.accounting import TokenAccounts
 from programs.endpoint.client import Client, with_body
 from programs.endpoint.dialect import SALT, Content, Dialect
 from programs.endpoint.messages import UNREACHABLE, FirstToken, Job, Reply
-from programs.endpoint.watch import DelayMonitor
+from programs.endpoint.watch import NOTICEABLE_SECONDS, DelayMonitor
 from programs.llm.system import OnTokens, Prompt
 from programs.protocol import Failure
+
+_STREAM_TOKENS = 8
 
 
 @dataclass(eq=False, slots=True)
@@ -91,7 +93,7 @@ class Endpoint:
         """Reset the statistics, to exclude the requests that probed or warmed up the server."""
         self.accounts = TokenAccounts(self.dialect, self._tokenizer, self._end_ids)
         self.delays = DelayMonitor(self._client.workers)
-        self.held_back = self.bundled = self.peak_generating = 0
+        self.held_back = self.bundled = self.unstreamed = self.peak_generating = 0
 
     def prepare(self, prompts: Iterable[Prompt]) -> None:
         """Encode the request bodies in advance, outside the measured time."""
@@ -103,6 +105,11 @@ class Endpoint:
     def is_idle(self) -> bool:
         """Other threads do the work, so `step` is needed only to raise a failure."""
         return not self._failures
+
+    @property
+    def is_buffered(self) -> bool:
+        """Whether most responses arrived all at once, so that TPOT was not measured."""
+        return 2 * self.unstreamed > self.accounts.counts["samples"]
 
     def step(self) -> None:
         raise self._failures[0]
@@ -255,6 +262,9 @@ class Endpoint:
         self.bundled += call.first_count > 1 + call.is_retokenised or (
             reply.reads == 1 and len(tokens) > 3
         )
+        # A few tokens, or those of a very fast server, may share a read by chance.
+        is_long = len(tokens) >= _STREAM_TOKENS and call.latency > NOTICEABLE_SECONDS
+        self.unstreamed += is_long and reply.reads == 1
         wait_for_end = reply.reported_at - reply.last_at if call.on_last_token else 0
         self.accounts.counts["reported_late"] += wait_for_end > max(0.05 * call.latency, 0.05)
         late_send = reply.started_at - call.sent_at

@@ -10,7 +10,7 @@ from typing import Any
 
 from programs.endpoint.workers import Workers
 
-_NOTICEABLE_SECONDS = 0.025  # Shorter delays can be ordinary operating system scheduling.
+NOTICEABLE_SECONDS = 0.025  # Shorter delays can be ordinary operating system scheduling.
 _SATURATED = 0.85  # The fraction of one core at which a process counts as saturated.
 
 
@@ -60,7 +60,7 @@ class DelayMonitor:
         Offline reports only throughput, so there only the mean latency is checked.
         """
         is_saturated = self._busiest >= _SATURATED and self._seconds >= 1
-        floor = 0 if is_saturated else _NOTICEABLE_SECONDS
+        floor = 0 if is_saturated else NOTICEABLE_SECONDS
         checks = [
             ("the mean latency", fmean(self._last_delays), fmean(self._latencies), 0.05, floor)
         ]
@@ -74,12 +74,12 @@ class DelayMonitor:
                     least,
                 )
                 for name, rank, share, least in (
-                    ("the median TTFT", 50, 0.1, _NOTICEABLE_SECONDS),
-                    ("the 99th percentile of TTFT", 99, 0.25, 8 * _NOTICEABLE_SECONDS),
+                    ("the median TTFT", 50, 0.1, NOTICEABLE_SECONDS),
+                    ("the 99th percentile of TTFT", 99, 0.25, 8 * NOTICEABLE_SECONDS),
                 )
             ]
             tail = percentile(self._last_delays, 99), percentile(self._latencies, 99)
-            checks.append(("the 99th percentile of latency", *tail, 0.1, 8 * _NOTICEABLE_SECONDS))
+            checks.append(("the 99th percentile of latency", *tail, 0.1, 8 * NOTICEABLE_SECONDS))
         for name, delay, figure, share, least in checks:
             if delay > max(share * figure, least):
                 advice = (

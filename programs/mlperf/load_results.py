@@ -15,7 +15,6 @@ from programs.figures import LATENCY_TOLERANCE, SPEED_TOLERANCE, Figure, figure,
 _NAMES = {"ttft": "Time to first token", "tpot": "Time per output token", "latency": "Latency"}
 _RANKS = (50, 90, 99)
 _RECENT = 200
-_FAILED_SHARE_STILL_DRAWN = 0.05
 
 
 class Results:
@@ -92,9 +91,7 @@ class Results:
 
 def figures_of(performance: dict[str, Any], axis: str, load: float) -> list[Figure]:
     """`axis` is the parameter that sets the load. A report joins tests that differ only in it."""
-    # A test that was client-limited or had many failures appears in tables, but not on curves.
-    failed_share = performance["failed_requests"] / performance["request_count"]
-    is_drawn = not performance["client_limited"] and failed_share <= _FAILED_SHARE_STILL_DRAWN
+    is_drawn = performance["validity"] == "VALID"  # Any other appears only in tables.
     per_user = performance["tokens_per_second_per_user"]
     timed: dict[str, Any] = {"hardware_bound": True}
     line = {"along": axis, "x": load, "x_name": axis}

@@ -30,6 +30,7 @@ from programs.protocol import (
 
 REQUESTS_FILE = "requests.jsonl"
 _DEFAULT_SECONDS, _WARMUP_AT_A_RATE = 60, 8
+_TOLERATED_FAILURES = 0.01
 _SYNTHETIC_PROMPTS, _SYNTHETIC_TOKENS = 4096, 4_000_000  # Above these limits, prompts are reused.
 
 
@@ -97,6 +98,11 @@ def main() -> None:
         raise Failure(f"all {results.count} requests failed: {commonest}")
     endpoint.accounts.require_agreeing_counts()
     found = findings_of(endpoint, request, prompts, are_latencies_figures=True)
+    if failed := results.failures.total():
+        is_tolerable = failed <= _TOLERATED_FAILURES * results.count
+        (warnings if is_tolerable else found.invalid_because).append(
+            f"{failed} of {results.count} requests failed, and are not in the rates: {commonest}"
+        )
     performance = results.performance_dict() | {
         "client_limited": found.is_client_limited,
         "validity": "INVALID" if found.invalid_because else "VALID",
@@ -105,10 +111,6 @@ def main() -> None:
     warnings += [f"this run is INVALID: {cause}" for cause in found.invalid_because]
     if missed := results.missed_by_our_delay:
         warnings.append(f"{missed} requests missed a limit by less than axs's own delay")
-    if failed := performance["failed_requests"]:
-        warnings.append(
-            f"{failed} of {results.count} requests failed, and are not in the rates: {commonest}"
-        )
     result = {
         **server.values,
         **found.values,

@@ -38,6 +38,7 @@ from programs.protocol import (
 _PROBE_SAMPLES = 128
 _IDLE_QUERIES = 11  # So that the 90th percentile is not the slowest query.
 _FULL_RUNS = 3
+_DEFAULT_MAX_TRIALS = 12  # A query that allows fewer asks for a rough answer.
 # A CPU's speed varies with the machine's other work, so its very peak does not hold for long.
 _HEADROOM_ON_A_CPU = 0.25
 _OFFLINE_MARGIN = 1.05
@@ -80,6 +81,7 @@ def main() -> None:
     best = search.offline() if request["loadgen_scenario"] == "Offline" else search.server()
     run = axs("--quiet", "byname", best.run, ",", "own_data")
     qps = best.verdict["samples_per_second"] if best.qps is None else best.qps
+    qps = None if search.missed_the_peak else qps
     mlperf_round = round_of(request)
     result = {
         "qps": qps,
@@ -133,6 +135,7 @@ class Search:
         self.trials: list[Trial] = []
         self.runs: dict[str, str] = {}
         self.warnings: list[str] = []
+        self.missed_the_peak = False
 
     def offline(self) -> Trial:
         """Find a rate that fills the minimum duration. In Offline, it only sizes the query."""
@@ -187,7 +190,9 @@ class Search:
             raise Failure(
                 f"no rate was valid. {_describe_failure(self.trials[-1])}. Try a lower start_qps."
             )
-        if qps:
+        if qps and len(self.trials) >= _DEFAULT_MAX_TRIALS:
+            self._give_up("the search ran out of trials. Raise max_trials, which reuses them")
+        elif qps:
             self.warnings.append("the search reached max_trials, so a higher rate may be valid")
         return max(valid, key=lambda trial: trial.qps or 0)
 
@@ -197,6 +202,8 @@ class Search:
             if (trial := self._try(qps, {})).is_valid:
                 return trial
             self._require_cause(trial, "client" if trial.is_client_limited else "limit")
+            if trial.is_client_limited and not self.missed_the_peak:
+                self._give_up(f"axs's client was the limit in the full run at {qps:g} a second")
             step = (1 + max(self._request["precision"], 0.02)) ** 2**attempt
             qps = rounded_rate(qps * min(1 / step, 1 - self.headroom))
         raise Failure(
@@ -236,8 +243,12 @@ class Search:
         )
         if not (valid := [trial for trial in self.trials[:-1] if trial.is_valid]):
             raise Failure(f"{message}. No lower rate was valid; try a lower start_qps.")
-        self.warnings.append(f"{message}. The server may take more")
+        self._give_up(message)
         return max(valid, key=lambda trial: trial.qps or 0)
+
+    def _give_up(self, why: str) -> None:
+        self.missed_the_peak = True
+        self.warnings.append(f"qps is null, and run_name is only the best valid run, since {why}")
 
     def _side_run(self, role: str, settings: Conditions) -> str:
         own = ("loadgen_", "stop_when_invalid")

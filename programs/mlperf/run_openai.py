@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from programs import imports
 from programs.benchmark.task_reader import task_of
+from programs.endpoint.address import api_named_by
 from programs.endpoint.findings import findings_of
 from programs.endpoint.parameters import ClientRequest
-from programs.endpoint.start import check_latency, open_endpoint, server_of
+from programs.endpoint.start import Server, check_latency, open_endpoint, server_of
+from programs.llm.system import Prompt
 from programs.llm.tokenizers import end_ids
 from programs.mlperf.measure import measure
 from programs.mlperf.requests import RunRequest
@@ -28,6 +30,8 @@ def main() -> None:
     server = server_of(request, tokens, plan.task.scenarios[plan.scenario].allows_speculation)
     samples = plan.task.sampling is not None
     with open_endpoint(request, server, tokenizer, plan.response_lengths, samples) as endpoint:
+        if plan.is_accuracy and endpoint.dialect.api == "chat":
+            _refuse_unasked_template(request, server, run.prompts)
         run.details["endpoint_check"] = check_latency(endpoint, tokenizer)
         dialect, endpoint.is_timed = endpoint.dialect, not plan.is_accuracy
         endpoint.prepare(run.prompts)
@@ -54,6 +58,15 @@ def main() -> None:
     if not dialect.takes_ids:
         run.prompt_source = "messages" if dialect.api == "chat" else "text"
     run.conclude(completed, "endpoint", "int32", server.dependencies, server.packages)
+
+
+def _refuse_unasked_template(request: ClientRequest, server: Server, prompts: list[Prompt]) -> None:
+    is_asked = request["api"] or api_named_by(server.url or "")
+    if not (is_asked or all(prompt.messages for prompt in prompts)):
+        raise Failure(
+            "the server has only a chat API, whose template would change the task's prompts and "
+            "so its scores. To accept that, give api=chat."
+        )
 
 
 def longest_response(request: RunRequest, plan: Plan) -> int:

@@ -78,6 +78,8 @@ def main() -> None:
         rows = profile(
             generate, cells, word_ids(tokenizer), request["warmup_runs"], request["repeats"]
         )
+    if result.pop("is_buffered", False):
+        rows = [row | {"tpot_ms": None} for row in rows]
     warnings = result.pop("warnings", [])
     figures = [listed for row in rows for listed in _figures(row)]
     write_result(result | {"cells": rows, "figures": figures}, warnings)
@@ -146,7 +148,7 @@ def _figures(row: dict[str, Any]) -> Iterator[Figure]:
     for name, chart in _CHARTS.items():
         yield from figure(
             f"{name} {row['input_length']}+{row['output_length']}",
-            row[name]["median"],
+            row[name] and row[name]["median"],
             "lower",
             tolerance=LATENCY_TOLERANCE,
             hardware_bound=True,
@@ -212,9 +214,13 @@ def _on_endpoint(
     server = server_of(request, sum(cells[-1]))
     with open_endpoint(request, server, tokenizer, range(cells[-1][1] + 1)) as endpoint:
         yield generate
+    endpoint.accounts.require_agreeing_counts()
     result |= server.values
-    if endpoint.bundled:
-        message = "several tokens arrived at once, so TTFT may be high and TPOT low"
+    if endpoint.is_buffered:
+        message = "most responses arrived all at once, so TTFT is the latency and tpot_ms is null"
+        result |= {"is_buffered": True, "warnings": [caveat(message)]}
+    elif endpoint.bundled:
+        message = "several tokens arrived at once, which raises the TTFT and lowers the TPOT"
         result["warnings"] = [caveat(message)]
 
 

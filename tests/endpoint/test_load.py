@@ -61,12 +61,7 @@ def test_a_report_joins_the_tests_that_differ_only_in_their_load():
             ["tokens_per_second", "tokens_per_second_per_user", "samples_per_second", "goodput"],
             length,
         )
-        verdict = {
-            "client_limited": concurrency > 64,
-            "validity": "VALID",
-            "failed_requests": 0,
-            "request_count": 9,
-        }
+        verdict = {"validity": "INVALID" if concurrency > 64 else "VALID", "failed_requests": 0}
         figures = {
             f["name"]: f for f in figures_of(times | rates | verdict, "concurrency", concurrency)
         }
@@ -85,11 +80,23 @@ def test_failures_at_a_rate_are_counted(axs, completions, tiny_llama):
     done = axs.run("--json", "byquery", query, ",", "get", "performance_dict")
     figures = json.loads(done.stdout)
     assert (figures["failed_requests"], figures["goodput"]) == (2, figures["samples_per_second"])
-    assert (
-        "2 of 10 requests failed" in done.stderr and "several tokens arrived at once" in done.stderr
-    )
+    assert figures["validity"] == "INVALID"
+    assert "2 of 10 requests failed" in figures["invalid_because"][-1]
     assert sum(bool(row["error"]) for row in requests_of(axs, query)) == 2
     assert "give either concurrency=N" in axs.fails("plan", f"{query},concurrency=2", status=2)
+
+
+def test_a_longer_timeout_measures_again_and_a_buffered_stream_is_invalid(
+    axs, completions, tiny_llama
+):
+    completions.habits, completions.seconds = {"bundles"}, 0.03
+    completions.faults = [*[None] * 5, "stall"]
+    query = f"load_test,task=llama2,endpoint_url={completions.url},tokenizer_path={tiny_llama}"
+    query += ",input_length=4,output_length=8,concurrency=1,request_count=4,warmup_requests=0"
+    assert axs.get(f"{query},request_timeout_s=1", "performance_dict")["failed_requests"] == 1
+    figures = axs.get(query, "performance_dict")
+    assert (figures["failed_requests"], figures["validity"]) == (0, "INVALID")
+    assert "4 of 4 responses arrived all at once" in figures["invalid_because"][-1]
 
 
 def test_by_default_nothing_is_held_back_whatever_the_soft_limit_on_files(axs, workload):

@@ -78,6 +78,22 @@ def test_a_chat_url_is_never_sent_a_completion(completions, connect):
     assert not [body for body in completions.bodies if "prompt" in body]
 
 
+def test_a_template_on_completions_is_not_taken_for_another_tokenizer(completions, connect):
+    completions.habits = {"template"}
+    with pytest.raises(Failure, match="Give api=chat"):
+        connect()
+    assert complete(connect(api="chat"))
+
+
+def test_a_chat_prompt_that_lost_more_than_a_system_message_fails(completions, connect):
+    endpoint, text = connect(api="chat"), "one two three " * 200
+    messages = [{"role": "user", "content": text}]
+    tokens = completions.encode(text)
+    assert complete(endpoint, Prompt([10] * 100 + tokens, messages=messages))
+    with pytest.raises(Failure, match="Increase the server's context"):
+        complete(endpoint, Prompt([10] * 400 + tokens, messages=messages))
+
+
 def test_it_asks_for_greedy_decoding_without_reuse(completions, connect):
     endpoint = connect()
     complete(endpoint), complete(endpoint)

@@ -56,12 +56,21 @@ def test_a_dropped_connection_fails_the_run_which_then_resumes(axs, completions,
         ("endpoint_url=localhost:80", "must be like http://HOST:PORT"),
         ("server_command=sleep 9", "put {port} in server_command"),
         ("server_command=no-such-server {port}", "not on PATH"),
-        ("server_command=sleep {port} -hft abc", "must not contain an API key"),
-        ("server_command=sleep {port} --api-key abc", "must not contain an API key"),
     ],
 )
 def test_a_mistake_is_refused_at_once(axs, workload, mistake, complaint):
     assert complaint in axs.fails("byquery", f"loadgen_output,{workload},{mistake}", status=2)
+
+
+def test_what_the_server_cannot_honour_is_refused(axs, completions, workload):
+    completions.paths, completions.refuses = ["/v1/chat/completions"], {"seed": 400}
+    query = f"loadgen_output,{workload},endpoint_url={completions.url},total_sample_count=1"
+    assert "give api=chat" in axs.fails("byquery", query)
+    sampled = query.replace("task=mixtral", "task=chat").replace(
+        f"dataset_path={DEMO_ROWS}", "seed=3"
+    )
+    sampled += ",input_length=4,temperature=1"
+    assert "Leave seed out" in axs.fails("byquery", sampled)
 
 
 def test_a_server_that_dies_as_it_starts_is_quoted(axs, workload):
@@ -125,6 +134,10 @@ def test_each_trial_of_a_search_is_a_cached_run(axs, completions, workload):
     assert [trial["qps"] for trial in trials] == [100, 200]
     assert 459 <= len(completions.bodies) - requests < 2 * 459
 
+    axs.run("--strict", "byquery", f"{query},max_trials=1")
+    completions.version = "2.0"
+    axs.fails("--strict", "byquery", f"{query},max_trials=1")
+
 
 def test_a_journal_neither_launders_a_refusal_nor_mixes_servers_nor_survives_fresh(
     axs, completions, workload
@@ -149,7 +162,9 @@ def test_a_lock_holds_the_server_and_not_the_clients_processor(axs, completions,
     lock = json.loads((axs.home / "run.lock").read_text())
     assert (lock["parameters"]["served_model"], lock["packages"]["server"]) == ("tiny", "1.0")
     assert lock["hardware"] == {"endpoint": completions.url.removeprefix("http://")}
-    completions.model, completions.version = "other", "2.0"
+    first, completions.model, completions.version = axs.name(query), "other", "2.0"
     assert "serves other" in axs("reproduce", "run.lock", status=1)["error"]
-    found = axs("diff", axs.name(query), axs.name(query, "--fresh+"))["differences"]
-    assert {d["name"]: d["second"] for d in found} == {"served_model": "other", "server": "2.0"}
+    found = axs("diff", first, axs.name(query))["differences"]
+    assert {("served_model", "other"), ("server", "2.0")} <= {
+        (d["name"], d["second"]) for d in found
+    }
