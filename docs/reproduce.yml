@@ -24,6 +24,11 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
+      - name: Set up the sandbox for the model's code
+        # Ubuntu 24.04 stops bubblewrap until this is set. Without it, axs falls back on Landlock.
+        run: |
+          sudo apt-get update && sudo apt-get install -y bubblewrap
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Install axs
         run: pip install '.[mlperf]' # In your own repository, give axs's git URL in place of the dot.
       - name: Restore the downloads and the earlier nights

@@ -7,7 +7,7 @@ import pytest
 from completions import Completions
 from declared import write_allowances
 from hypothesis import settings
-from support import ROOT, SMOL, SMOL_COMMIT, Axs, demo_rows
+from support import NLTK_DATA, ROOT, SMOL, SMOL_COMMIT, Axs, demo_rows
 from web import Server
 
 # Test workers share the cores, and threads that spin while they wait would starve each other.
@@ -59,6 +59,19 @@ def is_quick(item):
 def only_declared_packages(tmp_path_factory):
     write_allowances(path := tmp_path_factory.mktemp("declared") / "allowances.json")
     os.environ.update(TEST_ALLOWANCES=str(path), PYTHONPATH=str(ROOT / "tests/startup"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sentence_data_at_hand():
+    """Otherwise each test that scores would try to download it."""
+    create = Axs.__init__
+
+    def create_with_data(self, *arguments, **options):
+        create(self, *arguments, **options)
+        self.env["NLTK_DATA"] = str(NLTK_DATA)
+
+    Axs.__init__ = create_with_data
+    os.environ["NLTK_DATA"] = str(NLTK_DATA)
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ REASONS = [
     "there is no gcc, or the processor lacks",
     # The user's rights, and how the host is set up
     "it takes root",
-    "bwrap cannot run",
+    "this sandbox does not work here",
     "containers cannot run here",
     "this user cannot mount a file system",
     "this host's name does not resolve to 127.0.0.1",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from programs.asking import later
 from programs.benchmark.datasets import Dataset
 from programs.benchmark.task_reader import task_of
 from programs.fetch.checkpoint import require_tokenizer
@@ -13,13 +14,17 @@ from programs.mlperf import check_dataset
 from programs.protocol import Failure, Request, read_request_to_check
 from programs.scoring.boxed_math import grader_in
 from programs.scoring.livecodebench_problems import files_at
-from programs.scoring.metrics import check_metrics
+from programs.scoring.metrics import check_metrics, downloads_for
 from programs.scoring.reference import SCRIPT
 from programs.scoring.score import read_log_and_rows
 
 
 def main() -> None:
-    check_scoring(read_request_to_check())
+    request = read_request_to_check()
+    check_scoring(request)
+    own_copies = request.get("livecodebench_path"), request.get("prm800k_path")
+    for query in downloads_for(task_of(request), *own_copies):
+        print(later(query))
 
 
 def check_own_copies(request: Request) -> None:

@@ -20,6 +20,8 @@ from programs.models.requests import EvaluationRequest
 from programs.protocol import Failure, read_request_to_check
 
 _LOCAL_LOADERS = ("json", "csv", "parquet", "arrow")
+# The harness's tasks that run the model's text. It marks all but the last as `unsafe_code`.
+_RUNS_CODE = re.compile(r"(humaneval|mbpp|cruxeval|longproc)|\w*robustness_math|score_robustness$")
 
 
 class TasksRequest(EvaluationRequest):
@@ -27,6 +29,7 @@ class TasksRequest(EvaluationRequest):
     include_path: str | None
     endpoint_url: str | None
     served_model: str | None
+    sandbox: bool | None
     recipe: str
 
 
@@ -39,6 +42,19 @@ def main() -> None:
     else:
         check_model(request)
     check_tasks(request)
+    refuse_code(filter(runs_code, map(str, request["tasks"])), request["sandbox"])
+
+
+def runs_code(task: str) -> bool:
+    return _RUNS_CODE.match(task) is not None
+
+
+def refuse_code(tasks: Iterable[str], sandbox: bool | None) -> None:
+    if sandbox is not False and (task := next(iter(tasks), None)):
+        raise Failure(
+            f"{task} runs code that the model wrote, and the harness has no sandbox. To run it "
+            "with your permissions, as in a disposable container, add sandbox- to the query."
+        )
 
 
 def check_server(request: TasksRequest) -> None:

@@ -17,7 +17,7 @@ from programs import imports
 from programs.fetch.network import configure_hub_libraries
 from programs.figures import Direction, figure
 from programs.llm.tokenizers import load_tokenizer
-from programs.models.check_harness import unknown_task_error
+from programs.models.check_harness import refuse_code, runs_code, unknown_task_error
 from programs.models.opening import open_model
 from programs.models.requests import EvaluationRequest
 from programs.protocol import Failure, caveat, read_request, with_credentials, write_result
@@ -33,12 +33,14 @@ class HarnessRequest(EvaluationRequest):
     chat: bool
     endpoint_url: str | None
     served_model: str | None
+    sandbox: bool | None
 
 
 def main() -> None:
     request: HarnessRequest = read_request()
     imports.for_loading(Path(request["model"]["path"]))
     configure_hub_libraries()
+    os.environ["HF_ALLOW_CODE_EVAL"] = "1" if request["sandbox"] is False else "0"
     folder = request["include_path"]
     logged = BufferingHandler(sys.maxsize)
     logging.getLogger("lm_eval").addHandler(logged)
@@ -118,12 +120,25 @@ def _open(request: HarnessRequest) -> tuple[Any, dict[str, Any]]:
     return HFLM(model, tokenizer=tokenizer, batch_size=request["batch_size"]), {"device": device}
 
 
+def _is_unsafe(name: str, task: object) -> bool:
+    return runs_code(name) or getattr(task, "UNSAFE_CODE", False)
+
+
 def _evaluate(request: HarnessRequest) -> tuple[dict[str, Any], dict[str, Any]]:
     from lm_eval import evaluator
     from lm_eval.tasks import TaskManager
 
     names = list(map(str, request["tasks"]))
-    manager = TaskManager(include_path=request["include_path"])
+
+    class Manager(TaskManager):  # type: ignore[misc]
+        def load(self, task_list: Any) -> Any:
+            """Only now are the members of groups known."""
+            loaded = super().load(task_list)
+            unsafe = (n for n, task in loaded["tasks"].items() if _is_unsafe(n, task))
+            refuse_code(unsafe, request["sandbox"])
+            return loaded
+
+    manager = Manager(include_path=request["include_path"])
     known = [*manager.all_subtasks, *manager.all_groups]
     for name in names:
         if name not in known:
@@ -137,5 +152,6 @@ def _evaluate(request: HarnessRequest) -> tuple[dict[str, Any], dict[str, Any]]:
         limit=request["limit"],
         num_fewshot=request["num_fewshot"],
         apply_chat_template=request["chat"],
+        confirm_run_unsafe_code=request["sandbox"] is False,
     )
     return outcome, place

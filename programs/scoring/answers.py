@@ -16,7 +16,7 @@ class Answer:
     number: int  # The row number.
     # As a str, a response with one emoji takes four bytes for each of its characters.
     utf8_response: bytes
-    reference: Any  # Text, for a built-in metric.
+    reference: Any  # For a built-in metric: text, or a list if the metric reads `references`.
     id: Any = None
     row: Row = field(default_factory=dict)
     is_harmony: bool = False
@@ -25,11 +25,16 @@ class Answer:
     def response(self) -> str:
         return self.utf8_response.decode()
 
+    @property
+    def references(self) -> list[str]:
+        """The accepted answers."""
+        return self.reference if isinstance(self.reference, list) else [self.reference]
+
 
 @dataclass(frozen=True)
 class Options:
     workers: int | None = None
-    sandbox: bool | None = None  # None uses the sandbox if it is available.
+    sandbox: bool | None = None  # Where none works, None gives null scores, and True fails.
     # Local copies of files that would otherwise be downloaded.
     livecodebench_path: str | None = None
     prm800k_path: str | None = None
@@ -40,10 +45,16 @@ class Scores:
     values: dict[str, Any]  # None where there is no score.
     # From 0 to 100. Empty if the metric does not score each row.
     by_row: dict[int, float] = field(default_factory=dict)
-    approximate: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)  # More values for the result.
     caveats: list[Caveat] = field(default_factory=list)
-    text_length: int = 0  # This metric's contribution to gen_len.
+    text_length: int | None = 0  # This metric's contribution to gen_len, if it is known.
+
+
+class CannotScore(Exception):
+    """The metric's score is null until something that the caveat watches changes."""
+
+    def __init__(self, cause: Caveat) -> None:
+        self.cause = cause
 
 
 def mean_of(name: str, by_row: dict[int, float]) -> Scores:
@@ -54,9 +65,10 @@ def percentage(name: str, is_correct: Mapping[int, bool]) -> Scores:
     return mean_of(name, {number: 100.0 * verdict for number, verdict in is_correct.items()})
 
 
-def null_score_warning(name: str, cause: Caveat) -> Caveat:
+def null_score_warning(names: list[str], cause: Caveat) -> Caveat:
     """The message of `cause` must end with the fix."""
-    message = f"{name} is null, since {cause['message']} After that, the next query scores again"
+    subject = f"{' and '.join(names)} {'are' if names[1:] else 'is'}"
+    message = f"{subject} null, since {cause['message']} After that, the next query scores again"
     return cause | {"message": f"{message}, without a new run"}
 
 

@@ -9,12 +9,14 @@ import json
 import re
 import site
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from programs.protocol import Failure, caveat
-from programs.scoring.answers import Answer, Options, Scores, percentage
-from programs.scoring.downloads import CannotScore, downloaded
+from programs.scoring.answers import Answer, CannotScore, Options, Scores, percentage
+from programs.scoring.downloads import downloaded
 from programs.scoring.runner import Runner, scratch_folder
+from programs.scoring.sandbox import LIMITS
 
 NAMES = ("boxed_math",)
 SECONDS_EACH = 30
@@ -27,9 +29,11 @@ Pair = tuple[str, str]
 def score(answers: list[Answer], options: Options) -> Scores:
     pairs = {a.number: (boxed_in(a.response), a.reference) for a in answers}
     to_grade = sorted({pair for pair in pairs.values() if all(pair) and pair[0] != pair[1]})
-    graded = dict(zip(to_grade, _grade(to_grade, options), strict=True)) if to_grade else {}
+    runner = _runner(options) if to_grade else None
+    graded = dict(zip(to_grade, _run(runner, to_grade), strict=True)) if runner else {}
     verdicts = {number: bool(graded.get(pair, all(pair))) for number, pair in pairs.items()}
     scores = percentage("boxed_math", verdicts)
+    scores.details = {"sandbox_used": runner.sandbox_kind} if runner else {}
     if ungraded := [number for number, pair in pairs.items() if graded.get(pair, True) is None]:
         message = f"the grader gave no verdict within {SECONDS_EACH} s on {len(ungraded)} answers"
         scores.caveats.append(caveat(f"{message}, such as row {ungraded[0]}; they count as wrong"))
@@ -55,14 +59,14 @@ def grader_in(folder: Path) -> Path:
     raise Failure(f"{folder} has no prm800k/grading/grader.py. Give a checkout of openai/prm800k.")
 
 
-def _grade(pairs: list[Pair], options: Options) -> list[bool | None]:
+def _runner(options: Options) -> Runner:
     given = options.prm800k_path
     folder = Path(given) if given else downloaded(GRADER, "PRM800K's grader", "prm800k_path")
     grader = str(grader_in(folder).resolve())
 
     def probe(runner: Runner) -> str | None:
         try:
-            verdicts = _run(runner, grader, [_KNOWN_TO_BE_EQUAL])
+            verdicts = _run(runner, [_KNOWN_TO_BE_EQUAL])
         except Failure as failure:
             return str(failure)
         return None if verdicts == [True] else "it rejected a correct answer"
@@ -71,10 +75,12 @@ def _grade(pairs: list[Pair], options: Options) -> list[bool | None]:
     if fault:
         message = f"PRM800K's grader does not work: {fault}. The task's `requirements` must list"
         raise CannotScore(caveat(f"{message} sympy and pylatexenc.", paths=site.getsitepackages()))
-    return _run(runner, grader, pairs)
+    return runner
 
 
-def _run(runner: Runner, grader: str, pairs: list[Pair]) -> list[bool | None]:
+def _run(runner: Runner, pairs: list[Pair]) -> list[bool | None]:
+    (grader,) = runner.readable
+    runner = replace(runner, limits=LIMITS | {"starts": LIMITS["starts"] + len(pairs)})  # One each.
     harness = Path(__file__).with_name("boxed_math_harness.py").read_text(encoding="utf-8")
     with scratch_folder({"harness.py": harness, "pairs.json": json.dumps(pairs)}) as folder:
         command = [sys.executable, "-I", "-B", "harness.py", grader, str(SECONDS_EACH)]

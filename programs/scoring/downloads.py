@@ -5,14 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from programs.asking import axs
-from programs.protocol import Caveat, Failure, caveat
-
-
-class CannotScore(Exception):
-    """The metric's score is null until something that the caveat watches changes."""
-
-    def __init__(self, cause: Caveat) -> None:
-        self.cause = cause
+from programs.protocol import Failure, caveat
+from programs.scoring.answers import CannotScore
 
 
 def downloaded(query: str, subject: str, parameter: str) -> Path:

@@ -18,8 +18,7 @@ from functools import partial
 from pathlib import Path
 
 from programs.protocol import Failure, ProgressMeter, caveat
-from programs.scoring.answers import Answer, Options, Scores, percentage
-from programs.scoring.downloads import CannotScore
+from programs.scoring.answers import Answer, CannotScore, Options, Scores, percentage
 from programs.scoring.harmony import final_section
 from programs.scoring.livecodebench_problems import (
     MAX_INT_DIGITS,
@@ -29,11 +28,12 @@ from programs.scoring.livecodebench_problems import (
     find_problems,
     problem_of,
 )
-from programs.scoring.runner import PASSED, Outcome, Runner, cores, scratch_folder
+from programs.scoring.runner import PASSED, Runner, cores, scratch_folder
+from programs.scoring.sandbox import LIMITS, Outcome
 
 NAMES = ("livecodebench",)
 SECONDS_EACH = 60  # For one test.
-_RUNNER = Runner((sys.executable,), memory_bytes=8 << 30)
+_RUNNER = Runner((sys.executable,), limits=LIMITS | {"memory_bytes": 8 << 30})
 _KNOWN_TO_PASS = "print(int(input()) * 7)", Problem(function=None, tests=[("6\n", "42\n")])
 # More problems than both of these with a test that is not JSON mean that the user's file is wrong.
 _FEW_PROBLEMS, _FEW_AS_SHARE = 3, 0.01
@@ -58,11 +58,13 @@ def check(answers: list[Answer]) -> None:
 
 def score(answers: list[Answer], options: Options) -> Scores:
     verdicts, unparsable = {answer.number: False for answer in answers}, []
+    details: dict[str, object] = {}
     with_code = [answer for answer in answers if code_in(answer)]
     if jobs := _own_jobs(with_code) + _listed_jobs(with_code, options):
         runner, fault = _RUNNER.select_with_probe(_probe, options.sandbox)
         if fault:
             raise Failure(f"LiveCodeBench's answers cannot be run: {fault}.")
+        details["sandbox_used"] = runner.sandbox_kind
         meter = ProgressMeter(len(jobs), "problems")
         # A `with` block would make an unreadable problem wait for all the others before failing.
         pool = ThreadPoolExecutor(options.workers or cores())
@@ -75,7 +77,7 @@ def score(answers: list[Answer], options: Options) -> Scores:
             meter.update(done)
     _refuse_damage(unparsable, jobs)
     scores, names = percentage("livecodebench", verdicts), sorted({job.name for job in unparsable})
-    scores.details["livecodebench_details"] = {"unparsable_problems": names}
+    scores.details = details | {"livecodebench_details": {"unparsable_problems": names}}
     if names:
         message = f"LiveCodeBench's evaluator cannot parse a test of {', '.join(names)}"
         scores.caveats.append(caveat(f"{message}; as in the official figure, the answers fail"))

@@ -11,14 +11,13 @@ from functools import cache, partial
 
 from programs.protocol import Caveat, Failure, ProgressMeter, caveat
 from programs.scoring import headers
-from programs.scoring.answers import Answer, Options, Scores, null_score_warning
-from programs.scoring.runner import Outcome, Runner, cores, scratch_folder
+from programs.scoring.answers import Answer, CannotScore, Options, Scores, null_score_warning
+from programs.scoring.runner import Runner, cores, scratch_folder
+from programs.scoring.sandbox import Outcome
 from programs.scoring.toolchains import PROBE_OUTPUT, TOOLCHAINS, Toolchain
 
 NAMES = ("mbxp",)
 RUN_SECONDS, BUILD_SECONDS = 20, 100
-# A runner, and a message with the problem and its fix if the toolchain does not work.
-ProbedRunner = tuple[Runner, str | None]
 
 
 def language_of(answer: Answer) -> str:
@@ -36,8 +35,8 @@ def check(answers: list[Answer]) -> None:
             raise Failure(f"the id of row {answer.number} is {answer.id!r}, not LANGUAGE_FUNCTION")
 
 
-def obstacles(answers: list[Answer]) -> list[str]:
-    return list(probe(languages_of(answers), Options()).values())
+def obstacles(answers: list[Answer], options: Options) -> list[str]:
+    return list(dict.fromkeys(probe(languages_of(answers), options).values()))
 
 
 def program_for(answer: Answer) -> str:
@@ -63,24 +62,27 @@ def probe(languages: list[str], options: Options) -> dict[str, str]:
     """
     with ThreadPoolExecutor(cores()) as pool:
         tried = pool.map(lambda language: runner_for(language, options), languages)
-        return {name: fault for name, (_, fault) in zip(languages, tried, strict=True) if fault}
+        found = zip(languages, tried, strict=True)
+        return {name: cause["message"] for name, cause in found if not isinstance(cause, Runner)}
 
 
 def runner_for(
     language: str, options: Options, variables: dict[str, str] | None = None
-) -> ProbedRunner:
+) -> Runner | Caveat:
+    """The language's runner, or else the problem and its fix."""
     toolchain = TOOLCHAINS[language]
     if "node" in toolchain.run:
         variables = {"NODE_PATH": os.pathsep.join(node_paths())}
-    runner = Runner(tuple(toolchain.commands), variables=variables or {})
-    fault: str | None
     if missing := [command for command in toolchain.commands if not shutil.which(command)]:
-        fault = f"{' and '.join(missing)} not found on PATH"
-    else:
+        return _toolchain_caveat(language, f"{' and '.join(missing)} not found on PATH")
+    runner = Runner(tuple(toolchain.commands), variables=variables or {})
+    try:
         runner, fault = runner.select_with_probe(
             partial(_probe_toolchain, toolchain), options.sandbox
         )
-    return runner, fault and f"{language} answers cannot be run: {fault}. {toolchain.install_hint}"
+    except CannotScore as error:
+        return error.cause
+    return _toolchain_caveat(language, fault) if fault else runner
 
 
 def score(answers: list[Answer], options: Options) -> Scores:
@@ -90,7 +92,8 @@ def score(answers: list[Answer], options: Options) -> Scores:
         for answer in answers
         if language_of(answer) in languages
     }
-    verdicts, problems = _run_all(programs, options)
+    verdicts, runners = _run_all(programs, options)
+    problems = {name: cause for name, cause in runners.items() if not isinstance(cause, Runner)}
 
     totals = Counter(map(language_of, answers))
     passing = [programs[number] for number, passed in verdicts.items() if passed]
@@ -101,19 +104,21 @@ def score(answers: list[Answer], options: Options) -> Scores:
         "total": {name: totals[name] for name in languages},
         "php_passed_without_running": unrun,
     }
-    caveats = [_toolchain_caveat(name, problem) for name, problem in problems.items()]
+    caveats = [null_score_warning(["mbxp"], cause) for cause in problems.values()]
     if unrun:
         message = f"{unrun} PHP answers have no <?php tag, so they passed without running"
         caveats.append(caveat(f"{message}; mbxp counts them, as the official figure does"))
     share = 100 * len(passing) / len(programs) if programs and not problems else None
     by_row = {number: 100.0 * passed for number, passed in verdicts.items()}
-    return Scores({"mbxp": share}, by_row, details={"mbxp_details": details}, caveats=caveats)
+    used = next((r.sandbox_kind for r in runners.values() if isinstance(r, Runner)), None)
+    reported = {"mbxp_details": details, "sandbox_used": used}
+    return Scores({"mbxp": share}, by_row, reported, caveats)
 
 
 def _run_all(
     programs: dict[int, tuple[str, str]], options: Options
-) -> tuple[dict[int, bool], dict[str, str]]:
-    """Return the verdicts, and the problem of each broken toolchain.
+) -> tuple[dict[int, bool], dict[str, Runner | Caveat]]:
+    """Return the verdicts, and each language's runner or problem.
 
     A job waits only for jobs that were submitted before it, so the pool cannot deadlock.
     """
@@ -121,15 +126,15 @@ def _run_all(
     with scratch_folder({}) as scratch, ThreadPoolExecutor(options.workers or cores()) as pool:
         should_precompile = counts["cpp"] >= headers.MIN_PROGRAMS_TO_PRECOMPILE
         header = pool.submit(lambda: headers.precompile(scratch) if should_precompile else {})
-        probes: dict[str, Future[ProbedRunner]] = {}
+        probes: dict[str, Future[Runner | Caveat]] = {}
         jobs: dict[int, Future[bool]] = {}
 
-        def try_toolchain(language: str) -> ProbedRunner:
+        def try_toolchain(language: str) -> Runner | Caveat:
             return runner_for(language, options, header.result() if language == "cpp" else None)
 
         def judge(language: str, program: str) -> bool:
-            runner, problem = probes[language].result()
-            return not problem and passes(language, program, runner)
+            runner = probes[language].result()
+            return isinstance(runner, Runner) and passes(language, program, runner)
 
         for language in sorted(counts, key=lambda name: name == "cpp"):
             probes[language] = pool.submit(try_toolchain, language)
@@ -138,9 +143,9 @@ def _run_all(
         meter = ProgressMeter(len(jobs), "programs")
         for done, _ in enumerate(as_completed(jobs.values()), 1):
             meter.update(done)
-    problems = {name: problem for name in sorted(probes) if (problem := probes[name].result()[1])}
-    verdicts = {n: job.result() for n, job in jobs.items() if programs[n][0] not in problems}
-    return verdicts, problems
+    runners = {name: probes[name].result() for name in sorted(probes)}
+    working = [name for name, runner in runners.items() if isinstance(runner, Runner)]
+    return {n: job.result() for n, job in jobs.items() if programs[n][0] in working}, runners
 
 
 def _has_php_tag(program: str) -> bool:
@@ -153,6 +158,8 @@ def _execute(toolchain: Toolchain, program: str, runner: Runner) -> tuple[bool, 
             outcome = runner.run(list(toolchain.build), folder, BUILD_SECONDS)
             if outcome.status != toolchain.built_status:
                 return False, outcome
+            for built in folder.glob("program"):  # The linker may not change modes in Landlock.
+                built.chmod(0o700)
         outcome = runner.run(list(toolchain.run), folder, RUN_SECONDS)
         return outcome.status == toolchain.passed_status, outcome
 
@@ -163,16 +170,15 @@ def _probe_toolchain(toolchain: Toolchain, runner: Runner) -> str | None:
     return None if is_right else f"a correct program failed ({outcome.error_summary})"
 
 
-def _toolchain_caveat(language: str, problem: str) -> Caveat:
-    commands = TOOLCHAINS[language].commands
-    uses_node = "node" in commands
-    cause = caveat(
-        problem,
-        commands=commands,
+def _toolchain_caveat(language: str, fault: str) -> Caveat:
+    toolchain = TOOLCHAINS[language]
+    uses_node = "node" in toolchain.commands
+    return caveat(
+        f"{language} answers cannot be run: {fault}. {toolchain.install_hint}",
+        commands=toolchain.commands,
         paths=[os.path.join(path, "lodash") for path in node_paths()] if uses_node else [],
         variables=["NODE_PATH"] if uses_node else [],
     )
-    return null_score_warning("mbxp", cause)
 
 
 @cache
@@ -181,6 +187,8 @@ def node_paths() -> list[str]:
     paths = os.environ.get("NODE_PATH", "").split(os.pathsep)
     if shutil.which("npm"):
         with scratch_folder({}) as folder:
-            outcome = Runner((), is_confined=False).run(["npm", "root", "-g"], folder, RUN_SECONDS)
+            outcome = Runner((), sandbox_kind="none").run(
+                ["npm", "root", "-g"], folder, RUN_SECONDS
+            )
         paths += outcome.output.decode(errors="replace").split("\n") if outcome.status == 0 else []
     return [os.path.abspath(path) for path in paths if os.path.isabs(path)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -75,6 +76,9 @@ def _direction(request: MetricRequest, name: str) -> Direction | None:
 
 def _load(metric: str) -> Any:
     configure_hub_libraries()
+    os.environ.pop(
+        "HF_ALLOW_CODE_EVAL", None
+    )  # With it, a metric may run the responses unconfined.
     import evaluate
 
     try:

@@ -1,13 +1,14 @@
 """The metrics that a task may name. To add one, write its module and list it in BUILT_IN.
 
 A metric has NAMES and `score`. It may also have `check(answers)`, which raises for rows that it
-cannot score, and `obstacles(answers)`, which lists what this machine lacks. Both are called before
-a run.
+cannot score, and `obstacles(answers, options)`, which lists what this machine lacks. Both are
+called before a run.
 """
 
 from __future__ import annotations
 
 import ast
+import os
 from collections.abc import Iterable, Mapping
 from typing import Protocol
 
@@ -28,6 +29,7 @@ from programs.scoring import (
     needles,
     rouge,
     rouge_l,
+    sentences,
     short_answer,
 )
 from programs.scoring.answers import Answer, Options, Scores
@@ -128,10 +130,13 @@ def check_rows(task: Task, rows: list[Row]) -> None:
                 ) from None
 
 
-def obstacles_to_scoring(task: Task, rows: list[Row]) -> dict[str, list[str]]:
+def obstacles_to_scoring(
+    task: Task, rows: list[Row], sandbox: bool | None = None
+) -> dict[str, list[str]]:
     """What this machine lacks for scoring, by metric."""
     tests = [(use, getattr(metric_for(use), "obstacles", None)) for use in task.metrics]
-    return {use.name: test(answers_for(use, task, rows)) for use, test in tests if test}
+    options = Options(sandbox=sandbox)
+    return {use.name: test(answers_for(use, task, rows), options) for use, test in tests if test}
 
 
 def downloads_for(
@@ -143,4 +148,7 @@ def downloads_for(
         queries += livecodebench_problems.DOWNLOADS
     if "boxed_math" in names and not prm800k_path:
         queries.append(boxed_math.GRADER)
+    splits = not names.isdisjoint(("rouge", "rouge_l", "needles", "short_answer"))
+    if splits and not any(map(os.path.exists, sentences.own_punkt_places())):
+        queries.append(sentences.PUNKT)
     return queries

@@ -15,13 +15,17 @@ from programs.benchmark.task import Task
 from programs.benchmark.task_reader import task_of
 from programs.protocol import Failure, Need, read_request, say, write_result
 from programs.scoring import mbxp, sentences
+from programs.scoring.answers import CannotScore
 from programs.scoring.metrics import answers_for, obstacles_to_scoring
 from programs.scoring.runner import Runner, cores, scratch_folder
 from programs.scoring.score import ScoreRequest, read_log_and_rows, verdict_on
+from programs.scoring.supervisor import Limits
 from programs.scoring.toolchains import TOOLCHAINS
 from programs.scoring.verdict import accuracy_figures
 
-_MAX_SECONDS, _MAX_BYTES = 7 * 24 * 3600, 1 << 40  # The script sets its own limits.
+# One process runs all the answers, and sets its own limits on each.
+_MAX_SECONDS = 7 * 24 * 3600
+_LIMITS = Limits(memory_bytes=1 << 40, starts=1 << 20, files=1 << 16, folder_bytes=16 << 30)
 SCRIPT = "evaluate-accuracy.py"
 
 
@@ -36,7 +40,7 @@ def main() -> None:
     assert task.reference_program is not None
     script = task.reference_program.script_in(request["inference"]["path"], SCRIPT)
     responses, rows = read_log_and_rows(request, task)
-    _require_scorable([rows[number] for number in responses.tokens], task)
+    _require_scorable([rows[number] for number in responses.tokens], task, request["sandbox"])
 
     tokenizer, mxeval = Path(request["tokenizer"]["path"]), request["mxeval"]
     arguments = [
@@ -45,7 +49,11 @@ def main() -> None:
         *(["--n_workers", str(request["workers"] or cores())] if mxeval else []),
     ]
     runner = _runner([script.parent, log, tokenizer, *tokenizer.iterdir()])
-    runner = runner.select_with_probe(_probe, request["sandbox"] if mxeval else False)[0]
+    wants_sandbox = request["sandbox"] if mxeval else False
+    try:  # mxeval needs sockets and /dev/shm, which only bubblewrap can give it safely.
+        runner = runner.select_with_probe(_probe, wants_sandbox, ("bubblewrap",))[0]
+    except CannotScore as error:
+        raise Failure(f"the official scorer cannot run: {error.cause['message']}") from None
     harness = Path(__file__).with_name("reference_harness.py").read_text(encoding="utf-8")
     with scratch_folder({"harness.py": harness}) as scratch:
         # Write our own pickle, since the script would unpickle an untrusted file without checks.
@@ -62,17 +70,19 @@ def main() -> None:
     scores = ast.literal_eval(re.sub(r"np\.\w+\(([^()]*)\)", r"\1", last_line))
     verdict = verdict_on(scores, request, task, rows, len(responses.tokens))
     result = {"accuracy_dict": scores, "accuracy_verdict": verdict, "log_dtype": responses.dtype}
+    result["sandbox_used"] = runner.sandbox_kind if mxeval else None
     write_result(result | {"figures": accuracy_figures(scores, verdict, task.better)})
 
 
-def _require_scorable(rows: list[Row], task: Task) -> None:
-    if not sentences.has_punkt():
-        raise Failure(f"the official scorer needs NLTK's punkt data. Run: {sentences.GET_PUNKT}")
+def _require_scorable(rows: list[Row], task: Task, sandbox: bool | None) -> None:
+    if not sentences.load_punkt():
+        raise Failure(f"the official scorer cannot run: {sentences.missing_punkt()['message']}")
     if any(use.name == "gsm8k" and not answers_for(use, task, rows) for use in task.metrics):
         raise Failure(
             "the official scorer divides by the number of GSM8K rows, but there are none."
         )
-    if problems := [text for some in obstacles_to_scoring(task, rows).values() for text in some]:
+    obstacles = obstacles_to_scoring(task, rows, sandbox)
+    if problems := [text for some in obstacles.values() for text in some]:
         raise Failure(
             f"the official scorer would count right answers as wrong: {' '.join(problems)}"
         )
@@ -88,7 +98,7 @@ def _runner(inputs: list[Path]) -> Runner:
         (sys.executable, *commands),
         (*map(str, inputs), *(f"{folder}/tokenizers" for folder in punkt)),
         {name: os.pathsep.join(paths) for name, paths in variables.items()},
-        _MAX_BYTES,
+        _LIMITS,
     )
 
 

@@ -79,15 +79,14 @@ def main() -> None:
     if (answered := len(responses.tokens)) < len(rows):
         warnings.append(f"the log answers {answered} of the dataset's {len(rows)} rows")
     _write_responses(task, rows, sources, texts, scores.by_row)
-    verdict = verdict_on(values, request, task, rows, answered, scores.approximate)
+    verdict = verdict_on(values, request, task, rows, answered)
     result = {
         "accuracy_dict": values,
         "accuracy_verdict": verdict,
-        "figures": accuracy_figures(
-            values, verdict, stated_directions(task, values), scores.approximate
-        ),
+        "figures": accuracy_figures(values, verdict, stated_directions(task, values)),
         "log_dtype": responses.dtype,
-        "approximate": scores.approximate,
+        "approximate": [],
+        "sandbox_used": None,  # The details name it, if any model-written code ran.
     }
     write_result(result | scores.details, [*scores.caveats, *map(caveat, warnings)])
 
@@ -116,7 +115,6 @@ def verdict_on(
     task: Task,
     rows: list[Row],
     rows_scored: int,
-    approximate: Sequence[str] = (),
 ) -> dict[str, Any]:
     """Judge the scores. A task's targets apply only to its official dataset, if it has one."""
     sizes = [variant.sample_count for variant in (task, task.edge) if variant]
@@ -135,7 +133,7 @@ def verdict_on(
         task = task.edge
     whole = task.sample_count or request["target_rows"] or len(rows)
     task = replace(task, sample_count=whole, edge=None)
-    return judge(scores, task, rows_scored, approximate)
+    return judge(scores, task, rows_scored)
 
 
 def _write_responses(

@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
+from functools import cache
 
-from programs.protocol import Caveat, caveat
+from programs.asking import axs
+from programs.protocol import Caveat, Failure, caveat
 from programs.scoring.answers import Answer, Scores
 
-GET_PUNKT = f"{sys.executable} -m nltk.downloader punkt_tab"
+PUNKT = "downloaded,dataset_name=punkt_tab"
 
 
 class Sentences:
-    """Splits with NLTK, or at punctuation if NLTK's data is missing."""
+    """Without NLTK's data the texts stay whole, and what depends on the split is null."""
 
     def __init__(self, answers: list[Answer]) -> None:
         import nltk
 
-        self._is_exact = has_punkt()
-        split = nltk.sent_tokenize if self._is_exact else _split_at_punctuation
+        split = nltk.sent_tokenize if load_punkt() else lambda text: [text]
         #: Each row's response and reference.
         self.pairs = {
             a.number: ("\n".join(split(a.response.strip())), "\n".join(split(a.reference.strip())))
@@ -28,27 +28,53 @@ class Sentences:
 
     def added_to(self, scores: Scores, *affected: str) -> Scores:
         """Add the text length to `scores`. `affected` names the scores that depend on the split."""
-        scores.text_length = sum(len(response) for response, _ in self.pairs.values())
-        scores.approximate += [] if self._is_exact else [*affected, "gen_len"]
+        if load_punkt():
+            scores.text_length = sum(len(response) for response, _ in self.pairs.values())
+        else:
+            scores.text_length = None
+            scores.values |= dict.fromkeys(affected)
+            scores.by_row = {} if affected else scores.by_row
         return scores
 
 
-def punkt_warning(approximate: list[str]) -> Caveat:
+@cache
+def load_punkt() -> bool:
+    """Whether NLTK now has its sentence data: this machine's own copy, or else a download."""
     import nltk
 
-    places = [
-        os.path.join(os.path.abspath(folder), "tokenizers", name)
-        for folder in nltk.data.path
+    if not _can_split():
+        try:
+            nltk.data.path.insert(0, axs("--quiet", "byquery", PUNKT, ",", "get_path"))
+        except Failure:
+            return False
+    return _can_split()
+
+
+def missing_punkt() -> Caveat:
+    message = (
+        f"NLTK's sentence data could not be downloaded. Run `axs byquery {PUNKT}` once the network "
+        "or a mirror is available, or point NLTK_DATA at a copy."
+    )
+    variables = ["NLTK_DATA", "AXS_OFFLINE", "AXS_MIRRORS"]
+    return caveat(message, paths=own_punkt_places(), variables=variables, queries=[PUNKT])
+
+
+def own_punkt_places() -> list[str]:
+    """Where NLTK looks for it. A check cannot import NLTK to ask."""
+    prefixes = (sys.prefix, "/usr", "/usr/local")
+    folders = [
+        *filter(None, os.environ.get("NLTK_DATA", "").split(os.pathsep)),
+        *("~/nltk_data", f"{sys.prefix}/nltk_data"),
+        *(f"{prefix}/{part}/nltk_data" for prefix in prefixes for part in ("share", "lib")),
+    ]
+    return [
+        os.path.abspath(os.path.expanduser(f"{folder}/tokenizers/{name}"))
+        for folder in folders
         for name in ("punkt_tab/english", "punkt_tab.zip")
     ]
-    message = (
-        f"{' and '.join(approximate)} {'are' if approximate[1:] else 'is'} approximate without "
-        f"NLTK's sentence data. For exact figures, run:\n  {GET_PUNKT}"
-    )
-    return caveat(message, paths=places, variables=["NLTK_DATA"])
 
 
-def has_punkt() -> bool:
+def _can_split() -> bool:
     import nltk
 
     try:
@@ -56,7 +82,3 @@ def has_punkt() -> bool:
     except (LookupError, OSError):
         return False
     return True
-
-
-def _split_at_punctuation(text: str) -> list[str]:
-    return re.split(r"(?:(?<=[.!?])|(?<=[.!?][\"')\]]))\s+", text)

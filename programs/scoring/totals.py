@@ -9,15 +9,16 @@ from programs.benchmark.accuracy_log import Responses
 from programs.benchmark.rows import Row, repeats_of
 from programs.benchmark.task import MetricUse, Task
 from programs.protocol import caveat
-from programs.scoring.answers import Options, Scores, null_score_warning
-from programs.scoring.downloads import CannotScore
+from programs.scoring.answers import CannotScore, Options, Scores, null_score_warning
 from programs.scoring.metrics import answers_for, metric_for
-from programs.scoring.sentences import punkt_warning
+from programs.scoring.sentences import missing_punkt
 
 
 def score_all(task: Task, rows: list[Row], texts: dict[int, bytes], options: Options) -> Scores:
     total = Scores({})
     pools: dict[str, list[Scores]] = {}
+    lengths: list[int | None] = []
+    unsplit: list[str] = []  # The scores that are null for want of NLTK's sentence data.
     for use in task.metrics:
         scores = _score_with(use, task, rows, texts, options)
         if use.into:
@@ -32,21 +33,21 @@ def score_all(task: Task, rows: list[Row], texts: dict[int, bytes], options: Opt
                     f"two scores are named {name}. Rename the one that your function returns."
                 )
             total.values |= scores.values
-        total.approximate += [
-            use.into if use.into and n in scores.values else n for n in scores.approximate
-        ]
+        lengths.append(scores.text_length)
+        if scores.text_length is None:
+            unsplit += [use.into or name for name, value in scores.values.items() if value is None]
         total.by_row |= scores.by_row
-        total.text_length += scores.text_length
         total.details |= scores.details
-        total.caveats += [warning for warning in scores.caveats if warning not in total.caveats]
+        for warning in scores.caveats:
+            total.caveats += [] if warning in total.caveats else [warning]
     for name, pool in pools.items():
         total.values[name] = _pooled(pool, task, rows)
         if not pool:
             total.caveats.append(caveat(f"the log has no rows for {name}, so that score is null"))
-    total.approximate = [
-        name for name in [*total.values, *task.counts] if name in total.approximate
-    ]
-    total.caveats += [punkt_warning(total.approximate)] if total.approximate else []
+    total.text_length = None if None in lengths else sum(filter(None, lengths))
+    if total.text_length is None and "gen_len" in task.counts:
+        unsplit.append("gen_len")
+    total.caveats += [null_score_warning(unsplit, missing_punkt())] if unsplit else []
     return total
 
 
@@ -55,7 +56,8 @@ def accuracy_dict(scores: Scores, responses: Responses, task: Task) -> dict[str,
     first, logged = list(responses.tokens.values()), [ids for _, ids in responses.logged]
     count = len(first if task.repeated_samples == "ignored" else logged)
     tokens = sum(map(len, logged if task.repeated_samples == "scored" else first))
-    counts = {"gen_num": count, "num-samples": count, "gen_tok_len": tokens}
+    counts: dict[str, float | None] = {"gen_num": count, "num-samples": count}
+    counts |= {"gen_tok_len": tokens}
     counts |= {"gen_len": scores.text_length} if scores.values else {}
     known = counts | {"tokens_per_sample": tokens / count}
     values = scores.values | {name: known[name] for name in task.counts if name in known}
@@ -82,7 +84,7 @@ def _score_with(
         scores = metric.score(answers, options)
     except CannotScore as error:
         name = use.into or metric.NAMES[0]
-        return Scores({name: None}, caveats=[null_score_warning(name, error.cause)])
+        return Scores({name: None}, caveats=[null_score_warning([name], error.cause)])
     if not use.kind and len(answers) < len(texts):
         message = (
             f"only {len(answers)} of the {len(texts)} rows have a reference, so only those are "

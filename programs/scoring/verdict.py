@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from programs.benchmark.task import COUNTS, TOTALS, Bounds, Task
@@ -15,10 +15,9 @@ def judge(
     scores: dict[str, Any],
     task: Task,
     rows_scored: int,
-    approximate: Sequence[str] = (),
     share: float = 0.99,
 ) -> dict[str, Any]:
-    """`passed` is None for a metric with no exact score, and then overall too unless one fails.
+    """`passed` is None for a metric with no score, and then overall too unless one fails.
 
     As many rows as the edge dataset has are taken for that dataset, if the task has one.
     """
@@ -38,13 +37,13 @@ def judge(
             "value": scores.get(name),
             "minimum": low,
             "maximum": high,
-            "passed": None if name in approximate else _within(scores.get(name), low, high),
+            "passed": _within(scores.get(name), low, high),
         }
         for name, (low, high) in (bounds | dict.fromkeys(unbounded, (None, None))).items()
     }
     judged = {name: metric for name, metric in metrics.items() if name not in unbounded}
     failures = [_shortfall(name, m) for name, m in judged.items() if m["passed"] is False]
-    unknowns = [f"{name} has no exact score" for name, m in judged.items() if m["passed"] is None]
+    unknowns = [f"{name} has no score" for name, m in judged.items() if m["passed"] is None]
     if not is_whole:
         unknowns.append(f"the targets are for {task.sample_count} samples, not {rows_scored}")
     return {
@@ -67,7 +66,6 @@ def accuracy_figures(
     scores: dict[str, Any],
     verdict: dict[str, Any] | None,
     directions: Mapping[str, Direction | None],
-    approximate: Sequence[str] = (),
 ) -> list[Figure]:
     """Each figure has the tolerance that MLPerf allows: 1% on a score, and 10% on a length."""
     figures = []
@@ -79,7 +77,7 @@ def accuracy_figures(
         tolerance = 0.1 if name in _LENGTHS else 0 if name in COUNTS else 0.01
         figures += figure(
             name,
-            None if name in approximate else value,
+            value,
             direction_of(name, directions),
             tolerance=tolerance,
             minimum=target.get("minimum"),

@@ -42,8 +42,8 @@ parameters:
     type: bool
     default: null
     help: >-
-      Whether scoring runs model-written code in a sandbox. True requires the sandbox and false
-      turns it off. By default axs uses it if it works, and warns otherwise.
+      False runs model-written code with your permissions. Otherwise it runs only in a sandbox. If
+      none works, its scores are null by default, and true makes that an error.
 needs:
   tokenizer:
     - path: ${tokenizer_path}

@@ -69,9 +69,9 @@ def test_prompts_are_framed_and_cut(tiny_tokenizer):
     assert len(long.tokens) == 1919
 
 
-def test_an_approximate_figure_cannot_pass_and_the_edge_set_has_its_own_targets():
+def test_a_null_figure_cannot_pass_and_the_edge_set_has_its_own_targets():
     task = TASKS["llama3_1"]
     scores = task.references | {"gen_len": 8167644}
     assert judge(scores, task, 13368)["passed"] is True
-    assert judge(scores, task, 13368, ["rougeLsum", "gen_len"])["passed"] is None
+    assert judge(scores | {"gen_len": None}, task, 13368)["passed"] is None
     assert judge(task.edge.references | {"gen_len": 3051113}, task, 5000)["passed"] is True

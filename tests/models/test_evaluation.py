@@ -161,6 +161,7 @@ def test_the_harness_runs_a_local_task(axs, tiny_llama):
     assert "Did you mean local_sums?" in axs.fails(
         "byquery", f"{query},tasks:=local_sums:local_sum", status=2
     )
+    assert "sandbox-" in axs.fails("byquery", f"{query},tasks=humaneval", status=2)
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,11 @@
 import json
+from dataclasses import replace
 from functools import cache
 
 import pytest
 from support import installed, outside_data, write
 
-from programs.scoring import headers, mbxp
+from programs.scoring import headers, mbxp, sandbox
 from programs.scoring.answers import Answer, Options
 
 SUMS = {
@@ -24,19 +25,21 @@ def require(language):
 
 @cache
 def runner(language):
-    return mbxp.runner_for(language, Options())[0]
+    return mbxp.runner_for(language, Options())
 
 
-def passes(language, response, tests):
+def passes(language, response, tests, **changes):
     program = mbxp.program_for(Answer(0, response.encode(), tests, f"{language}_f"))
-    return mbxp.passes(language, program, runner(language))
+    return mbxp.passes(language, program, replace(runner(language), **changes))
 
 
 @pytest.mark.parametrize("language", SUMS)
 def test_a_right_answer_passes_and_a_wrong_one_fails(language):
     require(language)
     code, tests = SUMS[language]
-    assert passes(language, code.format(3) + "\n```\nAnd now some prose.", tests)
+    right = code.format(3) + "\n```\nAnd now some prose."
+    for kind in filter(lambda kind: not sandbox.fault_of(kind), sandbox.SANDBOXES):
+        assert passes(language, right, tests, sandbox_kind=kind), kind
     assert not passes(language, code.format(4), tests)
 
 
@@ -87,7 +90,7 @@ def test_a_toolchain_that_runs_nothing_fails_its_probe(tmp_path, monkeypatch):
 
 def test_the_precompiled_header_changes_no_verdict(tmp_path):
     installed("g++")
-    gxx = mbxp.runner_for("cpp", Options(), headers.precompile(tmp_path))[0]
+    gxx = mbxp.runner_for("cpp", Options(), headers.precompile(tmp_path))
     assert next(tmp_path.rglob("*.gch")).stat().st_size
     include, check = "#include <bits/stdc++.h>\n", "int main() { assert(std::max(1, 2) == 1); }"
     assert not mbxp.passes("cpp", include + check, gxx)

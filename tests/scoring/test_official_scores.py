@@ -5,6 +5,7 @@ test_official_scripts.py confirms and records that fixture.
 """
 
 import json
+import os
 
 import awkward
 import pytest
@@ -81,10 +82,12 @@ def test_405b(axs, tiny_tokenizer):
     assert scores == pytest.approx(official("llama3_1_405b")["scores"], rel=1e-14)
 
 
-def test_405b_without_punkt_says_which_scores_are_approximate(axs, tiny_tokenizer):
-    rows, env = awkward.llama3_1_405b(), {"HOME": str(axs.home)}
-    scores = scored(axs, tiny_tokenizer, "llama3_1_405b", rows, env=env)[0]
-    assert axs.get("scored", "approximate") == ["exact_match", "gen_len"]
-    for name, value in official("llama3_1_405b")["scores"].items():
-        share = 0.02 if name in ("gen_len", "exact_match") else 1e-14
-        assert scores[name] == pytest.approx(value, rel=share)
+def test_405b_without_punkt_gives_only_the_scores_that_do_not_need_it(axs, tiny_tokenizer):
+    env = {"HOME": str(axs.home), "NLTK_DATA": "", "AXS_OFFLINE": "1"}
+    scores = scored(axs, tiny_tokenizer, "llama3_1_405b", awkward.llama3_1_405b(), env=env)[0]
+    if scores["gen_len"] and os.path.exists("/usr/share/nltk_data"):
+        pytest.skip("punkt is installed system-wide")
+    expected = official("llama3_1_405b")["scores"]
+    for name in ("gen_len", "exact_match"):
+        assert scores.pop(name) is None and expected.pop(name)
+    assert scores == pytest.approx(expected, rel=1e-14)

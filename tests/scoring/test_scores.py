@@ -1,14 +1,17 @@
+import hashlib
 import json
 import os
+import re
 import shutil
 from array import array
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from bundled import TASKS
 from hypothesis import given
 from hypothesis import strategies as st
-from support import NLTK_DATA, SMOL, json_lines, outside_data, write
+from support import NLTK_DATA, ROOT, SMOL, json_lines, outside_data, write
 
 from programs.benchmark import accuracy_log
 from programs.benchmark.accuracy_log import read_responses
@@ -19,6 +22,7 @@ from programs.scoring.decoding import decode
 from programs.scoring.metrics import downloads_for
 from programs.scoring.overlap import MEASURES
 from programs.scoring.score import verdict_on
+from programs.scoring.sentences import PUNKT
 from programs.scoring.verdict import accuracy_figures, judge
 
 
@@ -93,16 +97,27 @@ def test_a_missing_toolchain_gives_null_with_the_cure_until_it_is_there(axs, sco
     assert axs.get(query, "accuracy_dict", env={"PATH": tools})["mbxp"] == 50
 
 
-def test_without_punkt_two_figures_are_approximate_until_it_is_there(axs, scored):
+def test_without_punkt_two_figures_are_null_until_a_mirror_has_it(axs, scored, server):
     query = scored(("OpenOrca", "a", "Dr. Who left. He ran.", "He ran. Dr. Who  left."))
-    env = {"NLTK_DATA": axs.home / "nltk", "HOME": axs.home}
-    stderr = axs.run("byquery", query, env=env).stderr
-    if "approximate" not in stderr and os.path.exists("/usr/share/nltk_data"):
+    mirror = f"https://raw.githubusercontent.com={server.url}"
+    axs.env |= {"NLTK_DATA": "", "HOME": str(axs.home), "AXS_MIRRORS": mirror}
+    path = "/nltk/nltk_data/gh-pages/packages/tokenizers/punkt_tab.zip"
+    server.faults[path] = [503]
+    scores = axs.get(query, "accuracy_dict")
+    if scores["gen_len"] and os.path.exists("/usr/share/nltk_data"):
         pytest.skip("punkt is installed system-wide")
-    assert "rougeLsum and gen_len are approximate" in stderr
-    assert axs.get(query, "approximate", env=env) == ["rougeLsum", "gen_len"]
-    shutil.copytree(NLTK_DATA, axs.home / "nltk")
-    assert axs.get(query, "approximate", env=env) == []
+    assert (scores["rouge1"], scores["rougeLsum"], scores["gen_len"]) == (100, None, None)
+    assert len(server.requests) == 1
+
+    # The real data may not be shipped, so a copy of the recipe pins the stand-in's checksum.
+    archive = shutil.make_archive(axs.home / "punkt", "zip", NLTK_DATA / "tokenizers")
+    server.files[path] = Path(archive).read_bytes()
+    recipe = (ROOT / "recipes/mlperf/dataset_punkt_tab_recipe/recipe.yaml").read_text()
+    recipe = re.sub("[0-9a-f]{64}", hashlib.sha256(server.files[path]).hexdigest(), recipe)
+    write(axs.work / "dataset_punkt_tab_recipe/recipe.yaml", recipe)
+    axs.name(PUNKT)
+    scores = axs.get(query, "accuracy_dict")
+    assert (scores["rougeLsum"], scores["gen_len"]) == (100, 22)
 
 
 @pytest.mark.parametrize(
@@ -253,13 +268,15 @@ def test_spaces_are_cleaned_up_as_by_the_reference(tiny_tokenizer, task, is_set,
     assert list(decode([ids], tokenizer, TASKS[task])) == [expected]
 
 
-def test_what_scoring_may_download():
+def test_what_scoring_may_download(monkeypatch):
     first, later = (f"downloaded,dataset_name=livecodebench_{v}" for v in ("v1", "v2_to_v6"))
     grader = "downloaded,grader_name=prm800k"
     assert downloads_for(TASKS["deepseek_r1"], None, None) == [first, later, grader]
     assert downloads_for(TASKS["deepseek_r1"], "own", None) == [grader]
     assert downloads_for(TASKS["gpt_oss"], None, None) == [first, later]
     assert downloads_for(TASKS["mixtral"], None, None) == []
+    monkeypatch.setattr("programs.scoring.sentences.own_punkt_places", list)
+    assert downloads_for(TASKS["mixtral"], None, None) == [PUNKT]
 
 
 def test_mlperfs_names_are_tasks_unless_they_say_more(axs):

@@ -20,6 +20,12 @@ parameters:
     help: The number of few-shot examples in each prompt. The default is set by each task.
   batch_size: {type: int, min: 1, default: 8, help: How many requests are processed at once.}
   chat: {type: bool, default: false, help: Apply the model's chat template to each prompt.}
+  sandbox:
+    type: bool
+    default: null
+    help: >-
+      False allows tasks that run the model's code, such as humaneval, with your permissions. axs
+      cannot confine the harness, so it otherwise refuses them.
   endpoint_url:
     default: null
     help: >-

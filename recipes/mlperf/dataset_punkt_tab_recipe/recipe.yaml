@@ -1,0 +1,13 @@
+summary: NLTK's data for splitting sentences, which MLPerf's scorers use.
+provides: downloaded,dataset_name=punkt_tab
+revision: 1
+measurement: false
+download_size: 4319076
+resumable: true
+adopt: false
+run:
+  - ${python}
+  - ${programs}
+  - scoring.punkt
+  - https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/tokenizers/punkt_tab.zip
+  - e57f64187974277726a3417ca6f181ec5403676c717672eef6a748a7b20e0106
