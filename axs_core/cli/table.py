@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 FLAGS = {
     "json": "print the result as JSON",
     "quiet": "print only warnings and errors on stderr",
-    "strict": "fail on a stale, damaged, provisional or partial answer (or set AXS_STRICT=1)",
+    "strict": "fail on a stale or provisional result, and do not remake it (or set AXS_STRICT=1)",
     "debug": "show tracebacks",
     "help": "print this help",
     "version": "print the version",
@@ -187,7 +187,7 @@ COMMANDS = _by_name(
         "update [QUERY]",
         "remake stale or damaged results, starting with their dependencies",
         "If a remade dependency is unchanged, the results that use it are kept.\n"
-        "Old entries stay until `gc` deletes them.\n\n"
+        "Old entries stay until `gc --superseded+` deletes them.\n\n"
         "axs update",
         layout="show_updated",
     ),
@@ -207,8 +207,10 @@ COMMANDS = _by_name(
         prints_none=True,
     ),
     Command(
-        "gc --yes+",
-        "list failed attempts, superseded results and unused dependencies; --yes+ deletes them",
+        "gc --superseded+ --yes+",
+        "list failed attempts, and unused results that can be made again; --yes+ deletes them",
+        "`--superseded+` also takes measurements that newer ones have replaced, with anything\n"
+        "that you added to them.\n\n"
         "axs gc",
         layout="show_garbage",
     ),

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from axs_core.errors import AxsError
 from axs_core.recipe.credentials import MASK
 from axs_core.recipe.request import Request
-from axs_core.store.files import DATA_FILE, read_object, write_object
+from axs_core.store.files import DATA_FILE, read_object
 from axs_core.store.permissions import make_folders
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def claim_directory(
     base = os.path.join(results.directory, f"{_slug(request)}-{identity[:10]}")
     for number in count(1):
         directory = base if number == 1 else f"{base}-{number}"
-        if not _is_finished(directory):
+        if not is_finished(directory):
             break
     if os.path.isdir(directory) and not may_resume(directory):
         # Keep the whole of the last failed attempt, since it may hold several days of logs.
@@ -63,12 +63,7 @@ def claim_directory(
 
 
 def keep(entry: Entry) -> None:
-    """Mark a dependency as requested, so that `gc` keeps it. The entry itself does not change."""
-    write_object(kept_marker(entry), {})
-
-
-def kept_marker(entry: Entry) -> str:
-    return os.path.join(entry.store.work_path, ".kept", str(entry.get_name()))
+    entry.store.keep(entry)
 
 
 def move_into(collection: Entry, directory: str, name: str) -> str:
@@ -83,7 +78,7 @@ def move_into(collection: Entry, directory: str, name: str) -> str:
     return target
 
 
-def _is_finished(directory: str) -> bool:
+def is_finished(directory: str) -> bool:
     try:
         return bool(read_object(os.path.join(directory, DATA_FILE)).get("__completed", True))
     except FileNotFoundError:

@@ -112,6 +112,15 @@ def sync(path: str) -> None:
         os.close(descriptor)
 
 
+def delete_tree(path: str) -> None:
+    """Delete a directory, even if another process is deleting it too."""
+    import shutil
+
+    shutil.rmtree(path, ignore_errors=True)
+    if os.path.exists(path):
+        shutil.rmtree(path)  # This raises the reason.
+
+
 def cannot_write(path: str, error: OSError, is_in_collection: bool = True) -> AxsError:
     import errno
 

@@ -14,7 +14,7 @@ from axs_core.language.memo import Memo
 from axs_core.language.values import copy_data
 from axs_core.store.database import Database
 from axs_core.store.entry import Entry
-from axs_core.store.files import DATA_FILE, ENTRY_YAML, YOUNG_FILE_NS, write_object
+from axs_core.store.files import DATA_FILE, ENTRY_YAML, YOUNG_FILE_NS, delete_tree, write_object
 from axs_core.store.index import ITSELF, Index
 from axs_core.store.listing import (
     CORE_NAME,
@@ -40,6 +40,7 @@ _IS_CHECKOUT = not os.path.isdir(os.path.join(_PACKAGE, "_bundled"))
 BUNDLE = os.path.dirname(_PACKAGE) if _IS_CHECKOUT else os.path.join(_PACKAGE, "_bundled")
 _RECIPES = os.path.join(BUNDLE, "recipes")
 _BUNDLED_COLLECTIONS = ("mlperf", "evaluation", "compatibility")
+TRASH_FOLDER, _KEPT_FOLDER = ".trash", ".kept"
 
 
 def default_work_path() -> str:
@@ -261,6 +262,40 @@ class Store(Builtins):
         self.created.discard(entry)
         if entry.path and self._entries.get(entry.path) is entry:
             del self._entries[entry.path]
+
+    def keep(self, entry: StoredEntry) -> None:
+        """Protect a dependency from `gc`, as if a user had made it. The entry does not change."""
+        if not self.is_kept(entry):
+            write_object(self._kept_marker(entry), {})
+
+    def is_kept(self, entry: StoredEntry) -> bool:
+        return os.path.exists(self._kept_marker(entry))
+
+    def _kept_marker(self, entry: StoredEntry) -> str:
+        return os.path.join(self.work_path, _KEPT_FOLDER, str(entry.name))
+
+    def discard(self, entry: StoredEntry) -> None:
+        """Delete an entry's files, so that a kill leaves them either whole or where `gc` looks."""
+        from contextlib import suppress
+
+        from axs_core.store.permissions import make_folders
+
+        path = str(entry.path)
+        if path.startswith(self.work_path + os.sep) and os.path.isdir(path):
+            trash = os.path.join(
+                self.work_path, TRASH_FOLDER, f"{os.urandom(4).hex()}-{entry.name}"
+            )
+            with suppress(OSError):  # It may be on another file system.
+                make_folders(os.path.dirname(trash))
+                os.rename(path, trash)
+                path = trash
+        if path == entry.path:  # Without its data file, what is left is never taken for a result.
+            with suppress(FileNotFoundError):
+                os.unlink(entry.data_file())
+        with suppress(OSError):
+            os.unlink(self._kept_marker(entry))
+        if os.path.isdir(path):
+            delete_tree(path)
 
     def is_part_of_axs(self, entry: StoredEntry) -> bool:
         return (entry.directory + os.sep).startswith(_RECIPES + os.sep)

@@ -1,9 +1,8 @@
-"""`gc`: finds and deletes failed attempts, superseded results and unused dependencies."""
+"""`gc`: deletes what a query would make again, and on request what has been superseded."""
 
 from __future__ import annotations
 
 import os
-import shutil
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,7 +11,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from axs_core.language.query import Query
-from axs_core.language.values import escape
 from axs_core.produce.chain import IN_USE, lock_of, lock_path
 from axs_core.produce.workspace import (
     FAILED_FOLDER,
@@ -22,25 +20,22 @@ from axs_core.produce.workspace import (
     JOBS_FOLDER,
     REPRODUCTIONS_FOLDER,
     RESULTS,
-    keep,
-    kept_marker,
+    is_finished,
 )
 from axs_core.resolve.exact_search import finished_at
-from axs_core.resolve.provenance import Origin, provenance_of, was_requested
+from axs_core.resolve.provenance import provenance_of, was_requested
 from axs_core.store.entry import Entry
-from axs_core.store.files import read_object
+from axs_core.store.files import delete_tree, read_object
 from axs_core.store.locks import if_free, is_held
-from axs_core.store.store import Store
+from axs_core.store.store import TRASH_FOLDER, Store
+from axs_core.upkeep.additions import additions_to, last_written, was_relabelled
 from axs_core.upkeep.catalog import Rows, size_of, user_entries
+from axs_core.upkeep.loss import holds_work, replacement_of, would_be_made_again
 from axs_core.upkeep.survey import Survey
-from axs_core.upkeep.usage import holder_of, names_in
+from axs_core.upkeep.usage import companions_of, names_in
 
 _DAY_SECONDS = 86_400
 _MONTH_SECONDS = 30 * _DAY_SECONDS
-_SCRATCH_FOLDERS = {
-    REPRODUCTIONS_FOLDER: "failed reproduction",
-    INCOMING_FOLDER: "partial transfer",
-}
 
 
 @dataclass(frozen=True)
@@ -52,16 +47,16 @@ class _Garbage:
     replacement: Entry | None = None  # It inherits this result's protection from `gc`.
 
 
-def collect_garbage(store: Store, delete: bool) -> Rows:
+def collect_garbage(store: Store, delete: bool, superseded: bool = False) -> Rows:
     """List or delete garbage inside the work collection.
 
     Anything that a kept entry uses is kept.
     """
     with if_free(lock_path(store, IN_USE)) as is_idle:
         entries = user_entries(store, Query([]))
-        garbage = list(_dead_attempts(store, entries))
+        garbage = [*_dead_attempts(entries), *_scratch(store, superseded)]
         if is_idle and not store.unreadable:
-            garbage += _unused(store, entries)
+            garbage += _unused(store, entries, superseded)
         else:
             cause = "an entry cannot be read" if is_idle else "something is being made"
             store.reporter.note(f"keeping all finished entries, because {cause} and may need them")
@@ -73,6 +68,7 @@ def collect_garbage(store: Store, delete: bool) -> Rows:
 def _dispose(item: _Garbage, delete: bool) -> dict[str, Any]:
     name = os.path.basename(item.path)
     row = {"name": name, "reason": item.reason, "size": size_of(item.path), "path": item.path}
+    row["additions"] = additions_to(item.entry) if item.entry else []
     if not delete:
         return row | {"deleted": False}
     with if_free(item.lock) as is_free:
@@ -81,33 +77,47 @@ def _dispose(item: _Garbage, delete: bool) -> dict[str, Any]:
             item.entry.reload_if_changed()  # It may have been finished since it was listed.
             is_free = is_free and item.entry.is_complete == was_complete
         if is_free and item.replacement:
-            keep(item.replacement)
+            item.replacement.store.keep(item.replacement)
         if is_free and item.entry:
-            with suppress(FileNotFoundError):
-                os.unlink(kept_marker(item.entry))
             item.entry.delete(force=True)
         elif is_free:
-            shutil.rmtree(item.path)
+            delete_tree(item.path)
     return row | {"deleted": is_free}
 
 
-def _dead_attempts(store: Store, entries: list[Entry]) -> Iterator[_Garbage]:
+def _dead_attempts(entries: list[Entry]) -> Iterator[_Garbage]:
     for entry in entries:
         if entry.is_complete or is_held(lock := lock_of(entry)):
             continue
         # KRAI's axs takes no locks, so its attempt may still be running unless it is long idle.
         is_ours = provenance_of(entry) or os.path.exists(lock)
-        if is_ours or _idle_seconds(entry.directory) > _DAY_SECONDS:
+        if holds_work(entry):
+            name = entry.get_name()
+            entry.store.reporter.note(f"keeping the work in {name}; `axs remove` deletes it")
+        elif is_ours or _idle_seconds(entry.directory) > _DAY_SECONDS:
             yield _Garbage(str(entry.path), "dead attempt", lock, entry)
-    for path in _inside(os.path.join(store.work_path, RESULTS, FAILED_FOLDER)):
-        yield _Garbage(path, "earlier attempt", lock_path(store, "gc"))
-    for folder, reason in _SCRATCH_FOLDERS.items():
-        for path in _inside(os.path.join(store.work_path, folder)):
+
+
+def _scratch(store: Store, superseded: bool) -> Iterator[_Garbage]:
+    """The folders that are not entries."""
+
+    def unlocked(*folder: str) -> Iterator[tuple[str, str]]:
+        for path in _inside(os.path.join(store.work_path, *folder)):
             if not is_held(lock := lock_path(store, os.path.basename(path))):
-                yield _Garbage(path, reason, lock)
-    for path in _inside(os.path.join(store.work_path, JOBS_FOLDER)):
+                yield path, lock
+
+    for path, lock in unlocked(RESULTS, FAILED_FOLDER):
+        yield _Garbage(path, "earlier attempt", lock)
+    for path, lock in unlocked(INCOMING_FOLDER):
+        yield _Garbage(path, "partial transfer", lock)
+    for path, lock in unlocked(REPRODUCTIONS_FOLDER):
+        if superseded or not _holds_a_result(path):
+            yield _Garbage(path, "failed reproduction", lock)
+    for path, lock in unlocked(JOBS_FOLDER):
         if _idle_seconds(path) > _MONTH_SECONDS:  # A queued job holds no lock, so go by age.
-            yield _Garbage(path, "old job's log", lock_path(store, os.path.basename(path)))
+            yield _Garbage(path, "old job's log", lock)
+    for path, lock in unlocked(TRASH_FOLDER):
+        yield _Garbage(path, "interrupted removal", lock)
 
 
 def _inside(folder: str) -> list[str]:
@@ -115,52 +125,37 @@ def _inside(folder: str) -> list[str]:
     return [os.path.join(folder, name) for name in names]
 
 
-def _unused(store: Store, entries: list[Entry]) -> Iterator[_Garbage]:
-    survey = Survey(store)
-    successors = {
-        entry: other
-        for entry in entries
-        if not _was_relabelled(entry) and (other := survey.successor(entry))
-    }
-    wanted = {entry for entry in entries if _is_wanted(entry)}
-    # A score is quick to remake, so it is deleted with its superseded run rather than keeping that
-    # run alive.
-    followers = {e: runs for e in wanted if (runs := _input_holders(e, survey) & {*successors})}
-    roots = [successors.get(entry, entry) for entry in wanted - followers.keys()]
-    used = _with_all_they_use(store, entries, roots, survey)
-    roots += [successors.get(entry, entry) for entry, runs in followers.items() if runs <= used]
-    used = _with_all_they_use(store, entries, roots, survey)
-    for entry in (entry for entry in entries if entry not in used):
-        if successor := successors.get(entry):
-            reason = f"superseded by {successor.get_name()}"
-        else:
-            reason = "made from a superseded result" if entry in followers else "unused dependency"
-        replacement = successor if entry in wanted and successor in used else None
-        yield _Garbage(entry.directory, reason, lock_of(entry), entry, replacement)
+def _holds_a_result(collection: str) -> bool:
+    return any(map(is_finished, _inside(os.path.join(collection, RESULTS))))
 
 
-def _was_relabelled(entry: Entry) -> bool:
-    """Whether labels were changed after it was made. Then no other result can replace it."""
-    origin = Origin.of(entry)
-    return origin is not None and (entry.own_data().get("label") or {}) != escape(origin.labels)
+def _unused(store: Store, entries: list[Entry], superseded: bool) -> Iterator[_Garbage]:
+    survey, finished = Survey(store), [entry for entry in entries if entry.is_complete]
+    replacements = {e: new for e in finished if superseded and (new := replacement_of(e, survey))}
+    reasons = {e: f"superseded by {new.get_name()}" for e, new in replacements.items()}
+    # A score goes with its run, rather than keeping that run alive.
+    runs = {score: run for run in replacements for score in companions_of(run)}
+    for entry in finished:
+        if entry in runs and not was_relabelled(entry):
+            reasons.setdefault(entry, "made from a superseded result")
+        elif not _is_wanted(entry) and would_be_made_again(entry, survey):
+            reasons.setdefault(entry, "unused dependency")
+    # A failed attempt is among the roots, because a retry will need its downloads.
+    roots = [entry for entry in entries if entry not in reasons]
+    roots += [new for old, new in replacements.items() if _is_wanted(old) and old not in runs]
+    used = _with_all_they_use(store, entries, roots, survey)
+    if scores := [replacements.get(score, score) for score, run in runs.items() if run in used]:
+        used |= _with_all_they_use(store, entries, scores, survey)
+    for entry, reason in reasons.items():
+        if entry not in used:
+            heir = replacements.get(entry)
+            heir = heir if heir in used and _is_wanted(entry) else None
+            yield _Garbage(entry.directory, reason, lock_of(entry), entry, heir)
 
 
 def _is_wanted(entry: Entry) -> bool:
-    """Whether to keep the entry and its dependencies.
-
-    A failed attempt counts, because a retry will need its downloads.
-    """
-    return was_requested(entry) or not entry.is_complete or os.path.exists(kept_marker(entry))
-
-
-def _input_holders(entry: Entry, survey: Survey) -> set[Entry]:
-    """For a result that is remade automatically, return the entries that contain its inputs."""
-    origin = survey.inspection.origin(entry)
-    recipe = origin and origin.recipe()
-    if not (origin and recipe and recipe.spec["auto_update"]):
-        return set()
-    holders = (holder_of(origin.input_path(name), entry) for name in origin.record["inputs"])
-    return set(filter(None, holders))
+    """Whether a user asked for it, as opposed to a recipe."""
+    return was_requested(entry) or entry.store.is_kept(entry)
 
 
 def _with_all_they_use(
@@ -191,5 +186,4 @@ def _needs_of_jobs(store: Store) -> Iterator[str]:
 
 
 def _idle_seconds(directory: str) -> float:
-    paths = (os.path.join(parent, n) for parent, _, names in os.walk(directory) for n in names)
-    return time.time() - max((os.lstat(path).st_mtime for path in paths), default=0)
+    return time.time() - last_written(directory)

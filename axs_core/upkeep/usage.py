@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from axs_core.produce.classic.rule import CLASSIC_NEEDS
-from axs_core.resolve.provenance import Origin
+from axs_core.resolve.provenance import Origin, provenance_of
 from axs_core.store.entry import Entry, to_references
 
 _BOUNDARIES = re.compile(r"""[\s"'/,=:;\\]+""")
@@ -25,6 +25,11 @@ def dependencies_of(entry: Entry) -> dict[str, Entry]:
         for role in origin.record["inputs"].keys() - found.keys():
             found[role] = holder_of(origin.input_path(role), entry)
     return {role: used for role, used in found.items() if used and not used.is_collection}
+
+
+def companions_of(entry: Entry) -> list[Entry]:
+    """The results that belong with this one, as a run's scores do."""
+    return list(entry.get("companions") or ()) if provenance_of(entry) else []
 
 
 def holder_of(path: str, beside: Entry) -> Entry | None:

@@ -1,6 +1,7 @@
 summary: Download a model from the Hugging Face hub, sharing its files with the hub's local cache.
 provides: downloaded,hf_model
 revision: 1
+measurement: false
 parameters:
   repo_id: {help: "The model's name on the hub, as ORG/NAME."}
   revision:

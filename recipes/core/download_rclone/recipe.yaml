@@ -1,6 +1,7 @@
 summary: Copy a file or folder from one of your rclone remotes.
 provides: downloaded
 revision: 1
+measurement: false
 parameters:
   rclone_path:
     {help: "What to copy, as REMOTE:PATH. The remote must be in your rclone configuration."}

@@ -1,6 +1,7 @@
 summary: Download one file, and check it against a checksum if one is given.
 provides: downloaded
 revision: 1
+measurement: false
 parameters:
   url: {help: "The https, http or file URL to download."}
   sha256: {default: null, help: The file's expected SHA-256 checksum.}

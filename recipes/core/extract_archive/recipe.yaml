@@ -1,6 +1,7 @@
 summary: Unpack a tar, zip or gz file.
 provides: extracted
 revision: 1
+measurement: false
 parameters:
   archive_path: {type: path, help: The archive to unpack. Its format is detected from its content.}
   strip_components:

@@ -1,6 +1,7 @@
 summary: Check out a git repository at one commit.
 provides: git_repo
 revision: 1
+measurement: false
 parameters:
   url: {help: "The repository's URL, or anything else that git can fetch from."}
   checkout:

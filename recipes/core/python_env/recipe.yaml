@@ -1,6 +1,7 @@
 summary: Build a virtual environment with pip. The entry's path is its Python interpreter.
 provides: python_env
 revision: 1
+measurement: false
 parameters:
   requirements:
     type: list

@@ -1,6 +1,7 @@
 summary: Turn a PyTorch .pt or .bin checkpoint into a Hugging Face folder of safetensors.
 provides: converted
 revision: 1
+measurement: false
 include: ../../mlperf/text_packages.yaml
 requirements: [accelerate==1.16.0, torch==2.13.0, torchao==0.18.0]
 parameters:

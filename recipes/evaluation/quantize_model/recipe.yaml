@@ -1,6 +1,7 @@
 summary: Quantise a model's linear layers to int8 with torchao, with one scale for each row.
 provides: quantized
 revision: 1
+measurement: false
 include: ../model.yaml
 parameters:
   dtype:

@@ -3,6 +3,7 @@ provides:
   - downloaded,preprocessed,dataset_name=cnndm_edge
   - downloaded,dataset_name=cnndm_edge
 revision: 1
+measurement: false
 download_size: 101e6
 resumable: true
 run:

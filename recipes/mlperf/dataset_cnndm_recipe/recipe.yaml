@@ -3,6 +3,7 @@ provides:
   - downloaded,preprocessed,dataset_name=cnndm
   - downloaded,dataset_name=cnndm
 revision: 1
+measurement: false
 download_size: 267e6
 resumable: true
 run:

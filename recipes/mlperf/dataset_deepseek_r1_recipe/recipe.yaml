@@ -3,6 +3,7 @@ provides:
   - downloaded,preprocessed,dataset_name=deepseek_r1
   - downloaded,dataset_name=deepseek_r1
 revision: 1
+measurement: false
 resumable: true
 run:
   - ${python}

@@ -3,6 +3,7 @@ provides:
   - downloaded,preprocessed,dataset_name=gpt_oss_performance
   - downloaded,dataset_name=gpt_oss_performance
 revision: 1
+measurement: false
 resumable: true
 run:
   - ${python}

@@ -3,6 +3,7 @@ provides:
   - downloaded,preprocessed,dataset_name=gpt_oss
   - downloaded,dataset_name=gpt_oss
 revision: 1
+measurement: false
 resumable: true
 run:
   - ${python}

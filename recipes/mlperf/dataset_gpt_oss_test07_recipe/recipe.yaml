@@ -3,6 +3,7 @@ provides:
   - downloaded,preprocessed,dataset_name=gpt_oss_test07
   - downloaded,dataset_name=gpt_oss_test07
 revision: 1
+measurement: false
 resumable: true
 run:
   - ${python}

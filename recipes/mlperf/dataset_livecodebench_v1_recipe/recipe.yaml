@@ -1,6 +1,7 @@
 summary: The test cases for LiveCodeBench's first 400 problems.
 provides: downloaded,dataset_name=livecodebench_v1
 revision: 1
+measurement: false
 download_size: 1252609773
 resumable: true
 adopt: false

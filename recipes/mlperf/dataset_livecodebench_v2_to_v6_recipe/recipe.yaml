@@ -1,6 +1,7 @@
 summary: The test cases for the 655 problems that LiveCodeBench added in releases 2 to 6.
 provides: downloaded,dataset_name=livecodebench_v2_to_v6
 revision: 1
+measurement: false
 download_size: 3233385048
 resumable: true
 adopt: false

@@ -3,6 +3,7 @@ provides:
   - downloaded,preprocessed,dataset_name=llama3_1_405b
   - downloaded,dataset_name=llama3_1_405b
 revision: 1
+measurement: false
 resumable: true
 run:
   - ${python}

@@ -3,6 +3,7 @@ provides:
   - downloaded,preprocessed,dataset_name=mixtral
   - downloaded,dataset_name=mixtral
 revision: 1
+measurement: false
 download_size: 75e6
 resumable: true
 run:

@@ -3,6 +3,7 @@ provides:
   - downloaded,preprocessed,dataset_name=openorca
   - downloaded,dataset_name=openorca
 revision: 1
+measurement: false
 download_size: 418e6 # An upper bound: the size of the whole folder that holds this file.
 resumable: true
 run:

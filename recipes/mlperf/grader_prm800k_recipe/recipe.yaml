@@ -1,6 +1,7 @@
 summary: OpenAI's grader for MATH answers, at the commit that MLPerf uses.
 provides: downloaded,grader_name=prm800k
 revision: 1
+measurement: false
 download_size: 12699
 resumable: true
 adopt: false

@@ -3,6 +3,7 @@ provides:
   - downloaded,checkpoint,model_name=deepseek_r1
   - extracted,checkpoint,model_name=deepseek_r1
 revision: 1
+measurement: false
 download_size: 685e9 # 685 billion weights, most in 8 bits.
 resumable: true
 run:

@@ -3,6 +3,7 @@ provides:
   - downloaded,checkpoint,model_name=gpt_oss
   - extracted,checkpoint,model_name=gpt_oss
 revision: 1
+measurement: false
 download_size: 65e9 # Copies of the weights in two other formats are skipped.
 resumable: true
 run:

@@ -3,6 +3,7 @@ provides:
   - downloaded,checkpoint,model_name=gptj
   - extracted,checkpoint,model_name=gptj
 revision: 1
+measurement: false
 download_size: 25e9
 resumable: true
 run:

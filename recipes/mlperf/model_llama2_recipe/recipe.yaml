@@ -3,6 +3,7 @@ provides:
   - downloaded,checkpoint,model_name=llama2
   - extracted,checkpoint,model_name=llama2
 revision: 1
+measurement: false
 download_size: 138e9 # 69 billion weights in float16. The copies in .bin and .git are skipped.
 resumable: true
 run:

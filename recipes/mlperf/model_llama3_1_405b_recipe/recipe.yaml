@@ -3,6 +3,7 @@ provides:
   - downloaded,checkpoint,model_name=llama3_1_405b
   - extracted,checkpoint,model_name=llama3_1_405b
 revision: 1
+measurement: false
 download_size: 812e9 # 406 billion weights in bfloat16. Meta's own formats are skipped.
 resumable: true
 run:

@@ -3,6 +3,7 @@ provides:
   - downloaded,checkpoint,model_name=llama3_1
   - extracted,checkpoint,model_name=llama3_1
 revision: 1
+measurement: false
 download_size: 16e9 # 8 billion weights in bfloat16. The copy in Meta's own format is skipped.
 resumable: true
 run:

@@ -3,6 +3,7 @@ provides:
   - downloaded,checkpoint,model_name=mixtral
   - extracted,checkpoint,model_name=mixtral
 revision: 1
+measurement: false
 download_size: 187e9
 resumable: true
 run:
