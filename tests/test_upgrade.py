@@ -1,33 +1,93 @@
-"""What version 0.1.0 stored: a collection with runs and a score, locks, an export and a cache."""
+"""What earlier releases stored: collections with runs and scores, locks, exports and caches."""
 
 import json
+import socket
 import tarfile
 
 import pytest
 from support import FIXTURES, Axs, write
 
+from axs_core import api
+
 RUN = (
     "loadgen_output,task=llama2,framework=torch,profile=demo,model_path=work/inputs/model,"
     "total_sample_count=3,max_new_tokens=4,sut_name=example"
 )
+OLD, NEW = "0.1.0", "5332bd1"
+PORT = 18731
+SERVED = f"task=llama2,profile=demo,endpoint_url=http://127.0.0.1:{PORT},sut_name=example"
+TOKENIZER, MODEL = (f"{name}_path=work/inputs/model" for name in ("tokenizer", "model"))
+QUERIES = {
+    OLD: ["total", RUN, f"{RUN},loadgen_mode=PerformanceOnly"],
+    NEW: [
+        "total",
+        "total,label.day=monday",
+        "total,db=postgres://ann:hunter2hunter2@db.example/x,github_token=ghp_example1234",
+        "words,corpus=work/inputs/corpus",  # It has a hidden subfolder, and a need was removed.
+        RUN,
+        f"{RUN},loadgen_mode=PerformanceOnly,loadgen_dataset_size=3",
+        f"load_test,{SERVED},{TOKENIZER},concurrency=2,request_count=4,label.server=first",
+        f"load_test,{SERVED},{TOKENIZER},concurrency=1,request_count=4",
+        f"loadgen_output,framework=openai,{SERVED},{TOKENIZER},total_sample_count=3,"
+        "request_timeout_s=77",
+        f"peak_qps,framework=openai,{SERVED},{MODEL},total_sample_count=3,loadgen_scenario=Offline",
+        f"latency_profile,framework=openai,{TOKENIZER},endpoint_url=http://127.0.0.1:{PORT},"
+        "sut_name=example,input_lengths=8,output_lengths=4",
+    ],
+}
+both_releases = pytest.mark.parametrize("release", [OLD, NEW])
+
+
+@pytest.fixture
+def release():
+    return OLD
 
 
 @pytest.fixture(autouse=True)
-def stored(axs):
-    with tarfile.open(FIXTURES / "release_0.1.0.tar.gz") as archive:
+def stored(axs, release):
+    with tarfile.open(FIXTURES / f"release_{release}.tar.gz") as archive:
         archive.extractall(axs.home, filter="data")
+    with socket.socket() as gone:  # The server's port is held, and refuses connections.
+        gone.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+        gone.bind(("127.0.0.1", PORT))
+        yield
 
 
-def test_nothing_is_stale_or_damaged_and_no_run_is_made_again(axs):
-    assert {row["state"] for row in axs("list", "loadgen_output")} == {"complete"}
-    assert axs("stale", "total") == []
-    assert False not in [row["ok"] for row in axs("verify")]
-    assert axs.get("total", "counts") == {"all": 7}
+@pytest.fixture
+def mine(axs, monkeypatch):
+    monkeypatch.setenv("AXS_CACHE_DIR", str(axs.home / "cache"))
+    monkeypatch.chdir(axs.home)
+    return api.Axs(axs.work, quiet=True)
+
+
+@both_releases
+def test_nothing_is_stale_or_damaged_and_no_run_is_made_again(mine, release):
+    states = {row["name"]: (row["state"], row["reason"]) for row in mine.list()}
+    outdated = {name: why for name, (state, why) in states.items() if state != "complete"}
+    assert {name: why for name, why in outdated.items() if not name.startswith("score_")} == {}
+    assert False not in [row["ok"] for row in mine.verify()]
+    assert [query for query in QUERIES[release] if mine.find(query) is None] == []
+    answers = {mine.byquery(query).name for query in QUERIES[release]}
+    assert len(answers) == len(QUERIES[release]) and answers <= states.keys()
+    assert mine.byquery("total")["counts"] == {"all": 7}
+    assert mine.gc() == []
+
+
+@both_releases
+def test_only_the_score_of_a_run_is_made_again(axs):
+    runs = axs("list", "loadgen_output")
     assert axs.get(RUN, "accuracy_dict")["gen_tok_len"] == 12
-    assert axs.states("scored")[1:] == ["superseded"]  # Only its score is made again.
     assert "submittable" not in axs.run("byquery", RUN).stderr
     assert axs.get(f"{RUN},loadgen_mode=PerformanceOnly", "performance_dict")["sample_count"] == 3
-    assert (len(axs("list", "loadgen_output")), len(axs("list", "total"))) == (2, 2)
+    assert axs("list", "loadgen_output") == runs
+
+
+@pytest.mark.parametrize("release", [NEW])
+def test_a_result_whose_parameter_was_taken_for_a_secret_answers_no_other_value(mine):
+    (old,) = mine.list("decoded,url!.")
+    assert mine.byname(old["name"])["value"] == 1
+    assert mine.byquery("decoded,second_pass=greedy").name != old["name"]
+    assert mine.byquery("total")["note"] == "checked"
 
 
 def test_its_runs_have_the_keys_of_axs2mlperf(axs):
@@ -45,6 +105,7 @@ def test_its_runs_have_the_keys_of_axs2mlperf(axs):
     assert len(axs("list", "loadgen_output,dataset_path!.")) == 2
 
 
+@both_releases
 @pytest.mark.parametrize("lock", ["total", "run"])
 def test_its_locks_reproduce(axs, lock):
     path = axs.work / f"{lock}.lock.json"
@@ -54,18 +115,21 @@ def test_its_locks_reproduce(axs, lock):
     assert axs("reproduce", write(path, content))["reproduced"]
 
 
-def test_its_export_and_team_cache_open(axs):
+@both_releases
+def test_its_export_and_team_cache_open(axs, release):
     for name, command in {"a": ["import", "export.tar"], "b": ["pull", "total", "team"]}.items():
         other = Axs(axs.home)
         other.env["AXS_WORK_COLLECTION"] = str(axs.home / name)
         other(*command)
-        assert other.get("total,db!.", "counts") == {"all": 7}
+        if release == OLD:  # It judged a written need by its files' times, which a copy changes.
+            other("accept", "total")
+        assert other.get("total,db.", "counts") == {"all": 7}
         assert False not in [row["ok"] for row in other("verify")]
 
 
 def test_an_offline_run_of_two_passes_is_stale_for_its_sorting(axs):
     with tarfile.open(FIXTURES / "release_0.1.0_two_passes.tar.gz") as archive:
         archive.extractall(axs.home, filter="data")
-    said = axs.run("byquery", f"{RUN},loadgen_mode=PerformanceOnly,loadgen_query_count=6").stderr
-    assert "is stale: version 0.1.0 sorted its samples beyond one pass" in said
+    said = axs.fails("byquery", f"{RUN},loadgen_mode=PerformanceOnly,loadgen_query_count=6", "---")
+    assert "version 0.1.0 sorted its samples beyond one pass" in said
     assert axs.states("loadgen_output") == ["complete", "complete", "stale"]

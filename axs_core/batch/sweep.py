@@ -14,7 +14,7 @@ from axs_core.errors import AxsError
 from axs_core.language.query import Query
 from axs_core.produce import deep
 from axs_core.produce.chain import in_use
-from axs_core.produce.maker import Maker, can_answer, can_answer
+from axs_core.produce.maker import Maker, can_answer
 from axs_core.produce.policy import Remake
 from axs_core.produce.preparation import Preparation
 from axs_core.produce.production import Production
@@ -24,7 +24,6 @@ from axs_core.resolve.matching import redacted
 from axs_core.resolve.notices import announce_answer, no_answer
 from axs_core.resolve.resolver import refuse_doubtful_filter
 from axs_core.resolve.search import Search
-from axs_core.resolve.value_tests import without_value_tests
 from axs_core.resolve.value_tests import without_value_tests
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
@@ -58,7 +57,7 @@ def answer_through(store: Store, query: Query, executor: Executor, fresh: bool) 
     search, maker = deep.labelled(Search(store.work_collection(), query)), Maker(store)
     if fresh or (entry := maker.ready(search)) is None:
         if fresh:
-        _plan(search, maker)
+            _plan(search, maker)
         else:
             maker.allowance.admit(maker.plan(search), str(search.query))
         point = Point(search.query, ",".join(search.query.tags), search.request)

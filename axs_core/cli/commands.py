@@ -174,7 +174,7 @@ class CommandKernel(Kernel):
         is_announced, self.announces_matches = self.announces_matches, False
         found = super()._all_matches(query, inherited)
         if is_announced and any("__format" in entry.own_data() for entry in found):
-            from axs_core.upkeep.catalog import announce_matches
+            from axs_core.upkeep.catalog import vetted_matches
 
-            announce_matches(self, query, found)
+            return vetted_matches(self, query, found)
         return found

@@ -15,15 +15,15 @@ from axs_core.exchange.bucket import Bucket
 from axs_core.exchange.manifest import BLOBS, MANIFESTS, Manifest
 from axs_core.exchange.packing import Packing
 from axs_core.exchange.remotes import Folder, Meter, Remote, Source
-from axs_core.exchange.unpacking import Unpacking
+from axs_core.exchange.unpacking import KEPT, Unpacking
 from axs_core.produce.chain import in_use
-from axs_core.produce.workspace import RESULTS, keep
+from axs_core.produce.workspace import RESULTS
 from axs_core.recipe.credentials import redact
 from axs_core.store.entry import Entry
 from axs_core.store.files import MAX_DATA_BYTES
 from axs_core.store.store import Store
 from axs_core.upkeep.catalog import Rows, is_nameable
-from axs_core.upkeep.selection import Selection
+from axs_core.upkeep.selection import Selection, refuse_gaps
 
 
 def open_remote(url: str) -> Remote:
@@ -55,7 +55,7 @@ def export(store: Store, packing: Packing, path: str) -> Rows:
         store.reporter.note(f"replacing the earlier export {path}")
     with _meter(store, "export", packing.manifests) as meter:
         write_archive(path, packing, meter)
-    return [_row(manifest, "copied") for manifest in packing.manifests]
+    return [_row(m, "copied", packing.remarks[m.name]) for m in packing.manifests]
 
 
 def push(store: Store, packing: Packing, remote: Remote) -> Rows:
@@ -74,7 +74,8 @@ def push(store: Store, packing: Packing, remote: Remote) -> Rows:
                 store.database.remember(
                     "remote", f"{remote}/{key}", remote.stamp(key) or "", digest
                 )
-            rows.append(_row(manifest, _push_manifest(remote, manifest, state)))
+            state = _push_manifest(remote, manifest, state)
+            rows.append(_row(manifest, state, packing.remarks[manifest.name]))
     return rows
 
 
@@ -129,7 +130,8 @@ def pull(
         try:
             return _read_manifest(remote, key)
         except AxsError as error:
-            left_out.append(f"skipping {error.message}")
+            if selection.name is None or key.startswith(f"{MANIFESTS}{selection.name}."):
+                left_out.append(f"{error.message}; push that entry again, or delete the file")
             return None
 
     with ThreadPoolExecutor(8) as threads:
@@ -143,12 +145,14 @@ def pull(
     for manifest in ordered if dependencies else ():
         absent = (key for key in manifest.needs if key not in manifests)
         left_out += [f"{manifest.name} needs {key}, which {remote} lacks" for key in absent]
-    store.reporter.doubt(*sorted(left_out), *(selection.left_out if wanted else ()))
     if not wanted:
+        refuse_gaps("nothing was fetched", sorted(left_out))
         message = f"none of the {len(manifests)} entries in {remote} matches"
         message = message if manifests else f"{remote} does not exist, or holds no entries"
         raise NoAnswer(message, "`axs push QUERY URL` puts entries there.")
-    return _receive(store, remote, ordered, wanted, trust)
+    rows = _receive(store, remote, ordered, wanted, trust)
+    refuse_gaps("the rest was fetched, but not all", [*sorted(left_out), *selection.left_out])
+    return rows
 
 
 def _stand_in(store: Store, manifest: Manifest) -> Entry:
@@ -197,18 +201,18 @@ def _receive(
             f"the name {names[0]!r} holds characters that a shell would act on",
             "Have it renamed; or, if you trust where it came from, add --trust+.",
         )
-    rows, wanted_keys = [], set(wanted)
+    rows, gaps, wanted_keys = [], [], set(wanted)
     with _meter(store, "fetch", manifests) as meter, in_use(store):
         unpacking = Unpacking(store, source, meter)
         for manifest in manifests:
-            entry, is_new = unpacking.receive(manifest)
+            entry, state, conflicts = unpacking.receive(manifest)
             if manifest.key in wanted_keys:
-                keep(entry)
-            rows.append(
-                _row(manifest, "copied" if is_new else "present") | {"name": entry.get_name()}
-            )
+                store.keep(entry)
+                gaps += conflicts if state == KEPT else ()
+            rows.append(_row(manifest, state, conflicts) | {"name": entry.get_name()})
     store.settle_index()
-    store.reporter.doubt(*unpacking.left_out)
+    refuse_gaps("the rest was fetched, but not all", gaps)
+    store.reporter.doubt(*(conflict for row in rows for conflict in row["remarks"]))
     return list({row["name"]: row for row in reversed(rows)}.values())[::-1]
 
 
@@ -224,5 +228,5 @@ def _meter(store: Store, task: str, manifests: list[Manifest]) -> Meter:
     return Meter(store.reporter, task, sum(manifest.size for manifest in manifests))
 
 
-def _row(manifest: Manifest, state: str) -> dict[str, Any]:
-    return {"name": manifest.name, "state": state, "size": manifest.size}
+def _row(manifest: Manifest, state: str, remarks: list[str]) -> dict[str, Any]:
+    return {"name": manifest.name, "state": state, "size": manifest.size, "remarks": remarks}

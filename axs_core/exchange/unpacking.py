@@ -19,13 +19,16 @@ from axs_core.produce.workspace import INCOMING_FOLDER, results_collection
 from axs_core.reporter import format_size
 from axs_core.resolve.damage import damage_of
 from axs_core.resolve.outcomes import telling_values
-from axs_core.resolve.staleness import INTERPRETER
+from axs_core.resolve.staleness import ACCEPTED, INTERPRETER
 from axs_core.store.digests import file_digest, text_digest
 from axs_core.store.entry import Entry
 from axs_core.store.files import DATA_FILE, cannot_write, read_object, sync, write_object
 from axs_core.store.locks import FileLock
 from axs_core.store.permissions import make_folders, share_contents
 from axs_core.store.store import Store
+from axs_core.upkeep.additions import added_values
+
+KEPT = "kept"  # The user's own entry of that name is different, and stays.
 
 
 class Unpacking:
@@ -33,17 +36,19 @@ class Unpacking:
         self._store = store
         self._source = source
         self._meter = meter
-        self.left_out: list[str] = []
         self._renamed: dict[str, str] = {}  # New names for entries whose name was already taken.
 
-    def receive(self, manifest: Manifest) -> tuple[Entry, bool]:
-        """Return the entry and whether it is new.
+    def receive(self, manifest: Manifest) -> tuple[Entry, str, list[str]]:
+        """Return the entry, the state of its transfer, and any conflicts with a local entry.
 
         Its dependencies must have been received first.
         """
         store, draft_name = self._store, text_digest(manifest.key)[:32]
         if own := self._users_own(manifest):
-            return own, False
+            self._meter.advance(manifest.size)
+            if self._is_same(own, manifest):
+                return own, "present", []
+            return own, KEPT, [f"{manifest.name} differs from the local entry, which is kept"]
         collection = store.work_collection() if manifest.is_listed else results_collection(store)
         manifest = replace(manifest, data=self._with_local_names(manifest.data))
         draft = os.path.join(store.work_path, INCOMING_FOLDER, f"{draft_name}-{os.getuid()}")
@@ -59,27 +64,23 @@ class Unpacking:
             self._renamed.pop(manifest.name, None)
         entry = store.open_entry(directory)
         entry.reload_if_changed()
-        if is_present and (keys := sorted(manifest.data.keys() - entry.own_data().keys())):
-            self.left_out.append(f"{name} already exists, so {', '.join(keys)} was not added to it")
+        conflicts = _add_values(entry, manifest) if is_present else []
         if manifest.is_listed:
             entry.attach(collection)
         store.index.invalidate(collection.directory, name)
-        return entry, not is_present
+        return entry, "present" if is_present else "copied", conflicts
 
     def _users_own(self, manifest: Manifest) -> Entry | None:
         """Find the user's own entry of this name, which an imported copy must not shadow."""
         own = None if "__completed" in manifest.data else self._store.find_entry(manifest.name)
-        if own is None or own.own_data().get("tags") != manifest.data.get("tags"):
-            return None
-        is_same = own.own_data() == manifest.data and all(
+        return own if own and own.own_data().get("tags") == manifest.data.get("tags") else None
+
+    def _is_same(self, own: Entry, manifest: Manifest) -> bool:
+        return own.own_data() == manifest.data and all(
             os.path.isfile(path := own.get_path(name))
             and file_digest(path, self._store) == file["sha256"]
             for name, file in manifest.files.items()
         )
-        if not is_same:
-            self.left_out.append(f"{manifest.name} differs from the local entry, which is kept")
-        self._meter.advance(manifest.size)
-        return own
 
     def _announce(self, holder: str) -> None:
         self._store.reporter.note(f"waiting for {holder}, which is fetching the same entry")
@@ -147,6 +148,23 @@ class Unpacking:
         os.utime(path, ns=(file["mtime_ns"], file["mtime_ns"]))
         sync(path)
         return True
+
+
+def _add_values(entry: Entry, manifest: Manifest) -> list[str]:
+    """Copy what the sender added to a result that is here already, and return the conflicts."""
+    ours, theirs = read_object(entry.data_file()), manifest.data
+    merged = ours | {k: v for k, v in theirs.items() if k not in ours and k[:2] != "__"}
+    if isinstance(accepted := theirs.get(ACCEPTED), list):
+        known = ours.get(ACCEPTED, [])
+        merged[ACCEPTED] = known + [change for change in accepted if change not in known]
+    if merged != ours:
+        write_object(entry.data_file(), merged)
+        entry.reload_if_changed()
+    return [
+        f"{entry.get_name()} keeps its own {key}, which differs"
+        for key in added_values(entry)
+        if key != ACCEPTED and key in theirs and merged[key] != theirs[key]
+    ]
 
 
 def _holds(store: Store, directory: str, manifest: Manifest) -> bool:

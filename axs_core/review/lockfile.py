@@ -39,6 +39,7 @@ from axs_core.review.tolerances import checked_tolerance
 from axs_core.store.digests import fingerprint
 from axs_core.store.entry import Entry
 from axs_core.store.files import read_object, write_object
+from axs_core.upkeep.selection import refuse_gaps
 from axs_core.upkeep.survey import Survey
 
 Lockfile = dict[str, Any]
@@ -46,7 +47,7 @@ Lockfile = dict[str, Any]
 LOCK_FORMAT = 1
 _SECTIONS = ("parameters", "inputs", "dependencies", "recipes", "packages", "hardware", "figures")
 _NAMED_TEXTS = ("own_entries", "results", "measurements")
-_OTHER_KEYS = ("format", "query", "speed_tolerance", "repeat_queries", "repeats", *_NAMED_TEXTS)
+_OTHER_KEYS = ("format", "query", "speed_tolerance", "repeat_queries", "repeats", "accepted")
 _LOCKED_FIELDS = ("value", "values", "tolerance", "hardware_bound", "order", "client_limited")
 
 
@@ -108,11 +109,17 @@ def write_lock(
     doubts = []
     for each in entries:
         state, reason = survey.inspection.state(each) if each.is_complete else survey.state(each)
-        if state in ("running", "failed", "damaged"):
-            raise AxsError(f"cannot lock {each}, which is {state}", reason or "")
+        if state not in ("complete", "provisional"):
+            name = each.get_name()
+            ways_on = f"\nRun `axs update {name}`, or `axs accept {name}` if that does not matter."
+            hint = (reason or "") + (ways_on if state == "stale" else "")
+            raise AxsError(f"cannot lock {each}, which is {state}", hint)
         doubts += doubts_about(each, state, reason)
+    refuse_gaps("these are not independent repeats", shared_by_repeats(entries))
     lock = describe(entry) | sources_of_figures(entries)
-    doubts += [*_removed_needs(entry), *shared_by_repeats(entries)]
+    if accepted := [reason for each in entries for reason in survey.inspection.accepted(each)]:
+        lock["accepted"] = list(dict.fromkeys(accepted))
+    doubts += _removed_needs(entry)
     doubts += [f"{name} has no value, so the lock cannot hold it" for name in lacking_in(entry)]
     entry.store.reporter.doubt(*doubts)
     lock["speed_tolerance"] = checked_tolerance(speed_tolerance)
@@ -316,7 +323,7 @@ def _faults(lock: Lockfile) -> Iterator[str]:
     for section in _SECTIONS:
         if not isinstance(lock.get(section), dict):
             yield f"it has no section {section}"
-    for key in lock.keys() - {*_SECTIONS, *_OTHER_KEYS}:
+    for key in lock.keys() - {*_SECTIONS, *_NAMED_TEXTS, *_OTHER_KEYS}:
         yield f"it has the unknown key {key!r}"
     if not lock["figures"]:
         yield "it has no figure to compare"

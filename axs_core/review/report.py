@@ -16,7 +16,8 @@ from axs_core.review.rankings import rankings_of
 from axs_core.review.text_formats import csv_table, markdown_table, markdown_text, write_text
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
-from axs_core.upkeep.selection import Selection
+from axs_core.upkeep.catalog import remarks_on
+from axs_core.upkeep.selection import Selection, refuse_gaps
 from axs_core.upkeep.survey import Survey
 from axs_core.upkeep.usage import dependencies_of
 
@@ -38,8 +39,8 @@ def write_report(store: Store, selection: Selection, path: str) -> None:
             f"a report takes {MAX_RESULTS} results at most, and the query matches {len(entries)}",
             "Narrow the query.",
         )
-    store.reporter.doubt(*left_out, *survey.doubts(entries))
-    subjects = sorted((_subject(entry, survey) for entry in entries), key=_place)
+    store.reporter.doubt(*survey.doubts(entries))
+    subjects = sorted((_subject(entry, survey, left_out) for entry in entries), key=_place)
     needs = _needs(entries) if suffix.startswith(".htm") else {}
     rankings = [] if suffix == ".csv" else rankings_of(entries)
     title = str(selection) or "All results"
@@ -55,6 +56,7 @@ def write_report(store: Store, selection: Selection, path: str) -> None:
     else:
         text = as_html(report)
     write_text(path, text)
+    refuse_gaps(f"{path} was written, but is incomplete", left_out)
 
 
 def _members(entry: Entry, left_out: list[str]) -> list[Entry]:
@@ -67,7 +69,7 @@ def _members(entry: Entry, left_out: list[str]) -> list[Entry]:
     return list(filter(None, members.values())) or [entry]
 
 
-def _subject(entry: Entry, survey: Survey) -> Subject:
+def _subject(entry: Entry, survey: Survey, left_out: list[str]) -> Subject:
     origin = survey.inspection.origin(entry)
     recipe = origin.recipe() if origin else None
     parameters = origin.parameters if origin else {}
@@ -78,15 +80,13 @@ def _subject(entry: Entry, survey: Survey) -> Subject:
         settings = dict(entry.get("settings") or settings)
     settings |= {f"label.{name}": value for name, value in (entry.get("label") or {}).items()}
     warnings = warnings_of(origin.record) if origin else []
-    state, reason = survey.state(entry)
-    if state in ("stale", "damaged", "superseded"):
-        warnings.append(f"it is {state}: {reason}")
+    warnings += remarks_on(entry, survey)
     try:
         figures = figures_of(entry)
     except AxsError as error:
         figures = {}
         warnings.append(f"it has no figures: {error.message}")
-        entry.store.reporter.doubt(f"{entry.get_name()} has no figures: {error.message}")
+        left_out.append(f"{entry.get_name()} has no figures: {error.message}")
     return Subject(
         str(entry.get_name()),
         str(next(iter(entry.own_data().get("tags") or ()), "entries")),

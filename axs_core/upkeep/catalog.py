@@ -115,10 +115,30 @@ def user_entries(store: Store, query: Query) -> list[Entry]:
     ]
 
 
-def announce_matches(store: Store, query: Query, entries: list[Entry]) -> None:
-    """Check a plain filter for typos and warn about its matches, when a user will see them."""
+def vetted_matches(store: Store, query: Query, entries: list[Entry]) -> list[Entry]:
+    """The matches of a user's `all_byquery`, whose values will be read with no sign of their state.
+
+    An outdated result is left out if another has replaced it, and is an error otherwise.
+    """
     refuse_typos_in_filter(store, expand_presets(store, query), entries)
-    store.reporter.doubt(*Survey(store).doubts([e for e in entries if provenance_of(e)]))
+    survey = Survey(store)
+    results = [entry for entry in entries if provenance_of(entry)]
+    if outdated := survey.doubts(list(filter(survey.needs_update, results))):
+        more = f" So are {len(outdated) - 1} more." if outdated[1:] else ""
+        raise AxsError(outdated[0] + more, "`axs list` and `axs remove` also take such results.")
+    superseded = {entry for entry in results if survey.state(entry)[0] == "superseded"}
+    store.reporter.doubt(*survey.doubts([e for e in results if e not in superseded]))
+    return [entry for entry in entries if entry not in superseded]
+
+
+announce_matches = vetted_matches
+
+
+def remarks_on(entry: Entry, survey: Survey) -> list[str]:
+    """How a result is marked wherever it is shown as a record."""
+    state, reason = survey.state(entry)
+    remarks = [f"it is {state}: {reason}"] if state in ("stale", "damaged", "superseded") else []
+    return remarks + [f"a change was accepted: {r}" for r in survey.inspection.accepted(entry)]
 
 
 def describe_entry(entry: Entry, survey: Survey) -> dict[str, Any]:

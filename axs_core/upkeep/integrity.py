@@ -37,9 +37,10 @@ def unreadable_results(store: Store) -> dict[Entry, str]:
 
 def verify(store: Store, entries: list[Entry], is_everything: bool) -> Rows:
     """Read every file again. `ok` is None for an entry that has no checksums to compare."""
+    unreadable = store.unreadable if is_everything else unreadable_results(store)
     rows = [
         {"name": entry.get_name(), "ok": False, "files": 0, "problems": [cause]}
-        for entry, cause in (store.unreadable if is_everything else {}).items()
+        for entry, cause in unreadable.items()
     ]
     for entry in entries:
         record = provenance_of(entry)

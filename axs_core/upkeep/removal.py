@@ -11,7 +11,7 @@ from axs_core.resolve.provenance import provenance_of
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
 from axs_core.upkeep.catalog import Rows, describe_entry, user_entries
-from axs_core.upkeep.selection import Selection
+from axs_core.upkeep.selection import Selection, refuse_gaps
 from axs_core.upkeep.survey import Survey
 from axs_core.upkeep.usage import users_by_name
 
@@ -44,13 +44,17 @@ def remove_matches(store: Store, selection: Selection, confirm: Callable[[Rows],
     """Remove the matches that a recipe or a rule made, if they are inside the work collection."""
     if not str(selection):
         raise UsageError("remove needs a query or a name", "`axs gc` deletes what is unused.")
-    survey, entries = Survey(store), []
+    survey, entries, kept = Survey(store), [], []
     for entry in selection.matches(as_written=True):
-        if obstacle := _obstacle(entry, survey):
-            store.reporter.warn(f"{entry.get_name()} is kept, since {obstacle}")
+        if "__query" not in entry.own_data() or entry.is_collection or entry.is_recipe:
+            store.reporter.warn(f"{entry.get_name()} is kept, since it is not a result")
+        elif obstacle := _obstacle(entry, survey):
+            kept.append(f"{entry.get_name()} is kept, since {obstacle}")
         else:
             entries.append(entry)
+    kept += selection.unreadable()
     if not entries:
+        refuse_gaps("nothing was removed", kept)
         for search in selection.searches():
             assert search.request is not None
             search.request.refuse_mistakes()
@@ -65,12 +69,11 @@ def remove_matches(store: Store, selection: Selection, confirm: Callable[[Rows],
         # Newest last, because the outcome of the last one removed is saved.
         for entry in sorted(entries, key=finished_at):
             entry.delete()
+        refuse_gaps(f"only {len(entries)} of the results were removed", kept)
     return [row | {"deleted": is_confirmed} for row in rows]
 
 
 def _obstacle(entry: Entry, survey: Survey) -> str | None:
-    if "__query" not in entry.own_data() or entry.is_collection or entry.is_recipe:
-        return "it is not a result"
     if not entry.directory.startswith(entry.store.work_path + "/"):
         return "it is outside the work collection"
     is_running = not entry.is_complete and survey.state(entry)[0] == "running"

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from typing import Any
 
-from axs_core.errors import MissingParent, NoAnswer
+from axs_core.errors import AxsError, MissingParent, NoAnswer
 from axs_core.language.query import Query
 from axs_core.produce.producer import probe
 from axs_core.resolve.matching import Filter, is_secret, redacted, tested_value
@@ -17,6 +18,7 @@ from axs_core.resolve.provenance import provenance_of
 from axs_core.resolve.search import Search
 from axs_core.resolve.typos import refuse_typos_in_filter
 from axs_core.store.entry import Entry
+from axs_core.store.files import DATA_FILE
 from axs_core.store.store import Store
 from axs_core.store.terms import value_term
 from axs_core.upkeep.catalog import user_entries
@@ -24,6 +26,7 @@ from axs_core.upkeep.grid import Point, expand
 from axs_core.upkeep.survey import Survey
 
 _MAX_POINTS_LISTED = 200
+_MAX_GAPS_LISTED = 50
 
 
 class Selection:
@@ -75,10 +78,22 @@ class Selection:
         entries = [entry for entry in found if entry.is_complete]
         if not entries and str(self):
             raise NoAnswer(f"no finished entry matches {self}", "`axs list` shows what exists.")
-        self.left_out += [f"{e.get_name()} is not finished" for e in found if not e.is_complete]
-        if not self.named():
-            self.left_out += [f"{entry} cannot be read" for entry in self._store.unreadable]
+        answered = {entry.own_data().get("__key") for entry in entries} - {None}
+        self.left_out += [
+            f"{e.get_name()} is not finished; add __completed+ to the query to leave it out"
+            for e in found
+            if not e.is_complete and e.own_data().get("__key") not in answered
+        ]
+        self.left_out += self.unreadable()
         return entries
+
+    def unreadable(self) -> list[str]:
+        """A message for each stored entry that might have matched, had it been readable."""
+        return [
+            f"{entry} cannot be read; `axs byname {entry.name} , remove` deletes it"
+            for entry in ([] if self.named() else self._store.unreadable)
+            if os.path.exists(f"{entry.path}/{DATA_FILE}")
+        ]
 
     def results(self, survey: Survey) -> list[Entry]:
         """The entries to report or send. Strict mode leaves out superseded results."""
@@ -139,6 +154,13 @@ class Selection:
         """The keys by which points can be looked up."""
         unlike = {c.key for point in self._points for c in point.filter if is_secret(c)}
         return [c.key for c in self.query if c.op == ":=" and c.key not in unlike]
+
+
+def refuse_gaps(outcome: str, gaps: Iterable[str]) -> None:
+    """Fail if a command leaves out any of what it was asked for."""
+    if listed := list(dict.fromkeys(gaps)):
+        more = [f"and {len(listed) - _MAX_GAPS_LISTED} more"] if listed[_MAX_GAPS_LISTED:] else []
+        raise AxsError("\n  ".join([f"{outcome}:", *listed[:_MAX_GAPS_LISTED], *more]))
 
 
 def _own_value(entry: Entry, key: str) -> Any:

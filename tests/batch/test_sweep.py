@@ -72,7 +72,6 @@ def test_an_interrupt_stops_every_point(axs):
     [
         (["measured,size:=1:2,nite=a"], "Did you mean note?"),
         (["measured,size=1,token:=a:b"], "token does not change the result"),
-        (["measured,size=1,label.api_key=a"], "label.api_key looks like a secret"),
         (["measured,size:=1::2"], "has an empty value"),
         (["measured,size:=1:2", "--jobs=0"], "--jobs must be a whole number above 0"),
         (["measured,size:=1:2", "--job=2"], "Did you mean --jobs?"),
@@ -96,3 +95,21 @@ def test_from_python(axs):
     assert counts(api.sweep("measured", size=[1, 2], executor=Executor(jobs=2))) == (2, 0, 0)
     assert api.byquery("measured", size=3, executor=Executor())["double"] == 6
     assert len(api.export("measured,size:=1:3", axs.home / "two.tar", dependencies=False)) == 2
+
+
+def test_stale_points_are_made_again_only_if_all_of_them_are_quick(axs):
+    def write_recipe(factor):
+        yaml = "provides: job\nparameters: {n: {type: int}}"
+        axs.recipe("job", yaml, f"result['k'] = request['n'] * {factor}")
+
+    write_recipe(1)
+    for point in axs("sweep", "job,n:=1:2")["points"]:
+        path = axs.work / "results" / point["name"] / "data_axs.json"
+        data = json.loads(path.read_text())
+        times = {"started": "2020-01-01T00:00:00+00:00", "finished": "2020-01-01T00:06:00+00:00"}
+        path.write_text(json.dumps(data | {"__provenance": data["__provenance"] | times}))
+    write_recipe(10)
+    axs.fails("sweep", "job,n:=1:2")
+    assert len(axs.starts("job")) == 2
+    assert axs("sweep", "job,n=2")["made"] == 1
+    assert axs.get("job,n=2", "k") == 20

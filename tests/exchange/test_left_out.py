@@ -19,18 +19,18 @@ def toy(axs):
 @pytest.mark.parametrize("command", ["export g.tar", "report g.md", "push team"])
 def test_the_missing_points_of_a_grid_are_named(axs, toy, command):
     action, target = command.split()
-    assert "2 of the 4 points are missing: n=3; n=4" in axs.fails("--strict", action, GRID, target)
-    assert not (axs.home / target).exists()
-    assert "points are missing: n=3; n=4" in axs.run("--quiet", action, GRID, target).stderr
-    axs("--strict", action, "toy,n:=1:2", target)
+    assert "2 of the 4 points are missing: n=3; n=4" in axs.fails(action, GRID, target)
+    assert (axs.home / target).exists() == (action == "report")
+    axs(action, "toy,n:=1:2", target)
 
 
 def test_pull_names_missing_points_and_unreadable_entries(axs, there, toy):
     axs("push", "toy", "team")
     team = axs.home / "team"
-    assert "points are missing: n=3; n=4" in there.run("pull", GRID, team).stderr
+    assert "points are missing: n=3; n=4" in there.fails("pull", GRID, team)
+    assert there.states() == ["complete"] * 2
     next(team.glob("entries/toy-1*")).write_text("{")
-    assert "skipping" in there.fails("--strict", "pull", "toy", team)
+    assert "toy-1" in there.fails("pull", "toy", team)
 
 
 def test_whatever_else_stays_behind_is_named(axs, there):
@@ -47,15 +47,10 @@ def test_whatever_else_stays_behind_is_named(axs, there):
     write(axs.path("job,n=1,data=data") / "notes.txt", "mine")
     axs.fails("byquery", "job,n=2,data=data")
     axs("remove", "part", "--yes+")
-    stderr = axs.fails("--strict", "export", "job", "a.tar")
-    for gap in (
-        "notes.txt, o/.git, o/empty/",
-        "is not finished",
-        "data is not sent",
-        "is not here",
-    ):
-        assert gap in stderr
-    axs("export", "job", "a.tar")
+    assert "is not finished" in axs.fails("export", "job", "a.tar")
+    (row,) = axs("export", "job,__completed+", "a.tar")
+    for gap in ("notes.txt, o/.git, o/empty/", "data is not sent", "is not here"):
+        assert gap in str(row["remarks"])
     there("import", axs.home / "a.tar")
     assert there.path("job", "o/.config/a").read_text() == "1"
 
@@ -75,7 +70,7 @@ def test_pull_brings_an_update_and_replaces_a_damaged_entry(axs, there):
     for k in (1, 2):
         axs.recipe("toy", "provides: toy", program.format(k))
         axs("update", "toy")
-        axs("gc", "--yes+")
+        axs("gc", "--superseded+", "--yes+")
         axs("push", "toy", "team")
         there("pull", "toy", axs.home / "team")
         assert there.get("toy", "k") == k
@@ -94,7 +89,9 @@ def test_a_written_need_travels_and_never_hides_the_receivers_own(axs, there):
     there("import", axs.home / "a.tar")
     assert there("stale") == []
     (there.work / "rows/rows.txt").write_text("theirs")
-    assert "rows differs from the local entry" in there.run("import", axs.home / "a.tar").stderr
+    assert [row["state"] for row in there("import", axs.home / "a.tar")] == ["kept", "present"]
+    axs("export", "rows", "rows.tar")
+    assert "rows differs from the local entry" in there.fails("import", axs.home / "rows.tar")
     assert [row["name"] for row in there("list", "rows")] == ["rows"]
     assert len(there("stale")) == 1
 
@@ -124,7 +121,7 @@ def test_a_need_that_was_made_again_alike_goes_along_in_place_of_the_old(axs, th
 
 def test_a_result_that_cannot_be_read_is_a_gap(axs, toy):
     write(axs.path("toy,n=2") / "data_axs.json", "")
-    assert "cannot be read" in axs.fails("--strict", "report", "toy", "r.csv")
+    assert "cannot be read" in axs.fails("report", "toy", "r.csv")
     (row,) = axs("stale")
     assert f"axs byname {row['name']} , remove" in axs.fails("update")
     axs("byname", row["name"], ",", "remove")
@@ -137,3 +134,24 @@ def test_a_strict_report_leaves_out_what_has_been_superseded(axs, toy):
     for flags, rows in (([], 4), (["--strict"], 2)):
         axs(*flags, "report", "toy", "r.csv")
         assert len((axs.home / "r.csv").read_text().splitlines()) == rows + 1
+
+
+def test_a_stale_result_is_marked_and_its_acceptance_travels(axs, there):
+    axs.recipe("toy", "provides: toy", "result['k'] = 1")
+    name = axs.name("toy")
+    axs.recipe("toy", "provides: toy", "result['k'] = 2 - 1")
+    shutil.copytree(axs.work / "toy", there.work / "toy")
+    assert "it is stale" in axs.run("export", "toy", "a.tar").stdout
+    there("import", axs.home / "a.tar")
+    axs.fails("byname", name, ",", "lock", "toy.json")
+
+    (row,) = axs("accept", "toy")
+    axs("byname", name, ",", "lock", "toy.json")
+    assert json.loads((axs.home / "toy.json").read_text())["accepted"] == row["accepted"]
+    assert axs("reproduce", "toy.json")["reproduced"]
+    axs("report", "toy", "r.csv")
+    assert "a change was accepted" in (axs.home / "r.csv").read_text()
+    axs("export", "toy", "a.tar")
+    assert there.states("toy") == ["stale"]
+    there("import", axs.home / "a.tar")
+    assert there.states("toy") == ["complete"]

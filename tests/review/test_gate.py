@@ -199,8 +199,8 @@ def test_a_lock_recognizes_the_measurements_that_it_was_made_from(axs, night):
     words = "--strict", "diff", "wrapped.json"
     refusal = axs.fails(*words, "wrapped,label.night=2,label.repeat=1", "--gate+")
     assert "both sides were made from the same measurement" in refusal
-    locking = axs.run("byquery", "wrapped,label.night=2", ",", "lock", "x.json", "--repeats+")
-    assert "2 repeats were made from the same measurement" in locking.stderr
+    locking = axs.fails("byquery", "wrapped,label.night=2", ",", "lock", "x.json", "--repeats+")
+    assert "2 repeats were made from the same measurement" in locking
     axs("sweep", "wrapped,label.night=3,label.repeat:=1:2", "--deep+", env=told())
     assert axs(*words, "wrapped,label.night=3", "--gate+")["passed"]
 

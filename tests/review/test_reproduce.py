@@ -61,7 +61,9 @@ def test_a_changed_input_is_named(axs, lock):
     assert "measured 1011" in ElementTree.parse(axs.home / "junit.xml").find(".//failure").get(
         "message"
     )
-    assert [row["reason"] for row in axs("gc", "--yes+")] == ["failed reproduction"] * 2
+    assert axs("gc") == []  # They hold measurements.
+    deleted = axs("gc", "--superseded+", "--yes+")
+    assert [row["reason"] for row in deleted] == ["failed reproduction"] * 2
 
 
 def test_a_changed_setting_and_package_are_named(axs, lock):
