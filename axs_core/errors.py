@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+import re
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+
+# A control sequence, such as a colour; a command, such as setting the title; any other escape.
+_ESCAPE = r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[]P^_X][^\a\x1b\n]*(?:\a|\x1b\\)|\x1b[ -/]*[0-~]"
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 class AxsError(Exception):
@@ -18,7 +24,7 @@ class AxsError(Exception):
         self.hint = hint
 
     def __str__(self) -> str:
-        return f"{self.message}\n{self.hint}" if self.hint else self.message
+        return plain(f"{self.message}\n{self.hint}" if self.hint else self.message)
 
 
 class UsageError(AxsError):
@@ -43,6 +49,14 @@ class ProgramFailed(AxsError):
     """A recipe's program failed or was killed. `log_tail` holds its last lines of output."""
 
     log_tail = ""
+
+
+def plain(text: str) -> str:
+    """Make text safe for a terminal: drop its escapes, and spell out other control characters."""
+    if text.replace("\n", "").replace("\t", "").isprintable():
+        return text
+    text = re.sub(_ESCAPE, "", text).replace("\r\n", "\n")
+    return re.sub(_CONTROL, lambda control: ascii(control[0])[1:-1], text)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -7,7 +7,7 @@ import re
 import sys
 import time
 
-from axs_core.errors import AxsError, UsageError
+from axs_core.errors import AxsError, UsageError, plain
 
 STRICT_VARIABLE = "AXS_STRICT"
 PLAIN_PROGRESS_SECONDS = 10
@@ -43,7 +43,7 @@ class Progress:
         else:
             count = f"{'/'.join(f'{amount:.0f}' for amount in amounts)} {self.unit}".rstrip()
         left = "" if self.seconds_left is None else f"{format_duration(self.seconds_left)} left"
-        return ", ".join(filter(None, [count, self.detail, left]))
+        return plain(", ".join(filter(None, [count, self.detail, left])))
 
 
 class Reporter:
@@ -121,7 +121,7 @@ class Reporter:
 
     def _write(self, line: str) -> None:
         try:
-            sys.stderr.write(line + "\n")
+            sys.stderr.write(plain(line) + "\n")
             sys.stderr.flush()
         except OSError:
             self.quiet = True  # A closed terminal must not end a run of several days.

@@ -176,7 +176,7 @@ def test_two_users_with_umask_022_share_a_collection_and_a_team_cache(open_folde
     assert ada("remove", "job", "--yes+").count('"deleted": true') == 3
 
 
-@pytest.mark.parametrize("secret", ["api_key=canary-1", "url=http://h/?token=canary-1"])
+@pytest.mark.parametrize("secret", ["api_key=canary-1", "url=http://h/?sig=canary-1"])
 def test_update_does_not_make_a_result_again_without_its_secret(axs, secret):
     yaml = "provides: {}\nparameters: {{api_key: {{default: null}}, url: {{default: null}}}}\n"
     program = "result['v'] = 'canary' in str(dict(os.environ)), {}"

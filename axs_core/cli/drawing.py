@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from rich.console import Console
 from rich.text import Text
 
+from axs_core.errors import plain
+from axs_core.recipe.credentials import redact
+
 _STYLES = {
     "green": ("complete", "current", "made", "cached", "given", "ok", "better"),
     "cyan": ("running", "to make"),
@@ -15,14 +18,21 @@ _STYLES = {
 }
 
 
+def safe(stored: str) -> str:
+    """Stored text may come from another person, or from a version that masked fewer secrets."""
+    return str(redact(plain(stored)))
+
+
 def state_text(state: str) -> Text:
     return Text(state, next((style for style, states in _STYLES.items() if state in states), ""))
 
 
 def print_table(headings: list[str], rows: list[list[str | Text]]) -> None:
     """Print aligned columns. No cell is cut or wrapped, so names and queries can be copied."""
-    lines = [[Text(heading, "bold") for heading in headings]]
-    lines += [[cell if isinstance(cell, Text) else Text(cell) for cell in row] for row in rows]
+    lines = [[Text(safe(heading), "bold") for heading in headings]]
+    lines += [
+        [cell if isinstance(cell, Text) else Text(safe(cell)) for cell in row] for row in rows
+    ]
     widths = [max(cell.cell_len for cell in column) for column in zip(*lines, strict=True)]
     console = Console(soft_wrap=True)
     # On a narrow terminal, the last column goes on a line of its own.
@@ -48,7 +58,7 @@ def print_tree(branch: Branch, first: str = "", rest: str = "") -> None:
     fork, end, stem = ("├─ ", "└─ ", "│  ") if can_draw else ("|- ", "`- ", "|  ")
     console.print(Text(first) + branch.title)
     for line in branch.lines:
-        console.print(Text(rest + (stem if branch.branches else "   ") + line))
+        console.print(Text(rest + (stem if branch.branches else "   ") + safe(line)))
     for child in branch.branches:
         is_last = child is branch.branches[-1]
         print_tree(child, rest + (end if is_last else fork), rest + ("   " if is_last else stem))

@@ -11,7 +11,8 @@ from typing import Any
 
 from rich.text import Text
 
-from axs_core.cli.drawing import Branch, print_table, print_tree, state_text
+from axs_core.cli.drawing import Branch, print_table, print_tree, safe, state_text
+from axs_core.errors import plain
 from axs_core.reporter import format_duration, format_size
 
 Rows = list[dict[str, Any]]
@@ -30,13 +31,13 @@ def show_recipes_in_full(rows: Rows) -> None:
     for number, row in enumerate(rows):
         if number:
             print()
-        print(f"{row['name']}: {row['summary']}".rstrip(": "))
+        print(safe(f"{row['name']}: {row['summary']}".rstrip(": ")))
         usage = "axs byquery" if row["kind"] == "recipe" else "in a query:"
-        print(f"  {usage} {_query(row)}", end="\n\n" if row["parameters"] else "\n")
+        print(safe(f"  {usage} {_query(row)}"), end="\n\n" if row["parameters"] else "\n")
         for parameter in row["parameters"]:
             kind = " | ".join(map(str, parameter["choices"])) or parameter["type"]
-            print(f"  {parameter['name']}: {kind} ({_default(parameter)})")
-            for line in textwrap.wrap(parameter["help"], 72):
+            print(safe(f"  {parameter['name']}: {kind} ({_default(parameter)})"))
+            for line in textwrap.wrap(plain(parameter["help"]), 72):
                 print(f"      {line}")
 
 
@@ -158,7 +159,7 @@ def show_plan(plan: dict[str, Any]) -> None:
 
 def _plan_branch(role: str, node: dict[str, Any]) -> Branch:
     title = Text.assemble(
-        _role(role), state_text(node["state"]), "  ", node["query"] or node["path"]
+        _role(role), state_text(node["state"]), "  ", safe(node["query"] or node["path"])
     )
     lines = [node["entry"]] if "entry" in node else []
     lines += [node["warning"]] if "warning" in node else []
@@ -210,7 +211,7 @@ def _explanation_branch(role: str, node: dict[str, Any]) -> Branch:
         facts += [("finished", node["finished"]), ("path", node["path"])]
         facts.append(("made by", "a classic rule or a person, so nothing more is recorded"))
     return Branch(
-        Text.assemble(_role(role), str(node["name"]), "  ", state_text(node["state"])),
+        Text.assemble(_role(role), plain(str(node["name"])), "  ", state_text(node["state"])),
         [f"{label:<9} {fact}" for label, fact in facts if fact],
         [_explanation_branch(*dependency) for dependency in node["dependencies"].items()],
     )
@@ -226,7 +227,7 @@ def _period(node: dict[str, Any]) -> str:
 
 
 def _role(role: str) -> Text:
-    return Text(f"{role}: " if role else "", "bold")
+    return Text(f"{plain(role)}: " if role else "", "bold")
 
 
 def _pairs(values: dict[str, Any]) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from _thread import RLock
 
+from axs_core.errors import plain
 from axs_core.reporter import Progress, Reporter
 
 TYPE_CHECKING = False
@@ -24,7 +25,7 @@ class TerminalReporter(Reporter):
         with self._lock:
             display = self._display = self._display or _start_display()
             if task not in self._bars:
-                self._bars[task] = display.add_task(task, total=progress.total, status="")
+                self._bars[task] = display.add_task(plain(task), total=progress.total, status="")
             display.update(
                 self._bars[task], completed=progress.done, total=progress.total, status=progress
             )
@@ -40,7 +41,7 @@ class TerminalReporter(Reporter):
     def _write(self, line: str) -> None:
         with self._lock:
             if self._display:
-                self._display.console.out(line, highlight=False)
+                self._display.console.out(plain(line), highlight=False)
             else:
                 super()._write(line)
 

@@ -19,7 +19,14 @@ from axs_core.produce.machine import Claim, machine_for
 from axs_core.produce.policy import UPDATE_VARIABLE
 from axs_core.produce.program import Program
 from axs_core.produce.session import session
-from axs_core.recipe.credentials import Scrubber, redact_named, secrets_in
+from axs_core.recipe.credentials import (
+    SECRET_PREFIX,
+    Scrubber,
+    is_mask,
+    is_secret_name,
+    redact_named,
+    secrets_in,
+)
 from axs_core.recipe.inquiry import Declined, inquire
 from axs_core.recipe.needs import Needs
 from axs_core.recipe.spec import Command
@@ -29,7 +36,7 @@ from axs_core.store.files import LOG_FILE, REQUEST_FILE, write_object
 from axs_core.store.locks import FileLock
 from axs_core.store.permissions import share, umask_for
 
-SECRET_PREFIX = "AXS_SECRET_"
+_SHORTEST_GUESS = 4  # Masking a shorter value that only looks secret would garble the log.
 
 
 class Invocation:
@@ -38,23 +45,31 @@ class Invocation:
         self._recipe = needs.request.recipe
         self._needs = needs
         self._updating = updating
-        #: Secret parameters, and the unredacted form of URLs that contain credentials.
+        #: The parameters that are, look like or contain a secret, in full.
         self._secrets = {
             name: value if isinstance(value, str) else json.dumps(value)
             for name, value in self._request.values.items()
             if value is not None
-            and (self._recipe.parameters[name].secret or self._request.stored(name, value) != value)
+            and (
+                self._recipe.parameters[name].secret
+                or is_secret_name(name)
+                or self._request.stored(name, value) != value
+            )
         }
 
     def scrubber(self) -> Scrubber:
-        secrets = [
-            text for data in self._user_written_needs().values() for text in secrets_in("", data)
-        ]
-        for name, value in self._secrets.items():
-            parameter = self._recipe.parameters[name]
-            is_whole = parameter.secret or parameter.masked
-            secrets += [value] if is_whole else secrets_in("", self._request.values[name])
-        return Scrubber([*secrets, *self._request.store.masks])
+        request, declared = self._request, []
+        guessed = list(secrets_in("", [self._user_written_needs(), request.given_labels]))
+        for name, text in self._secrets.items():
+            parameter, value = self._recipe.parameters[name], request.values[name]
+            if parameter.secret:
+                declared.append(text)
+            elif parameter.masked:
+                guessed += map(str, value) if isinstance(value, list) else [text]
+            else:
+                guessed += secrets_in("", value)
+        guessed = [text for text in guessed if len(text) >= _SHORTEST_GUESS and not is_mask(text)]
+        return Scrubber([*declared, *guessed, *request.store.masks])
 
     def argv(self, command: Command) -> list[str]:
         return [fill(word, self._needs.lookup) for word in self._recipe.spec[command] or ()]
@@ -70,18 +85,21 @@ class Invocation:
             n: self._request.stored(n, v) for n, v in self._request.program_values.items()
         }
         stored |= redact_named("", self._user_written_needs())
+        if self._request.labels:
+            data["label"] = self._request.given_labels
         if stored == data:
             write_object(path, data)
             yield
             return
-        with tempfile.TemporaryDirectory() as private:
-            write_object(os.path.join(private, REQUEST_FILE), data)
+        with _private_file(data) as private:
             with suppress(FileNotFoundError):
                 os.unlink(path)
-            os.symlink(os.path.join(private, REQUEST_FILE), path)
+            os.symlink(private, path)
             try:
                 yield
             finally:
+                with suppress(FileNotFoundError):
+                    os.unlink(path)  # Its replacement would inherit the private file's mode.
                 write_object(path, stored)
 
     def _user_written_needs(self) -> dict[str, dict[str, Any]]:
@@ -136,6 +154,7 @@ class Invocation:
         return {
             **{k: value for k, value in os.environ.items() if not k.startswith(SECRET_PREFIX)},
             **{SECRET_PREFIX + name.upper(): value for name, value in self._secrets.items()},
+            Scrubber.VARIABLE: json.dumps(self.scrubber().given),
             "AXS_WORK_COLLECTION": self._request.store.work_path,
             CHAIN_VARIABLE: json.dumps(current_chain()),
             STRICT_VARIABLE: str(int(self._request.store.reporter.strict)),
@@ -154,3 +173,14 @@ class Invocation:
             Claim(f"{name} ({request.abridged})", keys_in_chain(), is_exclusive),
             lambda jobs: request.store.reporter.note_once(f"{name} {why}; waiting for {jobs}"),
         )
+
+
+@contextmanager
+def _private_file(data: dict[str, Any]) -> Iterator[str]:
+    """Yield a path to the data. On Linux it has no name on disk, so a kill leaves nothing."""
+    descriptors = os.path.realpath("/proc/self/fd")
+    has_proc = os.path.isdir(descriptors)
+    with (tempfile.TemporaryFile if has_proc else tempfile.NamedTemporaryFile)("w") as file:
+        json.dump(data, file)
+        file.flush()
+        yield f"{descriptors}/{file.fileno()}" if has_proc else file.name

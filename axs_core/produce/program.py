@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-from axs_core.errors import AxsError, ProgramFailed
+from axs_core.errors import AxsError, ProgramFailed, plain
 from axs_core.reporter import Progress, Reporter
 from axs_core.store.locks import FileLock
 
@@ -47,7 +47,7 @@ class Program:
         with supervised(child), _reporting(self.task, reporter):
             for lock in locks:
                 lock.name_holder(child.pid)
-            for line in map(self.scrub, _lines_of(child)):
+            for line in map(self.scrub, map(plain, _lines_of(child))):
                 if progress := _read_progress(line):
                     reporter.progress(self.task, progress)
                 else:

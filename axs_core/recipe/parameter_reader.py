@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Final
 
-from axs_core.errors import UsageError
+from axs_core.errors import UsageError, did_you_mean
 from axs_core.language.query import Query
-from axs_core.recipe.credentials import is_secret_name, is_withheld_name
+from axs_core.recipe.credentials import WITHHELD_NAMES, is_secret_name
 from axs_core.recipe.parameters import TYPES, Parameter, list_item
 from axs_core.recipe.spec import (
     EntrySpec,
@@ -22,7 +22,7 @@ from axs_core.store.yaml_nodes import Node
 _PARAMETER_FLAGS: Final = ("identity", "detected", "secret", "or_name", "when_read")
 _PARAMETER_KEYS = (
     *("type", "help", "default", "choices", "aliases", "min", "pinned_by", "unset_means", "entry"),
-    *_PARAMETER_FLAGS,
+    *("same_as", *_PARAMETER_FLAGS),
 )
 _ENTRY_KEYS = ("query", "named_by", "newest", "counts", "files", "adds", "decides")
 ADDITIONS = ["parameters", "forwarded_parameters", "requirements"]
@@ -30,8 +30,22 @@ _RESERVED_NAMES = (*BUILT_IN_NAMES, "tags", "label", "adopted")
 
 
 def read_parameters(node: Node) -> dict[str, ParameterSpec]:
-    declared = node.mapping("parameters").items()
-    return {checked_name(name, item): _parameter(name, item) for name, item in declared}
+    declared = {checked_name(name, item): item for name, item in node.mapping("parameters").items()}
+    fields = {k: item.fields(f"parameter {k}", _PARAMETER_KEYS) for k, item in declared.items()}
+    own = {name: _parameter(name, keys) for name, keys in fields.items() if "same_as" not in keys}
+    return {name: own.get(name) or _other_name(keys, own) for name, keys in fields.items()}
+
+
+def _other_name(fields: dict[str, Node], parameters: dict[str, ParameterSpec]) -> ParameterSpec:
+    node = fields["same_as"]
+    if (name := node.text("same_as")) not in parameters:
+        raise node.error(f"there is no parameter {name}", did_you_mean(name, parameters))
+    if others := fields.keys() - {"same_as", "help"}:
+        raise node.error(f"{min(others)} cannot be combined with same_as", f"Set it on {name}.")
+    if "default" not in parameters[name] or {"entry", "pinned_by"} & parameters[name].keys():
+        raise node.error("same_as must name a parameter with a default, and no entry or pinned_by")
+    text = fields["help"].text("help") if "help" in fields else f"Another name for {name}."
+    return parameters[name] | {"same_as": name, "help": text}
 
 
 def _entry(node: Node) -> EntrySpec:
@@ -59,9 +73,8 @@ def _entry(node: Node) -> EntrySpec:
     }
 
 
-def _parameter(name: str, node: Node) -> ParameterSpec:
-    fields = node.fields(f"parameter {name}", _PARAMETER_KEYS)
-    spec: ParameterSpec = {"type": "str", "secret": is_withheld_name(name)}
+def _parameter(name: str, fields: dict[str, Node]) -> ParameterSpec:
+    spec: ParameterSpec = {"type": "str"}
     if "type" in fields:
         with errors_at(fields["type"]):
             spec["type"] = Parameter("type", {"choices": TYPES}).convert(fields["type"].value)
@@ -77,7 +90,9 @@ def _parameter(name: str, node: Node) -> ParameterSpec:
                 "a parameter that names an entry cannot have a type or choices"
             )
         spec["entry"] = _entry(fields["entry"])
-    if spec["type"] == "str" and not {"secret", "choices", "entry"} & fields.keys():
+    # A switch, a path and one of the recipe's own choices have nothing to hide.
+    if spec["type"] not in ("bool", "path") and not {"secret", "choices", "entry"} & fields.keys():
+        spec["secret"] = spec["type"] == "str" and name in WITHHELD_NAMES
         spec["masked"] = is_secret_name(name)
     if "min" in fields:
         if spec["type"] not in ("int", "float"):

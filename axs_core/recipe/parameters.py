@@ -8,7 +8,7 @@ import re
 from axs_core.errors import UsageError, did_you_mean
 from axs_core.language.query import Condition, literal_text, split_unquoted
 from axs_core.language.values import coerce, unquote
-from axs_core.recipe.credentials import masked, redact
+from axs_core.recipe.credentials import is_mask, masked, redact
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,7 +50,9 @@ class Parameter:
         self.when_read: bool = spec.get("when_read", False)
         self.pinned_by: str | None = spec.get("pinned_by")
         self.unset_means: str | None = spec.get("unset_means")
-        self.identity: bool = spec.get("identity", True) and not (self.secret or self.when_read)
+        self.same_as: str | None = spec.get("same_as")
+        self.is_stored = not (self.secret or self.when_read or self.same_as)
+        self.identity: bool = spec.get("identity", True) and self.is_stored
         self.required = is_required(spec)
 
     @property
@@ -69,6 +71,8 @@ class Parameter:
     def convert(self, value: Any) -> Any:
         if value is None and self.default is None and not self.required:
             return None
+        if self.masked and is_mask(value):
+            return value  # An earlier request is being repeated from its record.
         if isinstance(value, str):
             value = {k.casefold(): v for k, v in self.aliases.items()}.get(value.casefold(), value)
         converted = self._as_type(value)
@@ -93,7 +97,11 @@ class Parameter:
 
     def stored(self, value: Any) -> Any:
         """Return the value in the form that is safe to store in an entry."""
-        return masked(self.name, value) if self.masked and value is not None else redact(value)
+        if value is None or self.type == "path":
+            return value
+        if self.masked:
+            return list(map(masked, value)) if isinstance(value, list) else masked(value)
+        return redact(value)
 
     def _as_type(self, value: Any) -> Any:
         if self.type == "list":
@@ -132,12 +140,18 @@ class Parameter:
         return os.path.join(os.path.realpath(folder), name)
 
     def _refusal(self, value: Any, requirement: str, hint: str = "") -> UsageError:
-        shown = "its value" if self.secret or self.masked else f"{value!r:.200}"
+        shown = "its value" if self.secret or self.masked else f"{redact(value)!r:.200}"
         return UsageError(f"{self.name} {requirement}, not {shown}", hint)
 
 
 def is_required(spec: ParameterSpec) -> bool:
     return "default" not in spec and not spec.get("detected")
+
+
+def names_of(name: str, parameters: dict[str, Parameter]) -> list[str]:
+    """Return all the names of a parameter, starting with its own."""
+    own = (name in parameters and parameters[name].same_as) or name
+    return [own, *(other for other, parameter in parameters.items() if parameter.same_as == own)]
 
 
 def list_item(text: str) -> Any:

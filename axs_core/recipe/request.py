@@ -10,10 +10,10 @@ from axs_core.errors import NoAnswer, UsageError, did_you_mean
 from axs_core.language.query import EQUALITIES, Condition, Query, literal_text
 from axs_core.recipe.credentials import (
     MASK,
+    holds_mask,
     is_distinctive,
-    is_masked,
+    is_mask,
     is_secret_name,
-    is_withheld_name,
     redact_named,
     without_withheld,
 )
@@ -47,6 +47,7 @@ class Request:
         self.asked = asked  # The query as it was typed, including any secrets.
         self.given: dict[str, Any] = {}
         self.labels: dict[str, Any] = {}
+        self.given_labels: dict[str, Any] = {}  # Unmasked, for the program.
         self._mistakes: list[tuple[Condition, UsageError]] = []
         #: When an earlier request is repeated: the parameters whose secrets are now missing.
         self.lost_secrets: Sequence[str] = ()
@@ -56,6 +57,8 @@ class Request:
         self.labels_of_needs: dict[str, dict[str, Any]] = {}
         self._note_secrets(asked)
         typed = [self._typed(in_spelling_of(recipe.fixed_values, c)) for c in asked]
+        if any(c.key in recipe.parameters and recipe.parameters[c.key].same_as for c in asked):
+            typed = self._under_own_names(typed)
         defaults = {name: p.default for name, p in recipe.parameters.items()}
         if any(p.pinned_by for p in recipe.parameters.values()):
             from axs_core.recipe.pins import pinned_values
@@ -68,11 +71,14 @@ class Request:
         self.query = Query(c for c in typed if self._affects_result(c.key))
         #: Every parameter, including secrets. Only the program may see these.
         self.values = defaults | self.given
+        self.values |= {
+            n: self.values[p.same_as] for n, p in recipe.parameters.items() if p.same_as
+        }
         #: Every parameter that is stored with the result.
         self.stored_values = {
             name: self.stored(name, self.values[name])
             for name, parameter in recipe.parameters.items()
-            if not (parameter.secret or parameter.when_read)
+            if parameter.is_stored
         }
 
     @property
@@ -106,6 +112,12 @@ class Request:
     def program_values(self) -> dict[str, Any]:
         """The stored parameters as they appear in request.json, where they are not masked."""
         return {name: without_withheld(self.values[name]) for name in self.stored_values}
+
+    @property
+    def other_names(self) -> dict[str, Any]:
+        """The stored values under their parameters' other names."""
+        pairs = ((name, p.same_as) for name, p in self.recipe.parameters.items() if p.same_as)
+        return {name: self.stored_values[own] for name, own in pairs if own in self.stored_values}
 
     @property
     def secret_names(self) -> list[str]:
@@ -247,7 +259,12 @@ class Request:
         for name, parameter in self.recipe.parameters.items():
             if parameter.required and name not in self.given and not self.query.mentions(name):
                 raise UsageError(f"{self.recipe.name} needs a value for {name}", parameter.help)
-            if name in self.lost_secrets or is_masked(self.given.get(name), parameter.masked):
+            value = self.given.get(name)
+            if (
+                name in self.lost_secrets
+                or holds_mask(value)
+                or (parameter.masked and is_mask(value))
+            ):
                 raise UsageError(
                     f"the secret in {name} was not stored, so it has to be given again",
                     f"Give {name} in full in the query of `update`, or in `reproduce` --changes.",
@@ -282,25 +299,39 @@ class Request:
                 if is_distinctive(text) and not text.startswith(MASK):
                     self.store.masks[text] = MASK if p.secret else p.stored(text)
 
+    def _under_own_names(self, typed: list[Condition]) -> list[Condition]:
+        for name, parameter in self.recipe.parameters.items():
+            if (own := parameter.same_as) and name in self.given:
+                value = self.given.pop(name)
+                if self.given.setdefault(own, value) != value:
+                    raise UsageError(
+                        f"{name} is another name for {own}, and their values contradict each other",
+                        "Give one of them.",
+                    )
+        own_names = {n: p.same_as for n, p in self.recipe.parameters.items() if p.same_as}
+        renamed = (Condition(own_names.get(c.key, c.key), c.op, c.value, c.text) for c in typed)
+        return list(dict.fromkeys(renamed))
+
     def _affects_result(self, key: str) -> bool:
         return key not in self.recipe.parameters or self.recipe.parameters[key].identity
 
     def _typed(self, condition: Condition) -> Condition:
         key, op = condition.key, condition.op
         if key.startswith(LABEL) and condition.sets_value:
-            if is_withheld_name(key.removeprefix(LABEL).lower()):
-                raise UsageError(
-                    f"{key} looks like a secret, and would be stored",
-                    "Pass a secret in the environment.",
-                )
             text = literal_text(condition) if op == "=" else None
             value = condition.value if text is None or text != condition.text else list_item(text)
+            self.given_labels[key.removeprefix(LABEL)] = value
             self.labels[key.removeprefix(LABEL)] = value = redact_named(key, value)
             if key.count(".") > 1:
                 raise UsageError(f"{key} has too many dots", "Write label.NAME.")
             return Condition(key, "=", value)
 
         parameter = self.recipe.parameters.get(key)
+        if parameter and parameter.masked and op in _COMPARISONS and condition.value is not None:
+            raise UsageError(
+                f"{key} looks like a secret and is stored masked, so it can only be tested with =",
+                f"If it is no secret, declare it `secret: false` in {self.recipe.name}.",
+            )
         if parameter is None or op in _COMPARISONS:
             return condition
         try:
@@ -314,8 +345,6 @@ class Request:
         if op in ("!=", "!=="):
             return Condition(key, "!=", stored)
         self.given[key] = value
-        if isinstance(value, str) and value.count("=") > str(without_withheld(value)).count("="):
-            self.store.reporter.note_once(f"{key} is treated as {stored}, without its credentials")
         return Condition(key, "=", stored)
 
 

@@ -39,6 +39,7 @@ class ParameterSpec(TypedDict, total=False):
     min: float
     pinned_by: str
     unset_means: str
+    same_as: str  # The parameter for which this is another name. The other fields are copies.
     identity: bool
     detected: bool
     secret: bool

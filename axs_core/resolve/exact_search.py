@@ -6,8 +6,16 @@ from axs_core.errors import UsageError
 from axs_core.language.expressions import evaluate
 from axs_core.language.query import Condition, Query
 from axs_core.recipe.credentials import MASK, without_withheld
+from axs_core.recipe.parameters import names_of
 from axs_core.recipe.request import LABEL, Request
-from axs_core.resolve.matching import is_bundled_description, is_secret, satisfies, tested_value
+from axs_core.resolve.matching import (
+    is_bundled_description,
+    is_secret,
+    name_used_by,
+    redacted,
+    satisfies,
+    tested_value,
+)
 from axs_core.resolve.provenance import Origin, provenance_of, this_host
 from axs_core.store.terms import wanted_by
 
@@ -89,6 +97,7 @@ class ExactSearch:
         may_differ = p and (
             p.aliases or p.entries or p.type == "path" or condition.value == p.default
         )
+        may_differ = may_differ or names_of(condition.key, self._recipe.parameters)[1:]
         return not (may_differ or is_secret(condition) or "://" in str(condition.value))
 
     def _ranked(self, narrowing: list[Condition]) -> list[Entry]:
@@ -108,22 +117,23 @@ class ExactSearch:
         if (parameter := self._recipe.parameters.get(condition.key)) is None:
             return satisfies(entry, Query([condition]))
         value = self._value(entry, condition.key)
-        if condition.holds(value):
-            return True
-        if not (condition.op == "=" and isinstance(value, str)):
-            return False
-        # A URL without a user name matches any user's result. Version 0.1.0 stored no user names.
-        asked, stored, record = condition.value, parameter.stored(value), provenance_of(entry)
-        is_old = record is None or "defaults" not in record
-        anonymous = without_withheld(asked) if is_old else None
-        return asked in (stored, without_withheld(stored)) or stored == anonymous
+        if condition.op not in ("=", "!="):
+            return condition.holds(value)
+        stored, record = parameter.stored(value), provenance_of(entry)
+        if condition.op == "=" and record and "defaults" not in record:
+            # Version 0.1.0 stored no user names.
+            return stored in (condition.value, without_withheld(condition.value))
+        return condition.holds(value if value == condition.value else stored)
 
     def _value(self, entry: Entry, name: str) -> Any:
         """An entry made before a parameter existed counts as having its default."""
         parameter = self._recipe.parameters[name]
+        name = name_used_by(entry, names_of(name, self._recipe.parameters))
         if name not in entry.own_data():
             return parameter.stored(parameter.default)
         value = tested_value(entry, name)
+        if value == MASK and (origin := Origin.of(entry)) and origin.had_default(name):
+            return parameter.stored(parameter.default)
         if value is None or (parameter.type == "path" and "__format" in entry.own_data()):
             return value
         try:
@@ -139,19 +149,35 @@ class ExactSearch:
             return f"it was made by the recipe {made_by['name']}"
         if made_by["version"] != self._recipe.version:
             return f"it was made by version {made_by['version']} of the recipe"
+        for name in origin.record.get("secrets", ()):
+            if self._is_unrecorded(origin, name):
+                return f"it was made with a value in {name} that was not recorded"
         settings = [name for name in self._settings_of_result(origin) if name not in excused]
         return self._unasked(entry, settings)
 
+    def _is_unrecorded(self, origin: Origin, name: str) -> bool:
+        """Whether a value that tells results apart was dropped as a secret when this was made."""
+        parameter, request = self._recipe.parameters.get(name), self._request
+        if not (parameter and parameter.identity) or name in request.lost_secrets:
+            return False
+        value = origin.record["parameters"].get(name, MASK)
+        if value == MASK:
+            return not origin.had_default(name) or name not in origin.record["parameters"]
+        # A URL used to lose a field such as page_token, which looks the same as losing a signature.
+        has_credentials = name in request.secret_names or MASK in str(request.values[name])
+        return "redaction" not in origin.record and "://" in str(value) and not has_credentials
+
     def _settings_of_result(self, origin: Origin) -> list[str]:
         """The identity parameters whose values are neither the default then nor today's."""
+        parameters = self._recipe.parameters
         return [
-            name
+            p.name
             for name, value in origin.record["parameters"].items()
-            if (p := self._recipe.parameters.get(name))
-            and p.identity
+            if name in parameters
+            and (p := parameters[parameters[name].same_as or name]).identity
             and not p.detected
             and value != self._request.portable(name, p.stored(p.default))
-            and not (self._request.query.mentions(name) or origin.had_default(name))
+            and not (self._request.query.mentions(p.name) or origin.had_default(name))
         ]
 
     def _settings_of_foreign(self, entry: Entry) -> list[str]:
@@ -162,24 +188,29 @@ class ExactSearch:
         data = entry.own_data()
         parameters = self._recipe.parameters
         asked = Query.parse(evaluate(data["__query"], entry)).values if "__query" in data else None
-        return [
-            name
-            for name in (parameters if asked is None else asked)
-            if name not in parameters
-            or (
-                parameters[name].identity
-                and not parameters[name].detected
-                and self._value(entry, name) != parameters[name].default
-            )
-        ]
+        settings = []
+        for name in parameters if asked is None else asked:
+            own = names_of(name, parameters)[0]
+            if (p := parameters.get(own)) is None:
+                settings.append(name)
+            elif p.identity and not p.detected and self._value(entry, own) != p.default:
+                used = name_used_by(entry, names_of(own, parameters))
+                # To another maker, the two names may be two settings.
+                settings.append(own if data.get(name) in (None, data.get(used)) else name)
+        return settings
 
     def _unasked(self, entry: Entry, settings: list[str]) -> str | None:
+        parameters = self._recipe.parameters
         unasked = [
-            str(Condition(name, "=", tested_value(entry, name)))
-            for name in settings
+            Condition(
+                name, "=", tested_value(entry, name_used_by(entry, names_of(name, parameters)))
+            )
+            for name in dict.fromkeys(settings)
             if not self._request.query.mentions(name)
         ]
-        return f"it was made with {', '.join(unasked)}" if unasked else None
+        return (
+            f"it was made with {', '.join(map(str, redacted(Query(unasked))))}" if unasked else None
+        )
 
     def _preference(self, entry: Entry) -> tuple[bool, bool, str]:
         if provenance_of(entry) is None:

@@ -7,8 +7,8 @@ from contextlib import suppress
 from axs_core.errors import Missing, MissingParent, UsageError
 from axs_core.language.query import Condition, Query, literal_text
 from axs_core.language.scope import being_evaluated, without_overrides
-from axs_core.recipe.credentials import is_secret_name, may_hold_url_secret, redact_named
-from axs_core.recipe.parameters import in_spelling_of
+from axs_core.recipe.credentials import MASK, is_secret_name, redact, redact_named
+from axs_core.recipe.parameters import in_spelling_of, names_of
 from axs_core.recipe.recipe import recipe_of
 from axs_core.store.terms import RECIPE, wanted_by
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
+    from axs_core.recipe.recipe import Recipe
     from axs_core.store.entry import Entry
 
 
@@ -39,16 +40,29 @@ def satisfies(entry: Entry, query: Query, inherited: bool = False) -> bool:
     is_typed = "__format" in entry.own_data()
     for condition in query:
         value = tested_value(entry, condition.key, inherited)
-        if isinstance(value, str) and condition.op in ("=", "===", "!="):
-            text, key = literal_text(condition) or condition.value, condition.key
-            if is_secret(condition) and redact_named(key, value) == redact_named(key, text):
-                condition = Condition(key, condition.op, value)
-            elif is_typed and condition.text:
+        if value is not None and condition.op in ("=", "===", "!="):
+            if is_secret(condition) and _is_same_secret(condition, value):
+                condition = Condition(condition.key, condition.op, value)
+            elif is_typed and condition.text and isinstance(value, str):
                 # A recipe declared this value to be text, so note=3.10 means "3.10".
-                condition = Condition(key, condition.op, literal_text(condition))
+                condition = Condition(condition.key, condition.op, literal_text(condition))
         if not condition.holds(value):
             return False
     return True
+
+
+def _is_same_secret(condition: Condition, value: Any) -> bool:
+    """Either side may be masked already."""
+    asked = redact_named(condition.key, literal_text(condition) or condition.value)
+    return bool(asked == (value if asked == MASK else redact_named(condition.key, value)))
+
+
+def name_used_by(entry: Entry, names: list[str]) -> str:
+    """Which of a parameter's names holds the entry's value. They may once have been separate."""
+    data = entry.own_data()
+    held = [name for name in names if data.get(name) is not None]
+    asked = [name for name in held if name in str(data.get("__query"))]
+    return (asked or held or names)[0]
 
 
 class Filter:
@@ -57,7 +71,8 @@ class Filter:
     def __init__(self, query: Query, inherited: bool = False) -> None:
         self._query = query
         self._inherited = inherited
-        self._readings: dict[str, Query] = {}  # By a recipe's name.
+        #: By a recipe's name: each condition as the recipe reads it, with all its key's names.
+        self._readings: dict[str, list[tuple[Condition, list[str]]]] = {}
 
     def passes(self, entry: Entry) -> bool:
         if not self._query.tags and is_bundled_description(entry):
@@ -69,15 +84,18 @@ class Filter:
 
     def _reading_for(self, entry: Entry) -> Query:
         key = entry.own_data().get("__key")
-        if not (isinstance(key, str) and any(map(_may_need_conversion, self._query))):
+        if not (isinstance(key, str) and any(map(_may_be_a_parameter, self._query))):
             return self._query
         name, store = key.rpartition(":")[0], entry.store
         if name not in self._readings:
             maker = store.find_by_name(store.work_collection(), name, thorough=False)
-            self._readings[name] = self._query
+            self._readings[name] = [(c, []) for c in self._query]
             if maker and store.can_read(maker) and maker.is_recipe:
-                self._readings[name] = _converted_by(maker, self._query)
-        return self._readings[name]
+                self._readings[name] = _read_by(recipe_of(maker), self._query)
+        return Query(
+            Condition(name_used_by(entry, names), c.op, c.value, c.text) if names[1:] else c
+            for c, names in self._readings[name]
+        )
 
 
 def matches(root: Entry, query: Query, thorough: bool, inherited: bool = False) -> Iterator[Entry]:
@@ -85,20 +103,23 @@ def matches(root: Entry, query: Query, thorough: bool, inherited: bool = False) 
     narrowing = [] if inherited else [c for c in query if not is_secret(c)]
     if thorough and any(map(_may_need_conversion, narrowing)):
         for maker in root.store.readable(root, [(RECIPE,)], thorough=False):
-            as_read = (
-                _converted_by(maker, query).conditions if maker.is_recipe else query.conditions
-            )
-            narrowing = [condition for condition in narrowing if condition in as_read]
+            if maker.is_recipe:
+                as_read = [c for c, names in _read_by(recipe_of(maker), query) if not names[1:]]
+                narrowing = [condition for condition in narrowing if condition in as_read]
     entries = root.store.readable(root, wanted_by(narrowing), thorough)
     return filter(Filter(query, inherited).passes, entries)
 
 
+def _may_be_a_parameter(condition: Condition) -> bool:
+    return not (condition.is_tag or condition.key.startswith("_"))
+
+
 def _may_need_conversion(condition: Condition) -> bool:
-    return condition.op in ("=", "!=", "!==", "===") and not condition.key.startswith("_")
+    return condition.op in ("=", "!=", "!==", "===") and _may_be_a_parameter(condition)
 
 
-def _converted_by(maker: Entry, query: Query) -> Query:
-    recipe = recipe_of(maker).for_query(query)
+def _read_by(recipe: Recipe, query: Query) -> list[tuple[Condition, list[str]]]:
+    recipe = recipe.for_query(query)
 
     def read(condition: Condition) -> Condition:
         parameter = recipe.parameters.get(condition.key)
@@ -108,7 +129,7 @@ def _converted_by(maker: Entry, query: Query) -> Query:
                 return Condition(condition.key, op, parameter.value_in(condition))
         return in_spelling_of(recipe.fixed_values, condition)
 
-    return Query(map(read, query))
+    return [(read(c), names_of(c.key, recipe.parameters)) for c in query]
 
 
 def is_bundled_description(entry: Entry) -> bool:
@@ -121,15 +142,17 @@ def is_bundled_description(entry: Entry) -> bool:
 
 def is_secret(condition: Condition) -> bool:
     """Whether the value may contain a secret, in which case entries store it masked."""
-    is_url = may_hold_url_secret(str(condition.value))
-    return not condition.is_tag and (is_url or is_secret_name(condition.key))
+    if condition.is_tag:
+        return False
+    value = condition.value
+    return is_secret_name(condition.key) or MASK in str(value) or redact(value) != value
 
 
 def redacted(query: Query) -> Query:
     """Mask the query's secrets, for messages and for entries that no recipe makes."""
 
     def hide(c: Condition) -> Condition:
-        value = literal_text(c) or c.value
+        value = c.value if c.op == ":=" else literal_text(c) or c.value
         hidden = redact_named(c.key, value) if is_secret(c) else value
         return c if hidden == value else Condition(c.key, c.op, hidden)
 

@@ -15,16 +15,13 @@ from programs.endpoint.address import api_named_by
 from programs.endpoint.bare_containers import refuse_bare_container
 from programs.endpoint.limits import open_request_limit
 from programs.endpoint.parameters import ClientRequest, OpenAIRequest, VllmRequest
-from programs.endpoint.vllm_settings import settings_of
+from programs.endpoint.vllm_settings import Settings, settings_of
 from programs.fetch.checkpoint import require_complete, require_tokenizer, weight_files
 from programs.fetch.shards import numbered_with, require_whole_shards
 from programs.inputs import path_at_hand
 from programs.protocol import Failure
 
-_KEY_OPTION = (
-    r"(--([\w-]*(api[-_]key|hf[-_]token|password|secret)|token)|-hft)(=.*)?"
-    r"|(--env=|-e=?)?\w*(API_KEY|TOKEN|_KEY|_PASS|(PASSWO?R?D|SECRET|CREDENTIAL)\w*)=.+"
-)
+_KEY_OPTIONS = ("--api-key", "--hf-token")
 
 
 def check_endpoint(request: OpenAIRequest) -> None:
@@ -41,12 +38,7 @@ def check_endpoint(request: OpenAIRequest) -> None:
 def check_vllm(request: VllmRequest) -> None:
     _check_client(request)
     settings = settings_of(request["vllm_args"])
-    _refuse_keys("vllm_args", settings.words)
-    if settings.api_key or settings.hf_token:
-        raise Failure(
-            "vLLM would write a key from vllm_args or its config file to server.log. Set "
-            "VLLM_API_KEY or HF_TOKEN instead."
-        )
+    _refuse_unmasked_keys(settings)
     if model := path_at_hand(request, "model", "model_path"):
         require_complete(model)
     _check_machine(lambda: vllm.layout(request, settings))
@@ -55,7 +47,7 @@ def check_vllm(request: VllmRequest) -> None:
 
 def _check_container(request: ClientRequest) -> None:
     if request["container"]:
-        _refuse_keys("container_args", containers.extra_arguments(request))
+        containers.extra_arguments(request)
         _check_machine(lambda: containers.find_image(request))
     elif request["container_args"] or request["container_engine"]:
         raise Failure("container_args and container_engine need container=IMAGE. Add it.")
@@ -77,13 +69,16 @@ def _check_client(request: ClientRequest) -> None:
         raise Failure("top_p must be above 0, and at most 1.")
 
 
-def _refuse_keys(parameter: str, words: list[str]) -> None:
-    if any(re.fullmatch(_KEY_OPTION, word) for word in words):
-        raise Failure(
-            f"{parameter} is stored with the result, so it must not contain an API key or other "
-            "secret. Set VLLM_API_KEY or LLAMA_API_KEY instead. Any variable reaches a server, and "
-            "`--env NAME` in container_args passes one into a container."
-        )
+def _refuse_unmasked_keys(settings: Settings) -> None:
+    """axs masks a key that it can see in the query, by the full name of its option."""
+    for word in (*settings.config_words, *settings.words):
+        name = word.partition("=")[0].replace("_", "-")
+        is_key = len(name) > 2 and any(option.startswith(name) for option in _KEY_OPTIONS)
+        if is_key and (word in settings.config_words or name not in _KEY_OPTIONS):
+            raise Failure(
+                "a key in vLLM's config file, or after an abbreviated option, could not be masked. "
+                "Set VLLM_API_KEY or HF_TOKEN instead."
+            )
 
 
 def _check_weights(argument: str, model: Path | None) -> None:
@@ -126,7 +121,6 @@ def _check_parameters(request: OpenAIRequest) -> None:
         words = shlex.split(command) or [""]
     except ValueError as error:
         raise Failure(f"cannot read server_command: {error}.") from None
-    _refuse_keys("server_command", words)
     refuse_bare_container(words)
     if bool(url) == ("{port}" in command):
         raise Failure(

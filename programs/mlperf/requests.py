@@ -30,7 +30,6 @@ class RunSettings(Workload):
     user_conf_path: str | None
     stop_when_invalid: bool | None
     loadgen_compliance_test: str | None
-    loadgen_dataset_size: int | None
     loadgen_query_count: int | None
     loadgen_min_query_count: int | None
     loadgen_max_query_count: int | None

@@ -209,7 +209,7 @@ def _under_audit(plan: Plan, request: RunSettings, test: str) -> RunSettings:
     fixed += ["loadgen_max_query_count", *([] if test == "TEST06" else ["loadgen_buffer_size"])]
     _note_unused(plan, request, fixed, f"on {test}")
     plan.compliance_test = test
-    rows = _agreed(request, "total_sample_count", "loadgen_dataset_size") or plan.available_rows
+    rows = request["total_sample_count"] or plan.available_rows
     settings: Any = {**request, **dict.fromkeys(fixed)}
     audited: RunSettings = settings | {
         "total_sample_count": rows,
@@ -244,7 +244,7 @@ def _set_rate_and_limits(plan: Plan, request: RunSettings) -> None:
 
 def _plan_accuracy(plan: Plan, request: RunSettings, available: int) -> None:
     """Each row runs once, so the row count and the sample count are the same."""
-    names = ("total_sample_count", "loadgen_dataset_size", "loadgen_query_count")
+    names = ("total_sample_count", "loadgen_query_count")
     most = request["loadgen_max_query_count"] or math.inf
     plan.rows = plan.samples = _agreed(request, *names) or int(min(available, most))
     if plan.rows > available:
@@ -259,7 +259,7 @@ def _plan_accuracy(plan: Plan, request: RunSettings, available: int) -> None:
 
 
 def _plan_performance(plan: Plan, request: RunSettings, available: int) -> None:
-    rows = _agreed(request, "total_sample_count", "loadgen_dataset_size")
+    rows = request["total_sample_count"]
     exact = request["loadgen_query_count"]
     least = _agreed(request, "loadgen_query_count", "loadgen_min_query_count")
     most = _agreed(request, "loadgen_query_count", "loadgen_max_query_count") or math.inf

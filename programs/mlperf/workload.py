@@ -41,8 +41,9 @@ def plan_and_rows(request: RunSettings, dataset: Dataset | None) -> tuple[Plan, 
 
 def counts_asked(request: RunSettings) -> list[int]:
     counts = [
-        *(request["total_sample_count"], request["loadgen_dataset_size"]),
-        *(request["loadgen_query_count"], request["loadgen_min_query_count"]),
+        request["total_sample_count"],
+        request["loadgen_query_count"],
+        request["loadgen_min_query_count"],
     ]
     return [count or 0 for count in counts]
 
@@ -93,7 +94,7 @@ def default_sample_count(request: RunSettings, plan: Plan) -> int | None:
     """The total_sample_count that makes the same run as leaving it out, if there is one."""
     if request["input_length"]:
         return None
-    unset = request | {"total_sample_count": None, "loadgen_dataset_size": None}
+    unset = request | {"total_sample_count": None}
     whole = unset | {"total_sample_count": plan.available_rows}
     with suppress(Failure):
         if make_plan(unset, plan.available_rows) == make_plan(whole, plan.available_rows):

@@ -126,7 +126,7 @@ def test_a_full_run_keeps_to_the_rules_and_a_short_one_is_marked(scenario, mode)
 @pytest.mark.parametrize(
     ("asked", "complaint"),
     [
-        ({"total_sample_count": 5, "loadgen_dataset_size": 6}, "contradict each other"),
+        ({"loadgen_query_count": 5, "loadgen_min_query_count": 6}, "contradict each other"),
         ({"loadgen_query_count": 5, "loadgen_min_duration_s": 60}, "exact number"),
         ({"loadgen_min_query_count": 9, "loadgen_max_query_count": 5}, "is above"),
         ({"loadgen_max_query_count": 5, "loadgen_min_duration_s": 60}, "at most 5"),
