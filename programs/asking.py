@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 from programs.protocol import Failure
@@ -24,13 +25,15 @@ class _Children:
         self._is_terminated = False
         signal.signal(signal.SIGTERM, self._forward_signal)
 
-    def run(self, argv: list[str]) -> tuple[int, bytes]:
+    def run(self, words: Sequence[str], stderr: int | None = None) -> tuple[int, bytes]:
+        argv = [os.environ.get("AXS_PYTHON", sys.executable), "-m", "axs_core", "--json", *words]
         thread = threading.get_ident()
         self._by_thread[thread] = None
         try:
             if self._is_terminated:
                 return -signal.SIGTERM, b""
-            child = self._by_thread[thread] = subprocess.Popen(argv, stdout=subprocess.PIPE)
+            child = subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=stderr)
+            self._by_thread[thread] = child
             if self._is_terminated:
                 child.terminate()
             output = child.communicate()[0]
@@ -54,12 +57,15 @@ _children = _Children()  # Made on import, since only the main thread may set a 
 
 
 def axs(*words: str) -> Any:
-    status, output = _children.run(
-        [os.environ.get("AXS_PYTHON", sys.executable), "-m", "axs_core", "--json", *words]
-    )
+    status, output = _children.run(words)
     if status:
         raise Failure("a step failed; see the error above. The steps that finished are cached.")
     return json.loads(output)
+
+
+def refuse_accepted_changes() -> None:
+    """From now on, a query fails if its answer rests on a change that `axs accept` excused."""
+    os.environ["AXS_REFUSE_ACCEPTED"] = "1"
 
 
 def ask(tag: str, conditions: Conditions, *options: str) -> str:
@@ -69,8 +75,10 @@ def ask(tag: str, conditions: Conditions, *options: str) -> str:
 
 def find(tag: str, conditions: Conditions) -> str | None:
     """Like `ask`, but return None if the entry has not been made yet."""
-    exists = axs("--quiet", "byquery", _as_argument(tag, conditions), "---") is not None
-    return ask(tag, conditions) if exists else None
+    probe = ("byquery", _as_argument(tag, conditions), "---")
+    status, output = _children.run(probe, subprocess.DEVNULL)
+    # The probe fails if the entry is stale. `ask` then makes it again, or says why it does not.
+    return ask(tag, conditions) if status or json.loads(output) is not None else None
 
 
 def later(query: str, conditions: Conditions | None = None) -> str:

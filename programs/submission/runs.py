@@ -77,10 +77,8 @@ class Collector:
         intent = self._intent
         self.accuracy[scenario] = run = self._run("accuracy", intent.accuracy_run(scenario))
         self.entries[f"{scenario}_score"] = score = run.read("get", "score", ",", "get_name")
-        scores, approximate = values_of(score, "accuracy_dict", "approximate").values()
-        self.scores[scenario] = scores
+        self.scores[scenario] = scores = values_of(score, "accuracy_dict")["accuracy_dict"]
         causes = [f"{name} is missing" for name, value in scores.items() if value is None]
-        causes += [f"{name} is approximate" for name in approximate]
         self._report_faults(
             f"{scenario} scores", causes, "Follow the warnings; no new run is needed."
         )

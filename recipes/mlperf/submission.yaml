@@ -80,5 +80,6 @@ needs:
   inference: # A rehearsal requests this itself, so that it can continue if the fetch fails.
     - path: ${inference_path}
     - {when: "official_checks+,rehearsal-", from: mlperf_round.checker}
+acceptable: false
 check: ["${python}", "${programs}", submission.package, check]
 run: ["${python}", "${programs}", submission.package]

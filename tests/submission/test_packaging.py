@@ -79,6 +79,17 @@ def test_a_rehearsal_is_laid_out_marked_imported_and_reproduced(
     assert {"Offline.rouge1", "Offline.tokens_per_second"} < {f["name"] for f in outcome["figures"]}
 
 
+def test_no_submission_rests_on_an_accepted_change(axs, rehearsal):
+    rows = write(axs.home / "rows.jsonl", '{"input": "a", "output": "b"}\n' * 2)
+    query = f"{rehearsal},division=open,loadgen_scenario=Offline,dataset_path={rows}"
+    runs = axs.get(query, "runs")
+    write(rows, '{"input": "c", "output": "d"}\n' * 2)
+    axs.fails("accept", query)
+    for role in ("accuracy", "performance", "TEST06"):
+        axs("accept", runs[f"Offline_{role}"])
+    assert runs["Offline_accuracy"] in axs.fails("byquery", query)
+
+
 def test_the_official_scripts_read_an_old_round(axs, rehearsal):
     checkout = outside_checkout("AXS_TEST_INFERENCE")
     query = f"{rehearsal},division=closed,mlperf_round=5.1,server_qps=50,inference_path={checkout}"
