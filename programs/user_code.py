@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from programs.entries import Value, suggestion
+from programs.protocol import Failure
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,12 @@ class UserFunction:
                 "Add its package to this entry's `requirements`."
             ) from None
         return function
+
+
+def refuse_undeclared_code(entry: Value) -> None:
+    """Otherwise a result would still answer after that code was edited."""
+    if found := undeclared_code_warnings(entry):
+        raise Failure(f"{found[0]}.")
 
 
 def undeclared_code_warnings(entry: Value) -> list[str]:

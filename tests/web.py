@@ -64,7 +64,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self._begin(416, {"Content-Range": f"bytes */{len(data)}", "Content-Length": 0})
         if start:
             headers["Content-Range"] = f"bytes {start}-{len(data) - 1}/{len(data)}"
-        self._begin(206 if start else 200, headers | {"Content-Length": len(data) - start})
+        headers |= {} if kind == "no length" else {"Content-Length": len(data) - start}
+        self._begin(206 if start else 200, headers)
         self.wfile.write(data[start:][:detail] if self.command == "GET" else b"")
         if kind == "stall":
             site.released.wait(60)

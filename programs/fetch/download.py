@@ -88,10 +88,10 @@ class Download:
                 f"{self.target.name}. Add file_path={self.target.name}.gz to the query, and "
                 "unpack it with `extracted`."
             )
-        if stream.size is None and not self.expected:
-            say(
-                f"warning: {self.target.name} has no known size or checksum, so a truncated "
-                "download would go unnoticed"
+        if not (stream.has_marked_end or self.expected):
+            raise Failure(
+                f"{shown(mirrored(self.url))} does not say where the file ends, so a truncated "
+                "download would go unnoticed. Give its sha256 or md5."
             )
         if stream.offset == 0:
             self._checksums = Checksums()

@@ -49,7 +49,9 @@ def main() -> None:
     if urlsplit(base).netloc != urlsplit(metadata).netloc:
         credentials = None
     if arguments.file:
-        _fetch_dataset(base, checksums, arguments.file, arguments.md5)
+        _fetch_dataset(
+            base, checksums, arguments.file, arguments.md5, mirrored(metadata) != metadata
+        )
     elif not arguments.checkpoint:
         write_result({"file_name": "files"}, (), fetch_files(base, checksums, Path("files")))
     else:
@@ -126,20 +128,22 @@ def _narrow_to_folder(
     return (f"{base}/{quote(folder)}", inside) if folder and inside else (base, checksums)
 
 
-def _fetch_dataset(base: str, checksums: dict[str, str], name: str, published_md5: str) -> None:
+def _fetch_dataset(
+    base: str, checksums: dict[str, str], name: str, published_md5: str, is_mirrored: bool
+) -> None:
     # If only one file is listed, take it even if it has been renamed.
     paths = [p for p in checksums if PurePosixPath(p).name == name or len(checksums) == 1]
     if not paths:
         raise Failure(f"the download's file list has no {name}, only {', '.join(checksums)}.")
     path, md5 = paths[0], checksums[paths[0]]
-    digests = fetch_files(base, {path: md5}, Path("data"))
     caveats: list[Caveat] = []
     if md5 != published_md5:
-        message = (
-            f"{path} has md5 {md5}, not the published {published_md5}: "
-            "it is a stand-in or another release, and runs on it are not submittable"
-        )
+        difference = f"{path} has md5 {md5}, not the published {published_md5}"
+        if not is_mirrored:
+            raise Failure(f"{difference}. To use this release, fetch it and give dataset_path=.")
+        message = f"{difference}: it is a stand-in, and runs on it are not submittable"
         caveats.append(caveat(message, variables=["AXS_MIRRORS"]))
+    digests = fetch_files(base, {path: md5}, Path("data"))
     result = {"file_name": f"data/{path}", "md5": md5, "is_published": md5 == published_md5}
     write_result(result, caveats, digests)
 

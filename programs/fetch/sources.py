@@ -40,6 +40,7 @@ class Stream:
     size: int | None  # The size of the whole file.
     version: str  # Changes when the file does. Empty if the source does not say.
     is_html: bool = False
+    has_marked_end: bool = True  # Otherwise a broken connection looks like the end of the file.
     is_compressed: bool = False  # The server compressed it, although we asked it not to.
 
 
@@ -122,9 +123,10 @@ def _stream_of(response: urllib3.BaseHTTPResponse, url: str, offset: int) -> Str
         length = headers.get("Content-Length", "")
         is_html = headers.get("Content-Type", "").startswith("text/html")
         is_compressed = headers.get("Content-Encoding", "identity").lower() != "identity"
-        return Stream(
-            blocks, 0, int(length) if length.isdecimal() else None, version, is_html, is_compressed
-        )
+        size = int(length) if length.isdecimal() else None
+        is_chunked = "chunked" in headers.get("Transfer-Encoding", "").lower()
+        has_marked_end = size is not None or is_chunked
+        return Stream(blocks, 0, size, version, is_html, has_marked_end, is_compressed)
     if status == 206 and span and span[1] == str(offset):
         return Stream(blocks, offset, int(span[2]), version)
     if status == 416 and span and int(span[2]) == offset:

@@ -41,10 +41,7 @@ def stated_config(folder: Path | None, fields: dict[str, Any]) -> dict[str, Any]
     return stated
 
 
-def build_config(
-    folder: Path | None, fields: dict[str, Any], tokenizer: Any
-) -> tuple[Any, list[str]]:
-    """Return the configuration, and the fields left to transformers' possibly wrong defaults."""
+def build_config(folder: Path | None, fields: dict[str, Any], tokenizer: Any) -> Any:
     import transformers
 
     stated = stated_config(folder, fields)
@@ -58,6 +55,12 @@ def build_config(
     rope = {name: stated.pop(name) for name in ("rope_theta", "rope_type") if name in fields}
     is_from_file = bool(folder and (folder / "config.json").is_file())
     if not is_from_file:
+        unstated = [name for name in _NOT_IMPLIED_BY_SHAPES if name in known - fields.keys()]
+        if unstated:
+            raise Failure(
+                f"config_fields does not set {', '.join(unstated)}. The weights do not show these, "
+                "and transformers' defaults may be wrong. Give the values used in training."
+            )
         ids = ("bos_token_id", "eos_token_id", "pad_token_id")
         stated = {name: getattr(tokenizer, name) for name in ids} | stated
     try:
@@ -66,5 +69,4 @@ def build_config(
         raise Failure(f"the configuration is not valid for a {model_type} model: {error}") from None
     if rope:
         config.rope_parameters |= rope
-    guessed = [name for name in _NOT_IMPLIED_BY_SHAPES if name in known and name not in fields]
-    return config, [] if is_from_file else guessed
+    return config

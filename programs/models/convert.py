@@ -19,7 +19,6 @@ from programs.models.key_mapping import read_key_mapping, rename
 from programs.protocol import (
     Failure,
     Need,
-    caveat,
     read_request,
     read_request_to_check,
     say,
@@ -73,7 +72,7 @@ def convert(request: ConversionRequest) -> None:
     source, base = Path(request["checkpoint_path"]), _config_folder(request)
     imports.for_running(_tokenizer_folder(request))
     tokenizer = load_tokenizer(_tokenizer_folder(request))
-    config, guessed = build_config(base, read_fields(request["config_fields"]), tokenizer)
+    config = build_config(base, read_fields(request["config_fields"]), tokenizer)
     rules = read_key_mapping(request["key_mapping_path"])
     if not (shards := list(filter(None, map(read_weights, shards_of(source))))):
         raise Failure(f"{source} holds no named tensors. Save the model's state_dict.")
@@ -85,12 +84,7 @@ def convert(request: ConversionRequest) -> None:
     require_complete(FOLDER)
     step = f"converted from PyTorch's format to {request['dtype']} safetensors"
     Lineage(source.name, (f"{step}, with renamed keys" if rules else step,)).write(FOLDER)
-    warning = (
-        f"config_fields does not set {', '.join(guessed)}, and transformers' defaults may be "
-        "wrong for this model"
-    )
-    result = {"file_name": str(FOLDER), "weight_count": model.num_parameters()}
-    write_result(result, [caveat(warning)] if guessed else [])
+    write_result({"file_name": str(FOLDER), "weight_count": model.num_parameters()})
 
 
 def _config_folder(request: ConversionRequest) -> Path | None:

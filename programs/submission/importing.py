@@ -23,13 +23,14 @@ _SCENARIOS = {"offline", "server", "interactive", "singlestream", "multistream"}
 
 class ImportRequest(TypedDict):
     results_path: str
+    skip_unreadable: bool
 
 
 def main() -> None:
     request: ImportRequest = read_request()
     folder = Path(request["results_path"])
     if not find(folder, "performance"):
-        import_tree(folder)
+        import_tree(folder, request["skip_unreadable"])
         return
     published = Published(folder)
     try:
@@ -143,7 +144,7 @@ def _repeat_queries(
     }
 
 
-def import_tree(root: Path) -> None:
+def import_tree(root: Path, may_skip: bool) -> None:
     folders = sorted(_scenario_folders(root))
     if not folders:
         raise Failure(
@@ -161,10 +162,12 @@ def import_tree(root: Path) -> None:
         raise Failure(
             f"none of the {len(folders)} results in {root} can be read. The errors are above."
         )
-    unread = f"{len(skipped)} of {len(folders)} results cannot be read; `get skipped` lists them"
+    unread = f"{len(skipped)} of {len(folders)} results cannot be read"
+    if skipped and not may_skip:
+        raise Failure(f"{unread}, such as {skipped[0]}. To import the rest, add skip_unreadable+.")
     write_result(
         {"members": members, "skipped": skipped},
-        [caveat(unread)] if skipped else [],
+        [caveat(f"{unread}; `get skipped` lists them")] if skipped else [],
         dependencies={f"member_{number}": name for number, name in enumerate(members, 1)},
     )
 

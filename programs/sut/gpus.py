@@ -100,12 +100,10 @@ def refuse_if_unusable(device: str | None) -> None:
 
 
 def made_on_cpu(device: str | None) -> list[Caveat]:
-    """A warning stored with a CPU result, since a later query for it may be expecting a GPU."""
-    message = (
-        "it ran on the CPU, since torch could not use the GPUs. Once torch can use them, add "
-        "device=cuda"
-    )
-    return [caveat(message)] if not device and obstacle() else []
+    """Makes a result stale once the GPUs that were hidden from it are visible."""
+    message = "it ran on the CPU, since the GPUs were hidden"
+    is_fallback = not device and obstacle()
+    return [caveat(message, variables=["CUDA_VISIBLE_DEVICES"])] if is_fallback else []
 
 
 def _ask_driver(field: str) -> list[float]:

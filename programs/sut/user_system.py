@@ -23,7 +23,7 @@ from programs.llm.system import OnTokens, Prompt
 from programs.llm.tokenizers import end_ids
 from programs.protocol import Failure, Request, abort, say, with_credentials
 from programs.sut.system_entry import SystemEntry
-from programs.user_code import undeclared_code_warnings
+from programs.user_code import refuse_undeclared_code, undeclared_code_warnings
 
 _SILENT_SECONDS = 30
 
@@ -211,6 +211,7 @@ def open_user_system(
             "argument."
         )
     with closing(engine) if hasattr(engine, "close") else nullcontext():
+        refuse_undeclared_code(entry.entry)
         yield system
         system.drop_unstarted()
 

@@ -38,13 +38,12 @@ def test_an_int64_log_is_scored_anew_and_its_count_is_not_doubled(axs, tiny_llam
     assert contents(run) == before
 
 
-def test_without_its_inputs_the_stored_report_is_given_with_a_warning(axs):
+def test_without_its_inputs_only_the_stored_report_is_given(axs):
     query = "loadgen_output,task=llama2,framework=torch"
     old_run(axs, "llama2", query, accuracy_report="{'rouge1': np.float64(44.1), 'gen_num': 3}")
     before = contents(axs.work)
-    done = axs.run("byquery", query, ",", "get", "accuracy_dict")
-    assert done.stdout == "{'rouge1': 44.1, 'gen_num': 3}\n"
-    assert "figures that axs2mlperf stored" in done.stderr
+    assert "get accuracy_report" in axs.fails("byquery", query, ",", "get", "accuracy_dict")
+    assert "44.1" in axs.get(query, "accuracy_report")
     assert contents(axs.work) == before
 
 

@@ -46,6 +46,12 @@ def test_a_bad_download_fails_and_is_not_cached(axs, server, query, fault, compl
     assert not list(axs.work.rglob("*data.bin"))
 
 
+def test_a_file_whose_end_is_not_marked_needs_a_checksum(axs, server, query):
+    server.faults["/data.bin"] = [("no length", 1000), "no length"]
+    assert "sha256" in axs.fails("byquery", query)
+    assert axs.path(f"{query},md5={MD5}").read_bytes() == DATA
+
+
 def test_cuts_and_passing_errors_are_survived(axs, server, query):
     server.faults["/data.bin"] = [("cut", 1000), 503, ("cut", 2000)]
     assert axs.path(query).read_bytes() == DATA
@@ -99,7 +105,8 @@ def test_credentials_reach_their_host_and_nothing_else(axs, server):
     stored = b"".join(p.read_bytes() for p in axs.work.rglob("*") if p.is_file())
     for secret in (b"hunter2", b"sesame"):
         assert secret not in stored + done.stderr.encode()
-    assert axs.probe(f"downloaded,url={server.url}/start.bin?v=1")
+    assert axs.probe(f"downloaded,url={url.replace('hunter2', 'changed')}")
+    assert axs.probe(f"downloaded,url={server.url}/start.bin?v=1") is None
 
 
 def test_offline_forbids_the_network_and_a_file_mirror_does_not_change_identity(axs, server, query):

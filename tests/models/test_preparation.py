@@ -95,7 +95,8 @@ def test_a_training_folder_needs_no_config_json(axs, tiny_llama):
     query += ",dtype=float32,config_fields:=model_type=llama:vocab_size=400:hidden_size=48"
     query += ":intermediate_size=64:num_hidden_layers=2:num_attention_heads=6"
     query += ":num_key_value_heads=2:rope_theta=500.0"
-    assert "does not set rms_norm_eps, hidden_act," in axs.run("byquery", query).stderr
+    assert "does not set rms_norm_eps, hidden_act." in axs.fails("byquery", query)
+    query += ":rms_norm_eps=1e-6:hidden_act=silu"
     stored = load_file(axs.path(query) / "model.safetensors")
     assert all(torch.equal(stored[name], weight) for name, weight in weights.items())
     config = json.loads((axs.path(query) / "config.json").read_text())

@@ -63,6 +63,13 @@ def test_failed_requests_make_it_invalid_and_a_damaged_summary_is_refused(axs, r
     assert "is not a summary from the endpoints client" in axs.fails("byquery", query, "--fresh+")
 
 
+def test_part_of_a_tree_is_imported_only_on_request(axs, results):
+    write(results / "Offline/performance/result_summary.json", {})
+    assert "skip_unreadable+" in axs.fails("byquery", "imported,results_path=v6.1")
+    assert len(axs.get("imported,results_path=v6.1,skip_unreadable+", "members")) == 1
+    axs.fails("byquery", "imported,results_path=v6.1")
+
+
 def test_the_line_of_gpt_oss_is_read():
     text = "Overall raw accuracy: 82.46% (3624/4395)\n\n'exact_match': 83.706\n\nhash=00\n"
     assert read_scores(text) == {"exact_match": 83.706}

@@ -171,16 +171,18 @@ def fake_gpus(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
 
-def test_a_run_on_the_cpu_beside_gpus_says_so_first_and_ever_after(fake_gpus, axs, tiny_mixtral):
+def test_a_run_on_the_cpu_beside_gpus_answers_only_while_they_are_hidden(
+    fake_gpus, axs, tiny_mixtral
+):
     query = f"loadgen_output,task=mixtral,framework=torch,model_path={tiny_mixtral},dtype=auto"
     query += f",dataset_path={DEMO_ROWS},total_sample_count=6,max_new_tokens=4,replicas=2"
-    job = {"CUDA_VISIBLE_DEVICES": "", "SLURM_JOB_ID": 7}
+    job = {"CUDA_VISIBLE_DEVICES": "NoDevFiles", "SLURM_JOB_ID": 7}
     assert "NVIDIA" not in json.dumps(axs("plan", f"{query},device=cpu", env=job))
     assert "this Slurm job was not allocated a GPU" in json.dumps(axs("plan", query, env=job))
     assert "--gres=gpu:1" in axs.run("byquery", query, env=job).stderr.splitlines()[0]
-    assert "it ran on the CPU, since torch could not" in axs.run("byquery", query).stderr
-    reported = axs("byquery", query, ",", "slice", "loaded_dtype", "replica_count", "accelerators")
-    assert list(reported.values()) == ["float32", 2, 0]
+    names = ("loaded_dtype", "replica_count", "accelerators")
+    assert list(axs("byquery", query, ",", "slice", *names, env=job).values()) == ["float32", 2, 0]
+    axs.run("byquery", query, "--strict+", status=1)
 
 
 def test_a_run_without_a_compiler_says_so_ever_after(axs, tiny_mixtral):

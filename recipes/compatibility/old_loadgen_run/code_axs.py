@@ -6,29 +6,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_HOW_TO_GIVE = (
-    "Give their paths with --dataset_path=FILE and --tokenizer_path=FOLDER after `get KEY`."
-)
-
-
-def find_accuracy(__entry__: Any, accuracy_report: str | None = None) -> Any:
-    """Rescore if possible, since a stored report may hide a missing compiler or doubled counts."""
-    import ast
-    import re
-
-    if accuracy_report is None or None not in _inputs(__entry__):
-        return __entry__.dig("score.accuracy_dict")
-    __entry__.get_kernel().reporter.warn(
-        f"the dataset or tokenizer of {__entry__.get_name()} is missing, so these are the figures "
-        f"that axs2mlperf stored; its token counts may be doubled, and mbxp too low. {_HOW_TO_GIVE}"
-    )
-    return ast.literal_eval(re.sub(r"np\.\w+\(([^()]*)\)", r"\1", accuracy_report))
-
 
 def find_score(scored_task: str, __entry__: Any) -> Any:
     dataset, tokenizer = _inputs(__entry__)
     if not (dataset and tokenizer):
-        __entry__.throw(f"the dataset or tokenizer of {__entry__} is missing. {_HOW_TO_GIVE}")
+        __entry__.throw(
+            f"the dataset or tokenizer of {__entry__} is missing. Give their paths with "
+            "--dataset_path=FILE and --tokenizer_path=FOLDER after `get KEY`. Any figures that "
+            "axs2mlperf stored are in `get accuracy_report`, but their token counts may be "
+            "doubled, and mbxp too low."
+        )
     return __entry__.get_kernel().byquery(
         [
             "scored",

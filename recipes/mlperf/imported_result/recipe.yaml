@@ -5,5 +5,9 @@ parameters:
   results_path:
     type: path
     help: The folder of one scenario's result, or a parent folder to import every result in it.
+  skip_unreadable:
+    type: bool
+    default: false
+    help: Import the rest of a tree even if some of its results cannot be read.
 run: ["${python}", "${programs}", submission.importing]
 adopt: false
