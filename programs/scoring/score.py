@@ -85,7 +85,6 @@ def main() -> None:
         "accuracy_verdict": verdict,
         "figures": accuracy_figures(values, verdict, stated_directions(task, values)),
         "log_dtype": responses.dtype,
-        "approximate": [],
         "sandbox_used": None,  # The details name it, if any model-written code ran.
     }
     write_result(result | scores.details, [*scores.caveats, *map(caveat, warnings)])

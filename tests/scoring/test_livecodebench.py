@@ -32,7 +32,8 @@ def test_only_the_unparsable_problems_fail_and_they_are_named(tmp_path):
     scores = score(tmp_path, [problem(*item) for item in values.items()])
     assert scores.by_row == {0: 100, 1: 100, 2: 0, 3: 0}
     assert scores.details == {
-        "livecodebench_details": {"unparsable_problems": ["longer", "python"]}
+        "sandbox_used": "none",
+        "livecodebench_details": {"unparsable_problems": ["longer", "python"]},
     }
 
 
