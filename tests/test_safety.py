@@ -51,9 +51,8 @@ def test_no_secret_lands_anywhere_and_the_program_still_gets_each(axs):
     query += ",label.deploy_token=canary-6"
     done = axs.run("byquery", query, ",", "lock", "a.lock", env={"APP_SECRET_KEY": "canary-789"})
     assert axs("--strict", "byquery", query, ",", "get", "count") == 3
-    assert (
-        "site is not sent, because it contains a secret" in axs.run("export", "job", "a.tar").stderr
-    )
+    assert "site is not sent, because it contains a secret" in axs.fails("export", "job", "a.tar")
+    axs("export", "job", "a.tar", "--dependencies-")
     places = [axs.work / "results", axs.home / "a.lock", axs.home / "a.tar"]
     assert "canary" not in everything_under(*places) + done.stderr
     assert "has to be given again" in axs.run("reproduce", "a.lock", status=1).stderr

@@ -105,18 +105,15 @@ def test_names_that_look_secret_count_in_the_identity_and_reach_the_program(axs)
     assert not re.search("greedy|48151623|canary", stored_text(axs.work / "results"))
 
 
-def rewrite(folder, change):
-    data = json.loads((folder / "data_axs.json").read_text())
-    change(data, data["__provenance"].get("AS^IS", data["__provenance"]))
-    write(folder / "data_axs.json", data)
-
-
 def test_a_result_whose_value_was_dropped_as_a_secret_does_not_answer(axs):
     yaml = "provides: job\nparameters: {{url: {{default: null}}, db_password: {{default: a{}}}}}"
     axs.recipe("job", yaml.format(", secret: true"))
     axs.name("job,db_password=b")
-    signed = axs.path("job,url=http://h/?sig=1")
-    rewrite(signed, lambda _, record: record.pop("redaction", None))
+    signed = axs.path("job,url=http://h/?sig=1", "data_axs.json")
+    assert axs.probe("job,url=http://h/")
+    data = json.loads(signed.read_text())
+    del data["__provenance"]["counts_hidden"]  # As an earlier version stored it.
+    write(signed, data)
     assert axs.probe("job,url=http://h/?sig=2")
     assert axs.probe("job,url=http://h/") is None  # It may have been made with ?page_token=2.
     axs.recipe("job", yaml.format(""))

@@ -165,7 +165,8 @@ class ExactSearch:
             return not origin.had_default(name) or name not in origin.record["parameters"]
         # A URL used to lose a field such as page_token, which looks the same as losing a signature.
         has_credentials = name in request.secret_names or MASK in str(request.values[name])
-        return "redaction" not in origin.record and "://" in str(value) and not has_credentials
+        is_from_then = "counts_hidden" not in origin.record
+        return is_from_then and "://" in str(value) and not has_credentials
 
     def _settings_of_result(self, origin: Origin) -> list[str]:
         """The identity parameters whose values are neither the default then nor today's."""
