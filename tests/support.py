@@ -11,6 +11,7 @@ import textwrap
 import time
 import zlib
 from contextlib import suppress
+from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
 
@@ -74,6 +75,15 @@ def json_lines(rows):
 
 def demo_rows():
     return [json.loads(line) for line in DEMO_ROWS.read_text().splitlines()]
+
+
+def make_slow(folder, minutes=11):
+    """Rewrite the record of a result or an attempt, as if it had taken that long."""
+    data = json.loads((path := Path(folder) / "data_axs.json").read_text())
+    record = data["__provenance"]
+    ended = datetime.fromisoformat(record.get("finished") or record["started"])
+    record["started"] = (ended - timedelta(minutes=minutes)).isoformat()
+    write(path, data)
 
 
 class Process(subprocess.Popen):

@@ -17,9 +17,10 @@ from axs_core.exchange.remotes import Meter, Source
 from axs_core.produce.chain import lock_path
 from axs_core.produce.workspace import INCOMING_FOLDER, results_collection
 from axs_core.reporter import format_size
+from axs_core.resolve.acceptance import ACCEPTED
 from axs_core.resolve.damage import damage_of
 from axs_core.resolve.outcomes import telling_values
-from axs_core.resolve.staleness import ACCEPTED, INTERPRETER
+from axs_core.resolve.staleness import INTERPRETER
 from axs_core.store.digests import file_digest, text_digest
 from axs_core.store.entry import Entry
 from axs_core.store.files import DATA_FILE, cannot_write, read_object, sync, write_object

@@ -26,6 +26,7 @@ from axs_core.produce.production import Production
 from axs_core.produce.result import now
 from axs_core.recipe.recipe import recipe_of
 from axs_core.recipe.request import Request
+from axs_core.resolve.acceptance import on_behalf_of
 from axs_core.resolve.exact_search import finished_at
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import tested_value
@@ -194,6 +195,7 @@ class Maker:
             with (
                 producing(search.store, request.key, str(request.query)),
                 explaining_need(request.recipe.name, role),
+                on_behalf_of(request.recipe),
             ):
                 self.obtain(need)
         return None

@@ -21,6 +21,7 @@ from axs_core.produce.policy import Remake
 from axs_core.recipe.meaning import code_fingerprint
 from axs_core.recipe.needs import UNKNOWN, Need, Needs
 from axs_core.recipe.request import Request, refuse_streams
+from axs_core.resolve.acceptance import on_behalf_of
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import matches, redacted
 from axs_core.resolve.notices import announce_outranked_recipe, doubts_about, no_answer
@@ -121,11 +122,12 @@ class Planner:
         needs = Needs(request)
         self._chain.append((key, str(request.query)))
         try:
-            with deep.making(request):
+            with deep.making(request), on_behalf_of(recipe):
                 nodes = self._visit_python(recipe.spec["requirements"]) | self._visit_needs(needs)
-            for cause in causes or ():  # For example, the runs that a submission queried.
-                if cause.name not in nodes and (need := search_for_need(request, cause)):
-                    nodes[cause.name] = self.visit(need)[0]
+            with on_behalf_of(recipe):
+                for cause in causes or ():  # For example, the runs that a submission queried.
+                    if cause.name not in nodes and (need := search_for_need(request, cause)):
+                        nodes[cause.name] = self.visit(need)[0]
             invocation = Invocation(needs)
             self._checked[key] = data = needs.request_data()
             settings, later = invocation.check(data | {"__awaits_environment": "python" in nodes})

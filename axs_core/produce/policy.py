@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import os
 import shlex
 from dataclasses import dataclass, field
 
 from axs_core.errors import AxsError
 from axs_core.reporter import format_duration
+from axs_core.resolve.acceptance import acceptances_of, are_refused
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import redacted
 from axs_core.resolve.provenance import seconds_taken
 from axs_core.resolve.search import Search
-from axs_core.resolve.staleness import ACCEPTED, REFUSE_ACCEPTED_VARIABLE
 from axs_core.store.entry import Entry
 
 UPDATE_VARIABLE = "AXS_UPDATING"  # Set for programs that `update` runs, so their queries update.
@@ -46,7 +45,7 @@ class Remake:
         obstacle = ""
         if inspection.change_to_adopted(entry):
             obstacle = "Its files were adopted, so axs cannot restore them"
-        elif os.environ.get(REFUSE_ACCEPTED_VARIABLE) and ACCEPTED in entry.own_data():
+        elif are_refused() and acceptances_of(entry):
             obstacle = "It was accepted, which is not enough here"
         return cls(
             name=str(entry.name),

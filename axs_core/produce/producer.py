@@ -65,8 +65,8 @@ def _after_refusing_typos(search: Search) -> Entry | None:
     """Nothing answers. A typo must not pass for that, since a script would make the result."""
     from axs_core.resolve.value_tests import failed_tests, without_value_tests
 
-    if search.request is None:
-        return None
+    if search.request is None or search.request.recipe.spec["classic_name"]:
+        return None  # A classic rule takes any key.
     plain, tests = without_value_tests(search)
     if not tests:
         search.request.refuse_mistakes()

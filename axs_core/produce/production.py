@@ -25,6 +25,7 @@ from axs_core.recipe.needs import Needs
 from axs_core.recipe.request import Request, refuse_streams
 from axs_core.recipe.templates import fill
 from axs_core.reporter import format_duration
+from axs_core.resolve.acceptance import on_behalf_of
 from axs_core.resolve.damage import damage_of
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import matches
@@ -56,7 +57,11 @@ class Production:
     def make(self, fresh: bool) -> tuple[Entry, bool]:
         """Return the result, and whether it is new. Another process may have made it first."""
         identity, shown = self._request.identity(), str(self._request.query)
-        with producing(self._store, identity, shown), deep.making(self._request):
+        with (
+            producing(self._store, identity, shown),
+            deep.making(self._request),
+            on_behalf_of(self._request.recipe),
+        ):
             # Do this before locking, so that no process waits for one lock while holding another.
             self._meet_needs()
             with producer_lock(self._store, identity, shown) as lock:

@@ -22,6 +22,7 @@ from axs_core.recipe.credentials import MASK, Scrubber
 from axs_core.recipe.needs import Needs
 from axs_core.recipe.templates import placeholders
 from axs_core.resolve import inputs, outcomes
+from axs_core.resolve.acceptance import ACCEPTED
 from axs_core.resolve.provenance import provenance_of, this_host
 from axs_core.resolve.records import (
     Acceptance,
@@ -31,7 +32,7 @@ from axs_core.resolve.records import (
     PathRecord,
     Provenance,
 )
-from axs_core.resolve.staleness import ACCEPTED, INTERPRETER
+from axs_core.resolve.staleness import INTERPRETER
 from axs_core.store.digests import Scan, file_digest, files_under, text_digest
 from axs_core.store.entry import Entry, timestamp
 from axs_core.store.files import (

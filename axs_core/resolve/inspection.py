@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 
+from axs_core.resolve.acceptance import are_refused
 from axs_core.resolve.exact_search import is_from_another_host
 from axs_core.resolve.matching import tested_value
 from axs_core.resolve.provenance import Origin, is_pinned_by, provenance_of
@@ -24,9 +25,9 @@ class Inspection:
     """Caches its verdict on each entry, so create a new one after anything changes."""
 
     def __init__(self) -> None:
-        self._comparisons: dict[tuple[str, bool, bool], Comparison] = {}
+        self._comparisons: dict[tuple[str, bool, bool, bool], Comparison] = {}
         self._damage: dict[Entry, Damage | None] = {}
-        self._answers: dict[tuple[str, bool], tuple[Search, Entry | None]] = {}
+        self._answers: dict[tuple[str, bool, bool], tuple[Search, Entry | None]] = {}
         self._names: dict[str, Entry | None] = {}
         #: By directory: the entries that would meet a result's needs now.
         self.present_needs: dict[str, dict[str, Entry]] = {}
@@ -119,7 +120,7 @@ class Inspection:
     def _compared(self, origin: Origin, with_services: bool) -> Comparison:
         from axs_core.resolve.staleness import Comparison
 
-        key = origin.directory, origin.entry is None, with_services
+        key = origin.directory, origin.entry is None, with_services, are_refused()
         if key not in self._comparisons:
             # Storing it first ends the recursion if an edit has made the recipes circular.
             self._comparisons[key] = comparison = Comparison(origin, self, with_services)
@@ -132,7 +133,7 @@ class Inspection:
         return self._comparisons[key]
 
     def answer_to_need(self, search: Search, is_recorded_here: bool) -> tuple[Search, Entry | None]:
-        key = str(search.query), search.names_its_recipe
+        key = str(search.query), search.names_its_recipe, are_refused()
         if key not in self._answers:
             # Scan every entry only if the recorded dependency exists but the index did not find it.
             entry = self.answer(search) or (self.answer(search, True) if is_recorded_here else None)

@@ -9,11 +9,10 @@ from __future__ import annotations
 import os
 
 from axs_core.errors import AxsError
-from axs_core.language.expressions import evaluate
 from axs_core.language.scope import setting
 from axs_core.recipe.meaning import depends_on_unrecorded
 from axs_core.recipe.needs import UNKNOWN, Need, Needs
-from axs_core.resolve import inputs, outcomes
+from axs_core.resolve import acceptance, inputs, outcomes
 from axs_core.resolve.matching import redacted
 from axs_core.resolve.provenance import Origin
 from axs_core.resolve.search import Search, search_for
@@ -24,17 +23,15 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Literal
 
+    from axs_core.recipe.recipe import Recipe
     from axs_core.resolve.inspection import Inspection
-    from axs_core.resolve.records import Acceptance, NeedRecord
+    from axs_core.resolve.records import NeedRecord
     from axs_core.store.entry import Entry
 
     Kind = Literal["recipe", "unreadable", "default", "input", "probe", "need", "stale need"]
 
 # The dependency on an environment. Only the recipe's requirements are compared.
 INTERPRETER = "python"
-ACCEPTED = "__accepted"
-#: Set for the programs of a recipe with `acceptable: false`, and so for all that they ask for.
-REFUSE_ACCEPTED_VARIABLE = "AXS_REFUSE_ACCEPTED"
 
 
 class Cause:
@@ -73,50 +70,46 @@ class Comparison:
         self._paths = {name: origin.input_path(name) for name in origin.record["inputs"]}
         #: By role. None means that the dependency can only be looked up by its recorded query.
         self._searches: dict[str, Search | None] = dict.fromkeys(origin.record["dependencies"])
-        self._is_acceptable = not os.environ.get(REFUSE_ACCEPTED_VARIABLE)
         self.causes: list[Cause] = []  # Its own come before those of its dependencies.
         self.accepted: list[str] = []  # The reasons that would be causes, but for `accept`.
         self.present_needs: dict[str, Entry] = {}  # The entries that would meet its needs now.
         self.provisional_reason: str | None = None  # Why a dependency is provisional.
 
     def run(self) -> None:
-        acceptances = acceptances_of(self._origin.entry) if self._origin.entry else []
-        states = {acceptance["state"] for acceptance in acceptances}
-        with setting(hidden_since, self._origin.hidden_since):
-            changes = [c for c in self._changes() if self._with_services or not c.is_of_a_service]
-        self.accepted += [cause.reason for cause in changes if cause.state in states]
-        self.accepted += [a["reason"] for a in acceptances if not a["state"]]
-        causes = [cause for cause in changes if cause.state not in states]
-        if not self._is_acceptable:
-            causes = changes or [
-                Cause("need", f"it rests on an accepted change: {reason}")
-                for reason in self.accepted
-            ]
-            for cause in causes:
-                cause.state = None
+        origin = self._origin
+        try:
+            recipe = None if origin.record.get("adopted") else origin.recipe()
+            with acceptance.on_behalf_of(recipe), setting(hidden_since, origin.hidden_since):
+                changes = self._changes(recipe)
+                causes = [c for c in changes if self._with_services or not c.is_of_a_service]
+                causes = self._without_accepted(causes)
+        except AxsError as error:
+            causes = [Cause("unreadable", str(error))]
         self.causes = sorted(causes, key=lambda cause: cause.kind == "stale need")
 
-    def _changes(self) -> Iterator[Cause]:
+    def _without_accepted(self, causes: list[Cause]) -> list[Cause]:
+        acceptances = acceptance.acceptances_of(self._origin.entry)
+        mixed = [known["reason"] for known in acceptances if not known["state"]]
+        if acceptance.are_refused():
+            for cause in causes:
+                cause.state = None
+            return causes + [Cause("input", f"it was resumed after {reason}") for reason in mixed]
+        states = {known["state"] for known in acceptances}
+        self.accepted += mixed + [cause.reason for cause in causes if cause.state in states]
+        return [cause for cause in causes if cause.state not in states]
+
+    def _changes(self, recipe: Recipe | None) -> Iterator[Cause]:
         origin = self._origin
-        record, request = origin.record, None
-        try:
-            recipe = None if record.get("adopted") else origin.recipe()
-            request = recipe and origin.request_as_made(recipe)
-            self._is_acceptable &= recipe is None or recipe.spec["acceptable"]
-            if request and (reason := inputs.lost_entry(origin, request)):
-                request = None  # Its dependencies cannot be worked out without that entry.
-                yield from (
-                    [Cause("need", reason, now=reason)] if inputs.was_made_here(origin) else []
-                )
-            elif request:
-                changes = (f(origin, request) for f in (inputs.recipe_change, inputs.entry_change))
-                for reason in filter(None, changes):
-                    yield Cause("recipe", reason, now=inputs.recipe_state(request))
-            elif not record.get("adopted") and (reason := inputs.recipe_loss(origin)):
-                yield Cause("recipe", reason, now=reason)
-        except AxsError as error:
-            yield Cause("unreadable", str(error))
-            return
+        record, request = origin.record, recipe and origin.request_as_made(recipe)
+        if request and (reason := inputs.lost_entry(origin, request)):
+            request = None  # Its dependencies cannot be worked out without that entry.
+            yield from [Cause("need", reason, now=reason)] if inputs.was_made_here(origin) else []
+        elif request:
+            changes = (f(origin, request) for f in (inputs.recipe_change, inputs.entry_change))
+            for reason in filter(None, changes):
+                yield Cause("recipe", reason, now=inputs.recipe_state(request))
+        elif not record.get("adopted") and (reason := inputs.recipe_loss(origin)):
+            yield Cause("recipe", reason, now=reason)
         for name, reason in inputs.changed_defaults(origin, request).items() if request else ():
             yield Cause("default", reason, name, now=reason)
         if request and "probes" in record:
@@ -229,10 +222,6 @@ class Comparison:
         elif not _would_be_made_alike(origin, role, search):
             reason = f"its dependency {role} is now {asked}, which {known['name']} does not answer"
             yield Cause("stale need", reason, role, reason, search)
-
-
-def acceptances_of(entry: Entry) -> list[Acceptance]:
-    return list(evaluate(entry.own_data().get(ACCEPTED, []), entry))
 
 
 def _stale_need(name: str, causes: list[Cause], role: str, search: Search | None) -> Cause:

@@ -6,10 +6,11 @@ from axs_core.errors import AxsError, NoAnswer, UsageError
 from axs_core.language.query import Query
 from axs_core.language.values import escape
 from axs_core.produce.production import unfinished_attempt
+from axs_core.resolve.acceptance import ACCEPTED, acceptances_of
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.records import Acceptance
 from axs_core.resolve.resolver import find
-from axs_core.resolve.staleness import ACCEPTED, Cause, acceptances_of
+from axs_core.resolve.staleness import Cause
 from axs_core.store.entry import Entry
 from axs_core.store.files import read_object, write_object
 from axs_core.store.store import Store

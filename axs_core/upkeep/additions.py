@@ -9,9 +9,9 @@ from datetime import datetime
 
 from axs_core.errors import AxsError
 from axs_core.language.values import escape
+from axs_core.resolve.acceptance import ACCEPTED
 from axs_core.resolve.damage import DAMAGE_MARKER
 from axs_core.resolve.provenance import Origin, provenance_of, reported_values
-from axs_core.resolve.staleness import ACCEPTED
 from axs_core.store.digests import Scan, is_litter
 from axs_core.store.entry import Entry
 from axs_core.store.files import DATA_FILE, LOG_FILE, REQUEST_FILE

@@ -50,6 +50,7 @@ def explain(entry: Entry, survey: Survey, explained: set[Entry] | None = None) -
         "entries": record.get("entries", {}),
         "probes": record.get("probes", {}),
         "fetched_from": entry.own_data().get("fetched_from"),
+        "accepted": survey.inspection.accepted(entry),
         "warnings": warnings_of(record),
         "dependencies": dependencies,
     }

@@ -132,26 +132,47 @@ def test_a_folder_counts_with_all_that_it_holds(axs):
     part = write(axs.home / "model/shards/1", "a")
     first = axs.name(f"{Q},data=model")
     assert axs.name(f"{Q},data=model/") == first
-    part.write_text("b")
-    assert axs.name(f"{Q},data=model") != first
+    write(axs.home / "model/.git/index", "a")
+    assert axs.name(f"{Q},data=model") == first
+    names = {first}
+    for path in (part, axs.home / "model/.config/x", axs.home / "model/shards/.a/.b/c"):
+        write(path, "b")
+        names.add(axs.name(f"{Q},data=model"))
+    assert len(names) == 4
 
 
-def test_a_missing_input_is_refused_and_a_lost_one_is_announced(axs):
+def test_a_missing_input_is_refused_and_so_is_the_result_of_a_lost_one(axs):
     assert "there is no file or folder" in axs.fails("byquery", f"{Q},data=d.txt", status=2)
     data = write(axs.home / "d.txt", "one")
     axs.name(f"{Q},data=d.txt")
     data.unlink()
-    assert "d.txt, is gone" in axs.run("byquery", f"{Q},data=d.txt").stderr
+    assert "d.txt, is gone" in axs.fails("byquery", f"{Q},data=d.txt")
+    axs("accept", f"{Q},data=d.txt")
+    assert axs.get(f"{Q},data=d.txt", "seen") == "one"
 
 
-def test_a_changed_recipe_makes_a_result_stale_and_reruns_nothing(axs, recipe):
-    made = axs.name(Q)
-    script = recipe.with_name("main.py")
-    script.write_text(script.read_text() + "print(1)\n")
-    done = axs.run("byquery", Q, ",", "get_name")
-    assert done.stdout == made + "\n"
-    assert "is stale: its recipe runner has changed" in done.stderr
-    assert axs.states() == ["stale"]
+def test_a_filter_that_matches_different_results_is_refused(axs):
+    axs.name(f"{Q},samples=10")
+    axs.name(f"{Q},samples=10,label.repeat=2")
+    assert axs.get("run", "samples") == 10
+    for different, shown in (("label.server=b", "label.server=b"), ("scenario=Server", "Offline")):
+        axs.name(f"{Q},samples=10,{different}")
+        assert shown in axs.fails("byquery", "run,samples=10", "---")
+    axs.recipe("top", "provides: top\nneeds: {r: run}")
+    assert "several" in axs.fails("byquery", "top") and not axs.starts("top")
+    assert axs.get("run,scenario=Server", "scenario") == "Server"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["byname", "runner", "--samples=5", ",", "run"],
+        ["byquery", Q, ",", "get", "seen", "--samples=5"],
+    ],
+)
+def test_a_parameter_in_the_wrong_place_is_refused(axs, words):
+    assert "--samples" in axs.fails(*words, status=2) and not axs.starts("runner")
+    assert axs("byname", "runner", ",", "run", "--samples=5", ",", "get", "samples") == 5
 
 
 def test_a_new_version_retires_old_results_and_a_new_parameter_does_not(axs):

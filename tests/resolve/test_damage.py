@@ -3,7 +3,7 @@ import os
 import shutil
 
 import pytest
-from support import write
+from support import make_slow, write
 
 MANY = """
     os.makedirs("o/.config")
@@ -32,7 +32,7 @@ def test_damage_anywhere_in_the_main_folder_has_it_made_again(axs, made, name):
 
 
 @pytest.mark.parametrize("harm", ["beside", "added", "value", "parameter", "deleted value"])
-def test_other_damage_is_announced_everywhere_until_it_is_updated(axs, made, harm):
+def test_other_damage_is_refused_everywhere_until_it_is_updated(axs, made, harm):
     data = json.loads((made / "data_axs.json").read_text())
     if harm in ("beside", "added"):
         write(made / ("beside" if harm == "beside" else "o/new"), "no")
@@ -41,9 +41,10 @@ def test_other_damage_is_announced_everywhere_until_it_is_updated(axs, made, har
         data["__provenance"]["parameters"] |= {"n": 2} if harm == "parameter" else {}
         data = {k: v for k, v in data.items() if (k, harm) != ("scores", "deleted value")}
         write(made / "data_axs.json", data)
-    for command in (["byname", made.name, ",", "get_path"], ["report", "many", "r.csv"]):
-        assert "is damaged" in axs.run(*command).stderr
-        assert "is damaged" in axs.fails("--strict", *command)
+    assert axs.states() == ["damaged"]
+    assert "is damaged" in axs.run("byname", made.name, ",", "get_path").stderr
+    for command in (["byname", made.name, ",", "get", "scores"], ["accept", "many"]):
+        assert "is damaged" in axs.fails(*command)
     assert "damaged" in axs.run("verify", status=1).stdout
     assert "damaged" in axs.fails("push", "many", "team")
     assert "damaged" in axs.fails("byname", made.name, ",", "lock", "a.lock")
@@ -57,14 +58,13 @@ def test_a_copy_of_a_collection_is_not_damaged(axs, made):
     assert axs("stale", env={"AXS_WORK_COLLECTION": copy}) == []
 
 
-def test_what_is_made_from_a_damaged_need_stays_stale_after_the_need_is_mended(axs, made):
+def test_nothing_is_made_from_a_damaged_need(axs, made):
     axs.recipe("top", "provides: top\nneeds: {m: many}", 'result["v"] = request["m"]["scores"]')
     data = made / "data_axs.json"
     data.write_text(data.read_text().replace("71.5", "91.5"))
-    assert "is damaged" in axs.run("byquery", "top").stderr
-    axs("update", "many")
-    assert "was damaged when it was made" in axs.run("byquery", "top").stderr
-    axs("update", "top")
+    make_slow(made)
+    assert "is damaged" in axs.fails("byquery", "top") and not axs.starts("top")
+    make_slow(made, minutes=9)
     assert axs.get("top", "v") == {"f1": [71.5]}
 
 
@@ -76,9 +76,9 @@ def test_adopted_files_are_checked_by_content_and_update_adopts_them_again(axs):
     axs("adopt", "weights", mine.parent)
     axs.name("top")
     overwrite_unseen(mine, "B")
-    assert axs.probe("weights") is None
+    assert "is damaged" in axs.fails("byquery", "weights")
     for expected in (["B"], ["B", "C"]):
-        assert "have changed" in axs.run("byquery", "top").stderr
+        assert "is damaged" in axs.fails("byquery", "top")
         axs("update", "top")
         assert axs.get("top", "v") == expected
         write(mine.with_name("more"), "C")

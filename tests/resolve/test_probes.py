@@ -97,3 +97,63 @@ def test_a_reproduction_with_other_output_fails_unless_that_was_asked_for(axs, a
     assert (outcome["reproduced"], outcome["other_inputs"]) == (False, ["image_probe"])
     other = write(axs.home / "other", "sha256:three")
     assert api.reproduce(lock, changes=f"image={other}")["reproduced"]
+
+
+SERVICE = RECIPE.replace("when: image.,", "service: image,").replace(
+    "null}", "null}, n: {default: 1}"
+)
+
+
+@pytest.fixture
+def state(axs, api):
+    axs.recipe("served", SERVICE, 'result["v"] = open(request["image"]).read()')
+    return write(axs.home / "server", "model: a\nstarted: 1")
+
+
+def test_a_service_is_asked_once_and_what_it_cannot_tell_is_no_change(api, state):
+    for n in (1, 2):
+        api.byquery("served", image=state, n=n)
+    asked = times_asked(state)
+    state.write_text("model: a\nstarted: ?")
+    assert api.stale() == [] and times_asked(state) == asked + 1
+    state.write_text("model: b\nstarted: ?")
+    assert len(api.stale()) == 2
+
+
+def test_a_label_names_one_state_of_a_service(axs, api, state):
+    old = api.byquery("served,label.config=a", image=state)["v"]
+    api.byquery("served,label.repeat=1", image=state)
+    state.write_text(new := "model: a\nstarted: 2")
+    assert api.byquery("served,label.config=a", image=state)["v"] == old
+    for query in ("served", "served,label.repeat=1", "served,label.config=b"):
+        assert api.byquery(query, image=state)["v"] == new
+    started = len(axs.starts("served"))
+    for more in ({"fresh": True}, {"n": 2}, {"label.repeat": 2}):
+        with pytest.raises(AxsError, match="new label"):
+            api.byquery("served,label.config=a", image=state, **more)
+    axs.recipe("served", SERVICE, 'result["v"] = 0')
+    for attempt in (api.byquery, api.update):
+        with pytest.raises(AxsError, match="new label"):
+            attempt("served,label.config=a", image=state)
+    assert len(axs.starts("served")) == started
+    api.accept("label.config=a")
+    assert api.byquery("served,label.config=a", image=state, n=2)["v"] == 0
+
+
+def test_a_labelled_result_keeps_the_state_of_the_service_behind_its_dependency(axs, api, state):
+    yaml = f'provides: top\nneeds: {{s: "served,image={state}"}}'
+    axs.recipe("top", yaml, 'result["v"] = request["s"]["v"]')
+    old = api.byquery("top,label.config=a")["v"]
+    state.write_text(new := "model: b\nstarted: 2")
+    for _ in range(2):
+        assert api.byquery("top,label.config=a")["v"] == old
+        assert api.byquery("top")["v"] == new
+    with pytest.raises(AxsError, match="new label"):
+        api.byquery("top,label.config=a", fresh=True)
+
+
+def test_a_service_that_changes_during_a_run_fails_it(axs, api, state):
+    axs.recipe("served", SERVICE, 'open(request["image"], "w").write("model: b")')
+    with pytest.raises(AxsError, match="while it ran"):
+        api.byquery("served,label.config=a", image=state)
+    assert api.find("served,label.config=a", image=state) is None

@@ -1,6 +1,5 @@
 """Each kind of input, changed; and the changes that must count for nothing."""
 
-import json
 import os
 import re
 import shutil
@@ -16,13 +15,9 @@ def reasons(axs):
     return {row["name"].partition("-")[0]: row["reason"] for row in axs("stale")}
 
 
-def assert_stale_until_updated(axs, query, key, old, new):
-    done = axs.run("--json", "byquery", query, ",", "get", key)
-    assert json.loads(done.stdout) == old
-    assert "is stale" in done.stderr and "`axs update " in done.stderr
-    assert "is stale" in axs.fails("--strict", "byquery", query, ",", "get", key)
-    axs("update", query)
-    assert axs("--strict", "byquery", query, ",", "get", key) == new
+def assert_remade(axs, query, key, new):
+    assert "is stale" in axs.fails("byquery", query, "---", ",", "get", key)
+    assert axs.get(query, key) == new
     assert axs("stale") == []
 
 
@@ -42,7 +37,7 @@ def test_the_file_of_a_written_entry(axs, spelling, place):
     axs.recipe("words", "provides: words\nneeds: {d: rows}", COUNT)
     assert axs.get("words", "v") == 3
     rows.write_text("a b c d")
-    assert_stale_until_updated(axs, "words", "v", 3, 4)
+    assert_remade(axs, "words", "v", 4)
 
 
 def test_the_data_of_a_written_entry_and_of_its_parent_but_not_its_wording(axs):
@@ -55,9 +50,9 @@ def test_the_data_of_a_written_entry_and_of_its_parent_but_not_its_wording(axs):
     knobs.write_text(f"# A note.\nsummary: Knobs.\nstep:\n  by: 2\n{text}")
     assert axs("stale") == []
     knobs.write_text(text + "step: {by: 3}")
-    assert_stale_until_updated(axs, "use", "v", ["1", "2"], ["1", "3"])
+    assert_remade(axs, "use", "v", ["1", "3"])
     base.write_text("size: 5")
-    assert_stale_until_updated(axs, "use", "v", ["1", "3"], ["5", "3"])
+    assert_remade(axs, "use", "v", ["5", "3"])
 
 
 def test_a_written_entry_that_is_gone_or_no_longer_matches(axs):
@@ -77,7 +72,7 @@ def test_the_path_of_a_need(axs, path):
     axs.recipe("words", yaml.replace("PATH", path).replace("HOME", str(axs.home)), COUNT)
     assert axs.get("words", "v") == 1
     source.write_text("one two")
-    assert_stale_until_updated(axs, "words", "v", 1, 2)
+    assert_remade(axs, "words", "v", 2)
 
 
 def test_a_link_that_is_led_elsewhere_inside_a_folder(axs):
@@ -140,7 +135,7 @@ def test_a_need_whose_query_now_means_another_entry(axs):
     axs.recipe("top", "provides: top\nneeds: {d: 'n=01, dep'}", program)
     assert axs("stale") == []
     axs.recipe("top", "provides: top\nneeds: {d: 'dep,n=2'}", program)
-    assert_stale_until_updated(axs, "top", "v", 1, 2)
+    assert_remade(axs, "top", "v", 2)
 
 
 RECIPE = "provides: job\nparameters:\n  mode: {choices: [a, b], default: a}\n"
@@ -166,6 +161,7 @@ def test_wording_changes_nothing(axs):
         {"program": "result['v'] = '''a\n\nb'''"},
         {"program": "result['v'] = '''a # note\nb'''"},
         {"file": ".env"},
+        {"file": ".config/prompt"},
         {"file": "prompts/first.md"},
     ],
 )
@@ -188,7 +184,7 @@ def test_code_outside_the_folder(axs, how):
     axs.recipe("job", f"provides: job\n{how}", f"exec(open({str(common)!r}).read())")
     axs.name("job")
     common.write_text(source.format(2))
-    assert_stale_until_updated(axs, "job", "v", 1, 2)
+    assert_remade(axs, "job", "v", 2)
     shutil.rmtree(common.parent)
     assert "is missing" in axs.fails("byquery", "job", "--fresh+")
 
@@ -199,17 +195,17 @@ def test_a_revision_stands_for_the_code(axs):
     axs.recipe("job", "provides: job\nrevision: 1", "result['v'] = 2")
     assert axs("stale") == []
     axs.recipe("job", "provides: job\nrevision: 2", "result['v'] = 2")
-    assert_stale_until_updated(axs, "job", "v", 1, 2)
+    assert_remade(axs, "job", "v", 2)
 
 
-def test_after_a_default_changes_the_old_result_answers_its_own_query_as_stale(axs):
+def test_after_a_default_changes_the_old_result_answers_only_for_its_value(axs):
     yaml = "provides: job\nparameters: {{n: {{type: int, default: {}}}}}"
     axs.recipe("job", yaml.format(100))
     old = axs.name("job")
     axs.recipe("job", yaml.format(200))
     assert axs("--strict", "byquery", "job,n=100", ",", "get_name") == old
     assert axs.probe("job,n=200") is None
-    assert_stale_until_updated(axs, "job", "n", 100, 200)
+    assert_remade(axs, "job", "n", 200)
 
 
 @pytest.mark.parametrize("planted", [True, False])
@@ -241,8 +237,7 @@ def test_a_fix_to_a_bundled_scorer_reaches_old_scores_at_the_next_query(axs):
     assert axs.get(query, "fix") == 1
     scorer.write_text("raise SystemExit('no packages here')")
     recipe.write_text(revised.replace("revision: 100", "revision: 101"))
-    done = axs.run("byquery", query, ",", "get", "fix")
-    assert (done.stdout, "is stale" in done.stderr) == ("1\n", True)
+    axs.fails("byquery", query, ",", "get", "fix")
 
 
 def test_an_attempt_with_other_inputs_is_not_resumed(axs):
@@ -268,7 +263,7 @@ def test_a_need_that_only_passes_a_path_on_does_not_come_out_the_same(axs, passi
     )
     axs.name("use")
     rows.write_text("b")
-    assert_stale_until_updated(axs, "use", "v", "a", "b")
+    assert_remade(axs, "use", "v", "b")
 
 
 def test_a_value_that_a_placeholder_takes_from_a_formula_or_in_its_order(axs):
@@ -282,9 +277,9 @@ def test_a_value_that_a_placeholder_takes_from_a_formula_or_in_its_order(axs):
     axs.recipe("use", f"provides: use\nneeds: {{d: knobs}}\n{run}", program)
     axs.name("use")
     config.write_text("k: 2")
-    assert_stale_until_updated(axs, "use", "v", ["1", "a", "b"], ["2", "a", "b"])
+    assert_remade(axs, "use", "v", ["2", "a", "b"])
     knobs.write_text(knobs.read_text().replace("a: 1, b: 2", "b: 2, a: 1"))
-    assert_stale_until_updated(axs, "use", "v", ["2", "a", "b"], ["2", "b", "a"])
+    assert_remade(axs, "use", "v", ["2", "b", "a"])
 
 
 def test_judging_a_result_makes_nothing(axs):
@@ -303,7 +298,7 @@ def test_a_new_parameter_that_the_code_was_already_asking_for(axs):
     axs.recipe("job", "provides: job", program)
     axs.name("job")
     axs.recipe("job", "provides: job\nparameters: {scale: {type: int, default: 9}}", program)
-    assert_stale_until_updated(axs, "job,scale=9", "v", 1, 9)
+    assert_remade(axs, "job,scale=9", "v", 9)
 
 
 def test_a_result_whose_recipe_has_gone_away(axs, pair):

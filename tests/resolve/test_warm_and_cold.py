@@ -27,8 +27,18 @@ def test_a_typo_is_refused_alike_on_a_cold_and_a_warm_cache(axs, toy):
     cold = refusals()
     axs.name("toy")
     assert refusals() == cold
-    assert axs.probe("toy,dtyp!=float32") is None
-    assert axs.get("toy,score>50", "score") == 70
+    axs.fails("byquery", "toy,dtyp!=float32", "---", status=2)
+
+
+@pytest.mark.parametrize(
+    "test, passes",
+    [("score>50", True), ("score>70", False), ("score=70", True), ("score!=70", False)],
+)
+def test_a_condition_on_a_reported_value_ends_alike_cold_and_warm(axs, toy, test, passes):
+    for _ in range(2):
+        done = axs.run("byquery", f"toy,{test}", ",", "get", "score", status=int(not passes))
+        assert done.stdout == ("70\n" if passes else "None\n")
+    assert len(axs.starts("toy")) == 1
 
 
 def test_a_condition_on_a_detected_value_is_not_passed_by_making_it(axs, toy):

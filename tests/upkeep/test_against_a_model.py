@@ -6,11 +6,13 @@ import random
 import shutil
 import signal
 import sys
+from contextlib import suppress
 
 import pytest
-from support import wait_until, write
+from support import make_slow, wait_until, write
 
 from axs_core.api import Axs, AxsError
+from axs_core.produce.policy import Outdated
 
 NODES = 6
 # The modulus makes many a remake come out the same.
@@ -25,7 +27,7 @@ value = {constant} + request["n"] + len(open("partial").read())
 for name, need in request.items():
     if isinstance(need, dict) and name != "label":
         value += need["nested"]["value"] if "nested" in need else int(open(need["path"]).read())
-value += int(open(request["file"]).read()) if request.get("file") else 0
+value += int(open(request["file"] + "/.hidden/given").read()) if request.get("file") else 0
 value += int(open({common!r}).read()) if {has_source} else 0
 open("out", "w").write("out")
 json.dump({{"nested": {{"value": value % 4}}, **{main_file}}}, open("result.json", "w"))
@@ -38,6 +40,7 @@ class World:
 
     def __init__(self, axs, seed):
         self.axs, self.random = axs, random.Random(seed)
+        self.may_accept, self.has_accepted, self.has_slow_work = seed % 2, False, False
         self.files = dict.fromkeys(("rows", "loose", "given", "common"), 0)
         self.nodes = [self._new_node(index) for index in range(NODES)]
         write(axs.work / "rows/entry.yaml", "tags: rows\nfile_name: rows")
@@ -62,6 +65,8 @@ class World:
         return {other: self.random.choice(["${n}", "2", None]) for other in chosen}
 
     def path(self, name):
+        if name == "given":
+            return self.axs.home / "folder/.hidden/given"
         return (self.axs.work / "rows" if name == "rows" else self.axs.home) / name
 
     def write_file(self, name):
@@ -74,7 +79,7 @@ class World:
         needs |= {"loose": [{"path": str(self.path("loose"))}]} if node["loose"] else {}
         parameters = {"n": {"type": "int", "default": node["default"], "help": node["comment"]}}
         if node["given"]:
-            parameters["file"] = {"type": "path", "default": str(self.path("given"))}
+            parameters["file"] = {"type": "path", "default": str(self.path("folder"))}
         recipe = {"provides": f"node{index}", "version": node["version"], "needs": needs}
         recipe |= {"parameters": parameters, "run": [sys.executable, "-S", "${recipe}/main.py"]}
         recipe |= {"sources": [str(self.path("common"))]} if node["common"] else {}
@@ -112,26 +117,44 @@ class World:
         entries = self.api().all_byquery("__format=1,__completed+")
         return self.random.choice(sorted(entries, key=lambda e: e.get_name())) if entries else None
 
+    def ask(self, query, expected, **options):
+        """The invariant: an answer is an empty collection's, unless a change was accepted."""
+        api, before = self.api(), self.starts()
+        try:
+            entry = api.byquery(query, **options) if options else api.find(query)
+        except Outdated:
+            assert options or self.starts() == before
+            assert self.has_slow_work or not options
+        else:
+            if entry and entry.dig("nested.value") != expected:
+                assert self.has_accepted and api.why(entry)["accepted"]
+
     def check(self):
-        """Whatever strict mode lets through is what an empty collection would give."""
-        api = self.api(strict=True)
         for index in range(NODES):
             for n in (None, 1, 2):
-                try:
-                    entry = api.find(f"node{index}" if n is None else f"node{index},n={n}")
-                except AxsError as error:
-                    assert "is stale" in error.message or "is damaged" in error.message
-                else:
-                    assert entry is None or entry.dig("nested.value") == self.expected(index, n)
+                query = f"node{index}" if n is None else f"node{index},n={n}"
+                self.ask(query, self.expected(index, n))
 
     def step_ask(self):
-        self.api().byquery(self.any_query()[0])
+        self.ask(*self.any_query(), fresh=False)
 
     def step_ask_afresh(self):
-        self.api().byquery(self.any_query()[0], fresh=True)
+        self.ask(*self.any_query(), fresh=True)
 
     def step_ask_with_a_label(self):
-        self.api().byquery(f"{self.any_query()[0]},label.try={self.random.randrange(2)}")
+        query, expected = self.any_query()
+        self.ask(f"{query},label.try={self.random.randrange(2)}", expected, fresh=False)
+
+    def step_make_a_result_slow(self):
+        if entry := self.any_result():
+            make_slow(entry.directory, minutes=self.random.choice([6, 11]))
+            self.has_slow_work = True
+
+    def step_accept(self):
+        if self.may_accept and (stale := self.api().stale()):
+            with suppress(AxsError):  # Damage cannot be accepted.
+                self.api().accept(self.random.choice(stale)["name"])
+                self.has_accepted = True
 
     def step_plant_a_label(self):
         if (entry := self.any_result()) and "label" not in entry and self.is_intact(entry):
@@ -146,7 +169,8 @@ class World:
         self.api().update(query)
         after = self.starts()
         assert len(after) - len(before) <= planned
-        assert self.api(strict=True).find(query).dig("nested.value") == expected
+        assert self.api().find(query)
+        self.ask(query, expected)
         self.api().update(query)
         assert self.starts() == after
 
@@ -201,11 +225,11 @@ class World:
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("AXS_TEST_SEEDS", 6))))
-def test_an_answer_is_right_or_is_announced(axs, monkeypatch, seed):
+def test_an_answer_is_what_an_empty_collection_would_give(axs, monkeypatch, seed):
     monkeypatch.setenv("AXS_CACHE_DIR", str(axs.home / "cache"))
     world = World(axs, seed)
     steps = sorted(name for name in dir(World) if name.startswith("step_"))
-    steps += ["step_ask", "step_ask", "step_edit_a_recipe", "step_edit_a_file", "step_update"]
+    steps += ["step_ask", "step_ask", "step_edit_a_recipe", "step_edit_a_file", "step_accept"]
     for _ in range(40):
         print(step := world.random.choice(steps))
         getattr(world, step)()
