@@ -99,6 +99,14 @@ def test_a_longer_timeout_measures_again_and_a_buffered_stream_is_invalid(
     assert "4 of 4 responses arrived all at once" in figures["invalid_because"][-1]
 
 
+def test_a_profile_of_a_buffered_stream_has_no_tpot(axs, completions, tiny_llama):
+    completions.habits, completions.seconds = {"bundles"}, 0.03
+    query = f"latency_profile,framework=openai,endpoint_url={completions.url},repeats=2"
+    query += f",tokenizer_path={tiny_llama},input_lengths=4,output_lengths=8"
+    [cell] = axs.get(query, "cells")
+    assert cell["tpot_ms"] is None and cell["latency_ms"]["median"] >= 30
+
+
 def test_by_default_nothing_is_held_back_whatever_the_soft_limit_on_files(axs, workload):
     axs.command = ["sh", "-c", 'ulimit -Sn 100; exec "$@"', "sh", *axs.command]
     query = f"loadgen_output,framework=openai,{workload},loadgen_mode=PerformanceOnly"

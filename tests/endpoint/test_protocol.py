@@ -19,6 +19,7 @@ from programs.endpoint.address import Address
 from programs.endpoint.client import Client
 from programs.endpoint.dialect import learn_dialect
 from programs.endpoint.messages import Job, Reply
+from programs.endpoint.survey import survey
 from programs.endpoint.system import Endpoint
 from programs.endpoint.wire import Transcript
 from programs.fetch.network import pool_through
@@ -227,6 +228,7 @@ def test_a_certificate_of_ones_own_and_a_proxy(completions, connect, tmp_path, m
         connect()
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
     tokens = complete(connect())
+    assert survey(Address(completions.url), None)["version"] == "1.0"
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as proxy:
         proxy.daemon_threads, proxy.targets = True, []
@@ -235,6 +237,7 @@ def test_a_certificate_of_ones_own_and_a_proxy(completions, connect, tmp_path, m
         monkeypatch.setenv("https_proxy", f"127.0.0.1:{proxy.server_address[1]}")
         monkeypatch.setenv("no_proxy", "")
         assert complete(connect()) == tokens
+        assert survey(Address(completions.url), None)["version"] == "1.0"
         proxy.shutdown()
     assert set(proxy.targets) == {b"model.invalid:443"}
 

@@ -93,8 +93,8 @@ def test_a_server_and_its_workers_go_even_if_the_run_is_killed(axs, workload):
 def test_llama_server_gives_the_tokens_of_the_torch_system(axs, smol):
     model, pid = write_gguf(smol, axs.home / "smol.gguf"), axs.home / "pid"
     options = "--host 127.0.0.1 --port $1 --offline --no-ui -t 1 -np 3 -c 3072 --cache-ram 0"
-    script = f"echo $$ > {pid}; exec {installed('llama-server')} -m {model} {options}"
-    command = f"sh {write(axs.home / 'serve.sh', script)} {{port}}"
+    script = f"echo $$ > {pid}; exec {installed('llama-server')} -m $2 {options}"
+    command = f"sh {write(axs.home / 'serve.sh', script)} {{port}} {model}"
     query = "loadgen_output,task=llama2,profile=demo,total_sample_count=2,max_new_tokens=10"
     served = f"{query},framework=openai,loadgen_scenario=Server,server_command={command}"
 
@@ -108,6 +108,9 @@ def test_llama_server_gives_the_tokens_of_the_torch_system(axs, smol):
     chat += f",framework=openai,server_command={command}"
     assert axs.get(chat, "accuracy_dict")["exact_match"] == 100
     assert axs.get(chat, "token_counts") == {"samples": 1, "ours": 8, "server": 8}
+
+    model.write_bytes(b"other weights")
+    assert str(model) in axs.fails("--strict", "byquery", chat)
 
 
 @pytest.mark.parametrize("capacity", [0.3, 1, 7.7, 450])

@@ -6,6 +6,7 @@ import pytest
 from own_work import OwnWork
 from support import json_lines
 
+from programs.mlperf import peak_qps
 from programs.mlperf.trials import expected_time
 
 # It starts `capacity` responses a second. After `stamina` of them in one run, it manages a third.
@@ -48,6 +49,36 @@ def test_short_trials_find_the_rate_and_one_full_run_confirms_it(axs, own):
     assert "had missed the TTFT limit of 400 ms" in verdicts[0]["invalid_because"][0]
     assert [verdict["sample_count"] for verdict in verdicts[1:]] == [459, 900]
     assert axs.get(query, "run_name") == trials[-1]["run_name"]
+
+
+@pytest.mark.parametrize(
+    ("most", "client_limit", "qps"), [(2, 999, 2), (12, 1e9, None), (9, 3, None)]
+)
+def test_a_search_that_missed_the_peak_gives_no_rate(monkeypatch, most, client_limit, qps):
+    def attempt(search, rate, _):
+        verdict = {
+            "validity": "VALID",
+            "invalid_because": [],
+            "client_limited": rate > client_limit,
+        }
+        search.trials.append(peak_qps.Trial(rate, "run", verdict))
+        return search.trials[-1]
+
+    request = {"framework": "openai", "loadgen_scenario": "Server", "headroom": None}
+    run, results = {"sut_name": "x", "not_submittable_because": [], "figures": []}, []
+    for name, stand_in in {
+        "read_request": lambda: request | {"max_trials": most, "precision": 0.05},
+        "_base": lambda _: {},
+        "round_of": lambda _: None,
+        "axs": lambda *_: run,
+        "write_result": lambda result, *_, **__: results.append(result),
+        "Search.server": lambda search: search._bisect(1),
+        "Search._shortening": lambda *_: {},
+        "Search._try": attempt,
+    }.items():
+        monkeypatch.setattr(f"programs.mlperf.peak_qps.{name}", stand_in)
+    peak_qps.main()
+    assert results[0]["qps"] == qps
 
 
 def test_a_rate_that_does_not_last_is_lowered(axs, own):
