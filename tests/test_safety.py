@@ -168,7 +168,7 @@ def test_two_users_with_umask_022_share_a_collection_and_a_team_cache(open_folde
     for query in ("job,n=1", "job,n=2", "job,n=3"):
         bob("byquery", query)
     bob("byquery", "job,n=1", "--fresh+")
-    assert '"deleted": true' in bob("gc", "--yes+")
+    assert '"deleted": true' in bob("gc", "--superseded+", "--yes+")
     bob("push", "job", "team")
     ada("pull", "job,n=2", "team", env={"AXS_WORK_COLLECTION": open_folder / "second"})
     bob("pull", "job", "team", env={"AXS_WORK_COLLECTION": open_folder / "second"})

@@ -1,8 +1,10 @@
 """What earlier releases stored: collections with runs and scores, locks, exports and caches."""
 
 import json
+import shutil
 import socket
 import tarfile
+from pathlib import Path
 
 import pytest
 from support import FIXTURES, Axs, write
@@ -133,3 +135,13 @@ def test_an_offline_run_of_two_passes_is_stale_for_its_sorting(axs):
     said = axs.fails("byquery", f"{RUN},loadgen_mode=PerformanceOnly,loadgen_query_count=6", "---")
     assert "version 0.1.0 sorted its samples beyond one pass" in said
     assert axs.states("loadgen_output") == ["complete", "complete", "stale"]
+
+
+def test_a_superseded_run_takes_its_scores_with_it(mine):
+    run = mine.byquery(RUN)
+    (score,) = run["companions"]
+    data = json.loads(Path(run.data_file()).read_text())
+    data["__provenance"]["finished"] = "2030-01-01T00:00:00+00:00"
+    write(Path(shutil.copytree(run.directory, f"{run.directory}-2"), "data_axs.json"), data)
+    assert mine.gc() == []
+    assert {row["name"] for row in mine.gc(superseded=True)} == {run.name, score.name}

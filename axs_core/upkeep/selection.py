@@ -11,7 +11,7 @@ from typing import Any
 
 from axs_core.errors import AxsError, MissingParent, NoAnswer
 from axs_core.language.query import Query
-from axs_core.produce.producer import probe
+from axs_core.produce.producer import existing_answer
 from axs_core.resolve.matching import Filter, is_secret, redacted, tested_value
 from axs_core.resolve.presets import expand_presets
 from axs_core.resolve.provenance import provenance_of
@@ -54,7 +54,8 @@ class Selection:
 
     def one(self) -> Entry:
         """The entry that `byquery` would give."""
-        if entry := self.named() or probe(Search(self._store.work_collection(), self.query)):
+        work = self._store.work_collection()
+        if entry := self.named() or existing_answer(Search(work, self.query)):
             return entry
         raise NoAnswer(f"no entry answers {self} yet", "`axs byquery` makes it.")
 
@@ -153,6 +154,9 @@ class Selection:
     def _axes(self) -> list[str]:
         """The keys by which points can be looked up."""
         unlike = {c.key for point in self._points for c in point.filter if is_secret(c)}
+        if request := self._points[0].request:  # An entry may hold a value under another name.
+            others = [p for p in request.recipe.parameters.values() if p.same_as]
+            unlike |= {name for p in others for name in (p.name, p.same_as or "")}
         return [c.key for c in self.query if c.op == ":=" and c.key not in unlike]
 
 

@@ -104,7 +104,13 @@ def test_a_finished_result_takes_notes_but_no_changes(axs, chain):
     assert axs("byquery", "part", ",", "slice", "note", "k") == {"note": "good", "k": 7}
 
 
-def test_gc_lists_and_deletes_only_on_yes(axs, chain):
+@pytest.fixture
+def spare_part(axs, chain):
+    with open(axs.work / "part/recipe.yaml", "a") as recipe:
+        recipe.write("measurement: false\n")
+
+
+def test_gc_lists_and_deletes_only_on_yes(axs, spare_part):
     for _ in range(2):
         axs.fails("byquery", "whole", env={"FAIL": 1})
     assert sorted(row["reason"] for row in axs("gc")) == ["dead attempt", "earlier attempt"]
@@ -120,7 +126,7 @@ def test_gc_lists_and_deletes_only_on_yes(axs, chain):
     assert axs.states() == []
 
 
-def test_gc_leaves_work_in_progress_and_what_it_may_need(axs, chain):
+def test_gc_leaves_work_in_progress_and_what_it_may_need(axs, spare_part):
     release = axs.home / "release"
     axs.recipe("slow", "provides: slow", f"wait_for({str(release)!r})")
     axs.recipe("top", "provides: top\nneeds: {p: part, s: slow}")
@@ -193,7 +199,7 @@ def test_the_python_api(axs, chain, monkeypatch):
     assert mine.adopt("part,n=d", write(axs.home / "d", "x"))["n"] == "d"
     assert len(mine.all_byquery("part")) == len(mine.list("part")) == 4
     assert (mine.stale(), len(mine.verify())) == ([], 6)
-    assert [row["name"] for row in mine.gc()] == [whole.get_name()]
+    assert [row["name"] for row in mine.gc(superseded=True)] == [whole.get_name()]
     assert [recipe["name"] for recipe in mine.recipes("whole")] == ["whole"]
     with pytest.raises(api.NoAnswer):
         mine.byquery("unicorn")
@@ -227,7 +233,7 @@ def test_a_lost_log_is_announced_and_reruns_nothing(axs, chain):
     assert (axs.states("whole"), len(axs.starts("whole"))) == (["damaged"], 1)
 
 
-def test_prepare_protects_a_dependency_that_was_there_already(axs, chain):
+def test_prepare_protects_a_dependency_that_was_there_already(axs, spare_part):
     axs.name("whole")
     axs("prepare", "whole")
     axs("byquery", "whole", ",", "remove")

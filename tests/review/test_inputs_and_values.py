@@ -37,7 +37,9 @@ def test_a_lock_pairs_its_figures_with_the_input_that_gave_them(axs):
     axs.recipe("job", "provides: job\nneeds: {d: rows}", LENGTH)
     name = axs.name("job")
     rows.write_text("abcd")
-    assert "is stale" in axs.run("byname", name, ",", "lock", "a.lock").stderr
+    axs.fails("byname", name, ",", "lock", "a.lock")
+    axs("accept", name)
+    axs("byname", name, ",", "lock", "a.lock")
     rows.write_text("abc")
     assert axs("reproduce", "a.lock")["differences"] == []
 
