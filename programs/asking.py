@@ -63,11 +63,6 @@ def axs(*words: str) -> Any:
     return json.loads(output)
 
 
-def refuse_accepted_changes() -> None:
-    """From now on, a query fails if its answer rests on a change that `axs accept` excused."""
-    os.environ["AXS_REFUSE_ACCEPTED"] = "1"
-
-
 def ask(tag: str, conditions: Conditions, *options: str) -> str:
     """Return the name of the entry that answers the query, making the entry if necessary."""
     return str(axs("byquery", _as_argument(tag, conditions), *options, ",", "get_name"))

@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from programs.asking import refuse_accepted_changes
 from programs.cluster import is_login_node
 from programs.endpoint import vllm
 from programs.endpoint.vllm_settings import settings_of
@@ -78,7 +77,6 @@ def check(request: SubmissionRequest) -> list[str]:
 
 def package(request: SubmissionRequest) -> None:
     check(request)  # Again, now that the datasets and the model have been downloaded.
-    refuse_accepted_changes()
     intent = Intent(request)
     for line in intent.ignored_lines():
         say(line)
