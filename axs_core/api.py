@@ -92,8 +92,7 @@ class Axs:
         """Return every entry that passes the query as a plain filter."""
         self._work()
         entries = list(self._kernel.all_byquery(parsed := _query(query, values)))
-        catalog.announce_matches(self._kernel, parsed, entries)
-        return entries
+        return catalog.vetted_matches(self._kernel, parsed, entries)
 
     def byname(self, name: str) -> Entry:
         announce_record(entry := self._named(name), reads_values=True)

@@ -64,13 +64,6 @@ def only_declared_packages(tmp_path_factory):
 @pytest.fixture(scope="session", autouse=True)
 def sentence_data_at_hand():
     """Otherwise each test that scores would try to download it."""
-    create = Axs.__init__
-
-    def create_with_data(self, *arguments, **options):
-        create(self, *arguments, **options)
-        self.env["NLTK_DATA"] = str(NLTK_DATA)
-
-    Axs.__init__ = create_with_data
     os.environ["NLTK_DATA"] = str(NLTK_DATA)
 
 

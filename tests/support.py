@@ -123,6 +123,7 @@ class Axs:
             **{k: v for k, v in os.environ.items() if not k.startswith(("AXS_", "NLTK_"))},
             "AXS_WORK_COLLECTION": str(self.work),
             "AXS_CACHE_DIR": str(home / "cache"),
+            "NLTK_DATA": str(NLTK_DATA),
         }
 
     def with_warm_index(self):

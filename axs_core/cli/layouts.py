@@ -205,6 +205,7 @@ def _explanation_branch(role: str, node: dict[str, Any]) -> Branch:
                 "files",
                 f"{len(node['files'] or ())}, in {node['path']} ({format_size(node['size'])})",
             ),
+            *(("accepted", reason) for reason in node["accepted"]),
             *(("warning", warning) for warning in node["warnings"]),
         ]
     elif "recipe" in node:

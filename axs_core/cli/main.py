@@ -13,7 +13,7 @@ from axs_core.cli.commands import CommandKernel
 from axs_core.cli.options import READS, entry_given_by, read_flag, steps_of, vet_options
 from axs_core.cli.output import Output
 from axs_core.cli.words import parse_pipeline
-from axs_core.errors import AxsError, NoAnswer, ProgramFailed
+from axs_core.errors import AxsError, NoAnswer, ProgramFailed, plain
 from axs_core.language.pipeline import run_pipeline
 from axs_core.recipe.credentials import redact
 from axs_core.reporter import Reporter, strict_by_default
@@ -51,7 +51,7 @@ def main(argv: list[str] | None = None) -> int:
             import traceback
 
             traceback.print_exc()
-        print(redact(_explain(error, flags)), file=sys.stderr)
+        print(redact(plain(_explain(error, flags))), file=sys.stderr)
         return error.exit_status if isinstance(error, AxsError) else 1
 
 
@@ -149,7 +149,8 @@ def _print(result: Any, as_json: bool) -> None:
     elif isinstance(result, Output):
         result.show()
     else:
-        print(to_references(result))
+        text = str(to_references(result))
+        print(plain(text) if sys.stdout.isatty() else text)
 
 
 def _for_json(value: Any) -> Any:

@@ -42,10 +42,7 @@ class Session(Axs):
         return super().list(query, state=state, show=paths, **values)
 
     def why_of_answer(self, query: QueryText) -> dict[str, Any]:
-        if (entry := self._select(query).named() or self.find(query)) is None:
-            hint = "`axs plan` shows what would make one."
-            raise NoAnswer("no entry answers that query yet", hint)
-        return self.why(entry)
+        return self.why(self._select(query).record())
 
     def lock_to(
         self,

@@ -122,7 +122,7 @@ class Packing:
         return None
 
     def _describe(self, entry: Entry) -> Manifest:
-        record, scan = provenance_of(entry), Scan(entry.directory, with_hidden=True)
+        record, scan = provenance_of(entry), Scan(entry.directory)
         data = copy_data(entry.own_data()) if entry.is_yaml else read_object(entry.data_file())
         own_file = os.path.basename(entry.data_file())
         if damage := self._survey.inspection.damage(entry):

@@ -32,6 +32,7 @@ from axs_core.recipe.needs import Needs
 from axs_core.recipe.spec import Command
 from axs_core.recipe.templates import fill
 from axs_core.reporter import STRICT_VARIABLE
+from axs_core.resolve import acceptance
 from axs_core.store.files import LOG_FILE, REQUEST_FILE, write_object
 from axs_core.store.locks import FileLock
 from axs_core.store.permissions import share, umask_for
@@ -160,6 +161,7 @@ class Invocation:
             STRICT_VARIABLE: str(int(self._request.store.reporter.strict)),
             UPDATE_VARIABLE: "1" if self._updating else "",
             **deep.environment(),
+            **acceptance.environment(),
             "AXS_PYTHON": sys.executable,
             "PYTHONUNBUFFERED": "1",
         }

@@ -10,7 +10,6 @@ from axs_core.produce.chain import producing
 from axs_core.produce.interpreter import interpreter_for
 from axs_core.produce.later import is_for_fetching, partial_request
 from axs_core.produce.maker import Maker
-from axs_core.produce.workspace import keep
 from axs_core.recipe.request import Request
 from axs_core.resolve.search import Search
 from axs_core.store.entry import Entry
@@ -54,5 +53,5 @@ class Preparation:
 
     def _keep(self, role: str, entry: Entry | None) -> None:
         if entry and entry not in self.roles:
-            keep(entry)
+            self._store.keep(entry)
             self.roles[entry] = role

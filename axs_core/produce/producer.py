@@ -81,6 +81,3 @@ def _handed_out(entry: Entry, search: Search) -> Entry:
     if "__format" in entry.own_data():
         search.store.handed_out.append(str(entry.name))
     return entry
-
-
-probe = existing_answer

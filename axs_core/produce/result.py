@@ -166,7 +166,9 @@ class Result:
 
     def _data(self, reported: dict[str, Any], completed: str | bool) -> dict[str, Any]:
         request, recipe = self.request, self.request.recipe
-        values = escape({**recipe.fixed_values, **request.stored_values, **reported})
+        values = escape(
+            recipe.fixed_values | request.stored_values | request.other_names | reported
+        )
         for name, path in request.input_paths.items():
             if (stored := self._stored_path(path)) != path:
                 values[name] = ["^^", "get_path", [stored]]

@@ -62,10 +62,6 @@ def claim_directory(
     return directory
 
 
-def keep(entry: Entry) -> None:
-    entry.store.keep(entry)
-
-
 def move_into(collection: Entry, directory: str, name: str) -> str:
     """Give an unfinished result the name and place that scripts written for KRAI's axs expect."""
     for number in count(1):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 from collections.abc import Callable
 
@@ -14,12 +15,19 @@ class Declined(AxsError):
     """The command exited with a non-zero status. The message is what it wrote to stderr."""
 
 
-def inquire(what: str, argv: list[str], request: str, scrub: Callable[[str], str]) -> str:
+def inquire(
+    what: str,
+    argv: list[str],
+    request: str,
+    scrub: Callable[[str], str],
+    variables: dict[str, str] | None = None,
+) -> str:
     """Return the command's stdout, unscrubbed. `what` names the command in messages."""
     try:
         done = subprocess.run(
             argv,
             input=request,
+            env=os.environ | (variables or {}),
             capture_output=True,
             encoding="utf-8",
             errors="replace",

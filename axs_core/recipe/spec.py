@@ -79,6 +79,8 @@ class RecipeSpec(TypedDict):
     requirements: list[str]
     check: list[str]
     probes: dict[str, ProbeSpec]
+    acceptable: bool
+    reports: list[str]
     commands: list[str]  # The parameters whose values are command lines.
     run: list[str]
     adopt: list[str] | None  # None if adoption is refused.

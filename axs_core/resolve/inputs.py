@@ -10,6 +10,7 @@ import os
 from collections import defaultdict
 
 from axs_core.language.query import Query
+from axs_core.recipe.credentials import MASK
 from axs_core.recipe.meaning import (
     entry_fingerprint,
     file_by_file_digest,
@@ -110,7 +111,7 @@ def changed_defaults(origin: Origin, request: Request) -> dict[str, str]:
         parameter = request.recipe.parameters.get(name)
         if parameter and parameter.identity and not parameter.detected and not parameter.required:
             default = request.portable(name, parameter.stored(parameter.default))
-            is_same = value == default or request.values[name] == parameter.default
+            is_same = value in (default, MASK) or request.values[name] == parameter.default
             if not is_same and origin.had_default(name):
                 changed[name] = (
                     f"the default of {name} is now {default}, but it was made with {value}"
@@ -204,7 +205,9 @@ def observe(watch: dict[str, list[str]], store: Store) -> dict[str, str]:
         from binascii import crc32
 
         # Only a checksum, since a variable may hold a secret.
-        state[f"${variable}"] = f"{crc32(os.fsencode(os.environ.get(variable, ''))):08x}"
+        value = os.environ.get(variable)
+        checksum = f"{crc32(os.fsencode(value or '')):08x}"
+        state[f"${variable}"] = "empty" if value == "" else checksum
     for text in watch.get("queries", ()):
         query = Query.parse(text)
         entries = store.readable(store.work_collection(), wanted_by(query), False)

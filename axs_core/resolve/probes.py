@@ -11,7 +11,7 @@ import json
 from itertools import zip_longest
 
 from axs_core.errors import AxsError
-from axs_core.recipe.credentials import Scrubber, without_withheld
+from axs_core.recipe.credentials import SECRET_PREFIX, Scrubber, secrets_in, without_withheld
 from axs_core.recipe.needs import Needs
 from axs_core.recipe.templates import fill
 
@@ -30,6 +30,7 @@ _UNKNOWN = ": ?"  # Ends a line whose fact the probe cannot tell.
 def probe_outputs(request: Request) -> dict[str, str]:
     """Run the probes of a result that is about to be made. Raise if one of them cannot tell."""
     outputs = {}
+    lend_secrets(request)
     for name in applicable(request):
         # A lookup's answer may be days old by now, if the dependencies took that long.
         if isinstance(output := _run(request, name, is_making=True), AxsError):
@@ -66,6 +67,16 @@ def is_unreachable(request: Request, name: str) -> bool:
 
 def lend_secrets(request: Request) -> None:
     """Let the query's secrets reach the services that it names, since no record holds them."""
+    for name in applicable(request):
+        service = service_of(request, name)
+        lent = [
+            key
+            for key in request.secret_names
+            if key in service or request.recipe.parameters[key].secret
+        ]
+        if service and lent:
+            variables = {SECRET_PREFIX + key.upper(): str(request.values[key]) for key in lent}
+            request.store.probe_secrets[_question(request, name)] = variables
 
 
 def applicable(request: Request) -> list[str]:
@@ -111,9 +122,13 @@ def _run(request: Request, name: str, is_making: bool) -> str | AxsError:
     from axs_core.recipe.inquiry import inquire
 
     store, question, data = request.store, _question(request, name), _input(request)
-    text, scrub = json.dumps(data | {"__making": is_making}), Scrubber(store.masks)
+    text, secrets = (
+        json.dumps(data | {"__making": is_making}),
+        store.probe_secrets.get(question, {}),
+    )
+    scrub = Scrubber([*store.masks, *secrets_in("", list(secrets.values()))])
     try:
-        output = inquire("the probe", _argv(request, name, data), text, scrub)
+        output = inquire("the probe", _argv(request, name, data), text, scrub, secrets)
         store.probed[question] = scrub(output.strip())
     except AxsError as failure:
         store.probed[question] = failure

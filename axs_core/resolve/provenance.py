@@ -8,7 +8,7 @@ import re
 from axs_core.errors import AxsError, UsageError
 from axs_core.language.expressions import evaluate
 from axs_core.language.query import Condition, Query
-from axs_core.recipe.credentials import redact_named
+from axs_core.recipe.credentials import redact, redact_named
 from axs_core.recipe.recipe import recipe_of
 from axs_core.recipe.request import LABEL, Request
 from axs_core.store.files import DATA_FILE, LOG_FILE, RESULT_FILE, read_object
@@ -183,9 +183,11 @@ class Origin:
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """The parameters with secrets masked. Version 0.1.0 masked fewer of them when storing."""
+        """The parameters with secrets masked. Earlier versions masked fewer when storing."""
         values = self.record["parameters"]
-        return values if "defaults" in self.record else dict(redact_named("", values))
+        if "defaults" in self.record:
+            return {name: redact(value) for name, value in values.items()}
+        return dict(redact_named("", values))
 
     @property
     def entry_values(self) -> dict[str, str]:

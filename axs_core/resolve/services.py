@@ -7,7 +7,7 @@ from axs_core.language.query import Condition, Query
 from axs_core.recipe.request import LABEL, Request
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import matches
-from axs_core.resolve.probes import applicable, service_of
+from axs_core.resolve.probes import applicable, lend_secrets, service_of
 from axs_core.resolve.provenance import pinning_labels
 
 
@@ -19,6 +19,7 @@ def refuse_label_of_another_state(request: Request) -> None:
     query = Query(Condition(LABEL + name, "=", value) for name, value in labels.items())
     same_key = [] if services else [Condition("__key", "=", request.key)]
     inspection = Inspection()
+    lend_secrets(request)
     for entry in matches(request.store.work_collection(), Query([*query, *same_key]), False):
         origin = inspection.origin(entry)
         if not (origin and entry.is_complete and pinning_labels(origin.labels) == labels):

@@ -188,7 +188,7 @@ def _query(origin: Origin) -> str:
         query = Query.parse(origin.record["query"])
     except UsageError:  # Version 0.1.0 stored a lone double quote as it was.
         query = search_for(origin).query
-    return str(query if "defaults" in origin.record else redacted(query))
+    return str(query if "counts_hidden" in origin.record else redacted(query))
 
 
 def _entries_behind_figures(entry: Entry) -> dict[str, Any]:

@@ -35,7 +35,7 @@ class Scan:
     Tools' folders, such as .git, are skipped.
     """
 
-    def __init__(self, directory: str, with_hidden: bool = True) -> None:
+    def __init__(self, directory: str) -> None:
         self.files: list[str] = []
         #: The target of each link that `files` omits: broken links, and links to a listed folder.
         self.links: dict[str, str] = {}

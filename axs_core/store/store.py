@@ -76,7 +76,8 @@ class Store(Builtins):
         #: Caches the entry that each parameter value names. A thorough walk clears it.
         self.named_entries: dict[tuple[str, ...], Entry | None] = {}
         #: Caches what each probe printed or how it failed, by its arguments and its input.
-        self.probed: dict[tuple[str, ...], str | AxsError] = {}
+        self.probed: dict[str, str | AxsError] = {}
+        self.probe_secrets: dict[str, dict[str, str]] = {}  # The variables that each one gets.
         #: A hook that transforms an entry's data just before it is written.
         self.before_saving: Callable[[Any], Any] = lambda data: data
         self._data: dict[str, Any] = {}

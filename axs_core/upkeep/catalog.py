@@ -131,9 +131,6 @@ def vetted_matches(store: Store, query: Query, entries: list[Entry]) -> list[Ent
     return [entry for entry in entries if entry not in superseded]
 
 
-announce_matches = vetted_matches
-
-
 def remarks_on(entry: Entry, survey: Survey) -> list[str]:
     """How a result is marked wherever it is shown as a record."""
     state, reason = survey.state(entry)

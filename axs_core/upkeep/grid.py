@@ -60,7 +60,7 @@ def expand(store: Store, query: Query) -> list[Point]:
 
     axes = [i for i, c in enumerate(query) if choices[i] != [c]]
     for key in (query.conditions[i].key for i in axes):
-        if key in parameters and not parameters[key].identity:
+        if key in parameters and not parameters[parameters[key].same_as or key].identity:
             raise UsageError(
                 f"{key} does not change the result, so it cannot be swept", "Give one value."
             )

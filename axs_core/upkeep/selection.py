@@ -15,6 +15,7 @@ from axs_core.produce.producer import existing_answer
 from axs_core.resolve.matching import Filter, is_secret, redacted, tested_value
 from axs_core.resolve.presets import expand_presets
 from axs_core.resolve.provenance import provenance_of
+from axs_core.resolve.resolver import find
 from axs_core.resolve.search import Search
 from axs_core.resolve.typos import refuse_typos_in_filter
 from axs_core.store.entry import Entry
@@ -59,13 +60,19 @@ class Selection:
             return entry
         raise NoAnswer(f"no entry answers {self} yet", "`axs byquery` makes it.")
 
+    def record(self) -> Entry:
+        """The same, even if it is stale or damaged."""
+        if entry := self.named() or find(Search(self._store.work_collection(), self.query)):
+            return entry
+        raise NoAnswer(f"no entry answers {self} yet", "`axs plan` shows what would make one.")
+
     def latest_attempt(self) -> Entry:
         """The most recently started match, whether it is finished, running or failed."""
         entries = [e for e in self.matches() if provenance_of(e)]
         if searches := self.searches():
             keys = {search.request.key for search in searches if search.request}
             entries = [entry for entry in entries if entry.own_data()["__key"] in keys]
-        return max(entries, key=_started_at) if entries else self.one()
+        return max(entries, key=_started_at) if entries else self.record()
 
     def searches(self) -> list[Search]:
         """One search for each point of the grid. Empty unless a recipe handles every point."""

@@ -18,7 +18,7 @@ Row = dict[str, Any]
 
 _CONVERSATION_COLUMNS = ("messages", "conversations", "conversation")
 _PLAIN_TYPES = (str, int, float, Number, bool, bytes, type(None))
-_METRICS_OF_LISTS = ("exact_match",)  # They take a list of accepted answers.
+_METRICS_OF_LISTS = ("exact_match", "rouge", "rouge_l")  # They take several accepted answers.
 
 
 class RowReader:

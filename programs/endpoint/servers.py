@@ -6,6 +6,7 @@ A slot is a set of files in the session's folder that tracks one server on one s
 from __future__ import annotations
 
 import fcntl
+import hashlib
 import ipaddress
 import itertools
 import json
@@ -21,7 +22,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
@@ -42,6 +43,11 @@ class Launch:
     variables: dict[str, str] = field(default_factory=dict)  # They are stored, so none is a secret.
     inputs: dict[str, str] = field(default_factory=dict)  # What else decides the server's settings.
     is_container: bool = False  # If so, the command creates the container.
+
+    @property
+    def digest(self) -> str:
+        """This is stored instead of the command, which may hold a key."""
+        return hashlib.sha256(repr(self).encode()).hexdigest()
 
 
 class _Slot:
@@ -72,7 +78,7 @@ class _Slot:
 
     def port_if_serving(self, launch: Launch) -> int | None:
         described = json.loads(self._description.read_bytes()) if self.is_running else {}
-        return int(described["port"]) if described.get("launch") == asdict(launch) else None
+        return int(described["port"]) if described.get("launch") == launch.digest else None
 
     def start(self, launch: Launch, port: int) -> subprocess.Popen[bytes]:
         argv = [word.replace("{port}", str(port)) for word in launch.command]
@@ -101,7 +107,7 @@ class _Slot:
                 start_new_session=True,  # The keeper must survive Ctrl-C, to stop the server.
             )
         self._description.write_text(
-            json.dumps({"launch": asdict(launch), "port": port, "pid": keeper.pid})
+            json.dumps({"launch": launch.digest, "port": port, "pid": keeper.pid})
         )
         return keeper
 

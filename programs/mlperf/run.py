@@ -28,7 +28,7 @@ from programs.mlperf.workload import (
     speaks_of_submission,
     uses_published_dataset,
 )
-from programs.protocol import Failure, caveat, leave, say, write_result
+from programs.protocol import Caveat, Failure, caveat, leave, say, write_result
 from programs.scoring.metrics import obstacles_to_scoring
 
 TOKENIZER_FOLDER = "tokenizer"
@@ -43,6 +43,7 @@ class Run:
         # The code that runs the system fills these in, and `conclude` adds them to the result.
         self.details: dict[str, Any] = {}
         self.warnings: list[str] = []
+        self.caveats: list[Caveat] = []  # Warnings that watch for a change.
         self.departures: list[str] = []
         self.invalid_because: list[str] = []
         self.verdict_details: dict[str, Any] = {}
@@ -133,9 +134,8 @@ class Run:
         self._say_if_not_submittable(departures)
         result |= {"submittable": not departures, "not_submittable_because": departures}
         JOURNAL_FILE.unlink(missing_ok=True)
-        write_result(
-            result, list(map(caveat, warnings)), dependencies=dependencies, packages=packages
-        )
+        caveats = [*self.caveats, *map(caveat, warnings)]
+        write_result(result, caveats, dependencies=dependencies, packages=packages)
         if self.stopped_because:
             leave()  # LoadGen still waits for the other samples.
 

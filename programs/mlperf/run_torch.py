@@ -45,8 +45,7 @@ def main() -> None:
         plan.task.beams,
     )
     say(f"loading the model in {dtype} on {device}")
-    warnings = slow_run_warnings(run.model_path, request["device"], dtype, limits)
-    run.warnings += [warning["message"] for warning in warnings]
+    run.caveats += slow_run_warnings(run.model_path, request["device"], dtype, limits)
     arguments = run.model_path, device, dtype, limits, run.tokenizer.eos_token_id
     with explaining_lack_of_memory(), open_replicas(request["replicas"], *arguments) as opened:
         system, replicas = opened

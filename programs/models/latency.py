@@ -236,3 +236,4 @@ def _on_users_system(
     with open_user_system(system_of(request), request, tokenizer, range(most, most + 1)) as system:
         yield generate
     result["warnings"] = list(map(caveat, system.warnings(is_timed=True)))
+    result |= {"is_buffered": True} if system.is_unstreamed else {}

@@ -13,7 +13,7 @@ _UUID = re.compile(r"\w{8}(?:-\w{4}){3}-\w{12}")
 
 def score(answers: list[Answer], options: Options) -> Scores:
     sentences = Sentences(answers)
-    by_row = {number: _similarity(*pair) for number, pair in sentences.pairs.items()}
+    by_row = {number: _similarity(*pair) for number, pair in sentences.texts.items()}
     scores = mean_of("needles", by_row)
     scores.caveats += unmeetable_targets(
         answers, "needle", "UUIDs", lambda t: bool(_UUID.search(t))

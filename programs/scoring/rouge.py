@@ -26,21 +26,22 @@ def score(answers: list[Answer], options: Options) -> Scores:
 
 
 def f_measures(sentences: Sentences, names: tuple[str, ...]) -> dict[int, dict[str, float]]:
-    """Each row's F-measure for each of the named scores."""
+    """Each row's F-measure for each of the named scores, against its best reference."""
     from nltk.stem.porter import PorterStemmer
     from rouge_score.tokenize import tokenize
 
     stemmer = SimpleNamespace(stem=cache(PorterStemmer().stem))
-    meter, each = ProgressMeter(len(sentences.pairs), "summaries"), {}
-    for number, pair in sentences.pairs.items():
-        response, target = ([tokenize(line, stemmer) for line in t.split("\n")] for t in pair)
-        each[number] = {name: MEASURES[name](target, response) for name in names}
+    meter, each = ProgressMeter(len(sentences.texts), "summaries"), {}
+    for number, texts in sentences.texts.items():
+        response, *targets = ([tokenize(line, stemmer) for line in t.split("\n")] for t in texts)
+        each[number] = {name: max(MEASURES[name](t, response) for t in targets) for name in names}
         meter.update(len(each))
     return each
 
 
 def script_warnings(answers: list[Answer]) -> list[Caveat]:
-    if (foreign := sum(_is_in_another_script(a.reference) for a in answers)) <= len(answers) / 10:
+    foreign = sum(all(map(_is_in_another_script, a.references)) for a in answers)
+    if foreign <= len(answers) / 10:
         return []
     message = f"ROUGE sees only a-z and digits, and {foreign} references are in another script"
     return [caveat(f"{message}, so their scores mean little")]

@@ -21,7 +21,7 @@ from programs.scoring.decoding import before_stop, decode
 from programs.scoring.metrics import check_rows, stated_directions
 from programs.scoring.totals import accuracy_dict, score_all
 from programs.scoring.verdict import accuracy_figures, judge, no_verdict
-from programs.user_code import undeclared_code_warnings
+from programs.user_code import refuse_undeclared_code
 
 RESPONSES_FILE = "responses.jsonl"
 
@@ -69,7 +69,9 @@ def main() -> None:
     )
     scores = score_all(task, with_repeats, texts, options)
     values = accuracy_dict(scores, responses, task)
-    warnings = undeclared_code_warnings(task.entry) if has_users else []
+    if has_users:
+        refuse_undeclared_code(task.entry)
+    warnings = []
     if task.repeats and (single := [row for row in rows if repeats_of(row, task) == 1]):
         kind = single[0][task.columns.kind or ""]
         warnings.append(

@@ -20,16 +20,16 @@ class Sentences:
         import nltk
 
         split = nltk.sent_tokenize if load_punkt() else lambda text: [text]
-        #: Each row's response and reference.
-        self.pairs = {
-            a.number: ("\n".join(split(a.response.strip())), "\n".join(split(a.reference.strip())))
+        #: Each row's response, and then its references.
+        self.texts = {
+            a.number: ["\n".join(split(text.strip())) for text in (a.response, *a.references)]
             for a in answers
         }
 
     def added_to(self, scores: Scores, *affected: str) -> Scores:
         """Add the text length to `scores`. `affected` names the scores that depend on the split."""
         if load_punkt():
-            scores.text_length = sum(len(response) for response, _ in self.pairs.values())
+            scores.text_length = sum(len(response) for response, *_ in self.texts.values())
         else:
             scores.text_length = None
             scores.values |= dict.fromkeys(affected)

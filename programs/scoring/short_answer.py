@@ -13,7 +13,7 @@ NAMES = ("short_answer",)
 
 def score(answers: list[Answer], options: Options) -> Scores:
     sentences = Sentences(answers)
-    verdicts = {number: _is_correct(*pair) for number, pair in sentences.pairs.items()}
+    verdicts = {number: _is_correct(*pair) for number, pair in sentences.texts.items()}
     scores = percentage("short_answer", verdicts)
     if empty := [a.number for a in answers if not all(map(_normalised, a.reference.split("|")))]:
         message = f"{len(empty)} references, such as that of row {empty[0]}, have an empty answer"

@@ -69,13 +69,17 @@ class UserSystem:
         seen = "cuda" if cuda and cuda.is_initialized() else "cpu"
         return "endpoint" if self._entry.is_remote else str(getattr(self._engine, "device", seen))
 
+    @property
+    def is_unstreamed(self) -> bool:
+        return 2 * self._counts["unstreamed"] > self._counts["finished"]
+
     def warnings(self, is_timed: bool) -> list[str]:
         counts, found = self._counts, undeclared_code_warnings(self._entry.entry)
         if counts["short"]:
             found.append(
                 f"{counts['short']} responses ended before min_new_tokens={self.lengths[0]}"
             )
-        if is_timed and 2 * counts["unstreamed"] > counts["finished"]:
+        if is_timed and self.is_unstreamed:
             found.append(
                 "the system returned each response all at once, so TTFT is the whole latency, "
                 "and TPOT says nothing about its speed"

@@ -8,6 +8,7 @@ exclusive: loadgen_mode=PerformanceOnly
 check: ["${python}", "${programs}", mlperf.check]
 outputs: [user.conf, mlperf_log_detail.txt, mlperf_log_summary.txt, mlperf_log_accuracy.json]
 
+reports: [submittable]
 parameters:
   loadgen_mode:
     choices: [AccuracyOnly, PerformanceOnly]
@@ -37,8 +38,8 @@ parameters:
     default: null
     when_read: true
     help: >-
-      Whether scoring runs model-written code in a sandbox. True requires the sandbox and false
-      turns it off. By default axs uses it if it works, and warns otherwise.
+      False lets scoring run model-written code with your permissions. Otherwise it runs only in a
+      sandbox. If none works, its scores are null by default, and true makes that an error.
   livecodebench_path:
     type: path
     default: null

@@ -81,5 +81,6 @@ needs:
     - path: ${inference_path}
     - {when: "official_checks+,rehearsal-", from: mlperf_round.checker}
 acceptable: false
+reports: [submittable]
 check: ["${python}", "${programs}", submission.package, check]
 run: ["${python}", "${programs}", submission.package]

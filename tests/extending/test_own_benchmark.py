@@ -116,15 +116,11 @@ def test_code_outside_the_folder_counts_and_a_broken_metric_costs_no_run(axs, ow
     assert "gave nan for size" in axs.fails("byquery", RUN, ",", "get", "accuracy_dict")
 
     own.write("helper.py", "SIZE = 3")
-    done = axs.run("byquery", RUN, ",", "dig", "accuracy_dict.size")
-    assert (
-        done.stdout == "3\n"
-        and "helper.py. List the file or its folder under `sources`" in done.stderr
-    )
+    assert "helper.py" in axs.fails("byquery", RUN, ",", "dig", "accuracy_dict.size")
+    own.add("support/entry.yaml", "sources: [../helper.py]")
+    assert axs.get(RUN, "accuracy_dict")["size"] == 3
     own.edit("common.py", "helper.SIZE", "2 * helper.SIZE")
     assert axs.get(RUN, "accuracy_dict")["size"] == 6
-    own.add("support/entry.yaml", "sources: [../helper.py]")
-    assert "warning" not in axs.run("byquery", RUN, ",", "get", "accuracy_dict").stderr
     own.write("helper.py", "SIZE = 4")
     assert (axs.get(RUN, "accuracy_dict")["size"], runs(axs)) == (8, 1)
 

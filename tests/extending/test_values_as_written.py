@@ -17,12 +17,11 @@ from programs.benchmark.pickles import write_frame
 from programs.benchmark.prompts import text_of
 from programs.entries import Value
 from programs.protocol import Failure
-from programs.scoring import exact_match
+from programs.scoring import exact_match, rouge, rouge_l
 from programs.scoring.answers import Options
 from programs.scoring.metrics import answers_for
 
 CHAT = TASKS["chat"]
-EXACT = replace(CHAT, metrics=CHAT.metrics[1:])
 SPELLINGS = ["true", "false", "12.50", "4.0", "0.00001", "1e5", "1E+999", "0", "-0", "9" * 5000]
 
 
@@ -80,13 +79,16 @@ def test_yaml_text_that_would_lose_a_digit_is_refused(tmp_path):
         changed.text()
 
 
-def test_any_accepted_answer_matches(read):
-    rows = read('{"prompt": "a", "output": ["x", 1.50]}\n{"prompt": "b", "output": [7, 8]}', EXACT)
-    answers = answers_for(EXACT.metrics[0], EXACT, rows, {0: b"1.50", 1: b"9"})
+def test_any_accepted_answer_matches(read, monkeypatch):
+    monkeypatch.setattr("programs.scoring.sentences.load_punkt", lambda: False)
+    rows = read('{"prompt": "a", "output": ["x", 1.50]}\n{"prompt": "b", "output": [7, 8]}')
+    answers = answers_for(CHAT.metrics[0], CHAT, rows, {0: b"1.50", 1: b"9"})
     assert exact_match.score(answers, Options()).by_row == {0: 100, 1: 0}
+    assert rouge_l.score(answers, Options()).by_row == {0: 100, 1: 0}
+    assert rouge.score(answers, Options()).values["rouge1"] == 50
     for listed in ("[]", "[null]", '[["x"]]'):
         with pytest.raises(Failure, match="line 1"):
-            read(f'{{"prompt": "a", "output": {listed}}}', EXACT)
+            read(f'{{"prompt": "a", "output": {listed}}}')
     with pytest.raises(Failure, match="takes one answer"):
         read([{"dataset": "GSM8K", "id": "a", "input": "a", "gt_output": [1]}], TASKS["mixtral"])
 

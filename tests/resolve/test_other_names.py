@@ -11,6 +11,7 @@ def test_two_names_share_one_result(axs):
     assert [axs.get(f"job,{c}", "n") for c in ("size=3", "rows=3", "rows=3,size=3.0")] == [3] * 3
     assert len(axs.starts("job")) == 1
     assert axs.get("job", "n") == 100
+    assert axs.get("job,rows=3", "size") == 3
     assert len(axs("all_byquery", "job,size=3")) == len(axs("list", "size>2")) == 1
     axs.fails("byquery", "job,rows=3,size=4", "---", status=2)
 
@@ -23,6 +24,7 @@ def test_results_from_when_the_names_were_separate_answer_under_either(axs):
         for key in ("rows", "size"):
             assert axs.name(f"job,{key}={count}", "--strict") == name
     assert len(axs("all_byquery", "job,rows=3")) == len(axs("list", "job,size=4")) == 1
+    assert [len(axs("export", f"job,{k}:=3:4", f"{k}.tar")) for k in ("rows", "size")] == [2, 2]
     assert axs.probe("job") is None
 
 

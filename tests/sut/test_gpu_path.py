@@ -176,7 +176,7 @@ def test_a_run_on_the_cpu_beside_gpus_answers_only_while_they_are_hidden(
 ):
     query = f"loadgen_output,task=mixtral,framework=torch,model_path={tiny_mixtral},dtype=auto"
     query += f",dataset_path={DEMO_ROWS},total_sample_count=6,max_new_tokens=4,replicas=2"
-    job = {"CUDA_VISIBLE_DEVICES": "NoDevFiles", "SLURM_JOB_ID": 7}
+    job = {"CUDA_VISIBLE_DEVICES": "", "SLURM_JOB_ID": 7}
     assert "NVIDIA" not in json.dumps(axs("plan", f"{query},device=cpu", env=job))
     assert "this Slurm job was not allocated a GPU" in json.dumps(axs("plan", query, env=job))
     assert "--gres=gpu:1" in axs.run("byquery", query, env=job).stderr.splitlines()[0]

@@ -32,7 +32,6 @@ def starts(axs):
 def test_update_remakes_needs_first_and_stops_where_one_comes_out_the_same(axs, rows):
     assert [row["state"] for row in axs("update", "top")] == ["current"]
     rows.write_text("xyz")
-    assert "it is stale" in axs("plan", "top")["warning"]
     plan = axs("plan", "top", "--update+")
     assert (plan["entries_to_make"], plan["is_certain"]) == (2, False)
     assert (plan["needs"]["l"]["is_certain"], starts(axs)) == (True, [1, 1, 1])

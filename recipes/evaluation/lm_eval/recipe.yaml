@@ -40,5 +40,10 @@ needs:
     - path: ${model_path}
     - {when: "hf_model.,endpoint_url.", query: "downloaded,hf_model,repo_id=${hf_model},tokenizer_only+"}
     - {when: hf_model., query: "downloaded,hf_model,repo_id=${hf_model}"}
+probes:
+  server:
+    when: endpoint_url.
+    service: [endpoint_url, served_model]
+    run: ["${python}", "${programs}", endpoint.probe, server]
 check: ["${python}", "${programs}", models.check_harness]
 run: ["${python}", "${programs}", models.harness]

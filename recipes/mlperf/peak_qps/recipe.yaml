@@ -3,6 +3,7 @@ provides: peak_qps
 revision: 1
 include: [../runs.yaml, ../category.yaml]
 exclusive: true # Its trials are compared with each other, so nothing may come between them.
+reports: [submittable]
 parameters:
   loadgen_scenario:
     choices: [Server, Interactive, Offline]
