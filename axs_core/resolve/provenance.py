@@ -67,7 +67,7 @@ def warnings_of(record: MadeFrom) -> list[str]:
 
 
 def seconds_since_epoch(time: str) -> float:
-    from _datetime import datetime  # `datetime` itself takes 1 ms longer to import.
+    from datetime import datetime
 
     return datetime.fromisoformat(time).timestamp()
 

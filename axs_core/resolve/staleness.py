@@ -194,8 +194,8 @@ class Comparison:
             yield Cause("need", reason, role, now, is_of_a_service=is_of_a_service)
         else:
             self.accepted += [f"{name}: {reason}" for reason in inspection.accepted(current)]
-            if reason := inspection.provisional_reason(current):
-                self.provisional_reason = f"its dependency {role} is provisional: {reason}"
+            if why := inspection.provisional_reason(current):
+                self.provisional_reason = f"its dependency {role} is provisional: {why}"
 
     def _compare_absent_need(
         self, role: str, search: Search | None, is_declared: bool

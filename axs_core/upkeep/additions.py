@@ -44,7 +44,7 @@ def was_relabelled(entry: Entry) -> bool:
 def _added_files(entry: Entry) -> Iterator[str]:
     if (record := provenance_of(entry)) is None or not entry.is_complete:
         return
-    scan, made = Scan(entry.directory, with_hidden=True), {*record["files"], *BOOKKEEPING}
+    scan, made = Scan(entry.directory), {*record["files"], *BOOKKEEPING}
     yield from (name for name in scan.files if name not in made and not is_litter(name))
     # The files of a tool's folder, such as the commits in .git, have no checksums.
     finished = datetime.fromisoformat(record["finished"]).timestamp()

@@ -66,7 +66,6 @@ parameters:
     help: >-
       Stop a Server or Interactive performance run once over 1% of its planned queries have missed a
       latency limit.
-  loadgen_dataset_size: {same_as: total_sample_count}
   loadgen_query_count:
     {type: int, min: 1, default: null, help: The exact number of samples to issue.}
   loadgen_min_query_count:

@@ -59,6 +59,7 @@ parameters:
     default: null
     unset_means: default_sample_count
     help: How many of the dataset's rows to use. The default is all of them.
+  loadgen_dataset_size: {same_as: total_sample_count}
   max_new_tokens:
     type: int
     min: 2

@@ -120,7 +120,7 @@ def test_a_recipe_can_refuse_what_was_accepted(axs, api):
     write(axs.home / "f", "b")
     api.accept("read")
     for attempt in (api.find, api.byquery, api.accept):
-        with pytest.raises(AxsError, match="final|read"):
+        with pytest.raises(AxsError, match=r"is stale|cannot be accepted"):
             attempt("final")
     api.update("final")
     assert api.find("final") and api.find("top")["v"] == "b"
