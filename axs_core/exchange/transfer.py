@@ -201,7 +201,8 @@ def _receive(
             f"the name {names[0]!r} holds characters that a shell would act on",
             "Have it renamed; or, if you trust where it came from, add --trust+.",
         )
-    rows, wanted_keys = [], set(wanted)
+    wanted_keys = set(wanted)
+    rows: list[dict[str, Any]] = []
     gaps: list[str] = []
     with _meter(store, "fetch", manifests) as meter, in_use(store):
         unpacking = Unpacking(store, source, meter)
