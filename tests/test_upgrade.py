@@ -118,13 +118,11 @@ def test_its_locks_reproduce(axs, lock):
 
 
 @both_releases
-def test_its_export_and_team_cache_open(axs, release):
+def test_its_export_and_team_cache_open(axs):
     for name, command in {"a": ["import", "export.tar"], "b": ["pull", "total", "team"]}.items():
         other = Axs(axs.home)
         other.env["AXS_WORK_COLLECTION"] = str(axs.home / name)
         other(*command)
-        if release == OLD:  # It judged a written need by its files' times, which a copy changes.
-            other("accept", "total")
         assert other.get("total,db.", "counts") == {"all": 7}
         assert False not in [row["ok"] for row in other("verify")]
 

@@ -11,7 +11,7 @@ from axs_core.language.query import Condition, Query
 from axs_core.recipe.credentials import redact, redact_named
 from axs_core.recipe.recipe import recipe_of
 from axs_core.recipe.request import LABEL, Request
-from axs_core.store.files import DATA_FILE, LOG_FILE, RESULT_FILE, read_object
+from axs_core.store.files import LOG_FILE, RESULT_FILE, read_object
 from axs_core.store.store import BUNDLE
 
 TYPE_CHECKING = False
@@ -205,15 +205,12 @@ class Origin:
         record = self.entry and provenance_of(self.entry)
         if not (self.entry and record):
             return float("inf")
-        written = os.path.getmtime(self.entry.get_path(LOG_FILE if self._has_log else DATA_FILE))
+        # The log's time is preferred, since `plant` and `accept` write the data file again.
+        has_log = os.path.exists(log := self.entry.get_path(LOG_FILE))
+        written = os.path.getctime(log if has_log else self.entry.data_file())
         # A copied collection's files are written in any order.
         is_a_copy = written - seconds_since_epoch(record.get("finished") or record["started"]) > 60
         return written + 600 * is_a_copy
-
-    @property
-    def _has_log(self) -> bool:
-        """The log's time is preferred, since `plant` and `accept` write the data file again."""
-        return os.path.exists(os.path.join(self.directory, LOG_FILE))
 
     def was_asked(self, key: str) -> bool:
         """Whether the query that made it mentions the key."""
