@@ -181,9 +181,10 @@ class Axs:
         selection = self._select(query, **values)
         return integrity.verify(self._kernel, selection.every(), is_everything=not str(selection))
 
-    def gc(self, *, yes: bool = False) -> Rows:
+    def gc(self, *, superseded: bool = False, yes: bool = False) -> Rows:
         self._work()
-        return garbage.collect_garbage(self._kernel, delete=_switch("yes", yes))
+        options = _switch("yes", yes), _switch("superseded", superseded)
+        return garbage.collect_garbage(self._kernel, *options)
 
     def remove(self, query: QueryText, /, *, yes: bool = False, **values: Any) -> Rows:
         """List the results that pass a plain filter; with `yes`, delete them."""

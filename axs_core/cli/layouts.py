@@ -98,11 +98,12 @@ def show_garbage(rows: Rows) -> None:
         print("There is nothing to delete.", file=sys.stderr)
         return
     print_table(
-        ["NAME", "SIZE", "WHY"], [[r["name"], format_size(r["size"]), r["reason"]] for r in rows]
+        ["NAME", "SIZE", "WHY", "YOUR ADDITIONS"],
+        [[r["name"], format_size(r["size"]), r["reason"], ", ".join(r["additions"])] for r in rows],
     )
     deleted = [row for row in rows if row["deleted"]]
     size = format_size(sum(row["size"] for row in deleted or rows))
-    outcome = f"Deleted {len(deleted)}" if deleted else f"`axs gc --yes+` deletes these {len(rows)}"
+    outcome = f"Deleted {len(deleted)}" if deleted else f"Add --yes+ to delete these {len(rows)}"
     print(f"\n{outcome}, {size} in total.", file=sys.stderr)
 
 
@@ -141,7 +142,8 @@ def show_sweep(summary: dict[str, Any]) -> None:
 
 def show_moved(rows: Rows) -> None:
     print_table(
-        ["STATE", "SIZE", "NAME"], [[r["state"], format_size(r["size"]), r["name"]] for r in rows]
+        ["STATE", "SIZE", "NAME", "REMARKS"],
+        [[r["state"], format_size(r["size"]), r["name"], "; ".join(r["remarks"])] for r in rows],
     )
 
 

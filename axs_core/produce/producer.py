@@ -7,6 +7,7 @@ from axs_core.produce import deep
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import redacted
 from axs_core.resolve.notices import announce_answer, announce_near_misses, no_answer
+from axs_core.resolve.provenance import was_requested
 from axs_core.resolve.resolver import find
 
 TYPE_CHECKING = False
@@ -78,6 +79,21 @@ def _after_refusing_typos(search: Search) -> Entry | None:
 def _handed_out(entry: Entry, search: Search) -> Entry:
     if search.request:
         entry.read_with(search.request.reading_values)
+        if search.request.recipe.spec["measurement"] is False:
+            _keep_if_a_user_asked(entry)
     if "__format" in entry.own_data():
         search.store.handed_out.append(str(entry.name))
     return entry
+
+
+def _keep_if_a_user_asked(entry: Entry) -> None:
+    """A download that was made as a dependency is the user's own once they query it."""
+    store = entry.store
+    if not (was_requested(entry) or store.is_judging or store.is_kept(entry)):
+        from contextlib import suppress
+
+        from axs_core.produce.chain import current_chain
+
+        if not current_chain():
+            with suppress(AxsError):  # The collection may be read-only.
+                store.keep(entry)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import time
-from contextlib import suppress
 
 from axs_core.errors import AxsError, UsageError
 from axs_core.language.actions import built_in
@@ -149,18 +148,12 @@ class Entry(StoredEntry):
         return self.delete(force)
 
     def delete(self, force: bool = False) -> Self:
-        import shutil
-
         if self.store.is_part_of_axs(self):
             raise AxsError(f"cannot remove {self}, which is part of axs itself")
         if force is not True:
             self._refuse_removal()
         self._before_deletion()
-        # Delete the data file first, so that a half-deleted directory is never taken for a result.
-        with suppress(FileNotFoundError):
-            os.unlink(self.data_file())
-        if self.path and os.path.isdir(self.path):
-            shutil.rmtree(self.path)
+        self.store.discard(self)
         if self.container:
             self.detach()
         self.store.unregister(self)

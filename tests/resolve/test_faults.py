@@ -281,4 +281,4 @@ def test_random_graphs(axs, monkeypatch, seed):
         assert api.byquery(f"node{i}", n=n)["value"] == expected(i, n)
         assert planned == len(made) - before
         assert sum(len(axs.starts(f"node{j}")) for j in graph) == len(made)
-    assert all(row["reason"].startswith("superseded") for row in api.gc())
+    assert all(row["reason"].startswith("superseded") for row in api.gc(superseded=True))

@@ -114,7 +114,7 @@ class World:
         return (f"node{index}" if n is None else f"node{index},n={n}"), self.expected(index, n)
 
     def any_result(self):
-        entries = self.api().all_byquery("__format=1,__completed+")
+        entries = self.api()._kernel.all_byquery("__format=1,__completed+")
         return self.random.choice(sorted(entries, key=lambda e: e.get_name())) if entries else None
 
     def ask(self, query, expected, **options):
@@ -211,7 +211,7 @@ class World:
         self.api().update(query)
         self.api().byquery(query, fresh=True)
         before = self.starts()
-        self.api().gc(yes=True)
+        self.api().gc(superseded=True, yes=True)
         assert self.api(strict=True).byquery(query) and self.starts() == before
 
     def step_kill(self):

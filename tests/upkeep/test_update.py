@@ -148,18 +148,18 @@ def test_remove_takes_a_filter_after_confirmation_and_leaves_sources_alone(axs, 
 def test_gc_takes_superseded_results_and_keeps_their_heirs(axs, rows):
     old = {axs.name("top"), axs.name("length")}
     rows.write_text("abcd")
-    assert axs("gc") == []
+    assert axs("gc", "--superseded+") == []
     axs("update")
     assert axs.states("top") == ["complete", "superseded"]
-    assert {row["name"] for row in axs("gc", "--yes+") if "superseded" in row["reason"]} == old
-    assert (axs("gc"), axs("stale"), axs.get("top", "v")) == ([], [], 4)
+    assert {row["name"] for row in axs("gc", "--superseded+", "--yes+")} == old
+    assert (axs("gc", "--superseded+"), axs("stale"), axs.get("top", "v")) == ([], [], 4)
 
 
 def test_gc_keeps_repeats_that_have_labels_of_their_own(axs, rows):
     axs("byquery", "top", ",", "plant", "label.best", "yes", ",", "save")
     axs.name("top", "--fresh+")
     axs("sweep", "top,label.repeat:=1:2")
-    assert axs("gc") == []
+    assert axs("gc", "--superseded+") == []
 
 
 @pytest.mark.parametrize("stored", ["path", "entry", "nothing"])
@@ -175,13 +175,16 @@ def test_gc_keeps_what_a_classic_result_was_made_from(axs, stored):
     axs.entry("rule", {"_producer_rules": [[["wrapped"], [["make"]]]]}, code)
     axs.name("wrapped")
     axs.name("weights", "--fresh+")
-    assert axs("gc") == []
+    assert axs("gc", "--superseded+") == []
 
 
 def test_gc_keeps_what_an_entry_refers_to_by_its_path(axs, rows):
     write(axs.work / "mine/entry.yaml", f"model: {axs.path('other')}/model")
+    unused = axs.name("length")
     axs("remove", "top", "--yes+")
-    assert [row["name"] for row in axs("gc")] == [axs.name("length")]
+    for query in ("other", "length"):
+        axs.name(query, "--fresh+")
+    assert [row["name"] for row in axs("gc", "--superseded+")] == [unused]
 
 
 def test_gc_keeps_the_needs_of_a_sweep_that_has_not_started_its_points(axs):
@@ -194,7 +197,7 @@ def test_gc_keeps_the_needs_of_a_sweep_that_has_not_started_its_points(axs):
     with axs.start("sweep", "point,n:=1:2", start_new_session=True) as sweep:
         wait_until(lambda: "are to be made" in sweep.stderr.readline())
         os.killpg(sweep.pid, signal.SIGSTOP)
-        deleted = axs("gc", "--yes+")
+        deleted = axs("gc", "--superseded+", "--yes+")
         os.killpg(sweep.pid, signal.SIGCONT)
         sweep.communicate()
     assert (deleted, sweep.returncode, len(axs.starts("weights"))) == ([], 0, 1)
@@ -214,4 +217,4 @@ def test_gc_keeps_what_an_entry_links_to(axs, rows):
     link.symlink_to(axs.path("length", "result.json"))
     rows.write_text("abcd")
     axs("update")
-    assert len(axs("gc", "--yes+")) == 1 and link.exists()
+    assert len(axs("gc", "--superseded+", "--yes+")) == 1 and link.exists()
