@@ -14,11 +14,11 @@ from axs_core.exchange import transfer
 from axs_core.exchange.packing import Packing
 from axs_core.kernel import Kernel
 from axs_core.language.query import Query
+from axs_core.produce.answering import existing_answer, resolve_or_build
+from axs_core.produce.builder import Builder
 from axs_core.produce.deep import requested
-from axs_core.produce.maker import Maker
 from axs_core.produce.preparation import Preparation
-from axs_core.produce.producer import answer, existing_answer
-from axs_core.produce.production import Production
+from axs_core.produce.recipe_run import RecipeRun
 from axs_core.recipe.parameters import Parameter
 from axs_core.recipe.request import Request
 from axs_core.reporter import Reporter, strict_by_default
@@ -82,7 +82,7 @@ class Axs:
         with requested(self._is_deep, search.query, fresh, self._kernel):
             if executor:
                 return sweep.answer_through(self._kernel, search.query, executor, fresh)
-            return answer(search, fresh=fresh)
+            return resolve_or_build(search, fresh=fresh)
 
     def find(self, query: QueryText, /, **values: Any) -> Entry | None:
         """Return the entry that answers the query, or None. Nothing is made."""
@@ -127,7 +127,7 @@ class Axs:
         survey = Survey(self._kernel)
         chosen = [entry for entry in entries if not state or survey.state(entry)[0] == state]
         if show:
-            self._kernel.reporter.doubt(*survey.doubts(chosen))
+            self._kernel.reporter.warn_or_fail(*survey.doubts(chosen))
         rows = [catalog.describe_entry(e, survey) | catalog.values_of(e, show) for e in chosen]
         for path in map(str, show if rows else ()):
             if all(row["values"][path] is None for row in rows):
@@ -161,8 +161,8 @@ class Axs:
 
     def adopt(self, query: QueryText, path: StrPath, /, **values: Any) -> Entry:
         located = Parameter("the path", {"type": "path"}).convert(os.fspath(path))
-        return Production(
-            self._request(query, values, "adopt files for"), Maker(self._kernel)
+        return RecipeRun(
+            self._request(query, values, "adopt files for"), Builder(self._kernel)
         ).adopt(located)
 
     def why(self, entry: Entry | str) -> dict[str, Any]:
@@ -266,7 +266,9 @@ class Axs:
             self._kernel.reporter.warn(
                 f"both sides are {one.entries[0]}; `axs list` gives the names"
             )
-        self._kernel.reporter.doubt(*Survey(self._kernel).doubts([*one.entries, *other.entries]))
+        self._kernel.reporter.warn_or_fail(
+            *Survey(self._kernel).doubts([*one.entries, *other.entries])
+        )
         return sides.compared(one, other, most_rows)
 
     def report(self, query: QueryText, path: StrPath, /, **values: Any) -> None:
@@ -354,7 +356,7 @@ class Axs:
     def _request(self, query: QueryText, values: dict[str, Any], verb: str) -> Request:
         """For the commands that need the recipe which would make the answer."""
         search = self._search(query, values)
-        if request := search.read_request(thorough=True):
+        if request := search.refreshed().request:
             return request
         if rules := search.rules():
             shown = redacted(search.query)

@@ -45,6 +45,10 @@ class NoAnswer(AxsError):
     """A search found nothing. Formulas see None; a command that ends here exits with 1."""
 
 
+class Outdated(AxsError):
+    """The result that would answer is stale or damaged, and is not being made again."""
+
+
 class ProgramFailed(AxsError):
     """A recipe's program failed or was killed. `log_tail` holds its last lines of output."""
 

@@ -11,8 +11,8 @@ from axs_core.language.actions import built_in, none_if_no_answer
 from axs_core.language.builtins import Builtins
 from axs_core.language.query import Condition, Query
 from axs_core.language.scope import last_miss, scope_of
+from axs_core.produce.answering import existing_answer, resolve_or_build
 from axs_core.produce.deep import requested
-from axs_core.produce.producer import answer, existing_answer
 from axs_core.recipe.recipe import entry_data, load_spec, recipe_of
 from axs_core.recipe.request import Request
 from axs_core.resolve.matching import matches
@@ -84,7 +84,9 @@ class Searches(Builtins):
             return entry
         if isinstance(produce, dict) or produce:
             with requested(deep, search.query, fresh, search.store):
-                return answer(search, produce if isinstance(produce, dict) else None, fresh)
+                return resolve_or_build(
+                    search, produce if isinstance(produce, dict) else None, fresh
+                )
         if deep:
             raise UsageError(
                 "--deep+ is for making a result, but --- only searches", "Leave one out."
@@ -141,10 +143,15 @@ class KernelEntry(Entry, Searches):
         conditions = [Condition(name, "=", self[name]) for name in given]
         recipe = recipe_of(self)
         request = Request(recipe, Query([*recipe.provides[0], *conditions]), self.store)
-        return answer(Search.of(request), fresh=fresh)
+        return resolve_or_build(Search.of(request), fresh=fresh)
+
+    def upgraded(self, record: dict[str, Any]) -> Any:
+        from axs_core.resolve.upgrade import upgraded_record
+
+        return upgraded_record(self, record)
 
     def _before_deletion(self) -> None:
-        from axs_core.resolve.outcomes import note_removal
+        from axs_core.resolve.outputs import note_removal
 
         with suppress(AxsError):  # An entry that cannot be read must still be removable.
             note_removal(self)

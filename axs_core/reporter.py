@@ -72,7 +72,7 @@ class Reporter:
             # The indent tells an outer axs that these lines are part of the warning.
             self._write("\n  ".join([f"axs: warning: {first}", *rest]))
 
-    def doubt(self, *messages: str) -> None:
+    def warn_or_fail(self, *messages: str) -> None:
         """Warn that the answer may be wrong or incomplete.
 
         In strict mode, raise an error instead.

@@ -79,7 +79,7 @@ def test_there_is_no_import_circle_outside_the_language():
         if not module.startswith("axs_core.language")
     }
     order = list(TopologicalSorter(graph).static_order())  # It raises, naming any circle.
-    assert order.index("axs_core.resolve.search") < order.index("axs_core.produce.production")
+    assert order.index("axs_core.resolve.search") < order.index("axs_core.produce.recipe_run")
 
 
 def test_only_their_own_entries_name_the_tasks_the_rounds_and_the_checkers_commit():

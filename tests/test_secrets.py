@@ -25,6 +25,7 @@ def stored_text(folder):
     "template",
     [
         "serve --auth-token {} --port 1",
+        "curl -u me:{} --port 1",
         "serve --api-keys other {} /model",
         "serve --api_key=other,{}",
         "serve -hft '{} and more'",

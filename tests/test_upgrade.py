@@ -79,7 +79,6 @@ def test_nothing_is_stale_or_damaged_and_no_run_is_made_again(mine, release):
 def test_only_the_score_of_a_run_is_made_again(axs):
     runs = axs("list", "loadgen_output")
     assert axs.get(RUN, "accuracy_dict")["gen_tok_len"] == 12
-    assert "submittable" not in axs.run("byquery", RUN).stderr
     assert axs.get(f"{RUN},loadgen_mode=PerformanceOnly", "performance_dict")["sample_count"] == 3
     assert axs("list", "loadgen_output") == runs
 

@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from axs_core.batch import worker
 from axs_core.batch.executor import Executor
 from axs_core.errors import AxsError, UsageError
-from axs_core.produce.chain import classic_identity, lock_path
+from axs_core.produce.chain import classic_request_hash, lock_path
 from axs_core.produce.planner import cached_needs
 from axs_core.produce.workspace import JOB_NEEDS_FILE, JOB_OUTCOME_FILE, JOBS_FOLDER
 from axs_core.store.digests import text_digest
@@ -86,7 +86,7 @@ class SlurmRunner:
     def _attach_or_submit(self, point: Point, fresh: bool) -> _Job:
         store = self._store
         request = point.request
-        identity = request.identity() if request else classic_identity(point.query)
+        identity = request.request_hash() if request else classic_request_hash(point.query)
         name = f"axs-{text_digest(store.work_path + identity)[:16]}"
         folder = os.path.join(store.work_path, JOBS_FOLDER, name)
         with FileLock(lock_path(store, name)):

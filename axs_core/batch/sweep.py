@@ -13,11 +13,11 @@ from axs_core.batch.worker import outcome_of, require_measurement
 from axs_core.errors import AxsError
 from axs_core.language.query import Query
 from axs_core.produce import deep
+from axs_core.produce.builder import Builder, can_answer
 from axs_core.produce.chain import in_use
-from axs_core.produce.maker import Maker, can_answer
 from axs_core.produce.policy import Remake
 from axs_core.produce.preparation import Preparation
-from axs_core.produce.production import Production
+from axs_core.produce.recipe_run import RecipeRun
 from axs_core.recipe.credentials import redact
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import redacted
@@ -34,8 +34,8 @@ def sweep(store: Store, query: Query, executor: Executor, fresh: bool) -> dict[s
     points, runner = expand(store, query), _runner(store, executor)
     with in_use(store):  # Keep `gc` from deleting dependencies before their first point starts.
         later: list[Query] = []
-        maker = Maker(store, later=later if executor.is_slurm else None)
-        _make_shared_needs(_plan_points(store, query, points, fresh, maker))
+        builder = Builder(store, later=later if executor.is_slurm else None)
+        _make_shared_needs(_plan_points(store, query, points, fresh, builder))
         _prepare_shared(store, later)
         missing = [point for point in points if point.state == "missing"]
         store.reporter.note(f"{len(missing)} of {len(points)} points are to be made")
@@ -54,12 +54,12 @@ def sweep(store: Store, query: Query, executor: Executor, fresh: bool) -> dict[s
 
 def answer_through(store: Store, query: Query, executor: Executor, fresh: bool) -> Entry:
     """Do what `byquery` does, but have an executor make the result."""
-    search, maker = deep.labelled(Search(store.work_collection(), query)), Maker(store)
-    if fresh or (entry := maker.ready(search)) is None:
+    search, builder = deep.labelled(Search(store.work_collection(), query)), Builder(store)
+    if fresh or (entry := builder.ready(search)) is None:
         if fresh:
-            _plan(search, maker)
+            _plan(search, builder)
         else:
-            maker.allowance.admit(maker.plan(search), str(search.query))
+            builder.allowance.admit(builder.plan(search), str(search.query))
         point = Point(search.query, ",".join(search.query.tags), search.request)
         with in_use(store):
             [(_, outcome)] = _runner(store, executor).run([point], fresh)
@@ -77,8 +77,8 @@ def _runner(store: Store, executor: Executor) -> LocalRunner | SlurmRunner:
 
 
 def _plan_points(
-    store: Store, grid: Query, points: list[Point], fresh: bool, maker: Maker
-) -> dict[Point, Production]:
+    store: Store, grid: Query, points: list[Point], fresh: bool, builder: Builder
+) -> dict[Point, RecipeRun]:
     """Settle the points that are cached or cannot be made. Raise if every point is refused."""
     productions, inspection = {}, Inspection()
     refusals: dict[Point, AxsError] = {}
@@ -94,14 +94,14 @@ def _plan_points(
                 point.settle({"name": entry.get_name()} | verdict, "cached")
                 continue
             if entry:
-                remakes[point] = maker.plan(search)
-            if production := _plan(search, maker):
+                remakes[point] = builder.plan(search)
+            if production := _plan(search, builder):
                 productions[point] = production
         except AxsError as refusal:
             refusals[point] = refusal
     try:  # Each point's process would only count its own time.
         wanted = [one for point, some in remakes.items() if point not in refusals for one in some]
-        maker.allowance.admit(wanted, str(redacted(grid)))
+        builder.allowance.admit(wanted, str(redacted(grid)))
     except AxsError as refusal:
         refusals = dict.fromkeys(remakes, refusal) | refusals
     if len(refusals) == len(points):
@@ -111,16 +111,15 @@ def _plan_points(
     return {point: made for point, made in productions.items() if point not in refusals}
 
 
-def _plan(search: Search, maker: Maker) -> Production | None:
+def _plan(search: Search, builder: Builder) -> RecipeRun | None:
     """Plan the search, and return its production. Return None if a classic rule makes it."""
     if not search.rules():
         raise no_answer(search.root, search.query, declined=[])
-    search.read_request()
     request = without_value_tests(search)[0].request
-    return maker.production(request) if request else None
+    return builder.production(request) if request else None
 
 
-def _make_shared_needs(productions: dict[Point, Production]) -> None:
+def _make_shared_needs(productions: dict[Point, RecipeRun]) -> None:
     """Make shared dependencies first and locally, so no job holds a GPU waiting for a download."""
     users: dict[frozenset[Any], list[tuple[Point, str]]] = defaultdict(list)
     for point, production in productions.items():

@@ -15,7 +15,7 @@ from axs_core.errors import AxsError
 from axs_core.kernel import Kernel
 from axs_core.language.query import Query
 from axs_core.produce import deep
-from axs_core.produce.producer import answer
+from axs_core.produce.answering import resolve_or_build
 from axs_core.recipe.credentials import redact
 from axs_core.reporter import Reporter
 from axs_core.resolve.search import Search
@@ -65,7 +65,7 @@ def main() -> None:
     work = Kernel(job["work"], Reporter(strict=job.get("strict", False))).work_collection()
 
     def make() -> Entry | None:
-        entry = answer(Search(work, Query.parse(job["query"])), fresh=job["fresh"])
+        entry = resolve_or_build(Search(work, Query.parse(job["query"])), fresh=job["fresh"])
         # Only compute the figures here. The requesting process reports any failure.
         outcome_of(lambda: require_measurement(entry))
         return entry

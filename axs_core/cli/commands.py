@@ -98,7 +98,7 @@ class CommandEntry(KernelEntry):
     def attach(self, collection: Entry | None = None) -> Self:
         """Add the entry, or a folder of entries, to a collection (by default the work one)."""
         if self.is_empty_folder:
-            self.store.reporter.doubt(f"{self.path} holds no entry or recipe yet")
+            self.store.reporter.warn_or_fail(f"{self.path} holds no entry or recipe yet")
         return super().attach(collection)
 
 

@@ -186,9 +186,12 @@ def show_explanation(explanation: dict[str, Any]) -> None:
 def _explanation_branch(role: str, node: dict[str, Any]) -> Branch:
     facts = [("because", node.get("reason")), ("query", node.get("query"))]
     if recipe := node.get("recipe"):
+        code = (
+            f"revision {recipe['revision']}" if recipe["revision"] else recipe["fingerprint"][:12]
+        )
         how = "adopted for" if node["adopted"] else "made by"
         facts += [
-            (how, f"{recipe['name']}, version {recipe['version']} ({recipe['digest'][:12]})"),
+            (how, f"{recipe['name']}, version {recipe['version']} ({code})"),
             ("from", node["fetched_from"]),
             ("when", _period(node)),
             ("values", _pairs({k: v for k, v in node["parameters"].items() if v is not None})),

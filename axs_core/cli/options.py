@@ -107,7 +107,7 @@ def _may_have_its_own(kernel: CommandKernel, previous: Step, name: str) -> bool:
         action = entry.find_action(name)
         return action is not None and not action.built_in
     if previous[0] == "byquery" and previous[1]:
-        return Search(kernel.work_collection(), Query.parse(previous[1][0])).read_request() is None
+        return Search(kernel.work_collection(), Query.parse(previous[1][0])).request is None
     return False
 
 
@@ -139,7 +139,7 @@ def _object_to_late_option(
     if key in ("fresh", "deep"):
         raise UsageError(f"{action_name} has no option --{key}", "Put it right after the query.")
     queries = [Query.parse(query) for query in query_step[1][:1] if not is_call(query)]
-    request = Search(kernel.work_collection(), queries[0]).read_request() if queries else None
+    request = Search(kernel.work_collection(), queries[0]).request if queries else None
     parameter = request and request.recipe.parameters.get(key)
     if parameter and parameter.identity:
         raise UsageError(

@@ -12,7 +12,7 @@ from axs_core.errors import AxsError
 from axs_core.language.values import is_call, is_escaped, nests_too_deep
 from axs_core.store.digests import MAX_FOLDER_FILES, text_digest
 from axs_core.store.files import CODE_FILE, DATA_FILE, RECIPE_FILE
-from axs_core.store.stored import ENTRY_FORMAT
+from axs_core.store.stored import ENTRY_FORMAT, READABLE_FORMATS
 
 MANIFEST_FORMAT = 1
 MANIFESTS, BLOBS = "entries/", "blobs/"
@@ -61,8 +61,8 @@ class Manifest:
         """Parse and validate a manifest, which comes from an untrusted source."""
         try:
             fields = json.loads(content)
-            formats = fields.pop("format"), fields["data"].get("__format", ENTRY_FORMAT)
-            if formats != (MANIFEST_FORMAT, ENTRY_FORMAT):
+            is_readable = fields["data"].get("__format", ENTRY_FORMAT) in READABLE_FORMATS
+            if fields.pop("format") != MANIFEST_FORMAT or not is_readable:
                 raise AxsError(f"{key} is in a later format", "Upgrade axs.")
             manifest = cls(**fields)
             fault = next(manifest.faults(), None) or (manifest.key != key and "it has been altered")

@@ -57,7 +57,7 @@ class Packing:
         # A superseded dependency is sent together with its replacement, so it needs no warning.
         judged = [e for e in packed if e in self._asked_for or survey.state(e)[0] != "superseded"]
         omissions = (f"{name}: {text}" for name, texts in self.remarks.items() for text in texts)
-        store.reporter.doubt(*omissions, *survey.doubts(judged))
+        store.reporter.warn_or_fail(*omissions, *survey.doubts(judged))
         for entry in packed:
             self.remarks[str(entry.get_name())][:0] = remarks_on(entry, survey)
 
@@ -165,7 +165,7 @@ def _left_behind(entry: Entry, scan: Scan, packed: set[str]) -> Iterator[str]:
             path = origin.input_path(name)
             if not (known.get("copied") or holder_of(path, entry)):
                 yield f"the input {path} is not sent, because it is not inside an entry"
-        if "defaults" not in origin.record and any(secrets_in("", origin.record["parameters"])):
+        if origin.record.get("unmasked"):
             yield "it was stored with a secret among its parameters"
     elif not f"{(main := entry.call('get_path'))}/".startswith(f"{entry.directory}/"):
         yield f"{main} is not sent, because it is outside the entry"

@@ -214,7 +214,7 @@ def _receive(
             rows.append(_row(manifest, state, conflicts) | {"name": entry.get_name()})
     store.settle_index()
     refuse_gaps("the rest was fetched, but not all", gaps)
-    store.reporter.doubt(*(conflict for row in rows for conflict in row["remarks"]))
+    store.reporter.warn_or_fail(*(conflict for row in rows for conflict in row["remarks"]))
     return list({row["name"]: row for row in reversed(rows)}.values())[::-1]
 
 

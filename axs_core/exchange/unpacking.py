@@ -19,11 +19,20 @@ from axs_core.produce.workspace import INCOMING_FOLDER, results_collection
 from axs_core.reporter import format_size
 from axs_core.resolve.acceptance import ACCEPTED
 from axs_core.resolve.damage import damage_of
-from axs_core.resolve.outcomes import telling_values
+from axs_core.resolve.outputs import comparable_values
+from axs_core.resolve.records import Provenance
 from axs_core.resolve.staleness import INTERPRETER
+from axs_core.resolve.upgrade import upgraded_fields
 from axs_core.store.digests import file_digest, text_digest
 from axs_core.store.entry import Entry
-from axs_core.store.files import DATA_FILE, cannot_write, read_object, sync, write_object
+from axs_core.store.files import (
+    DATA_FILE,
+    RESULT_FILE,
+    cannot_write,
+    read_object,
+    sync,
+    write_object,
+)
 from axs_core.store.locks import FileLock
 from axs_core.store.permissions import make_folders, share_contents
 from axs_core.store.store import Store
@@ -181,27 +190,29 @@ def _holds(store: Store, directory: str, manifest: Manifest) -> bool:
         entry = store.open_entry(directory)
         entry.reload_if_changed()
         return (
-            all(ours.get(key) == theirs.get(key) for key in ("identity", "content"))
-            and _made_from(ours) == _made_from(theirs)
+            _comparable(upgraded_fields(ours)) == _comparable(upgraded_fields(theirs))
             and not damage_of(entry)
             and all(
                 json.dumps(data.get(key)) == json.dumps(manifest.data.get(key))
-                for key in telling_values(entry)
+                for key in comparable_values(entry)
             )
         )
     except (FileNotFoundError, AxsError):
         return False
 
 
-def _made_from(record: dict[str, Any]) -> list[Any]:
-    """The inputs to compare, so that an update with the same outcome replaces a stale copy."""
+def _comparable(record: Provenance) -> list[object]:
+    """The inputs count too, so that an update with the same output replaces a stale copy."""
     recipe, needs = record["recipe"], record["dependencies"].items()
-    outcomes = {role: known.get("outcome") for role, known in needs if role != INTERPRETER}
-    made_by = recipe.get("revision") or recipe.get("meaning")
-    inputs = {name: known["sha256"] for name, known in record["inputs"].items()}
-    entries = record.get("entries", {}).values()
-    named = [known["checksum"] for known in entries if not known["is_bundled"]]
-    return [made_by or 1, outcomes, inputs, named]
+    return [
+        record["request_hash"],
+        recipe["revision"] or recipe["fingerprint"],
+        {role: known["output_hash"] for role, known in needs if role != INTERPRETER},
+        {name: known["sha256"] for name, known in record["inputs"].items()},
+        [known["checksum"] for known in record["entries"].values() if not known["is_bundled"]],
+        record["probes"],
+        [file["sha256"] for name, file in record.get("files", {}).items() if name != RESULT_FILE],
+    ]
 
 
 def _size_of(path: str) -> int:

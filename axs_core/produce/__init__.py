@@ -1,1 +1,1 @@
-"""Makes a result: obtains its dependencies, runs its program, and stores the outcome."""
+"""Makes a result: obtains its dependencies, runs its program, and stores the output."""

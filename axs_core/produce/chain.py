@@ -24,7 +24,7 @@ MAX_DEPTH = 50
 CHAIN_VARIABLE = "AXS_PRODUCTION_CHAIN"
 IN_USE = "in-use"  # Productions share this lock, and `gc` takes it exclusively.
 
-Link = tuple[str, str]  # An identity, and the query to show for it in messages.
+Link = tuple[str, str]  # An request_hash, and the query to show for it in messages.
 _chain: ContextVar[tuple[Link, ...] | None] = ContextVar("chain", default=None)
 
 
@@ -39,8 +39,8 @@ def keys_in_chain() -> list[str]:
     return [key for key, _ in current_chain()]
 
 
-def _key(store: Store, identity: str) -> str:
-    return f"{store.work_path}:{identity}"
+def _key(store: Store, request_hash: str) -> str:
+    return f"{store.work_path}:{request_hash}"
 
 
 def refuse_cycle(chain: Sequence[Link], key: str, query: str) -> None:
@@ -60,8 +60,8 @@ def in_use(store: Store) -> FileLock:
 
 
 @contextmanager
-def producing(store: Store, identity: str, query: str) -> Iterator[None]:
-    chain, key = current_chain(), _key(store, identity)
+def producing(store: Store, request_hash: str, query: str) -> Iterator[None]:
+    chain, key = current_chain(), _key(store, request_hash)
     refuse_cycle(chain, key, query)
     try:
         with (
@@ -81,7 +81,7 @@ def is_requested() -> bool:
 
 
 @contextmanager
-def producer_lock(store: Store, identity: str, query: str) -> Iterator[FileLock]:
+def request_lock(store: Store, request_hash: str, query: str) -> Iterator[FileLock]:
     """Hold the lock that lets only one process make this identity at a time."""
     if mount := node_local_mount(store.work_path):
         store.reporter.warn(
@@ -95,26 +95,26 @@ def producer_lock(store: Store, identity: str, query: str) -> Iterator[FileLock]
 
     def on_wait(holder: str) -> None:
         store.reporter.note(f"waiting for {holder}, which is making {query}")
-        claim = Claim(query, keys_in_chain(), awaits=_key(store, identity))
+        claim = Claim(query, keys_in_chain(), awaits=_key(store, request_hash))
         waiting.enter_context(giving_way(claim, announce))
 
     with held:
         with waiting:
-            lock = held.enter_context(FileLock(lock_path(store, identity), on_wait))
+            lock = held.enter_context(FileLock(lock_path(store, request_hash), on_wait))
         yield lock
 
 
-def lock_path(store: Store, identity: str) -> str:
-    return os.path.join(store.work_path, LOCK_FOLDER, identity[:32])
+def lock_path(store: Store, request_hash: str) -> str:
+    return os.path.join(store.work_path, LOCK_FOLDER, request_hash[:32])
 
 
-def classic_identity(query: Query) -> str:
+def classic_request_hash(query: Query) -> str:
     return text_digest(repr(sorted({repr((c.key, c.op, c.value)) for c in redacted(query)})))
 
 
 def lock_of(entry: Entry) -> str:
     """Return the path of the lock that is held while this entry is being made."""
     if record := provenance_of(entry):
-        return lock_path(entry.store, record["identity"])
+        return lock_path(entry.store, record["request_hash"])
     made_for = Query.parse(evaluate(entry.own_data().get("__query"), entry))
-    return lock_path(entry.store, classic_identity(made_for))
+    return lock_path(entry.store, classic_request_hash(made_for))

@@ -77,9 +77,7 @@ def making(request: Request) -> Iterator[None]:
     """
     deep = current()
     if deep is None and request.labels:
-        search = Search.of(request)
-        search.takes_other_labels = False
-        former = Inspection().answer(search)
+        former = Inspection().answer(Search.of(request, takes_other_labels=False))
         deep = {"labels": {}, "fresh_id": None} if former and _record_of(former) else None
     if deep:
         deep = {"labels": deep["labels"] | request.labels, "fresh_id": deep["fresh_id"]}
@@ -119,7 +117,7 @@ def forbids_resuming(request: Request) -> bool:
 
 
 def is_for_a_measurement(search: Search) -> bool:
-    request = search.read_request()
+    request = search.request
     if request and (declared := _declaration(request.recipe)) is not None:
         return declared
     existing = Inspection().answer(search)
@@ -128,7 +126,7 @@ def is_for_a_measurement(search: Search) -> bool:
 
 def is_measurement(entry: Entry) -> bool:
     """If its recipe does not say, a result is a measurement unless it only supplies a file."""
-    if (origin := Origin.of(entry)) is None or origin.record.get("adopted"):
+    if (origin := Origin.of(entry)) is None or origin.record["adopted"]:
         return False
     recipe = _recipe_of(entry)
     if recipe and (declared := _declaration(recipe)) is not None:

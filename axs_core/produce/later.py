@@ -39,7 +39,7 @@ def fetches(recipe: Recipe) -> bool:
 
 
 def is_for_fetching(search: Search) -> bool:
-    if request := search.read_request():
+    if request := search.request:
         return fetches(request.recipe)
     return not _FETCHING_TAGS.isdisjoint(search.query.tags)
 

@@ -18,13 +18,13 @@ from axs_core.produce.invocation import Invocation
 from axs_core.produce.later import fetches, partial_request
 from axs_core.produce.needs import explaining_need
 from axs_core.produce.policy import Remake
-from axs_core.recipe.meaning import code_fingerprint
+from axs_core.recipe.fingerprints import code_fingerprint
 from axs_core.recipe.needs import UNKNOWN, Need, Needs
-from axs_core.recipe.request import Request, refuse_streams
+from axs_core.recipe.request import Earlier, Request, refuse_streams
 from axs_core.resolve.acceptance import on_behalf_of
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import matches, redacted
-from axs_core.resolve.notices import announce_outranked_recipe, doubts_about, no_answer
+from axs_core.resolve.notices import announce_outranked_recipe, no_answer, state_warnings
 from axs_core.resolve.provenance import Origin, provenance_of
 from axs_core.resolve.resolver import refuse_doubtful_filter
 from axs_core.resolve.search import Search, search_for
@@ -77,9 +77,9 @@ class Planner:
         if entry is None:
             return self._visit_missing(search)
         refuse_doubtful_filter(search, entry)
-        if inspection.is_current(entry, search.asked):
-            state, reason = inspection.state(entry, search.asked)
-            self.doubts += doubts_about(entry, state, reason)
+        if inspection.is_current(entry, search.asked(entry)):
+            state, reason = inspection.state(entry, search.asked(entry))
+            self.doubts += state_warnings(entry, state, reason)
             warning = {"warning": f"it is {state}: {reason}"} if reason else {}
             shown = search.request.query if search.request else search.query
             return _node(shown, "cached", entry=entry.get_name(), **warning), entry
@@ -90,9 +90,9 @@ class Planner:
         if path := adopted_before(entry):
             how = {"recipe": "adopting again", "settings": [path], "download_size": 0}
             return _node(search.request.query, "to make", **how), None
-        carry_over_secrets_and_labels(entry, search.request)
-        causes = inspection.causes(entry, search.asked)
-        node = self.visit_request(without_value_tests(search)[0].request or search.request, causes)
+        request = replacing(entry, without_value_tests(search)[0].request or search.request)
+        causes = inspection.causes(entry, search.asked(entry))
+        node = self.visit_request(request, causes)
         if node["state"] == "to make":
             node |= {
                 "replaces": remake.name,
@@ -206,7 +206,7 @@ class Planner:
         open_keys = [Condition(c.key, ".", None) for c in query if c not in known]
         root = self._store.work_collection()
         search = Search(root, Query([*known, *open_keys]))
-        if request := search.read_request():
+        if request := search.request:
             request.refuse_mistakes(lambda key: key.startswith("label."))
             return
         has_rule = self._has_classic_rule or Search(root, query).rules() or search.rules()
@@ -251,16 +251,17 @@ def _node(query: Query | None, state: str, **details: Any) -> Node:
     return {"query": query and str(redacted(query)), "state": state, "needs": {}} | details
 
 
-def carry_over_secrets_and_labels(entry: Entry, request: Request) -> None:
+def replacing(entry: Entry, request: Request) -> Request:
     """Make the request require the entry's secrets, and label its dependencies the same way.
 
     Otherwise a result remade without the secrets would also answer the queries that give them.
     """
-    origin = Origin.of(entry)
-    had = origin.record.get("secrets", ()) if origin else ()
-    request.lost_secrets = [name for name in had if name not in request.secret_names]
-    is_same = origin and origin.labels == request.labels
-    request.labels_of_needs = origin.labels_of_needs if origin and is_same else {}
+    if (origin := Origin.of(entry)) is None:
+        return request
+    secrets = [name for name in origin.record["secrets"] if name not in request.secret_names]
+    labels = origin.labels_of_needs if origin.labels == request.labels else {}
+    earlier = Earlier(secrets, labels, request.earlier.entry_values, request.earlier.unset)
+    return Request(request.recipe, request.asked, request.store, earlier)
 
 
 def search_for_need(request: Request, cause: Cause) -> Search | None:
@@ -274,7 +275,7 @@ def search_for_need(request: Request, cause: Cause) -> Search | None:
         if name == cause.name and UNKNOWN not in str(search.query):
             return search
     recorded = cause.search.request
-    return None if recorded and recorded.lost_secrets else cause.search
+    return None if recorded and recorded.earlier.secrets else cause.search
 
 
 def cached_needs(request: Request, depth: int = 0) -> Iterator[Entry]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from dataclasses import dataclass, field
 
-from axs_core.errors import AxsError
+from axs_core.errors import AxsError, Outdated
 from axs_core.reporter import format_duration
 from axs_core.resolve.acceptance import acceptances_of, are_refused
 from axs_core.resolve.inspection import Inspection
@@ -16,10 +16,6 @@ from axs_core.store.entry import Entry
 
 UPDATE_VARIABLE = "AXS_UPDATING"  # Set for programs that `update` runs, so their queries update.
 MAX_SECONDS_UNASKED = 600
-
-
-class Outdated(AxsError):
-    """The result that would answer is stale or damaged, and is not being made again."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +34,8 @@ class Remake:
 
     @classmethod
     def of(cls, entry: Entry, search: Search, inspection: Inspection) -> Remake:
-        state, reason = inspection.state(entry, search.asked)
-        causes = [] if state == "damaged" else inspection.causes(entry, search.asked)
+        state, reason = inspection.state(entry, search.asked(entry))
+        causes = [] if state == "damaged" else inspection.causes(entry, search.asked(entry))
         if causes and causes[0].kind == "unreadable":
             raise AxsError(causes[0].reason)
         obstacle = ""

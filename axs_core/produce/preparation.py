@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 from axs_core.language.query import Query
 from axs_core.produce import deep
+from axs_core.produce.builder import Builder
 from axs_core.produce.chain import producing
 from axs_core.produce.interpreter import interpreter_for
 from axs_core.produce.later import is_for_fetching, partial_request
-from axs_core.produce.maker import Maker
 from axs_core.recipe.request import Request
 from axs_core.resolve.search import Search
 from axs_core.store.entry import Entry
@@ -20,7 +20,7 @@ class Preparation:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._later: list[Query] = []  # It grows as checks are run.
-        self._maker = Maker(store, later=self._later)
+        self._builder = Builder(store, later=self._later)
         self.roles: dict[Entry, str] = {}  # What has been prepared. `gc` keeps all of it.
 
     def prepare(self, request: Request) -> None:
@@ -39,14 +39,16 @@ class Preparation:
 
     def _prepare_one(self, search: Search) -> None:
         if is_for_fetching(search):
-            self._keep("later", self._maker.obtain(search))
+            self._keep("later", self._builder.obtain(search))
         elif partial := partial_request(search):
-            self._keep(f"{partial.recipe.name}.python", interpreter_for(partial, self._maker).entry)
-        elif not self._maker.ready(search, quietly=True) and (request := search.request):
+            self._keep(
+                f"{partial.recipe.name}.python", interpreter_for(partial, self._builder).entry
+            )
+        elif not self._builder.ready(search, quietly=True) and (request := search.request):
             self._make_needs(request, prefix=f"{request.recipe.name}.")
 
     def _make_needs(self, request: Request, prefix: str) -> None:
-        production = self._maker.production(request)
+        production = self._builder.production(request)
         for role, entry in production.prepare().items():
             self._keep(prefix + role, entry)
         self._later += production.later_queries()

@@ -21,7 +21,7 @@ from axs_core.produce.interpreter import Interpreter
 from axs_core.recipe.credentials import MASK, Scrubber
 from axs_core.recipe.needs import Needs
 from axs_core.recipe.templates import placeholders
-from axs_core.resolve import inputs, outcomes
+from axs_core.resolve import inputs, outputs
 from axs_core.resolve.acceptance import ACCEPTED
 from axs_core.resolve.provenance import provenance_of, this_host
 from axs_core.resolve.records import (
@@ -33,7 +33,7 @@ from axs_core.resolve.records import (
     Provenance,
 )
 from axs_core.resolve.staleness import INTERPRETER
-from axs_core.store.digests import Scan, file_digest, files_under, text_digest
+from axs_core.store.digests import Scan, file_digest, files_under
 from axs_core.store.entry import Entry, timestamp
 from axs_core.store.files import (
     CODE_FILE,
@@ -64,7 +64,7 @@ class Resumed:
 @dataclass
 class Result:
     needs: Needs
-    identity: str
+    request_hash: str
     directory: str
     interpreter: Interpreter
     is_requested: bool  # True if a user asked for it, rather than another recipe.
@@ -76,8 +76,6 @@ class Result:
         self.request = self.needs.request
         self._paths = self.request.input_paths | self.needs.own_paths
         self._record = self._opening_record()
-        if self.probes:
-            self._record["probes"] = self.probes
         if self.resumed:
             self._record["earlier_seconds"] = self.resumed.seconds
         self._started_ns = time.time_ns()
@@ -92,7 +90,7 @@ class Result:
         for name in self.needs.own_paths:
             self._record["inputs"][name]["is_declared"] = True
         if entry := self.interpreter.entry:
-            self._record["dependencies"][INTERPRETER] = outcomes.need_record(entry)
+            self._record["dependencies"][INTERPRETER] = outputs.need_record(entry)
 
     def moved_to(self, directory: str) -> None:
         for ancestor in self._record["ancestors"].values():
@@ -106,10 +104,10 @@ class Result:
     def unfinished(self) -> dict[str, Any]:
         return self._data({}, completed=False)
 
-    def finished(self, outputs: list[str], scrubber: Scrubber) -> dict[str, Any]:
+    def finished(self, required: list[str], scrubber: Scrubber) -> dict[str, Any]:
         """Check the program's outputs, flush them to disk, and return the entry's final data."""
         reported = self._read_report(scrubber)
-        for name in filter(None, outputs):
+        for name in filter(None, required):
             self._require(name)
         self._refuse_changed_inputs()
         self._note_command_inputs()
@@ -126,7 +124,6 @@ class Result:
                 )
             self._add_dependency(role, entry)
         names = [n for n in Scan(self.directory).files if n not in _BOOKKEEPING]
-        hidden = {name for name in names if "/." in f"/{os.path.dirname(name)}"}
         if self.adopted:
             reported["file_name"] = self._stored_path(self.adopted)
             inside = files_under(self.adopted) if os.path.isdir(self.adopted) else [""]
@@ -134,17 +131,13 @@ class Result:
         self._check_report(reported)
         time.sleep(YOUNG_FILE_NS / 1e9)  # Wait until every file is old enough to have a stamp.
         files = {name: self._describe_file(name, known_digests.get(name)) for name in names}
-        # Existing lock files store this checksum, so the set of files it covers must not change.
-        content = {name: file["sha256"] for name, file in files.items() if name not in hidden}
-        if "file_name" in reported:
-            content.pop(RESULT_FILE, None)
         self._record["finished"] = now()
         self._record["files"] = files
-        self._record["content"] = text_digest(json.dumps(content))
-        self._record["refers_to"] = self._inputs_named_in(files)
         self._record["caveats"] = [self._read_caveat(caveat) for caveat in caveats]
-        if unset_means := self._unset_means(reported):
-            self._record["unset_means"] = unset_means
+        self._record["unset_means"] = self._unset_means(reported)
+        made = Entry(self.request.store, self.directory, self._data(reported, completed=False))
+        referred_to = self._inputs_named_in(files)
+        self._record["output_hash"] = outputs.hash_outputs(made, self._record, referred_to)
         return self._data(reported, completed=timestamp())
 
     def _note_command_inputs(self) -> None:
@@ -183,7 +176,7 @@ class Result:
             "__completed": completed,
             "__format": ENTRY_FORMAT,
             "__key": request.key,
-            **({"__loose_key": request.loose_key} if "unset_means" in self._record else {}),
+            **({"__loose_key": request.loose_key} if self._record["unset_means"] else {}),
             **({ACCEPTED: escape(accepted)} if accepted else {}),
             "__provenance": escape(self._record),
         }
@@ -192,7 +185,7 @@ class Result:
         request, parameters = self.request, self.request.recipe.parameters
         return {
             "query": str(request.portable_query),
-            "identity": self.identity,
+            "request_hash": self.request_hash,
             "recipe": inputs.recipe_record(request),
             "parameters": {k: request.portable(k, v) for k, v in request.stored_values.items()},
             "defaults": [
@@ -216,18 +209,20 @@ class Result:
             "is_host_specific": any(p.detected for p in parameters.values()),
             "is_requested": self.is_requested,
             "adopted": bool(self.adopted),
-            "counts_hidden": True,
+            "probes": self.probes,
+            "unset_means": {},
+            "caveats": [],
             "started": now(),
         }
 
     def _add_dependency(self, role: str, entry: Entry) -> None:
         paths = (path for word in self.request.recipe.spec["run"] for path in placeholders(word))
         keys = {path.partition(".")[2] for path in paths if path.startswith(f"{role}.")} - {"path"}
-        self._record["dependencies"][role] = outcomes.need_record(entry, sorted(keys))
+        self._record["dependencies"][role] = outputs.need_record(entry, sorted(keys))
         if (record := provenance_of(entry)) is None:
             return
         own: Any = {key: value for key, value in record.items() if key in Ancestor.__annotations__}
-        lineage = record.get("ancestors", {}) | {str(entry.name): own | {"folder": "."}}
+        lineage = record["ancestors"] | {str(entry.name): own | {"folder": "."}}
         for name, ancestor in lineage.items():
             self._record["ancestors"][name] = copy = ancestor.copy()
             copy["folder"] = os.path.relpath(f"{entry.directory}/{copy['folder']}", self.directory)
@@ -235,13 +230,13 @@ class Result:
     def _inputs_named_in(self, files: dict[str, FileRecord]) -> list[str]:
         """Return the checksums of the inputs whose paths appear in the output files.
 
-        A reader that follows such a path reads the input, so it is part of this result's outcome.
+        A reader that follows such a path reads the input, so it is part of this result's output.
         """
         known = {path: self._record["inputs"][name]["sha256"] for name, path in self._paths.items()}
         for role, need in self.needs.met.items():
             if need and need.entry:
-                outcome = self._record["dependencies"][role]["outcome"]
-                known |= dict.fromkeys((need.path, need.entry.directory), outcome)
+                output = self._record["dependencies"][role]["output_hash"]
+                known |= dict.fromkeys((need.path, need.entry.directory), output)
         small = [name for name, file in files.items() if file["size"] < _SEARCHED_FILE_BYTES]
         found = set()
         for name in {*small[:_SEARCHED_FILES], *files.keys() & {RESULT_FILE}} if known else ():

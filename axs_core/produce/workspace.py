@@ -44,10 +44,10 @@ def results_collection(store: Store) -> Entry:
 
 
 def claim_directory(
-    results: Entry, request: Request, identity: str, may_resume: Callable[[str], bool]
+    results: Entry, request: Request, request_hash: str, may_resume: Callable[[str], bool]
 ) -> str:
     """Return a directory that holds no finished entry. Call this with the identity's lock held."""
-    base = os.path.join(results.directory, f"{_slug(request)}-{identity[:10]}")
+    base = os.path.join(results.directory, f"{_slug(request)}-{request_hash[:10]}")
     for number in count(1):
         directory = base if number == 1 else f"{base}-{number}"
         if not is_finished(directory):

@@ -47,7 +47,7 @@ _SECRET_FIELDS = ("key", "auth", "code", "pass", "pwd", "sas", "awsaccesskeyid")
 # Every secret's name contains one of these. Text without them needs no regular expression.
 _HINTS = (
     *("token", "key", "pass", "pwd", "secret", "credential", "auth"),
-    *("bearer", "cookie", "jwt", "_pat", "-pat", "-hft"),
+    *("bearer", "cookie", "jwt", "_pat", "-pat", "-hft", "-u ", "--user"),
 )
 
 _URL = r"[\w+.:-]+://\S+"
@@ -95,7 +95,7 @@ def masked(secret: Any) -> str:
 
 
 def is_mask(value: Any) -> bool:
-    """Whether the whole value is a mask. Earlier versions stored some without a hash."""
+    """Whether the whole value is a mask. It need not have a hash."""
     return isinstance(value, str) and value.rstrip("0123456789abcdef") == MASK
 
 
@@ -171,6 +171,8 @@ def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
     for match in re.finditer(_NAME, text):
         name = match[match.lastindex or 0]
         is_secret = is_secret_name(name) or name in _SECRET_OPTIONS
+        if name in ("-u", "--user"):  # As in curl's NAME:PASSWORD, but not Docker's UID:GID.
+            is_secret = bool(re.match(r"['\"]?[^\W\d][\w.@-]*:[^\s/]", text[match.end() :]))
         if is_secret and match.start() >= end and not name.startswith("--no-"):
             for start, end in _values_at(text, match):
                 if not re.fullmatch(_NO_SECRET, text[start:end]):

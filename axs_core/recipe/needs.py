@@ -119,7 +119,7 @@ class Needs:
                 del pending[name]
                 case = self.case_of(name)
                 if case and "query" in case:
-                    labels = self.request.labels_of_needs.get(name, {})
+                    labels = self.request.earlier.labels_of_needs.get(name, {})
                     wave[name] = with_labels(fill_query(case["query"], self.lookup), labels)
                 elif case:
                     path = fill(case["path"], self.lookup)

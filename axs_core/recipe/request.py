@@ -38,10 +38,33 @@ _MAX_QUERY_SHOWN = 84  # Characters. With its prefix, the line fits in 100 colum
 _COMPARISONS = ("<", "<=", ">", ">=", ":", "!:", ".", "!.")
 
 
+class Earlier:
+    """What a request takes over from the result that it repeats, and a query cannot express."""
+
+    __slots__ = ("entry_values", "labels_of_needs", "secrets", "unset")
+
+    def __init__(
+        self,
+        secrets: Sequence[str] = (),
+        labels_of_needs: dict[str, dict[str, Any]] | None = None,
+        entry_values: dict[str, str] | None = None,
+        unset: Sequence[str] = (),
+    ) -> None:
+        self.secrets = secrets  # The parameters whose secrets it had, and this request lacks.
+        self.labels_of_needs = labels_of_needs or {}  # What --deep+ added to each need's query.
+        self.entry_values = entry_values or {}  # The entry that each unset parameter stood for.
+        self.unset = unset  # The parameters that were null, whatever their defaults are now.
+
+
+_NONE_EARLIER = Earlier()
+
+
 class Request:
     """Errors in the query are held until `refuse_mistakes`, since it may serve only as a filter."""
 
-    def __init__(self, recipe: Recipe, asked: Query, store: Store) -> None:
+    def __init__(
+        self, recipe: Recipe, asked: Query, store: Store, earlier: Earlier = _NONE_EARLIER
+    ) -> None:
         self.recipe = recipe = recipe.for_query(asked)
         self.store = store
         self.asked = asked  # The query as it was typed, including any secrets.
@@ -49,12 +72,7 @@ class Request:
         self.labels: dict[str, Any] = {}
         self.given_labels: dict[str, Any] = {}  # Unmasked, for the program.
         self._mistakes: list[tuple[Condition, UsageError]] = []
-        #: When an earlier request is repeated: the parameters whose secrets are now missing.
-        self.lost_secrets: Sequence[str] = ()
-        #: For an earlier request: the entry that each unset parameter stood for then.
-        self.former_defaults: dict[str, str] = {}
-        #: For an earlier request with --deep+: the labels that it passed to each need.
-        self.labels_of_needs: dict[str, dict[str, Any]] = {}
+        self.earlier = earlier
         self._note_secrets(asked)
         typed = [self._typed(in_spelling_of(recipe.fixed_values, c)) for c in asked]
         if any(c.key in recipe.parameters and recipe.parameters[c.key].same_as for c in asked):
@@ -80,6 +98,7 @@ class Request:
             for name, parameter in recipe.parameters.items()
             if parameter.is_stored
         }
+        self.values |= dict.fromkeys(earlier.unset)
 
     @property
     def named_entries(self) -> dict[str, Entry]:
@@ -91,7 +110,7 @@ class Request:
         parameter = self.recipe.parameters.get(name)
         if not (parameter and parameter.entries):
             return None
-        if (value := self.values[name] or self.former_defaults.get(name)) is not None:
+        if (value := self.values[name] or self.earlier.entry_values.get(name)) is not None:
             return parameter.entries.find(value)
         newest = parameter.entries.spec["newest"]
         if newest is None or None in map(self.values.get, placeholders(newest)):
@@ -194,7 +213,8 @@ class Request:
         text = json.dumps([self.recipe.version, settings], sort_keys=True)
         return f"{self.recipe.name}:{crc32(text.encode()):08x}"
 
-    def identity(self) -> str:
+    def request_hash(self) -> str:
+        """Identifies what is asked, with the content of its paths. It names the result's folder."""
         contents = {name: Content(path) for name, path in self.input_paths.items()}
         inputs = {name: c.sha256(self.store) + c.links for name, c in contents.items()}
         parts = [self.recipe.name, self.recipe.version, self.settings, inputs, self.labels]
@@ -261,7 +281,7 @@ class Request:
                 raise UsageError(f"{self.recipe.name} needs a value for {name}", parameter.help)
             value = self.given.get(name)
             if (
-                name in self.lost_secrets
+                name in self.earlier.secrets
                 or holds_mask(value)
                 or (parameter.masked and is_mask(value))
             ):

@@ -2,27 +2,34 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 from axs_core.errors import AxsError
 from axs_core.language.query import Condition, Query
 from axs_core.recipe.request import LABEL
+from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import matches, redacted
 from axs_core.resolve.provenance import Origin, pinning_labels
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from axs_core.resolve.search import Search
+    from axs_core.store.entry import Entry
 
 _MAX_LISTED = 6
 
 
-def refuse_ambiguous_filter(search: Search) -> None:
+def refuse_ambiguous_filter(search: Search, answer: Entry) -> None:
     """Repeats and remakes of one result do not count as different."""
     seen: set[str] = set()
     different: dict[str, dict[str, object]] = {}
-    for entry in matches(search.root, search.query, False, search.inherited):
+    inspection = Inspection()
+    for entry in chain([answer], matches(search.root, search.query, False, search.inherited)):
         if not (entry.is_complete and (origin := Origin.of(entry))):
             continue
         if (key := f"{entry.own_data()['__key']} {pinning_labels(origin.labels)}") not in seen:
+            if entry is not answer and inspection.is_replaced(entry):
+                continue
             seen.add(key)
             if (settings := _settings(origin)) not in different.values():
                 different[str(entry.name)] = settings

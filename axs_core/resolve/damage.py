@@ -9,7 +9,7 @@ import re
 from axs_core.errors import AxsError
 from axs_core.language.scope import setting
 from axs_core.language.values import escape
-from axs_core.resolve.provenance import Origin, provenance_of, reported_values
+from axs_core.resolve.provenance import provenance_of, reported_values
 from axs_core.store.digests import file_digest, files_under, hidden_since, is_litter
 from axs_core.store.files import stamp
 
@@ -49,14 +49,14 @@ def damage_of(entry: Entry) -> Damage | None:
 
 
 def damages(entry: Entry, record: Provenance, reread: bool) -> Iterator[Damage]:
-    main, files = main_file(entry), record["files"]
+    main, files = main_file(entry, record), record["files"]
     if main and main not in files and not os.path.exists(entry.get_path(main)):
         yield Damage(f"its {main} is gone")
     for name, recorded in files.items():
         if fault := _file_damage(entry, name, recorded, reread):
             yield Damage(f"its {name} {fault}", is_in_a_file=True)
-    if main and os.path.isdir(folder := entry.get_path(main)) and (origin := Origin.of(entry)):
-        with setting(hidden_since, origin.hidden_since):
+    if main and os.path.isdir(folder := entry.get_path(main)):
+        with setting(hidden_since, record.get("hidden_since", 0)):
             names = files_under(folder)
         for name in names:
             if f"{main}/{name}" not in files and not is_litter(name):
@@ -65,14 +65,13 @@ def damages(entry: Entry, record: Provenance, reread: bool) -> Iterator[Damage]:
         yield Damage(f"its value {key} has been altered")
 
 
-def main_file(entry: Entry) -> str | None:
+def main_file(entry: Entry, record: Provenance) -> str | None:
     """The file or folder that `get_path` returns, if it is inside the result or was adopted."""
     name = entry.own_data().get("file_name")
     if not isinstance(name, str):
         return None
     name = os.path.normpath(name).removeprefix(f"{entry.directory}/")
-    record = provenance_of(entry)
-    is_outside = name.startswith(("/", "..")) and not (record and record.get("adopted"))
+    is_outside = name.startswith(("/", "..")) and not record["adopted"]
     return None if name == "." or (is_outside and os.path.isdir(entry.get_path(name))) else name
 
 
@@ -118,7 +117,7 @@ def _altered_values(entry: Entry, record: Provenance) -> Iterator[str]:
     except AxsError:
         return  # The checksum of result.json has already reported this.
     expected = reported | expected
-    if record.get("adopted"):
+    if record["adopted"]:
         expected.pop("file_name", None)
     data = entry.own_data()
     for key, value in expected.items():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from axs_core.errors import UsageError
 from axs_core.language.expressions import evaluate
 from axs_core.language.query import Condition, Query
-from axs_core.recipe.credentials import MASK, without_withheld
+from axs_core.recipe.credentials import MASK
 from axs_core.recipe.parameters import names_of
 from axs_core.recipe.request import LABEL, Request
 from axs_core.resolve.matching import (
@@ -17,6 +17,7 @@ from axs_core.resolve.matching import (
     tested_value,
 )
 from axs_core.resolve.provenance import Origin, provenance_of, this_host
+from axs_core.store.stored import ENTRY_FORMAT
 from axs_core.store.terms import wanted_by
 
 TYPE_CHECKING = False
@@ -35,7 +36,7 @@ def finished_at(entry: Entry) -> str:
 def is_from_another_host(entry: Entry) -> bool:
     """Whether the result depends on its machine, and was made on a different one."""
     record = provenance_of(entry)
-    return bool(record and record.get("is_host_specific") and record["host"] != this_host())
+    return bool(record and record["is_host_specific"] and record["host"] != this_host())
 
 
 def unasked_labels(entry: Entry, query: Query) -> list[str]:
@@ -59,16 +60,6 @@ def stood_in_for(entry: Entry, request: Request) -> list[str]:
         and (name in request.given or not request.query.mentions(name))
         and all(c.holds(request.values[name]) for c in request.query if c.key == name)
         and origin.stands_in_for(name, request.values[name])
-    ]
-
-
-def unconfirmed_users(origin: Origin, request: Request) -> list[str]:
-    """The URLs that name a user in the query or in the result, but not in both."""
-    return [
-        name
-        for name, value in origin.record["parameters"].items()
-        if name in request.given
-        and (f"://{MASK}" in str(value)) != (f"://{MASK}" in str(request.stored_values.get(name)))
     ]
 
 
@@ -119,15 +110,20 @@ class ExactSearch:
         value = self._value(entry, condition.key)
         if condition.op not in ("=", "!="):
             return condition.holds(value)
-        stored, record = parameter.stored(value), provenance_of(entry)
-        if condition.op == "=" and record and "defaults" not in record:
-            # Version 0.1.0 stored no user names.
-            return stored in (condition.value, without_withheld(condition.value))
-        return condition.holds(value if value == condition.value else stored)
+        return condition.holds(value if value == condition.value else parameter.stored(value))
+
+    def _upgraded_values(self, entry: Entry) -> dict[str, Any]:
+        if entry.own_data().get("__format", ENTRY_FORMAT) == ENTRY_FORMAT:
+            return {}
+        from axs_core.resolve.upgrade import values_as_stored_today
+
+        return values_as_stored_today(entry, self._request)
 
     def _value(self, entry: Entry, name: str) -> Any:
         """An entry made before a parameter existed counts as having its default."""
         parameter = self._recipe.parameters[name]
+        if name in (upgraded := self._upgraded_values(entry)):
+            return upgraded[name]
         name = name_used_by(entry, names_of(name, self._recipe.parameters))
         if name not in entry.own_data():
             return parameter.stored(parameter.default)
@@ -149,24 +145,11 @@ class ExactSearch:
             return f"it was made by the recipe {made_by['name']}"
         if made_by["version"] != self._recipe.version:
             return f"it was made by version {made_by['version']} of the recipe"
-        for name in origin.record.get("secrets", ()):
-            if self._is_unrecorded(origin, name):
+        for name, value in self._upgraded_values(entry).items():
+            if value is None:
                 return f"it was made with a value in {name} that was not recorded"
         settings = [name for name in self._settings_of_result(origin) if name not in excused]
         return self._unasked(entry, settings)
-
-    def _is_unrecorded(self, origin: Origin, name: str) -> bool:
-        """Whether a value that tells results apart was dropped as a secret when this was made."""
-        parameter, request = self._recipe.parameters.get(name), self._request
-        if not (parameter and parameter.identity) or name in request.lost_secrets:
-            return False
-        value = origin.record["parameters"].get(name, MASK)
-        if value == MASK:
-            return not origin.had_default(name) or name not in origin.record["parameters"]
-        # A URL used to lose a field such as page_token, which looks the same as losing a signature.
-        has_credentials = name in request.secret_names or MASK in str(request.values[name])
-        is_from_then = "counts_hidden" not in origin.record
-        return is_from_then and "://" in str(value) and not has_credentials
 
     def _settings_of_result(self, origin: Origin) -> list[str]:
         """The identity parameters whose values are neither the default then nor today's."""

@@ -1,24 +1,22 @@
 """Records each kind of input that a result is made from, and compares the record with today.
 
-Inputs that are other entries are handled in outcomes.py. Each `..._change` function returns the
+Inputs that are other entries are handled in outputs.py. Each `..._change` function returns the
 reason why the input has changed, or None if it has not.
 """
 
 from __future__ import annotations
 
 import os
-from collections import defaultdict
 
 from axs_core.language.query import Query
 from axs_core.recipe.credentials import MASK
-from axs_core.recipe.meaning import (
+from axs_core.recipe.fingerprints import (
     entry_fingerprint,
-    file_by_file_digest,
     first_used,
-    meaning_of,
+    recipe_fingerprint,
 )
 from axs_core.resolve.matching import Filter
-from axs_core.resolve.provenance import Origin, upgrade_notes
+from axs_core.resolve.provenance import Origin
 from axs_core.store.digests import Content, fingerprint
 from axs_core.store.files import (
     ABSENT,
@@ -37,22 +35,21 @@ if TYPE_CHECKING:
 
 
 def recipe_record(request: Request) -> RecipeRecord:
-    recipe = request.recipe
+    recipe, revision = request.recipe, request.recipe.spec["revision"]
     return {
         "name": recipe.name,
         "version": recipe.version,
-        "digest": file_by_file_digest(recipe, request.store),
+        "revision": revision,
+        "fingerprint": None if revision else recipe_fingerprint(request, request.stored_values),
         "collection": _collection_mark(request.store),
-        "meaning": meaning_of(request, request.stored_values),
-        "revision": recipe.spec["revision"],
     }
 
 
 def recipe_state(request: Request) -> list[object]:
     """Identify today's recipe, and the entries that its parameters name."""
-    recipe, revision = request.recipe, request.recipe.spec["revision"]
-    code = revision or meaning_of(request, request.stored_values)
-    return [recipe.version, code, [known["checksum"] for known in entry_records(request).values()]]
+    recipe, entries = recipe_record(request), entry_records(request).values()
+    code = recipe["revision"] or recipe["fingerprint"]
+    return [recipe["version"], code, [known["checksum"] for known in entries]]
 
 
 def recipe_change(origin: Origin, request: Request) -> str | None:
@@ -60,30 +57,13 @@ def recipe_change(origin: Origin, request: Request) -> str | None:
     if recipe.version != known["version"]:
         return f"its recipe {recipe.name} is now at version {recipe.version}"
     if (revision := recipe.spec["revision"]) is not None:
-        if revision != (known.get("revision") or 1):
-            return f"its recipe {recipe.name} is now at revision {revision}"
-        return None if "meaning" in known else _fault_in_old_result(origin)
-    if "meaning" in known:
-        had = origin.record["parameters"]
-        if name := first_used(recipe, [name for name in request.stored_values if name not in had]):
-            return f"its recipe {recipe.name} now has the parameter {name}, which its code uses"
-        is_same = known["meaning"] == meaning_of(request, had)
-    else:
-        is_same = known["digest"] == file_by_file_digest(recipe, origin.store)
+        is_same = revision == (known["revision"] or 1)
+        return None if is_same else f"its recipe {recipe.name} is now at revision {revision}"
+    had = origin.record["parameters"]
+    if name := first_used(recipe, [name for name in request.stored_values if name not in had]):
+        return f"its recipe {recipe.name} now has the parameter {name}, which its code uses"
+    is_same = known["fingerprint"] == recipe_fingerprint(request, had)
     return None if is_same else f"its recipe {recipe.name} has changed"
-
-
-def _fault_in_old_result(origin: Origin) -> str | None:
-    """Check a result of version 0.1.0 for a known bug.
-
-    Raising the recipe's revision instead would make its correct results stale too.
-    """
-    fault = upgrade_notes()["faults"].get(origin.record["recipe"]["name"])
-    if not (fault and origin.entry):
-        return None
-    values = defaultdict(int, origin.entry.own_data())
-    filters = (Filter(Query.parse(text.format_map(values))) for text in fault["filters"])
-    return str(fault["reason"]) if any(each.passes(origin.entry) for each in filters) else None
 
 
 def recipe_loss(origin: Origin) -> str | None:
@@ -93,7 +73,7 @@ def recipe_loss(origin: Origin) -> str | None:
 
 
 def was_made_here(origin: Origin) -> bool:
-    return origin.record["recipe"].get("collection") == _collection_mark(origin.store)
+    return origin.record["recipe"]["collection"] == _collection_mark(origin.store)
 
 
 def _collection_mark(store: Store) -> str:
@@ -135,8 +115,7 @@ def entry_records(request: Request) -> dict[str, EntryRecord]:
 
 
 def entry_change(origin: Origin, request: Request) -> str | None:
-    """Version 0.1.0 recorded no such entries: what the bundled ones now hold was built into it."""
-    for name, known in origin.record.get("entries", {}).items():
+    for name, known in origin.record["entries"].items():
         entry = request.named_entry(name)
         if entry and entry_fingerprint(request, name, entry) != known["checksum"]:
             return f"its {name} {known['value']} has changed"
@@ -144,7 +123,7 @@ def entry_change(origin: Origin, request: Request) -> str | None:
 
 
 def lost_entry(origin: Origin, request: Request) -> str | None:
-    for name, known in origin.record.get("entries", {}).items():
+    for name, known in origin.record["entries"].items():
         parameter = request.recipe.parameters.get(name)
         if parameter and parameter.entries and not parameter.entries.find(known["value"]):
             store = origin.store
@@ -180,15 +159,6 @@ def path_state(path: str, store: Store) -> str:
         return ABSENT
     content = Content(path)
     return content.sha256(store) + content.links
-
-
-def change_after(origin: Origin, paths: list[str]) -> str | None:
-    """Compare modification times, for an input that version 0.1.0 recorded no checksum for."""
-    if origin.entry is None or "meaning" in origin.record["recipe"]:
-        return None
-    made_at = origin.made_at
-    is_newer = any(os.path.getmtime(path) > made_at for path in paths)
-    return "has been modified since the result was made" if is_newer else None
 
 
 # What a provisional result is waiting for

@@ -11,7 +11,7 @@ from axs_core.resolve.acceptance import are_refused
 from axs_core.resolve.exact_search import is_from_another_host
 from axs_core.resolve.matching import tested_value
 from axs_core.resolve.provenance import Origin, is_pinned_by, provenance_of
-from axs_core.resolve.search import Search
+from axs_core.resolve.search import Search, search_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,9 +45,10 @@ class Inspection:
 
                 lend_secrets(search.request)
             # Adopted files take the place of any earlier result, even if they have changed.
-            if self.is_current(entry, search.asked) or self.change_to_adopted(entry):
+            if self.is_current(entry, search.asked(entry)) or self.change_to_adopted(entry):
                 return _after_checking_typos(search, entry)
-            outdated = outdated or entry
+            if search.request or not self.is_replaced(entry):
+                outdated = outdated or entry
         return outdated and _after_checking_typos(search, outdated)
 
     def state(self, entry: Entry, asked: Query | None = None) -> tuple[str, str | None]:
@@ -60,13 +61,23 @@ class Inspection:
             return "provisional", reason
         return "complete", None
 
+    def is_replaced(self, entry: Entry) -> bool:
+        """Whether the result is out of date, and its own query now has another answer."""
+        if self.is_current(entry) or (origin := self.origin(entry)) is None:
+            return False
+        if any(cause.kind == "unreadable" for cause in self.causes(entry)):
+            return False
+        search = search_for(origin)
+        other = self.answer(search) if search.request else None
+        return other is not None and other is not entry and self.is_current(other, search.query)
+
     def change_to_adopted(self, entry: Entry) -> str | None:
         """Describe a change to adopted files.
 
         Deleting them, perhaps to free space, is not a change.
         """
         record, damage = provenance_of(entry), self.damage(entry)
-        is_adopted = record and record.get("adopted") and os.path.exists(entry.call("get_path"))
+        is_adopted = record and record["adopted"] and os.path.exists(entry.call("get_path"))
         return damage.reason if damage and is_adopted else None
 
     def is_current(self, entry: Entry, asked: Query | None = None) -> bool:
@@ -109,7 +120,7 @@ class Inspection:
     def provisional_reason(self, entry: Entry) -> str | None:
         if (record := provenance_of(entry)) is None:
             return None
-        own = next((c["message"] for c in record.get("caveats", ()) if c["observed"]), None)
+        own = next((c["message"] for c in record["caveats"] if c["observed"]), None)
         return own or self._own_comparison(entry).provisional_reason
 
     def _own_comparison(self, entry: Entry) -> Comparison:
@@ -124,11 +135,7 @@ class Inspection:
         if key not in self._comparisons:
             # Storing it first ends the recursion if an edit has made the recipes circular.
             self._comparisons[key] = comparison = Comparison(origin, self, with_services)
-            was_judging, origin.store.is_judging = origin.store.is_judging, True
-            try:
-                comparison.run()
-            finally:
-                origin.store.is_judging = was_judging
+            comparison.run()
             self.present_needs[origin.directory] = comparison.present_needs
         return self._comparisons[key]
 

@@ -14,7 +14,6 @@ from axs_core.resolve.exact_search import (
     finished_at,
     is_from_another_host,
     unasked_labels,
-    unconfirmed_users,
 )
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import redacted
@@ -47,8 +46,6 @@ def announce_answer(entry: Entry, search: Search, inspection: Inspection) -> Non
         return
     if search.request and (labels := unasked_labels(entry, query)):
         reporter.warn(f"{name} was made with {', '.join(labels)}, which the query leaves out")
-    for key in unconfirmed_users(origin, search.request) if search.request else ():
-        reporter.warn(f"{name} may have been made with a different user name in {key}")
     if is_from_another_host(entry):
         reporter.warn(f"{name} was made on another host, {record['host']}")
     if search.request and search.request.recipe.spec["probes"]:
@@ -60,9 +57,9 @@ def announce_answer(entry: Entry, search: Search, inspection: Inspection) -> Non
     warnings = warnings_of(record)
     for warning in warnings:
         reporter.warn(warning)
-    state, reason = inspection.state(entry, search.asked)
+    state, reason = inspection.state(entry, search.asked(entry))
     if reporter.strict or reason not in warnings:
-        reporter.doubt(*doubts_about(entry, state, reason))
+        reporter.warn_or_fail(*state_warnings(entry, state, reason))
     for reason in inspection.accepted(entry):
         reporter.note(f"{name} answers because this change was accepted: {reason}")
 
@@ -83,12 +80,12 @@ def announce_record(entry: Entry, reads_values: bool) -> None:
     """A result that is opened by its name may be stale, but its values must be its own."""
     state, reason = Inspection().state(entry) if entry.is_complete else ("complete", None)
     if state == "damaged" and reads_values:
-        raise AxsError(*doubts_about(entry, state, reason))
+        raise AxsError(*state_warnings(entry, state, reason))
     if state != "provisional" or entry.store.reporter.strict:
-        entry.store.reporter.doubt(*doubts_about(entry, state, reason))
+        entry.store.reporter.warn_or_fail(*state_warnings(entry, state, reason))
 
 
-def doubts_about(entry: Entry, state: str, reason: str | None) -> list[str]:
+def state_warnings(entry: Entry, state: str, reason: str | None) -> list[str]:
     name = entry.get_name()
     next_step = f"`axs update {name}` makes it again."
     messages = {

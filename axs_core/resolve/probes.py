@@ -43,7 +43,7 @@ def probe_changes(
     origin: Origin, request: Request, with_services: bool
 ) -> Iterator[tuple[str, str, str]]:
     """Yield each recorded probe that now prints something else, with the reason and the output."""
-    recorded = origin.record.get("probes", {})
+    recorded = origin.record["probes"]
     for name in filter(recorded.__contains__, applicable(request)):
         if with_services or not service_of(request, name):
             output = _output(request, name)
@@ -58,6 +58,10 @@ def service_change_since(request: Request, outputs: dict[str, str]) -> str | Non
         if isinstance(output, str) and (reason := _change(name, before, output)):
             return reason
     return None
+
+
+def is_partly_unknown(output: str) -> bool:
+    return any(line.endswith(_UNKNOWN) for line in output.split("\n"))
 
 
 def is_unreachable(request: Request, name: str) -> bool:

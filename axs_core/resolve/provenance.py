@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import os
-import re
 
-from axs_core.errors import AxsError, UsageError
+from axs_core.errors import AxsError
 from axs_core.language.expressions import evaluate
 from axs_core.language.query import Condition, Query
-from axs_core.recipe.credentials import redact, redact_named
+from axs_core.recipe.credentials import redact_named
 from axs_core.recipe.recipe import recipe_of
-from axs_core.recipe.request import LABEL, Request
-from axs_core.store.files import LOG_FILE, RESULT_FILE, read_object
-from axs_core.store.store import BUNDLE
+from axs_core.recipe.request import LABEL, Earlier, Request
+from axs_core.store.files import RESULT_FILE, read_object
+from axs_core.store.stored import ENTRY_FORMAT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,13 +35,15 @@ def _read_provenance(entry: Entry) -> Provenance:
     record: Provenance = evaluate(entry.own_data().get("__provenance"), entry)
     if not isinstance(record, dict) or not record.keys() >= _REQUIRED_FIELDS:
         raise AxsError(f"the provenance in {entry.data_file()} is damaged")
+    if entry.own_data()["__format"] != ENTRY_FORMAT:
+        record = entry.upgraded(dict(record))
     return record
 
 
 def was_requested(entry: Entry) -> bool:
     """Whether a user asked for the entry, as opposed to a recipe that depends on it."""
     record = provenance_of(entry)
-    return record is None or record.get("is_requested", True)
+    return record is None or record["is_requested"]
 
 
 def reported_values(entry: Entry) -> dict[str, Any]:
@@ -54,16 +55,8 @@ def reported_values(entry: Entry) -> dict[str, Any]:
     return {key: value for key, value in reported.items() if not key.startswith("_")}
 
 
-def upgrade_notes() -> dict[str, Any]:
-    """Notes on results made by the bundled recipes of version 0.1.0. See docs/architecture.md."""
-    return read_object(os.path.join(BUNDLE, "recipes", "upgrade.json"))
-
-
 def warnings_of(record: MadeFrom) -> list[str]:
-    messages = [caveat["message"] for caveat in record.get("caveats", ())]
-    is_old = messages and "entries" not in record
-    retired = tuple(upgrade_notes()["retired_warnings"]) if is_old else ()
-    return [message for message in messages if not message.startswith(retired)]
+    return [caveat["message"] for caveat in record["caveats"]]
 
 
 def seconds_since_epoch(time: str) -> float:
@@ -105,64 +98,74 @@ def this_host() -> str:
 class Origin:
     """How one result was made. The result itself may be gone."""
 
-    __slots__ = ("_names", "ancestors", "base", "directory", "entry", "name", "record", "store")
+    __slots__ = ("_base", "_names", "ancestors", "directory", "entry", "name", "record", "store")
 
-    def __init__(self, store: Store, name: str, directory: str, record: MadeFrom) -> None:
+    def __init__(
+        self,
+        store: Store,
+        name: str,
+        directory: str,
+        record: MadeFrom,
+        ancestors: Mapping[str, Ancestor],
+        entry: Entry | None = None,
+        base: str | None = None,
+        names: dict[str, Entry | None] | None = None,
+    ) -> None:
+        """`names` caches lookups by name, for a caller that inspects many results."""
         self.store = store
         self.name = name
-        self.directory = self.base = directory  # The ancestors' folders are relative to `base`.
+        self.directory = directory
         self.record = record
-        self.entry: Entry | None = None
-        self.ancestors: Mapping[str, Ancestor] = {}
-        self._names: dict[str, Entry | None] = {}
+        self.ancestors = ancestors
+        self.entry = entry
+        self._base = base or directory  # The ancestors' folders are relative to this.
+        self._names = {} if names is None else names
 
     @classmethod
     def of(cls, entry: Entry, names: dict[str, Entry | None] | None = None) -> Origin | None:
-        """`names` caches lookups by name, for a caller that inspects many results."""
         if (record := provenance_of(entry)) is None:
             return None
-        origin = cls(entry.store, str(entry.name), entry.directory, record)
-        origin.entry, origin.ancestors = entry, record.get("ancestors", {})
-        return origin if names is None else origin.sharing(names)
-
-    def sharing(self, names: dict[str, Entry | None]) -> Origin:
-        self._names = names
-        return self
+        name, ancestors = str(entry.name), record["ancestors"]
+        return cls(entry.store, name, entry.directory, record, ancestors, entry, names=names)
 
     def need(self, role: str) -> Entry | None:
         """The entry that was used for this dependency, if it still exists.
 
-        Its content is compared too, because a name can be reused.
+        A result's output is compared too, because a name can be reused.
         """
         known = self.record["dependencies"][role]
-        entry = self._named(known["name"])
+        entry = self.named(known["name"])
         if entry is None or not entry.is_complete:
             return None
         record = provenance_of(entry)
-        return entry if (record and record.get("content")) == known.get("content") else None
+        is_same = (
+            record["output_hash"] == known["output_hash"] if record else not known["is_result"]
+        )
+        return entry if is_same else None
 
     def origin_of_need(self, role: str) -> Origin | None:
-        name = self.record["dependencies"][role]["name"]
         if entry := self.need(role):
             return Origin.of(entry, self._names)
-        if (record := self.ancestors.get(name)) is None:
-            return None
-        origin = Origin(self.store, name, f"{self.base}/{record['folder']}", record)
-        origin.ancestors, origin.base = self.ancestors, self.base
-        return origin.sharing(self._names)
+        name = self.record["dependencies"][role]["name"]
+        return self.ancestor(name) if name in self.ancestors else None
+
+    def ancestor(self, name: str) -> Origin:
+        record, base = self.ancestors[name], self._base
+        folder = f"{base}/{record['folder']}"
+        return Origin(self.store, name, folder, record, self.ancestors, None, base, self._names)
 
     def input_path(self, name: str) -> str:
         return os.path.normpath(os.path.join(self.directory, self.record["inputs"][name]["path"]))
 
     def recipe(self) -> Recipe | None:
         """The current recipe with the recorded name. Raises AxsError if it cannot be read."""
-        entry = self._named(self.record["recipe"]["name"])
+        entry = self.named(self.record["recipe"]["name"])
         if not (entry and entry.is_recipe):
             return None
         named = self.record["parameters"].items()
         return recipe_of(entry).for_query([Condition(k, "=", v) for k, v in named if v])
 
-    def _named(self, name: str) -> Entry | None:
+    def named(self, name: str) -> Entry | None:
         if name not in self._names:
             self._names[name] = self.store.find_by_name(self.store.work_collection(), name, False)
         return self._names[name]
@@ -170,11 +173,7 @@ class Origin:
     @property
     def labels(self) -> dict[str, Any]:
         """The labels that the result was made with, excluding any that were planted later."""
-        if "labels" in self.record:
-            return self.record["labels"]
-        held = self.entry.own_data().get("label") if self.entry else None
-        labels = held.items() if isinstance(held, dict) else ()
-        return {name: value for name, value in labels if self.was_asked(LABEL + name)}
+        return self.record["labels"]
 
     @property
     def labels_of_needs(self) -> dict[str, dict[str, Any]]:
@@ -183,77 +182,50 @@ class Origin:
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """The parameters with secrets masked. Earlier versions masked fewer when storing."""
-        values = self.record["parameters"]
-        if "defaults" in self.record:
-            return {name: redact(value) for name, value in values.items()}
-        return dict(redact_named("", values))
+        """The parameters, in a form that may be shown."""
+        values, unmasked = self.record["parameters"], self.record.get("unmasked", ())
+        return values | {name: redact_named(name, values[name]) for name in unmasked}
 
     @property
     def entry_values(self) -> dict[str, str]:
         """The values of the parameters that name entries, including those that took a default."""
-        return {name: known["value"] for name, known in self.record.get("entries", {}).items()}
-
-    @property
-    def hidden_since(self) -> float:
-        """When it was made, if its checksums leave out hidden folders. Otherwise 0."""
-        return 0 if "counts_hidden" in self.record else self.made_at
-
-    @property
-    def made_at(self) -> float:
-        """The time after which a file counts as modified since the result was made."""
-        record = self.entry and provenance_of(self.entry)
-        if not (self.entry and record):
-            return float("inf")
-        # The log's time is preferred, since `plant` and `accept` write the data file again.
-        has_log = os.path.exists(log := self.entry.get_path(LOG_FILE))
-        written = os.path.getctime(log if has_log else self.entry.data_file())
-        # A copied collection's files are written in any order.
-        is_a_copy = written - seconds_since_epoch(record.get("finished") or record["started"]) > 60
-        return written + 600 * is_a_copy
+        return {name: known["value"] for name, known in self.record["entries"].items()}
 
     def was_asked(self, key: str) -> bool:
         """Whether the query that made it mentions the key."""
-        try:
-            return Query.parse(self.record["query"]).mentions(key)
-        except UsageError:  # Version 0.1.0 stored a lone double quote as it was.
-            return bool(re.search(rf"(^|,){re.escape(key)}\b", self.record["query"]))
+        return Query.parse(self.record["query"]).mentions(key)
 
     def had_default(self, name: str) -> bool:
-        if "defaults" in self.record:
-            return name in self.record["defaults"]
-        return not self.was_asked(name)
+        return name in self.record["defaults"]
 
     def stands_in_for(self, name: str, value: Any) -> bool:
         """Whether this value and its own are two ways to say the same: one of them is unset."""
-        meant = self.record.get("unset_means", {}).get(name)
+        meant = self.record["unset_means"].get(name)
         own = self.record["parameters"].get(name)
         return meant is not None and (own, value) in ((None, meant), (meant, None))
 
     def request_as_made(self, recipe: Recipe) -> Request:
         """Rebuild the request with all of its recorded values, ignoring today's defaults."""
-        request = self._request(recipe, self.record["parameters"])
-        request.former_defaults = self.entry_values
-        return request
+        return self._request(recipe, self.record["parameters"], self.entry_values)
 
     def request_as_asked(self, recipe: Recipe) -> Request:
         """Rebuild the request as its original query would be read today, with today's defaults."""
-        names = self.record["parameters"]
-        return self._request(recipe, (n for n in names if not self._followed_default(n, recipe)))
+        names = [n for n in self.record["parameters"] if not self._followed_default(n, recipe)]
+        return self._request(recipe, names, entry_values={})
 
     def _followed_default(self, name: str, recipe: Recipe) -> bool:
         is_required = name in recipe.parameters and recipe.parameters[name].required
         return self.had_default(name) and not (is_required or self.was_asked(name))
 
-    def _request(self, recipe: Recipe, names: Iterable[str]) -> Request:
+    def _request(
+        self, recipe: Recipe, names: Iterable[str], entry_values: dict[str, str]
+    ) -> Request:
         values = {n: self._value(n, recipe) for n in names if n in recipe.parameters}
         values |= {LABEL + name: value for name, value in self.labels.items()}
         conditions = [Condition(k, "=", v) for k, v in values.items() if v is not None]
-        request = Request(recipe, Query([*recipe.provides[0], *conditions]), self.store)
-        request.values |= {name: None for name, value in values.items() if value is None}
-        request.lost_secrets = self.record.get("secrets", ())
-        request.labels_of_needs = self.labels_of_needs
-        return request
+        unset = [name for name, value in values.items() if value is None]
+        earlier = Earlier(self.record["secrets"], self.labels_of_needs, entry_values, unset)
+        return Request(recipe, Query([*recipe.provides[0], *conditions]), self.store, earlier)
 
     def _value(self, name: str, recipe: Recipe) -> Any:
         value = self.record["parameters"][name]

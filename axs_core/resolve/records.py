@@ -1,7 +1,7 @@
-"""The provenance that a result stores. docs/architecture.md describes the format.
+"""The provenance that a result stores: what was asked, what it was made from, and what came out.
 
-Import this module only under TYPE_CHECKING: a cached lookup cannot afford `typing`.
-Fields that are NotRequired are missing from results of version 0.1.0, unless a comment says more.
+Import this module only under TYPE_CHECKING: a cached lookup cannot afford `typing`. A `stamp` is a
+file's metadata, and only saves reading a file that has not been touched.
 """
 
 from __future__ import annotations
@@ -12,10 +12,9 @@ from typing import Any, NotRequired, TypedDict
 class RecipeRecord(TypedDict):
     name: str
     version: int
-    digest: str  # A digest of every byte of the recipe's files.
-    collection: NotRequired[str]  # Identifies the work collection in which it ran.
-    meaning: NotRequired[str]
-    revision: NotRequired[int | None]
+    revision: int | None
+    fingerprint: str | None  # Of its code and keys, unless a revision stands for those.
+    collection: str  # Identifies the work collection in which it ran.
 
 
 class PathRecord(TypedDict):
@@ -29,10 +28,9 @@ class PathRecord(TypedDict):
 
 class NeedRecord(TypedDict):
     name: str
-    content: str | None  # None unless a recipe made it.
-    outcome: NotRequired[str]  # A fingerprint of its files and values.
+    output_hash: str
+    is_result: bool  # A recipe made it.
     is_declared: NotRequired[bool]  # The recipe declares it. Otherwise its program queried it.
-    is_damaged: NotRequired[bool]  # It was already damaged when it was used.
     # For an entry that no recipe made:
     stamp: NotRequired[str]
     sha256: NotRequired[str]  # The digest of its main file or folder.
@@ -74,26 +72,30 @@ class DeepRecord(TypedDict):
     labels_of_needs: dict[str, dict[str, Any]]  # The labels that were added to each need's query.
 
 
-class MadeFrom(TypedDict):
-    """Every input of one result."""
-
+class Asked(TypedDict):
     query: str
-    identity: str
-    recipe: RecipeRecord
+    request_hash: str
     parameters: dict[str, Any]
-    defaults: NotRequired[list[str]]  # The parameters that had their defaults.
-    secrets: NotRequired[list[str]]  # The parameters that were given a secret.
-    labels: NotRequired[dict[str, Any]]
+    defaults: list[str]  # The parameters that had their defaults.
+    secrets: list[str]  # The parameters that were given a secret.
+    unmasked: NotRequired[list[str]]  # The parameters whose stored values hold one.
+    labels: dict[str, Any]
     deep: NotRequired[DeepRecord]  # Only if it was made with --deep+.
+    # What leaving each parameter unset amounts to, if the program reported that.
+    unset_means: dict[str, Any]
+
+
+class MadeFrom(Asked):
+    recipe: RecipeRecord
     inputs: dict[str, PathRecord]
     dependencies: dict[str, NeedRecord]
-    entries: NotRequired[dict[str, EntryRecord]]  # By parameter.
-    probes: NotRequired[dict[str, str]]  # The output of each probe, if any applied.
-    # What leaving each parameter unset amounts to, if the program reported that.
-    unset_means: NotRequired[dict[str, Any]]
+    entries: dict[str, EntryRecord]  # By parameter.
+    probes: dict[str, str]  # The output of each probe that applied.
+    caveats: list[Caveat]
     adopted: bool
-    counts_hidden: NotRequired[bool]  # Its checksums cover hidden folders.
-    caveats: NotRequired[list[Caveat]]  # Added when it is finished.
+    faults: NotRequired[list[str]]  # Why it is known to be wrong.
+    # If its checksums leave out hidden folders: the time after which a file in one is a change.
+    hidden_since: NotRequired[float]
 
 
 class Ancestor(MadeFrom):
@@ -103,16 +105,15 @@ class Ancestor(MadeFrom):
 
 
 class Provenance(MadeFrom):
-    ancestors: NotRequired[dict[str, Ancestor]]  # Direct and indirect dependencies, by name.
+    ancestors: dict[str, Ancestor]  # Direct and indirect dependencies, by name.
     packages: dict[str, str]
     host: str
-    hardware: NotRequired[dict[str, Any]]
+    hardware: dict[str, Any]
     is_host_specific: bool
     is_requested: bool  # A user requested it, rather than another recipe.
     started: str
     earlier_seconds: NotRequired[float]  # Taken by the attempts that it resumed, if any.
-    # These are added when it is finished.
+    # What came out. These are added when it is finished.
     finished: NotRequired[str]
     files: NotRequired[dict[str, FileRecord]]
-    content: NotRequired[str]
-    refers_to: NotRequired[list[str]]  # The fingerprints of the inputs whose paths it holds.
+    output_hash: NotRequired[str]

@@ -27,4 +27,4 @@ def refuse_doubtful_filter(search: Search, entry: Entry) -> None:
 
         refuse_typos_in_filter(search.store, search.query, [entry])
         if entry.is_complete:
-            refuse_ambiguous_filter(search)
+            refuse_ambiguous_filter(search, entry)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from axs_core.language.query import Condition, Query
-from axs_core.recipe.request import Request
+from axs_core.recipe.request import LABEL, Request
 from axs_core.resolve.exact_search import ExactSearch, finished_at, unasked_labels
 from axs_core.resolve.matching import (
     is_bundled_description,
@@ -26,8 +26,14 @@ class Search:
     """Matches by settings only. `Inspection` decides whether a candidate is intact and current."""
 
     def __init__(
-        self, root: Entry, query: Query, inherited: bool = False, request: Request | None = None
+        self,
+        root: Entry,
+        query: Query,
+        inherited: bool = False,
+        request: Request | None = None,
+        takes_other_labels: bool = True,
     ) -> None:
+        """With `request`, the caller has chosen the recipe, and no other rule is considered."""
         self.root = root
         self.store = root.store
         if query.has_presets:
@@ -36,47 +42,54 @@ class Search:
             query = expand_presets(root.store, query)
         self.query = query
         self.inherited = inherited
-        #: The query as read by the recipe that would make the result. None if no recipe would.
-        self.request = request
-        #: Whether the caller chose that recipe, so that no other rule is considered.
         self.names_its_recipe = request is not None
-        self.takes_other_labels = True  # Whether a result may have labels that were not asked for.
-        #: Entries that pass the plain filter but cannot answer, with the reason for each.
+        self._takes_other_labels = takes_other_labels  # Than those that the query asks for.
+        self._request, self._read_at = request, -1
+        #: Entries that `candidates` passed over although the plain filter matches, and why.
         self.near_misses: dict[Entry, str] = {}
 
     @classmethod
-    def of(cls, request: Request) -> Search:
-        return cls(request.store.work_collection(), request.query, request=request)
+    def of(cls, request: Request, takes_other_labels: bool = True) -> Search:
+        work = request.store.work_collection()
+        return cls(work, request.query, False, request, takes_other_labels)
 
     @property
-    def asked(self) -> Query | None:
-        """The query by which a candidate is judged. A plain filter leaves that to its own."""
-        return self.query if self.request else None
+    def request(self) -> Request | None:
+        """The query as read by the recipe that would make the result. None if no recipe would."""
+        if self.query.mentions("__completed"):
+            return None  # It asks for attempts, which only a plain filter finds.
+        if not self.names_its_recipe and self._read_at != self.store.index_updates:
+            rules = best_first(RuleTags(self.root).rules_for(self.query.tags, True), self.query)
+            self._request, self._read_at = request_to(rules, self.query), self.store.index_updates
+        return self._request
+
+    def refreshed(self) -> Search:
+        """Bring the index up to date, in case an entry or a recipe was edited in place."""
+        self.store.refresh_index(self.root)
+        return self
+
+    def asked(self, entry: Entry) -> Query:
+        """The query by which a candidate is judged. A plain filter adds to the candidate's own."""
+        if self.request or (record := provenance_of(entry)) is None:
+            return self.query
+        own = (c for c in Query.parse(record["query"]) if not c.key.startswith(LABEL))
+        return Query([*self.query, *own])
 
     def rules(self, thorough: bool = False) -> list[Rule]:
         if thorough:
             return best_first(rules_in(self.root, RULES, thorough), self.query)
         return best_first(RuleTags(self.root).rules_for(self.query.tags, False), self.query)
 
-    def read_request(self, thorough: bool = False) -> Request | None:
-        """Set and return `request`. With `thorough`, bring the index up to date first."""
-        if thorough:
-            self.store.refresh_index(self.root)
-        if not self.names_its_recipe:
-            rules = best_first(RuleTags(self.root).rules_for(self.query.tags, True), self.query)
-            self.request = request_to(rules, self.query)
-        return self.request
-
     def candidates(self, thorough: bool) -> Iterator[list[Entry]]:
         """Yield groups of entries, each sorted best first. Later groups cost more to find."""
-        if thorough or not self.names_its_recipe:
-            self.read_request(thorough)
-        if self.query.mentions("__completed"):
-            self.request = None
+        if thorough:
+            self.refreshed()
         if self.request:
             for group in ExactSearch(self.root, self.request, self.near_misses).groups():
                 yield [
-                    e for e in group if self.takes_other_labels or not unasked_labels(e, self.query)
+                    e
+                    for e in group
+                    if self._takes_other_labels or not unasked_labels(e, self.query)
                 ]
         else:
             yield from self._remakes_of_each_match()
@@ -106,12 +119,12 @@ class Search:
 def search_for(origin: Origin) -> Search:
     """Build the search that today corresponds to the query that made this result."""
     if recipe := origin.recipe():
-        search = Search.of(origin.request_as_asked(recipe))
-        search.takes_other_labels = False
-        return search
-    same: list[list[object]] = [["__provenance.identity", origin.record["identity"]]]
+        return Search.of(origin.request_as_asked(recipe), takes_other_labels=False)
+    same: list[list[object]] = [
+        ["__provenance.recipe.name", origin.record["recipe"]["name"]],
+        ["__provenance.parameters", origin.record["parameters"]],
+        ["label", origin.labels] if origin.labels else ["label", "!.", None],
+    ]
     if origin.entry:
         same.append(["__key", origin.entry.own_data().get("__key")])
-    else:
-        same += [["__format", 1]]
     return Search(origin.store.work_collection(), Query.parse(same))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from axs_core.errors import AxsError
+from axs_core.errors import Outdated
 from axs_core.language.query import Condition, Query
 from axs_core.recipe.request import LABEL, Request
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import matches
-from axs_core.resolve.probes import applicable, lend_secrets, service_of
+from axs_core.resolve.probes import applicable, is_partly_unknown, lend_secrets, service_of
 from axs_core.resolve.provenance import pinning_labels
 
 
@@ -31,14 +31,16 @@ def refuse_label_of_another_state(request: Request) -> None:
             and request.settings.items() <= values
         )
         if (shared or is_same) and (changes := inspection.service_changes(entry)):
-            raise AxsError(
+            raise Outdated(
                 f"{query} names the state in which {entry.name} was measured, "
                 f"and {changes[0].reason}",
-                f"Use a new label. If nothing that matters has changed, run `axs accept {query}`.",
+                f"Use a new label. If it has only been restarted as it was, run `axs accept {query}`.",
             )
-        if is_same and (unknown := [n for n in shared if n not in origin.record.get("probes", {})]):
-            raise AxsError(
+        recorded = origin.record["probes"]
+        unknown = [n for n in shared if n not in recorded or is_partly_unknown(recorded[n])]
+        if is_same and unknown:
+            raise Outdated(
                 f"{query} names the state in which {entry.name} was measured, "
-                f"but that result did not record its {unknown[0]}",
+                f"but that result did not record all of its {unknown[0]}",
                 "Use a new label, or remove that result.",
             )

@@ -1,22 +1,22 @@
 """Decides whether a result is stale, by comparing its recorded inputs with today's.
 
 To check a dependency, its query is run again without making anything. The entry that answers must
-be current, and must have the outcome that the result was made from.
+be current, and must have the output that the result was made from.
 """
 
 from __future__ import annotations
 
-import os
+from contextvars import ContextVar
 
 from axs_core.errors import AxsError
 from axs_core.language.scope import setting
-from axs_core.recipe.meaning import depends_on_unrecorded
+from axs_core.recipe.fingerprints import depends_on_unrecorded
 from axs_core.recipe.needs import UNKNOWN, Need, Needs
-from axs_core.resolve import acceptance, inputs, outcomes
+from axs_core.resolve import acceptance, inputs, outputs
 from axs_core.resolve.matching import redacted
 from axs_core.resolve.provenance import Origin
 from axs_core.resolve.search import Search, search_for
-from axs_core.store.digests import files_under, fingerprint, hidden_since
+from axs_core.store.digests import fingerprint, hidden_since
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,10 +28,14 @@ if TYPE_CHECKING:
     from axs_core.resolve.records import NeedRecord
     from axs_core.store.entry import Entry
 
-    Kind = Literal["recipe", "unreadable", "default", "input", "probe", "need", "stale need"]
+    Kind = Literal[
+        "recipe", "fault", "unreadable", "default", "input", "probe", "need", "stale need"
+    ]
 
 # The dependency on an environment. Only the recipe's requirements are compared.
 INTERPRETER = "python"
+#: While this is set, a formula's query must not make anything.
+checking_staleness: ContextVar[bool] = ContextVar("checking_staleness", default=False)
 
 
 class Cause:
@@ -54,7 +58,7 @@ class Cause:
         self.name = name  # The name of the parameter, input or need.
         #: What `accept` stores, so that any further change makes the result stale again.
         self.state = None if now is None else fingerprint([kind, name, now])
-        #: For a "stale need": the dependency to remake first. If its outcome does not change, this
+        #: For a "stale need": the dependency to remake first. If its output does not change, this
         #: result is current again.
         self.search = search
         self.is_of_a_service = is_of_a_service
@@ -78,8 +82,12 @@ class Comparison:
     def run(self) -> None:
         origin = self._origin
         try:
-            recipe = None if origin.record.get("adopted") else origin.recipe()
-            with acceptance.on_behalf_of(recipe), setting(hidden_since, origin.hidden_since):
+            recipe = None if origin.record["adopted"] else origin.recipe()
+            with (
+                acceptance.on_behalf_of(recipe),
+                setting(hidden_since, origin.record.get("hidden_since", 0)),
+                setting(checking_staleness, True),
+            ):
                 changes = self._changes(recipe)
                 causes = [c for c in changes if self._with_services or not c.is_of_a_service]
                 causes = self._without_accepted(causes)
@@ -108,17 +116,18 @@ class Comparison:
             changes = (f(origin, request) for f in (inputs.recipe_change, inputs.entry_change))
             for reason in filter(None, changes):
                 yield Cause("recipe", reason, now=inputs.recipe_state(request))
-        elif not record.get("adopted") and (reason := inputs.recipe_loss(origin)):
+        elif not record["adopted"] and (reason := inputs.recipe_loss(origin)):
             yield Cause("recipe", reason, now=reason)
         for name, reason in inputs.changed_defaults(origin, request).items() if request else ():
             yield Cause("default", reason, name, now=reason)
-        if request and "probes" in record:
+        yield from (Cause("fault", fault) for fault in record.get("faults", ()))
+        if request and record["probes"]:
             from axs_core.resolve.probes import probe_changes
 
             for name, reason, output in probe_changes(origin, request, self._with_services):
                 is_service = bool(request.recipe.spec["probes"][name]["service"])
                 yield Cause("probe", reason, name, output, is_of_a_service=is_service)
-        for caveat in record.get("caveats", ()):
+        for caveat in record["caveats"]:
             if reason := inputs.watched_change(caveat, origin.store):
                 yield Cause("input", reason)
 
@@ -164,10 +173,8 @@ class Comparison:
         for role, path in own_paths.items():
             if role in self._paths:
                 self._paths[role] = path
-            elif "meaning" in origin.record["recipe"]:
+            else:
                 yield _needs_changed(f"its recipe now needs {path} as its {role}")
-            elif change := inputs.change_after(origin, _files_at(path)):
-                yield self._changed_path(role, path, change)
 
     def _compare_need(self, role: str, search: Search | None) -> Iterator[Cause]:
         """Compare one dependency. If `search` is None, look it up by its recorded query."""
@@ -178,19 +185,17 @@ class Comparison:
         current = origin.need(role)
         if search:
             search, current = inspection.answer_to_need(search, current is not None)
-        if known.get("is_damaged"):
-            yield Cause("need", f"its dependency {role} was damaged when it was made", role)
         if current is None:
             yield from self._compare_absent_need(role, search, is_declared)
             return
         self.present_needs[role], name = current, str(current.get_name())
         if damage := inspection.damage(current):
             yield _stale_need(name, [Cause("need", damage.reason)], role, search)
-        elif causes := inspection.causes(current, search.asked if search else None):
+        elif causes := inspection.causes(current, search and search.asked(current)):
             yield _stale_need(name, causes, role, search)
-        elif change := outcomes.need_change(origin, role, current):
+        elif change := outputs.need_change(origin, role, current):
             is_of_a_service = _probed(former) != _probed(inspection.origin(current))
-            reason, now = f"its dependency {role} {change}", outcomes.need_state(known, current)
+            reason, now = f"its dependency {role} {change}", outputs.need_state(known, current)
             yield Cause("need", reason, role, now, is_of_a_service=is_of_a_service)
         else:
             self.accepted += [f"{name}: {reason}" for reason in inspection.accepted(current)]
@@ -211,8 +216,8 @@ class Comparison:
             causes := self._inspection.causes_for(former, search.query if search else None)
         ):
             yield _stale_need(former.name, causes, role, search)
-        elif former and (last := _later_outcome(former, known)):
-            reason = f"its dependency {role} {outcomes.OTHER_OUTCOME}"
+        elif former and (last := _later_output(former, known)):
+            reason = f"its dependency {role} {outputs.OTHER_OUTPUT}"
             yield Cause("stale need", reason, role, last, search)
         elif search is None or not is_declared:
             return
@@ -240,22 +245,22 @@ def _needs_changed(reason: str) -> Cause:
 def _probed(origin: Origin | None) -> set[str]:
     """What the probes behind a result printed, including those of its dependencies."""
     records = [origin.record, *origin.ancestors.values()] if origin else []
-    return {output for record in records for output in record.get("probes", {}).values()}
+    return {output for record in records for output in record["probes"].values()}
 
 
-def _later_outcome(former: Origin, known: NeedRecord) -> str | None:
-    """The outcome of a result that replaced this one, if it differed and both are gone."""
-    last = outcomes.outcome_of_last_removed(former.store, former.record)
-    return last if former.entry is None and known.get("outcome", last) != last else None
+def _later_output(former: Origin, known: NeedRecord) -> str | None:
+    """The output of a result that replaced this one, if it differed and both are gone."""
+    last = outputs.output_of_last_removed(former.store, former.record)
+    return last if former.entry is None and known["output_hash"] != last else None
 
 
 def _would_be_made_alike(origin: Origin, role: str, search: Search) -> bool:
     """Whether the removed dependency would be made again with the same recipe and settings."""
     known, former = origin.record["dependencies"][role], origin.origin_of_need(role)
-    if not known.get("content"):
-        return origin.need(role) is None and known.get("is_product", True)
+    if not known["is_result"]:
+        return origin.need(role) is None and known["is_product"]
     if former is None:
-        return True  # Version 0.1.0 recorded only its name.
+        return True  # Only its name is known.
     if (request := search.request) is None:
         return False
     made_by, recipe = former.record["recipe"], request.recipe
@@ -268,7 +273,3 @@ def _would_be_made_alike(origin: Origin, role: str, search: Search) -> bool:
         as_made.stored_values[name] == asked[name] or former.stands_in_for(name, asked[name])
         for name in names
     )
-
-
-def _files_at(path: str) -> list[str]:
-    return [path] if os.path.isfile(path) else [f"{path}/{name}" for name in files_under(path)]

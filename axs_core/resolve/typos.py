@@ -37,7 +37,7 @@ def refuse_typos_in_filter(store: Store, query: Query, found: Sequence[Entry]) -
                 message = f"no entry of this kind has {key}, so {condition} matches all of them"
                 if not key.startswith("label.") and (guess := did_you_mean(key, known - {key})):
                     raise UsageError(message, guess)
-                store.reporter.doubt(message)
+                store.reporter.warn_or_fail(message)
 
 
 def _has(entry: Entry, key: str) -> bool:

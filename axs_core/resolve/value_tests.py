@@ -10,7 +10,7 @@ import re
 
 from axs_core.errors import did_you_mean
 from axs_core.language.query import Condition, Query
-from axs_core.recipe.meaning import code_texts
+from axs_core.recipe.fingerprints import code_texts
 from axs_core.recipe.recipe import Recipe
 from axs_core.recipe.request import LABEL, Request
 from axs_core.resolve.inspection import Inspection

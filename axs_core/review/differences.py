@@ -81,8 +81,8 @@ def _values(known: Record, other: Record) -> Any:
 
 
 def _versions(known: Record, other: Record) -> str:
-    keys = (key for key in ("revision", "meaning") if key in known and key in other)
-    return f"{known.get('version')} ({str(known.get(next(keys, 'digest')))[:12]})"
+    keys = (key for key in ("revision", "fingerprint") if key in known and key in other)
+    return f"{known.get('version')} ({str(known.get(next(keys, ''), 'unknown'))[:12]})"
 
 
 def _compare(kind: str, first: dict[str, Any], second: dict[str, Any]) -> Iterator[dict[str, Any]]:

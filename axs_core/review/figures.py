@@ -11,7 +11,7 @@ from typing import Any
 
 from axs_core.errors import AxsError
 from axs_core.recipe.recipe import Recipe
-from axs_core.resolve.outcomes import telling_values
+from axs_core.resolve.outputs import comparable_values, files_checksum
 from axs_core.resolve.provenance import Origin, provenance_of, reported_values
 from axs_core.store.digests import text_digest
 from axs_core.store.entry import Entry
@@ -145,11 +145,13 @@ def _reported(entry: Entry) -> dict[str, Any]:
     if (record := provenance_of(entry)) is None:
         return {}
     values: dict[str, Any] = {}
-    for name, value in (leaf for item in telling_values(entry).items() for leaf in _leaves(*item)):
+    for name, value in (
+        leaf for item in comparable_values(entry).items() for leaf in _leaves(*item)
+    ):
         values[name if name not in values else f"{name} ({len(values)})"] = value
     if "file_name" in entry.own_data() or not values:
         values |= {"reported sha256": values["sha256"]} if "sha256" in values else {}
-        values["sha256"] = record["content"]
+        values["sha256"] = files_checksum(entry, record)
     return values
 
 

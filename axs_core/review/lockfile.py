@@ -13,12 +13,11 @@ from axs_core.language.query import Condition, Query
 from axs_core.produce.workspace import RESULTS
 from axs_core.recipe.templates import placeholders
 from axs_core.resolve.exact_search import finished_at
-from axs_core.resolve.matching import redacted
-from axs_core.resolve.notices import doubts_about
-from axs_core.resolve.outcomes import files_fingerprint, need_record, telling_values
+from axs_core.resolve.notices import state_warnings
+from axs_core.resolve.outputs import comparable_values, files_checksum, files_fingerprint
 from axs_core.resolve.provenance import Origin, provenance_of
-from axs_core.resolve.search import search_for
 from axs_core.resolve.staleness import INTERPRETER
+from axs_core.resolve.upgrade import upgraded_lock
 from axs_core.review import own_entries
 from axs_core.review.figures import (
     Figure,
@@ -44,7 +43,7 @@ from axs_core.upkeep.survey import Survey
 
 Lockfile = dict[str, Any]
 
-LOCK_FORMAT = 1
+LOCK_FORMAT = 2
 _SECTIONS = ("parameters", "inputs", "dependencies", "recipes", "packages", "hardware", "figures")
 _NAMED_TEXTS = ("own_entries", "results", "measurements")
 _OTHER_KEYS = ("format", "query", "speed_tolerance", "repeat_queries", "repeats", "accepted")
@@ -73,7 +72,7 @@ def describe(entry: Entry) -> Lockfile:
     records = [made for kin in family.values() if kin.entry and (made := provenance_of(kin.entry))]
     return {
         "format": LOCK_FORMAT,
-        "query": _query(origin),
+        "query": record["query"],
         "parameters": {k: v for k, v in parameters.items() if v is not None and k not in inputs},
         "inputs": inputs,
         "dependencies": dict(item for pair in family.items() for item in _sources(*pair)),
@@ -114,14 +113,14 @@ def write_lock(
             ways_on = f"\nRun `axs update {name}`, or `axs accept {name}` if that does not matter."
             hint = (reason or "") + (ways_on if state == "stale" else "")
             raise AxsError(f"cannot lock {each}, which is {state}", hint)
-        doubts += doubts_about(each, state, reason)
+        doubts += state_warnings(each, state, reason)
     refuse_gaps("these are not independent repeats", shared_by_repeats(entries))
     lock = describe(entry) | sources_of_figures(entries)
     if accepted := [reason for each in entries for reason in survey.inspection.accepted(each)]:
         lock["accepted"] = list(dict.fromkeys(accepted))
     doubts += _removed_needs(entry)
     doubts += [f"{name} has no value, so the lock cannot hold it" for name in lacking_in(entry)]
-    entry.store.reporter.doubt(*doubts)
+    entry.store.reporter.warn_or_fail(*doubts)
     lock["speed_tolerance"] = checked_tolerance(speed_tolerance)
     figures = combined(list(map(figures_of, entries))) if with_repeats else lock["figures"]
     lock["figures"] = {
@@ -149,7 +148,7 @@ def write_lock(
 
 def read_lock(path: str) -> Lockfile:
     try:
-        lock = read_object(path)
+        lock = upgraded_lock(read_object(path))
     except FileNotFoundError:
         raise UsageError(f"there is no file {path}", "`ENTRY , lock FILE` writes one.") from None
     if is_number(lock.get("format")) and lock["format"] > LOCK_FORMAT:
@@ -183,14 +182,6 @@ def _own_entry_paths(entry: Entry, lock: Lockfile, lock_path: str) -> dict[str, 
     return {str(each.name): _portable(str(each.path), lock_path) for each in own}
 
 
-def _query(origin: Origin) -> str:
-    try:
-        query = Query.parse(origin.record["query"])
-    except UsageError:  # Version 0.1.0 stored a lone double quote as it was.
-        query = search_for(origin).query
-    return str(query if "counts_hidden" in origin.record else redacted(query))
-
-
 def _entries_behind_figures(entry: Entry) -> dict[str, Any]:
     """For example the task that scored a run. It can explain a difference, but is not an input."""
     companions = sorted(entry.get("companions") or (), key=finished_at)
@@ -198,7 +189,7 @@ def _entries_behind_figures(entry: Entry) -> dict[str, Any]:
     return {
         f"{made['recipe']['name']} with {name}={named['value']}": {
             "version": 1,
-            "digest": named["checksum"],
+            "fingerprint": named["checksum"],
         }
         for made in records
         for name, named in made.get("entries", {}).items()
@@ -230,16 +221,14 @@ def _sources(role: str, origin: Origin) -> Iterator[tuple[str, dict[str, Any]]]:
             "recipe": record["recipe"]["name"],
             "parameters": {k: v for k, v in origin.parameters.items() if v is not None},
             "pinned": pinned,
-            "sha256": record["content"],
-            "checksum": files_fingerprint(entry),
-            "values": fingerprint(telling_values(entry)),
+            "sha256": files_checksum(entry, record),
+            "checksum": files_fingerprint(entry, record),
+            "values": fingerprint(comparable_values(entry)),
         }
         yield from [(role or "itself", source)] if role or pinned else []
     for name, known in origin.record["dependencies"].items():
-        if not known.get("content"):
-            if "outcome" not in known and (written := origin.need(name)):
-                known = need_record(written)
-            checksums = {"sha256": known.get("sha256"), "checksum": known.get("outcome")}
+        if not known["is_result"]:
+            checksums = {"sha256": known.get("sha256"), "checksum": known["output_hash"]}
             yield _within(role, name), {"name": known["name"], **checksums}
     for name, named in origin.record.get("entries", {}).items():
         if not named["is_bundled"]:
@@ -299,7 +288,7 @@ def _former_lock(path: str) -> Lockfile:
         return {}
     with suppress(AxsError):
         if {"format", "figures"} <= (former := read_object(path)).keys():
-            return former
+            return upgraded_lock(former)
     raise UsageError(f"{path} exists, and is not a lock file", "Give another name.")
 
 

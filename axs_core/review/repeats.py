@@ -99,7 +99,7 @@ def _conditions(origin: Origin) -> list[Any]:
     return [
         {name: value for name, value in origin.labels.items() if name != REPEAT},
         record["parameters"],
-        record["recipe"].get("revision") or record["recipe"].get("meaning"),
+        record["recipe"]["revision"] or record["recipe"]["fingerprint"],
         {name: known["sha256"] for name, known in record["inputs"].items()},
         {name: known["checksum"] for name, known in record.get("entries", {}).items()},
         record.get("probes", {}),

@@ -12,12 +12,13 @@ from typing import Any
 from axs_core.errors import AxsError, UsageError
 from axs_core.kernel import Kernel
 from axs_core.language.query import Condition, Query
+from axs_core.produce.answering import resolve_or_build
 from axs_core.produce.chain import lock_path
 from axs_core.produce.deep import requested
 from axs_core.produce.hardware import this_hardware
-from axs_core.produce.producer import answer
 from axs_core.produce.workspace import REPRODUCTIONS_FOLDER
 from axs_core.recipe.pins import PINS_FILE
+from axs_core.resolve.outputs import files_checksum
 from axs_core.resolve.presets import expand_presets
 from axs_core.resolve.provenance import provenance_of
 from axs_core.resolve.search import Search
@@ -128,11 +129,11 @@ class Reproduction:
     def _measure(self, store: Store, query: Query, is_repeat: bool) -> Lockfile:
         """A repeat makes every measurement again, but reuses downloads and converted models."""
         with requested(is_repeat, query, is_repeat, store):
-            entry = answer(Search(store.work_collection(), query), fresh=is_repeat)
+            entry = resolve_or_build(Search(store.work_collection(), query), fresh=is_repeat)
         made = describe(entry)
         if "sha256" in self._lock["figures"] and (record := provenance_of(entry)):
-            # Version 0.1.0 locked this checksum for a result whose values were all nested.
-            made["figures"].setdefault("sha256", {"value": record["content"]})
+            # A lock may hold this checksum even if the result has figures of its own.
+            made["figures"].setdefault("sha256", {"value": files_checksum(entry, record)})
         return made
 
     def _queries(self) -> list[Query]:

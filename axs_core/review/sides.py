@@ -13,7 +13,7 @@ from axs_core.recipe.request import LABEL
 from axs_core.resolve.exact_search import unasked_labels
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import redacted
-from axs_core.resolve.notices import doubts_about
+from axs_core.resolve.notices import state_warnings
 from axs_core.resolve.search import Search
 from axs_core.review import gate
 from axs_core.review.differences import diff
@@ -52,7 +52,7 @@ class Side:
         for entry in entries:
             _require_finished(entry)
         for repeats in points.values():
-            store.reporter.doubt(*shared_by_repeats(repeats))
+            store.reporter.warn_or_fail(*shared_by_repeats(repeats))
         figures = {
             f"{point}: {name}" if point else name: figure
             for point, repeats in points.items()
@@ -84,7 +84,7 @@ def gated(
             f"{shared[0] if shared else old.name} is on both sides of the gate",
             "Measure again under a new label, such as label.night=2031-05-17, and gate that.",
         )
-    store.reporter.doubt(*(doubts := _doubts(Survey(store), old, new)))
+    store.reporter.warn_or_fail(*(doubts := _doubts(Survey(store), old, new)))
     measured = new.lock["figures"]
     baseline = _with_todays_directions(old, measured)
     baseline = with_tolerances(baseline, None, checked_tolerance(old.lock.get("speed_tolerance")))
@@ -139,7 +139,7 @@ def _doubts(survey: Survey, old: Side, new: Side) -> list[str]:
     doubts = survey.doubts(new.entries)
     for entry in old.entries:
         if damage := survey.inspection.damage(entry):
-            doubts += doubts_about(entry, "damaged", damage.reason)
+            doubts += state_warnings(entry, "damaged", damage.reason)
     return doubts + [
         f"both sides were made from the same measurement, {name}. --deep+ measures again"
         for name in _on_both_sides(old, new, "measurements")

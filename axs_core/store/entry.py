@@ -209,6 +209,10 @@ class Entry(StoredEntry):
         paths = [f"{self.path}/{RECIPE_FILE}", *([] if is_made else [f"{self.path}/{ENTRY_YAML}"])]
         return next(filter(os.path.exists, paths), None)
 
+    def upgraded(self, record: dict[str, Any]) -> Any:
+        """A hook for subclasses, which reads a record of another format."""
+        raise NotImplementedError
+
     def _before_deletion(self) -> None:
         """A hook for subclasses, called while the entry can still be read."""
 

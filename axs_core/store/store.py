@@ -69,9 +69,8 @@ class Store(Builtins):
         self.modified: set[StoredEntry] = set()  # Changed in memory since they were read or saved.
         self.created: set[StoredEntry] = set()  # First saved by this process.
         self.unreadable: dict[Entry, str] = {}  # Entries that searches skipped, and why.
-        self.handed_out: list[str] = []  # The names of the results that queries returned.
-        # Set during a staleness check, when formulas must not make entries.
-        self.is_judging = False
+        self.returned_results: list[str] = []  # The names of the results that queries returned.
+        self.index_updates = 0  # How often the whole index has been checked against the disk.
         self.masks: dict[str, str] = {}  # Maps each secret seen so far to its masked form.
         #: Caches the entry that each parameter value names. A thorough walk clears it.
         self.named_entries: dict[tuple[str, ...], Entry | None] = {}
@@ -145,6 +144,7 @@ class Store(Builtins):
             wanted = ()  # The index knows only what is on disk.
         if thorough:
             self.named_entries.clear()
+            self.index_updates += 1
         seen: set[Entry] = set()
 
         def visit(collection: Entry) -> Iterator[Entry]:
@@ -225,7 +225,7 @@ class Store(Builtins):
 
     def forget_results(self) -> None:
         self.memo = Memo()
-        self.handed_out = []
+        self.returned_results = []
         self.probed.clear()
         self.named_entries.clear()
         for entry in self._entries.values():

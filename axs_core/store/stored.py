@@ -32,7 +32,8 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
-ENTRY_FORMAT = 1
+ENTRY_FORMAT = 2
+READABLE_FORMATS = range(1, ENTRY_FORMAT + 1)
 
 
 class StoredEntry(Builtins):
@@ -226,7 +227,7 @@ class StoredEntry(Builtins):
             return load_entry_yaml(self.store.database, yaml_path) if self.is_yaml else {}
         if "__completed" not in data and os.access(yaml_path, os.F_OK):
             raise AxsError(f"{self.path} has both {DATA_FILE} and {ENTRY_YAML}", "Keep one.")
-        if data.get("__format", ENTRY_FORMAT) != ENTRY_FORMAT:
+        if data.get("__format", ENTRY_FORMAT) not in READABLE_FORMATS:
             raise AxsError(
                 f"{self.data_file()} is in format {data['__format']}, "
                 f"and this axs reads format {ENTRY_FORMAT}",

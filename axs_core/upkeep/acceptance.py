@@ -5,7 +5,8 @@ from __future__ import annotations
 from axs_core.errors import AxsError, NoAnswer, UsageError
 from axs_core.language.query import Query
 from axs_core.language.values import escape
-from axs_core.produce.production import unfinished_attempt
+from axs_core.produce.recipe_run import unfinished_attempt
+from axs_core.recipe.request import LABEL
 from axs_core.resolve.acceptance import ACCEPTED, acceptances_of
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.records import Acceptance
@@ -26,6 +27,9 @@ def accept_all(store: Store, selection: Selection) -> Rows:
     survey = Survey(store)
     targets = _targets(selection, survey)
     changes = {entry: _changes(entry, asked, survey.inspection) for entry, asked in targets.items()}
+    if not selection.named() and all(c.key.startswith(LABEL) for c in selection.query):
+        # A label alone names the state of a service, and says nothing of other inputs.
+        changes = {e: [c for c in causes if c.is_of_a_service] for e, causes in changes.items()}
     for entry, causes in changes.items():
         if causes:
             new = [Acceptance(reason=c.reason, state=str(c.state)) for c in causes]
@@ -48,7 +52,7 @@ def _targets(selection: Selection, survey: Survey) -> dict[Entry, Query | None]:
     for search in searches:
         assert search.request is not None
         if entry := find(search, survey.inspection) or unfinished_attempt(search.request):
-            targets[entry] = search.asked
+            targets[entry] = search.asked(entry)
     if not targets:
         raise NoAnswer(f"no entry answers {selection}", "`axs stale` lists what is stale.")
     return targets

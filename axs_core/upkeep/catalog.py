@@ -127,7 +127,7 @@ def vetted_matches(store: Store, query: Query, entries: list[Entry]) -> list[Ent
         more = f" So are {len(outdated) - 1} more." if outdated[1:] else ""
         raise AxsError(outdated[0] + more, "`axs list` and `axs remove` also take such results.")
     superseded = {entry for entry in results if survey.state(entry)[0] == "superseded"}
-    store.reporter.doubt(*survey.doubts([e for e in results if e not in superseded]))
+    store.reporter.warn_or_fail(*survey.doubts([e for e in results if e not in superseded]))
     return [entry for entry in entries if entry not in superseded]
 
 

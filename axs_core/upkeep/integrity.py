@@ -51,7 +51,9 @@ def verify(store: Store, entries: list[Entry], is_everything: bool) -> Rows:
         ok, files = (not problems, len(record["files"])) if record else (None, 0)
         rows.append({"name": entry.get_name(), "ok": ok, "files": files, "problems": problems})
     survey = Survey(store)
-    store.reporter.doubt(*survey.doubts([e for e in entries if survey.state(e)[0] == "stale"]))
+    store.reporter.warn_or_fail(
+        *survey.doubts([e for e in entries if survey.state(e)[0] == "stale"])
+    )
     return rows
 
 

@@ -18,8 +18,7 @@ def plan(store: Store, title: str, targets: Sequence[Search | Entry], updating: 
     nodes: list[Node] = []
     for target in targets:
         search = target if isinstance(target, Search) else remaking_of(target)
-        search.read_request(thorough=not nodes)
-        nodes.append(planner.visit(search)[0])
+        nodes.append(planner.visit(search if nodes else search.refreshed())[0])
     Allowance(updating, store.reporter.strict).admit(planner.remakes, title)
     needs = {str(number): node for number, node in enumerate(nodes, 1)}
     root = nodes[0] if len(nodes) == 1 else {"query": title, "state": "selection", "needs": needs}

@@ -11,7 +11,7 @@ from typing import Any
 
 from axs_core.errors import AxsError, MissingParent, NoAnswer
 from axs_core.language.query import Query
-from axs_core.produce.producer import existing_answer
+from axs_core.produce.answering import existing_answer
 from axs_core.resolve.matching import Filter, is_secret, redacted, tested_value
 from axs_core.resolve.presets import expand_presets
 from axs_core.resolve.provenance import provenance_of
@@ -155,7 +155,7 @@ class Selection:
     def _points(self) -> list[Point]:
         if any(condition.op == ":=" for condition in self.query):
             return expand(self._store, self.query)
-        request = Search(self._store.work_collection(), self.query).read_request(thorough=True)
+        request = Search(self._store.work_collection(), self.query).refreshed().request
         return [Point(self.query, "", request)]
 
     def _axes(self) -> list[str]:

@@ -9,7 +9,7 @@ from axs_core.language.query import TAG, Condition
 from axs_core.produce.chain import lock_of
 from axs_core.resolve.exact_search import finished_at, is_from_another_host, stood_in_for
 from axs_core.resolve.inspection import Inspection
-from axs_core.resolve.notices import doubts_about
+from axs_core.resolve.notices import state_warnings
 from axs_core.resolve.provenance import provenance_of
 from axs_core.resolve.search import search_for
 from axs_core.store.entry import Entry
@@ -43,7 +43,7 @@ class Survey:
 
     def doubts(self, entries: list[Entry]) -> list[str]:
         """The warnings to give before the values of these entries are used."""
-        return [doubt for entry in entries for doubt in doubts_about(entry, *self.state(entry))]
+        return [doubt for entry in entries for doubt in state_warnings(entry, *self.state(entry))]
 
     def successor(self, entry: Entry) -> Entry | None:
         """The current result that now answers this entry's query instead of it."""
@@ -103,4 +103,4 @@ class Survey:
         asked = sorted(origin.request_as_asked(recipe).settings.items()) if recipe else None
         labels = sorted(origin.labels.items())
         name = origin.record["recipe"]["name"]
-        return repr([name, origin.record["identity"] if asked is None else asked, labels])
+        return repr([name, origin.record["request_hash"] if asked is None else asked, labels])

@@ -5,8 +5,8 @@ from __future__ import annotations
 from contextlib import nullcontext
 
 from axs_core.errors import AxsError
+from axs_core.produce.builder import Builder
 from axs_core.produce.chain import in_use, producing
-from axs_core.produce.maker import Maker
 from axs_core.produce.planner import remaking_of
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.provenance import was_requested
@@ -31,13 +31,13 @@ def targets_of(store: Store, selection: Selection) -> list[Search | Entry]:
 
 def update_all(store: Store, selection: Selection) -> Rows:
     """Return a row for each entry that was made, then one for each that was already current."""
-    maker, answers, failures = Maker(store, updating=True), [], []
+    builder, answers, failures = Builder(store, updating=True), [], []
     with in_use(store):
         targets, inspection = targets_of(store, selection), Inspection()
         ready = [_current_answer(target, inspection) for target in targets]
         for target, entry in zip(targets, ready, strict=True):
             try:
-                answers.append(entry or _bring_up_to_date(target, maker))
+                answers.append(entry or _bring_up_to_date(target, builder))
             except AxsError as failure:
                 failures.append(failure)
                 if len(targets) > 1:  # Report it now, since the other targets may take days.
@@ -52,7 +52,7 @@ def update_all(store: Store, selection: Selection) -> Rows:
     elif not selection.name and (lost := unreadable_results(store)):
         cause = next(iter(lost.values()))
         raise AxsError(f"{len(lost)} results cannot be read, so their queries are not known", cause)
-    made = list(maker.made.values())
+    made = list(builder.made.values())
     current = dict.fromkeys(str(entry.name) for entry in answers if entry.name not in made)
     return [{"name": name, "state": "made"} for name in made] + [
         {"name": name, "state": "current"} for name in current
@@ -62,19 +62,19 @@ def update_all(store: Store, selection: Selection) -> Rows:
 def _current_answer(target: Search | Entry, inspection: Inspection) -> Entry | None:
     """The answer, if it is current.
 
-    A provisional one is left to `Maker.ready`, which warns of it.
+    A provisional one is left to `Builder.ready`, which warns of it.
     """
     if isinstance(target, Entry) or (entry := inspection.answer(target)) is None:
         return None
-    return entry if inspection.state(entry, target.asked)[0] == "complete" else None
+    return entry if inspection.state(entry, target.asked(entry))[0] == "complete" else None
 
 
-def _bring_up_to_date(target: Search | Entry, maker: Maker) -> Entry:
+def _bring_up_to_date(target: Search | Entry, builder: Builder) -> Entry:
     search = target if isinstance(target, Search) else remaking_of(target)
     # A result that was only a dependency stays one, so that `gc` can still delete it.
     is_dependency = isinstance(target, Entry) and not was_requested(target)
     with producing(search.store, "update", "update") if is_dependency else nullcontext():
-        return maker.obtain(search)
+        return builder.obtain(search)
 
 
 def _mention_other_stale_matches(store: Store, selection: Selection) -> None:

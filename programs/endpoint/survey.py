@@ -21,12 +21,15 @@ _SAMPLES = 12
 _STAGGER_SECONDS = 0.01  # A burst of connections could overflow a small server's listen queue.
 _MAY_EXIST = (401, 403, 407, 408, 429, 500, 502, 503, 504)  # These statuses hide a page.
 _MAX_MODELS_SHOWN = 10
+_REFUSED: ModelCards = {}  # In place of the list of models.
 
 
 def glance(address: Address, requested: str | None) -> dict[str, str]:
     """Return the facts that the server gives at once, to compare with a stored result's."""
     pages = _Requests(address, [MODELS, *page_paths()]).answers(_LOOKUP_SECONDS)
     facts = _facts(dict(pages), requested)
+    if dict(pages).get(MODELS) is _REFUSED:  # It is there, and nothing shows that it is the same.
+        facts["model"] = "not shown without another key"
     if set(facts.values()) <= {UNKNOWN, NOT_SHOWN}:  # As from a gateway whose server is down.
         raise Failure(f"{address} did not describe itself within {_LOOKUP_SECONDS} s.")
     return facts
@@ -50,7 +53,7 @@ def survey(address: Address, requested: str | None) -> dict[str, str]:
 def _facts(pages: dict[str, Page], requested: str | None) -> dict[str, str]:
     others = {path: page for path, page in pages.items() if path != MODELS}
     cards: ModelCards | None = pages.get(MODELS)
-    if cards is None:
+    if cards is None or cards is _REFUSED:
         return {"model": UNKNOWN} | facts_in(others, requested or "")
     if requested:  # A hosted API's other models come and go.
         model = requested if requested in cards else f"no {requested}"
@@ -84,8 +87,9 @@ class _Requests:
     def _request(self, path: str, read: Callable[[], Page]) -> None:
         try:
             self._ended.put([(path, read())])
-        except Failure:
-            self._ended.put([])
+        except Failure as failure:
+            is_refused = isinstance(failure, StatusError) and failure.status in (401, 403)
+            self._ended.put([(path, _REFUSED)] if is_refused and path == MODELS else [])
 
 
 def _page(address: Address, path: str) -> Page:

@@ -104,11 +104,16 @@ def test_a_slow_page_is_unknown_to_a_lookup_but_awaited_before_a_measurement(ser
     assert survey(Address(server.url), None)["version"] == "7"
 
 
-@pytest.mark.parametrize("status", [401, 404, 502])
+@pytest.mark.parametrize("status", [404, 502])
 def test_a_gateway_that_shows_nothing_is_not_another_server(server, status):
     server.pages = {"/version": status, "/v1/models": status}
     with pytest.raises(Failure):
         glance(Address(server.url), None)
+
+
+def test_a_server_that_refuses_the_key_does_not_pass_for_the_same(server):
+    server.pages = {"/v1/models": 401}
+    assert not glance(Address(server.url), None)["model"].endswith("?")
 
 
 def test_a_silent_server_does_not_hold_up_a_lookup():

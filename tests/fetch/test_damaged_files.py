@@ -94,11 +94,11 @@ def test_the_size_of_a_legacy_file_is_known_to_the_byte(tmp_path, protocol):
 
 
 def test_checking_a_legacy_file_runs_none_of_it(tmp_path):
-    class Maker:
+    class Builder:
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "made"),)
 
-    require_whole_shard(write(tmp_path / "a.pt", torch_bytes(Maker(), is_zip=False)))
+    require_whole_shard(write(tmp_path / "a.pt", torch_bytes(Builder(), is_zip=False)))
     assert not (tmp_path / "made").exists()
 
 

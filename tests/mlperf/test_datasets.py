@@ -75,12 +75,12 @@ def test_mlperfs_own_calibration_pickle():
 
 
 def test_a_pickle_cannot_run_code(tmp_path):
-    class Maker:
+    class Builder:
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "made"),)
 
     with pytest.raises(Failure, match=r"asks to run posix\.mkdir"):
-        read_rows(write(tmp_path / "rows.pkl", pickle.dumps(Maker())), MIXTRAL)
+        read_rows(write(tmp_path / "rows.pkl", pickle.dumps(Builder())), MIXTRAL)
     assert not (tmp_path / "made").exists()
 
 

@@ -138,6 +138,7 @@ def test_a_label_names_one_state_of_a_service(axs, api, state):
     assert len(axs.starts("served")) == started
     api.accept("label.config=a")
     assert api.byquery("served,label.config=a", image=state, n=2)["v"] == 0
+    assert api.byquery("served,label.config=a", image=state)["v"] == 0
 
 
 def test_a_labelled_result_keeps_the_state_of_the_service_behind_its_dependency(axs, api, state):

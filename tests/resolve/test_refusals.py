@@ -83,6 +83,19 @@ def test_a_slow_result_survives_a_quick_dependency_that_comes_out_the_same(axs, 
     assert [len(axs.starts(name)) for name in ("read", "top")] == [3, 1]
 
 
+def test_a_filter_is_tested_again_on_what_replaces_its_stale_match(axs, api):
+    axs.recipe("read", READER.replace("read", "read,kind=x"), READ)
+    axs.recipe("top", "provides: top\nneeds: {r: 'read,v=a'}")
+    api.byquery("read,kind=x")
+    axs.recipe("read", READER.replace("read", "read,kind=x").replace(": 1}", ": 3}"), READ)
+    assert api.byquery("read,n=1")["v"] == "a"
+    write(axs.home / "f", "b")
+    for query in ("read,v=a", "read,v=a", "top"):
+        with pytest.raises(AxsError, match="no entry answers"):
+            api.byquery(query)
+    assert api.byquery("read")["v"] == "bbb" and not axs.starts("top")
+
+
 def test_a_programs_own_query_is_refused_too(axs, api):
     slow(api, "read")
     write(axs.home / "f", "b")

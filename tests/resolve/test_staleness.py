@@ -108,13 +108,13 @@ def test_the_values_of_a_need_count_beside_its_files(axs, report):
     axs.name("dep", "--fresh+")
     assert axs("stale") == []
     axs.name("dep", "--fresh+", env={"KNOB": 2})
-    assert "made again, with a different outcome" in reasons(axs)["top"]
+    assert "made again, with a different output" in reasons(axs)["top"]
 
 
 def test_removing_needs_never_clears_staleness(axs, pair):
     for name in (axs.name("dep"), axs.name("dep", "--fresh+", env={"KNOB": 5})):
         axs("byname", name, ",", "remove")
-        assert "a different outcome" in reasons(axs)["top"]
+        assert "a different output" in reasons(axs)["top"]
 
 
 def test_a_need_that_was_deleted_for_space_is_still_judged_by_its_own_inputs(axs, pair):

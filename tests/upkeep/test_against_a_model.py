@@ -12,7 +12,7 @@ import pytest
 from support import make_slow, wait_until, write
 
 from axs_core.api import Axs, AxsError
-from axs_core.produce.policy import Outdated
+from axs_core.errors import Outdated
 
 NODES = 6
 # The modulus makes many a remake come out the same.

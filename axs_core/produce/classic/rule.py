@@ -12,7 +12,7 @@ from axs_core.language.pipeline import run_pipeline
 from axs_core.language.query import SHORTHAND, TAG, Query
 from axs_core.language.scope import setting
 from axs_core.language.values import escape, is_call
-from axs_core.produce.chain import classic_identity, producer_lock, producing
+from axs_core.produce.chain import classic_request_hash, producing, request_lock
 from axs_core.produce.classic.attempt import Attempt, current_attempt
 from axs_core.resolve.matching import matches, redacted, satisfies, tested_value
 from axs_core.resolve.rules import Rule, best_first, rules_in
@@ -33,8 +33,8 @@ def run_rule(search: Search, rule: Rule, extras: dict[str, Any], fresh: bool) ->
     """The rule's product, marked complete; or None if the rule declines."""
     root, store, query = search.root, search.store, search.query
     query.refuse_contradictions()
-    identity, shown = classic_identity(query), str(redacted(query))
-    with producing(store, identity, shown), producer_lock(store, identity, shown) as lock:
+    request_hash, shown = classic_request_hash(query), str(redacted(query))
+    with producing(store, request_hash, shown), request_lock(store, request_hash, shown) as lock:
         if lock.was_held_before and not fresh:
             for entry in matches(root, query, True, search.inherited):
                 if entry.is_complete:  # It was made while we waited.
@@ -46,7 +46,7 @@ def run_rule(search: Search, rule: Rule, extras: dict[str, Any], fresh: bool) ->
         data["__cumulative_param_names"] = list(data)
         outer = current_attempt.get()
         attempt = Attempt((*(outer.queries if outer else ()), query), [lock])
-        handed_out_before = len(store.handed_out)
+        returned_before = len(store.returned_results)
         with (
             _hiding_secrets(store, query),
             _hiding_leftovers(root, query),
@@ -58,7 +58,7 @@ def run_rule(search: Search, rule: Rule, extras: dict[str, Any], fresh: bool) ->
                 return None
             if product is not None:
                 attempt.refuse_dropped_failures()
-            used = store.handed_out[handed_out_before:]
+            used = store.returned_results[returned_before:]
             return _complete(product, rule, search, used) if product else None
 
 

@@ -9,6 +9,7 @@ from axs_core.resolve.matching import redacted
 from axs_core.resolve.notices import announce_answer, announce_near_misses, no_answer
 from axs_core.resolve.provenance import was_requested
 from axs_core.resolve.resolver import find
+from axs_core.resolve.staleness import checking_staleness
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,30 +19,32 @@ if TYPE_CHECKING:
     from axs_core.store.entry import Entry
 
 
-def answer(search: Search, extras: dict[str, Any] | None = None, fresh: bool = False) -> Entry:
+def resolve_or_build(
+    search: Search, extras: dict[str, Any] | None = None, fresh: bool = False
+) -> Entry:
     """Return the entry that answers, making it if necessary. Raise NoAnswer if none can be made."""
     if not search.query:
         raise NoAnswer("the query is empty", "Give at least one tag.")
     inspection, search = Inspection(), deep.labelled(search)
     entry = None if fresh else find(search, inspection)
     entry = None if entry and deep.is_too_old(entry) else entry
-    if entry and inspection.is_current(entry, search.asked):
+    if entry and inspection.is_current(entry, search.asked(entry)):
         announce_answer(entry, search, inspection)
         deep.note_reuse(entry)
-        return _handed_out(entry, search)
+        return _returned(entry, search)
 
-    if search.store.is_judging:
+    if checking_staleness.get():
         raise AxsError(f"a formula asks for {redacted(search.query)}, which has to be made first")
     if not entry:
         announce_near_misses(search)
     if not (entry or search.request or search.rules(thorough=fresh)):
         # Raise before the slow import below.
         raise no_answer(search.root, search.query, declined=[])
-    from axs_core.produce.maker import Maker
+    from axs_core.produce.builder import Builder
 
-    entry = Maker(search.store).make(search, extras, fresh)
+    entry = Builder(search.store).make(search, extras, fresh)
     search.store.settle_index()
-    return _handed_out(entry, search)
+    return _returned(entry, search)
 
 
 def existing_answer(search: Search) -> Entry | None:
@@ -54,12 +57,12 @@ def existing_answer(search: Search) -> Entry | None:
         return _after_refusing_typos(search)
     if deep.is_too_old(entry):
         return None
-    if not inspection.is_current(entry, search.asked):
+    if not inspection.is_current(entry, search.asked(entry)):
         from axs_core.produce.policy import Remake
 
         raise Remake.of(entry, search, inspection).refusal("This only searches")
     announce_answer(entry, search, inspection)
-    return _handed_out(entry, search)
+    return _returned(entry, search)
 
 
 def _after_refusing_typos(search: Search) -> Entry | None:
@@ -76,20 +79,20 @@ def _after_refusing_typos(search: Search) -> Entry | None:
     return entry if entry and not failed_tests(entry, tests) else None
 
 
-def _handed_out(entry: Entry, search: Search) -> Entry:
+def _returned(entry: Entry, search: Search) -> Entry:
     if search.request:
         entry.read_with(search.request.reading_values)
         if search.request.recipe.spec["measurement"] is False:
             _keep_if_a_user_asked(entry)
     if "__format" in entry.own_data():
-        search.store.handed_out.append(str(entry.name))
+        search.store.returned_results.append(str(entry.name))
     return entry
 
 
 def _keep_if_a_user_asked(entry: Entry) -> None:
     """A download that was made as a dependency is the user's own once they query it."""
     store = entry.store
-    if not (was_requested(entry) or store.is_judging or store.is_kept(entry)):
+    if not (was_requested(entry) or checking_staleness.get() or store.is_kept(entry)):
         from contextlib import suppress
 
         from axs_core.produce.chain import current_chain

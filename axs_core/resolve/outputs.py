@@ -1,18 +1,25 @@
 """Records and compares the inputs that are other entries.
 
-An entry's outcome is a fingerprint of its files and values.
+An entry's output hash covers its files and values. Entries with the same one are interchangeable.
 """
 
 from __future__ import annotations
 
+import json
 import os
 
 from axs_core.errors import AxsError
 from axs_core.recipe.credentials import redact_named
-from axs_core.resolve.damage import damage_of, main_file
-from axs_core.resolve.inputs import change_after
+from axs_core.resolve.damage import main_file
 from axs_core.resolve.provenance import Origin, provenance_of, reported_values
-from axs_core.store.digests import Content, file_digest, files_under, fingerprint, is_litter
+from axs_core.store.digests import (
+    Content,
+    file_digest,
+    files_under,
+    fingerprint,
+    is_litter,
+    text_digest,
+)
 from axs_core.store.entry import to_references
 from axs_core.store.files import (
     ABSENT,
@@ -31,11 +38,11 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-    from axs_core.resolve.records import MadeFrom, NeedRecord
+    from axs_core.resolve.records import MadeFrom, NeedRecord, Provenance
     from axs_core.store.entry import Entry
     from axs_core.store.store import Store
 
-OTHER_OUTCOME = "has been made again, with a different outcome"
+OTHER_OUTPUT = "has been made again, with a different outcome"
 _IGNORED_KEYS = ("summary", "__completed", "__query")
 
 
@@ -47,16 +54,13 @@ def need_record(entry: Entry, keys: Iterable[str] = ()) -> NeedRecord:
     """
     name = str(entry.get_name())
     if record := provenance_of(entry):
-        known: NeedRecord = {"name": name, "content": record["content"], "outcome": outcome(entry)}
-        if damage_of(entry):
-            known["is_damaged"] = True
-        return known
-    written, main = _WrittenEntry(entry), entry.call("get_path")
+        return {"name": name, "output_hash": record["output_hash"], "is_result": True}
+    written, main = WrittenEntry(entry), entry.call("get_path")
     return {
         "name": name,
-        "content": None,
+        "output_hash": written.output_hash(),
+        "is_result": False,
         "stamp": written.stamp(),
-        "outcome": written.outcome(),
         "sha256": Content(main).sha256(entry.store) if written.has_files else "",
         "filled": {key: _value_fingerprint(entry, key) for key in keys},
         "is_product": "__query" in entry.own_data(),
@@ -66,20 +70,11 @@ def need_record(entry: Entry, keys: Iterable[str] = ()) -> NeedRecord:
 def need_change(origin: Origin, role: str, current: Entry) -> str | None:
     """How today's dependency differs from the one that was used, or None."""
     known, record = origin.record["dependencies"][role], provenance_of(current)
-    is_same_name = current.get_name() == known["name"]
     if record is None:
-        return _written_change(origin, known, current, is_same_name)
+        return _written_change(known, current)
+    if known["output_hash"] != record["output_hash"]:
+        return OTHER_OUTPUT
     former = origin.origin_of_need(role)
-    if former and former.entry is current:
-        is_same = known.get("outcome") in (None, outcome(current))
-    elif "outcome" in known:
-        is_same = known["outcome"] == outcome(current)
-    elif former and former.entry:
-        is_same = outcome(former.entry) == outcome(current)
-    else:
-        is_same = known.get("content") == record["content"]
-    if not is_same:
-        return OTHER_OUTCOME
     # A program may also read the parameters of what it needs.
     for name, value in former.record["parameters"].items() if former else ():
         now = record["parameters"].get(name, value)
@@ -96,19 +91,19 @@ def need_state(known: NeedRecord, current: Entry) -> list[object]:
     """Identify all that `need_change` compares."""
     record = provenance_of(current)
     filled = [_value_fingerprint(current, key) for key in known.get("filled", ())]
-    return [outcome(current), record["parameters"] if record else filled]
+    return [need_record(current)["output_hash"], record["parameters"] if record else filled]
 
 
 def note_removal(entry: Entry) -> None:
-    """Save the outcome of a result that is being removed.
+    """Save the output of a result that is being removed.
 
-    Results that were made from an earlier version of it must stay stale.
+    Results that were made from one that it replaced must stay stale.
     """
     if (record := provenance_of(entry)) and entry.is_complete:
-        write_object(_removal_note(entry.store, record), {"outcome": outcome(entry)})
+        write_object(_removal_note(entry.store, record), {"outcome": record["output_hash"]})
 
 
-def outcome_of_last_removed(store: Store, record: MadeFrom) -> str | None:
+def output_of_last_removed(store: Store, record: MadeFrom) -> str | None:
     try:
         return str(read_object(_removal_note(store, record))["outcome"])
     except FileNotFoundError:
@@ -116,34 +111,35 @@ def outcome_of_last_removed(store: Store, record: MadeFrom) -> str | None:
 
 
 def _removal_note(store: Store, record: MadeFrom) -> str:
-    return os.path.join(store.work_path, ".removed", record["identity"][:32])
+    return os.path.join(store.work_path, ".removed", record["request_hash"][:32])
 
 
-def outcome(entry: Entry) -> str:
-    """Fingerprint an entry's files and values.
-
-    Equal outcomes are interchangeable as dependencies.
-    """
-    if provenance_of(entry) is None:
-        return _WrittenEntry(entry).outcome()
-    return entry.derived(_outcome_of_result)
+def hash_outputs(entry: Entry, record: Provenance, inputs_referred_to: list[str]) -> str:
+    """A reader follows a path that a result holds, so that input is a part of its output."""
+    files = files_fingerprint(entry, record)
+    return fingerprint([files, comparable_values(entry), *inputs_referred_to])
 
 
-def _outcome_of_result(entry: Entry) -> str:
-    record = provenance_of(entry)
-    refers_to = record.get("refers_to", []) if record else []
-    return fingerprint([files_fingerprint(entry), telling_values(entry), *refers_to])
-
-
-def files_fingerprint(entry: Entry) -> str:
-    record, main = provenance_of(entry), main_file(entry)
-    files = record["files"].items() if record else ()
+def files_fingerprint(entry: Entry, record: Provenance) -> str:
+    main, files = main_file(entry, record), record["files"].items()
     return fingerprint(
         {_relative_to_main(n, main): f["sha256"] for n, f in files if n != RESULT_FILE}
     )
 
 
-def telling_values(entry: Entry) -> dict[str, Any]:
+def files_checksum(entry: Entry, record: Provenance) -> str:
+    """The `sha256` of a result in a lock. Users keep locks, so what it covers must not change."""
+    own = {
+        name: file["sha256"]
+        for name, file in record["files"].items()
+        if record["adopted"] or "/." not in f"/{os.path.dirname(name)}"
+    }
+    if entry.own_data().get("file_name"):
+        own.pop(RESULT_FILE, None)
+    return text_digest(json.dumps(own))
+
+
+def comparable_values(entry: Entry) -> dict[str, Any]:
     """The values that its program reported, except those that only say where its files are from."""
     try:
         reported = reported_values(entry)
@@ -153,32 +149,27 @@ def telling_values(entry: Entry) -> dict[str, Any]:
 
 
 def _relative_to_main(name: str, main: str | None) -> str:
-    """Name a file relative to the main file, so that moving adopted files keeps their outcome."""
+    """Name a file relative to the main file, so that moving adopted files keeps their output."""
     return f":{name[len(main) :]}" if main and f"{name}/".startswith(f"{main}/") else name
 
 
-def _written_change(
-    origin: Origin, known: NeedRecord, current: Entry, is_same_name: bool
-) -> str | None:
-    reason = "has changed" if is_same_name else f"is now {current.get_name()}, which differs"
-    if known.get("content") or ("outcome" not in known and not is_same_name):
-        return reason
-    written = _WrittenEntry(current)
-    if "outcome" not in known:
-        paths = [current.data_file(), *written.files.values()]
-        is_bundled = current.store.is_part_of_axs(current)
-        return None if is_bundled else change_after(origin, list(filter(os.path.exists, paths)))
-    if any(_value_fingerprint(current, key) != was for key, was in known["filled"].items()):
-        return reason
-    is_untouched = known["stamp"] and known["stamp"] == written.stamp()
-    return None if is_untouched or known["outcome"] == written.outcome() else reason
+def _written_change(known: NeedRecord, current: Entry) -> str | None:
+    written, filled = WrittenEntry(current), known.get("filled", {}).items()
+    is_untouched = known.get("stamp") and known["stamp"] == written.stamp()
+    if (is_untouched or known["output_hash"] == written.output_hash()) and all(
+        _value_fingerprint(current, key) == was for key, was in filled
+    ):
+        return None
+    return (
+        "has changed" if current.name == known["name"] else f"is now {current.name}, which differs"
+    )
 
 
 def _value_fingerprint(entry: Entry, key: str) -> str:
     return fingerprint(repr(to_references(entry.dig(key, safe=True))))
 
 
-class _WrittenEntry:
+class WrittenEntry:
     """Fingerprints the data and files of an entry that a person or a classic rule wrote."""
 
     def __init__(self, entry: Entry) -> None:
@@ -211,7 +202,7 @@ class _WrittenEntry:
         stamps = joint_stamp(*self.files.values()) if self.files else ABSENT
         return stamps and fingerprint([self._data, list(self.files), stamps])
 
-    def outcome(self) -> str:
+    def output_hash(self) -> str:
         digests = {name: file_digest(path, self._store) for name, path in self.files.items()}
         return fingerprint([self._data, digests])
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from axs_core.errors import AxsError, NoAnswer
+from axs_core.errors import AxsError, NoAnswer, Outdated
 from axs_core.language.query import Condition, Query
 from axs_core.produce import deep
 from axs_core.produce.chain import producing
@@ -17,12 +17,12 @@ from axs_core.produce.needs import explaining_need
 from axs_core.produce.planner import (
     Planner,
     adopted_before,
-    carry_over_secrets_and_labels,
     remaking_of,
+    replacing,
     search_for_need,
 )
-from axs_core.produce.policy import UPDATE_VARIABLE, Allowance, Outdated, Remake
-from axs_core.produce.production import Production
+from axs_core.produce.policy import UPDATE_VARIABLE, Allowance, Remake
+from axs_core.produce.recipe_run import RecipeRun
 from axs_core.produce.result import now
 from axs_core.recipe.recipe import recipe_of
 from axs_core.recipe.request import Request
@@ -44,7 +44,7 @@ from axs_core.store.entry import Entry
 from axs_core.store.store import Store
 
 
-class Maker:
+class Builder:
     """With `updating`, stale work is remade however long it took. `later` is for the Planner."""
 
     def __init__(
@@ -76,8 +76,6 @@ class Maker:
         self, search: Search, extras: dict[str, Any] | None = None, fresh: bool = False
     ) -> Entry:
         """Make the entry that `ready` did not find. Raise NoAnswer if no rule produces one."""
-        if not search.names_its_recipe:
-            search.read_request()
         plain, tests = without_value_tests(search)
         if tests:
             return self._tested(
@@ -86,24 +84,25 @@ class Maker:
         if not fresh and (entry := self._update(search)):
             return entry
         if search.names_its_recipe and search.request:
-            return self._produce(search, search.request, fresh)
+            return self._produce(search.request, fresh)
         rules = search.rules()
         announce_outranked_recipe(rules)
         for rule in rules:
             if rule.advertiser.is_recipe:
                 more = Query.parse([[key, value] for key, value in (extras or {}).items()])
                 query = Query([*search.query, *more])
-                search.request = Request(recipe_of(rule.advertiser), query, search.store)
-                return self._produce(search, search.request, fresh)
+                return self._produce(
+                    Request(recipe_of(rule.advertiser), query, search.store), fresh
+                )
             if entry := run_rule(search, rule, extras or {}, fresh):
                 self.made[entry.directory] = str(entry.name)
                 return entry
         raise no_answer(search.root, search.query, declined=rules)
 
-    def production(self, request: Request) -> Production:
+    def production(self, request: Request) -> RecipeRun:
         """Plan the request, and raise before fetching anything if a part of it cannot be made."""
         self._plan(request.store, request.query, lambda planner: planner.visit_request(request))
-        return Production(request, self, self._checked[Planner.key_of(request)])
+        return RecipeRun(request, self, self._checked[Planner.key_of(request)])
 
     def plan(self, search: Search) -> list[Remake]:
         """Plan the search without admitting it, and return what it would replace."""
@@ -116,14 +115,15 @@ class Maker:
         visit(planner)
         self.allowance.admit(planner.remakes, str(query))
         if store.reporter.strict:
-            store.reporter.doubt(*planner.doubts)
+            store.reporter.warn_or_fail(*planner.doubts)
 
     def _tested(self, entry: Entry, tests: list[Condition]) -> Entry:
         if failures := failed_tests(entry, tests):
             raise NoAnswer(f"{entry.get_name()} has {', and '.join(failures)}")
         return entry
 
-    def _produce(self, search: Search, request: Request, fresh: bool) -> Entry:
+    def _produce(self, request: Request, fresh: bool) -> Entry:
+        search = Search.of(request)
         entry, is_new = self.production(request).make(fresh)
         if is_new:
             self.made[entry.directory] = str(entry.name)
@@ -137,7 +137,7 @@ class Maker:
                     f"{entry.get_name()} was made, but has {key}={value} instead of {condition}",
                     f"Give a value for {key}.",
                 )
-        state, reason = (inspection := Inspection()).state(entry, search.asked)
+        state, reason = (inspection := Inspection()).state(entry, search.asked(entry))
         if state in ("stale", "damaged"):
             raise Outdated(
                 f"{entry.get_name()} was just made, but is already {state}: {reason}",
@@ -166,7 +166,7 @@ class Maker:
             )
 
     def _update(self, search: Search) -> Entry | None:
-        """Remake the answer's stale dependencies. Return None if it must be made itself."""
+        """Bring the existing answer up to date, starting with its dependencies, if there is one."""
         tried: set[str] = set()
         while entry := find(search, inspection := Inspection()):
             if can_answer(entry, search, inspection):
@@ -178,13 +178,15 @@ class Maker:
             if (request := search.request) is None:
                 with self._explaining(remake):
                     again = remaking_of(entry)
-                return self.obtain(again)
-            carry_over_secrets_and_labels(entry, request)
+                if self.obtain(again) is entry and not can_answer(entry, search, Inspection()):
+                    raise Outdated(str(remake), "To get it as it was measured, name its labels.")
+                continue  # What has replaced it may not pass the filter.
+            request = replacing(entry, request)
             self.allowance.admit([remake])
             if not tried:
                 with self._explaining(remake):
                     self._plan(search.store, request.query, lambda planner: planner.visit(search))
-            causes = inspection.causes(entry, search.asked)
+            causes = inspection.causes(entry, search.asked(entry))
             pending = [cause for cause in causes if cause.name not in tried]
             # Without a search for the dependency, the recipe's program will query and update it.
             if remake.is_certain or not (
@@ -200,16 +202,16 @@ class Maker:
                 self.obtain(need)
         return None
 
-    def _replace(self, entry: Entry, request: Request, remake: Remake) -> Entry | None:
-        """Say why the entry is made again. Return it if that only means adopting its files."""
+    def _replace(self, entry: Entry, request: Request, remake: Remake) -> Entry:
+        """Make the entry again, and say why."""
         self.allowance.admit([replace(remake, is_certain=True)])
         if self.updating or remake.is_automatic:
             request.store.reporter.note(str(remake))
         else:
             request.store.reporter.warn(f"{remake}. It is being made again")
         if (path := adopted_before(entry)) is None:
-            return None
-        entry = Production(request, self).adopt(path)
+            return self._produce(request, fresh=False)
+        entry = RecipeRun(request, self).adopt(path)
         self.made[entry.directory] = str(entry.name)
         return entry
 
@@ -225,4 +227,4 @@ class Maker:
 
 
 def can_answer(entry: Entry, search: Search, inspection: Inspection) -> bool:
-    return not deep.is_too_old(entry) and inspection.is_current(entry, search.asked)
+    return not deep.is_too_old(entry) and inspection.is_current(entry, search.asked(entry))

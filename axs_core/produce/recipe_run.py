@@ -11,14 +11,14 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from axs_core.errors import AxsError, NoAnswer, ProgramFailed
+from axs_core.errors import AxsError, NoAnswer, Outdated, ProgramFailed
 from axs_core.language.query import Query
 from axs_core.produce import deep
-from axs_core.produce.chain import is_requested, producer_lock, producing
+from axs_core.produce.chain import is_requested, producing, request_lock
 from axs_core.produce.interpreter import Interpreter, environment_query, interpreter_for
 from axs_core.produce.invocation import Invocation
 from axs_core.produce.needs import Supplier, meet, obtain_all
-from axs_core.produce.policy import MAX_SECONDS_UNASKED, Outdated
+from axs_core.produce.policy import MAX_SECONDS_UNASKED
 from axs_core.produce.result import Result, Resumed
 from axs_core.produce.workspace import claim_directory, move_into, results_collection
 from axs_core.recipe.needs import Needs
@@ -39,7 +39,7 @@ from axs_core.store.locks import FileLock
 from axs_core.store.permissions import share_contents
 
 
-class Production:
+class RecipeRun:
     """`checked` is the input that the recipe's check was given when the request was planned."""
 
     def __init__(
@@ -56,19 +56,19 @@ class Production:
 
     def make(self, fresh: bool) -> tuple[Entry, bool]:
         """Return the result, and whether it is new. Another process may have made it first."""
-        identity, shown = self._request.identity(), str(self._request.query)
+        request_hash, shown = self._request.request_hash(), str(self._request.query)
         with (
-            producing(self._store, identity, shown),
+            producing(self._store, request_hash, shown),
             deep.making(self._request),
             on_behalf_of(self._request.recipe),
         ):
             # Do this before locking, so that no process waits for one lock while holding another.
             self._meet_needs()
-            with producer_lock(self._store, identity, shown) as lock:
+            with request_lock(self._store, request_hash, shown) as lock:
                 if not fresh and (entry := self._search_again(lock)):
                     return entry, False
                 may_resume = not (fresh or deep.forbids_resuming(self._request))
-                return self._build(identity, lock, may_resume=may_resume), True
+                return self._build(request_hash, lock, may_resume=may_resume), True
 
     def prepare(self) -> dict[str, Entry]:
         """Make the dependencies only, and return them by name."""
@@ -124,16 +124,16 @@ class Production:
         if missing := [n for n in self._invocation.outputs() if not os.path.exists(f"{path}/{n}")]:
             raise AxsError(f"cannot adopt {path}: it lacks {', '.join(missing)}")
 
-        identity, shown = self._request.identity(), str(self._request.query)
+        request_hash, shown = self._request.request_hash(), str(self._request.query)
         with (
-            producing(self._store, identity, shown),
-            producer_lock(self._store, identity, shown) as lock,
+            producing(self._store, request_hash, shown),
+            request_lock(self._store, request_hash, shown) as lock,
         ):
             entry = self._search_again(lock)
             is_adopted = entry and (record := provenance_of(entry)) and record["adopted"]
             if entry and is_adopted and entry.call("get_path") == path and not damage_of(entry):
                 return entry
-            return self._build(identity, lock, adopted=path)
+            return self._build(request_hash, lock, adopted=path)
 
     def _classic_name(self) -> str:
         def last_part(name: str) -> str:
@@ -152,8 +152,7 @@ class Production:
 
     def _search_again(self, lock: FileLock) -> Entry | None:
         """Another process may have finished the result while this one waited for the lock."""
-        search = Search.of(self._request)
-        search.takes_other_labels = False
+        search = Search.of(self._request, takes_other_labels=False)
         return self._supplier.ready(search, quietly=True) if lock.was_held_before else None
 
     def _may_resume(self, directory: str) -> bool:
@@ -185,7 +184,11 @@ class Production:
         return False
 
     def _build(
-        self, identity: str, lock: FileLock, adopted: str | None = None, may_resume: bool = False
+        self,
+        request_hash: str,
+        lock: FileLock,
+        adopted: str | None = None,
+        may_resume: bool = False,
     ) -> Entry:
         request, reporter, started = self._request, self._store.reporter, time.monotonic()
         results = results_collection(self._store)
@@ -197,11 +200,11 @@ class Production:
         directory = results.directory
         try:
             directory = claim_directory(
-                results, request, identity, lambda path: may_resume and self._may_resume(path)
+                results, request, request_hash, lambda path: may_resume and self._may_resume(path)
             )
             result = Result(
                 self.needs,
-                identity,
+                request_hash,
                 directory,
                 self._interpreter,
                 is_requested(),
@@ -245,6 +248,14 @@ class Production:
 
 def unfinished_attempt(request: Request) -> Entry | None:
     """Return the attempt that making this request would resume."""
-    query = Query.parse([["__key", request.key], ["__provenance.identity", request.identity()]])
+    query = Query.parse([["__key", request.key], "__completed-"])
     attempts = matches(request.store.work_collection(), query, thorough=True)
-    return next((entry for entry in attempts if not entry.is_complete), None)
+    wanted = request.request_hash()
+    return next(
+        (
+            entry
+            for entry in attempts
+            if (r := provenance_of(entry)) and r["request_hash"] == wanted
+        ),
+        None,
+    )

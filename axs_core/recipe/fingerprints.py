@@ -10,12 +10,12 @@ from axs_core.errors import AxsError
 from axs_core.language.query import Query
 from axs_core.recipe.named_entries import dig
 from axs_core.recipe.needs import names_in
-from axs_core.store.digests import file_digest, files_under, fingerprint, is_litter, text_digest
+from axs_core.store.digests import file_digest, files_under, fingerprint, is_litter
 from axs_core.store.files import RECIPE_FILE, joint_stamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Sequence
+    from collections.abc import Iterable, Sequence
 
     from axs_core.recipe.recipe import Recipe
     from axs_core.recipe.request import Request
@@ -29,7 +29,7 @@ _WORDING = ("summary", "aliases")
 _PYTHON_FILE_OUTSIDE = r'"((?:\.\./|/|~)[^"]*\.py)(?::[\w.]+)?"'  # As in "../metrics.py:brevity".
 
 
-def meaning_of(request: Request, parameter_names: Iterable[str]) -> str:
+def recipe_fingerprint(request: Request, parameter_names: Iterable[str]) -> str:
     """Return the recipe's fingerprint for one result.
 
     Only the parameters that the result has are included, so a new one has no effect until it is
@@ -91,10 +91,13 @@ def code_fingerprint(recipe: Recipe, store: Store) -> str:
 
 
 def _digest_of(files: dict[str, str], directory: str, store: Store) -> str:
-    def compute() -> str:
-        return fingerprint({name: _code_digest(path, store) for name, path in files.items()})
-
-    return _cached_digest(store, "code", directory, files.values(), compute)
+    paths = [__file__, *files.values()]
+    current = (stamps := joint_stamp(*paths)) and fingerprint([paths, stamps])
+    known, digest = store.database.recall("code", directory)
+    if not current or current != known:
+        digest = fingerprint({name: _code_digest(path, store) for name, path in files.items()})
+        store.database.remember("code", directory, current, digest)
+    return digest
 
 
 def entry_fingerprint(request: Request, name: str, entry: Entry) -> str:
@@ -160,33 +163,6 @@ def _files_in(sources: list[str], left_out: set[str], run: Sequence[str] = ()) -
             if path not in left_out and not (name and is_litter(name)):
                 files[f"{os.path.basename(source) if number else ''}/{name}"] = path
     return files
-
-
-def file_by_file_digest(recipe: Recipe, store: Store) -> str:
-    """Hash every byte of the recipe. Results made by version 0.1.0 recorded only this digest."""
-    names = [
-        name
-        for name in files_under(recipe.directory)
-        if not (os.path.basename(name).startswith((".", "#")) or name.endswith("~"))
-    ]
-    paths = [os.path.join(recipe.directory, name) for name in names] + recipe.spec["included"]
-
-    def compute() -> str:
-        return text_digest(repr([names, [file_digest(path, store) for path in paths]]))
-
-    return _cached_digest(store, "recipe digest", recipe.directory, paths, compute)
-
-
-def _cached_digest(
-    store: Store, kind: str, directory: str, paths: Iterable[str], compute: Callable[[], str]
-) -> str:
-    listed = [__file__, *paths]
-    current = (stamps := joint_stamp(*listed)) and fingerprint([listed, stamps])
-    known, value = store.database.recall(kind, directory)
-    if not current or current != known:
-        value = compute()
-        store.database.remember(kind, directory, current, value)
-    return value
 
 
 def _portable(recipe: Recipe, text: str) -> str:
