@@ -34,7 +34,7 @@ def refuse_label_of_another_state(request: Request) -> None:
             raise Outdated(
                 f"{query} names the state in which {entry.name} was measured, "
                 f"and {changes[0].reason}",
-                f"Use a new label. If it has only been restarted as it was, run `axs accept {query}`.",
+                f"Use a new label. If it was only restarted as it was, run `axs accept {query}`.",
             )
         recorded = origin.record["probes"]
         unknown = [n for n in shared if n not in recorded or is_partly_unknown(recorded[n])]

@@ -191,7 +191,7 @@ class Comparison:
         self.present_needs[role], name = current, str(current.get_name())
         if damage := inspection.damage(current):
             yield _stale_need(name, [Cause("need", damage.reason)], role, search)
-        elif causes := inspection.causes(current, search and search.asked(current)):
+        elif causes := inspection.causes(current, search.asked(current) if search else None):
             yield _stale_need(name, causes, role, search)
         elif change := outputs.need_change(origin, role, current):
             is_of_a_service = _probed(former) != _probed(inspection.origin(current))

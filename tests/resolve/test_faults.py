@@ -247,14 +247,14 @@ def test_a_result_deleted_by_hand_is_made_again(axs):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_random_graphs(axs, monkeypatch, seed):
-    """Each value is right, and each identity is made once, through changes of input and version."""
+    """Each value is right, and is made once, through changes of input and version."""
     monkeypatch.setenv("AXS_CACHE_DIR", str(axs.home / "cache"))
     rng = random.Random(seed)
     graph = {
         i: {j: rng.choice(["${n}", "1"]) for j in range(i) if rng.random() < 0.4} for i in range(7)
     }
     versions = dict.fromkeys(graph, 1)
-    made = {}
+    made = set()
 
     def write_recipe(i):
         needs = json.dumps({f"d{j}": f"node{j},n={n}" for j, n in graph[i].items()})
@@ -264,10 +264,10 @@ def test_random_graphs(axs, monkeypatch, seed):
         axs.recipe(f"node{i}", yaml + "parameters: {n: {type: int, default: 1}}", program)
 
     def expected(i, n):
-        if (i, versions[i], n) not in made:
-            parts = (expected(j, n if m == "${n}" else 1) for j, m in graph[i].items())
-            made[i, versions[i], n] = versions[i] * 1000 + i * n + sum(parts)
-        return made[i, versions[i], n]
+        parts = (expected(j, n if m == "${n}" else 1) for j, m in graph[i].items())
+        value = versions[i] * 1000 + i * n + sum(parts)
+        made.add((i, versions[i], n, value))
+        return value
 
     for i in graph:
         write_recipe(i)
