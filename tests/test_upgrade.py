@@ -1,9 +1,11 @@
 """What earlier releases stored: collections with runs and scores, locks, exports and caches."""
 
 import json
+import os
 import shutil
 import socket
 import tarfile
+import time
 from pathlib import Path
 
 import pytest
@@ -89,6 +91,19 @@ def test_a_result_whose_parameter_was_taken_for_a_secret_answers_no_other_value(
     assert mine.byname(old["name"])["value"] == 1
     assert mine.byquery("decoded,second_pass=greedy").name != old["name"]
     assert mine.byquery("total")["note"] == "checked"
+
+
+@pytest.mark.parametrize("release", [NEW])
+def test_a_result_that_recorded_no_hidden_folders_is_stale_once_one_is_edited(axs, mine):
+    later = time.time() + 3600  # Files that are as new as a copied result prove nothing.
+    os.utime(write(axs.work / "inputs/corpus/.new/x", "a"), (later, later))
+    assert [row["name"][:5] for row in mine.stale("words")] == ["words"]
+
+
+@pytest.mark.parametrize("release", [NEW])
+def test_a_run_that_recorded_only_its_servers_model_is_compared_by_that(mine):
+    (old,) = mine.list("load_test,concurrency=1")
+    assert mine.why(old["name"])["probes"]["server"].startswith("model: tiny\n")
 
 
 def test_its_runs_have_the_keys_of_axs2mlperf(axs):

@@ -194,8 +194,8 @@ COMMANDS = _by_name(
     Command(
         "accept QUERY",
         "let a stale result answer again, since the present changes to its inputs do not matter",
-        "`why`, locks and reports show what was accepted. Damage cannot be accepted.\n\n"
-        "axs accept loadgen_output,task=mixtral,framework=torch",
+        "`why`, locks and reports show what was accepted. Damage cannot be accepted.\n"
+        "Labels alone, as in `accept label.config=a`, accept only that a server was restarted.",
         layout="show_accepted",
     ),
     Command(

@@ -71,7 +71,7 @@ def _say_when_measured(entry: Entry, request: Request) -> None:
     message = f"{entry.name} was measured at {finished_at(entry)[:16].replace('T', ' ')} UTC"
     for probe in applicable(request):
         if service_of(request, probe) and is_unreachable(request, probe):
-            reporter.warn(f"{message}, and its {probe} cannot be reached now")
+            reporter.warn(f"{message}, and its {probe} does not answer now")
         elif service_of(request, probe):
             reporter.note_once(message)
 

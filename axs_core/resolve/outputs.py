@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from axs_core.store.entry import Entry
     from axs_core.store.store import Store
 
-OTHER_OUTPUT = "has been made again, with a different outcome"
+OTHER_OUTPUT = "has been made again, with a different output"
 _IGNORED_KEYS = ("summary", "__completed", "__query")
 
 

@@ -65,8 +65,9 @@ def is_partly_unknown(output: str) -> bool:
 
 
 def is_unreachable(request: Request, name: str) -> bool:
-    """Whether the probe was run by this command, and could not tell."""
-    return isinstance(request.store.probed.get(_question(request, name)), AxsError)
+    """Whether the probe was run by this command, and could not tell even its first fact."""
+    output = request.store.probed.get(_question(request, name), "")
+    return isinstance(output, AxsError) or output.partition("\n")[0].endswith(_UNKNOWN)
 
 
 def lend_secrets(request: Request) -> None:

@@ -66,6 +66,7 @@ class Address:
                 "alone."
             )
         authorization = basic_authorization(url) or (self._key and f"Bearer {self._key}")
+        self.has_key = bool(authorization)
         self._headers = {"Authorization": authorization} if authorization else {}
 
     def __str__(self) -> str:

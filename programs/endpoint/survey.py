@@ -21,6 +21,7 @@ _SAMPLES = 12
 _STAGGER_SECONDS = 0.01  # A burst of connections could overflow a small server's listen queue.
 _MAY_EXIST = (401, 403, 407, 408, 429, 500, 502, 503, 504)  # These statuses hide a page.
 _MAX_MODELS_SHOWN = 10
+_KEY_USED = "needed"
 _REFUSED: ModelCards = {}  # In place of the list of models.
 
 
@@ -28,8 +29,8 @@ def glance(address: Address, requested: str | None) -> dict[str, str]:
     """Return the facts that the server gives at once, to compare with a stored result's."""
     pages = _Requests(address, [MODELS, *page_paths()]).answers(_LOOKUP_SECONDS)
     facts = _facts(dict(pages), requested)
-    if dict(pages).get(MODELS) is _REFUSED:  # It is there, and nothing shows that it is the same.
-        facts["model"] = "not shown without another key"
+    # A server that now wants a key is not the one that was measured without any.
+    facts["key"] = _KEY_USED if dict(pages).get(MODELS) is _REFUSED else UNKNOWN
     if set(facts.values()) <= {UNKNOWN, NOT_SHOWN}:  # As from a gateway whose server is down.
         raise Failure(f"{address} did not describe itself within {_LOOKUP_SECONDS} s.")
     return facts
@@ -47,7 +48,7 @@ def survey(address: Address, requested: str | None) -> dict[str, str]:
     for path, page in _Requests(address, repeats).answers(_PAGES_SECONDS):
         for name, value in _facts(pages | {path: page or pages[path]}, requested).items():
             facts[name] = value if value == facts[name] else UNKNOWN
-    return facts
+    return facts | {"key": _KEY_USED if address.has_key else NOT_SHOWN}
 
 
 def _facts(pages: dict[str, Page], requested: str | None) -> dict[str, str]:

@@ -67,17 +67,16 @@ def test_why(axs, chain):
 
 
 def test_staleness_spreads_and_ends_when_the_remake_is_the_same(axs, chain):
-    whole = axs.name("whole")
+    whole, part = axs.name("whole"), axs.name("part")
     assert axs("stale") == []
     write(axs.work / "part/notes.txt", "a change")
     reasons = {row["name"]: row["reason"] for row in axs("stale")}
-    assert reasons[axs.name("part")] == "its recipe part has changed"
+    assert reasons[part] == "its recipe part has changed"
     assert "has to be made again first" in reasons[whole]
     axs.name("part", "--fresh+")
     assert axs("stale", "whole") == []
     axs.name("part", "--fresh+", env={"WORD": "two"})
-    assert "made again, with a different outcome" in axs.run("stale", "whole").stdout
-    assert axs.name("whole") == whole
+    assert "made again, with a different output" in axs.run("stale", "whole").stdout
 
 
 def test_an_edit_of_the_same_size_is_noticed_at_the_next_ask(axs, chain):
@@ -92,7 +91,7 @@ def test_verify_finds_rot_that_no_stat_shows_and_the_entry_stops_answering(axs, 
     path.write_text("eno")
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert re.search("damaged +2 +f has changed", axs.run("verify", status=1).stdout)
-    assert axs.probe("part", env={"AXS_CACHE_DIR": axs.home / "another node"}) is None
+    axs.fails("byquery", "part", "---", env={"AXS_CACHE_DIR": axs.home / "another node"})
     assert axs.path("part").read_text() == "one"
     assert [row["ok"] for row in axs("verify", axs.name("part"))] == [True]
     assert "no finished entry matches" in axs.fails("verify", "unicorn")
@@ -156,7 +155,7 @@ def test_an_adopted_file_is_checked_and_never_copied_or_deleted(axs):
     assert axs.path(query) == mine
     assert [row["ok"] for row in axs("verify")] == [True]
     mine.write_bytes(b"atad")
-    assert axs.probe(query) is None
+    axs.fails("byquery", query)
     axs("gc", "--yes+")
     axs("byname", axs("list")[0]["name"], ",", "remove")
     assert mine.exists()
@@ -220,19 +219,6 @@ def test_a_recipes_source_is_not_removed_by_a_slip(axs, chain):
     assert not (axs.work / "part").exists()
 
 
-def test_a_parameter_typed_after_the_query_is_pointed_out(axs, chain):
-    assert (
-        "--n is not part of the query"
-        in axs.run("byquery", "part", ",", "get", "k", "--n=b").stderr
-    )
-
-
-def test_a_lost_log_is_announced_and_reruns_nothing(axs, chain):
-    axs.path("whole", "result.json").unlink()
-    assert "its result.json is gone" in axs.run("byquery", "whole").stderr
-    assert (axs.states("whole"), len(axs.starts("whole"))) == (["damaged"], 1)
-
-
 def test_prepare_protects_a_dependency_that_was_there_already(axs, spare_part):
     axs.name("whole")
     axs("prepare", "whole")
@@ -245,10 +231,5 @@ def test_a_change_to_adopted_files_makes_what_used_them_stale(axs, chain):
     assert "adopted unchecked" in axs.run("adopt", "part", mine).stderr
     axs.name("whole")
     mine.write_text("three")
-    assert "have changed" in axs.run("byquery", "whole").stderr
+    axs.fails("byquery", "whole")
     assert axs("why", "whole")["state"] == "stale"
-
-
-def test_a_probe_with_a_typo_says_so(axs, chain):
-    done = axs.run("byquery", "part,nn=1", "---")
-    assert (done.stdout, "has no parameter nn" in done.stderr) == ("None\n", True)

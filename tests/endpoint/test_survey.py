@@ -75,7 +75,7 @@ def server():
 def test_each_fact_changes_with_the_server_and_not_with_use(server, kind, count):
     server.pages = {"/version": 404} | kind()
     before = survey(Address(server.url), None)
-    assert "?" not in before.values() and glance(Address(server.url), None) == before
+    assert "?" not in before.values() and glance(Address(server.url), None) == before | {"key": "?"}
     for fact in ("weights", "version", "settings", "start")[:count]:
         server.pages |= kind(**{fact: 2})
         assert glance(Address(server.url), None)[fact] not in (before[fact], "?")
@@ -90,7 +90,9 @@ def test_replicas_hide_only_the_facts_on_which_they_differ(server):
 def test_only_the_requested_model_of_a_hosted_api_counts(server):
     server.pages = {"/v1/models": lambda: {"data": [{"id": next(USES)}, {"id": server.model}]}}
     before = survey(Address(server.url), "tiny")
-    assert glance(Address(server.url), "tiny") == before and before["model"] == "tiny"
+    assert (
+        glance(Address(server.url), "tiny") == before | {"key": "?"} and before["model"] == "tiny"
+    )
     server.model = "big"
     assert glance(Address(server.url), "tiny")["model"] == "no tiny"
     with pytest.raises(Failure, match="Set served_model"):
@@ -111,9 +113,10 @@ def test_a_gateway_that_shows_nothing_is_not_another_server(server, status):
         glance(Address(server.url), None)
 
 
-def test_a_server_that_refuses_the_key_does_not_pass_for_the_same(server):
+def test_a_server_that_now_wants_a_key_does_not_pass_for_the_same(server):
+    assert survey(Address(server.url), None)["key"] == "none"
     server.pages = {"/v1/models": 401}
-    assert not glance(Address(server.url), None)["model"].endswith("?")
+    assert glance(Address(server.url), None)["key"] == "needed"
 
 
 def test_a_silent_server_does_not_hold_up_a_lookup():

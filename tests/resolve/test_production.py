@@ -34,7 +34,7 @@ def test_provenance(axs):
     axs.recipe("whole", "provides: whole\nparameters: {n: {type: int}}\nneeds: {p: part}", program)
     data = axs("byquery", "whole,n=3", ",", "own_data")
     record = data["__provenance"]
-    assert (data["__format"], record["query"], record["parameters"]) == (1, "whole,n=3", {"n": 3})
+    assert (data["__format"], record["query"], record["parameters"]) == (2, "whole,n=3", {"n": 3})
     assert record["dependencies"]["p"]["name"] == axs.name("part")
     assert record["files"]["out.txt"]["sha256"] == hashlib.sha256(b"hi").hexdigest()
     assert record["packages"]["python"] == sys.version.split()[0]

@@ -1,6 +1,5 @@
 """A stale result is made again if that is quick. Otherwise it is refused, until it is accepted."""
 
-import json
 import os
 import shlex
 
@@ -153,19 +152,6 @@ def test_a_long_attempt_is_neither_dropped_nor_resumed_across_a_change(axs, api,
     axs.recipe("job", "provides: job\nresumable: true", program.format("c"))
     with pytest.raises(AxsError, match="11m"):
         api.byquery("job")
-
-
-def test_a_result_that_recorded_no_hidden_folders_is_stale_once_one_is_edited(axs, api):
-    axs.recipe("scan", "provides: scan\nparameters: {d: {type: path}}")
-    write(axs.home / "d/seen", "a")
-    path = axs.path("scan,d=d", "data_axs.json")
-    data = json.loads(path.read_text())
-    del data["__provenance"]["counts_hidden"]
-    write(path, data)
-    os.utime(hidden := write(axs.home / "d/.config/x", "a"), (0, 0))
-    assert api.stale() == []
-    hidden.write_text("b")
-    assert len(api.stale()) == 1
 
 
 @pytest.mark.parametrize("spelling", ["--model {}", "--model={}", "-v {}:/m", "sh -c 'serve {}'"])

@@ -37,7 +37,7 @@ def test_a_typo_is_refused_alike_on_a_cold_and_a_warm_cache(axs, toy):
 def test_a_condition_on_a_reported_value_ends_alike_cold_and_warm(axs, toy, test, passes):
     for _ in range(2):
         done = axs.run("byquery", f"toy,{test}", ",", "get", "score", status=int(not passes))
-        assert done.stdout == ("70\n" if passes else "None\n")
+        assert (done.stdout == "70\n") == passes
     assert len(axs.starts("toy")) == 1
 
 

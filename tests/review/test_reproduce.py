@@ -114,7 +114,7 @@ def test_a_branch_is_held_to_its_commit(axs):
 @pytest.mark.parametrize(
     ("sections", "complaint", "status"),
     [
-        ({"format": 2}, "Upgrade axs", 1),
+        ({"format": 3}, "Upgrade axs", 1),
         ({"figures": []}, "no section figures", 2),
         (
             {"figures": {"size": {"value": 1, "tolerance": "1%"}}},
