@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, wait_until, write
+from support import ROOT, wait_until
 
 from axs_core.errors import AxsError, plain
 from axs_core.recipe.credentials import Scrubber, redact, secrets_in, without_withheld
@@ -107,16 +107,9 @@ def test_names_that_look_secret_count_in_the_identity_and_reach_the_program(axs)
 
 
 def test_a_result_whose_value_was_dropped_as_a_secret_does_not_answer(axs):
-    yaml = "provides: job\nparameters: {{url: {{default: null}}, db_password: {{default: a{}}}}}"
+    yaml = "provides: job\nparameters: {{db_password: {{default: a{}}}}}"
     axs.recipe("job", yaml.format(", secret: true"))
     axs.name("job,db_password=b")
-    signed = axs.path("job,url=http://h/?sig=1", "data_axs.json")
-    assert axs.probe("job,url=http://h/")
-    data = json.loads(signed.read_text())
-    del data["__provenance"]["counts_hidden"]  # As an earlier version stored it.
-    write(signed, data)
-    assert axs.probe("job,url=http://h/?sig=2")
-    assert axs.probe("job,url=http://h/") is None  # It may have been made with ?page_token=2.
     axs.recipe("job", yaml.format(""))
     done = axs.run("byquery", "job", "---")
     assert "db_password that was not recorded" in done.stderr

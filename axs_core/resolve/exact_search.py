@@ -145,8 +145,10 @@ class ExactSearch:
             return f"it was made by the recipe {made_by['name']}"
         if made_by["version"] != self._recipe.version:
             return f"it was made by version {made_by['version']} of the recipe"
-        for name, value in self._upgraded_values(entry).items():
-            if value is None:
+        dropped = [name for name, value in self._upgraded_values(entry).items() if value is None]
+        dropped += origin.record["secrets"] - origin.record["parameters"].keys()
+        for name in dropped:
+            if name in self._recipe.parameters and self._recipe.parameters[name].identity:
                 return f"it was made with a value in {name} that was not recorded"
         settings = [name for name in self._settings_of_result(origin) if name not in excused]
         return self._unasked(entry, settings)

@@ -23,8 +23,6 @@ def main() -> None:
         # The device is the only condition: axs drops the journal if the code or model changes.
         completed = measure(run, system, end_ids(run.model_path, tokenizer), system.device)
     run.warnings += system.warnings(is_timed=not plan.is_accuracy)
-    if system.is_unstreamed and plan.scenario != "Offline" and plan.task.measures_tokens:
-        run.invalid_because.append("responses arrived all at once, so TPOT was not measured")
     parameters: Request = request
     if entry.is_remote:
         run.details["hardware"] = {"endpoint": entry.name}

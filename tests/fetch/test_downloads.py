@@ -136,4 +136,4 @@ def test_a_changed_local_source_makes_its_copy_stale_and_a_lost_one_does_not(axs
     source.write_text("two")
     assert "text.txt, has changed" in axs.run("byquery", query).stderr
     source.unlink()
-    assert axs.states() == ["complete"]
+    assert axs.path(query).read_text() == "two"

@@ -33,7 +33,7 @@ def test_git_at_a_pinned_commit(axs, repository):
         query = f"git_repo,url={url},checkout={revision}"
         assert ((axs.path(query) / "file").read_text(), axs.get(query, "commit")) == ("old", old)
     assert axs.get(f"git_repo,url={url}", "commit") == new
-    assert axs.probe("git_repo,repo_name=lab")
+    assert axs.probe("git_repo,repo_name=lab,checkout=old")
     assert "has no commit" in axs.fails("byquery", f"git_repo,url={url},checkout={'1' * 40}")
 
 

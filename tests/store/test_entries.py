@@ -67,7 +67,7 @@ def test_data_as_windows_saves_it(axs, encoding):
         ("[1]", "must hold a JSON object"),
         ('{"a":' * 101 + "1" + "}" * 101, "more than 100 levels"),
         ("[" * 100_000, "more than 100 levels"),
-        ('{"__format": 2}', "Upgrade axs"),
+        ('{"__format": 3}', "Upgrade axs"),
     ],
     ids=["comma", "empty", "list", "deep", "very deep", "newer"],
 )
