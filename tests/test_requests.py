@@ -12,7 +12,7 @@ from sources import SOURCES
 from axs_core.language.query import Query
 
 READERS = ("read_request", "read_request_to_check")
-# models.latency serves three recipes, and chooses among its types as it runs.
+# load.latency_profile serves three recipes, and chooses among its types as it runs.
 LATENCY_TYPES = {
     "latency_profile": {"TorchProfileRequest"},
     "latency_profile_openai": {"ProfileRequest", "ClientRequest"},
@@ -97,7 +97,7 @@ def test_a_recipe_gives_what_its_program_requires(recipe, command):
     spec = BUNDLED[recipe]
     words = spec[command]
     module = "programs." + words[words.index("${programs}") + 1]
-    if module == "programs.models.latency":
+    if module == "programs.load.latency_profile":
         types = {(module, name) for name in LATENCY_TYPES[recipe]}
     elif module in SHARED_CHECKS:
         types = {SHARED_CHECKS[module]}

@@ -19,5 +19,5 @@ parameters:
     default: 5
     help: The number of timed requests for each pair of input and output lengths.
   sut_name: {detected: true, help: A name for the system under test. The default is the host name.}
-check: ["${python}", "${programs}", models.latency, check]
-run: ["${python}", "${programs}", models.latency]
+check: ["${python}", "${programs}", load.latency_profile, check]
+run: ["${python}", "${programs}", load.latency_profile]

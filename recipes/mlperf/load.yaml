@@ -54,5 +54,5 @@ needs:
     - {when: input_length!., from: task.performance.dataset}
     - {when: input_length!., from: task.dataset}
 outputs: [requests.jsonl]
-check: ["${python}", "${programs}", mlperf.load_test, check]
-run: ["${python}", "${programs}", mlperf.load_test]
+check: ["${python}", "${programs}", load.load_test, check]
+run: ["${python}", "${programs}", load.load_test]

@@ -17,7 +17,7 @@ from axs_core.review.page import as_html
 from programs.endpoint.messages import Reply
 from programs.endpoint.system import Call
 from programs.llm.system import Prompt
-from programs.mlperf.load_results import Results, figures_of
+from programs.load.results import Results, figures_of
 from programs.protocol import Failure
 
 

@@ -9,7 +9,7 @@ import pytest
 from gguf_file import write_gguf
 from support import DEMO_ROWS, installed, is_alive, wait_until, write
 
-from programs.mlperf.trials import next_rate
+from programs.load.trials import next_rate
 
 KEY = "sk-a-key-that-is-stored-nowhere"
 

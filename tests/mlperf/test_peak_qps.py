@@ -6,8 +6,8 @@ import pytest
 from own_work import OwnWork
 from support import json_lines
 
-from programs.mlperf import peak_qps
-from programs.mlperf.trials import expected_time
+from programs.load import peak_qps
+from programs.load.trials import expected_time
 
 # It starts `capacity` responses a second. After `stamina` of them in one run, it manages a third.
 QUEUE = """
@@ -76,7 +76,7 @@ def test_a_search_that_missed_the_peak_gives_no_rate(monkeypatch, most, client_l
         "Search._shortening": lambda *_: {},
         "Search._try": attempt,
     }.items():
-        monkeypatch.setattr(f"programs.mlperf.peak_qps.{name}", stand_in)
+        monkeypatch.setattr(f"programs.load.peak_qps.{name}", stand_in)
     peak_qps.main()
     assert results[0]["qps"] == qps
 

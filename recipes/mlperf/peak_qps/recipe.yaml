@@ -63,5 +63,5 @@ needs:
     - {when: "input_length!.,category=edge", from: task.edge.dataset}
     - {when: input_length!., from: task.performance.dataset}
     - {when: input_length!., from: task.dataset}
-check: ["${python}", "${programs}", mlperf.peak_qps, check]
-run: ["${python}", "${programs}", mlperf.peak_qps]
+check: ["${python}", "${programs}", load.peak_qps, check]
+run: ["${python}", "${programs}", load.peak_qps]

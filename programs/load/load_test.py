@@ -53,9 +53,9 @@ def main() -> None:
         _check(read_request_to_check())
         return
     from programs.endpoint.findings import findings_of  # The check runs without these packages.
-    from programs.endpoint.load import Driver, Load
     from programs.endpoint.start import open_endpoint, server_of
-    from programs.mlperf.load_results import Results, figures_of
+    from programs.load.driver import Driver, Load
+    from programs.load.results import Results, figures_of
 
     imports.for_text_alone()
     request: LoadTestRequest = read_request()

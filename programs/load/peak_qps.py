@@ -14,7 +14,8 @@ from programs.asking import Conditions, axs, later, values_of
 from programs.benchmark.round import round_of
 from programs.benchmark.task_reader import task_of
 from programs.figures import SPEED_TOLERANCE, figure
-from programs.mlperf import trials
+from programs.load import trials
+from programs.load.trials import next_rate, rounded_rate
 from programs.mlperf.check import torch_lines
 from programs.mlperf.forwarding import (
     ask_for_run,
@@ -25,7 +26,6 @@ from programs.mlperf.forwarding import (
 )
 from programs.mlperf.requests import Workload
 from programs.mlperf.settings import Plan
-from programs.mlperf.trials import next_rate, rounded_rate
 from programs.protocol import (
     Failure,
     caveat,

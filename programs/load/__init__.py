@@ -1,0 +1,1 @@
+"""Load tests, latency profiles and the search for the peak rate."""
