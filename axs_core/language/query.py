@@ -230,8 +230,8 @@ def parse_condition(text: str) -> Condition:
     if key.isascii() and key.isidentifier() and not value.startswith("="):
         value = value.lstrip()
         return Condition(key, "=", coerce(value), value) if equals else Condition("tags", TAG, key)
-    if text.endswith(".") and text.isascii() and text[:-1].isidentifier():
-        return Condition(text[:-1], ".", None)
+    if text[-1:] in _UNARY_VALUES and text.isascii() and text[:-1].isidentifier():
+        return Condition(text[:-1], text[-1], _UNARY_VALUES[text[-1]])
     match = re.fullmatch(_CONDITION, text)
     if not match:
         raise UsageError(

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from axs_core.errors import AxsError, NoAnswer
 from axs_core.produce import deep
-from axs_core.resolve.inspection import Inspection
+from axs_core.resolve.inspection import Inspection, checking_staleness
 from axs_core.resolve.matching import redacted
 from axs_core.resolve.notices import announce_answer, announce_near_misses, no_answer
 from axs_core.resolve.provenance import was_requested
 from axs_core.resolve.resolver import find
-from axs_core.resolve.staleness import checking_staleness
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

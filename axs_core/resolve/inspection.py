@@ -6,7 +6,9 @@ Only a recipe's result can be stale or damaged, so the code for those checks is 
 from __future__ import annotations
 
 import os
+from contextvars import ContextVar
 
+from axs_core.language.scope import setting
 from axs_core.resolve.acceptance import are_refused
 from axs_core.resolve.exact_search import is_from_another_host
 from axs_core.resolve.matching import tested_value
@@ -19,6 +21,9 @@ if TYPE_CHECKING:
     from axs_core.resolve.damage import Damage
     from axs_core.resolve.staleness import Cause, Comparison
     from axs_core.store.entry import Entry
+
+#: While this is set, a formula's query must not make anything.
+checking_staleness: ContextVar[bool] = ContextVar("checking_staleness", default=False)
 
 
 class Inspection:
@@ -135,7 +140,8 @@ class Inspection:
         if key not in self._comparisons:
             # Storing it first ends the recursion if an edit has made the recipes circular.
             self._comparisons[key] = comparison = Comparison(origin, self, with_services)
-            comparison.run()
+            with setting(checking_staleness, True):
+                comparison.run()
             self.present_needs[origin.directory] = comparison.present_needs
         return self._comparisons[key]
 

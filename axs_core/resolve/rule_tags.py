@@ -51,10 +51,12 @@ class RuleTags:
         if self._tags_of(entry) is not None:
             return rules_of(entry)
         files = [f"{entry.path}/{RECIPE_FILE}", f"{entry.path}/{DATA_FILE}"]
+        if is_bundled := entry.store.is_part_of_axs(entry):  # Its tags are in its one own file.
+            files = list(filter(os.path.exists, files))
         own_stamps, rules = joint_stamp(*files), rules_of(entry)
         is_plain = not (entry.is_yaml or entry.is_bare_file() or entry.is_modified)
         if rules and is_plain and not _holds_a_call([rule.source[0] for rule in rules]):
-            files += recipe_of(entry).spec["included"] if entry.is_recipe else []
+            files += recipe_of(entry).spec["included"] if entry.is_recipe and not is_bundled else []
             if own_stamps and (stamps := joint_stamp(*files)).startswith(own_stamps):
                 self._known[str(entry.path)] = [files, stamps, [r.conditions.tags for r in rules]]
         return rules

@@ -6,8 +6,6 @@ be current, and must have the output that the result was made from.
 
 from __future__ import annotations
 
-from contextvars import ContextVar
-
 from axs_core.errors import AxsError
 from axs_core.language.scope import setting
 from axs_core.recipe.fingerprints import depends_on_unrecorded
@@ -34,8 +32,6 @@ if TYPE_CHECKING:
 
 # The dependency on an environment. Only the recipe's requirements are compared.
 INTERPRETER = "python"
-#: While this is set, a formula's query must not make anything.
-checking_staleness: ContextVar[bool] = ContextVar("checking_staleness", default=False)
 
 
 class Cause:
@@ -86,7 +82,6 @@ class Comparison:
             with (
                 acceptance.on_behalf_of(recipe),
                 setting(hidden_since, origin.record.get("hidden_since", 0)),
-                setting(checking_staleness, True),
             ):
                 changes = self._changes(recipe)
                 causes = [c for c in changes if self._with_services or not c.is_of_a_service]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from _blake2 import blake2b
 from contextvars import ContextVar
 
@@ -109,7 +110,6 @@ class Content:
         else:
             stamps = joint_stamp(*(f"{path}/{name}" for name in scan.files))
             text = stamps and f"{scan.files} {stamps}"
-            # Avoids importing hashlib.
             self.stamp = text if len(text) < 1000 else text_digest(text)
 
     def sha256(self, store: Store) -> str:
@@ -162,6 +162,6 @@ def _read_digest(path: str, store: Store) -> str:
 
 
 def text_digest(text: str) -> str:
-    from hashlib import sha256
-
-    return sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
+    # Python's own SHA-256 loads 3 ms faster than hashlib's. Its module was renamed in 3.12.
+    sha256 = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
+    return str(sha256(text.encode("utf-8", "surrogatepass")).hexdigest())

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     Rank = int | bytes
     Member = tuple[str, str, bool]  # Name, path, and whether it is a collection.
+    Row = tuple[bytes, bytes, str]  # Name, path, and terms.
 
 
 ITSELF = ""
@@ -38,6 +39,8 @@ class Index:
     def __init__(self, database: Database, announce: Callable[[str], None]) -> None:
         self._database = database
         self._announce = announce
+        #: A lookup walks each collection many times. By path: a small one's stamp, and its rows.
+        self._small: dict[str, tuple[str, list[Row]]] = {}
 
     def select(
         self, listing: Listing, wanted: Sequence[Wanted], thorough: bool
@@ -50,8 +53,7 @@ class Index:
         seen = set()
         while True:
             try:
-                collection = self._update(listing, thorough)
-                for member in self._candidates(collection, wanted):
+                for member in self._candidates(listing, wanted, thorough):
                     if member not in seen:
                         seen.add(member)
                         yield member
@@ -61,6 +63,7 @@ class Index:
 
     def invalidate(self, directory: str, name: str) -> None:
         """Mark a member for reindexing. An edit in place does not change its collection's stamp."""
+        self._small.pop(directory, None)
         try:
             for (collection,) in self._database.rows(
                 "SELECT id FROM collections WHERE path = ?", fsencode(directory)
@@ -74,21 +77,33 @@ class Index:
         except DatabaseError as error:
             self._database.give_up(error)
 
-    def _candidates(self, collection: int, wanted: Sequence[Wanted]) -> Iterator[Member]:
-        members = "FROM members WHERE collection = ? ORDER BY rank"
-        rows: Iterable[Any]
-        if self._database.rows(
-            f"SELECT 1 {members} LIMIT 1 OFFSET {_SMALL_COLLECTION}", collection
-        ):
-            rows = self._rows_with(collection, wanted)
-        else:  # Filtering a few rows in Python is faster than compiling SQL for them.
-            rows = self._database.rows(f"SELECT name, path, terms {members}", collection)
-            rows = _filter_rows(rows, wanted)
-        for name, path, filed in rows:
-            if filed:
-                yield fsdecode(name), fsdecode(path), str(terms.NESTED) in filed.split(",")
+    def forget(self) -> None:
+        """Read the database again, since another process may have updated it."""
+        self._small.clear()
 
-    def _rows_with(self, collection: int, wanted: Sequence[Wanted]) -> Iterator[list[Any]]:
+    def _candidates(
+        self, listing: Listing, wanted: Sequence[Wanted], thorough: bool
+    ) -> Iterator[Member]:
+        for name, path, filed in self._rows(listing, wanted, thorough):
+            if filed:
+                yield fsdecode(name), fsdecode(path), f",{terms.NESTED}," in f",{filed},"
+
+    def _rows(self, listing: Listing, wanted: Sequence[Wanted], thorough: bool) -> Iterable[Row]:
+        known, rows = self._small.get(listing.directory, ("", []))
+        current = known if known and listing.is_bundled and not thorough else listing.stamp()
+        if thorough or not current or current != known:
+            collection = self._update(listing, current, thorough)
+            members = "FROM members WHERE collection = ? ORDER BY rank"
+            if self._database.rows(
+                f"SELECT 1 {members} LIMIT 1 OFFSET {_SMALL_COLLECTION}", collection
+            ):
+                self._small.pop(listing.directory, None)
+                return self._rows_with(collection, wanted)
+            rows = self._database.rows(f"SELECT name, path, terms {members}", collection)
+            self._small[listing.directory] = "" if listing.has_formulas else current, rows
+        return _filter_rows(rows, wanted)  # For a few rows, this is faster than compiling SQL.
+
+    def _rows_with(self, collection: int, wanted: Sequence[Wanted]) -> Iterator[Row]:
         arm = "SELECT rank FROM terms t WHERE collection = ?1 AND rank > ?2 AND term = {}"
         if wanted:
             rarest, *others = self._rarest_first(collection, wanted)
@@ -120,9 +135,9 @@ class Index:
 
         return sorted(wanted[:32], key=count) if len(wanted) > 1 else list(wanted)
 
-    def _update(self, listing: Listing, thorough: bool) -> int:
+    def _update(self, listing: Listing, current: str, thorough: bool) -> int:
         """Bring one collection's rows up to date, and return its id."""
-        path, current = fsencode(listing.directory), listing.stamp()
+        path = fsencode(listing.directory)
         found = self._database.rows("SELECT id, stamp FROM collections WHERE path = ?", path)
         is_current = bool(found and current and found[0][1] == current)
         if is_current and not (thorough and self._any_member_changed(found[0][0], listing)):
@@ -153,7 +168,7 @@ class Index:
         )
 
 
-def _filter_rows(rows: list[Any], wanted: Sequence[Wanted]) -> list[Any]:
+def _filter_rows(rows: list[Row], wanted: Sequence[Wanted]) -> list[Row]:
     """Filter rows by substring. A term may match inside another, which only adds candidates."""
     nested, broken = str(terms.NESTED), str(terms.BROKEN)
     for either in wanted:

@@ -74,6 +74,7 @@ class Listing:
     def __init__(self, collection: Entry) -> None:
         self._collection = collection
         self.directory = collection.directory
+        self.is_bundled = collection.store.is_part_of_axs(collection)
         self.has_formulas = False
 
     def stamp(self) -> str:

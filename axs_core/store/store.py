@@ -39,6 +39,7 @@ _PACKAGE = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
 _IS_CHECKOUT = not os.path.isdir(os.path.join(_PACKAGE, "_bundled"))
 BUNDLE = os.path.dirname(_PACKAGE) if _IS_CHECKOUT else os.path.join(_PACKAGE, "_bundled")
 _RECIPES = os.path.join(BUNDLE, "recipes")
+_INSIDE_RECIPES = f"{_RECIPES}/"
 _BUNDLED_COLLECTIONS = ("mlperf", "evaluation", "compatibility")
 TRASH_FOLDER, _KEPT_FOLDER = ".trash", ".kept"
 
@@ -227,6 +228,7 @@ class Store(Builtins):
         self.memo = Memo()
         self.returned_results = []
         self.probed.clear()
+        self.index.forget()
         self.named_entries.clear()
         for entry in self._entries.values():
             entry.forget_results()
@@ -299,7 +301,7 @@ class Store(Builtins):
             delete_tree(path)
 
     def is_part_of_axs(self, entry: StoredEntry) -> bool:
-        return (entry.directory + os.sep).startswith(_RECIPES + os.sep)
+        return f"{entry.path}/".startswith(_INSIDE_RECIPES)
 
     def new_record(self, action_name: str) -> Entry:
         return self.record_for("kernel", action_name)
