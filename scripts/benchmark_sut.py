@@ -1,8 +1,9 @@
 """Offline tokens/s of the torch system under LoadGen, beside its peers on the same rows.
 
-    python scripts/benchmark_sut.py [--dataset FILE] [--rows 48] [--llama-server URL]
+    python scripts/benchmark_sut.py [--dataset FILE] [--rows 48] [--llama-server URL] [--vllm PYTHON]
 
-Run it with the mlperf extra installed, and nothing else at work on the machine.
+Each peer runs in whichever of float32 and bfloat16 is faster for it on this machine, by a short
+trial. Run it with the mlperf extra installed, and nothing else at work on the machine.
 """
 
 from __future__ import annotations
@@ -15,7 +16,8 @@ import sys
 import tempfile
 import time
 import timeit
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
@@ -32,13 +34,15 @@ from programs.entries import Value
 from programs.llm.system import Prompt
 from programs.llm.tokenizers import load_tokenizer
 from programs.sut.linear import join_linear_layers
-from scripts.sut_peers import Peers
+from scripts.sut_peers import Peers, Vllm
 
 TASK_FILE = Path(__file__).parents[1] / "recipes/mlperf/tasks/mixtral/entry.yaml"
 TASK = read_task(Value(read_entry_yaml(str(TASK_FILE)), TASK_FILE))
 DEMO_ROWS = Path(__file__).parents[1] / "recipes/mlperf/demo_dataset_mixtral/rows.jsonl"
 
 Generate = Callable[[list[Prompt]], list[list[int]]]
+PEER_TYPES = ("float32", "bfloat16")
+TRIAL_ROWS = 4
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -50,11 +54,12 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--int8", action="store_true", help="add the model as `quantized` makes it")
     parser.add_argument("--rows", type=int, default=48)
     parser.add_argument("--max-new-tokens", type=int, default=96)
-    parser.add_argument("--dtype", default="bfloat16")
+    parser.add_argument("--dtype", default="bfloat16", help="of axs")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--batch-sizes", type=int, nargs="*", default=[1, 8, 16, 24, 48])
     parser.add_argument("--no-generate-batch", action="store_true", help="leave that peer out")
     parser.add_argument("--llama-server", metavar="URL", help="one that serves the same model")
+    parser.add_argument("--vllm", metavar="PYTHON", help="an interpreter that has vLLM")
     return parser.parse_args()
 
 
@@ -86,16 +91,40 @@ def under_loadgen(
     return round(rate / figures["samples_per_second"] * rows), rate
 
 
-def contenders(peers: Peers, arguments: argparse.Namespace) -> dict[str, Generate]:
-    found: dict[str, Generate] = {
-        f"generate, batches of {size}": partial(peers.static_batches, size=size)
-        for size in arguments.batch_sizes
+def contenders(
+    path: str, arguments: argparse.Namespace, running: ExitStack
+) -> Iterator[tuple[str, dict[str, Generate], int]]:
+    """Yield each peer's name, its forms by type, and how many rows a fair trial of it needs."""
+    peers = {
+        dtype: Peers(load_model(path, dtype, arguments.device), arguments.max_new_tokens)
+        for dtype in PEER_TYPES
     }
+    for size in arguments.batch_sizes:
+        forms: dict[str, Generate] = {
+            dtype: partial(peer.static_batches, size=size) for dtype, peer in peers.items()
+        }
+        yield f"generate, batches of {size}", forms, max(size, TRIAL_ROWS)
     if not arguments.no_generate_batch:
-        found["generate_batch"] = peers.generate_batch
-    if arguments.llama_server:
-        found["llama.cpp"] = partial(peers.llama_server, url=arguments.llama_server)
-    return found
+        yield "generate_batch", {t: p.generate_batch for t, p in peers.items()}, arguments.rows
+    if url := arguments.llama_server:
+        yield "llama.cpp", {"as served": partial(peers["float32"].llama_server, url=url)}, 0
+    if arguments.vllm:
+        start = partial(Vllm, arguments.vllm, path, arguments.max_new_tokens)
+        yield "vLLM", {t: running.enter_context(start(t)) for t in PEER_TYPES}, arguments.rows
+
+
+def load_model(path: str, dtype: str, device: str) -> transformers.PreTrainedModel:
+    return transformers.AutoModelForCausalLM.from_pretrained(
+        path, dtype=getattr(torch, dtype), device_map=device
+    )
+
+
+def faster_type(forms: dict[str, Generate], prompts: list[Prompt], end_id: int) -> str:
+    if len(forms) == 1:
+        return next(iter(forms))
+    rates = {dtype: time_peer(generate, prompts, end_id)[1] for dtype, generate in forms.items()}
+    print(f"trial: {', '.join(f'{t} {rate:.1f}' for t, rate in rates.items())}", file=sys.stderr)
+    return max(rates, key=rates.__getitem__)
 
 
 def time_peer(generate: Generate, prompts: list[Prompt], end_id: int) -> tuple[int, float]:
@@ -128,7 +157,7 @@ def gemm_limit(model: Any, tokens_in: int, tokens_out: int) -> float:
 def main() -> None:
     arguments = parse_arguments()
     rows = Dataset(arguments.dataset, TASK).draw(arguments.rows)
-    with tempfile.TemporaryDirectory() as collection:
+    with tempfile.TemporaryDirectory() as collection, ExitStack() as running:
         hub_query = ["downloaded", "hf_model", ["repo_id", arguments.model]]
         path = arguments.model_path or axs(collection, hub_query, "get_path")
         prompts, _ = make_prompts(rows, load_tokenizer(Path(path)), TASK)
@@ -139,21 +168,21 @@ def main() -> None:
         # Ours come first, since the peers' model would take room from them.
         results = take_turns(trials, arguments.repeats)
         transformers.logging.disable_progress_bar()
-        model = transformers.AutoModelForCausalLM.from_pretrained(
-            path, dtype=getattr(torch, arguments.dtype), device_map=arguments.device
-        )
+        model = load_model(path, arguments.dtype, arguments.device)
         tokens_in, (our_tokens, our_rate) = sum(len(p.tokens) for p in prompts), results["axs"]
         results["GEMM limit"] = our_tokens, gemm_limit(model, tokens_in, our_tokens)
         end_id = model.generation_config.eos_token_id
-        peers = contenders(Peers(model, arguments.max_new_tokens), arguments)
-        trials = {name: partial(time_peer, peer, prompts, end_id) for name, peer in peers.items()}
+        trials = {}
+        for name, forms, count in contenders(path, arguments, running):
+            dtype = faster_type(forms, prompts[:: max(len(prompts) // max(count, 1), 1)], end_id)
+            trials[f"{name}, {dtype}"] = partial(time_peer, forms[dtype], prompts, end_id)
         results |= take_turns(trials, arguments.repeats)
 
-    print(f"{len(rows)} rows, {tokens_in} tokens in, {arguments.dtype}, ", end="")
+    print(f"{len(rows)} rows, {tokens_in} tokens in, axs in {arguments.dtype}, ", end="")
     print(f"{torch.get_num_threads()} threads on {arguments.device}")
-    print(f"{'':26} tokens  tokens/s  axs/this")
+    print(f"{'':36} tokens  tokens/s  axs/this")
     for name, (tokens, rate) in results.items():
-        print(f"{name:26}{tokens:7}{rate:10.1f}{our_rate / rate:10.2f}")
+        print(f"{name:36}{tokens:7}{rate:10.1f}{our_rate / rate:10.2f}")
 
 
 def take_turns(

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import json
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import torch
 import transformers
@@ -87,3 +90,25 @@ class Peers:
             stopping_criteria=[watch],
         )
         return responses
+
+
+class Vllm:
+    """vLLM's own engine, without a server or a prefix cache, in an interpreter that has it."""
+
+    def __init__(self, python: str, model_path: str, max_new_tokens: int, dtype: str) -> None:
+        command = [python, str(Path(__file__).with_name("vllm_peer.py")), model_path, dtype]
+        self._engine = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._limits = {"min_tokens": MIN_NEW_TOKENS, "max_tokens": max_new_tokens}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._engine.communicate()
+
+    def __call__(self, prompts: list[Prompt]) -> list[list[int]]:
+        assert self._engine.stdin and self._engine.stdout
+        batch = [[p.tokens, self._limits | {"stop": list(p.stop_texts)}] for p in prompts]
+        self._engine.stdin.write(json.dumps(batch).encode() + b"\n")
+        self._engine.stdin.flush()
+        return list(json.loads(self._engine.stdout.readline()))

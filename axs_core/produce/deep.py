@@ -61,7 +61,7 @@ def requested(is_requested: bool, query: Query, fresh: bool, store: Store) -> It
         conditions = Search(store.work_collection(), query).query  # A preset may hold the label.
         if not any(c.key.startswith(LABEL) and c.sets_value for c in conditions):
             raise UsageError(
-                "--deep+ passes --fresh+ or a label down to the measurements, and has neither",
+                "--deep+ requires --fresh+ or a label",
                 "Add --fresh+, or put a label in the query, such as label.night=2031-05-17.",
             )
         deep = {"labels": {}, "fresh_id": None}
