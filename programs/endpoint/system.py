@@ -6,8 +6,7 @@ import os
 import queue
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -15,6 +14,7 @@ from typing import Any
 import msgspec
 
 from programs.endpoint.accounting import TokenAccounts
+from programs.endpoint.call import Call
 from programs.endpoint.client import Client, with_body
 from programs.endpoint.dialect import SALT, Content, Dialect
 from programs.endpoint.messages import UNREACHABLE, FirstToken, Job, Reply
@@ -23,42 +23,6 @@ from programs.llm.system import OnTokens, Prompt
 from programs.protocol import Failure
 
 _STREAM_TOKENS = 8
-
-
-@dataclass(eq=False, slots=True)
-class Call:
-    """One request. `on_end` is called once its stream has been checked, or has failed."""
-
-    prompt: Prompt
-    lengths: range
-    on_end: Callable[[Call], None]
-    on_first_token: OnTokens | None = None
-    on_last_token: OnTokens | None = None
-    issued_at: float = field(default_factory=monotonic)
-    # When the request was due to be sent: `issued_at`, unless the concurrency limit queued it.
-    sent_at: float = 0
-    first_seen_at: float = 0
-    last_seen_at: float = 0
-    # Upper bounds on the delay that the client itself added to the first and last tokens.
-    first_delay: float = 0
-    last_delay: float = 0
-    first_count: int = 0  # The number of tokens in the first event.
-    tokens: list[int] | None = None
-    is_retokenised: bool = False
-    reply: Reply | None = None
-    failure: Failure | None = None
-
-    @property
-    def could_not_connect(self) -> bool:
-        return bool(self.reply and (self.reply.error or "").startswith(UNREACHABLE))
-
-    @property
-    def ttft(self) -> float:
-        return (self.reply.first_at if self.reply else 0) - self.issued_at
-
-    @property
-    def latency(self) -> float:
-        return (self.reply.last_at if self.reply else 0) - self.issued_at
 
 
 class Endpoint:
@@ -87,10 +51,10 @@ class Endpoint:
         self._waiting: deque[Call] = deque()
         self._open = self._generating = self._unfinished = 0
         self._failures: list[Failure] = []
-        self.begin()
+        self.reset_statistics()
 
-    def begin(self) -> None:
-        """Reset the statistics, to exclude the requests that probed or warmed up the server."""
+    def reset_statistics(self) -> None:
+        """Exclude the requests that probed or warmed up the server."""
         self.accounts = TokenAccounts(self.dialect, self._tokenizer, self._end_ids)
         self.delays = DelayMonitor(self._client.workers)
         self.held_back = self.bundled = self.unstreamed = self.peak_generating = 0
@@ -198,7 +162,6 @@ class Endpoint:
         if isinstance(message, FirstToken):
             self._on_first_token(call, message.ids or self.accounts.encode(message.text))
             return
-        call.reply = message
         call.last_seen_at = call.last_seen_at or monotonic()
         if message.is_final:
             self._on_final(call, message)
@@ -220,6 +183,7 @@ class Endpoint:
 
     def _on_final(self, call: Call, reply: Reply) -> None:
         was_reported = call.tokens is not None
+        call.could_not_connect = (reply.error or "").startswith(UNREACHABLE)
         with self._state:
             self._generating -= bool(call.first_seen_at)
             next_call = self._waiting.popleft() if self._waiting and not self._failures else None
@@ -258,6 +222,10 @@ class Endpoint:
         if call.on_last_token and not was_reported:
             call.on_last_token(tokens)
             call.last_seen_at = monotonic()
+        call.first_at, call.last_at = reply.first_at, reply.last_at
+        if usage := reply.usage:
+            call.input_count = usage.prompt_tokens or 0
+            call.output_count = usage.completion_tokens or 0
         self.generated_tokens += len(tokens)
         self.bundled += call.first_count > 1 + call.is_retokenised or (
             reply.reads == 1 and len(tokens) > 3

@@ -1,29 +1,31 @@
-"""Latency by input length and output length, one request at a time."""
+"""Times a grid of input and output lengths. Each cell is a load with a concurrency of one."""
 
 from __future__ import annotations
 
 import itertools
-import queue
 import random
 import socket
 import statistics
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from programs import imports
+from programs.endpoint.call import Call
 from programs.endpoint.check import check_endpoint
 from programs.endpoint.parameters import ClientRequest
 from programs.figures import LATENCY_TOLERANCE, Figure, figure
 from programs.inputs import path_at_hand
-from programs.llm.system import Prompt, System
+from programs.llm.system import Prompt
 from programs.llm.tokenizers import load_tokenizer, word_ids
+from programs.load.driver import Driver, Load, Target
+from programs.load.local import LocalTarget
 from programs.models.check import check_model, context_of, require_one_model
 from programs.protocol import (
+    Caveat,
     Failure,
     Need,
     ProgressMeter,
@@ -35,11 +37,11 @@ from programs.protocol import (
 from programs.sut.system_entry import system_of
 from programs.sut.user_system import open_user_system
 
-Cell = tuple[int, int]
-# Generates an exact number of tokens. Returns the seconds to the first and to the last token.
-Generate = Callable[[list[int], int], tuple[float, float]]
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
 
-_CHARTS = {"latency_ms": "Latency", "ttft_ms": None, "tpot_ms": "Time per output token"}
+Cell = tuple[int, int]  # The input and output lengths.
+Quartiles = dict[str, float]
 
 
 class ProfileRequest(TypedDict):
@@ -47,8 +49,8 @@ class ProfileRequest(TypedDict):
     model: Need
     model_path: str | None
     hf_model: str | None
-    input_lengths: list[Any]
-    output_lengths: list[Any]
+    input_lengths: list[int]
+    output_lengths: list[int]
     warmup_runs: int
     repeats: int
     sut_name: str | None
@@ -59,30 +61,52 @@ class TorchProfileRequest(ProfileRequest):
     dtype: str
 
 
+class CellResult(TypedDict):
+    input_length: int
+    output_length: int
+    latency_ms: Quartiles
+    ttft_ms: Quartiles
+    tpot_ms: Quartiles | None
+    tokens_per_second: float
+
+
+@dataclass
+class _System:
+    """A system to time, and what is known of it once it has been closed."""
+
+    target: Target
+    values: dict[str, object] = field(default_factory=dict)
+    caveats: list[Caveat] = field(default_factory=list)
+    is_buffered: bool = False
+
+
 def main() -> None:
     if sys.argv[1:] == ["check"]:
         _check(read_request_to_check())
         return
     request = read_request()
     folder = Path(request["model"]["path"])
-    start: Callable[..., AbstractContextManager[Generate]] = _on_users_system
+    open_system: Callable[..., AbstractContextManager[_System]] = _open_user_system
     if request["framework"] == "openai":
         imports.for_text_alone()
-        start = _on_endpoint
+        open_system = _open_server
     elif request["framework"] == "torch":
         imports.for_running(folder)
-        start = _on_torch
+        open_system = _open_torch
     cells, tokenizer = cells_of(request, context_of(folder)), load_tokenizer(folder)
-    result: dict[str, Any] = {"sut_name": request["sut_name"] or socket.gethostname()}
-    with start(request, cells, tokenizer, result) as generate:
+    with open_system(request, cells[-1], tokenizer) as system:
         rows = profile(
-            generate, cells, word_ids(tokenizer), request["warmup_runs"], request["repeats"]
+            system.target, cells, word_ids(tokenizer), request["warmup_runs"], request["repeats"]
         )
-    if result.pop("is_buffered", False):
+    if system.is_buffered:
         rows = [row | {"tpot_ms": None} for row in rows]
-    warnings = result.pop("warnings", [])
-    figures = [listed for row in rows for listed in _figures(row)]
-    write_result(result | {"cells": rows, "figures": figures}, warnings)
+    result = {
+        "sut_name": request["sut_name"] or socket.gethostname(),
+        **system.values,
+        "cells": rows,
+        "figures": [listed for row in rows for listed in _figures(row)],
+    }
+    write_result(result, system.caveats)
 
 
 def cells_of(request: ProfileRequest, context: float) -> list[Cell]:
@@ -103,52 +127,49 @@ def cells_of(request: ProfileRequest, context: float) -> list[Cell]:
 
 
 def profile(
-    generate: Generate, cells: list[Cell], words: list[int], warmup_runs: int, repeats: int
-) -> list[dict[str, Any]]:
+    target: Target, cells: list[Cell], words: list[int], warmup_runs: int, repeats: int
+) -> list[CellResult]:
     """The largest cell runs first, so that an undeclared length limit fails the run at once."""
-    rng, rows, done = random.Random(0), [], 0
-    meter = ProgressMeter(sum(out for _, out in cells) * (warmup_runs + repeats), "tokens")
+    rng, runs, rows = random.Random(0), warmup_runs + repeats, []
+    meter = ProgressMeter(sum(count for _, count in cells) * runs, "tokens")
+    calls: list[Call] = []
     for length, count in reversed(cells):
-        runs = []
-        for _ in range(warmup_runs + repeats):
-            runs.append(_time(generate, rng.choices(words, k=length), count))
-            meter.update(done := done + count)
-        times = {name: _quartiles([run[name] for run in runs[warmup_runs:]]) for name in _CHARTS}
-        rate = round(1000 * count / times["latency_ms"]["median"], 2)
-        rows.append(
-            {"input_length": length, "output_length": count, **times, "tokens_per_second": rate}
+        prompts = [Prompt(rng.choices(words, k=length)) for _ in range(runs)]
+        Driver(target, prompts, range(count, count + 1)).run(
+            Load(concurrency=1, count=runs, allows_failures=False),
+            lambda _, call: calls.append(call),
+            lambda: meter.update(sum(call.lengths[0] for call in calls)),
         )
+        rows.append(_summary(calls[-repeats:], length, count))
     return rows[::-1]
 
 
-def _time(generate: Generate, prompt: list[int], count: int) -> dict[str, float]:
-    first, whole = (1000 * seconds for seconds in generate(prompt, count))
-    return {"latency_ms": whole, "ttft_ms": first, "tpot_ms": (whole - first) / (count - 1)}
+def _summary(calls: list[Call], length: int, count: int) -> CellResult:
+    def quartiles(name: str) -> Quartiles:
+        times = [1000 * call.times(count)[name] for call in calls]
+        q1, median, q3 = statistics.quantiles(times, n=4, method="inclusive")
+        return {"q1": round(q1, 3), "median": round(median, 3), "q3": round(q3, 3)}
+
+    latency = quartiles("latency")
+    return {
+        "input_length": length,
+        "output_length": count,
+        "latency_ms": latency,
+        "ttft_ms": quartiles("ttft"),
+        "tpot_ms": quartiles("tpot"),
+        "tokens_per_second": round(1000 * count / latency["median"], 2),
+    }
 
 
-def _generate_on(system: System, ids: list[int], count: int) -> tuple[float, float]:
-    moments: queue.SimpleQueue[float] = queue.SimpleQueue()
-
-    def note(_: list[int]) -> None:
-        moments.put(time.perf_counter())
-
-    started = time.perf_counter()
-    system.submit(Prompt(ids, lambda tokens: len(tokens) >= count), note, note)
-    while not system.is_idle:
-        system.step()
-    return moments.get() - started, moments.get() - started
-
-
-def _quartiles(times: list[float]) -> dict[str, float]:
-    cuts = statistics.quantiles(times, n=4, method="inclusive")
-    return {name: round(cut, 3) for name, cut in zip(("q1", "median", "q3"), cuts, strict=True)}
-
-
-def _figures(row: dict[str, Any]) -> Iterator[Figure]:
-    for name, chart in _CHARTS.items():
+def _figures(row: CellResult) -> Iterator[Figure]:
+    for name, times, chart in (
+        ("latency_ms", row["latency_ms"], "Latency"),
+        ("ttft_ms", row["ttft_ms"], None),
+        ("tpot_ms", row["tpot_ms"], "Time per output token"),
+    ):
         yield from figure(
             f"{name} {row['input_length']}+{row['output_length']}",
-            row[name] and row[name]["median"],
+            times["median"] if times else None,
             "lower",
             tolerance=LATENCY_TOLERANCE,
             hardware_bound=True,
@@ -184,56 +205,46 @@ def _check(request: Any) -> None:
 
 
 @contextmanager
-def _on_torch(
-    request: TorchProfileRequest, cells: list[Cell], tokenizer: Any, result: dict[str, Any]
-) -> Iterator[Generate]:
+def _open_torch(
+    request: TorchProfileRequest, largest: Cell, tokenizer: PreTrainedTokenizerBase
+) -> Iterator[_System]:
     from programs.sut.model import choose_device, explaining_lack_of_memory
     from programs.sut.start import Limits, slow_run_warnings, start_system
 
-    result["device"] = device = choose_device(request["device"])
-    length, most = cells[-1]
+    path, device = Path(request["model"]["path"]), choose_device(request["device"])
+    length, most = largest
     limits = Limits(min_new_tokens=most, max_new_tokens=most, longest_prompt=length, batch_size=1)
-    path = Path(request["model"]["path"])
-    result["warnings"] = slow_run_warnings(path, request["device"], request["dtype"], limits)
-
+    caveats = slow_run_warnings(path, request["device"], request["dtype"], limits)
     with explaining_lack_of_memory():
-        system = start_system(path, device, request["dtype"], limits, tokenizer.eos_token_id)
-        yield partial(_generate_on, system)
+        engine = start_system(path, device, request["dtype"], limits, tokenizer.eos_token_id)
+        yield _System(LocalTarget(engine), {"device": device}, caveats)
 
 
 @contextmanager
-def _on_endpoint(
-    request: ClientRequest, cells: list[Cell], tokenizer: Any, result: dict[str, Any]
-) -> Iterator[Generate]:
+def _open_server(
+    request: ClientRequest, largest: Cell, tokenizer: PreTrainedTokenizerBase
+) -> Iterator[_System]:
     from programs.endpoint.start import open_endpoint, server_of
 
-    def generate(ids: list[int], count: int) -> tuple[float, float]:
-        call = endpoint.complete(Prompt(ids), range(count, count + 1))
-        return call.ttft, call.latency
-
-    server = server_of(request, sum(cells[-1]))
-    with open_endpoint(request, server, tokenizer, range(cells[-1][1] + 1)) as endpoint:
-        yield generate
+    server = server_of(request, sum(largest))
+    with open_endpoint(request, server, tokenizer, range(largest[1] + 1)) as endpoint:
+        yield (system := _System(endpoint))
     endpoint.accounts.require_agreeing_counts()
-    result |= server.values
+    system.values, system.is_buffered = server.values, endpoint.is_buffered
     if endpoint.is_buffered:
         message = "most responses arrived all at once, so TTFT is the latency and tpot_ms is null"
-        result |= {"is_buffered": True, "warnings": [caveat(message)]}
+        system.caveats = [caveat(message)]
     elif endpoint.bundled:
         message = "several tokens arrived at once, which raises the TTFT and lowers the TPOT"
-        result["warnings"] = [caveat(message)]
+        system.caveats = [caveat(message)]
 
 
 @contextmanager
-def _on_users_system(
-    request: ProfileRequest, cells: list[Cell], tokenizer: Any, result: dict[str, Any]
-) -> Iterator[Generate]:
-    def generate(ids: list[int], count: int) -> tuple[float, float]:
-        system.lengths = range(count, count + 1)
-        return _generate_on(system, ids, count)
-
-    most = cells[-1][1]
-    with open_user_system(system_of(request), request, tokenizer, range(most, most + 1)) as system:
-        yield generate
-    result["warnings"] = list(map(caveat, system.warnings(is_timed=True)))
-    result |= {"is_buffered": True} if system.is_unstreamed else {}
+def _open_user_system(
+    request: ProfileRequest, largest: Cell, tokenizer: PreTrainedTokenizerBase
+) -> Iterator[_System]:
+    lengths = range(largest[1], largest[1] + 1)
+    with open_user_system(system_of(request), request, tokenizer, lengths) as engine:
+        yield (system := _System(LocalTarget(engine)))
+    system.caveats = list(map(caveat, engine.warnings(is_timed=True)))
+    system.is_buffered = engine.is_unstreamed

@@ -14,6 +14,7 @@ from programs.benchmark.task_reader import task_of
 from programs.endpoint.parameters import ClientRequest
 from programs.llm.system import Prompt
 from programs.llm.tokenizers import load_tokenizer
+from programs.load.driver import Driver, Load
 from programs.mlperf.check import check_run, server_lines
 from programs.mlperf.requests import RunSettings
 from programs.mlperf.workload import open_dataset, plan_and_rows
@@ -54,8 +55,7 @@ def main() -> None:
         return
     from programs.endpoint.findings import findings_of  # The check runs without these packages.
     from programs.endpoint.start import open_endpoint, server_of
-    from programs.load.driver import Driver, Load
-    from programs.load.results import Results, figures_of
+    from programs.load.results import LoadVerdict, Results, figures_of
 
     imports.for_text_alone()
     request: LoadTestRequest = read_request()
@@ -79,11 +79,11 @@ def main() -> None:
         endpoint.prepare(prompts)
         driver, meter = Driver(endpoint, prompts, lengths), ProgressMeter(None, "requests")
         driver.run(
-            Load(concurrency or _WARMUP_AT_A_RATE, None, warmup),
+            Load(concurrency or _WARMUP_AT_A_RATE, count=warmup),
             lambda *_: None,
             lambda: meter.update(0, "warming up"),
         )
-        endpoint.begin()
+        endpoint.reset_statistics()
         results = Results(file, {name: ms / 1000 for name, ms in limits_ms.items() if ms})
         meter = ProgressMeter(count if count < math.inf else None, "requests")
         driver.run(
@@ -93,17 +93,18 @@ def main() -> None:
         )
         endpoint.finish()
 
-    commonest = next(iter(results.failures.most_common(1)), ("", 0))[0]
+    main_error = next(iter(results.failures.most_common(1)), ("", 0))[0]
     if not results.succeeded:
-        raise Failure(f"all {results.count} requests failed: {commonest}")
+        raise Failure(f"all {results.count} requests failed: {main_error}")
     endpoint.accounts.require_agreeing_counts()
     found = findings_of(endpoint, request, prompts, are_latencies_figures=True)
     if failed := results.failures.total():
         is_tolerable = failed <= _TOLERATED_FAILURES * results.count
         (warnings if is_tolerable else found.invalid_because).append(
-            f"{failed} of {results.count} requests failed, and are not in the rates: {commonest}"
+            f"{failed} of {results.count} requests failed, and are not in the rates: {main_error}"
         )
-    performance = results.performance_dict() | {
+    performance: LoadVerdict = {
+        **results.performance_dict(),
         "client_limited": found.is_client_limited,
         "validity": "INVALID" if found.invalid_because else "VALID",
         "invalid_because": found.invalid_because,

@@ -6,15 +6,43 @@ import json
 import time
 from array import array
 from collections import Counter
-from typing import IO, Any
+from collections.abc import Mapping
+from functools import partial
+from typing import IO, TypedDict
 
-from programs.endpoint.system import Call
+from programs.endpoint.call import Call
 from programs.endpoint.watch import percentile
 from programs.figures import LATENCY_TOLERANCE, SPEED_TOLERANCE, Figure, figure, validity_figure
 
 _NAMES = {"ttft": "Time to first token", "tpot": "Time per output token", "latency": "Latency"}
-_RANKS = (50, 90, 99)
 _RECENT = 200
+
+
+class Measurements(TypedDict):
+    tokens_per_second: float
+    samples_per_second: float
+    tokens_per_second_per_user: float | None
+    ttft_p50_ns: int | None
+    ttft_p90_ns: int | None
+    ttft_p99_ns: int | None
+    tpot_p50_ns: int | None
+    tpot_p90_ns: int | None
+    tpot_p99_ns: int | None
+    latency_p50_ns: int | None
+    latency_p90_ns: int | None
+    latency_p99_ns: int | None
+    goodput: float
+    request_count: int
+    failed_requests: int
+    duration_s: float
+
+
+class LoadVerdict(Measurements):
+    """A load test's `performance_dict`."""
+
+    client_limited: bool
+    validity: str
+    invalid_because: list[str]
 
 
 class Results:
@@ -35,16 +63,13 @@ class Results:
 
     def add(self, row: int, call: Call) -> None:
         self.count += 1
-        record: dict[str, Any] = {"row": row, "issued_ns": _ns(call.issued_at - self._started)}
-        if call.failure or not call.reply:
+        record: dict[str, object] = {"row": row, "issued_ns": _ns(call.issued_at - self._started)}
+        if call.failure:
             self.failures[str(call.failure) if len(self.failures) < 100 else "others"] += 1
             self._file.write(json.dumps(record | {"error": str(call.failure)}) + "\n")
             return
-        usage = call.reply.usage
-        count = (usage and usage.completion_tokens) or len(call.tokens or ())
-        times = {"ttft": call.ttft, "latency": call.latency}
-        if count > 1:
-            times["tpot"] = (call.latency - call.ttft) / (count - 1)
+        count = call.output_count or len(call.tokens or ())
+        times = call.times(count)
         for name, seconds in times.items():
             self._times[name].append(seconds)
         is_good = all(times.get(name, 0) <= limit for name, limit in self._limits.items())
@@ -55,9 +80,9 @@ class Results:
         )
         self._tokens += count
         self._good += is_good
-        self._ended = max(self._ended, call.reply.last_at)
+        self._ended = max(self._ended, call.last_at)
         record |= {f"{name}_ns": _ns(times[name]) if name in times else None for name in _NAMES}
-        record["input_tokens"] = (usage and usage.prompt_tokens) or len(call.prompt.tokens)
+        record["input_tokens"] = call.input_count or len(call.prompt.tokens)
         record |= {"output_tokens": count, "is_good": is_good, "error": None}
         self._file.write(json.dumps(record) + "\n")
 
@@ -69,67 +94,76 @@ class Results:
         failed = self.count - self.succeeded
         return ", ".join([*parts, f"{failed} failed"] if failed > 0 else parts)
 
-    def performance_dict(self) -> dict[str, Any]:
+    def performance_dict(self) -> Measurements:
         seconds = self._ended - self._started
-        percentiles = {
-            f"{name}_p{rank}_ns": _ns(percentile(times, rank)) if times else None
-            for name, times in self._times.items()
-            for rank in _RANKS
-        }
-        tpot = percentiles["tpot_p90_ns"]
+        tpot = self._percentile_ns("tpot", 90)
         return {
             "tokens_per_second": round(self._tokens / seconds, 2),
             "samples_per_second": round(self.succeeded / seconds, 4),
             "tokens_per_second_per_user": round(1e9 / tpot, 2) if tpot else None,
-            **percentiles,
+            "ttft_p50_ns": self._percentile_ns("ttft", 50),
+            "ttft_p90_ns": self._percentile_ns("ttft", 90),
+            "ttft_p99_ns": self._percentile_ns("ttft", 99),
+            "tpot_p50_ns": self._percentile_ns("tpot", 50),
+            "tpot_p90_ns": self._percentile_ns("tpot", 90),
+            "tpot_p99_ns": self._percentile_ns("tpot", 99),
+            "latency_p50_ns": self._percentile_ns("latency", 50),
+            "latency_p90_ns": self._percentile_ns("latency", 90),
+            "latency_p99_ns": self._percentile_ns("latency", 99),
             "goodput": round(self._good / seconds, 4),
             "request_count": self.count,
             "failed_requests": self.failures.total(),
             "duration_s": round(seconds, 3),
         }
 
+    def _percentile_ns(self, name: str, rank: int) -> int | None:
+        return _ns(percentile(self._times[name], rank)) if self._times[name] else None
 
-def figures_of(performance: dict[str, Any], axis: str, load: float) -> list[Figure]:
+
+def figures_of(performance: LoadVerdict, axis: str, load: float) -> list[Figure]:
     """`axis` is the parameter that sets the load. A report joins tests that differ only in it."""
     is_drawn = performance["validity"] == "VALID"  # Any other appears only in tables.
     per_user = performance["tokens_per_second_per_user"]
-    timed: dict[str, Any] = {"hardware_bound": True}
-    line = {"along": axis, "x": load, "x_name": axis}
+    timed = partial(figure, hardware_bound=True)
     figures = [
         *validity_figure(performance["validity"]),
-        *figure(
+        *timed(
             "tokens_per_second",
             performance["tokens_per_second"],
             "higher",
             tolerance=SPEED_TOLERANCE,
             chart="Throughput against per-user speed" if is_drawn and per_user else None,
+            along=axis,
+            x=per_user,
+            x_name="tokens/s for each user (1 / p90 TPOT)",
             y_name="tokens/s, all users",
-            **timed | line | {"x": per_user, "x_name": "tokens/s for each user (1 / p90 TPOT)"},
         ),
-        *figure("tokens_per_second_per_user", per_user, "higher", **timed),
-        *figure(
+        *timed("tokens_per_second_per_user", per_user, "higher"),
+        *timed(
             "samples_per_second",
             performance["samples_per_second"],
             "higher",
             tolerance=SPEED_TOLERANCE,
-            **timed,
         ),
-        *figure("goodput", performance["goodput"], "higher", **timed),
+        *timed("goodput", performance["goodput"], "higher"),
         *figure("failed_requests", performance["failed_requests"], "lower", tolerance=0),
     ]
+    by_name: Mapping[str, object] = performance
     for name, title in _NAMES.items():
         for rank in (50, 99):
-            nanoseconds = performance[f"{name}_p{rank}_ns"]
-            figures += figure(
-                f"{name}_p{rank}_ms",
-                nanoseconds and round(nanoseconds / 1e6, 3),
-                "lower",
-                tolerance=LATENCY_TOLERANCE if rank == 50 else None,  # Tails are too noisy.
-                chart=f"{title} against {axis}" if is_drawn else None,
-                series=f"p{rank}",
-                y_name="ms",
-                **timed | line,
-            )
+            if isinstance(nanoseconds := by_name[f"{name}_p{rank}_ns"], int | float):
+                figures += timed(
+                    f"{name}_p{rank}_ms",
+                    round(nanoseconds / 1e6, 3),
+                    "lower",
+                    tolerance=LATENCY_TOLERANCE if rank == 50 else None,  # Tails are too noisy.
+                    chart=f"{title} against {axis}" if is_drawn else None,
+                    series=f"p{rank}",
+                    along=axis,
+                    x=load,
+                    x_name=axis,
+                    y_name="ms",
+                )
     return figures
 
 

@@ -35,7 +35,7 @@ def main() -> None:
         run.details["endpoint_check"] = check_latency(endpoint, tokenizer)
         dialect, endpoint.is_timed = endpoint.dialect, not plan.is_accuracy
         endpoint.prepare(run.prompts)
-        endpoint.begin()
+        endpoint.reset_statistics()
         which_server = [dialect.model, dialect.version, dialect.api, dialect.probe_answer]
         ends = end_ids(run.model_path, tokenizer)
         completed = measure(run, endpoint, ends, which_server, endpoint.accounts.counts)

@@ -14,8 +14,7 @@ from support import installed, wait_until
 
 from axs_core.review.comparison import Report, Subject
 from axs_core.review.page import as_html
-from programs.endpoint.messages import Reply
-from programs.endpoint.system import Call
+from programs.endpoint.call import Call
 from programs.llm.system import Prompt
 from programs.load.results import Results, figures_of
 from programs.protocol import Failure
@@ -144,7 +143,6 @@ def test_a_client_that_falls_behind_says_so_and_ends_a_search(axs, workload):
 def test_a_request_that_hangs_is_in_no_rate():
     results = Results(io.StringIO(), {"ttft": 0.1})
     now = time.monotonic()
-    reply = Reply(1, now, first_at=now + 0.2, last_at=now + 1)
     results.add(
         0,
         Call(
@@ -153,7 +151,8 @@ def test_a_request_that_hangs_is_in_no_rate():
             print,
             issued_at=now,
             tokens=[1] * 5,
-            reply=reply,
+            first_at=now + 0.2,
+            last_at=now + 1,
             first_delay=0.15,
         ),
     )

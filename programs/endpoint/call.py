@@ -1,0 +1,55 @@
+"""One timed request. This needs none of the client's packages, so any system can be given one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from time import monotonic
+
+from programs.llm.system import OnTokens, Prompt
+from programs.protocol import Failure
+
+
+@dataclass(eq=False, slots=True)
+class Call:
+    """`on_end` is called once the response has been checked, or has failed."""
+
+    prompt: Prompt
+    lengths: range
+    on_end: Callable[[Call], None]
+    on_first_token: OnTokens | None = None
+    on_last_token: OnTokens | None = None
+    issued_at: float = field(default_factory=monotonic)
+    # When the request was due to be sent: `issued_at`, unless the concurrency limit queued it.
+    sent_at: float = 0
+    # When the first and last tokens arrived, and when the main process had handled them.
+    first_at: float = 0
+    last_at: float = 0
+    first_seen_at: float = 0
+    last_seen_at: float = 0
+    # Upper bounds on the delay that the client itself added to the first and last tokens.
+    first_delay: float = 0
+    last_delay: float = 0
+    first_count: int = 0  # The number of tokens in the first event.
+    tokens: list[int] | None = None
+    is_retokenised: bool = False
+    # The server's own counts, if it gives them.
+    input_count: int = 0
+    output_count: int = 0
+    failure: Failure | None = None
+    could_not_connect: bool = False
+
+    @property
+    def ttft(self) -> float:
+        return self.first_at - self.issued_at
+
+    @property
+    def latency(self) -> float:
+        return self.last_at - self.issued_at
+
+    def times(self, output_count: int) -> dict[str, float]:
+        """The latency, TTFT and TPOT in seconds. A response of one token has no TPOT."""
+        times = {"latency": self.latency, "ttft": self.ttft}
+        if output_count > 1:
+            times["tpot"] = (self.last_at - self.first_at) / (output_count - 1)
+        return times

@@ -1,0 +1,46 @@
+"""Lets the driver time a system that runs in this process, one request at a time."""
+
+from __future__ import annotations
+
+import queue
+import time
+from dataclasses import replace
+
+from programs.endpoint.call import Call
+from programs.llm.system import System
+from programs.sut.user_system import UserSystem
+
+
+class LocalTarget:
+    """The system works only during `wait`, which returns after each request."""
+
+    def __init__(self, system: System) -> None:
+        self._system = system
+        self._call: Call | None = None
+
+    def start(self, call: Call) -> None:
+        assert self._call is None
+        self._call = call
+
+    def wait(self, seconds: float) -> bool:
+        if call := self._call:
+            self._generate(call)
+            self._call = None
+            call.on_end(call)
+        return self._call is None
+
+    def _generate(self, call: Call) -> None:
+        system = self._system
+        moments: queue.SimpleQueue[float] = queue.SimpleQueue()  # Callbacks may use any thread.
+
+        def note_time(_: list[int]) -> None:
+            moments.put(time.monotonic())
+
+        if isinstance(system, UserSystem):
+            system.lengths = call.lengths
+        prompt = replace(call.prompt, stop=lambda tokens: len(tokens) >= call.lengths[-1])
+        call.issued_at = time.monotonic()
+        system.submit(prompt, note_time, note_time)
+        while not system.is_idle:
+            system.step()
+        call.first_at, call.last_at = moments.get(), moments.get()
