@@ -4,14 +4,16 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Mapping
+
+    from axs_core.store.entry import Entry
 
 
-def find_packages_dirs(rel_packages_dirs: list[Any], __entry__: Any) -> list[str]:
+def find_packages_dirs(rel_packages_dirs: list[str | list[str]], __entry__: Entry) -> list[str]:
     return [__entry__.get_path(folder) for folder in rel_packages_dirs]
 
 
-def use(abs_packages_dirs: list[str] | str, __entry__: Any) -> Any:
+def use(abs_packages_dirs: list[str] | str, __entry__: Entry) -> Entry:
     """Let code_axs.py files import this package."""
     folders = [abs_packages_dirs] if isinstance(abs_packages_dirs, str) else abs_packages_dirs
     sys.path[:0] = [folder for folder in folders if folder not in sys.path]
@@ -39,7 +41,7 @@ def get_metadata_path(
 
 def get_metadata(
     abs_packages_dir: str, package_name: str, header_name: str | None = None, full: bool = False
-) -> Any:
+) -> Mapping[str, object] | list[str]:
     """Return one header's values, every header's values with `full`, or else the header names."""
     from importlib.metadata import Distribution
 
@@ -49,16 +51,16 @@ def get_metadata(
     return headers.get_all(header_name, []) if header_name else list(headers)
 
 
-def get_deps(abs_packages_dir: str, package_name: str) -> Any:
+def get_deps(abs_packages_dir: str, package_name: str) -> object:
     """Return the package's requirements."""
     return get_metadata(abs_packages_dir, package_name, "Requires-Dist")
 
 
-def ask_package_version(package_name: str) -> Any:
+def ask_package_version(package_name: str) -> object:
     """Import the package and return its version. Call `use` first to get this entry's copy."""
     return __import__(package_name).__version__
 
 
-def ask_package_location(package_name: str) -> Any:
+def ask_package_location(package_name: str) -> object:
     """Import the package and return its file. Call `use` first to get this entry's copy."""
     return __import__(package_name).__file__

@@ -6,34 +6,38 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from axs_core.store.entry import Entry
+
+    FilePath = str | int | list[str | int]  # A query parses a name of digits as a number.
+
 _UNCOMPRESSORS = {"gz": "gzip", "xz": "lzma", "bz2": "bz2"}
-_ANY_TOOL = "shell_tool,can_download_url"
+_DEFAULT_TOOL_QUERY = "shell_tool,can_download_url"
 
 
 def last_part_of_url(url: str) -> str:
     return url.partition("?")[0].rstrip("/").rpartition("/")[2]
 
 
-def split_path(file_path: Any) -> list[str]:
+def split_path(file_path: FilePath) -> list[str]:
     return _parts(file_path)
 
 
 def name_after_file(
-    split_file_path: list[str], __entry__: Any, newborn_name_template: str | None = None
-) -> Any:
+    split_file_path: list[str], __entry__: Entry, newborn_name_template: str | None = None
+) -> object:
     return __entry__.substitute(newborn_name_template or "_".join(["downloaded", *split_file_path]))
 
 
 def download(
     url: str,
-    file_path: Any,
-    __entry__: Any,
-    md5: Any = None,
+    file_path: FilePath,
+    __entry__: Entry,
+    md5: str | int | None = None,
     uncompress_format: str | None = None,
     uncompressed_split_file_path: list[str] | None = None,
     abs_patch_path: str | None = None,
-    sha256: Any = None,
-) -> Any:
+    sha256: str | int | None = None,
+) -> object:
     """Download `url` into a new entry, with axs's own downloader unless a tool is named."""
     from axs_core.errors import AxsError
     from axs_core.produce.classic.attempt import run_bundled
@@ -53,7 +57,7 @@ def download(
     expected = {name: str(x).zfill(width) for name, x, width in stated if x not in (None, "")}
     try:
         with removed_on_failure(entry):
-            if _names_a_tool(__entry__):
+            if _uses_external_tool(__entry__):
                 _fetch_with_tool(__entry__, url, target, entry.get_path(), expected)
             else:
                 request = {"job": "download", "url": url, "checksums": expected, "target": target}
@@ -72,10 +76,10 @@ def download(
     return entry.save()
 
 
-def _names_a_tool(maker: Any) -> bool:
+def _uses_external_tool(maker: Entry) -> bool:
     choice = maker["downloading_tool_query"], maker["downloading_tool_cmd_key"]
-    has_own = maker["downloading_tool_params"] or "downloading_tool_entry" in maker
-    return bool(has_own) or choice != (_ANY_TOOL, "dload")
+    is_customised = maker["downloading_tool_params"] or "downloading_tool_entry" in maker
+    return bool(is_customised) or choice != (_DEFAULT_TOOL_QUERY, "dload")
 
 
 def _fetch_with_tool(
@@ -124,6 +128,6 @@ def _uncompress(path: str, suffix: str) -> str:
     return plain
 
 
-def _parts(file_path: Any) -> list[str]:
+def _parts(file_path: FilePath) -> list[str]:
     text = "/".join(map(str, file_path)) if isinstance(file_path, list) else str(file_path)
     return [part for part in text.split("/") if part]

@@ -4,16 +4,16 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from axs_core.store.entry import Entry
 
 
-def extract(archive_path: str, __entry__: Any, strip_components: int | None = 0) -> Any:
+def extract(archive_path: str, __entry__: Entry, strip_components: int | None = 0) -> Entry | None:
     """Unpack an archive into a new entry. The format is detected from the content."""
     from axs_core.errors import AxsError
     from axs_core.produce.classic.attempt import run_bundled
     from axs_core.produce.classic.newborn import decline, removed_on_failure
 
-    entry = __entry__["stored_newborn_entry"]
+    entry: Entry = __entry__["stored_newborn_entry"]
     request = {
         "job": "extract",
         "archive": os.path.abspath(archive_path),

@@ -6,6 +6,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from axs_core.store.entry import Entry
+
 _KRAI = "https://github.com/krai"
 
 
@@ -13,7 +15,9 @@ def name_from_url(url: str) -> str:
     return url.rstrip("/").rpartition("/")[2].removesuffix(".git")
 
 
-def default_url(repo_name: Any, url_prefix: str, known_repositories: dict[str, Any]) -> str:
+def default_url(
+    repo_name: object, url_prefix: str, known_repositories: dict[object, dict[str, object]]
+) -> str:
     known = known_repositories.get(repo_name) if url_prefix == _KRAI else None
     if known:
         return str(known["url"])
@@ -22,12 +26,12 @@ def default_url(repo_name: Any, url_prefix: str, known_repositories: dict[str, A
 
 
 def name_after_repository(
-    repo_name: Any,
-    __entry__: Any,
-    checkout: Any = None,
-    patch: Any = None,
+    repo_name: object,
+    __entry__: Entry,
+    checkout: object = None,
+    patch: object = None,
     newborn_name_template: str | None = None,
-) -> Any:
+) -> object:
     if newborn_name_template:
         return __entry__.substitute(newborn_name_template)
     patch = patch and str(patch).replace(".", "_")
@@ -35,16 +39,16 @@ def name_after_repository(
 
 
 def clone(
-    repo_name: Any,
+    repo_name: object,
     url: str,
-    __entry__: Any,
-    checkout: Any = None,
+    __entry__: Entry,
+    checkout: object = None,
     submodules: bool = False,
     abs_patch_path: str | None = None,
-    clone_options: Any = None,
+    clone_options: str | list[object] | None = None,
     move_on_up: bool = True,
-    env: dict[str, Any] | None = None,
-) -> Any:
+    env: dict[str, object] | None = None,
+) -> Entry:
     """Clone `url`, by default `url_prefix`/`repo_name`, as a new entry."""
     import shlex
     import shutil
@@ -62,7 +66,7 @@ def clone(
     is_plain &= not (checkout or submodules or abs_patch_path or clone_options)
     if is_plain and os.path.isdir(os.path.join(path, ".git")):  # It was cloned by hand.
         values.pop("checkout", None)
-        return _describe(path, values, collection)
+        return _save_entry(path, values, collection)
 
     temporary = collection.get_path(f".cloning-{repo_name}-{os.getpid()}")
     inside = [] if move_on_up else [values.setdefault("file_name", __entry__["rel_clone_dir"])]
@@ -85,26 +89,26 @@ def clone(
         shutil.rmtree(temporary, ignore_errors=True)
     if inside and "collection" in values["tags"]:
         values["contained_entries"] = {name: name for name in inside}
-    return _describe(path, values, collection)
+    return _save_entry(path, values, collection)
 
 
-def _describe(path: str, values: dict[str, Any], collection: Any) -> Any:
-    """Add the values to the data that the repository came with."""
+def _save_entry(path: str, values: dict[str, Any], collection: Entry) -> Entry:
+    """Save the clone as an entry, adding `values` to the repository's own data."""
     from axs_core.recipe.credentials import redact
 
     entry = collection.get_kernel().bypath(path)
     own, tags = entry.own_data(), values.pop("tags")
-    usual = ["git", "core_collection"] if "collection" in tags else ["git"]
+    default_parents = ["git", "core_collection"] if "collection" in tags else ["git"]
     if parents := values.pop("_parent_entries"):
         own["_parent_entries"] = parents
-    own.setdefault("_parent_entries", [["^", "byname", parent] for parent in usual])
+    own.setdefault("_parent_entries", [["^", "byname", parent] for parent in default_parents])
     entry["tags"] = list(dict.fromkeys([*own.get("tags", []), *tags]))
     for key, value in values.items():
         entry[key] = redact(value)
     return entry.attach(collection).save()
 
 
-def git(git_command: str, *arguments: Any, repo_path: str, __entry__: Any) -> int:
+def git(git_command: str, *arguments: object, repo_path: str, __entry__: Entry) -> int:
     """Run git in this entry's repository, as in `byname axs2mlperf , git status`."""
     import shlex
 
@@ -117,7 +121,7 @@ def git(git_command: str, *arguments: Any, repo_path: str, __entry__: Any) -> in
     return status
 
 
-def pull(repo_path: str, __entry__: Any) -> Any:
+def pull(repo_path: str, __entry__: Entry) -> Entry:
     """Bring this entry's repository up to date."""
     from axs_core.produce.classic.attempt import run_bundled
 
@@ -126,12 +130,12 @@ def pull(repo_path: str, __entry__: Any) -> Any:
     return __entry__
 
 
-def ask_git(*words: str, repo_path: str, __entry__: Any) -> Any:
+def ask_git(*words: str, repo_path: str, __entry__: Entry) -> object:
     command = ["git", "-C", repo_path, *words]
     return __entry__.call(".shell.run", [command], {"capture_output": True})
 
 
-def find_checkout(__entry__: Any) -> Any:
+def find_checkout(__entry__: Entry) -> object:
     """Return the current branch, or else the commit's tag, or else its short hash."""
     branch = __entry__.call("ask_git", ["branch", "--show-current"])
     tag = branch or __entry__.call("ask_git", ["tag", "--points-at", "HEAD"]).partition("\n")[0]

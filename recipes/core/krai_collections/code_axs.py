@@ -6,13 +6,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from axs_core.store.entry import Entry
+
 _COLLECTIONS = ("varia_collection", "workflows_collection", "remotes_collection")
 _IN_DOCKER = "entries_from_docker"
 
 
 def attach_collections(
-    url: str, checkout: Any, attached_as: str, __entry__: Any, path: str | None = None
-) -> Any:
+    url: str, checkout: object, attached_as: str, __entry__: Any, path: str | None = None
+) -> object:
     """List KRAI's collections in a new one. `path` is an existing checkout, to avoid cloning."""
     from axs_core.errors import UsageError
 
@@ -39,14 +41,14 @@ def attach_collections(
     }
     original = kernel.bypath(os.path.join(members["remotes_collection"], _IN_DOCKER))
     collection = kernel.work_collection().attached_entry(attached_as, given | data).save()
-    collection.attached_entry(_IN_DOCKER, _mounting(root, original)).save()
+    collection.attached_entry(_IN_DOCKER, _docker_override(root, original)).save()
     return collection
 
 
-def _mounting(checkout: str, original: Any) -> dict[str, Any]:
-    """A child of the entry that mounts "the running axs" in an image, which mounts KRAI's instead.
+def _docker_override(checkout: str, original: Entry) -> dict[str, object]:
+    """A child of entries_from_docker that mounts KRAI's axs in the image, instead of this one.
 
-    Theirs runs on a bare Python, and has the option that the entry passes to it.
+    KRAI's axs needs no packages, and accepts the option that the entry passes to it.
     """
     return {
         "_parent_entries": [["^", "bypath", original.get_path()]],

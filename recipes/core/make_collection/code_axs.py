@@ -1,13 +1,17 @@
-from typing import Any
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def make(
     collection_name: str,
     tags: list[str],
-    contained_entries: Any,
+    contained_entries: object,
     __entry__: Any,
     containing_collection_name: str | None = None,
-) -> Any:
+) -> object:
     data = {
         "_parent_entries": [["^", "core_collection"]],
         "tags": tags,

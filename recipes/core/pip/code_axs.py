@@ -4,17 +4,19 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from axs_core.store.entry import Entry
+
+    Words = str | list[object] | None
 
 
 def name_after_package(
     package_name: str,
-    desired_python_version: Any,
-    __entry__: Any,
-    package_version: Any = None,
-    patch: Any = None,
+    desired_python_version: object,
+    __entry__: Entry,
+    package_version: object = None,
+    patch: object = None,
     newborn_name_template: str | None = None,
-) -> Any:
+) -> object:
     if newborn_name_template:
         return __entry__.substitute(newborn_name_template)
     parts = package_name, package_version, f"package_for_python{desired_python_version}", patch
@@ -23,15 +25,15 @@ def name_after_package(
 
 def install(
     package_name: str,
-    python_tool_entry: Any,
-    __entry__: Any,
-    package_version: Any = None,
-    installable: Any = None,
-    pip_options: Any = None,
+    python_tool_entry: Entry,
+    __entry__: Entry,
+    package_version: object = None,
+    installable: Words = None,
+    pip_options: Words | dict[str, object] = None,
     distribution_name: str | None = None,
     abs_patch_path: str | None = None,
     tags: list[str] | None = None,
-) -> Any:
+) -> Entry:
     """Install `installable`, or else the named package, for `desired_python_version`."""
     from axs_core.produce.classic.attempt import run_bundled
     from axs_core.produce.classic.newborn import removed_on_failure
@@ -51,7 +53,8 @@ def install(
         "arguments": [*options, *(_words(installable) or [pinned])],
         "target": __entry__["abs_install_dir"],
     }
-    with removed_on_failure(package := __entry__["stored_newborn_entry"]):
+    package: Entry = __entry__["stored_newborn_entry"]
+    with removed_on_failure(package):
         run_bundled(__entry__, "fetch.classic", request)
         if abs_patch_path:
             patch = os.path.abspath(abs_patch_path)
@@ -61,7 +64,10 @@ def install(
 
 
 def available_versions(
-    package_name: str, python_tool_entry: Any, pip_options: Any = None, force_binary: bool = False
+    package_name: str,
+    python_tool_entry: Entry,
+    pip_options: Words | dict[str, object] = None,
+    force_binary: bool = False,
 ) -> list[str]:
     """List the versions that the package index offers, oldest first."""
     command = [python_tool_entry["tool_path"], "-m", "pip", "index", "versions", package_name]
@@ -70,13 +76,13 @@ def available_versions(
     return str(listing).partition("versions: ")[2].partition("\n")[0].split(", ")[::-1]
 
 
-def _words(value: Any) -> list[str]:
+def _words(value: Words) -> list[str]:
     import shlex
 
     return [str(word) for word in value] if isinstance(value, list) else shlex.split(value or "")
 
 
-def _options(given: Any) -> list[str]:
+def _options(given: Words | dict[str, object]) -> list[str]:
     """Read a string, a dict of options and values, or a list where `no-deps` means `--no-deps`."""
     import re
 

@@ -4,15 +4,15 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from axs_core.store.entry import Entry
 
 
 def build_environment(
-    python_deps: list[Any],
-    extra_env: dict[str, Any],
+    python_deps: list[Entry | str | None],
+    extra_env: dict[str, str],
     inherit_env_keys: list[str],
-    python_tool_entry: Any,
-) -> dict[str, Any]:
+    python_tool_entry: Entry,
+) -> dict[str, str]:
     """Put the packages first on PYTHONPATH, and their scripts and interpreter first on PATH."""
     modules, programs = [], []
     for dependency in python_deps or ():

@@ -2,10 +2,10 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from axs_core.store.entry import Entry
 
 
-def script_template(abs_script_path: str, python_tool_entry: Any) -> str:
+def script_template(abs_script_path: str, python_tool_entry: Entry) -> str:
     import shlex
 
     return (

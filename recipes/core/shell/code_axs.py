@@ -2,51 +2,52 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from axs_core.store.entry import Entry
 
 
-def pick_template(shell_cmd_templates: dict[str, Any], cmd_key: str, __entry__: Any) -> Any:
+def pick_template(shell_cmd_templates: dict[str, object], cmd_key: str, __entry__: Entry) -> object:
     if cmd_key not in shell_cmd_templates:
         __entry__.throw(
             f"{__entry__} has no command {cmd_key!r}, only {', '.join(shell_cmd_templates)}. "
-            "If it is a tool that an older axs detected, remove it to have it detected again."
+            "If it is a detected tool, remove it to have it detected again."
         )
     return shell_cmd_templates[cmd_key]
 
 
 def assemble_command(
     shell_cmd_prefix_with_subs: str,
-    shell_cmd_with_subs: Any,
+    shell_cmd_with_subs: str | list[object] | None,
     shell_cmd_suffix_with_subs: str,
-    __entry__: Any,
-) -> Any:
+    __entry__: Entry,
+) -> object:
     if isinstance(shell_cmd_with_subs, list):
         return __entry__.substitute(shell_cmd_with_subs)
     parts = shell_cmd_prefix_with_subs, shell_cmd_with_subs, shell_cmd_suffix_with_subs
     return __entry__.substitute("".join(part or "" for part in parts))
 
 
-def subst_run(template: Any, __entry__: Any) -> Any:
+def subst_run(template: object, __entry__: Entry) -> object:
     """Fill in the template's #{anchors}#, and run it."""
     return __entry__.call("run", [__entry__.substitute(template)])
 
 
 def run(
-    shell_cmd: Any,
+    shell_cmd: str | list[object],
     in_dir: str | None = None,
-    env: dict[str, Any] | None = None,
+    env: dict[str, object] | None = None,
     capture_output: bool = False,
     errorize_output: bool = False,
     capture_stderr: bool = False,
     split_to_lines: bool = False,
     return_saved_record_entry: bool = False,
-    return_this_entry: Any = None,
+    return_this_entry: Entry | None = None,
     get_and_return_on_success: str | None = None,
     n_attempts: int = 1,
     suppress_stderr: bool = False,
-    __entry__: Any = None,
-    __record_entry__: Any = None,
-) -> Any:
+    *,
+    __entry__: Entry,
+    __record_entry__: Entry,
+) -> object:
     """Run a string through the shell, or a list directly. By default, return the exit status.
 
     If anything other than the status is to be returned, a failed command raises an error.
@@ -62,7 +63,7 @@ def run(
         status, out, err = run_command(
             __entry__, shell_cmd, env, cwd=in_dir or None, stdout=stdout, stderr=stderr
         )
-        # Testing a status marks it as handled, so leave the last one for the caller to test.
+        # Comparing a status marks it as checked, so leave the last one to the caller.
         if attempts_left and status == 0:
             break
 

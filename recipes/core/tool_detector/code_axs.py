@@ -2,11 +2,11 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from axs_core.store.entry import Entry
 
 
 def which(
-    tool_name: str, exec_suffixes: list[str] | None = None, env: dict[str, Any] | None = None
+    tool_name: str, exec_suffixes: list[str] | None = None, env: dict[str, str] | None = None
 ) -> str | None:
     """Return the program's path. If `env` is given, search its PATH."""
     import shutil
@@ -16,8 +16,8 @@ def which(
     return next(filter(None, paths), None)
 
 
-def detect(tool_name: str, __entry__: Any) -> Any:
-    """Return a new entry for the tool. If it is not installed, a rule gives way to the next."""
+def detect(tool_name: str, __entry__: Entry) -> object:
+    """Return a new entry for the tool. If it is not installed, the next rule is tried."""
     from axs_core.errors import NoAnswer
 
     if __entry__.get("tool_name") != tool_name:  # Formulas see only named arguments.
