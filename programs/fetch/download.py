@@ -8,7 +8,7 @@ from pathlib import Path
 
 from programs.fetch.checksums import Checksums
 from programs.fetch.network import mirrored, shown
-from programs.fetch.retries import Patience, Retries
+from programs.fetch.retries import OutageLimit, Retries
 from programs.fetch.sources import CannotResume, Interruption, Stream, open_url
 from programs.fetch.space import require_space
 from programs.protocol import Failure, say
@@ -26,7 +26,7 @@ class Download:
     credentials: Mapping[str, str] | None = None
     on_progress: Callable[[int, int | None], None] = lambda done, size: None
     may_be_empty: bool = False
-    patience: Patience = field(default_factory=Patience)
+    outage_limit: OutageLimit = field(default_factory=OutageLimit)
 
     def __post_init__(self) -> None:
         self._part = self.target.with_name(f".{self.target.name}.part")
@@ -63,7 +63,7 @@ class Download:
         return self._checksums.digests()
 
     def _transfer(self) -> None:
-        retries = Retries(shown(mirrored(self.url)), self.patience, self._checksums.size)
+        retries = Retries(shown(mirrored(self.url)), self.outage_limit, self._checksums.size)
         while True:
             try:
                 with open_url(

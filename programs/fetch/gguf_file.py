@@ -1,4 +1,7 @@
-"""The layout of llama.cpp's GGUF files: a header of values and tensors, then the tensors' bytes."""
+"""The layout of llama.cpp's GGUF files: a header of values and tensors, then the tensors' bytes.
+
+The gguf package needs numpy, which a check cannot import, and takes seconds to read a vocabulary.
+"""
 
 from __future__ import annotations
 

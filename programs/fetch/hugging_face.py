@@ -10,13 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
-from typing import Any, TypedDict, TypeVar
+from typing import TypedDict, TypeVar
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from programs.fetch.checkpoint import require_complete, require_tokenizer
 from programs.fetch.network import configure_hub_libraries, mirrored
-from programs.fetch.retries import TRANSIENT_STATUSES, Patience, Retries, requested_pause
+from programs.fetch.retries import TRANSIENT_STATUSES, OutageLimit, Retries, requested_pause
 from programs.fetch.space import require_space
 from programs.protocol import Failure, ProgressMeter, read_request, write_result
 
@@ -95,7 +95,7 @@ def _snapshot(repo_id: str, revision: str, tokenizer_only: bool) -> Path:
             files_metadata=True,
             timeout=_LISTING_SECONDS,
         )
-        model = _persist(describe, Retries(repo_id, Patience()))
+        model = _with_retries(describe, Retries(repo_id, OutageLimit()))
         sizes = {file.rfilename: file.size or 0 for file in model.siblings}
         names = choose_files(list(sizes), tokenizer_only)
         absent = [
@@ -137,11 +137,11 @@ def _download(repo_id: str, revision: str, names: list[str], size: int) -> Path:
     """
     from huggingface_hub import hf_hub_download
 
-    meter, patience = ProgressMeter(size, "bytes"), Patience()
+    meter, outage_limit = ProgressMeter(size, "bytes"), OutageLimit()
     done = dict.fromkeys(names, 0)
 
     def fetch(name: str) -> str:
-        retries = Retries(f"{repo_id}/{name}", patience)
+        retries = Retries(f"{repo_id}/{name}", outage_limit)
 
         def show(count: int) -> None:
             done[name] = max(done[name], count)  # Xet has two bars, and a retry starts a new one.
@@ -150,7 +150,7 @@ def _download(repo_id: str, revision: str, names: list[str], size: int) -> Path:
 
         bar = _progress_class(show)
         download = partial(hf_hub_download, repo_id, name, revision=revision, tqdm_class=bar)
-        return str(_persist(download, retries))
+        return str(_with_retries(download, retries))
 
     with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
         snapshots = {Path(path).parent for path in pool.map(fetch, names)}
@@ -160,7 +160,7 @@ def _download(repo_id: str, revision: str, names: list[str], size: int) -> Path:
     return snapshots.pop()
 
 
-def _persist(call: Callable[[], T], retries: Retries) -> T:
+def _with_retries(call: Callable[[], T], retries: Retries) -> T:
     """The library retries a file for some seconds only, and a listing not at all."""
     from huggingface_hub import errors
     from huggingface_hub.utils import httpx
@@ -187,7 +187,7 @@ def _progress_class(show: Callable[[int], None]) -> type:
     from huggingface_hub.utils import tqdm
 
     class Forwarder(tqdm):  # type: ignore[misc]
-        def __init__(self, *args: Any, **options: Any) -> None:
+        def __init__(self, *args: object, **options: object) -> None:
             super().__init__(*args, **options | {"disable": True})
 
         def update(self, count: float | None = 1) -> None:

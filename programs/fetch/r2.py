@@ -18,7 +18,7 @@ from urllib.parse import quote, urlsplit
 from programs.fetch.checkpoint import has_tokenizer, require_complete
 from programs.fetch.download import Download
 from programs.fetch.network import mirrored, shown
-from programs.fetch.retries import Patience
+from programs.fetch.retries import OutageLimit
 from programs.fetch.space import require_space
 from programs.protocol import Caveat, Failure, ProgressMeter, caveat, say, write_result
 
@@ -98,7 +98,7 @@ def fetch_files(
     size: int = 0,
 ) -> dict[str, str]:
     """Download several files at once. Return each file's sha256, by its path in the entry."""
-    meter, patience = ProgressMeter(size, "bytes"), Patience()
+    meter, outage_limit = ProgressMeter(size, "bytes"), OutageLimit()
     done = dict.fromkeys(checksums, 0)
     sizes: dict[str, int] = {}
 
@@ -111,7 +111,7 @@ def fetch_files(
 
         expected = {"md5": checksums[path]}
         url = f"{base}/{quote(path)}"
-        download = Download(url, folder / path, expected, credentials, show, True, patience)
+        download = Download(url, folder / path, expected, credentials, show, True, outage_limit)
         return download.run()["sha256"]
 
     # A `with` block would make a failure wait for the remaining downloads, which may be 180 GB.

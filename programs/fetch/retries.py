@@ -1,12 +1,14 @@
-"""Decides whether an interrupted download is tried again, and how long it waits first."""
+"""Decides whether an interrupted download is tried again, and how long it waits first.
+
+It also serves the Hugging Face hub's client, in an environment that has no urllib3.
+"""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC
-from email.utils import parsedate_to_datetime
+from email.utils import mktime_tz, parsedate_tz
 
 from programs.protocol import Failure, say
 
@@ -18,7 +20,7 @@ _MAX_REQUESTED_PAUSES = 10
 _RATE_LIMIT_SECONDS = 15  # For a 429 that names no time.
 
 
-class Patience:
+class OutageLimit:
     """How long an outage may last. It grows while bytes arrive, for any file of one download.
 
     So a wrong address fails in seconds, and a night's download survives a restart of the server.
@@ -31,28 +33,28 @@ class Patience:
     def note_progress(self) -> None:
         now = time.monotonic()
         self._began_at = self._began_at or now
-        earned = _OUTAGE_PER_SECOND_OF_PROGRESS * (now - self._began_at)
-        self.seconds = min(max(earned, _MIN_OUTAGE_SECONDS), _MAX_OUTAGE_SECONDS)
+        allowed = _OUTAGE_PER_SECOND_OF_PROGRESS * (now - self._began_at)
+        self.seconds = min(max(allowed, _MIN_OUTAGE_SECONDS), _MAX_OUTAGE_SECONDS)
 
 
 @dataclass
 class _Outage:
     began_at: float
     backoff: float = 0.1
-    requested_pauses: list[float] = field(default_factory=list)  # These cost no patience.
+    requested_pauses: list[float] = field(default_factory=list)  # Not counted against the limit.
 
 
 class Retries:
     """The attempts at one file. An outage lasts until an attempt gets further than all before."""
 
-    def __init__(self, name: str, patience: Patience, size: int = 0) -> None:
-        self._name, self._patience, self._furthest = name, patience, size
+    def __init__(self, name: str, limit: OutageLimit, size: int = 0) -> None:
+        self._name, self._limit, self._furthest = name, limit, size
         self._outage: _Outage | None = None
 
     def note_size(self, size: int) -> None:
         if size > self._furthest:
             self._furthest, self._outage = size, None
-            self._patience.note_progress()
+            self._limit.note_progress()
 
     def wait(self, cause: str, requested: float | None = None) -> None:
         """Pause before the next attempt, or give up. `requested` is the server's own pause."""
@@ -62,7 +64,7 @@ class Retries:
             raise self._failure(cause, f"The server asks for a pause of {requested:.0f} s.")
         if requested is not None and len(outage.requested_pauses) < _MAX_REQUESTED_PAUSES:
             outage.requested_pauses.append(requested)
-        elif elapsed - sum(outage.requested_pauses) < self._patience.seconds:
+        elif elapsed - sum(outage.requested_pauses) < self._limit.seconds:
             outage.backoff = min(4 * outage.backoff, _MAX_PAUSE_SECONDS)
         else:
             raise self._failure(cause, "Check the network, or set a mirror in AXS_MIRRORS.")
@@ -89,7 +91,6 @@ def requested_pause(status: int, headers: Mapping[str, str]) -> float | None:
 
 def _timestamp(http_date: str) -> float | None:
     try:
-        date = parsedate_to_datetime(http_date)
+        return mktime_tz(date) if (date := parsedate_tz(http_date)) else None
     except (ValueError, OverflowError):
         return None
-    return date.replace(tzinfo=date.tzinfo or UTC).timestamp()

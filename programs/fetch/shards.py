@@ -59,7 +59,10 @@ def numbered_with(shard: Path) -> list[Path]:
 
 
 def safetensors_header(file: IO[bytes]) -> list[dict[str, Any]]:
-    """The file is a length, a JSON header of that length, and the bytes that the header lists."""
+    """The file is a length, a JSON header of that length, and the bytes that the header lists.
+
+    The safetensors package opens no file without numpy or torch, which a check cannot import.
+    """
     length = int.from_bytes(file.read(8), "little")
     if length >= 10**8 or len(text := file.read(length)) < length:
         raise ValueError("incomplete header")

@@ -33,6 +33,10 @@ class Interruption(Exception):
         self.requested_pause = requested_pause
 
 
+class CannotResume(Interruption):
+    """The next attempt has to start from the beginning."""
+
+
 @dataclass(frozen=True)
 class Stream:
     blocks: Iterator[bytes]
@@ -82,6 +86,7 @@ def open_url(
 def _get(
     url: str, headers: dict[str, str], credentials: Mapping[str, str] | None
 ) -> urllib3.BaseHTTPResponse:
+    """Follow redirects here, since urllib3 would use the first URL's proxy for every host."""
     secrets = dict(credentials or {})
     if authorization := basic_authorization(url):
         secrets["Authorization"] = authorization
@@ -137,10 +142,6 @@ def _stream_of(response: urllib3.BaseHTTPResponse, url: str, offset: int) -> Str
     if status in TRANSIENT_STATUSES:
         raise Interruption(answer, requested_pause(status, headers))
     raise Failure(f"{shown(url)} answered {answer}. {_STATUS_HINTS.get(status, '')}".rstrip())
-
-
-class CannotResume(Interruption):
-    """The next attempt has to start from the beginning."""
 
 
 def local_path(file_url: str) -> str:

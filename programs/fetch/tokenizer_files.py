@@ -45,7 +45,10 @@ def read_json_object(path: Path) -> dict[str, Any]:
 
 
 def _is_truncated_sentencepiece(content: bytes) -> bool:
-    """The file is a list of pieces and then the trainer's settings, each with its length."""
+    """The file is a list of pieces and then the trainer's settings, each with its length.
+
+    The sentencepiece package accepts a file that is cut between two pieces.
+    """
     if content[0] != _PIECE_TAG:
         return False  # Llama 3 keeps tiktoken's text format under the same name.
     position, tags = 0, set()

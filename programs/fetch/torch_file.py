@@ -45,37 +45,37 @@ def _legacy_size(file: IO[bytes]) -> int:
     """
     sizes: dict[str, int] = {}
     for _ in ("magic number", "version", "system", "object"):
-        _InertUnpickler(file, sizes).load()
-    keys = _InertUnpickler(file, sizes).load()
+        _StubUnpickler(file, sizes).load()
+    keys = _StubUnpickler(file, sizes).load()
     return file.tell() + sum(8 + sizes[key] for key in keys)
 
 
-class _Inert:
+class _Stub:
     """Accepts any operation that a pickle performs on an object, and ignores it."""
 
-    def __init__(self, *args: Any, **options: Any) -> None:
+    def __init__(self, *args: object, **options: object) -> None:
         pass
 
-    def __call__(self, *args: Any) -> _Inert:
+    def __call__(self, *args: object) -> _Stub:
         return self
 
     __setstate__ = __setitem__ = append = extend = add = __call__
 
 
-class _InertUnpickler(pickle.Unpickler):
-    """Imports nothing: each class or function that the pickle names is replaced by `_Inert`."""
+class _StubUnpickler(pickle.Unpickler):
+    """Imports nothing: each class or function that the pickle names is replaced by `_Stub`."""
 
     def __init__(self, file: IO[bytes], storage_sizes: dict[str, int]) -> None:
         super().__init__(file, encoding="latin-1")  # Python 2 wrote bytes as text.
         self._sizes = storage_sizes
 
-    def find_class(self, module: str, name: str) -> Any:
-        return type(name, (_Inert,), {})
+    def find_class(self, module: str, name: str) -> type:
+        return type(name, (_Stub,), {})
 
-    def persistent_load(self, saved: Any) -> Any:
+    def persistent_load(self, saved: Any) -> object:
         if saved[0] == "module":
             return saved[1]
         _, kind, key, _, count, *_ = saved
         width = _ELEMENT_BYTES.get(kind.__name__.removesuffix("Storage"), 1)
         self._sizes.setdefault(key, count * width)
-        return _Inert()
+        return _Stub()

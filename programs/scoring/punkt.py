@@ -12,7 +12,7 @@ from pathlib import Path
 
 from programs.fetch.download import Download
 from programs.fetch.network import mirrored, shown
-from programs.fetch.retries import Patience
+from programs.fetch.retries import OutageLimit
 from programs.protocol import Failure, write_result
 
 _FOLDER = Path("nltk_data")
@@ -31,8 +31,10 @@ def main() -> None:
 
     signal.signal(signal.SIGALRM, give_up)
     keep_waiting()
-    patience = Patience()
-    patience.seconds = 0
-    Download(url, target, {"sha256": sha256}, on_progress=keep_waiting, patience=patience).run()
+    outage_limit = OutageLimit()
+    outage_limit.seconds = 0
+    Download(
+        url, target, {"sha256": sha256}, on_progress=keep_waiting, outage_limit=outage_limit
+    ).run()
     signal.alarm(0)
     write_result({"file_name": str(_FOLDER), "fetched_from": source}, (), {str(target): sha256})

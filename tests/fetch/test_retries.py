@@ -3,13 +3,15 @@
 import json
 import socket
 import time
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
+from web import Server
 
 from programs.fetch import hugging_face, retries
 from programs.fetch.download import Download
-from programs.fetch.retries import Patience, Retries, requested_pause
+from programs.fetch.retries import OutageLimit, Retries, requested_pause
 from programs.protocol import Failure
 
 
@@ -23,11 +25,11 @@ def pauses(monkeypatch):
 
 
 def after_progress_for(seconds, pauses):
-    patience = Patience()
-    patience.note_progress()
+    outage_limit = OutageLimit()
+    outage_limit.note_progress()
     pauses.append(seconds)
-    patience.note_progress()
-    return patience
+    outage_limit.note_progress()
+    return outage_limit
 
 
 def test_a_host_that_was_never_reached_fails_in_seconds(pauses, tmp_path):
@@ -42,13 +44,13 @@ def test_an_outage_may_last_in_proportion_to_the_download(
     pauses, server, tmp_path, progress, outage
 ):
     server.faults["/a.bin"] = [502] * 100
-    patience = after_progress_for(progress, pauses)
+    outage_limit = after_progress_for(progress, pauses)
     with pytest.raises(Failure, match="HTTP 502"):
-        Download(f"{server.url}/a.bin", tmp_path / "a.bin", patience=patience).run()
+        Download(f"{server.url}/a.bin", tmp_path / "a.bin", outage_limit=outage_limit).run()
     assert outage <= sum(pauses[1:]) < outage + 60
 
 
-def test_bytes_that_arrive_earn_patience_and_end_an_outage(pauses, server, tmp_path):
+def test_bytes_that_arrive_raise_the_limit_and_end_an_outage(pauses, server, tmp_path):
     server.files["/a.bin"] = b"abcdef"
     server.faults["/a.bin"] = [("cut", 1), 500, 500, ("cut", 1), *[500] * 4]
     Download(f"{server.url}/a.bin", tmp_path / "a.bin").run()
@@ -81,7 +83,7 @@ def test_a_download_pauses_as_the_server_asks(pauses, server, tmp_path):
 
 
 def test_requested_pauses_are_honoured_but_not_for_ever(pauses):
-    attempts = Retries("a.bin", Patience())
+    attempts = Retries("a.bin", OutageLimit())
     with pytest.raises(Failure, match="pause of 7200 s"):
         attempts.wait("HTTP 429", 7200)
     with pytest.raises(Failure, match="HTTP 429"):
@@ -107,3 +109,15 @@ def test_the_hubs_listing_and_files_are_retried(pauses, server, tmp_path, monkey
     server.faults |= {listing: [429, 503], file: [502]}
     assert (hugging_face._snapshot("lab/tiny", "main", False) / "config.json").read_text() == "{}"
     assert pauses == [15, 0.4, 0.4]
+
+
+def test_each_host_of_a_redirect_is_reached_by_its_own_route(server, tmp_path, monkeypatch):
+    with closing(Server()) as proxy, closing(Server()) as storage:
+        server.faults["/a.bin"] = [("redirect", f"{storage.url}/a.bin")]
+        proxy.files[f"{storage.url}/a.bin"] = b"abc"
+        monkeypatch.delenv("AXS_OFFLINE", raising=False)
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", server.url.removeprefix("http://"))
+        Download(f"{server.url}/a.bin", tmp_path / "a.bin").run()
+    assert (tmp_path / "a.bin").read_bytes() == b"abc"
+    assert [len(each.requests) for each in (server, proxy, storage)] == [1, 1, 0]
