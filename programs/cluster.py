@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def is_login_node() -> bool:
-    """A plan that is made there may be for a job on another node, with other hardware."""
+    """Whether this is a login node, whose hardware may differ from that of the planned job."""
     if "SLURM_JOB_ID" in os.environ or not (sbatch := shutil.which("sbatch")):
         return False
     folders = ("/etc/slurm", "/run/slurm/conf", Path(sbatch).resolve().parents[1] / "etc")

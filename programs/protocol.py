@@ -74,7 +74,7 @@ def with_credentials(request: Request, name: str) -> Any:
 
 
 def write_result(
-    result: dict[str, Any],
+    result: Mapping[str, object],
     caveats: Sequence[Caveat] = (),
     sha256: dict[str, str] | None = None,
     sources: Sequence[str] = (),

@@ -52,9 +52,9 @@ def read_responses(path: Path, dtype: str | None = None) -> Responses:
     return Responses(logged[::-1], dtype)
 
 
-def _read_records(path: Path) -> list[tuple[int, bytes, Any]]:
+def _read_records(path: Path) -> list[tuple[int, bytes, object]]:
     """Each response's row, bytes and token_count."""
-    records: list[tuple[int, bytes, Any]] = []
+    records: list[tuple[int, bytes, object]] = []
     try:
         with path.open("rb") as binary:
             start = binary.read(1 << 12)
@@ -76,7 +76,7 @@ def _read_records(path: Path) -> list[tuple[int, bytes, Any]]:
     return records
 
 
-def _record(entry: Any, place: str) -> tuple[int, bytes, Any]:
+def _record(entry: Any, place: str) -> tuple[int, bytes, object]:
     try:
         row, data = entry["qsl_idx"], bytes.fromhex(entry["data"])
         if type(row) is not int or row < 0 or len(data) % 4:
@@ -86,7 +86,7 @@ def _record(entry: Any, place: str) -> tuple[int, bytes, Any]:
     return row, data, entry.get("token_count")
 
 
-def _detect_dtype(records: list[tuple[int, bytes, Any]]) -> str | None:
+def _detect_dtype(records: list[tuple[int, bytes, object]]) -> str | None:
     """Detect the width of the token ids. Return None if the log is ambiguous.
 
     Read as int32, an int64 log has a zero after each id. The zeros decode to nothing, so the scores

@@ -50,7 +50,7 @@ def csv_records(
                 return
             raise Failure(f"line {number} is Markdown. Keep only the header and rows, {_OR_JSON}")
         if _is_like_header(text, cells, names, columns):
-            # Files that were joined, unless the line may be a prompt, or the one before a title.
+            # Skip the repeated header of joined files, unless it may be a row or follow a title.
             if _names(text, separator) != names or _filled(names) < 2 or may_follow_title:
                 raise Failure(
                     f"line {number} looks like a header, as line {start} does. Keep one header "
@@ -95,7 +95,7 @@ def _rows(lines: Lines, start: int, **dialect: Any) -> Iterator[tuple[int, str, 
 
 def _tabs_are_quoted(lines: Lines, start: int, width: int) -> bool:
     """Spreadsheets and pandas quote cells between tabs. Other programs write a quote as it is."""
-    doubtful, has_doubled, has_bare = 0, False, False
+    ambiguous, has_doubled, has_bare = 0, False, False
     try:
         for number, text, cells in _rows(lines, start, delimiter="\t"):
             plain = [line.split("\t") for line in text.split("\n")]
@@ -105,14 +105,14 @@ def _tabs_are_quoted(lines: Lines, start: int, width: int) -> bool:
             elif widths != {len(cells)}:  # Only one reading gives whole rows.
                 return widths != {width}
             else:
-                doubtful = doubtful or number
+                ambiguous = ambiguous or number
                 # Extra quotes at the ends alone prove nothing: the cell may be a docstring.
                 has_doubled |= len(plain) == 1 and any(cell not in text for cell in cells)
     except _BadQuotes:
         return has_doubled or any(line.count("\t") < width - 1 for line in lines() if '"' in line)
-    if doubtful and has_doubled == has_bare:
+    if ambiguous and has_doubled == has_bare:
         raise Failure(
-            f"the double quotes in line {doubtful} may be part of a cell, or only enclose it. If "
+            f"the double quotes in line {ambiguous} may be part of a cell, or only enclose it. If "
             f"they enclose it, put quotes around a name in the header too, {_OR_JSON}"
         )
     return has_doubled

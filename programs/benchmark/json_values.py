@@ -1,4 +1,4 @@
-"""Reads a JSON list one item at a time, and keeps the spelling of JSON's numbers."""
+"""Reads a JSON list one item at a time, and keeps each number's original text."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Any
 
 BLOCK = 1 << 20
 _NOT_SPACE = re.compile(r"[^ \t\r\n]")
@@ -18,7 +17,7 @@ class Number(float):
     def __init__(self, text: str) -> None:
         self.text = text
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type[float], tuple[str]]:
         return float, (self.text,)
 
 
@@ -31,11 +30,11 @@ def _integer(text: str) -> int | Number:
 DECODER = json.JSONDecoder(parse_float=Number, parse_int=_integer)
 
 
-def as_text(value: Any) -> str:
+def as_text(value: object) -> str:
     return value if isinstance(value, str) else _as_json(value)
 
 
-def _as_json(value: Any) -> str:
+def _as_json(value: object) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_as_json, value))}]"
     if isinstance(value, dict):
@@ -51,7 +50,7 @@ class JsonList:
         self._read, self._longest_item = read, longest_item
         self._text, self._position = "", 0
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[object]:
         """Raises ValueError where the text stops being a single list."""
         if not self._take("["):
             raise ValueError("it is not a JSON list")
@@ -83,7 +82,7 @@ class JsonList:
         self._position = found.start()
         return found[0]
 
-    def _item(self) -> Any:
+    def _item(self) -> object:
         while True:
             try:
                 item, self._position = DECODER.raw_decode(self._text, self._position)

@@ -7,10 +7,13 @@ import io
 import pickle
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from programs.benchmark.token_lists import compact, is_token_list
 from programs.protocol import Failure
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _BYTES_BETWEEN_COMPACTIONS = 16 << 20
 _NUMPY_CORE = {"multiarray": ("_reconstruct", "scalar"), "numeric": ("_frombuffer",)}
@@ -50,7 +53,7 @@ _OLD_MODULES = {
 
 
 class _FrameUnpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
+    def find_class(self, module: str, name: str) -> object:
         module = _OLD_MODULES.get(module, module)
         # pandas 2 removed Int64Index and similar classes.
         if module == "pandas.core.indexes.numeric":
@@ -81,7 +84,7 @@ class _CompactingReader:
         self._unpickler = _FrameUnpickler(self)
         self._bytes_since = self._objects_done = 0
 
-    def load(self) -> Any:
+    def load(self) -> object:
         try:
             return self._unpickler.load()
         finally:
@@ -101,13 +104,13 @@ class _CompactingReader:
         return self._file.read(size)
 
 
-def _block_of_pandas_1_3(values: Any, placement: Any, ndim: int) -> Any:
+def _block_of_pandas_1_3(values: object, placement: object, ndim: int) -> object:
     from pandas._libs.internals import _unpickle_block
 
     return _unpickle_block(values, placement, ndim)
 
 
-def read_frame(file: IO[bytes]) -> Any:
+def read_frame(file: IO[bytes]) -> DataFrame:
     import pandas
 
     frame = _CompactingReader(file).load()
@@ -122,7 +125,7 @@ def read_text(data: bytes) -> str:
     return text
 
 
-def frame_records(frame: Any) -> Iterator[dict[str, Any]]:
+def frame_records(frame: DataFrame) -> Iterator[dict[str, object]]:
     names = [str(name) for name in frame.columns]
     # Widened directly, the float32 0.1 would become 0.10000000149011612.
     if narrow := [name for name, dtype in frame.dtypes.items() if dtype == "float32"]:
@@ -130,7 +133,7 @@ def frame_records(frame: Any) -> Iterator[dict[str, Any]]:
     return (dict(zip(names, row, strict=True)) for row in frame.itertuples(index=False, name=None))
 
 
-def write_frame(rows: list[dict[str, Any]], path: Path) -> None:
+def write_frame(rows: list[dict[str, object]], path: Path) -> None:
     """Pickle the rows as a call to DataFrame(columns), which any version of pandas can load."""
     import pandas
 
@@ -138,7 +141,7 @@ def write_frame(rows: list[dict[str, Any]], path: Path) -> None:
     columns = {name: [row.get(name) for row in rows] for name in names}
 
     class Frame:
-        def __reduce__(self) -> tuple[Any, ...]:
+        def __reduce__(self) -> tuple[object, ...]:
             # The object dtype keeps pandas from converting 7 to 7.0.
             return pandas.DataFrame, (columns, None, None, "object")
 

@@ -9,7 +9,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from programs.benchmark.json_values import as_text
 from programs.benchmark.rows import Row, kind_of, prompt_column
@@ -17,7 +16,7 @@ from programs.benchmark.task import PLACEHOLDER, StopText, Task
 from programs.benchmark.token_lists import compact, is_token_list
 from programs.llm.chat import ChatTemplate, Message, split_reply
 from programs.llm.system import Prompt, Stop
-from programs.llm.tokenizers import has_two_bos, word_ids
+from programs.llm.tokenizers import Tokenizer, has_two_bos, word_ids
 from programs.protocol import Failure
 
 _ROWS_COMPARED = 200
@@ -26,7 +25,7 @@ _FEWEST_TOKENS = 2  # LoadGen logs an error for a shorter response.
 
 
 def make_prompts(
-    rows: list[Row], tokenizer: Any, task: Task, is_published: bool = False
+    rows: list[Row], tokenizer: Tokenizer, task: Task, is_published: bool = False
 ) -> tuple[list[Prompt], str]:
     """The prompts, and the column that they came from. `is_published` is for MLPerf's own files."""
     source = prompt_column(rows[0], task) or task.prompt_columns[0]
@@ -60,7 +59,7 @@ def tokens_column(row: Row, task: Task) -> str | None:
     return next((name for name in task.columns.tokens if row.get(name) is not None), None)
 
 
-def synthetic_prompts(count: int, length: int, tokenizer: Any, task: Task) -> list[Prompt]:
+def synthetic_prompts(count: int, length: int, tokenizer: Tokenizer, task: Task) -> list[Prompt]:
     """Random words, after BOS if the tokenizer adds one. No template, so the length is exact."""
     start = [token for token in tokenizer.encode("a")[:1] if token == tokenizer.bos_token_id]
     words, rng = word_ids(tokenizer), random.Random(0)
@@ -91,7 +90,7 @@ def _cell(row: Row, column: str | None) -> str:
     return "" if (value := row.get(column or "")) is None else as_text(value)
 
 
-def has_ids_of(stop: StopText, tokenizer: Any) -> bool:
+def has_ids_of(stop: StopText, tokenizer: Tokenizer) -> bool:
     return bool(
         stop.ids and max(stop.ids) < len(tokenizer) and tokenizer.decode(stop.ids) == stop.text
     )
@@ -105,7 +104,7 @@ def response_of(generated: list[int], task: Task, end_ids: set[int]) -> list[int
     return generated[:length]
 
 
-def _text_tokens(rows: list[Row], tokenizer: Any, task: Task) -> list[list[int]]:
+def _text_tokens(rows: list[Row], tokenizer: Tokenizer, task: Task) -> list[list[int]]:
     """In batches, since the tokenizer takes over 100 bytes for each token of a batch."""
     token_lists: list[list[int]] = []
     for start in range(0, len(rows), _ROWS_IN_A_BATCH):
@@ -114,7 +113,7 @@ def _text_tokens(rows: list[Row], tokenizer: Any, task: Task) -> list[list[int]]
     return token_lists
 
 
-def _chat_tokens(rows: list[Row], tokenizer: Any, task: Task) -> list[list[int]]:
+def _chat_tokens(rows: list[Row], tokenizer: Tokenizer, task: Task) -> list[list[int]]:
     template, token_lists = ChatTemplate(tokenizer), []
     for number, row in enumerate(rows):
         try:
@@ -124,9 +123,9 @@ def _chat_tokens(rows: list[Row], tokenizer: Any, task: Task) -> list[list[int]]
     return token_lists
 
 
-def _tools_of(row: Row) -> list[Any] | None:
+def _tools_of(row: Row) -> list[object] | None:
     tools = row.get("tools")
-    listed: list[Any] | None = json.loads(tools) if isinstance(tools, str) else tools
+    listed: list[object] | None = json.loads(tools) if isinstance(tools, str) else tools
     return listed
 
 
@@ -145,7 +144,7 @@ def _messages_of(row: Row, task: Task) -> list[Message]:
 
 
 def _ids_belong_to(
-    tokenizer: Any, rows: list[Row], column: str, task: Task, is_published: bool
+    tokenizer: Tokenizer, rows: list[Row], column: str, task: Task, is_published: bool
 ) -> bool:
     """Whether the rows' stored token ids decode to the rows' text with this tokenizer.
 
@@ -182,7 +181,7 @@ def _share_most_words(first: str, second: str) -> bool:
     return len(fewer & more) > len(fewer) / 2
 
 
-def _prompt(tokens: list[int], row: Row, number: int, tokenizer: Any, task: Task) -> Prompt:
+def _prompt(tokens: list[int], row: Row, number: int, tokenizer: Tokenizer, task: Task) -> Prompt:
     if not tokens:
         raise Failure(f"the prompt of row {number} has no tokens.")
     stops = stops_of(row, task)
@@ -196,7 +195,7 @@ def _prompt(tokens: list[int], row: Row, number: int, tokenizer: Any, task: Task
     )
 
 
-def _stop_at(stop: StopText, tokenizer: Any) -> Stop:
+def _stop_at(stop: StopText, tokenizer: Tokenizer) -> Stop:
     """Return a partial rather than a closure, since prompts are pickled for other processes."""
     if has_ids_of(stop, tokenizer):
         return partial(_ends_with_ids, stop.ids)  # The reference program also compares ids.
@@ -212,5 +211,5 @@ def _ends_with_ids(ids: list[int], tokens: Sequence[int]) -> bool:
     return list(tokens[-len(ids) :]) == ids
 
 
-def _ends_with_text(text: str, tokenizer: Any, tokens: Sequence[int]) -> bool:
+def _ends_with_text(text: str, tokenizer: Tokenizer, tokens: Sequence[int]) -> bool:
     return text in tokenizer.decode(tokens[-len(text.encode()) - 1 :])

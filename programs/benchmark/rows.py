@@ -11,7 +11,7 @@ from typing import Any
 from programs.benchmark.json_values import Number, as_text
 from programs.benchmark.task import Task
 from programs.benchmark.token_lists import compact, is_token_list
-from programs.llm.chat import read_messages, split_reply
+from programs.llm.chat import Message, read_messages, split_reply
 from programs.protocol import Failure
 
 Row = dict[str, Any]
@@ -44,7 +44,7 @@ class RowReader:
         names = [name for group in (*self._prompt_needs, *self.needs) for name in group]
         return list(dict.fromkeys(names))
 
-    def read(self, source: Any, place: str, is_json: bool) -> Row | None:
+    def read(self, source: object, place: str, is_json: bool) -> Row | None:
         """Return None for a conversation without a user message; ShareGPT has many of those."""
         if not isinstance(source, dict):
             raise Failure(f"{place} is not an object with named columns")
@@ -67,7 +67,7 @@ class RowReader:
             raise Failure(
                 f"{place} has no {', '.join(map(' or '.join, missing))}, which task={task.name} "
                 f"needs; its columns are {', '.join(row)}"
-                + (". A null or an empty cell is no value" if row.keys() & missing[0] else "")
+                + (". A null or an empty cell counts as missing" if row.keys() & missing[0] else "")
             )
         if absent := [name for name in task.columns.named if name not in row]:
             raise Failure(f"{place} has no {absent[0]}, which task={task.name} names as a column")
@@ -76,7 +76,7 @@ class RowReader:
         self._read_kind(row, place)
         return row
 
-    def _conversation(self, turns: Any, subject: str) -> list[dict[str, Any]]:
+    def _conversation(self, turns: str | list[object], subject: str) -> list[Message]:
         if self._with_prompts and not self._task.uses_chat_template:
             raise Failure(f"{subject} is a conversation, which needs chat_template to be true")
         try:
@@ -84,10 +84,10 @@ class RowReader:
         except Failure as failure:
             raise Failure(f"in {subject}, {failure}") from None
 
-    def _reference(self, target: Any, subject: str, is_json: bool) -> Any:
-        spell = as_text if is_json else _spelling
+    def _reference(self, target: object, subject: str, is_json: bool) -> object:
+        to_text = as_text if is_json else _as_plain_text
         if isinstance(target, str | int | float):
-            return spell(target)
+            return to_text(target)
         if not (built_in := [use.name for use in self._task.metrics if not use.is_users]):
             return target
         answers = target if isinstance(target, list) else []
@@ -95,7 +95,7 @@ class RowReader:
             raise Failure(f"{subject} is not text, or a list of accepted answers")
         if single := [name for name in built_in if name.lower() not in _METRICS_OF_LISTS]:
             raise Failure(f"{subject} is a list, but the metric {single[0]} takes one answer")
-        return list(map(spell, answers))
+        return list(map(to_text, answers))
 
     def _read_kind(self, row: Row, place: str) -> None:
         task, columns = self._task, self._task.columns
@@ -132,18 +132,18 @@ def _kind_text(row: Row, task: Task) -> str:
     return as_text(row[task.columns.kind or ""]).strip().casefold()
 
 
-def _spelling(value: str | float) -> str:
-    """Parquet and pickles keep none. pandas stores whole numbers as floats beside a blank."""
+def _as_plain_text(value: str | float) -> str:
+    """Write 7.0 as 7, since pandas stores integers as floats in a column that has blanks."""
     if isinstance(value, float):
         return f"{Decimal(repr(value)):f}".removesuffix(".0")
     return str(value)
 
 
-def _is_conversation(column: str, value: Any) -> bool:
+def _is_conversation(column: str, value: object) -> bool:
     return isinstance(value, list) or (column in _CONVERSATION_COLUMNS and isinstance(value, str))
 
 
-def _list_in(cell: str) -> list[Any]:
+def _list_in(cell: str) -> list[object]:
     """Parse a list in a CSV cell, written as JSON or as the Python literal that pandas writes."""
     for parse in (json.loads, ast.literal_eval):
         try:

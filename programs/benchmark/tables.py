@@ -9,14 +9,19 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from io import TextIOWrapper
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, TYPE_CHECKING, cast
 
 from programs.benchmark.csv_records import csv_records
 from programs.benchmark.json_values import BLOCK, DECODER, JsonList
 from programs.benchmark.pickles import frame_records, read_frame
 from programs.protocol import Failure
 
-Record = tuple[str, Any]  # A location for messages, such as "line 7", and the record.
+if TYPE_CHECKING:
+    from pandas import DataFrame
+    from pyarrow import RecordBatch
+    from pyarrow.parquet import ParquetFile
+
+Record = tuple[str, object]  # A location for messages, such as "line 7", and the record.
 
 MAX_BYTES = 4_000_000_000
 MAX_ROW_CHARACTERS = 64_000_000
@@ -52,7 +57,7 @@ class Table:
         if self.format == "CSV":
             return csv_records(self._lines, self._columns, MAX_ROW_CHARACTERS)
         if self.format == "pickle":
-            rows = frame_records(self._frame)
+            rows: Iterator[object] = frame_records(self._frame)
         else:
             rows = self._parquet_rows() if self.format == "Parquet" else self._json_items()
         return ((f"row {number}", row) for number, row in enumerate(rows))
@@ -71,14 +76,14 @@ class Table:
         return cast("IO[bytes]", gzip.open(self._path)) if self.is_gzip else self._path.open("rb")
 
     @cached_property
-    def _frame(self) -> Any:
+    def _frame(self) -> DataFrame:
         with self._open() as file:
             file.seek(MAX_BYTES)
             _require_size_in_limit(file.tell() + 1 if file.read(1) else 0)
             file.seek(0)
             return read_frame(file)
 
-    def _parquet_rows(self) -> Iterator[Any]:
+    def _parquet_rows(self) -> Iterator[object]:
         with self._open() as file:
             for batch in _parquet(file).iter_batches(batch_size=64, use_threads=False):
                 yield from _with_short_floats(batch).to_pylist()
@@ -95,7 +100,7 @@ class Table:
         lines = map(str.strip, self._lines())
         return ((number, line) for number, line in enumerate(lines, 1) if line)
 
-    def _json_items(self) -> Iterator[Any]:
+    def _json_items(self) -> Iterator[object]:
         with TextIOWrapper(self._open(), self._encoding) as text:
             try:
                 for item in JsonList(text.read, MAX_ROW_CHARACTERS):
@@ -116,13 +121,13 @@ def _format_of(start: bytes, encoding: str) -> str:
     return {"[": "JSON", "{": "JSON Lines", "": "JSON Lines"}.get(first, "CSV")
 
 
-def _parquet(file: IO[bytes]) -> Any:
+def _parquet(file: IO[bytes]) -> ParquetFile:
     import pyarrow.parquet
 
     return pyarrow.parquet.ParquetFile(file, buffer_size=BLOCK, pre_buffer=False)
 
 
-def _with_short_floats(batch: Any) -> Any:
+def _with_short_floats(batch: RecordBatch) -> RecordBatch:
     """Widened directly, the float32 0.1 would become 0.10000000149011612."""
     for number, field in enumerate(batch.schema):
         if field.type == "float32":

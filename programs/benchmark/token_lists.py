@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 _SHARED: dict[int, int] = {}
 
 
-def is_token_list(value: Any) -> bool:
+def is_token_list(value: object) -> bool:
     return type(value) is list and set(map(type, value)) == {int}
 
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from programs.fetch.tokenizer_files import read_json_object
+from programs.llm.tokenizers import Tokenizer
 from programs.protocol import Failure
 
 Message = dict[str, Any]  # A role and its content, and perhaps tool calls.
@@ -24,7 +26,7 @@ _NO_TEMPLATE = (
 _MARK = "\ue000"  # A private-use character, which no template contains.
 
 
-def read_messages(turns: list[Any]) -> list[Message]:
+def read_messages(turns: Sequence[object]) -> list[Message]:
     """Accept OpenAI's keys (role and content) or ShareGPT's (from and value)."""
     messages = []
     for number, turn in enumerate(turns, 1):
@@ -64,12 +66,12 @@ def require_template_in(folder: Path) -> None:
 class ChatTemplate:
     """The template adds BOS if the model needs it, so the tokenizer must not add another."""
 
-    def __init__(self, tokenizer: Any) -> None:
+    def __init__(self, tokenizer: Tokenizer) -> None:
         if not tokenizer.chat_template:
             raise Failure(f"the model {_NO_TEMPLATE}")
         self._tokenizer = tokenizer
 
-    def encode(self, messages: list[Message], tools: list[Any] | None = None) -> list[int]:
+    def encode(self, messages: list[Message], tools: list[object] | None = None) -> list[int]:
         if self.is_applied_to(messages):
             text, bos = messages[0]["content"], self._tokenizer.bos_token or ""
             text = (
@@ -84,7 +86,7 @@ class ChatTemplate:
         ending = self._prefix_and_suffix[1].strip() if len(messages) == 1 else ""
         return bool(ending and messages[0]["content"].rstrip().endswith(ending))
 
-    def _apply(self, messages: list[Message], tools: list[Any] | None = None) -> str:
+    def _apply(self, messages: list[Message], tools: list[object] | None = None) -> str:
         options = {"tools": tools, "tokenize": False, "add_generation_prompt": True}
         return str(self._tokenizer.apply_chat_template(messages, **options))
 
@@ -94,5 +96,5 @@ class ChatTemplate:
         return list(self._apply([{"role": "user", "content": _MARK}]).partition(_MARK)[::2])
 
 
-def _is_text_part(part: Any) -> bool:
+def _is_text_part(part: object) -> bool:
     return isinstance(part, dict) and isinstance(part.get("text"), str)

@@ -33,7 +33,7 @@ class Prompt:
     stop_ids: dict[str, list[int]] = field(default_factory=dict)
     # For a server that applies the chat template itself.
     messages: list[dict[str, Any]] | None = None
-    tools: list[Any] | None = None
+    tools: list[object] | None = None
 
     def is_stopped_by(self, generated: Sequence[int]) -> bool:
         """Never stop at the first token: LoadGen logs an error for a one-token response."""

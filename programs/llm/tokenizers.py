@@ -6,13 +6,18 @@ import json
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 from programs.fetch.checkpoint import require_tokenizer
 from programs.protocol import Failure
 
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
 
-def load_tokenizer(folder: Path) -> Any:
+Tokenizer: TypeAlias = "PreTrainedTokenizerBase"  # Quoted, since checks lack transformers.
+
+
+def load_tokenizer(folder: Path) -> Tokenizer:
     require_tokenizer(folder)
     from transformers import AutoTokenizer
 
@@ -22,7 +27,7 @@ def load_tokenizer(folder: Path) -> Any:
         raise Failure(f"cannot load the tokenizer in {folder}: {error}") from None
 
 
-def end_ids(folder: Path, tokenizer: Any) -> list[int]:
+def end_ids(folder: Path, tokenizer: Tokenizer) -> list[int]:
     """The tokenizer's end token, and any others that the checkpoint names."""
     ids = [tokenizer.eos_token_id]
     with suppress(OSError, ValueError, LookupError):
@@ -31,7 +36,7 @@ def end_ids(folder: Path, tokenizer: Any) -> list[int]:
     return [token for token in dict.fromkeys(ids) if token is not None]
 
 
-def word_ids(tokenizer: Any) -> list[int]:
+def word_ids(tokenizer: Tokenizer) -> list[int]:
     """Ids of whole words, so that the token count holds if a server re-tokenises the text."""
     special = set(tokenizer.all_special_ids)
     ids = [i for i in range(min(len(tokenizer), 5000)) if i not in special]
@@ -40,6 +45,6 @@ def word_ids(tokenizer: Any) -> list[int]:
     return words or ids
 
 
-def has_two_bos(tokens: list[int], tokenizer: Any) -> bool:
+def has_two_bos(tokens: list[int], tokenizer: Tokenizer) -> bool:
     """This happens when the text starts with the BOS token and the tokenizer adds another."""
     return tokens[:2] == [tokenizer.bos_token_id] * 2

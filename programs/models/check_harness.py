@@ -10,7 +10,6 @@ import re
 from collections.abc import Iterable, Iterator
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -139,9 +138,9 @@ def _check_task_file(path: Path, text: str, folder: Path) -> None:
             require_content(folder / name)
 
 
-def _texts_in(value: Any) -> Iterator[str]:
+def _texts_in(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif value:
+    elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _texts_in(item)

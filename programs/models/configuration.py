@@ -5,18 +5,22 @@ from __future__ import annotations
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from programs.entries import suggestion
 from programs.fetch.tokenizer_files import read_json_object
+from programs.llm.tokenizers import Tokenizer
 from programs.protocol import Failure
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedConfig
 
 # With a wrong value for one of these, the weights still load but the model answers badly.
 _NOT_IMPLIED_BY_SHAPES = ("rope_theta", "rms_norm_eps", "num_attention_heads", "hidden_act")
 
 
-def read_fields(items: list[Any]) -> dict[str, Any]:
-    fields = {}
+def read_fields(items: list[object]) -> dict[str, object]:
+    fields: dict[str, object] = {}
     for item in items:
         name, equals, value = map(str.strip, str(item).partition("="))
         if not equals or name in fields:
@@ -30,7 +34,7 @@ def read_fields(items: list[Any]) -> dict[str, Any]:
     return fields
 
 
-def stated_config(folder: Path | None, fields: dict[str, Any]) -> dict[str, Any]:
+def stated_config(folder: Path | None, fields: dict[str, object]) -> dict[str, Any]:
     path = folder and folder / "config.json"
     stated = (read_json_object(path) if path and path.is_file() else {}) | fields
     if "model_type" not in stated:
@@ -41,7 +45,9 @@ def stated_config(folder: Path | None, fields: dict[str, Any]) -> dict[str, Any]
     return stated
 
 
-def build_config(folder: Path | None, fields: dict[str, Any], tokenizer: Any) -> Any:
+def build_config(
+    folder: Path | None, fields: dict[str, object], tokenizer: Tokenizer
+) -> PreTrainedConfig:
     import transformers
 
     stated = stated_config(folder, fields)

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from programs import imports
 from programs.fetch.checkpoint import require_complete, require_tokenizer
@@ -25,6 +25,10 @@ from programs.protocol import (
     write_result,
 )
 
+if TYPE_CHECKING:
+    from torch import Tensor
+    from transformers import PreTrainedConfig, PreTrainedModel
+
 FOLDER = Path("checkpoint")
 _SHARD_PATTERNS = ("pytorch_model*.bin", "*.pt", "*.pth", "*.ckpt", "*.bin", "*.safetensors")
 _TRAINING_STATE = re.compile(
@@ -38,7 +42,7 @@ class ConversionRequest(TypedDict):
     checkpoint_path: str
     config: Need | None
     config_path: str | None
-    config_fields: list[Any]
+    config_fields: list[object]
     tokenizer: Need | None
     tokenizer_path: str | None
     key_mapping_path: str | None
@@ -110,7 +114,7 @@ def shards_of(path: Path) -> list[Path]:
     raise Failure(f"{path} holds no weights in any of {', '.join(_SHARD_PATTERNS)}.")
 
 
-def read_weights(path: Path) -> Mapping[str, Any]:
+def read_weights(path: Path) -> Mapping[str, Tensor]:
     import zipfile
 
     import torch
@@ -128,7 +132,7 @@ def read_weights(path: Path) -> Mapping[str, Any]:
             else f"{path} is cut short, or is not a PyTorch checkpoint."
         ) from None
     while wrappers := _wrappers_in(loaded):
-        if len({_tensors(loaded[key]) for key in wrappers}) > 1:
+        if len({_tensor_addresses(loaded[key]) for key in wrappers}) > 1:
             raise Failure(
                 f"{path} holds separate weights under {' and '.join(wrappers)}. "
                 "Save the set that you want in a file of its own."
@@ -140,19 +144,22 @@ def read_weights(path: Path) -> Mapping[str, Any]:
     return weights
 
 
-def _wrappers_in(loaded: Any) -> list[str]:
-    keys = _WRAPPERS if isinstance(loaded, Mapping) else ()
-    return [key for key in keys if isinstance(loaded.get(key), Mapping) and _tensors(loaded[key])]
+def _wrappers_in(loaded: object) -> list[str]:
+    if not isinstance(loaded, Mapping):
+        return []
+    return [
+        k for k in _WRAPPERS if isinstance(loaded.get(k), Mapping) and _tensor_addresses(loaded[k])
+    ]
 
 
-def _tensors(nested: Any) -> frozenset[int]:
-    """The addresses of all the tensors in a mapping, at any depth."""
+def _tensor_addresses(nested: object) -> frozenset[int]:
+    """Find the tensors in a mapping, at any depth."""
     if isinstance(nested, Mapping):
-        return frozenset().union(*map(_tensors, nested.values()))
+        return frozenset().union(*map(_tensor_addresses, nested.values()))
     return frozenset([nested.data_ptr()] if hasattr(nested, "data_ptr") else [])
 
 
-def _shapes(config: Any) -> dict[str, tuple[int, ...]]:
+def _shapes(config: PreTrainedConfig) -> dict[str, tuple[int, ...]]:
     import torch
     import transformers
 
@@ -167,7 +174,7 @@ def _shapes(config: Any) -> dict[str, tuple[int, ...]]:
     return {name: tuple(tensor.shape) for name, tensor in model.state_dict().items()}
 
 
-def _build(config: Any, weights: dict[str, Any], dtype: str) -> Any:
+def _build(config: PreTrainedConfig, weights: dict[str, Tensor], dtype: str) -> PreTrainedModel:
     import torch
     import transformers
 

@@ -13,7 +13,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from programs import imports
 from programs.figures import Direction, figure
@@ -50,10 +50,10 @@ Setting = dict[str, float]
 class GenerationRequest(EvaluationRequest):
     prompts_path: str
     text_key: str | None
-    temperature: list[Any]
-    top_p: list[Any]
-    top_k: list[Any]
-    repetition_penalty: list[Any]
+    temperature: list[float | str]
+    top_p: list[float | str]
+    top_k: list[float | str]
+    repetition_penalty: list[float | str]
     samples: int
     max_new_tokens: int
     seed: int
@@ -151,13 +151,14 @@ class Sampler:
         )
         return [token for token in output[0, len(ids) :].tolist() if token not in self._ends]
 
-    def _encode(self, prompt: str) -> Any:
+    def _encode(self, prompt: str) -> list[int]:
         if not self._request["chat"]:
-            return self.tokenizer.encode(prompt)
+            return list(self.tokenizer.encode(prompt))
         if not self.tokenizer.chat_template:
             raise Failure("the model has no chat template. Leave chat+ out.")
         turn = [{"role": "user", "content": prompt}]
-        return self.tokenizer.apply_chat_template(turn, add_generation_prompt=True)["input_ids"]
+        encoded = self.tokenizer.apply_chat_template(turn, add_generation_prompt=True)
+        return list(encoded["input_ids"])
 
 
 def _prompts(request: GenerationRequest) -> list[str]:

@@ -11,7 +11,7 @@ import sys
 from contextlib import chdir
 from logging.handlers import BufferingHandler
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from programs import imports
 from programs.fetch.network import configure_hub_libraries
@@ -22,6 +22,9 @@ from programs.models.opening import open_model
 from programs.models.requests import EvaluationRequest
 from programs.protocol import Failure, caveat, read_request, with_credentials, write_result
 from programs.sut.gpus import made_on_cpu
+
+if TYPE_CHECKING:
+    from lm_eval.api.model import LM
 
 
 class HarnessRequest(EvaluationRequest):
@@ -46,39 +49,43 @@ def main() -> None:
     logging.getLogger("lm_eval").addHandler(logged)
     logging.getLogger("lm_eval").addHandler(logging.StreamHandler())
     with chdir(folder or "."):  # So that a task may name its data by a relative path.
-        outcome, place = _evaluate(request)
-    scores = scores_of(outcome, list(map(str, request["tasks"])))
-    Path("lm_eval.json").write_text(json.dumps(outcome, indent=1, default=str), encoding="utf-8")
+        evaluation, location = _evaluate(request)
+    scores = scores_of(evaluation, list(map(str, request["tasks"])))
+    Path("lm_eval.json").write_text(json.dumps(evaluation, indent=1, default=str), encoding="utf-8")
     figures = [
         listed
         for task, metrics in scores.items()
         for name, value in metrics.items()
         if "stderr" not in name
         for listed in figure(
-            f"{task}.{name}", value, _direction(outcome, task, name), tolerance=0.01, chart="Tasks"
+            f"{task}.{name}",
+            value,
+            _direction(evaluation, task, name),
+            tolerance=0.01,
+            chart="Tasks",
         )
     ]
-    counts = {task: count["effective"] for task, count in outcome["n-samples"].items()}
+    counts = {task: count["effective"] for task, count in evaluation["n-samples"].items()}
     is_short = any(
-        count["effective"] < count["original"] for count in outcome["n-samples"].values()
+        count["effective"] < count["original"] for count in evaluation["n-samples"].values()
     )
     warnings = [f"these scores cover only the first {request['limit']} rows"] if is_short else []
     if any("truncat" in record.getMessage().lower() for record in logged.buffer):
         warnings.append("the harness cut prompts that did not fit the model's context")
-    result = {"scores": scores, "sample_counts": counts, "figures": figures} | place
+    result = {"scores": scores, "sample_counts": counts, "figures": figures} | location
     write_result(
         result,
         [
             *map(caveat, warnings),
             *([] if request["endpoint_url"] else made_on_cpu(request["device"])),
         ],
-        sources=_data_files(outcome["configs"]),
+        sources=_data_files(evaluation["configs"]),
     )
 
 
-def _direction(outcome: dict[str, Any], task: str, name: str) -> Direction | None:
+def _direction(evaluation: dict[str, Any], task: str, name: str) -> Direction | None:
     """As the harness's task states it. A metric's name may end in ",FILTER"."""
-    stated = outcome.get("higher_is_better", {}).get(task, {}).get(name.partition(",")[0])
+    stated = evaluation.get("higher_is_better", {}).get(task, {}).get(name.partition(",")[0])
     return None if stated is None else "higher" if stated else "lower"
 
 
@@ -88,16 +95,16 @@ def _data_files(configs: dict[str, Any]) -> list[str]:
     return sorted({path for path in re.findall(r'"(/[^"]+)"', text) if os.path.isfile(path)})
 
 
-def scores_of(outcome: dict[str, Any], asked: list[str]) -> dict[str, dict[str, float]]:
+def scores_of(evaluation: dict[str, Any], asked: list[str]) -> dict[str, dict[str, float]]:
     scores = {
         task: {
             name.removesuffix(",none"): float(value)
             for name, value in metrics.items()
             if "," in name and isinstance(value, int | float) and math.isfinite(value)
         }
-        for task, metrics in outcome["results"].items()
+        for task, metrics in evaluation["results"].items()
     }
-    counts = outcome["n-samples"]
+    counts = evaluation["n-samples"]
     skipped = [task for task in counts if not (counts[task]["effective"] and scores.get(task))]
     if skipped := skipped + [task for task in asked if task not in scores]:
         raise Failure(
@@ -106,7 +113,7 @@ def scores_of(outcome: dict[str, Any], asked: list[str]) -> dict[str, dict[str, 
     return scores
 
 
-def _open(request: HarnessRequest) -> tuple[Any, dict[str, Any]]:
+def _open(request: HarnessRequest) -> tuple[LM, dict[str, object]]:
     """Return the harness's model object, and the result values that say where it runs."""
     if url := request["endpoint_url"] and with_credentials(request, "endpoint_url"):
         from programs.models.served_model import ServedModel
@@ -124,14 +131,14 @@ def _is_unsafe(name: str, task: object) -> bool:
     return runs_code(name) or getattr(task, "UNSAFE_CODE", False)
 
 
-def _evaluate(request: HarnessRequest) -> tuple[dict[str, Any], dict[str, Any]]:
+def _evaluate(request: HarnessRequest) -> tuple[dict[str, Any], dict[str, object]]:
     from lm_eval import evaluator
     from lm_eval.tasks import TaskManager
 
     names = list(map(str, request["tasks"]))
 
     class Manager(TaskManager):  # type: ignore[misc]
-        def load(self, task_list: Any) -> Any:
+        def load(self, task_list: object) -> object:
             """Only now are the members of groups known."""
             loaded = super().load(task_list)
             unsafe = (n for n, task in loaded["tasks"].items() if _is_unsafe(n, task))
@@ -143,9 +150,9 @@ def _evaluate(request: HarnessRequest) -> tuple[dict[str, Any], dict[str, Any]]:
     for name in names:
         if name not in known:
             raise unknown_task_error(name, known)
-    model, place = _open(request)
+    model, location = _open(request)
     evaluator.get_git_commit_hash = lambda: None  # Otherwise it runs git in the current folder.
-    outcome = evaluator.simple_evaluate(
+    evaluation = evaluator.simple_evaluate(
         model,
         tasks=names,
         task_manager=manager,
@@ -154,4 +161,4 @@ def _evaluate(request: HarnessRequest) -> tuple[dict[str, Any], dict[str, Any]]:
         apply_chat_template=request["chat"],
         confirm_run_unsafe_code=request["sandbox"] is False,
     )
-    return outcome, place
+    return evaluation, location

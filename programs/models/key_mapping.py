@@ -7,10 +7,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from programs.models.texts import read_text
 from programs.protocol import Failure
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 _PREFIXES = r"^((module|_orig_mod)\.)+"  # Added by DistributedDataParallel and torch.compile.
 _EXAMPLE = r'{"^net\\.": "model.", "^optimizer": null, "qkv": ["q_proj", "k_proj", "v_proj"]}'
@@ -48,10 +51,10 @@ def _rule(pattern: re.Pattern[str], target: Any) -> Rule:
 
 
 def rename(
-    shards: list[Mapping[str, Any]], rules: list[Rule], shapes: Mapping[str, tuple[int, ...]]
-) -> dict[str, Any]:
+    shards: list[Mapping[str, Tensor]], rules: list[Rule], shapes: Mapping[str, tuple[int, ...]]
+) -> dict[str, Tensor]:
     """Apply the rules in order, each to the last one's output. `shapes` are the model's own."""
-    renamed: dict[str, Any] = {}
+    renamed: dict[str, Tensor] = {}
     for old, tensor in (item for shard in shards for item in shard.items()):
         names, groups = [re.sub(_PREFIXES, "", old)], 1
         for rule in rules:
@@ -74,8 +77,8 @@ def _replaced(name: str, rule: Rule) -> list[str]:
 
 
 def _split(
-    old: str, tensor: Any, names: list[str], groups: int, shapes: Mapping[str, tuple[int, ...]]
-) -> list[Any]:
+    old: str, tensor: Tensor, names: list[str], groups: int, shapes: Mapping[str, tuple[int, ...]]
+) -> list[Tensor]:
     if unknown := [name for name in names if name not in shapes]:
         raise Failure(f"{old} is split into {unknown[0]}, which the model does not have.")
     rows = [shapes[name][0] for name in names]

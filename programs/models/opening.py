@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from programs.llm.tokenizers import load_tokenizer
+from programs.llm.tokenizers import Tokenizer, load_tokenizer
 from programs.models.requests import EvaluationRequest
 from programs.protocol import say
 from programs.sut.forecast import resolved_dtype, weight_bytes
 
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
 
-def open_model(request: EvaluationRequest) -> tuple[Any, Any, str]:
+
+def open_model(request: EvaluationRequest) -> tuple[PreTrainedModel, Tokenizer, str]:
     """Return the model, its tokenizer and its device."""
     from programs.sut.memory import require_room_for_weights  # torch is slow to import.
     from programs.sut.model import choose_device, load_model

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from itertools import groupby, islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from programs import imports
 from programs.figures import figure
@@ -26,6 +26,9 @@ from programs.protocol import (
     write_result,
 )
 from programs.sut.gpus import made_on_cpu
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
 
 TOKENS_FILE = "tokens.jsonl"
 _BINS = 15
@@ -97,7 +100,9 @@ def windows(length: int, window: int, stride: int) -> Iterator[tuple[int, int, i
         start, first = start + stride, end
 
 
-def score_windows(model: Any, rows: list[list[int]], count: int) -> list[tuple[float, float, bool]]:
+def score_windows(
+    model: PreTrainedModel, rows: list[list[int]], count: int
+) -> list[tuple[float, float, bool]]:
     """Score the last `count` tokens of each window.
 
     Each gets its NLL, the top prediction's probability, and whether that prediction was right.

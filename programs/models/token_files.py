@@ -14,7 +14,7 @@ def holds_token_ids(path: Path) -> bool:
     return path.suffix.lower() in (".bin", ".npy")
 
 
-def read_token_ids(path: Path, dtype: str | None, vocabulary: int, most: int | None) -> list[int]:
+def read_token_ids(path: Path, dtype: str | None, vocabulary: int, limit: int | None) -> list[int]:
     import numpy
 
     require_content(path)
@@ -29,7 +29,7 @@ def read_token_ids(path: Path, dtype: str | None, vocabulary: int, most: int | N
         raise Failure(f"{path} must hold one array of whole numbers.")
     if whole.size not in whole.shape:
         raise Failure(f"{path} has the shape {whole.shape}. Save one row of ids, in their order.")
-    ids = whole.reshape(-1)[:most]
+    ids = whole.reshape(-1)[:limit]
     if len(ids) > _MAX_TOKENS:
         raise Failure(f"{path} has {len(ids):,} ids. Give max_tokens= of at most {_MAX_TOKENS}.")
     if ids.size and not 0 <= ids.min() <= ids.max() < vocabulary:

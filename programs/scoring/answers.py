@@ -42,7 +42,7 @@ class Options:
 
 @dataclass
 class Scores:
-    values: dict[str, Any]  # None where there is no score.
+    values: dict[str, float | None]  # None where there is no score.
     # From 0 to 100. Empty if the metric does not score each row.
     by_row: dict[int, float] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)  # More values for the result.

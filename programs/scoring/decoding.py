@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from programs.benchmark.prompts import stops_of
 from programs.benchmark.rows import Row
 from programs.benchmark.task import Task
+from programs.llm.tokenizers import Tokenizer
 from programs.protocol import Failure, ProgressMeter
 
 _TOLERATED_UNKNOWN_IDS = 0.01  # A model's vocabulary may be padded beyond its tokenizer's.
 
 
-def decode(responses: list[Sequence[int]], tokenizer: Any, task: Task) -> Iterator[str]:
+def decode(responses: list[Sequence[int]], tokenizer: Tokenizer, task: Task) -> Iterator[str]:
     """Special tokens are kept for Harmony, because they mark its sections."""
     import numpy
 

@@ -62,7 +62,7 @@ class _Input:
         first_line = data.partition(b"\n")[0] + b"\n"
         self.buffer = SimpleNamespace(read=lambda *_: data, readline=lambda *_: first_line)
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(self._stream, name)
 
 
@@ -122,12 +122,12 @@ def _load(code: str, name: str) -> Any:
     return getattr(module.Solution() if "class Solution" in code else module, name)
 
 
-def _returns_expected(function: Callable[..., Any], given: Any, wanted: Any) -> bool:
+def _returns_expected(function: Callable[..., object], given: list[object], wanted: object) -> bool:
     result = function(*given)
     return bool((list(result) if isinstance(result, tuple) else result) == wanted)
 
 
-def _prints_expected(program: Callable[..., Any], given: str, wanted: str) -> bool:
+def _prints_expected(program: Callable[..., object], given: str, wanted: str) -> bool:
     stdin, lines = _Input(given), iter(given.split("\n"))
     # `from sys import stdin` binds the real stdin, whose patched methods strip line endings.
     methods = {"read": stdin.read, "readlines": stdin.readlines, "readline": lambda *_: next(lines)}

@@ -6,12 +6,15 @@ import json
 import math
 import os
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from programs import imports
 from programs.fetch.network import configure_hub_libraries
 from programs.figures import Direction, figure
 from programs.protocol import Failure, read_request, write_result
+
+if TYPE_CHECKING:
+    from evaluate import EvaluationModule
 
 # The evaluate library does not say which way is better. Its error rates report a plain "score".
 _ERROR_RATES = ("ter", "character", "charcut_mt", "wer", "cer")
@@ -74,11 +77,10 @@ def _direction(request: MetricRequest, name: str) -> Direction | None:
     return known if known == "neither" else request["better"] or known
 
 
-def _load(metric: str) -> Any:
+def _load(metric: str) -> EvaluationModule:
     configure_hub_libraries()
-    os.environ.pop(
-        "HF_ALLOW_CODE_EVAL", None
-    )  # With it, a metric may run the responses unconfined.
+    # With this variable set, a metric may run the responses outside a sandbox.
+    os.environ.pop("HF_ALLOW_CODE_EVAL", None)
     import evaluate
 
     try:

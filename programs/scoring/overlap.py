@@ -9,10 +9,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from itertools import chain, pairwise
-from typing import Any
+from typing import TypeVar
 
 Sentence = list[str]  # Its words.
 Text = list[Sentence]
+T = TypeVar("T")
 
 
 def rouge_1(target: Text, response: Text) -> float:
@@ -81,7 +82,7 @@ class _Lcs:
         return positions
 
 
-def _shared(wanted: Counter[Any], given: Counter[Any]) -> float:
+def _shared(wanted: Counter[T], given: Counter[T]) -> float:
     return _f_measure((wanted & given).total(), wanted.total(), given.total())
 
 

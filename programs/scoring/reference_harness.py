@@ -27,8 +27,7 @@ _AS_IN_VERSION_4 = {"clean_up_tokenization_spaces_for_bpe_even_though_it_will_co
 
 def main() -> None:
     nltk.download = lambda *_, **__: True
-    loader: Any = AutoTokenizer
-    loader.from_pretrained = partial(loader.from_pretrained, **_AS_IN_VERSION_4)
+    AutoTokenizer.from_pretrained = partial(AutoTokenizer.from_pretrained, **_AS_IN_VERSION_4)
     evaluate: Any = SimpleNamespace(load=lambda _: SimpleNamespace(compute=_rouge))
     sys.modules["evaluate"] = evaluate
     Path("npx").write_text('#!/bin/sh\nexec "$@"\n')
@@ -40,7 +39,7 @@ def main() -> None:
         runpy.run_path(sys.argv[0], run_name="__main__")
 
 
-def _rouge(predictions: list[str], references: list[str], **_: Any) -> dict[str, list[float]]:
+def _rouge(predictions: list[str], references: list[str], **_: object) -> dict[str, list[float]]:
     scores = list(map(RougeScorer(list(_ROUGE), use_stemmer=True).score, references, predictions))
     return {name: [score[name].fmeasure for score in scores] for name in _ROUGE}
 

@@ -126,7 +126,7 @@ def unavailable_error(obstacle: str) -> Failure:
 
 
 def watching(message: str, commands: Iterable[str] = ()) -> Caveat:
-    """A caveat that ends when a sandbox may have appeared."""
+    """A caveat that makes the score stale once a sandbox may be available."""
     return caveat(message, paths=_SETTINGS, commands=["bwrap", *commands])
 
 

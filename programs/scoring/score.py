@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from programs import imports
 from programs.benchmark.accuracy_log import Responses, read_responses
@@ -20,7 +20,7 @@ from programs.scoring.answers import Options
 from programs.scoring.decoding import before_stop, decode
 from programs.scoring.metrics import check_rows, stated_directions
 from programs.scoring.totals import accuracy_dict, score_all
-from programs.scoring.verdict import accuracy_figures, judge, no_verdict
+from programs.scoring.verdict import Verdict, accuracy_figures, judge, no_verdict
 from programs.user_code import refuse_undeclared_code
 
 RESPONSES_FILE = "responses.jsonl"
@@ -111,12 +111,12 @@ def _responses_to_score(
 
 
 def verdict_on(
-    scores: dict[str, Any],
+    scores: dict[str, float | None],
     request: ScoreRequest,
     task: Task,
     rows: list[Row],
     rows_scored: int,
-) -> dict[str, Any]:
+) -> Verdict:
     """Judge the scores. A task's targets apply only to its official dataset, if it has one."""
     sizes = [variant.sample_count for variant in (task, task.edge) if variant]
     # A run saves the rows that it sampled, and itself warns if they came from another dataset.

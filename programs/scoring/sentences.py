@@ -14,7 +14,7 @@ PUNKT = "downloaded,dataset_name=punkt_tab"
 
 
 class Sentences:
-    """Without NLTK's data the texts stay whole, and what depends on the split is null."""
+    """Splits texts into sentences. Without NLTK's data, scores that need the split are null."""
 
     def __init__(self, answers: list[Answer]) -> None:
         import nltk

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from programs.benchmark.accuracy_log import Responses
 from programs.benchmark.rows import Row, repeats_of
@@ -18,7 +17,7 @@ def score_all(task: Task, rows: list[Row], texts: dict[int, bytes], options: Opt
     total = Scores({})
     pools: dict[str, list[Scores]] = {}
     lengths: list[int | None] = []
-    unsplit: list[str] = []  # The scores that are null for want of NLTK's sentence data.
+    unsplit: list[str] = []  # The scores that are null without NLTK's sentence data.
     for use in task.metrics:
         scores = _score_with(use, task, rows, texts, options)
         if use.into:
@@ -51,7 +50,7 @@ def score_all(task: Task, rows: list[Row], texts: dict[int, bytes], options: Opt
     return total
 
 
-def accuracy_dict(scores: Scores, responses: Responses, task: Task) -> dict[str, Any]:
+def accuracy_dict(scores: Scores, responses: Responses, task: Task) -> dict[str, float | None]:
     """The official keys, in the official order."""
     first, logged = list(responses.tokens.values()), [ids for _, ids in responses.logged]
     count = len(first if task.repeated_samples == "ignored" else logged)

@@ -16,19 +16,19 @@ from programs.user_code import UserFunction
 _NO_NEW_RUN = "Fix it and repeat the query; no new run is needed."
 
 
-class _Row(dict[str, Any]):
+class _Row(dict[object, object]):
     """A row with lower-case column names, which the function may look up in any letter case."""
 
-    def __getitem__(self, name: str) -> Any:
-        return super().__getitem__(self._spelling(name))
+    def __getitem__(self, name: object) -> object:
+        return super().__getitem__(self._key(name))
 
     def __contains__(self, name: object) -> bool:
-        return super().__contains__(self._spelling(name))
+        return super().__contains__(self._key(name))
 
-    def get(self, name: str, default: Any = None) -> Any:
-        return super().get(self._spelling(name), default)
+    def get(self, name: object, default: object = None) -> object:
+        return super().get(self._key(name), default)
 
-    def _spelling(self, name: Any) -> Any:
+    def _key(self, name: object) -> object:
         return name if super().__contains__(name) else str(name).strip().lower()
 
 
@@ -40,7 +40,7 @@ class UserMetric:
 
     def score(self, answers: list[Answer], options: Options) -> Scores:
         in_order = sorted(answers, key=lambda answer: answer.number)
-        rows = [_Row(copy.deepcopy(answer.row)) for answer in in_order]
+        rows = [_Row(copy.deepcopy(answer.row).items()) for answer in in_order]
         try:
             returned = self.function.load()(rows, [answer.response for answer in in_order])
         except Failure:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TypedDict
 
 from programs.benchmark.task import COUNTS, TOTALS, Bounds, Task
 from programs.figures import Direction, Figure, figure
@@ -11,15 +11,25 @@ from programs.figures import Direction, Figure, figure
 _LENGTHS = ("gen_len", "gen_tok_len", "tokens_per_sample")
 
 
-def judge(
-    scores: dict[str, Any],
-    task: Task,
-    rows_scored: int,
-    share: float = 0.99,
-) -> dict[str, Any]:
-    """`passed` is None for a metric with no score, and then overall too unless one fails.
+class MetricVerdict(TypedDict):
+    value: float | None
+    minimum: float | None
+    maximum: float | None
+    passed: bool | None
 
-    As many rows as the edge dataset has are taken for that dataset, if the task has one.
+
+class Verdict(TypedDict):
+    passed: bool | None
+    reasons: list[str]
+    metrics: dict[str, MetricVerdict]
+
+
+def judge(
+    scores: Mapping[str, float | None], task: Task, rows_scored: int, share: float = 0.99
+) -> Verdict:
+    """`passed` is None for a metric with no score, and overall too unless another metric fails.
+
+    If `rows_scored` is the size of the task's edge dataset, that dataset's targets apply.
     """
     if task.edge and rows_scored == task.edge.sample_count:
         task = task.edge
@@ -32,7 +42,7 @@ def judge(
     is_whole = task.sample_count in (None, rows_scored)
     # A total grows with the number of rows, so its bounds say nothing about any other number.
     unbounded = [] if is_whole else [name for name in bounds if name in TOTALS]
-    metrics = {
+    metrics: dict[str, MetricVerdict] = {
         name: {
             "value": scores.get(name),
             "minimum": low,
@@ -42,7 +52,7 @@ def judge(
         for name, (low, high) in (bounds | dict.fromkeys(unbounded, (None, None))).items()
     }
     judged = {name: metric for name, metric in metrics.items() if name not in unbounded}
-    failures = [_shortfall(name, m) for name, m in judged.items() if m["passed"] is False]
+    failures = [_describe_miss(name, m) for name, m in judged.items() if m["passed"] is False]
     unknowns = [f"{name} has no score" for name, m in judged.items() if m["passed"] is None]
     if not is_whole:
         unknowns.append(f"the targets are for {task.sample_count} samples, not {rows_scored}")
@@ -53,7 +63,7 @@ def judge(
     }
 
 
-def no_verdict(reason: str) -> dict[str, Any]:
+def no_verdict(reason: str) -> Verdict:
     return {"passed": None, "reasons": [reason], "metrics": {}}
 
 
@@ -63,16 +73,17 @@ def direction_of(name: str, stated: Mapping[str, Direction | None]) -> Direction
 
 
 def accuracy_figures(
-    scores: dict[str, Any],
-    verdict: dict[str, Any] | None,
+    scores: Mapping[str, float | None],
+    verdict: Verdict | None,
     directions: Mapping[str, Direction | None],
 ) -> list[Figure]:
     """Each figure has the tolerance that MLPerf allows: 1% on a score, and 10% on a length."""
     figures = []
     for name, value in scores.items():
-        target = verdict["metrics"].get(name, {}) if verdict else {}
+        target = verdict["metrics"].get(name) if verdict else None
+        minimum, maximum = (target["minimum"], target["maximum"]) if target else (None, None)
         has_no_targets = verdict is not None and not verdict["metrics"]
-        is_bounded = (target.get("minimum"), target.get("maximum")) != (None, None)
+        is_bounded = (minimum, maximum) != (None, None)
         is_drawn = name not in COUNTS if has_no_targets else is_bounded
         tolerance = 0.1 if name in _LENGTHS else 0 if name in COUNTS else 0.01
         figures += figure(
@@ -80,8 +91,8 @@ def accuracy_figures(
             value,
             direction_of(name, directions),
             tolerance=tolerance,
-            minimum=target.get("minimum"),
-            maximum=target.get("maximum"),
+            minimum=minimum,
+            maximum=maximum,
             chart="Accuracy" if is_drawn else None,
         )
     return figures
@@ -93,7 +104,7 @@ def _within(value: float | None, low: float | None, high: float | None) -> bool 
     return (low is None or low <= value) and (high is None or value <= high)
 
 
-def _shortfall(name: str, metric: dict[str, Any]) -> str:
-    if metric["minimum"] is not None and metric["value"] < metric["minimum"]:
+def _describe_miss(name: str, metric: MetricVerdict) -> str:
+    if _within(metric["value"], metric["minimum"], None) is False:
         return f"{name} is {metric['value']:g}, below {metric['minimum']:g}"
     return f"{name} is {metric['value']:g}, above {metric['maximum']:g}"

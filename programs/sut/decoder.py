@@ -5,7 +5,7 @@ The arithmetic is the stock model's, in fewer and larger operations on one packe
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from accelerate.hooks import remove_hook_from_module
@@ -19,11 +19,14 @@ from programs.sut.kv_cache import KVCache
 from programs.sut.linear import gated_layer, join_linear_layers
 from programs.sut.scheduler import Batch
 
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
 
 class Decoder:
-    """Dismantles the stock model layer by layer, so that the weights are never held twice."""
+    """Takes over the stock model's layers one by one, so that no weight is held twice."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: PreTrainedModel) -> None:
         # The hooks' reference cycles would keep the old weights alive.
         remove_hook_from_module(model, recurse=True)
         self.config = config = model.config

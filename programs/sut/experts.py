@@ -16,7 +16,7 @@ from torch.nn.functional import grouped_mm
 
 from programs.protocol import Failure, say
 from programs.sut import kernels
-from programs.sut.linear import Linear, fastest_linear, gated
+from programs.sut.linear import Activation, Linear, fastest_linear, gated
 from programs.sut.weights import Packed, Weights, can_pack, is_silu
 
 Experts = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -63,7 +63,9 @@ class GroupedExperts:
     the wait, a step with few tokens then puts every token through every expert instead.
     """
 
-    def __init__(self, gate_up: Weights, down: Weights, activation: Any, is_fused: bool) -> None:
+    def __init__(
+        self, gate_up: Weights, down: Weights, activation: Activation, is_fused: bool
+    ) -> None:
         self._gate_up, self._down, self._activation = gate_up, down, activation
         self._is_fused = is_fused
 
@@ -85,7 +87,7 @@ class LoopedExperts:
     """Experts run in a loop, with one matrix product each."""
 
     def __init__(
-        self, gate_up: Weights, down: Weights, activation: Any, dtype: torch.dtype
+        self, gate_up: Weights, down: Weights, activation: Activation, dtype: torch.dtype
     ) -> None:
         self._activation = activation
         self._gate_up, self._down = (

@@ -36,7 +36,7 @@ def warning_lines(
     is_timed: bool = False,
     quantized_counts: Mapping[str, int] | None = None,
 ) -> list[str]:
-    """The counts are those of the weights in a model that is not downloaded yet.
+    """Warnings for a plan. The counts give the size of a model that is not downloaded yet.
 
     It refuses GPUs that torch cannot use. The rest are warnings and not errors, since a plan may be
     made on a login node for a job that runs elsewhere.

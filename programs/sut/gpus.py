@@ -100,7 +100,7 @@ def refuse_if_unusable(device: str | None) -> None:
 
 
 def made_on_cpu(device: str | None) -> list[Caveat]:
-    """Makes a result stale once the GPUs that were hidden from it are visible."""
+    """A caveat that makes a CPU result stale once hidden GPUs become visible."""
     message = "it ran on the CPU, since the GPUs were hidden"
     is_fallback = not device and obstacle()
     return [caveat(message, variables=["CUDA_VISIBLE_DEVICES"])] if is_fallback else []

@@ -23,11 +23,11 @@ BUILDS = {"avx512_bf16": _AVX512 | {"avx512_bf16"}, "avx512": _AVX512, "avx2": _
 
 
 def are_for(device: torch.device, dtype: torch.dtype) -> bool:
-    return _suit(device, dtype) and _library() is not None
+    return _is_cpu_bfloat16(device, dtype) and _library() is not None
 
 
-def lack_a_compiler(device: torch.device, dtype: torch.dtype) -> bool:
-    return _suit(device, dtype) and bool(_features_to_build_for()) and _library() is None
+def needs_compiler(device: torch.device, dtype: torch.dtype) -> bool:
+    return _is_cpu_bfloat16(device, dtype) and bool(_features_to_build_for()) and _library() is None
 
 
 def has_matrix_unit() -> bool:
@@ -40,7 +40,7 @@ def call(name: str, *arguments: Tensor | int | float | None) -> None:
     getattr(_library(), name)(*map(_as_c, arguments))
 
 
-def _suit(device: torch.device, dtype: torch.dtype) -> bool:
+def _is_cpu_bfloat16(device: torch.device, dtype: torch.dtype) -> bool:
     return device.type == "cpu" and dtype == torch.bfloat16
 
 

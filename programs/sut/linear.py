@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,18 +12,21 @@ from programs.sut import kernels
 from programs.sut.weights import Packed, Weights, can_pack, is_silu, joined
 
 Linear = Callable[[Tensor], Tensor]
-_ROWS_THAT_REPAY_WIDENING = 4
+Activation = Callable[[Tensor], Tensor]
+_MIN_ROWS_TO_WIDEN = 4
 
 
-def join_linear_layers(dtype: torch.dtype, *layers: Any) -> Linear:
-    """One layer that gives the outputs of these, side by side. `dtype` is that of its inputs."""
+def join_linear_layers(dtype: torch.dtype, *layers: nn.Linear) -> Linear:
+    """Fuse layers into one that concatenates their outputs. `dtype` is that of the inputs."""
     if (weights := Weights.of(*(layer.weight for layer in layers))) is None:
         return lambda inputs: torch.cat([layer(inputs) for layer in layers], dim=-1)
     biases = None if layers[0].bias is None else joined([layer.bias for layer in layers])
     return fastest_linear(weights, dtype, biases)
 
 
-def gated_layer(dtype: torch.dtype, gate: Any, up: Any, activation: Any) -> Linear:
+def gated_layer(
+    dtype: torch.dtype, gate: nn.Linear, up: nn.Linear, activation: Activation
+) -> Linear:
     """The first half of a feed-forward block."""
     if is_silu(activation) and gate.bias is None and kernels.are_for(gate.weight.device, dtype):
         weights = Weights.of(gate.weight, up.weight)
@@ -34,10 +36,9 @@ def gated_layer(dtype: torch.dtype, gate: Any, up: Any, activation: Any) -> Line
     return lambda inputs: gated(both(inputs), activation)
 
 
-def gated(outputs: Tensor, activation: Any) -> Tensor:
+def gated(outputs: Tensor, activation: Activation) -> Tensor:
     gate, up = outputs.chunk(2, dim=-1)
-    product: Tensor = activation(gate).mul_(up)
-    return product
+    return activation(gate).mul_(up)
 
 
 def fastest_linear(weights: Weights, dtype: torch.dtype, bias: Tensor | None = None) -> Linear:
@@ -68,12 +69,12 @@ class PrepackedLinear:
 
 
 def working_dtype(dtype: torch.dtype) -> torch.dtype:
-    """A processor with no arithmetic of its own for a 16-bit type is far faster in float32."""
+    """Use float32 on a processor without native 16-bit arithmetic, where it is far faster."""
     return dtype if _can_prepack(dtype) else torch.float32
 
 
 def _widened(weights: Weights, bias: Tensor | None, inputs: Tensor) -> Tensor:
-    is_worth_it = inputs.device.type == "cpu" and len(inputs) >= _ROWS_THAT_REPAY_WIDENING
+    is_worth_it = inputs.device.type == "cpu" and len(inputs) >= _MIN_ROWS_TO_WIDEN
     dtype = working_dtype(inputs.dtype) if is_worth_it else inputs.dtype
     wide_bias = None if bias is None else bias.to(dtype)
     return nn.functional.linear(inputs.to(dtype), weights.widened(dtype), wide_bias).to(

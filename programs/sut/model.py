@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import torch
 import transformers
@@ -32,7 +31,7 @@ def choose_device(asked: str | None) -> str:
     return asked
 
 
-def load_config(path: Path) -> Any:
+def load_config(path: Path) -> transformers.PreTrainedConfig:
     return transformers.AutoConfig.from_pretrained(path, trust_remote_code=False)
 
 
@@ -45,13 +44,15 @@ def loading_options(path: Path) -> dict[str, str]:
     return {"experts_implementation": "eager"} if needs_loop and has_experts(config) else {}
 
 
-def has_experts(config: Any) -> bool:
+def has_experts(config: transformers.PreTrainedConfig) -> bool:
     return any(getattr(config, name, 0) for name in ("num_local_experts", "num_experts"))
 
 
-def load_model(path: Path, device: str, dtype: str, **options: Any) -> Any:
+def load_model(
+    path: Path, device: str, dtype: str, **options: object
+) -> transformers.PreTrainedModel:
     transformers.logging.disable_progress_bar()
-    options = loading_options(path) | options
+    options = {**loading_options(path), **options}
     model, report = transformers.AutoModelForCausalLM.from_pretrained(
         path,
         dtype=getattr(torch, dtype),
@@ -66,7 +67,7 @@ def load_model(path: Path, device: str, dtype: str, **options: Any) -> Any:
     return model.eval()
 
 
-def _device_map(path: Path, device: str, dtype: str) -> Any:
+def _device_map(path: Path, device: str, dtype: str) -> str | dict[str, int] | None:
     if device != "cuda":
         return None if device == "cpu" else device
     gpus = range(torch.cuda.device_count())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from typing import Any
+from typing import TYPE_CHECKING
 
 import torch
 
@@ -11,9 +11,12 @@ from programs.llm.system import OnTokens, Prompt
 from programs.sut.engine import Limits
 from programs.sut.sampling import draw
 
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
 
 class OneAtATime:
-    def __init__(self, model: Any, limits: Limits, eos_ids: list[int]) -> None:
+    def __init__(self, model: PreTrainedModel, limits: Limits, eos_ids: list[int]) -> None:
         self.eos_ids = eos_ids
         self.generated_tokens = 0
         self._model = model

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import copy
 import math
-from typing import Any
 
 import torch
-import transformers
+from transformers import AutoModelForCausalLM, PreTrainedConfig, PreTrainedModel
 from transformers.integrations.accelerate import compute_module_sizes, infer_auto_device_map
+from transformers.quantizers import HfQuantizer
 from transformers.quantizers.auto import get_hf_quantizer
 
 from programs.protocol import Failure
@@ -29,14 +29,16 @@ def replica_groups(sizes: list[int], weight_bytes: int, asked: int | None) -> li
     ]
 
 
-def spread_over(free: dict[int, int], config: Any, dtype: torch.dtype) -> dict[str, int]:
+def spread_over(
+    free: dict[int, int], config: PreTrainedConfig, dtype: torch.dtype
+) -> dict[str, int]:
     """Build accelerate's device map from each GPU's free bytes. No layer is split or offloaded.
 
     It uses the smallest share of each GPU's memory that fits, so all have room for a KV cache.
     """
     model, quantizer = _without_weights(config, dtype)
     for share in _SHARES_TRIED:
-        placed: dict[str, Any] = infer_auto_device_map(
+        placed: dict[str, int] = infer_auto_device_map(
             model,
             max_memory={gpu: size * share // 20 for gpu, size in free.items()},
             no_split_module_classes=set(model._no_split_modules or ()),
@@ -55,11 +57,13 @@ def spread_over(free: dict[int, int], config: Any, dtype: torch.dtype) -> dict[s
     )
 
 
-def _without_weights(config: Any, dtype: torch.dtype) -> tuple[Any, Any]:
+def _without_weights(
+    config: PreTrainedConfig, dtype: torch.dtype
+) -> tuple[PreTrainedModel, HfQuantizer | None]:
     """The model as `from_pretrained` will build it here, and its quantizer if it has one."""
     quantizer, config, _ = get_hf_quantizer(copy.deepcopy(config), None, "auto", True, {})
     with torch.device("meta"):
-        model = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype)
+        model = AutoModelForCausalLM.from_config(config, dtype=dtype)
         if quantizer:
             quantizer.preprocess_model(model, dtype=dtype)
     model.tie_weights()

@@ -9,13 +9,14 @@ import sys
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from programs import imports
 from programs.llm.system import Prompt
 from programs.protocol import abort, leave
 from programs.sut.gpus import count_in_use
 from programs.sut.replicas import send_pickle
+
+Arrival = tuple[int, Prompt]  # The sample's number and its prompt.
 
 
 def main() -> None:
@@ -26,13 +27,13 @@ def main() -> None:
     from programs.sut.model import explaining_lack_of_memory
     from programs.sut.start import start_system
 
-    def reply(message: Any) -> None:
+    def reply(message: object) -> None:
         send_pickle(pickle.Pickler(replies), replies, message)
 
     def report(number: int, is_finished: bool, tokens: list[int]) -> None:
         reply((number, tokens, is_finished))
 
-    arguments, arrivals = receive(), queue.SimpleQueue[tuple[int, Prompt]]()
+    arguments, arrivals = receive(), queue.SimpleQueue[Arrival]()
     threading.Thread(target=_read_until_eof, args=(receive, arrivals), daemon=True).start()
     with explaining_lack_of_memory():
         system = start_system(*arguments)
@@ -44,7 +45,7 @@ def main() -> None:
             system.step()
 
 
-def _read_until_eof(receive: Callable[[], Any], arrivals: queue.SimpleQueue[Any]) -> None:
+def _read_until_eof(receive: Callable[[], Arrival], arrivals: queue.SimpleQueue[Arrival]) -> None:
     try:
         while True:
             arrivals.put(receive())

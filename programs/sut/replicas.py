@@ -26,7 +26,7 @@ _PROGRAMS = Path(__file__).parents[1]
 class _Replica:
     process: subprocess.Popen[bytes]
     # One pickler for all its messages, so that a tokenizer or a prompt is sent only once.
-    send: Callable[[Any], None]
+    send: Callable[[object], None]
     samples: dict[int, Sample] = field(default_factory=dict)
 
 
@@ -36,7 +36,7 @@ class Replicas:
     is_idle = True  # The work happens in other processes, so `step` need not be called.
 
     def __init__(
-        self, environments: list[dict[str, str]], max_samples_each: int, *arguments: Any
+        self, environments: list[dict[str, str]], max_samples_each: int, *arguments: object
     ) -> None:
         """`arguments` are those of `start_system`."""
         self.generated_tokens = 0
@@ -91,7 +91,7 @@ class Replicas:
                 abort(error)
 
 
-def _start(environment: dict[str, str], arguments: tuple[Any, ...]) -> _Replica:
+def _start(environment: dict[str, str], arguments: tuple[object, ...]) -> _Replica:
     command, pipe = [sys.executable, str(_PROGRAMS), "sut.replica"], subprocess.PIPE
     process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | environment)
     assert process.stdin is not None
@@ -102,7 +102,7 @@ def _start(environment: dict[str, str], arguments: tuple[Any, ...]) -> _Replica:
     return replica
 
 
-def send_pickle(pickler: pickle.Pickler, pipe: IO[bytes], message: Any) -> None:
+def send_pickle(pickler: pickle.Pickler, pipe: IO[bytes], message: object) -> None:
     pickler.dump(message)
     pipe.flush()
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import torch
 
@@ -22,6 +22,9 @@ from programs.sut.model import choose_device, load_config, load_model
 from programs.sut.one_at_a_time import OneAtATime
 from programs.sut.placement import replica_groups
 from programs.sut.replicas import Replicas
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedConfig
 
 __all__ = [
     "BATCHED_TYPES",
@@ -89,9 +92,9 @@ def gpus_used_by(system: InProcessSystem | Replicas) -> int:
 
 
 def slow_run_warnings(path: Path, device: str | None, dtype: str, limits: Limits) -> list[Caveat]:
-    """To store with a result, if a GPU or our CPU kernels would have made it faster."""
+    """Warnings for a run that a GPU or our CPU kernels would have made faster."""
     kind = torch.device(choose_device(device)), getattr(torch, resolved_dtype(dtype, path))
-    if _obstacle_to_batching(load_config(path), limits) or not kernels.lack_a_compiler(*kind):
+    if _obstacle_to_batching(load_config(path), limits) or not kernels.needs_compiler(*kind):
         return made_on_cpu(device)
     say("there is no working gcc, so this run goes without axs's faster CPU kernels")
     message = (
@@ -123,7 +126,7 @@ def serve(system: InProcessSystem, prompts: list[Prompt]) -> list[list[int]]:
     return responses
 
 
-def _obstacle_to_batching(config: Any, limits: Limits) -> str | None:
+def _obstacle_to_batching(config: PreTrainedConfig, limits: Limits) -> str | None:
     if limits.beams > 1:
         return f"the task uses beam search with {limits.beams} beams"
     if config.model_type not in BATCHED_TYPES:
@@ -136,7 +139,7 @@ def _obstacle_to_batching(config: Any, limits: Limits) -> str | None:
     return None
 
 
-def _require_context(config: Any, limits: Limits) -> None:
+def _require_context(config: PreTrainedConfig, limits: Limits) -> None:
     context = getattr(config, "max_position_embeddings", None) or float("inf")
     longest = limits.longest_prompt
     if longest > context:

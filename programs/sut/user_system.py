@@ -16,15 +16,16 @@ from contextlib import closing, contextmanager, nullcontext
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from programs import imports
 from programs.llm.system import OnTokens, Prompt
-from programs.llm.tokenizers import end_ids
+from programs.llm.tokenizers import Tokenizer, end_ids
 from programs.protocol import Failure, Request, abort, say, with_credentials
 from programs.sut.system_entry import SystemEntry
 from programs.user_code import refuse_undeclared_code, undeclared_code_warnings
 
+T = TypeVar("T")
 _SILENT_SECONDS = 30
 
 
@@ -130,13 +131,13 @@ class UserSystem:
         first: list[int] = []
         finished = threading.Event()
 
-        def on_first(tokens: Any) -> None:
+        def on_first(tokens: object) -> None:
             self._last_callback_at = time.monotonic()
             if not first:
                 first.extend(list(self._token_ids([tokens]))[:1])
                 on_first_token(first)
 
-        def on_last(tokens: Any) -> None:
+        def on_last(tokens: object) -> None:
             if finished.is_set():
                 raise self._error("it finished one sample twice")
             finished.set()
@@ -149,7 +150,7 @@ class UserSystem:
         guarded = (partial(_abort_on_failure, callback) for callback in (on_first, on_last))
         _abort_on_failure(self._engine.submit, own_copy, *guarded)
 
-    def _read_response(self, stream: Any, prompt: Prompt, on_first_token: OnTokens) -> list[int]:
+    def _read_response(self, stream: object, prompt: Prompt, on_first_token: OnTokens) -> list[int]:
         tokens: list[int] = []
         for token in self._token_ids(stream):
             tokens.append(token)
@@ -167,7 +168,7 @@ class UserSystem:
             )
         return tokens
 
-    def _token_ids(self, stream: Any) -> Iterator[int]:
+    def _token_ids(self, stream: object) -> Iterator[int]:
         """Each item of the stream is a token id, or a list of ids that were generated together."""
         if not isinstance(stream, Iterable):
             raise self._error(f"it gave {stream!r:.60}, and must yield token ids")
@@ -175,7 +176,7 @@ class UserSystem:
             plain = item.tolist() if hasattr(item, "tolist") else item
             for token in plain if isinstance(plain, list | tuple) else [plain]:
                 if type(token) is not int or not 0 <= token < 2**31:
-                    raise self._error(f"it gave {token!r:.60}, which is no token id")
+                    raise self._error(f"it gave {token!r:.60}, which is not a token id")
                 yield token
 
     def _finish(self, tokens: list[int], on_finish: OnTokens, is_unstreamed: bool) -> None:
@@ -193,7 +194,11 @@ class UserSystem:
 
 @contextmanager
 def open_user_system(
-    entry: SystemEntry, request: Request, tokenizer: Any, lengths: range, samples: bool = False
+    entry: SystemEntry,
+    request: Request,
+    tokenizer: Tokenizer,
+    lengths: range,
+    samples: bool = False,
 ) -> Iterator[UserSystem]:
     assert entry.load is not None
     folder = Path(request["model"]["path"])
@@ -207,7 +212,8 @@ def open_user_system(
     }
     settings |= {name: with_credentials(request, name) for name in entry.parameters}
     imports.quieten_torchao()  # No package is hidden, since the user's code may need any of them.
-    engine = _abort_on_failure(lambda: entry.load and entry.load.load()(settings))
+    load = entry.load
+    engine = _abort_on_failure(lambda: load.load()(settings))
     system = UserSystem(entry, engine, lengths, ends)
     if samples and not hasattr(engine, "submit") and not _takes_sampling(engine.generate):
         raise Failure(
@@ -220,11 +226,11 @@ def open_user_system(
         system.drop_unstarted()
 
 
-def _takes_sampling(generate: Callable[..., Any]) -> bool:
+def _takes_sampling(generate: Callable[..., object]) -> bool:
     return "sampling" in inspect.signature(generate).parameters
 
 
-def _abort_on_failure(work: Callable[..., Any], *arguments: Any) -> Any:
+def _abort_on_failure(work: Callable[..., T], *arguments: object) -> T:
     """End the process if `work` raises or calls `sys.exit`, on any thread.
 
     Otherwise LoadGen would wait for the sample for ever.

@@ -20,7 +20,7 @@ class Weights:
 
     @classmethod
     def of(cls, *parameters: Any) -> Weights | None:
-        """Those that give their outputs side by side. None if they are quantised in another way."""
+        """Concatenate the weights of layers. None if their quantisation is not supported."""
         if all(type(p) is torch.nn.Parameter for p in parameters):
             return cls(joined(list(parameters)))
         if all(map(_is_plain_int8, parameters)):
@@ -37,7 +37,7 @@ class Weights:
 
 
 class Packed:
-    """In the panels of c/panels.h. If it `is_gated`, it gives silu(first half) * second half."""
+    """Weights laid out as in c/panels.h. A gated layer gives silu(first half) * second half."""
 
     def __init__(self, weights: Weights, is_gated: bool = False) -> None:
         *groups, outputs, self._depth = weights.values.shape
@@ -77,7 +77,7 @@ def can_pack(weights: Weights, dtype: torch.dtype) -> bool:
     return is_best and is_even and kernels.are_for(weights.values.device, dtype)
 
 
-def is_silu(activation: Any) -> bool:
+def is_silu(activation: object) -> bool:
     return type(activation).__name__ in ("SiLU", "SiLUActivation")
 
 
