@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Any
 
 from programs.endpoint.dialect import Dialect, decodes_to
 from programs.endpoint.messages import Reply, Usage
 from programs.llm.system import Prompt
+from programs.llm.tokenizers import Tokenizer
 from programs.protocol import Failure
 
 _TOLERATED_DRIFT = 0.05  # Text can be tokenised in more than one way.
@@ -20,7 +20,7 @@ _ENDED_BY_LIMIT = ("length", "max_tokens", "max_length")
 
 
 class TokenAccounts:
-    def __init__(self, dialect: Dialect, tokenizer: Any, end_ids: list[int]) -> None:
+    def __init__(self, dialect: Dialect, tokenizer: Tokenizer, end_ids: list[int]) -> None:
         self._dialect = dialect
         self._tokenizer = tokenizer
         self._end_ids = end_ids

@@ -24,7 +24,7 @@ KEY_VARIABLE = "OPENAI_API_KEY"
 PATHS = {"chat": "/chat/completions", "completions": "/completions"}
 _READ_TIMEOUT_S = 60
 
-ModelCards = dict[str, dict[str, Any]]  # The items of /v1/models, by name.
+ModelCards = dict[str, dict[str, object]]  # The items of /v1/models, by name.
 
 
 class StatusError(Failure):
@@ -80,17 +80,15 @@ class Address:
         headers = {"Host": self.host.encode("idna").decode(), **self._headers}
         target = self._with_query(path)
         if self.proxy and self.parts.scheme == "http":
-            headers, target = headers | self._proxy_headers(), self.url_of(target)
+            headers, target = headers | self.proxy_headers(), self.url_of(target)
         headers |= {"Content-Type": "application/json", "Accept-Encoding": "identity"}
         headers |= {"Accept": "text/event-stream, */*", "User-Agent": "axs"}
-        return f"POST {target} HTTP/1.1\r\n{_header_lines(headers)}Content-Length: ".encode()
+        lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        return f"POST {target} HTTP/1.1\r\n{lines}Content-Length: ".encode()
 
-    def tunnel_request(self) -> bytes:
-        if not (self.proxy and self.parts.scheme == "https"):
-            return b""
-        target = self.host if self.parts.port else f"{self.host}:443"
-        headers = _header_lines({"Host": target, **self._proxy_headers()})
-        return f"CONNECT {target} HTTP/1.1\r\n{headers}\r\n".encode()
+    def proxy_headers(self) -> dict[str, str]:
+        authorization = basic_authorization(self.proxy or "")
+        return {"Proxy-Authorization": authorization} if authorization else {}
 
     def model_cards(self) -> ModelCards | None:
         """Return the served models, or None if the server does not list them.
@@ -165,11 +163,7 @@ class Address:
         query = f"?{self.parts.query}" if self.parts.query else ""
         return quote(path + query, safe="%/?=&:@!$'()*+,;~")
 
-    def _proxy_headers(self) -> dict[str, str]:
-        authorization = basic_authorization(self.proxy or "")
-        return {"Proxy-Authorization": authorization} if authorization else {}
-
-    def ask(self, path: str, body: Any = None, seconds: float = _READ_TIMEOUT_S) -> Any:
+    def ask(self, path: str, body: object = None, seconds: float = _READ_TIMEOUT_S) -> Any:
         """Send a GET, or a POST of `body` if there is one, and return the JSON response."""
         return json.loads(self.content_of(path, body, seconds))
 
@@ -181,7 +175,7 @@ class Address:
                 context = ssl.create_default_context(cafile=self.certificates)
                 settings.update(ssl_context=context, ca_certs=None)
 
-    def content_of(self, path: str, body: Any = None, seconds: float = _READ_TIMEOUT_S) -> bytes:
+    def content_of(self, path: str, body: object = None, seconds: float = _READ_TIMEOUT_S) -> bytes:
         # Imported here because runs of every system import this module, and only servers' need it.
         import urllib3
         from urllib3.exceptions import HTTPError, SSLError
@@ -214,7 +208,3 @@ class Address:
                 path, response.status, response.data[:2000].decode(errors="replace")
             )
         return response.data
-
-
-def _header_lines(headers: dict[str, str]) -> str:
-    return "".join(f"{name}: {value}\r\n" for name, value in headers.items())

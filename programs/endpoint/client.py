@@ -31,7 +31,7 @@ class Client:
             is_tls,
             address.certificates,
             (proxy.hostname, proxy.port or 80) if proxy.hostname else None,
-            address.tunnel_request(),
+            address.proxy_headers(),
             read_timeout,
             max(_MAX_HANDSHAKES // workers, 1),
         )

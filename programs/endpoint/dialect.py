@@ -9,6 +9,7 @@ from programs.endpoint.address import PATHS, StatusError
 from programs.endpoint.client import Client
 from programs.endpoint.messages import Reply
 from programs.llm.system import Sampling
+from programs.llm.tokenizers import Tokenizer
 from programs.protocol import Failure
 
 # Tokenizers split this text very differently, and models continue it in plain ASCII.
@@ -23,12 +24,12 @@ _PROBE_SAMPLING = Sampling(temperature=0.5, top_p=0.9)
 Content = str | list[int] | list[dict[str, Any]]  # A prompt as text or ids, or chat messages.
 
 
-def _optional_fields(lengths: range, sampling: Sampling | None) -> dict[str, Any]:
+def _optional_fields(lengths: range, sampling: Sampling | None) -> dict[str, object]:
     """Return the extension fields of vLLM and llama.cpp.
 
     Some of them turn off repetition penalties and prefix caching, which MLPerf's rules forbid.
     """
-    fields = {
+    fields: dict[str, object] = {
         "stream_options": {"include_usage": True},
         "return_token_ids": True,
         "skip_special_tokens": False,  # Otherwise such a token would come as an empty event.
@@ -57,12 +58,14 @@ class Dialect:
     version: str | None = None
     probe_answer: str = ""  # Distinguishes two models that are served under the same name.
 
-    def body(self, content: Content, lengths: range, sampling: Sampling | None) -> dict[str, Any]:
+    def body(
+        self, content: Content, lengths: range, sampling: Sampling | None
+    ) -> dict[str, object]:
         is_chat = self.api == "chat"
         if is_chat and isinstance(content, str):
             content = [{"role": "user", "content": content}]
         limit = "max_completion_tokens" if "max_tokens" in self.refused else "max_tokens"
-        body = {
+        body: dict[str, object] = {
             "model": self.model,
             "messages" if is_chat else "prompt": content,
             limit: lengths[-1],
@@ -82,7 +85,7 @@ class Dialect:
 def learn_dialect(
     client: Client,
     model: str | None,
-    tokenizer: Any,
+    tokenizer: Tokenizer,
     api: str | None = None,
     uses_sampling: bool = False,
 ) -> Dialect:
@@ -134,7 +137,7 @@ def learn_dialect(
     )
 
 
-def decodes_to(ids: list[int], text: str, tokenizer: Any) -> bool:
+def decodes_to(ids: list[int], text: str, tokenizer: Tokenizer) -> bool:
     """Whether the ids decode to the text.
 
     Whitespace and special tokens are ignored, since servers handle them differently.
@@ -166,7 +169,7 @@ def _minimal_dialect(
     raise min(errors, key=lambda error: error.status == 404)
 
 
-def _refuse_template(longer: Reply, excess: int, tokenizer: Any) -> None:
+def _refuse_template(longer: Reply, excess: int, tokenizer: Tokenizer) -> None:
     """A template adds as many tokens to any text. Another tokenizer's excess grows with it."""
     ours = len(tokenizer.encode(_LONGER_TEXT, add_special_tokens=False))
     if longer.usage and longer.usage.prompt_tokens == ours + excess:
@@ -177,7 +180,7 @@ def _refuse_template(longer: Reply, excess: int, tokenizer: Any) -> None:
 
 
 def _require_same_tokenizer(
-    reply: Reply, count: int | None, our_count: int, tokenizer: Any
+    reply: Reply, count: int | None, our_count: int, tokenizer: Tokenizer
 ) -> None:
     ids, text = reply.ids, reply.text
     is_comparable = ids and text.isascii() and not reply.has_reasoning

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from programs.endpoint.parameters import ClientRequest
 from programs.endpoint.system import Endpoint
@@ -12,16 +11,15 @@ from programs.llm.system import Prompt
 
 @dataclass
 class Findings:
-    values: dict[str, Any] = field(default_factory=dict)
+    values: dict[str, object] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
-    # The ways in which the run breaks MLPerf's rules.
-    departures: list[str] = field(default_factory=list)
+    rule_violations: list[str] = field(default_factory=list)
     invalid_because: list[str] = field(default_factory=list)
     is_client_limited: bool = False
 
 
 def findings_of(
-    endpoint: Endpoint, request: ClientRequest, prompts: list[Prompt], are_latencies_figures: bool
+    endpoint: Endpoint, request: ClientRequest, prompts: list[Prompt], reports_latency: bool
 ) -> Findings:
     found, counts = Findings(), endpoint.accounts.counts
     found.values = {
@@ -35,7 +33,7 @@ def findings_of(
     _add_token_findings(found, endpoint)
     _add_prompt_findings(found, endpoint, prompts)
     if endpoint.is_timed:
-        _add_timing_findings(found, endpoint, request, are_latencies_figures)
+        _add_timing_findings(found, endpoint, request, reports_latency)
     return found
 
 
@@ -68,7 +66,7 @@ def _add_prompt_findings(found: Findings, endpoint: Endpoint, prompts: list[Prom
             f"the server applied its chat template to {bare} prompts that were already formatted"
         )
         found.warnings.append(f"{wrapped}; use api=completions to send them unchanged")
-        found.departures.append(wrapped)
+        found.rule_violations.append(wrapped)
     elif counts["other_template"]:
         found.warnings.append(
             "the server's chat template produces different prompts from the tokenizer's template"
@@ -83,23 +81,23 @@ def _add_prompt_findings(found: Findings, endpoint: Endpoint, prompts: list[Prom
         )
     if counts["reused"]:
         reuse = f"the server reused {counts['reused']} prompt tokens from its cache"
-        found.departures.append(reuse)
+        found.rule_violations.append(reuse)
         found.warnings += (
             [f"{reuse}, which inflates its measured speed"] if endpoint.is_timed else []
         )
 
 
 def _add_timing_findings(
-    found: Findings, endpoint: Endpoint, request: ClientRequest, are_latencies_figures: bool
+    found: Findings, endpoint: Endpoint, request: ClientRequest, reports_latency: bool
 ) -> None:
     samples, counts = endpoint.accounts.counts["samples"], endpoint.accounts.counts
     found.values["client"] = endpoint.delays.summary()
-    if distortion := endpoint.delays.distortion(are_latencies_figures):
+    if distortion := endpoint.delays.distortion(reports_latency):
         found.invalid_because.append(distortion)
     # The default concurrency limit matters only if it affects latencies, or if the server was
     # generating for nearly all open requests. A server that left many of them queued could not have
     # handled more.
-    limit_matters = are_latencies_figures or endpoint.peak_generating >= 0.9 * endpoint.max_open
+    limit_matters = reports_latency or endpoint.peak_generating >= 0.9 * endpoint.max_open
     is_held_back = bool(endpoint.held_back and (request["concurrency"] or limit_matters))
     if is_held_back:
         advice = (
@@ -108,18 +106,18 @@ def _add_timing_findings(
             else "Set a higher concurrency=, or raise `ulimit -Hn`"
         )
         # A limit that the query states is a part of the question. The default one is not.
-        is_ours = are_latencies_figures and not request["concurrency"]
+        is_ours = reports_latency and not request["concurrency"]
         (found.invalid_because if is_ours else found.warnings).append(
             f"a concurrency of {endpoint.max_open} held {endpoint.held_back} requests back in the "
             f"client, so the figures measure that limit rather than the server. {advice}"
         )
     found.is_client_limited = is_held_back or bool(distortion)
-    if are_latencies_figures and endpoint.is_buffered:
+    if reports_latency and endpoint.is_buffered:
         found.invalid_because.append(
             f"{endpoint.unstreamed} of {samples} responses arrived all at once, so TTFT and TPOT "
             "were not measured. Turn off buffering in the server or its proxy"
         )
-    elif are_latencies_figures and endpoint.bundled > samples / 10:
+    elif reports_latency and endpoint.bundled > samples / 10:
         found.warnings.append(
             f"several tokens arrived at once in {endpoint.bundled} of {samples} responses, which "
             "raises the TTFT and lowers the TPOT that a client sees"

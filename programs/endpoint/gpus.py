@@ -1,9 +1,8 @@
-"""The GPUs that a server may use."""
+"""The machine's GPUs, and those that a server may use."""
 
 from __future__ import annotations
 
 import os
-import re
 import subprocess
 from contextlib import suppress
 from itertools import takewhile
@@ -15,7 +14,7 @@ def visible_gpus() -> list[str]:
 
     Slurm numbers a job's GPUs from 0, so a number may mean another GPU to a container's daemon.
     """
-    uuids = _uuids()
+    uuids = dict(query_gpus("index", "uuid"))
     if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
         return list(uuids.values())
 
@@ -36,9 +35,11 @@ def has_other_accelerators() -> bool:
     return any(Path("/dev").glob("accel*")) or os.path.exists("/dev/kfd")
 
 
-def _uuids() -> dict[str, str]:
+def query_gpus(*fields: str) -> list[list[str]]:
+    """Return nvidia-smi's values of these fields, with units, for each GPU. Empty if it fails."""
+    command = ["nvidia-smi", f"--query-gpu={','.join(fields)}", "--format=csv,noheader"]
     with suppress(OSError, subprocess.SubprocessError):
-        listed = subprocess.check_output(["nvidia-smi", "-L"], text=True, timeout=60)
-        found = re.findall(r"(?m)^GPU (\d+)(?:.*\(UUID: (\S+)\))?", listed)
-        return {number: uuid or number for number, uuid in found}
-    return {}
+        listed = subprocess.run(command, capture_output=True, check=True, text=True, timeout=60)
+        rows = [line.rsplit(", ", len(fields) - 1) for line in listed.stdout.splitlines() if line]
+        return [row for row in rows if len(row) == len(fields)]
+    return []

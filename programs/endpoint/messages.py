@@ -15,7 +15,7 @@ class Route(msgspec.Struct):
     is_tls: bool
     certificates: str | None
     proxy: tuple[str, int] | None
-    tunnel_request: bytes  # The CONNECT request for the proxy; empty if no tunnel is needed.
+    proxy_headers: dict[str, str]
     read_timeout: float
     max_handshakes: int  # How many connections this worker may be opening at once.
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from programs.endpoint import containers, vllm
 from programs.endpoint.address import Address
@@ -22,7 +22,7 @@ from programs.endpoint.system import Endpoint
 from programs.endpoint.vllm_settings import settings_of
 from programs.endpoint.watch import percentile
 from programs.llm.system import Prompt
-from programs.llm.tokenizers import end_ids
+from programs.llm.tokenizers import Tokenizer, end_ids
 from programs.protocol import Failure, Request, say, with_credentials
 
 _CHECK_REQUESTS, _CHECK_LENGTHS = 5, range(1, 9)
@@ -34,10 +34,10 @@ class Server:
     launch: Launch | None = None  # None if the server is already running.
     served_model: str | None = None
     # The fields below are recorded in the result.
-    values: dict[str, Any] = field(default_factory=dict)
+    values: dict[str, object] = field(default_factory=dict)
     packages: dict[str, str] = field(default_factory=dict)
     dependencies: dict[str, str] = field(default_factory=dict)
-    departures: list[str] = field(default_factory=list)
+    rule_violations: list[str] = field(default_factory=list)
 
 
 def server_of(request: ClientRequest, tokens: int, allows_speculation: bool = False) -> Server:
@@ -55,7 +55,7 @@ def server_of(request: ClientRequest, tokens: int, allows_speculation: bool = Fa
 def open_endpoint(
     request: ClientRequest,
     server: Server,
-    tokenizer: Any,
+    tokenizer: Tokenizer,
     lengths: range,
     uses_sampling: bool = False,
 ) -> Iterator[Endpoint]:
@@ -89,7 +89,7 @@ def open_endpoint(
         server.values["accelerators"] = 0
 
 
-def check_latency(endpoint: Endpoint, tokenizer: Any) -> dict[str, float]:
+def check_latency(endpoint: Endpoint, tokenizer: Tokenizer) -> dict[str, float]:
     """Time a few sequential requests, which also warm the server up. They use no dataset row."""
     first_tokens, totals = [], []
     for number in range(_CHECK_REQUESTS):
@@ -117,7 +117,7 @@ def _vllm_server(request: VllmRequest, tokens: int, allows_speculation: bool) ->
             "accelerators": vllm.accelerators_in(layout),
         },
         dependencies=dependencies,
-        departures=vllm.departures_from_rules(request, allows_speculation),
+        rule_violations=vllm.rule_violations(request, allows_speculation),
     )
 
 

@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Iterable
 from functools import partial
 from time import monotonic
-from typing import Any
 
 import msgspec
 
@@ -20,6 +19,7 @@ from programs.endpoint.dialect import SALT, Content, Dialect
 from programs.endpoint.messages import UNREACHABLE, FirstToken, Job, Reply
 from programs.endpoint.watch import NOTICEABLE_SECONDS, DelayMonitor
 from programs.llm.system import OnTokens, Prompt
+from programs.llm.tokenizers import Tokenizer
 from programs.protocol import Failure
 
 _STREAM_TOKENS = 8
@@ -32,7 +32,7 @@ class Endpoint:
         self,
         client: Client,
         dialect: Dialect,
-        tokenizer: Any,
+        tokenizer: Tokenizer,
         end_ids: list[int],
         lengths: range,
         max_open: int,

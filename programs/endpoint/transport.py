@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import http.client
 import math
 import random
 import socket
@@ -263,8 +264,8 @@ class Pool:
         """`seconds` limits only TCP's handshake, since TLS also waits for the server to accept."""
         route, (host, port) = self._route, self._address
         options: dict[str, Any] = {"host": host, "port": port}
-        if route.tunnel_request:
-            options = {"sock": await asyncio.to_thread(_tunnel, host, port, route.tunnel_request)}
+        if route.proxy and route.is_tls:
+            options = {"sock": await asyncio.to_thread(_tunnel, host, port, route)}
         started = time.monotonic()
         async with asyncio.timeout(seconds):
             transport, connection = await self.loop.create_connection(
@@ -285,13 +286,12 @@ class Pool:
         return connection
 
 
-def _tunnel(host: str, port: int, request: bytes) -> socket.socket:
-    tunnel = socket.create_connection((host, port), _CONNECT_SECONDS)
-    tunnel.sendall(request)
-    answer = b""
-    while b"\r\n\r\n" not in answer and (more := tunnel.recv(4096)):
-        answer += more
-    if answer.split()[1:2] != [b"200"]:
-        tunnel.close()
-        raise OSError(f"the proxy answered {answer[:60]!r}")
-    return tunnel
+def _tunnel(host: str, port: int, route: Route) -> socket.socket:
+    """urllib3 tunnels with this class too, but takes far longer to import."""
+    proxy = http.client.HTTPConnection(host, port, _CONNECT_SECONDS)
+    proxy.set_tunnel(route.host, route.port, route.proxy_headers)
+    try:
+        proxy.connect()
+    except http.client.HTTPException as error:
+        raise OSError(f"the proxy did not answer in HTTP: {error!r:.100}") from None
+    return proxy.sock

@@ -59,7 +59,7 @@ def variables_for(program: str, is_in_container: bool) -> dict[str, str]:
     return variables
 
 
-def departures_from_rules(request: VllmRequest, allows_speculation: bool) -> list[str]:
+def rule_violations(request: VllmRequest, allows_speculation: bool) -> list[str]:
     settings, found = settings_of(request["vllm_args"]), []
     if settings.enable_prefix_caching:
         found.append("vLLM was told to reuse prefixes across queries")

@@ -9,7 +9,7 @@ import re
 import shlex
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from programs.protocol import Failure
 
@@ -127,7 +127,7 @@ def _words_in(file: str) -> list[str]:
     return [word for key, value in config.items() for word in _as_words(f"--{key}", value)]
 
 
-def _as_words(option: str, value: Any) -> list[str]:
+def _as_words(option: str, value: object) -> list[str]:
     if value is False:
         is_switch = any(option == names.split()[0] for names in _SWITCHES)
         return [f"--no-{option[2:]}"] if is_switch else []

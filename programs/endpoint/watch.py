@@ -6,7 +6,6 @@ import time
 from array import array
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any
 
 from programs.endpoint.workers import Workers
 
@@ -45,7 +44,7 @@ class DelayMonitor:
         now = [time.process_time(), *self._workers.cpu_seconds]
         self._cpu = [after - before for after, before in zip(now, self._cpu_before, strict=True)]
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, float]:
         return {
             "workers": len(self._cpu) - 1,
             "cpu_us_per_token": round(1e6 * sum(self._cpu) / self._tokens, 2),
@@ -54,7 +53,7 @@ class DelayMonitor:
             "delay_p99_ms": round(1000 * percentile(self._first_delays, 99), 2),
         }
 
-    def distortion(self, are_latencies_figures: bool) -> str | None:
+    def distortion(self, reports_latency: bool) -> str | None:
         """If the client distorted a figure, return a message that says how, and how to fix it.
 
         Offline reports only throughput, so there only the mean latency is checked.
@@ -64,7 +63,7 @@ class DelayMonitor:
         checks = [
             ("the mean latency", fmean(self._last_delays), fmean(self._latencies), 0.05, floor)
         ]
-        if are_latencies_figures:
+        if reports_latency:
             checks += [
                 (
                     name,

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import Any, TypedDict
 
 from programs import imports
 from programs.endpoint.call import Call
@@ -20,7 +20,7 @@ from programs.endpoint.parameters import ClientRequest
 from programs.figures import LATENCY_TOLERANCE, Figure, figure
 from programs.inputs import path_at_hand
 from programs.llm.system import Prompt
-from programs.llm.tokenizers import load_tokenizer, word_ids
+from programs.llm.tokenizers import Tokenizer, load_tokenizer, word_ids
 from programs.load.driver import Driver, Load, Target
 from programs.load.local import LocalTarget
 from programs.models.check import check_model, context_of, require_one_model
@@ -36,9 +36,6 @@ from programs.protocol import (
 )
 from programs.sut.system_entry import system_of
 from programs.sut.user_system import open_user_system
-
-if TYPE_CHECKING:
-    from transformers import PreTrainedTokenizerBase
 
 Cell = tuple[int, int]  # The input and output lengths.
 Quartiles = dict[str, float]
@@ -206,7 +203,7 @@ def _check(request: Any) -> None:
 
 @contextmanager
 def _open_torch(
-    request: TorchProfileRequest, largest: Cell, tokenizer: PreTrainedTokenizerBase
+    request: TorchProfileRequest, largest: Cell, tokenizer: Tokenizer
 ) -> Iterator[_System]:
     from programs.sut.model import choose_device, explaining_lack_of_memory
     from programs.sut.start import Limits, slow_run_warnings, start_system
@@ -221,9 +218,7 @@ def _open_torch(
 
 
 @contextmanager
-def _open_server(
-    request: ClientRequest, largest: Cell, tokenizer: PreTrainedTokenizerBase
-) -> Iterator[_System]:
+def _open_server(request: ClientRequest, largest: Cell, tokenizer: Tokenizer) -> Iterator[_System]:
     from programs.endpoint.start import open_endpoint, server_of
 
     server = server_of(request, sum(largest))
@@ -241,7 +236,7 @@ def _open_server(
 
 @contextmanager
 def _open_user_system(
-    request: ProfileRequest, largest: Cell, tokenizer: PreTrainedTokenizerBase
+    request: ProfileRequest, largest: Cell, tokenizer: Tokenizer
 ) -> Iterator[_System]:
     lengths = range(largest[1], largest[1] + 1)
     with open_user_system(system_of(request), request, tokenizer, lengths) as engine:

@@ -6,14 +6,14 @@ import math
 import socket
 import sys
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from programs import imports
 from programs.benchmark.prompts import make_prompts, synthetic_prompts
 from programs.benchmark.task_reader import task_of
 from programs.endpoint.parameters import ClientRequest
 from programs.llm.system import Prompt
-from programs.llm.tokenizers import load_tokenizer
+from programs.llm.tokenizers import Tokenizer, load_tokenizer
 from programs.load.driver import Driver, Load
 from programs.mlperf.check import check_run, server_lines
 from programs.mlperf.requests import RunSettings
@@ -97,7 +97,7 @@ def main() -> None:
     if not results.succeeded:
         raise Failure(f"all {results.count} requests failed: {main_error}")
     endpoint.accounts.require_agreeing_counts()
-    found = findings_of(endpoint, request, prompts, are_latencies_figures=True)
+    found = findings_of(endpoint, request, prompts, reports_latency=True)
     if failed := results.failures.total():
         is_tolerable = failed <= _TOLERATED_FAILURES * results.count
         (warnings if is_tolerable else found.invalid_because).append(
@@ -164,7 +164,9 @@ def _as_run(request: LoadTestRequest) -> RunSettings:
     return cast("RunSettings", dict.fromkeys(RunSettings.__annotations__) | request | settings)
 
 
-def _workload(request: LoadTestRequest, tokenizer: Any) -> tuple[list[Prompt], range, list[str]]:
+def _workload(
+    request: LoadTestRequest, tokenizer: Tokenizer
+) -> tuple[list[Prompt], range, list[str]]:
     settings, need = _as_run(request), request["dataset"]
     dataset = need and open_dataset(settings, Path(need["path"]))
     plan, rows = plan_and_rows(settings, dataset)

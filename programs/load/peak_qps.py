@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import sys
 from dataclasses import dataclass
-from typing import Any
 
 from programs.asking import Conditions, axs, later, values_of
 from programs.benchmark.round import round_of
@@ -24,6 +23,7 @@ from programs.mlperf.forwarding import (
     plan_of,
     run_conditions,
 )
+from programs.mlperf.performance import Performance
 from programs.mlperf.requests import Workload
 from programs.mlperf.settings import Plan
 from programs.protocol import (
@@ -60,16 +60,16 @@ class SearchRequest(Workload):
 class Trial:
     qps: float | None
     run: str
-    verdict: dict[str, Any]
+    verdict: Performance
     is_full: bool = True
 
     @property
     def is_client_limited(self) -> bool:
-        return bool(self.verdict.get("client_limited"))
+        return self.verdict.get("client_limited", False)
 
     @property
     def is_valid(self) -> bool:
-        return bool(self.verdict["validity"] == "VALID")
+        return self.verdict["validity"] == "VALID"
 
 
 def main() -> None:
@@ -144,7 +144,7 @@ class Search:
             self._require_cause(trial, "minimum duration")
             if len(self.trials) == self._request["max_trials"]:
                 raise Failure("every trial ended before the minimum duration. Raise start_qps.")
-            qps = rounded_rate(_OFFLINE_MARGIN * trial.verdict["samples_per_second"])
+            qps = rounded_rate(_OFFLINE_MARGIN * (trial.verdict["samples_per_second"] or 0))
         return Trial(None, trial.run, trial.verdict)
 
     def server(self) -> Trial:
@@ -160,7 +160,7 @@ class Search:
 
     def _probe(self) -> float:
         """Size the search with a short Offline run. Return start_qps, or half that run's rate."""
-        probe = self._side_run("probe", {"loadgen_query_count": _PROBE_SAMPLES})
+        probe = self._auxiliary_run("probe", {"loadgen_query_count": _PROBE_SAMPLES})
         verdict, rows, device = values_of(
             probe, "performance_dict", "dataset_rows", "device"
         ).values()
@@ -178,7 +178,7 @@ class Search:
 
     def _bisect(self, qps: float | None) -> Trial:
         while qps and len(self.trials) < self._request["max_trials"]:
-            if (trial := self._try(qps, self._shortening(qps))).is_client_limited:
+            if (trial := self._try(qps, self._trial_overrides(qps))).is_client_limited:
                 return self._best_below(trial)
             if not trial.is_valid:
                 self._require_cause(trial, "limit")
@@ -211,7 +211,7 @@ class Search:
             f"{_describe_failure(trial)}. Give a trial_duration_s above {self._trial_s:.0f}."
         )
 
-    def _shortening(self, qps: float) -> Conditions:
+    def _trial_overrides(self, qps: float) -> Conditions:
         """Return the settings that shorten a run to a trial, if a full run would be longer."""
         queries = trials.trial_queries(qps, self._trial_s)
         if queries >= _full_queries(self._plan, qps):
@@ -224,7 +224,7 @@ class Search:
         """Fail if even an idle system misses a limit, since no lower rate could then be valid."""
         alone = {"loadgen_scenario": "SingleStream", "category": "datacenter"}
         drawn = {"total_sample_count": self._plan.rows, "loadgen_query_count": _IDLE_QUERIES}
-        name = self._side_run("idle", alone | drawn)
+        name = self._auxiliary_run("idle", alone | drawn)
         figures = {f["name"]: f["value"] for f in values_of(name, "figures")["figures"]}
         for key, seconds in self._plan.limits_s.items():
             if (measured := figures.get(f"{_FIGURES[key]}_p90_ms", 0)) > 1000 * seconds:
@@ -250,20 +250,20 @@ class Search:
         self.missed_the_peak = True
         self.warnings.append(f"qps is null, and run_name is only the best valid run, since {why}")
 
-    def _side_run(self, role: str, settings: Conditions) -> str:
+    def _auxiliary_run(self, role: str, settings: Conditions) -> str:
         own = ("loadgen_", "stop_when_invalid")
         kept = {k: v for k, v in self._conditions.items() if not k.startswith(own)}
         conditions = kept | {"loadgen_mode": "PerformanceOnly"} | settings
         self.runs[role] = name = ask_for_run(conditions, self._request)
         return name
 
-    def _try(self, qps: float | None, shortening: Conditions) -> Trial:
-        conditions = self._conditions | {"loadgen_target_qps": qps} | shortening
-        name = (ask_for_run if shortening else ask_for_timed_run)(conditions, self._request)
+    def _try(self, qps: float | None, overrides: Conditions) -> Trial:
+        conditions = self._conditions | {"loadgen_target_qps": qps} | overrides
+        name = (ask_for_run if overrides else ask_for_timed_run)(conditions, self._request)
         verdict = values_of(name, "performance_dict")["performance_dict"]
-        self.trials.append(trial := Trial(qps, name, verdict, not shortening))
+        self.trials.append(trial := Trial(qps, name, verdict, not overrides))
         self.runs[f"trial_{len(self.trials)}"] = name
-        kind = "short" if shortening else "full"
+        kind = "short" if overrides else "full"
         say(f"trial {len(self.trials)}, {kind}, at {qps or 1:g} a second: {verdict['validity']}")
         return trial
 

@@ -16,17 +16,20 @@ from programs.fetch.checkpoint import require_complete
 from programs.inputs import path_at_hand
 from programs.llm.chat import require_template_in
 from programs.mlperf.check_dataset import count_rows
-from programs.mlperf.check_scoring import check_own_copies
+from programs.mlperf.check_scoring import check_own_copies, sandbox_warning_lines
 from programs.mlperf.compliance import TEST06_SAMPLES
 from programs.mlperf.requests import RunSettings
+from programs.mlperf.rules import (
+    Violation,
+    dataset_violations,
+    rule_violations,
+    should_report_compliance,
+)
 from programs.mlperf.settings import SERVERS, Plan, make_plan, task_to_run
 from programs.mlperf.workload import (
     check_synthetic,
     counts_asked,
-    dataset_departures,
-    departures_of,
     plan_and_rows,
-    speaks_of_submission,
 )
 from programs.models.check import check_device
 from programs.protocol import Failure, Request, read_request_to_check
@@ -38,7 +41,7 @@ from programs.sut.system_entry import system_of
 @dataclass(frozen=True)
 class Forecast:
     lines: list[str]  # For `axs plan`.
-    departures: list[str] = field(default_factory=list)
+    violations: list[Violation] = field(default_factory=list)
     rows: int | None = None  # The size of the dataset, if it is available locally.
     plan: Plan | None = None  # None if the plan depends on a dataset of unknown size.
 
@@ -56,20 +59,21 @@ def scoring_lines(request: Request) -> list[str]:
     check_own_copies(request)
     scoring = later("scored", {"task": request["task"], "scorer": request.get("scorer")})
     own_copies = request.get("livecodebench_path"), request.get("prm800k_path")
-    return [scoring, *map(later, downloads_for(task_of(request), *own_copies))]
+    downloads = map(later, downloads_for(task_of(request), *own_copies))
+    return [*sandbox_warning_lines(request), scoring, *downloads]
 
 
 def server_lines(request: Any) -> list[str]:
     return vllm.plan_lines(request) if request["framework"] == "vllm" else []
 
 
-def torch_lines(request: Any) -> list[str]:
+def torch_lines(request: Request) -> list[str]:
     if request["framework"] not in ("torch", "reference"):
         return []
     is_official_model = request["profile"] != "demo" and not request["hf_model"]
     return warning_lines(
         # A search or a submission has no torch of its own. The checks of its runs ask theirs.
-        request if "loadgen_mode" in request else request | {"__awaits_environment": True},
+        request if "loadgen_mode" in request else {**request, "__awaits_environment": True},
         path_at_hand(request, "model", "model_path"),
         task_of(request).weight_count if is_official_model else None,
         request["framework"] == "torch" and request.get("loadgen_mode") == "PerformanceOnly",
@@ -183,15 +187,15 @@ _SYSTEM_CHECKS = {
 
 
 def _forecast(request: RunSettings, plan: Plan, rows: int | None = None) -> Forecast:
-    departures = departures_of(request, plan) + _server_departures(request, plan)
+    violations = rule_violations(request, plan) + _server_violations(request, plan)
     lines = [plan.describe(), *plan.notes, *plan.user_conf().splitlines()]
-    if speaks_of_submission(request, plan):
-        lines += [f"not submittable: {departure}" for departure in departures]
-    return Forecast(lines, departures, rows, plan)
+    if should_report_compliance(request, plan):
+        lines += [f"not submittable: {violation.message}" for violation in violations]
+    return Forecast(lines, violations, rows, plan)
 
 
-def _server_departures(request: Any, plan: Plan) -> list[str]:
-    """Those that the parameters foretell. The run finds others, from the server's answers."""
+def _server_violations(request: Any, plan: Plan) -> list[Violation]:
+    """Those that the parameters show. The run finds others in the server's responses."""
     if request["framework"] not in SERVERS:
         return []
     found = []
@@ -200,8 +204,8 @@ def _server_departures(request: Any, plan: Plan) -> list[str]:
         found.append("the chat API would apply its template to prompts that are already formatted")
     if request["framework"] == "vllm":
         allows_speculation = plan.task.scenarios[plan.scenario].allows_speculation
-        found += vllm.departures_from_rules(request, allows_speculation)
-    return found
+        found += vllm.rule_violations(request, allows_speculation)
+    return list(map(Violation, found))
 
 
 def _forecast_for_unknown_size(request: RunSettings) -> Forecast:
@@ -210,13 +214,13 @@ def _forecast_for_unknown_size(request: RunSettings) -> Forecast:
     enough = max(least, *counts_asked(request))
     plan = make_plan(request, enough)
     try:
-        is_settled = plan == make_plan(request, enough + 1)
+        is_same_for_any_size = plan == make_plan(request, enough + 1)
     except Failure:
-        is_settled = False
-    if not is_settled:
+        is_same_for_any_size = False
+    if not is_same_for_any_size:
         lines = ["the number of samples depends on the size of the dataset", *plan.notes]
         return Forecast(
-            lines, dataset_departures(request, plan) + _server_departures(request, plan)
+            lines, dataset_violations(request, plan) + _server_violations(request, plan)
         )
     forecast = _forecast(request, plan)
     forecast.lines.insert(1, f"this assumes a dataset of at least {enough} rows")

@@ -11,7 +11,9 @@ from programs.benchmark.task_reader import task_of
 from programs.fetch.checkpoint import require_tokenizer
 from programs.inputs import path_at_hand, refuse_placeholder
 from programs.mlperf import check_dataset
+from programs.mlperf.workload import sandboxed_metrics
 from programs.protocol import Failure, Request, read_request_to_check
+from programs.scoring import sandbox
 from programs.scoring.boxed_math import grader_in
 from programs.scoring.livecodebench_problems import files_at
 from programs.scoring.metrics import check_metrics, downloads_for
@@ -32,6 +34,17 @@ def check_own_copies(request: Request) -> None:
         grader_in(Path(path))
     if path := request.get("livecodebench_path"):
         files_at(Path(path))
+
+
+def sandbox_warning_lines(request: Request) -> list[str]:
+    """Only a run's check can warn of this: `sandbox` is not in the run's own request."""
+    names = sandboxed_metrics(task_of(request))
+    if not names or request.get("sandbox") is False or not (obstacle := sandbox.obstacle()):
+        return []
+    return [
+        f"warning: no sandbox works here: {obstacle}. Until one does, {' and '.join(names)} cannot "
+        "be scored; no new run will be needed"
+    ]
 
 
 def check_scoring(request: Any) -> None:

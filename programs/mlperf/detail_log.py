@@ -59,7 +59,7 @@ def require_as_planned(
     log: DetailLog, plan: Plan, completed: int, was_stopped: bool = False
 ) -> None:
     """LoadGen silently ignores unknown settings, so only its log proves which ones it used."""
-    expected: dict[str, Any] = {
+    expected: dict[str, object] = {
         "effective_scenario": plan.loadgen_scenario,
         "effective_test_mode": plan.mode,
         **{f"effective_{name}": seed for name, seed in plan.seeds.items()},
@@ -85,7 +85,7 @@ def require_as_planned(
         raise Failure(f"LoadGen did not run as asked: {'; '.join(differences)}.")
 
 
-def _agrees(logged: Any, wanted: Any) -> bool:
+def _agrees(logged: object, wanted: object) -> bool:
     if isinstance(wanted, float) and isinstance(logged, int | float):
         return math.isclose(logged, wanted, rel_tol=1e-5)  # LoadGen logs six digits.
-    return bool(logged == wanted)
+    return logged == wanted

@@ -69,7 +69,7 @@ def ask_for_timed_run(conditions: Conditions, request: Request) -> str:
 def ask_for_run(conditions: Conditions, request: Request) -> str:
     """Return the name of a run, passing over a cached one that has the wrong round or labels."""
     name = ask("loadgen_output", conditions)
-    made: dict[str, Any] = axs("--quiet", "byname", name, ",", "own_data")
+    made = axs("--quiet", "byname", name, ",", "own_data")
     wanted = round_of(request)
     if wanted and made.get("seeds_of_round") != wanted.name and "mlperf_round" not in conditions:
         # The cached run was made when another round was the default.

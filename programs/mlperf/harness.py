@@ -12,7 +12,6 @@ import threading
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any
 
 import mlperf_loadgen as loadgen
 
@@ -29,7 +28,7 @@ _SETTINGS = {
 }
 
 
-def load_settings(plan: Plan) -> Any:
+def load_settings(plan: Plan) -> loadgen.TestSettings:
     """Read user.conf from the working directory. LoadGen allows this only once per process."""
     settings = loadgen.TestSettings()
     settings.scenario = getattr(loadgen.TestScenario, plan.loadgen_scenario)
@@ -53,7 +52,7 @@ class Harness:
         self,
         system: System,
         prompts: list[Prompt],
-        finish: Callable[..., Any],
+        finish: Callable[[list[int]], list[int]],
         audit_file: str = "",
         misses: Misses | None = None,
     ) -> None:
@@ -66,15 +65,15 @@ class Harness:
         self._system = system
         self._prompts = prompts
         self._finish = finish
-        self._arrivals: queue.SimpleQueue[list[Any] | None] = queue.SimpleQueue()
+        self._arrivals: queue.SimpleQueue[list[Sample] | None] = queue.SimpleQueue()
         self._audit_file = audit_file
         self._counting = threading.Lock()
         self.completed = 0
 
-    def run(self, settings: Any, expected_samples: int, recalled: int = 0) -> None:
-        """`recalled` samples come from the journal, so the estimate of time left ignores them."""
+    def run(self, settings: loadgen.TestSettings, expected_samples: int, restored: int = 0) -> None:
+        """`restored` samples come from the journal, so the estimate of time left ignores them."""
         thread = threading.Thread(target=self._run_loadgen, args=(settings,), daemon=True)
-        meter = ProgressMeter(expected_samples, "samples", done=recalled)
+        meter = ProgressMeter(expected_samples, "samples", done=restored)
         tokens_before = self._system.generated_tokens
         thread.start()
         while self._admit_arrivals():
@@ -125,7 +124,7 @@ class Harness:
             self._misses.on_finish(sample_id, len(response))
         _respond(loadgen.QuerySamplesComplete, sample_id, response)
 
-    def _issue(self, samples: list[Any]) -> None:
+    def _issue(self, samples: list[loadgen.QuerySample]) -> None:
         try:
             if self._misses:
                 for sample in samples:
@@ -134,7 +133,7 @@ class Harness:
         except BaseException as error:
             abort(error)
 
-    def _run_loadgen(self, settings: Any) -> None:
+    def _run_loadgen(self, settings: loadgen.TestSettings) -> None:
         try:
             rows = len(self._prompts)
             sut = loadgen.ConstructSUT(self._issue, lambda: None)
@@ -163,7 +162,9 @@ def passes_in(samples: list[Sample]) -> Iterator[Iterable[Sample]]:
     yield by_row.values()
 
 
-def _respond(complete: Callable[[list[Any]], None], sample_id: int, tokens: list[int]) -> None:
+def _respond(
+    complete: Callable[[list[loadgen.QuerySampleResponse]], None], sample_id: int, tokens: list[int]
+) -> None:
     data = array("i", tokens)  # int32. It must stay alive until LoadGen has copied it.
     address, count = data.buffer_info()
     complete([loadgen.QuerySampleResponse(sample_id, address, count * data.itemsize, count)])

@@ -35,14 +35,14 @@ class Journaled:
         self,
         system: System,
         prompts: list[Prompt],
-        conditions: Any,
+        conditions: object,
         tallies: Counter[str] | None = None,
     ) -> None:
         self._tallies = Counter() if tallies is None else tallies
         self._system = system
         self._rows = {id(prompt): row for row, prompt in enumerate(prompts)}
         header = {"format": 1, "fingerprint": _fingerprint(conditions, prompts)}
-        self.recalled: dict[int, Sequence[int]] = {}
+        self.restored: dict[int, Sequence[int]] = {}
         self._synced_at = 0.0
         self._writing = threading.Lock()
 
@@ -53,13 +53,13 @@ class Journaled:
         last_tallies = None
         for record in _read(header):
             print(json.dumps(record), file=self._file)
-            self.recalled[record["row"]] = array("i", record["tokens"])
+            self.restored[record["row"]] = array("i", record["tokens"])
             last_tallies = record.get("tallies")
         self._tallies.update(last_tallies)
         os.fsync(self._file.fileno())
         draft.replace(JOURNAL_FILE)
-        if self.recalled:
-            say(f"resuming: {len(self.recalled)} of {len(prompts)} rows were finished before")
+        if self.restored:
+            say(f"resuming: {len(self.restored)} of {len(prompts)} rows were finished before")
 
     @property
     def generated_tokens(self) -> int:
@@ -74,7 +74,7 @@ class Journaled:
 
     def submit(self, prompt: Prompt, on_first_token: OnTokens, on_finish: OnTokens) -> None:
         row = self._rows[id(prompt)]
-        if tokens := list(self.recalled.get(row, ())):
+        if tokens := list(self.restored.get(row, ())):
             on_first_token(tokens[:1])
             on_finish(tokens)
             return
@@ -91,7 +91,7 @@ class Journaled:
         self._system.submit(prompt, on_first_token, record_and_finish)
 
 
-def _fingerprint(conditions: Any, prompts: list[Prompt]) -> str:
+def _fingerprint(conditions: object, prompts: list[Prompt]) -> str:
     """The hash of the JSON of [conditions, every prompt's tokens], made one prompt at a time."""
     digest = hashlib.sha256(f"[{json.dumps(conditions)}, [".encode())
     for number, prompt in enumerate(prompts):
@@ -100,7 +100,7 @@ def _fingerprint(conditions: Any, prompts: list[Prompt]) -> str:
     return digest.hexdigest()
 
 
-def _read(header: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _read(header: dict[str, object]) -> Iterator[dict[str, Any]]:
     with suppress(FileNotFoundError, ValueError), JOURNAL_FILE.open("rb") as file:
         if json.loads(file.readline()) == header:
             yield from map(json.loads, file)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from functools import partial
-from typing import Any
 
 from programs.benchmark.prompts import response_of
 from programs.llm.system import System
@@ -18,16 +17,14 @@ def measure(
     run: Run,
     system: System,
     eos_ids: list[int],
-    conditions: Any,
-    tallies: Counter[str] | None = None,
+    conditions: object,
+    counts: Counter[str] | None = None,
 ) -> int:
     """Return the number of completed samples. A journal with other `conditions` is ignored."""
     plan = run.plan
     if plan.is_accuracy:
-        system = journal = Journaled(
-            system, run.prompts, [conditions, plan.max_new_tokens], tallies
-        )
-        run.resumed_rows = len(journal.recalled)
+        system = journal = Journaled(system, run.prompts, [conditions, plan.max_new_tokens], counts)
+        run.resumed_rows = len(journal.restored)
     finish = partial(response_of, task=plan.task, end_ids={*eos_ids, run.tokenizer.unk_token_id})
     # A run with a set duration may issue more samples than planned, and finishes its last pass.
     most_samples = plan.samples if plan.is_exact else round(1.1 * plan.samples) + plan.rows

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from programs.figures import LATENCY_TOLERANCE, SPEED_TOLERANCE, Figure, figure, validity_figure
 from programs.mlperf.detail_log import DetailLog
@@ -53,12 +53,28 @@ _PERCENTILES = [
 ]
 
 
+class Performance(TypedDict):
+    """A run's `performance_dict`."""
+
+    scenario: str
+    validity: str
+    sample_count: int
+    samples_per_second: float | None
+    tokens_per_second: float | None
+    ttft_p99_ns: int | None
+    tpot_p99_ns: int | None
+    latency_p90_ns: int | None
+    invalid_because: list[str]
+    client_limited: NotRequired[bool]  # Only for a server.
+    submittable: NotRequired[bool]  # Only for a run that axs made.
+
+
 def performance_dict(
     log: DetailLog,
     sample_count: int,
     own_causes: Sequence[str] = (),
     stopped_because: str | None = None,
-) -> dict[str, Any]:
+) -> Performance:
     """A run that was stopped early has no figures, since LoadGen computes them at the end."""
     values = log.values
     scenario = values["effective_scenario"]
@@ -77,7 +93,7 @@ def performance_dict(
     }
 
 
-def performance_list(log: DetailLog, verdict: dict[str, Any]) -> list[str]:
+def performance_list(log: DetailLog, verdict: Performance) -> list[str]:
     """Return the verdict and figures under the names that axs2mlperf's scripts expect."""
     values = log.values
     rate, target = verdict["samples_per_second"], f"target_qps={values['effective_target_qps']}"
@@ -101,11 +117,12 @@ def performance_list(log: DetailLog, verdict: dict[str, Any]) -> list[str]:
     return [verdict["validity"], *figures, *(f"cause={c}" for c in verdict["invalid_because"])]
 
 
-def performance_figures(log: DetailLog, verdict: dict[str, Any]) -> list[Figure]:
+def performance_figures(log: DetailLog, verdict: Performance) -> list[Figure]:
     timed = partial(figure, hardware_bound=True)
     figures = validity_figure(verdict["validity"])
-    for name, chart in (("tokens_per_second", "Throughput"), ("samples_per_second", None)):
-        figures += timed(name, verdict[name], "higher", tolerance=SPEED_TOLERANCE, chart=chart)
+    speed = partial(timed, better="higher", tolerance=SPEED_TOLERANCE)
+    figures += speed("tokens_per_second", verdict["tokens_per_second"], chart="Throughput")
+    figures += speed("samples_per_second", verdict["samples_per_second"])
     has_tokens = _TTFT in log.values
     for name, key, limit_key in _PERCENTILES if verdict["scenario"] != "Offline" else ():
         limit = log.values.get(limit_key) if verdict["scenario"] == "Server" else None

@@ -5,7 +5,6 @@ from __future__ import annotations
 import socket
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from programs.benchmark.accuracy_log import ACCURACY_LOG, read_responses
 from programs.benchmark.datasets import ROWS_FILE
@@ -19,16 +18,17 @@ from programs.mlperf import performance
 from programs.mlperf.compliance import audit_file
 from programs.mlperf.detail_log import DETAIL_LOG, DetailLog, require_as_planned
 from programs.mlperf.requests import RunRequest
+from programs.mlperf.rules import rule_violations, should_report_compliance
 from programs.mlperf.settings import USER_CONF
 from programs.mlperf.workload import (
     default_sample_count,
-    departures_of,
     open_dataset,
     plan_and_rows,
-    speaks_of_submission,
+    sandboxed_metrics,
     uses_published_dataset,
 )
 from programs.protocol import Caveat, Failure, caveat, leave, say, write_result
+from programs.scoring import sandbox
 from programs.scoring.metrics import obstacles_to_scoring
 
 TOKENIZER_FOLDER = "tokenizer"
@@ -40,13 +40,13 @@ class Run:
 
     def __init__(self, request: RunRequest, needs_weights: bool = True) -> None:
         self._request = request
-        # The code that runs the system fills these in, and `conclude` adds them to the result.
-        self.details: dict[str, Any] = {}
+        # The code that runs the system fills these in, and `finish` adds them to the result.
+        self.details: dict[str, object] = {}
         self.warnings: list[str] = []
-        self.caveats: list[Caveat] = []  # Warnings that watch for a change.
-        self.departures: list[str] = []
+        self.caveats: list[Caveat] = []  # Warnings that make the result stale if their cause ends.
+        self.rule_violations: list[str] = []
         self.invalid_because: list[str] = []
-        self.verdict_details: dict[str, Any] = {}
+        self.is_client_limited: bool | None = None  # None if the system is not a server.
         self.resumed_rows = 0
         self.stopped_because: str | None = None
 
@@ -68,28 +68,23 @@ class Run:
             and all(r.get(plan.task.columns.target) is None for r in rows)
         ):
             say(f"no row has the column {plan.task.columns.target}, so none has a reference")
-        self._has_said_why = False
-        self._say_if_not_submittable(self._departures(plan.samples))
+        self._has_reported = False
+        self._report_violations(self._settings_violations(plan.samples))
 
         Path(USER_CONF).write_text(plan.user_conf())
         if plan.compliance_test:
             Path(plan.audit_file).write_text(audit_file(plan.compliance_test, plan.samples))
         if plan.is_scored or len(rows) < plan.available_rows:
             write_frame(rows, Path(ROWS_FILE))  # The log's qsl_idx is an index into these rows.
-        for name, problems in obstacles_to_scoring(
-            plan.task, rows if plan.is_accuracy else []
-        ).items():
-            for problem in problems:
-                say(
-                    f"warning: {problem} Until then {name} will be null; no new run will be needed."
-                )
+        if plan.is_accuracy:
+            self._warn_of_missing_tools()
 
         self.tokenizer = load_tokenizer(self.model_path)
         self.prompts, self.prompt_source = self._make_prompts()
         if plan.is_scored:
             self.tokenizer.save_pretrained(TOKENIZER_FOLDER)  # So scoring needs no model.
 
-    def conclude(
+    def finish(
         self,
         completed: int,
         device: str,
@@ -101,10 +96,10 @@ class Run:
         plan, warnings = self.plan, self.warnings
         log = DetailLog.read(Path(DETAIL_LOG))
         require_as_planned(log, plan, completed, bool(self.stopped_because))
-        departures = self._departures(completed) + self.departures
+        violations = self._settings_violations(completed) + self.rule_violations
         if self.resumed_rows:
-            departures.append(f"it was resumed, with {self.resumed_rows} rows from before")
-        result: dict[str, Any] = {
+            violations.append(f"it was resumed, with {self.resumed_rows} rows from before")
+        result: dict[str, object] = {
             **self.details,
             "resumed": bool(self.resumed_rows),
             "sample_count": completed,
@@ -122,37 +117,51 @@ class Run:
             if sorted(logged.tokens) != list(range(plan.rows)):
                 raise Failure(f"{ACCURACY_LOG} holds {len(logged.tokens)} of the {plan.rows} rows.")
         if plan.is_accuracy:
-            departures += performance.logged_errors(log)
+            violations += performance.logged_errors(log)
             result["targets_apply"] = self._targets_apply()
             if plan.task.sample_count is None and plan.rows < plan.available_rows:
                 result["target_rows"] = plan.available_rows
         elif plan.audit_file:  # A compliance test is not judged on its validity or speed.
-            departures += performance.logged_errors(log)
+            violations += performance.logged_errors(log)
             result["figures"] = figure("sample_count", completed, "neither", tolerance=0)
         else:
-            result |= self._performance(log, completed, departures)
-        self._say_if_not_submittable(departures)
-        result |= {"submittable": not departures, "not_submittable_because": departures}
+            result |= self._performance(log, completed, violations)
+        self._report_violations(violations)
+        result |= {"submittable": not violations, "not_submittable_because": violations}
         JOURNAL_FILE.unlink(missing_ok=True)
         caveats = [*self.caveats, *map(caveat, warnings)]
         write_result(result, caveats, dependencies=dependencies, packages=packages)
         if self.stopped_because:
             leave()  # LoadGen still waits for the other samples.
 
-    def _performance(self, log: DetailLog, completed: int, departures: list[str]) -> dict[str, Any]:
-        """Return the performance results. If the run is INVALID, also add that to `departures`."""
+    def _performance(
+        self, log: DetailLog, completed: int, violations: list[str]
+    ) -> dict[str, object]:
+        """Return the performance results. If the run is INVALID, also add that to `violations`."""
         verdict = performance.performance_dict(
             log, completed, self.invalid_because, self.stopped_because
         )
         if causes := verdict["invalid_because"]:
             self.warnings.append(f"this run is INVALID: {'; '.join(causes)}")
-            departures.append("it is INVALID")
-        own = self.verdict_details | {"scenario": self.plan.scenario, "submittable": not departures}
+            violations.append("it is INVALID")
+        if self.is_client_limited is not None:
+            verdict["client_limited"] = self.is_client_limited
         return {
             "performance": performance.performance_list(log, verdict),
             "figures": performance.performance_figures(log, verdict),
-            "performance_dict": verdict | own,
+            "performance_dict": verdict
+            | {"scenario": self.plan.scenario, "submittable": not violations},
         }
+
+    def _warn_of_missing_tools(self) -> None:
+        """The check has already warned of a missing sandbox, unless the query turns it off."""
+        has_no_sandbox = sandboxed_metrics(self.plan.task) and sandbox.obstacle()
+        found = obstacles_to_scoring(self.plan.task, self.rows, False if has_no_sandbox else None)
+        for name, problems in found.items():
+            for problem in problems:
+                say(
+                    f"warning: {problem} Until then {name} will be null; no new run will be needed."
+                )
 
     def _make_prompts(self) -> tuple[list[Prompt], str]:
         task, tokenizer = self.plan.task, self.tokenizer
@@ -171,14 +180,16 @@ class Run:
             )
         return prompts, source
 
-    def _departures(self, completed: int) -> list[str]:
-        return departures_of(self._request, replace(self.plan, samples=completed))
+    def _settings_violations(self, completed: int) -> list[str]:
+        found = rule_violations(self._request, replace(self.plan, samples=completed))
+        return [violation.message for violation in found]
 
-    def _say_if_not_submittable(self, departures: list[str]) -> None:
+    def _report_violations(self, violations: list[str]) -> None:
         """Print the notice once, and as early as possible, since the run may take days."""
-        if departures and speaks_of_submission(self._request, self.plan) and not self._has_said_why:
-            say(f"this run is not submittable: {'; '.join(departures)}")
-            self._has_said_why = True
+        should_report = should_report_compliance(self._request, self.plan)
+        if violations and should_report and not self._has_reported:
+            say(f"this run is not submittable: {'; '.join(violations)}")
+            self._has_reported = True
 
     def _targets_apply(self) -> bool:
         """Targets apply to the official dataset in any format, and to the demo as an example."""

@@ -31,14 +31,14 @@ def main() -> None:
     samples = plan.task.sampling is not None
     with open_endpoint(request, server, tokenizer, plan.response_lengths, samples) as endpoint:
         if plan.is_accuracy and endpoint.dialect.api == "chat":
-            _refuse_unasked_template(request, server, run.prompts)
+            _refuse_implicit_chat_api(request, server, run.prompts)
         run.details["endpoint_check"] = check_latency(endpoint, tokenizer)
         dialect, endpoint.is_timed = endpoint.dialect, not plan.is_accuracy
         endpoint.prepare(run.prompts)
         endpoint.reset_statistics()
-        which_server = [dialect.model, dialect.version, dialect.api, dialect.probe_answer]
+        server_identity = [dialect.model, dialect.version, dialect.api, dialect.probe_answer]
         ends = end_ids(run.model_path, tokenizer)
-        completed = measure(run, endpoint, ends, which_server, endpoint.accounts.counts)
+        completed = measure(run, endpoint, ends, server_identity, endpoint.accounts.counts)
         if run.stopped_because:
             endpoint.abandon()
         else:
@@ -52,15 +52,17 @@ def main() -> None:
     found = findings_of(endpoint, request, run.prompts, plan.scenario != "Offline")
     run.details |= server.values | found.values
     run.warnings += found.warnings
-    run.departures += server.departures + found.departures
+    run.rule_violations += server.rule_violations + found.rule_violations
     run.invalid_because += found.invalid_because
-    run.verdict_details["client_limited"] = found.is_client_limited
+    run.is_client_limited = found.is_client_limited
     if not dialect.takes_ids:
         run.prompt_source = "messages" if dialect.api == "chat" else "text"
-    run.conclude(completed, "endpoint", "int32", server.dependencies, server.packages)
+    run.finish(completed, "endpoint", "int32", server.dependencies, server.packages)
 
 
-def _refuse_unasked_template(request: ClientRequest, server: Server, prompts: list[Prompt]) -> None:
+def _refuse_implicit_chat_api(
+    request: ClientRequest, server: Server, prompts: list[Prompt]
+) -> None:
     is_asked = request["api"] or api_named_by(server.url or "")
     if not (is_asked or all(prompt.messages for prompt in prompts)):
         raise Failure(

@@ -13,7 +13,6 @@ import shutil
 import sys
 import threading
 from pathlib import Path
-from typing import Any
 
 from programs.benchmark.pickles import write_frame
 from programs.benchmark.prompts import has_ids_of, stops_of
@@ -72,7 +71,7 @@ def main() -> None:
         run.prompt_source = plan.task.columns.prompt[0]
     run.warnings += _faults(run, program)
     run.details["accelerators"] = gpus.count_in_use()
-    run.conclude(completed, device, "int64" if plan.scenario == "Offline" else "int32")
+    run.finish(completed, device, "int64" if plan.scenario == "Offline" else "int32")
 
 
 def _run_script(script: Path, arguments: list[str], run: Run) -> int:
@@ -83,14 +82,14 @@ def _run_script(script: Path, arguments: list[str], run: Run) -> int:
     lengths: list[int] = []
     meter = ProgressMeter(run.plan.samples, "samples")
 
-    def start_with_seeds(sut: Any, qsl: Any, settings: Any, *rest: Any) -> None:
+    def start_with_seeds(sut: int, qsl: int, settings: loadgen.TestSettings, *rest: object) -> None:
         nonlocal meter
         meter = ProgressMeter(run.plan.samples, "samples")
         for name, seed in run.plan.seeds.items():
             setattr(settings, name, seed)
         start_test(sut, qsl, settings, *rest)
 
-    def complete_and_count(responses: list[Any]) -> None:
+    def complete_and_count(responses: list[loadgen.QuerySampleResponse]) -> None:
         lengths.extend(response.n_tokens for response in responses)
         complete(responses)
         meter.update(len(lengths), f"{sum(lengths) / meter.elapsed:.1f} tokens/s")

@@ -26,4 +26,4 @@ def main() -> None:
     parameters: Request = request
     if entry.is_remote:
         run.details["hardware"] = {"endpoint": entry.name}
-    run.conclude(completed, parameters.get("device") or system.device, "int32")
+    run.finish(completed, parameters.get("device") or system.device, "int32")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 from programs import imports
 from programs.endpoint.servers import stop_idle_servers
@@ -55,10 +54,10 @@ def main() -> None:
         "replica_count": replicas,
         "loaded_dtype": dtype,
     }
-    run.conclude(completed, device, "int32")
+    run.finish(completed, device, "int32")
 
 
-def _conditions(run: Run) -> list[Any]:
+def _conditions(run: Run) -> list[object]:
     """Return what can change between two attempts at one run, as when a dependency is remade."""
     weights = [
         (p.name, p.stat().st_size, p.stat().st_mtime_ns) for p in weight_files(run.model_path)

@@ -33,7 +33,7 @@ _SERVER_KEYS = {
 }
 _TOKEN_LIMITS = ("ttft_latency", "tpot_latency")
 _TIMING_KEYS = ("loadgen_min_duration_s", "loadgen_max_duration_s", "loadgen_min_query_count")
-_IDLE_SCENARIO = Scenario(None, {})
+IDLE_SCENARIO = Scenario(None, {})
 
 
 @dataclass
@@ -111,25 +111,6 @@ class Plan:
             text += f"; fewer if that takes over {self.conf['max_duration'] / 1000:g} s"
         return text
 
-    def departures_from_rules(self) -> list[str]:
-        task, found = self.task, []
-        if self.mlperf_round is None:
-            return [f"no round has the task {task.name}"]
-        loaded = min(self.rows, int(self.conf["performance_sample_count_override"]))
-        used = self.rows if self.is_accuracy or self.audit_file else min(loaded, self.samples)
-        if used < (official_count := task.sample_count or self.available_rows):
-            found.append(f"it covers {used} of the {official_count} official samples")
-        if task.scenarios[self.scenario] is _IDLE_SCENARIO:
-            found.append(f"its category has no {self.scenario}")
-        duration = self.mlperf_round.min_duration_ms
-        if not (self.is_accuracy or self.audit_file) and self.conf["min_duration"] < duration:
-            found.append(f"its minimum duration is under {duration // 1000} s")
-        if self.max_new_tokens != task.max_new_tokens:
-            found.append(f"max_new_tokens is not {task.max_new_tokens}")
-        official = self.implied_conf | {"sample_concatenate_permutation": int(not self.audit_file)}
-        found += [f"{k} is not {v}" for k, v in official.items() if self.conf.get(k, v) != v]
-        return found
-
 
 def task_to_run(request: RunSettings) -> Task:
     """Return the task with the query's overrides applied."""
@@ -137,7 +118,7 @@ def task_to_run(request: RunSettings) -> Task:
     task = task_of(request).in_category(category, scenario)
     task = task.in_mode(request["loadgen_mode"], request["loadgen_compliance_test"])
     if (scenario, category) == ("SingleStream", "datacenter"):  # This times an idle system.
-        task = replace(task, scenarios={scenario: _IDLE_SCENARIO} | task.scenarios)
+        task = replace(task, scenarios={scenario: IDLE_SCENARIO} | task.scenarios)
     if scenario not in task.scenarios:
         where = f"in the {category} category, " if category else ""
         raise Failure(f"{where}{task.name} has only the scenarios {', '.join(task.scenarios)}.")
@@ -189,7 +170,7 @@ def make_plan(request: RunSettings, available_rows: int) -> Plan:
         request = with_user_conf(request, whole, plan.scenario, plan.mlperf_round)
         plan.notes += ignored_lines(path, whole, plan.scenario)
     if test := request["loadgen_compliance_test"]:
-        request = _under_audit(plan, request, test)
+        request = _with_compliance_test(plan, request, test)
     _set_rate_and_limits(plan, request)
     (_plan_accuracy if plan.is_accuracy else _plan_performance)(plan, request, available_rows)
     if request["stop_when_invalid"]:
@@ -201,7 +182,7 @@ def make_plan(request: RunSettings, available_rows: int) -> Plan:
     return plan
 
 
-def _under_audit(plan: Plan, request: RunSettings, test: str) -> RunSettings:
+def _with_compliance_test(plan: Plan, request: RunSettings, test: str) -> RunSettings:
     """Apply a compliance test's settings, so that user.conf agrees with the audit file."""
     if plan.is_accuracy:
         raise Failure("a compliance test is a performance run. Add loadgen_mode=PerformanceOnly.")
@@ -230,13 +211,13 @@ def _set_rate_and_limits(plan: Plan, request: RunSettings) -> None:
         return
     is_server = plan.loadgen_scenario == "Server"
     rates = ["loadgen_target_qps", *([] if is_server else ["loadgen_offline_expected_qps"])]
-    qps = _agreed(request, *rates)
+    qps = _synonym_value(request, *rates)
     if qps is not None and qps <= 0:
         named = next(name for name in rates if request.get(name) is not None)
         raise Failure(f"{named} must be above 0.")
     plan.conf["target_qps"] = qps or (ACCURACY_QPS if plan.is_accuracy and is_server else 1.0)
     if is_server:
-        given = {key: _agreed(request, name) for name, key in _SERVER_KEYS.items()}
+        given = {key: _synonym_value(request, name) for name, key in _SERVER_KEYS.items()}
         plan.conf |= {key: int(value) for key, value in given.items() if value is not None}
     unused = ["loadgen_offline_expected_qps"] if is_server else list(_SERVER_KEYS)
     _note_unused(plan, request, unused, f"in {plan.scenario}")
@@ -246,7 +227,7 @@ def _plan_accuracy(plan: Plan, request: RunSettings, available: int) -> None:
     """Each row runs once, so the row count and the sample count are the same."""
     names = ("total_sample_count", "loadgen_query_count")
     most = request["loadgen_max_query_count"] or math.inf
-    plan.rows = plan.samples = _agreed(request, *names) or int(min(available, most))
+    plan.rows = plan.samples = _synonym_value(request, *names) or int(min(available, most))
     if plan.rows > available:
         raise Failure(f"{plan.rows} samples were asked for, but the dataset has {available} rows.")
     if plan.rows > most:
@@ -261,8 +242,8 @@ def _plan_accuracy(plan: Plan, request: RunSettings, available: int) -> None:
 def _plan_performance(plan: Plan, request: RunSettings, available: int) -> None:
     rows = request["total_sample_count"]
     exact = request["loadgen_query_count"]
-    least = _agreed(request, "loadgen_query_count", "loadgen_min_query_count")
-    most = _agreed(request, "loadgen_query_count", "loadgen_max_query_count") or math.inf
+    least = _synonym_value(request, "loadgen_query_count", "loadgen_min_query_count")
+    most = _synonym_value(request, "loadgen_query_count", "loadgen_max_query_count") or math.inf
     if least and least > most:
         raise Failure(f"loadgen_min_query_count={least} is above loadgen_max_query_count={most}.")
     count = int(least or min(rows or available, most))
@@ -337,7 +318,7 @@ def _milliseconds(seconds: float | None) -> int | None:
     return None if seconds is None else round(seconds * 1000)
 
 
-def _agreed(request: Request, *names: str) -> Any:
+def _synonym_value(request: Request, *names: str) -> Any:
     """Return the value given for any of these synonyms, or None. Fail if they disagree."""
     given = {name: request[name] for name in names if request[name] is not None}
     if len(set(given.values())) > 1:

@@ -14,7 +14,7 @@ from typing import Any
 
 from programs.benchmark.round import Round
 from programs.benchmark.task import Task, plain_name
-from programs.protocol import Failure
+from programs.protocol import Failure, Request
 
 MAX_BYTES = 1 << 20
 _DURATIONS = {"min_duration": "loadgen_min_duration_s", "max_duration": "loadgen_max_duration_s"}
@@ -109,7 +109,7 @@ def with_user_conf(settings: Any, task: Task, scenario: str, mlperf_round: Round
     """Return a run's `settings`, merged with those in the file at `user_conf_path`."""
     path = Path(settings["user_conf_path"])
     reading = _Reading(path, task, scenario, settings["loadgen_mode"])
-    _refuse_slips(reading, path, settings)
+    _refuse_ignored_essentials(reading, path, settings)
     given = _parameters_in(reading)
     for name, value in given.items():
         if settings.get(name) not in (None, value):
@@ -127,12 +127,12 @@ def with_user_conf(settings: Any, task: Task, scenario: str, mlperf_round: Round
 
 def _fixed_values(
     task: Task, is_in_loadgen: bool, scenario: str, mode: str | None
-) -> dict[str, list[Any]]:
+) -> dict[str, list[int | None]]:
     """The other keys that LoadGen honours in this run, and the values that axs uses anyway.
 
     Submitters often copy these from mlperf.conf.
     """
-    fixed: dict[str, list[Any]] = {key: [0] for key in _ALWAYS_OFF}
+    fixed: dict[str, list[int | None]] = {key: [0] for key in _ALWAYS_OFF}
     fixed["mode"] = [_MODES.get(mode or "")]
     fixed["accuracy_sample_count_override"] = [0, task.sample_count]
     infers_tokens = is_in_loadgen and not task.measures_tokens
@@ -146,7 +146,7 @@ def _fixed_values(
     return fixed
 
 
-def _refuse_slips(reading: _Reading, path: Path, settings: Any) -> None:
+def _refuse_ignored_essentials(reading: _Reading, path: Path, settings: Request) -> None:
     """Refuse what LoadGen would accept, only to run with a default that nobody meant."""
     prefix = f"{reading.model}.{reading.scenario}"
     for line in reading.ignored:
@@ -162,7 +162,7 @@ def _refuse_slips(reading: _Reading, path: Path, settings: Any) -> None:
         raise Failure(f"no line of {path} applies to this run. Start the lines with {prefix}.")
 
 
-def _parameters_in(reading: _Reading) -> dict[str, Any]:
+def _parameters_in(reading: _Reading) -> dict[str, float]:
     found = {}
     for key, line in reading.taken.items():
         if key in _PARAMETERS:
@@ -204,7 +204,7 @@ def _number(line: _Line) -> float:
     return float.fromhex(line.value) if parts[1] else float(line.value)
 
 
-def _value(line: _Line, scenario: str) -> Any:
+def _value(line: _Line, scenario: str) -> float | None:
     key, value = line.key, _number(line)
     least, most = int(key in ("ttft_latency", "tpot_latency")), 1 if key in _FLAGS else 2**53
     if not least <= value <= most:

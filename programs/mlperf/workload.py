@@ -10,7 +10,6 @@ from pathlib import Path
 from programs.benchmark.datasets import SOURCE_ROW, Dataset
 from programs.benchmark.rows import Row
 from programs.benchmark.task import Task
-from programs.benchmark.task_reader import task_of
 from programs.inputs import path_at_hand
 from programs.mlperf.requests import RunSettings
 from programs.mlperf.settings import Plan, make_plan, task_to_run
@@ -64,29 +63,14 @@ def check_synthetic(request: RunSettings, task: Task) -> None:
         )
 
 
-def departures_of(request: RunSettings, plan: Plan) -> list[str]:
-    """List how the run's parameters and dataset depart from the rules of its round."""
-    found = plan.departures_from_rules()
-    if plan.mlperf_round:
-        found += ["its prompts are synthetic"] if request["input_length"] else []
-        found += ["its responses have a fixed length"] if request["output_length"] else []
-        if request["chat_template"] not in (None, task_of(request).uses_chat_template):
-            found.append("chat_template is not the task's own")
-    return found + dataset_departures(request, plan)
-
-
-def dataset_departures(request: RunSettings, plan: Plan) -> list[str]:
-    """A dataset that is yet to be downloaded has none."""
-    if request["profile"] == "demo":
-        return ["it is the demo"]
-    is_tasks_own = plan.task.dataset_md5s is None and not request["dataset_path"]
-    is_judged = plan.mlperf_round and not is_tasks_own and _dataset_path(request)
-    is_other = is_judged and not uses_published_dataset(request, plan.task)
-    return ["its dataset is not the published file"] if is_other else []
+def sandboxed_metrics(task: Task) -> list[str]:
+    """The task's metrics that run what the model wrote."""
+    names = [use.name for use in task.metrics]
+    return [name for name in names if name.lower() in ("mbxp", "livecodebench", "boxed_math")]
 
 
 def uses_published_dataset(request: RunSettings, task: Task) -> bool:
-    path = _dataset_path(request)
+    path = path_at_hand(request, "dataset", "dataset_path")
     return bool(path and task.dataset_md5s and _md5_of(path) in task.dataset_md5s)
 
 
@@ -102,15 +86,7 @@ def default_sample_count(request: RunSettings, plan: Plan) -> int | None:
     return None
 
 
-def _dataset_path(request: RunSettings) -> Path | None:
-    return path_at_hand(request, "dataset", "dataset_path")
-
-
 @cache
 def _md5_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, partial(hashlib.md5, usedforsecurity=False)).hexdigest()
-
-
-def speaks_of_submission(request: RunSettings, plan: Plan) -> bool:
-    return plan.mlperf_round is not None and request["profile"] != "demo"

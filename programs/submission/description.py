@@ -165,7 +165,7 @@ def read_fields(path: Path) -> Fields:
     return {name.strip().lower(): value for name, value in fields.items()}
 
 
-def _parse(pairs: list[Any]) -> Fields:
+def _parse(pairs: list[object]) -> Fields:
     fields = {}
     for pair in pairs:
         name, _, value = str(pair).partition("=")

@@ -35,7 +35,7 @@ def as_detail_log(summary_path: Path, config_path: Path | None) -> DetailLog:
     return DetailLog(values)
 
 
-def read_scores(path: Path, name: str | None) -> dict[str, Any]:
+def read_scores(path: Path, name: str | None) -> dict[str, float]:
     """`name` is the name of the task's score, for a scorer that gives only a number."""
     results = read_fields(path)
     try:
@@ -56,7 +56,7 @@ def read_scores(path: Path, name: str | None) -> dict[str, Any]:
         ) from None
 
 
-def _named(part: dict[str, Any], name: str) -> list[tuple[str, Any]]:
+def _named(part: dict[str, Any], name: str) -> list[tuple[str, float]]:
     scores = part["score"] if isinstance(part["score"], dict) else {name: part["score"]}
     return [(k, v if isinstance(v, int) else float(v)) for k, v in scores.items()]
 
@@ -68,7 +68,7 @@ def _settings(path: Path | None) -> dict[str, Any]:
         raise Failure(f"cannot read the settings in {path}: {error}.") from None
 
 
-def _values(summary: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+def _values(summary: dict[str, Any], settings: dict[str, Any]) -> dict[str, object]:
     run = {**settings, **settings.get("runtime", {}), **(summary.get("run_config") or {})}
     pattern = run["load_pattern"]
     scenario = _SCENARIOS.get(pattern["type"], "SingleStream")

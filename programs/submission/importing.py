@@ -14,8 +14,9 @@ from programs.benchmark.task import Task
 from programs.mlperf import performance
 from programs.mlperf.detail_log import DetailLog
 from programs.protocol import Failure, ProgressMeter, caveat, read_request, write_result
-from programs.scoring.verdict import accuracy_figures, judge
+from programs.scoring.verdict import Verdict, accuracy_figures, judge
 from programs.submission import repeat
+from programs.submission.description import Fields
 from programs.submission.published import Published, find, holds_result
 
 _SCENARIOS = {"offline", "server", "interactive", "singlestream", "multistream"}
@@ -44,7 +45,7 @@ def main() -> None:
     )
 
 
-def describe(published: Published) -> dict[str, Any]:
+def describe(published: Published) -> dict[str, object]:
     log, benchmark, system = published.performance_log(), published.benchmark(), published.system()
     # The result was published on LoadGen's own verdict, so logged errors are only warnings.
     published.warnings += performance.logged_errors(log)
@@ -101,26 +102,29 @@ def describe(published: Published) -> dict[str, Any]:
     return result
 
 
-def _hardware(system: dict[str, Any]) -> dict[str, Any]:
+def _hardware(system: Fields) -> dict[str, object]:
     count, name = system.get("accelerators_per_node"), system.get("accelerator_model_name")
     gpus = f"{count} x {name}" if count not in (None, 0, "0") else []
     return {"processor": system.get("host_processor_model_name", "unstated"), "gpus": gpus}
 
 
-def _judge(scores: dict[str, Any], task: Task | None, benchmark: str) -> dict[str, Any] | None:
+def _judge(scores: dict[str, float], task: Task | None, benchmark: str) -> Verdict | None:
     if task is None:
         return None
     # If the official scorer prints no count, the checker has already verified the sample count.
     is_counted = {"gen_num", "num-samples"} & {*task.counts}
     rows = scores.get("gen_num", scores.get("num-samples", 0 if is_counted else task.sample_count))
-    return judge(scores, task, rows or 0, share=share_of_reference(benchmark))
+    return judge(scores, task, int(rows or 0), share=share_of_reference(benchmark))
 
 
-def _missed_limits(task: Task | None, scenario: str, verdict: dict[str, Any]) -> list[str]:
+def _missed_limits(task: Task | None, scenario: str, verdict: performance.Performance) -> list[str]:
     """The latency limits that a VALID run exceeds. The endpoints client does not check them."""
     known = task and verdict["validity"] == "VALID" and task.scenarios.get(scenario)
     limits = known.limits_ms if known else {}
-    times = {name: (verdict[f"{name}_p99_ns"] or 0) / 1e6 for name in ("ttft", "tpot")}
+    times = {
+        "ttft": (verdict["ttft_p99_ns"] or 0) / 1e6,
+        "tpot": (verdict["tpot_p99_ns"] or 0) / 1e6,
+    }
     return [
         f"its {name} is {time:.0f} ms at the 99th percentile, over the task's limit of {limit} ms"
         for name, time in times.items()
@@ -130,7 +134,7 @@ def _missed_limits(task: Task | None, scenario: str, verdict: dict[str, Any]) ->
 
 def _repeat_queries(
     task: Task, mlperf_round: Round | None, log: DetailLog, result: dict[str, Any]
-) -> dict[str, Any]:
+) -> dict[str, object]:
     scenario, is_open = result["loadgen_scenario"], result["division"] == "open"
     shared, notes = repeat.workload(task, scenario, mlperf_round, result["measurements"], is_open)
     shared |= {"category": result.get("category")} if scenario != "SingleStream" else {}

@@ -6,7 +6,6 @@ import re
 import socket
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from programs.asking import Conditions, later
 from programs.benchmark.round import FOLDER_NAME, round_of
@@ -14,6 +13,7 @@ from programs.benchmark.task_reader import task_of
 from programs.mlperf.check import Forecast
 from programs.mlperf.forwarding import check_conditions, run_conditions
 from programs.mlperf.requests import Workload
+from programs.mlperf.rules import Violation
 from programs.mlperf.user_conf import ignored_lines, with_user_conf
 from programs.protocol import Failure, Need, Request
 from programs.submission.closed_model import model_faults
@@ -30,7 +30,7 @@ class SubmissionRequest(Workload):
     submitter: str
     rehearsal: bool
     full_size: bool
-    loadgen_scenario: list[Any]
+    loadgen_scenario: list[object]
     benchmark: str | None
     model_name: str | None
     category: str | None
@@ -42,7 +42,7 @@ class SubmissionRequest(Workload):
     livecodebench_path: str | None
     prm800k_path: str | None
     system_path: str | None
-    fields: list[Any]
+    fields: list[object]
     official_checks: bool
     inference_path: str | None
     inference: Need | None
@@ -71,7 +71,7 @@ class Intent:
         self.is_closed = request["division"] == "closed"
         self.is_full_size = request["full_size"]
         self.is_short = self.is_rehearsal and not self.is_full_size
-        self._refuse_shrinking()
+        self._refuse_size_overrides()
         self._rows: dict[str, int | None] = {}  # So that no dataset is read for each scenario.
         self._rates = {
             "Offline": request["offline_qps"],
@@ -121,13 +121,16 @@ class Intent:
                 f"{rows}. Give a stand-in of that size."
             )
 
-    def check_rules(self) -> tuple[list[str], list[str]]:
+    def check_rules(self) -> tuple[list[str], list[Violation]]:
         """Return lines that describe the runs, and the reasons why they could not be submitted."""
-        lines, faults = [], []
+        lines, violations = [], []
         for scenario in self.scenarios:
             timed = self.performance_run(scenario)
             scored = self._forecast(self.accuracy_run(scenario), "dataset")
-            faults += [*scored.departures, *self._forecast(timed, "performance_dataset").departures]
+            violations += [
+                *scored.violations,
+                *self._forecast(timed, "performance_dataset").violations,
+            ]
             qps = timed["loadgen_target_qps"]
             rate = f"{qps:g} queries a second" if qps else "a rate that a search will find"
             run = "a performance run" + ("" if scenario == "SingleStream" else f" at {rate}")
@@ -139,15 +142,18 @@ class Intent:
         runs = [self.accuracy_run(scenario), timed]
         if "TEST07" in self.task.compliance:
             runs.append(self.compliance_run("TEST07", scenario, None))
-            faults += self._forecast(runs[-1], "test07_dataset").departures
+            violations += self._forecast(runs[-1], "test07_dataset").violations
         if scored.rows:
             lines.append(f"the dataset has {scored.rows} rows")
         lines += [later("loadgen_output", run | self.scoring_options) for run in runs]
-        faults += model_faults(self.request, self.task) if self.is_closed else []
-        return lines, list(dict.fromkeys([*faults, *self.missing_scenarios()]))
+        violations += map(
+            Violation, model_faults(self.request, self.task) if self.is_closed else []
+        )
+        violations += map(Violation, self.missing_scenarios())
+        return lines, list(dict.fromkeys(violations))
 
     def ignored_lines(self) -> list[str]:
-        """Those of the user's user.conf. The runs do not see that file, so they cannot say."""
+        """The ignored lines of the user's user.conf, which the runs never see."""
         path = self.request["user_conf_path"]
         each = (ignored_lines(path, self.task, name) for name in self.scenarios) if path else ()
         return list(dict.fromkeys(chain(*each)))
@@ -169,12 +175,14 @@ class Intent:
         forecast = check_conditions(conditions, request, need, self._rows.get(dataset))
         self._rows[dataset] = forecast.rows
         self.require_rows(conditions, forecast.rows)
-        shortfalls = [d for d in forecast.departures if "duration" in d or "samples" in d]
+        shortfalls = [v for v in forecast.violations if v.kind in ("too_few_samples", "too_short")]
         if self.is_full_size and shortfalls:
-            raise Failure(f"a run would not be at full size: {shortfalls[0]}. Correct user.conf.")
+            raise Failure(
+                f"a run would not be at full size: {shortfalls[0].message}. Correct user.conf."
+            )
         return forecast
 
-    def _refuse_shrinking(self) -> None:
+    def _refuse_size_overrides(self) -> None:
         request: Request = self.request
         names = ["total_sample_count", *_UNTIMED]
         given = [name for name in names if request[name] is not None]

@@ -6,12 +6,10 @@ import os
 import platform
 import re
 import shutil
-import subprocess
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from programs.endpoint.gpus import has_other_accelerators
+from programs.endpoint.gpus import has_other_accelerators, query_gpus
 
 _ACCELERATOR_DETAILS = (
     *("model_name", "memory_capacity", "memory_configuration"),
@@ -19,7 +17,7 @@ _ACCELERATOR_DETAILS = (
 )
 
 
-def detect(accelerators: int | None) -> dict[str, Any]:
+def detect(accelerators: int | None) -> dict[str, object]:
     """`accelerators` is the number that the runs used, or None if they could not tell."""
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return {
@@ -39,7 +37,7 @@ def _operating_system() -> str:
     return kernel
 
 
-def _processors() -> dict[str, Any]:
+def _processors() -> dict[str, object]:
     with suppress(OSError, LookupError):
         found = dict(re.findall(r"(?m)^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text()))
         return {  # For each key, the last processor's value is kept.
@@ -50,21 +48,13 @@ def _processors() -> dict[str, Any]:
     return {"host_processor_model_name": platform.machine()}
 
 
-def _gpu_kinds() -> set[str]:
-    """Each different "NAME, MEMORY" among this machine's NVIDIA GPUs."""
-    query = ["nvidia-smi", "--query-gpu=name,memory.total", "--format=csv,noheader"]
-    with suppress(OSError, subprocess.SubprocessError):
-        return set(subprocess.check_output(query, text=True, timeout=60).splitlines())
-    return set()
-
-
-def _accelerators(count: int | None) -> dict[str, Any]:
-    kinds = _gpu_kinds()
+def _accelerators(count: int | None) -> dict[str, object]:
+    kinds = set(map(tuple, query_gpus("name", "memory.total")))
     if count == 0 or (count is None and not kinds and not has_other_accelerators()):
         none = {f"accelerator_{detail}": "N/A" for detail in _ACCELERATOR_DETAILS}
         return none | {"accelerators_per_node": 0}
-    fields: dict[str, Any] = {"accelerators_per_node": count} if count else {}
+    fields: dict[str, object] = {"accelerators_per_node": count} if count else {}
     if len(kinds) == 1:
-        name, _, memory = kinds.pop().rpartition(", ")
+        name, memory = kinds.pop()
         fields |= {"accelerator_model_name": name, "accelerator_memory_capacity": memory}
     return fields

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from programs.asking import axs, later
 from programs.entries import Value
@@ -17,6 +17,13 @@ from programs.submission.intent import Intent
 CHECKER = "tools/submission/submission_checker/main.py"
 CHECKER_LOG = Path("checker.log")
 STAND_IN_FLAG = "--skip-dataset-size-check"
+
+
+class CheckerVerdict(TypedDict):
+    accepted: bool
+    flags: list[str]
+    results: int
+    errors: list[str]
 
 
 def find_checkout(intent: Intent) -> Path | None:
@@ -58,7 +65,7 @@ def require_scripts(checkout: Path, intent: Intent) -> Path:
 
 def run_checker(
     checkout: Path, tree: Path, version: str, results: int, flags: list[str]
-) -> dict[str, Any]:
+) -> CheckerVerdict:
     """The checker accepts an empty tree, so it must also have counted all the `results`."""
     options = ["--input", str(tree), "--version", version, "--csv", "summary.csv", *flags]
     done = subprocess.run(

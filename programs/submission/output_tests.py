@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict
+from typing import NotRequired, TypedDict
 
 from programs.benchmark.accuracy_log import ACCURACY_LOG, read_responses
 from programs.benchmark.task import Task
@@ -25,12 +25,16 @@ _REPORTS = {"TEST07": "verify_accuracy.txt", "TEST09": "verify_output_len.txt"}
 _NO_BOUND = 1e18
 
 
+class Score(TypedDict):
+    accuracy_dict: dict[str, float | None]
+
+
 class OutputTestRequest(TypedDict):
     compliance_test: str
     task: str
     accuracy_log_path: str
     script_path: str | None
-    score: NotRequired[dict[str, Any]]  # For TEST07.
+    score: NotRequired[Score]  # For TEST07.
 
 
 def main() -> None:
@@ -41,7 +45,7 @@ def main() -> None:
     test, log, task = request["compliance_test"], Path(request["accuracy_log_path"]), _task(request)
     responses = read_responses(log)
     lengths = [len(ids) for _, ids in responses.logged]
-    known = {"tokens_per_sample": sum(lengths) / len(lengths)}
+    known: dict[str, float | None] = {"tokens_per_sample": sum(lengths) / len(lengths)}
     known |= request["score"]["accuracy_dict"] if "score" in request else {}
     values = {name: known.get(name) for name in task.targets}
     if unknown := [name for name, value in values.items() if value is None]:
@@ -73,7 +77,7 @@ def main() -> None:
     warnings = [f"{test} failed {'; '.join(failed)}"] if failed else []
     if not is_complete:
         warnings.append(f"the log does not answer exactly the {task.sample_count} rows of {test}")
-    result: dict[str, Any] = {"passed": False if failed else is_complete or None}
+    result: dict[str, object] = {"passed": False if failed else is_complete or None}
     result |= {"failed_checks": failed, **values}
     result["figures"] = [
         listed
@@ -94,7 +98,7 @@ def _check_inputs(request: OutputTestRequest) -> None:
         raise Failure(f"script_path must be run_verification.py itself, but {script} is a folder.")
 
 
-def _script_options(test: str, values: dict[str, Any], task: Task) -> list[str]:
+def _script_options(test: str, values: dict[str, float | None], task: Task) -> list[str]:
     (name, (low, high)), *_ = task.targets.items()
     if test == "TEST09":
         return [f"--min-output-tokens={low or 0}", f"--max-output-tokens={high or _NO_BOUND}"]

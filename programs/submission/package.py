@@ -14,6 +14,7 @@ from programs.figures import Figure
 from programs.inputs import path_at_hand
 from programs.llm.lineage import Lineage
 from programs.mlperf.check import scoring_lines, torch_lines
+from programs.mlperf.rules import Violation
 from programs.protocol import (
     Caveat,
     Failure,
@@ -41,10 +42,12 @@ def main() -> None:
 
 def check(request: SubmissionRequest) -> list[str]:
     intent = Intent(request)
-    lines, faults = intent.check_rules()
+    lines, violations = intent.check_rules()
     if request["sandbox"] and (obstacle := sandbox.obstacle()):
         raise sandbox.unavailable_error(obstacle)
-    faults += Description(intent).faults(Usage(accelerators=_planned_accelerators(request)))
+    planned = Usage(accelerators=_planned_accelerators(request))
+    violations += map(Violation, Description(intent).faults(planned))
+    faults = [violation.message for violation in violations]
     checkout = path_at_hand(request, "inference", "inference_path")
     if request["inference_path"] and not intent.round.checker.is_given:
         raise intent.round.checker.error(
@@ -55,7 +58,7 @@ def check(request: SubmissionRequest) -> list[str]:
     if not intent.sut.is_remote and (model := path_at_hand(request, "model", "model_path")):
         Lineage.of({"path": model})  # Check it now, or it would fail only after all the runs.
     if faults and not intent.is_rehearsal:
-        is_short = all("minimum duration" in fault for fault in faults)
+        is_short = all(violation.kind == "too_short" for violation in violations)
         hint = (
             f"Give loadgen_min_duration_s={intent.round.min_duration_ms / 1000:g}. "
             if is_short
@@ -130,8 +133,8 @@ def _planned_accelerators(request: Any) -> int | None:
     return vllm.accelerators_in(vllm.layout(request, settings)) if is_given else None
 
 
-def _check_officially(intent: Intent, checkout: Path) -> dict[str, Any]:
-    def run(*flags: str) -> dict[str, Any]:
+def _check_officially(intent: Intent, checkout: Path) -> official.CheckerVerdict:
+    def run(*flags: str) -> official.CheckerVerdict:
         count = len(intent.scenarios)
         return official.run_checker(checkout, TREE, intent.round.name, count, list(flags))
 

@@ -15,7 +15,7 @@ _PATH = r"""(?<![\w/.}~-])/[^/\s,:"']+/[^\s,:"']+"""
 class PublicPaths:
     """`given` are the parameters' values. One that is a path may hold spaces and the like."""
 
-    def __init__(self, given: Iterable[Any]) -> None:
+    def __init__(self, given: Iterable[object]) -> None:
         self._placeholders: dict[str, str] = {}
         paths = [value for value in given if isinstance(value, str) and _is_path(value)]
         whole = (re.escape(path) + r"(?![^\s,:\"'/])" for path in sorted(paths, key=len)[::-1])

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import Any
 
 from programs.mlperf.detail_log import DETAIL_LOG, SUMMARY_LOG, DetailLog
 from programs.protocol import Failure
 from programs.submission import endpoints_result
-from programs.submission.description import read_fields
+from programs.submission.description import Fields, read_fields
 
 _NUMBER = r"-?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
 # An item of a printed Python dict, whose number may be quoted or be np.float64(...).
@@ -93,7 +92,7 @@ class Published:
             self.warnings.append("its accuracy.txt holds no scores in a known form")
         return scores or None
 
-    def system(self) -> dict[str, Any]:
+    def system(self) -> Fields:
         path = self._root and find(self._root, "systems", f"{self.system_name}.json")
         if path is None:
             self.warnings.append("its system description is not in a systems/ folder above it")
@@ -101,7 +100,7 @@ class Published:
             self.warnings.append("it is from a REHEARSAL, not from a submission")
         return self._fields(path)
 
-    def measurements(self) -> dict[str, Any]:
+    def measurements(self) -> Fields:
         separate = self._root and find(self._root, "measurements", *self.folder.parts[-3:])
         files = [
             path for place in (self.folder, separate) if place for path in place.glob("*.json")
@@ -118,7 +117,7 @@ class Published:
         name = mapping.get(str(self.model_name).lower(), self.model_name)
         return name and str(name)
 
-    def _fields(self, path: Path | None) -> dict[str, Any]:
+    def _fields(self, path: Path | None) -> Fields:
         if path is None:
             return {}
         if self.folder not in path.parents:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from programs.asking import Conditions, axs
 from programs.benchmark.round import SEED_NAMES, Round, read_round
@@ -63,7 +63,7 @@ def workload(
     task: Task,
     scenario: str,
     mlperf_round: Round | None,
-    measurements: dict[str, Any],
+    measurements: Mapping[str, object],
     is_open: bool,
 ) -> tuple[Conditions, list[str]]:
     """The conditions that both runs share, and notes on how they differ from the published run."""

@@ -7,7 +7,7 @@ import shlex
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from programs.asking import Conditions, ask, axs, path_of, query_text, values_of
 from programs.benchmark.accuracy_log import ACCURACY_LOG
@@ -22,21 +22,30 @@ from programs.submission.intent import Intent
 from programs.submission.official import verification_script
 
 
+class Provenance(TypedDict):
+    """The part of a run's record that a submission uses."""
+
+    host: str
+    packages: dict[str, str]
+    parameters: Conditions
+
+
 @dataclass(frozen=True)
 class StoredRun:
     name: str
     conditions: Conditions
     folder: Path
-    provenance: dict[str, Any]
+    provenance: Provenance
     scoring_options: Conditions
 
     @classmethod
     def of(cls, conditions: Conditions, intent: Intent) -> StoredRun:
         is_scored = conditions["loadgen_mode"] == "AccuracyOnly"
         is_timed = not is_scored and "loadgen_compliance_test" not in conditions
-        name = (ask_for_timed_run if is_timed else ask_for_run)(conditions, intent.request)
-        provenance = axs("--quiet", "byname", name, ",", "get", "__provenance")
         options = intent.scoring_options if is_scored else {}
+        ask_for = ask_for_timed_run if is_timed else ask_for_run
+        name = ask_for(conditions | options, intent.request)
+        provenance = axs("--quiet", "byname", name, ",", "get", "__provenance")
         return cls(name, conditions, Path(path_of(name)), provenance, options)
 
     def __getitem__(self, key: str) -> Any:
@@ -63,7 +72,7 @@ class Collector:
         # By scenario and test.
         self.compliance: dict[str, dict[str, StoredRun]] = defaultdict(dict)
         self.verifications: dict[str, dict[str, Path]] = defaultdict(dict)
-        self.scores: dict[str, dict[str, Any]] = {}
+        self.scores: dict[str, dict[str, float | None]] = {}
         self.entries: dict[str, str] = {}
         self.faults: list[str] = []
         self.accelerators: int | None = None  # How many the performance runs used, if they say.

@@ -12,7 +12,7 @@ import subprocess
 import sys
 from array import array
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import NotRequired, TypedDict
 
 from programs.benchmark.accuracy_log import ACCURACY_LOG, TYPE_CODES, read_responses
 from programs.inputs import refuse_placeholder
@@ -26,6 +26,12 @@ class VerificationRequest(TypedDict):
     loadgen_scenario: str
     end_token_id: int
     script_path: str | None
+
+
+class LoggedSample(TypedDict):
+    data: str
+    token_data: NotRequired[str]
+    token_count: NotRequired[int]
 
 
 def main() -> None:
@@ -58,7 +64,7 @@ def _check_inputs(request: VerificationRequest) -> None:
         raise Failure(f"script_path must be run_verification.py itself, but {script} is a folder.")
 
 
-def check(log: list[Any], dtype: str, end_id: int, scenario: str) -> dict[str, bool | str]:
+def check(log: list[LoggedSample], dtype: str, end_id: int, scenario: str) -> dict[str, bool | str]:
     responses = [array(TYPE_CODES[dtype], bytes.fromhex(entry["data"])).tolist() for entry in log]
     starts_agree = all(e.get("token_data") and e["data"].startswith(e["token_data"]) for e in log)
     return {

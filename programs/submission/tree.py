@@ -8,9 +8,9 @@ import os
 import shlex
 import shutil
 import tempfile
+from collections.abc import Mapping
 from contextlib import chdir
 from pathlib import Path
-from typing import Any
 
 from programs.asking import query_text
 from programs.benchmark.accuracy_log import ACCURACY_LOG
@@ -31,7 +31,7 @@ class Tree:
         self._paths = PublicPaths(intent.request.values())
         self._root: Path = TREE / intent.request["division"] / intent.submitter
 
-    def write(self, system: dict[str, Any], measurements: dict[str, Any]) -> None:
+    def write(self, system: Mapping[str, object], measurements: Mapping[str, object]) -> None:
         intent = self._intent
         _write_json(self._root / "systems" / f"{intent.system}.json", system)
         if not intent.is_closed:
@@ -66,7 +66,7 @@ class Tree:
                 _copy_logs(run, folder / test / "performance/run_1")
                 _write_truncated_log(run, folder / test / "accuracy")
 
-    def _write_measurements(self, scenario: str, measurements: dict[str, Any]) -> None:
+    def _write_measurements(self, scenario: str, measurements: Mapping[str, object]) -> None:
         kind = self._intent.round.layout["measurements"]
         folder = self._folder(kind, scenario)
         name = "measurements" if kind == "results" else f"{self._intent.system}_{scenario}"
@@ -137,7 +137,7 @@ def _write_truncated_log(run: StoredRun, folder: Path, scores: str = "") -> None
     (folder / ACCURACY_LOG).write_bytes(kept)
 
 
-def _write_json(path: Path, data: dict[str, Any]) -> None:
+def _write_json(path: Path, data: Mapping[str, object]) -> None:
     _write(path, json.dumps(data, indent=4, sort_keys=True) + "\n")
 
 

@@ -140,7 +140,7 @@ def test_a_port_that_other_machines_can_reach_is_noticed(address, is_exposed):
     ],
 )
 def test_a_container_gets_the_gpus_of_the_run(version, visible, expected, tmp_path, monkeypatch):
-    listed = "GPU 0: NVIDIA H100 (UUID: GPU-aa)\nGPU 1: NVIDIA H100 (UUID: GPU-bb)"
+    listed = "0, GPU-aa\n1, GPU-bb"
     for name, output in {"nvidia-smi": listed, "docker": version}.items():
         write(tmp_path / name, f"#!/bin/sh\necho '{output}'").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))

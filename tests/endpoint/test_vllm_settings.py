@@ -32,7 +32,7 @@ def served(tmp_path, monkeypatch):
         return SimpleNamespace(
             effective=settings_of(" ".join(words[6:])),
             accelerators=vllm.accelerators_in(layout),
-            departures=len(vllm.departures_from_rules(request, allows_speculation=False)),
+            violations=len(vllm.rule_violations(request, allows_speculation=False)),
         )
 
     return served
@@ -82,7 +82,7 @@ def test_settings_that_cannot_work_are_refused(served, arguments, config, size):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "config", "departures"),
+    ("arguments", "config", "violations"),
     [
         ("--enable_prefix_cach", "", 1),
         ("--enable-prefix-caching --disable-prefix-caching", "", 0),
@@ -96,8 +96,8 @@ def test_settings_that_cannot_work_are_refused(served, arguments, config, size):
         ("--specialize-active-lora -cc.mode=3 -O3", "", 0),
     ],
 )
-def test_the_effective_settings_are_judged(served, arguments, config, departures):
-    assert served(arguments, config).departures == departures
+def test_the_effective_settings_are_judged(served, arguments, config, violations):
+    assert served(arguments, config).violations == violations
 
 
 @pytest.mark.parametrize(

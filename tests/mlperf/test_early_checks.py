@@ -12,7 +12,7 @@ from bundled import TASKS, run_request
 from support import ROOT, json_lines, write
 
 from programs.mlperf import check_dataset
-from programs.mlperf.check import check_run
+from programs.mlperf.check import check_run, scoring_lines
 from programs.mlperf.forwarding import check_conditions
 from programs.protocol import Failure
 
@@ -181,3 +181,13 @@ def test_a_bad_input_is_refused_before_anything_is_made(axs, inputs, query, comp
 @pytest.mark.parametrize("query", [f"peak_qps,{LLAMA2}", SUBMISSION])
 def test_a_plan_of_several_runs_states_the_rows(axs, inputs, query):
     assert "the dataset has 4 rows" in axs("plan", f"{query},dataset_path=rows.jsonl")["settings"]
+
+
+@pytest.mark.parametrize(
+    ("task", "allowed", "warnings"),
+    [("mixtral", None, 1), ("mixtral", True, 1), ("mixtral", False, 0), ("llama2", None, 0)],
+)
+def test_a_missing_sandbox_is_a_warning_if_scoring_needs_it(task, allowed, warnings, monkeypatch):
+    monkeypatch.setattr("programs.scoring.sandbox.obstacle", lambda: "bwrap is not on PATH")
+    lines = scoring_lines(run_request(task, sandbox=allowed))
+    assert sum(line.startswith("warning: ") for line in lines) == warnings

@@ -40,4 +40,4 @@ def test_a_journal_of_format_1_is_resumed_up_to_its_broken_last_line(tmp_path, m
         f'{header}\n{{"row": 1, "tokens": [7]}}\n{{"row": 0, "t'
     )
     journal = Journaled(Answering([8]), [Prompt([1, 2]), Prompt([3])], "cpu")
-    assert {row: list(tokens) for row, tokens in journal.recalled.items()} == {1: [7]}
+    assert {row: list(tokens) for row, tokens in journal.restored.items()} == {1: [7]}

@@ -9,6 +9,7 @@ from bundled import run_request
 from support import outside_checkout
 
 from programs.mlperf.compliance import audit_file
+from programs.mlperf.rules import plan_violations
 from programs.mlperf.settings import make_plan
 from programs.protocol import Failure
 
@@ -119,8 +120,9 @@ def test_a_logged_error_makes_a_run_invalid_whatever_loadgen_says(loadgen, tmp_p
 @pytest.mark.parametrize("mode", ["AccuracyOnly", "PerformanceOnly"])
 def test_a_full_run_keeps_to_the_rules_and_a_short_one_is_marked(scenario, mode):
     settings = {"loadgen_scenario": scenario, "loadgen_mode": mode}
-    assert plan(**settings).departures_from_rules() == []
-    assert "10 of the 15000" in plan(**settings, total_sample_count=10).departures_from_rules()[0]
+    assert plan_violations(plan(**settings)) == []
+    violation = plan_violations(plan(**settings, total_sample_count=10))[0]
+    assert violation.kind == "too_few_samples" and "10 of the 15000" in violation.message
 
 
 @pytest.mark.parametrize(

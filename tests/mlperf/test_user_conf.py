@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import write
 
+from programs.mlperf.rules import plan_violations
 from programs.mlperf.settings import make_plan
 from programs.protocol import Failure
 
@@ -43,7 +44,7 @@ def test_it_takes_the_lines_that_loadgen_would(tmp_path, scenario, settings):
     expected = plan(tmp_path, None, scenario, **settings)
     as_saved = "\ufeff" + CONF.upper().replace(" = ", "\t=").replace("\n", "  # Why.\r\n\r\n")
     assert plan(tmp_path, CONF, scenario) == plan(tmp_path, as_saved, scenario) == expected
-    assert expected.departures_from_rules() == []
+    assert plan_violations(expected) == []
 
 
 @pytest.mark.parametrize(
@@ -86,7 +87,7 @@ def test_it_is_held_to_the_rules_as_a_query_is(tmp_path):
     text = (
         "*.*.tpot_latency = 900\n*.*.min_duration = 60000\n*.*.sample_concatenate_permutation = 0"
     )
-    assert plan(tmp_path, text, "Server").departures_from_rules() == [
+    assert [v.message for v in plan_violations(plan(tmp_path, text, "Server"))] == [
         "its minimum duration is under 600 s",
         "tpot_latency is not 200",
         "sample_concatenate_permutation is not 1",

@@ -7,8 +7,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from axs_core.store.entry import Entry
 
-def find_score(task: str, loadgen_mode: str, __entry__: Any, scorer: str = "axs") -> Any:
+
+def find_score(task: str, loadgen_mode: str, __entry__: Entry, scorer: str = "axs") -> Any:
     """Return the entry that scores this run's log. Scoring never modifies the run."""
     run = __entry__
     if loadgen_mode != "AccuracyOnly":
@@ -33,34 +35,34 @@ def find_score(task: str, loadgen_mode: str, __entry__: Any, scorer: str = "axs"
     )
 
 
-def find_responses(loadgen_mode: str, __entry__: Any) -> str | None:
+def find_responses(loadgen_mode: str, __entry__: Entry) -> str | None:
     """Return the path of the file that holds each row's response text."""
     is_scored = loadgen_mode == "AccuracyOnly" and __entry__.get("scorer", "axs") == "axs"
     return str(__entry__["score"].get_path("responses.jsonl")) if is_scored else None
 
 
-def find_scores(__entry__: Any) -> Any:
+def find_scores(__entry__: Entry) -> Any:
     """Return the existing scores, to share with the run, since scoring needs large packages."""
     log = __entry__.get_path("mlperf_log_accuracy.json")
     scores = __entry__.get_kernel().all_byquery(["scored", ["accuracy_log_path", log]])
     return [score for score in scores if score.is_complete]
 
 
-def find_model_name(__entry__: Any) -> Any:
+def find_model_name(__entry__: Entry) -> Any:
     """Return MLCommons' name for the model, or else its served name, hub id or folder name."""
     model = _need(__entry__, "model")
     name = model.get("model_name") or __entry__.own_data().get("served_model")
     return name or model.get("repo_id") or os.path.basename(model["path"])
 
 
-def find_dataset_name(__entry__: Any) -> Any:
+def find_dataset_name(__entry__: Entry) -> Any:
     if __entry__.own_data().get("input_length"):
         return "synthetic"
     dataset = _need(__entry__, "dataset")
     return dataset.get("dataset_name") or dataset.get("name") or os.path.basename(dataset["path"])
 
 
-def find_benchmark_name(task: str, __entry__: Any) -> Any:
+def find_benchmark_name(task: str, __entry__: Entry) -> Any:
     """Return the benchmark's folder name in a submission, or None if no round has the task."""
     own, kernel = __entry__.own_data(), __entry__.get_kernel()
     rounds = kernel.all_byquery(["mlperf_round", ["round_name", own.get("seeds_of_round")]])
@@ -72,7 +74,7 @@ def find_benchmark_name(task: str, __entry__: Any) -> Any:
     return next((name for name in names if name.endswith("-edge") == is_edge), names[0])
 
 
-def find_time(event: str, __entry__: Any) -> str:
+def find_time(event: str, __entry__: Entry) -> str:
     """Return the time of the event in local time, in axs2mlperf's format."""
     from datetime import datetime
 
@@ -80,7 +82,7 @@ def find_time(event: str, __entry__: Any) -> str:
     return moment.astimezone().strftime("%Y.%m.%dT%H:%M:%S")
 
 
-def find_input(role: str, __entry__: Any) -> Any:
+def find_input(role: str, __entry__: Entry) -> Any:
     """Return the current path of the model or dataset, or None if the run had no local one."""
     need, provenance = _need(__entry__, role), __entry__.own_data()["__provenance"]
     if not need or need.get("tokenizer_only") or need["path"] == __entry__.get("tokenizer_path"):
@@ -92,12 +94,12 @@ def find_input(role: str, __entry__: Any) -> Any:
     return need["path"]
 
 
-def _need(run: Any, role: str) -> dict[str, Any]:
+def _need(run: Entry, role: str) -> dict[str, Any]:
     with open(run.get_path("request.json"), "rb") as file:
         return json.load(file).get(role) or {}
 
 
-def find_ranking(__entry__: Any) -> Any:
+def find_ranking(__entry__: Entry) -> Any:
     """Rank this run among imported results for its task and scenario, by speed per accelerator."""
     own = __entry__.own_data()
     if not (own.get("performance_dict") or {}).get("tokens_per_second"):
@@ -121,7 +123,7 @@ def find_ranking(__entry__: Any) -> Any:
     return {"title": title, "by": "tokens_per_accelerator", "rows": rows} if peers else None
 
 
-def _ranked(entry: Any) -> dict[str, Any]:
+def _ranked(entry: Entry) -> dict[str, Any]:
     data, system = entry.own_data(), entry.own_data().get("system") or {}
     verdict, count = data["performance_dict"], _accelerators(data)
     rate, notes = verdict["tokens_per_second"], list(data.get("not_submittable_because") or ())
@@ -151,7 +153,7 @@ def _accelerators(data: dict[str, Any]) -> int | None:
     return int(factors[0]) * int(factors[1]) if all(map(str.isdecimal, factors)) else None
 
 
-def metric(name: str, __entry__: Any, kind: str | None = None) -> Any:
+def metric(name: str, __entry__: Entry, kind: str | None = None) -> Any:
     """Score the responses with a metric from Hugging Face's evaluate, given by name or path."""
     score = __entry__.call("find_score", [], {"scorer": "axs"})
     query = ["evaluated", ["responses_path", score.get_path("responses.jsonl")], ["metric", name]]

@@ -4,10 +4,13 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
+    from axs_core.store.entry import Entry
 
-def find_score(scored_task: str, __entry__: Any) -> Any:
+
+def find_score(scored_task: str, __entry__: Entry) -> Any:
     dataset, tokenizer = _inputs(__entry__)
     if not (dataset and tokenizer):
         __entry__.throw(
@@ -27,14 +30,14 @@ def find_score(scored_task: str, __entry__: Any) -> Any:
     )
 
 
-def read_performance(__entry__: Any) -> dict[str, Any]:
+def read_performance(__entry__: Entry) -> dict[str, Any]:
     from axs_core.produce.classic.attempt import run_bundled
 
     request = {"detail_log": __entry__.get_path("mlperf_log_detail.txt")}
     return run_bundled(__entry__, "mlperf.read_performance", request)
 
 
-def _inputs(run: Any) -> tuple[str | None, str | None]:
+def _inputs(run: Entry) -> tuple[str | None, str | None]:
     dataset = run.get("dataset_path")
     if dataset is None:  # Llama 2 runs do not record it.
         dataset = _official_openorca(run)
@@ -42,7 +45,7 @@ def _inputs(run: Any) -> tuple[str | None, str | None]:
     return _existing(dataset, os.path.isfile), tokenizer
 
 
-def _official_openorca(run: Any) -> str | None:
+def _official_openorca(run: Entry) -> str | None:
     name = "open_orca_gpt4_tokenized_llama.sampled_24576.pkl"
     for entry in run.get_kernel().all_byquery("downloaded,dataset_name=openorca"):
         for path in (entry.call("get_path"), entry.get_path(name)):
@@ -51,5 +54,5 @@ def _official_openorca(run: Any) -> str | None:
     return None
 
 
-def _existing(path: Any, test: Any) -> str | None:
+def _existing(path: object, test: Callable[[str], bool]) -> str | None:
     return path if isinstance(path, str) and test(path) else None
