@@ -147,7 +147,7 @@ def test_a_response_ends_where_the_task_says_whatever_the_engine_does(respond):
     ("output", "complaint"),
     [
         ([], "no token"),
-        ("text", "'t', which is no token id"),
+        ("text", "'t', which is not a token id"),
         ([1.0], "no token id"),
         (None, "must yield"),
     ],
