@@ -25,7 +25,8 @@ from axs_core.reporter import Reporter, strict_by_default
 from axs_core.resolve.matching import redacted
 from axs_core.resolve.notices import announce_record, no_answer
 from axs_core.resolve.search import Search
-from axs_core.review import lockfile, outcome, report, sides
+from axs_core.review import gate_formats, locking, report, sides
+from axs_core.review.gate_result import GateResult
 from axs_core.review.reproduction import Options, Reproduction
 from axs_core.review.sides import Side
 from axs_core.review.tolerances import Tolerance
@@ -201,7 +202,7 @@ class Axs:
     ) -> dict[str, Any]:
         """Write a lock file. With `repeats`, it holds the median of the result's repeats."""
         options = speed_tolerance, _switch("repeats", repeats)
-        return lockfile.write_lock(self._result(entry), _located(path), *options)
+        return locking.write_lock(self._result(entry), _located(path), *options).as_json()
 
     def reproduce(
         self,
@@ -219,7 +220,7 @@ class Axs:
         """Make a locked result again. The verdict is `reproduced`, or with `gate`, `passed`."""
         lock_path, is_gate = os.fspath(path), _switch("gate", gate)
 
-        def attempt() -> dict[str, Any]:
+        def attempt() -> GateResult:
             count = Parameter("repeats", {"type": "int", "min": 1})
             options = Options(
                 Query.parse(changes),
@@ -231,9 +232,8 @@ class Axs:
             prepared = Reproduction(self._kernel, lock_path, options)
             return prepared.run(None if into is None else _located(into))
 
-        return self._recorded(
-            attempt, {"lock": lock_path, "gate": is_gate}, [lock_path], junit, markdown
-        )
+        empty = GateResult(is_gate, lock=lock_path)
+        return self._run_gate(attempt, empty, [lock_path], junit, markdown)
 
     def diff(
         self,
@@ -252,12 +252,11 @@ class Axs:
             given: list[Any] = [first, second]
             locks = [os.fspath(side) for side in given if sides.is_lock_path(side)]
 
-            def attempt() -> dict[str, Any]:
+            def attempt() -> GateResult:
                 old, new = (self._side(side, with_repeats=True) for side in given)
-                return sides.gated(self._kernel, old, new, most_rows, tolerance)
+                return sides.gate(self._kernel, old, new, most_rows, tolerance)
 
-            subject = {"gate": True, "names": ["the baseline", "the new result"]}
-            return self._recorded(attempt, subject, locks, junit, markdown)
+            return self._run_gate(attempt, GateResult(is_gate=True), locks, junit, markdown)
         for name, value in {"tolerance": tolerance, "junit": junit, "markdown": markdown}.items():
             if value is not None:
                 raise UsageError(f"diff takes --{name} only with --gate+", "Add --gate+.")
@@ -269,7 +268,7 @@ class Axs:
         self._kernel.reporter.warn_or_fail(
             *Survey(self._kernel).doubts([*one.entries, *other.entries])
         )
-        return sides.compared(one, other, most_rows)
+        return dict(sides.diff(one, other, most_rows))
 
     def report(self, query: QueryText, path: StrPath, /, **values: Any) -> None:
         report.write_report(self._kernel, self._select(query, **values), _located(path))
@@ -319,20 +318,20 @@ class Axs:
             return Side.of_repeats(self._kernel, self._select(which))
         return Side.of_result(self._result(which))
 
-    def _recorded(
+    def _run_gate(
         self,
-        attempt: Callable[[], dict[str, Any]],
-        subject: dict[str, Any],
+        attempt: Callable[[], GateResult],
+        empty: GateResult,
         lock_paths: Sequence[str],
         junit: StrPath | None,
         markdown: StrPath | None,
     ) -> dict[str, Any]:
-        files = ((junit, outcome.as_junit), (markdown, outcome.as_markdown))
+        files = ((junit, gate_formats.as_junit), (markdown, gate_formats.as_markdown))
         targets = {_located(file): render for file, render in files if file is not None}
-        result = outcome.recorded(attempt, subject, lock_paths, targets)
-        for warning in result.get("warnings", ()):
+        result = gate_formats.run_and_write(attempt, empty, lock_paths, targets)
+        for warning in result.warnings:
             self._kernel.reporter.warn(warning)
-        return result
+        return result.as_json()
 
     def _packing(self, query: QueryText, dependencies: bool) -> Packing:
         return Packing(self._kernel, self._select(query), _switch("dependencies", dependencies))

@@ -3,27 +3,30 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Mapping
 from itertools import zip_longest
 from typing import Any
 
 from axs_core.cli.drawing import print_table, state_text
-from axs_core.review.outcome import difference_table, figure_table, headline, notes
+from axs_core.review.differences import Diff, Responses
+from axs_core.review.gate_formats import difference_table, figure_table, headline, notes
+from axs_core.review.gate_result import GateResult
 from axs_core.review.text_formats import Table, printable, shown
 
 _BEFORE, _AFTER = 30, 60  # Characters around the first place where two texts differ.
 
 
-def show_reproduction(outcome: dict[str, Any]) -> None:
-    _show_figures(outcome)
-    _show_success(outcome)
+def show_reproduction(data: Mapping[str, object]) -> None:
+    _show_figures(result := GateResult.from_json(data))
+    _show_success(result)
 
 
-def show_diff(diff: dict[str, Any]) -> None:
-    if diff.get("gate"):
+def show_diff(diff: Diff) -> None:
+    if "gate" in diff:
         print("baseline: {}\nnew:      {}\n".format(*diff["names"]))
-        _show_figures(diff)
-        _show_responses(diff, {"first": "baseline", "second": "new"})
-        _show_success(diff)
+        _show_figures(result := GateResult.from_json(diff))
+        _show_responses(diff, "baseline", "new")
+        _show_success(result)
         return
     print("first:  {}\nsecond: {}\n".format(*diff["names"]))
     rows = [[d["kind"], d["name"], d["first"], d["second"]] for d in diff["differences"]]
@@ -31,7 +34,7 @@ def show_diff(diff: dict[str, Any]) -> None:
         _print([["DIFFERS", "NAME", "FIRST", "SECOND"], *rows])
     else:
         print("No setting, input, version or figure differs.")
-    _show_responses(diff, {"first": "first", "second": "second"})
+    _show_responses(diff, "first", "second")
 
 
 def show_accepted(rows: list[dict[str, Any]]) -> None:
@@ -42,35 +45,41 @@ def show_accepted(rows: list[dict[str, Any]]) -> None:
         print("There is nothing to accept.", file=sys.stderr)
 
 
-def _show_figures(outcome: dict[str, Any]) -> None:
-    headings, *rows = figure_table(outcome)
-    print_table(headings, [[*map(shown, row[:-1]), state_text(row[-1])] for row in rows])
-    if explanations := notes(outcome):
+def _show_figures(result: GateResult) -> None:
+    headings, *rows = figure_table(result)
+    print_table(
+        list(map(str, headings)),
+        [[*map(shown, row[:-1]), state_text(str(row[-1]))] for row in rows],
+    )
+    if explanations := notes(result):
         print("", *map(printable, explanations), sep="\n")
-    if outcome["differences"]:
+    if result.differences:
         print()
-        _print(difference_table(outcome))
+        _print(difference_table(result))
 
 
-def _show_success(outcome: dict[str, Any]) -> None:
+def _show_success(result: GateResult) -> None:
     """After a failure, the headline is printed as the error instead."""
-    if outcome.get("passed", outcome.get("reproduced")):
-        print(f"\n{headline(outcome)}")
+    if result.passed:
+        print(f"\n{headline(result)}")
 
 
-def _show_responses(diff: dict[str, Any], captions: dict[str, str]) -> None:
-    width = max(map(len, captions.values())) + 1
+def _show_responses(diff: Responses, *captions: str) -> None:
+    width = max(map(len, captions)) + 1
     if diff["rows_compared"]:
         print(f"\nThe text differs in {diff['rows_that_differ']} of {diff['rows_compared']} rows.")
     for row in diff["rows"]:
-        pairs = zip_longest(row["first"], row["second"])
-        parting = next(i for i, (one, other) in enumerate(pairs) if one != other)
-        start = max(parting - _BEFORE, 0)
-        print(f"\nrow {shown(row['row'])}, from character {parting}:")
-        for side, caption in captions.items():
-            excerpt = printable(row[side][start : parting + _AFTER])
+        texts = row["first"], row["second"]
+        pairs = zip_longest(*texts)
+        place = next(i for i, (one, other) in enumerate(pairs) if one != other)
+        start = max(place - _BEFORE, 0)
+        print(f"\nrow {shown(row['row'])}, from character {place}:")
+        for caption, text in zip(captions, texts, strict=True):
+            excerpt = printable(text[start : place + _AFTER])
             print(f"  {caption:{width}}{'...' if start else ''}{excerpt}")
 
 
 def _print(table: Table) -> None:
-    print_table(table[0], [[shown(cell) or "-" for cell in row] for row in table[1:]])
+    print_table(
+        list(map(str, table[0])), [[shown(cell) or "-" for cell in row] for row in table[1:]]
+    )

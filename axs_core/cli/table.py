@@ -89,13 +89,15 @@ def _if_not_confirmed(rows: list[dict[str, Any]], _: Reporter) -> AxsError | Non
     return AxsError("nothing was removed", f"Add --yes+ to remove these {len(rows)}.")
 
 
-def _if_comparison_failed(outcome: dict[str, Any], _: Reporter) -> AxsError | None:
-    from axs_core.review.outcome import headline
+def _if_comparison_failed(data: dict[str, Any], _: Reporter) -> AxsError | None:
+    from axs_core.review.gate_formats import headline
+    from axs_core.review.gate_result import GateResult
 
-    if outcome.get("passed", outcome.get("reproduced", True)):
+    # A diff without the gate judges no figures.
+    if "figures" not in data or (result := GateResult.from_json(data)).passed:
         return None
-    kept = outcome.get("collection")
-    return AxsError(headline(outcome), f"The new results are in {kept}" if kept else "")
+    kept = result.collection
+    return AxsError(headline(result), f"The new results are in {kept}" if kept else "")
 
 
 def _if_any_point_failed(summary: dict[str, Any], _: Reporter) -> AxsError | None:

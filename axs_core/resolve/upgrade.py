@@ -49,6 +49,11 @@ def upgraded_lock(lock: Stored) -> Stored:
             digest = known.pop("digest", None)
             fingerprint = digest if " with " in name else known.pop("meaning", None)
             known |= {"fingerprint": fingerprint} if fingerprint else {}
+    figures = lock.get("figures")
+    for figure in figures.values() if isinstance(figures, dict) else ():
+        # The early form had no directions, and did not record whether the client was the limit.
+        if isinstance(figure, dict) and "better" not in figure:
+            figure.setdefault("client_limited", None)
     return lock | {"format": 2}
 
 

@@ -1,1 +1,1 @@
-"""Results pinned, made again, compared and shown."""
+"""Lock files, reproductions, diffs, the regression gate and reports."""

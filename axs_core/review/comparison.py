@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
 
-from axs_core.review.figures import Figure
+from axs_core.review.figures import ABSENT, Figures
 from axs_core.review.rankings import Ranking
 from axs_core.review.text_formats import Table
 
@@ -16,8 +15,8 @@ from axs_core.review.text_formats import Table
 class Subject:
     name: str
     kind: str  # Its first tag.
-    settings: dict[str, Any]
-    figures: dict[str, Figure]
+    settings: dict[str, object]
+    figures: Figures
     warnings: list[str]
     finished: str = ""  # When it was measured, in ISO format. Empty if that is not known.
 
@@ -47,22 +46,23 @@ class Report:
         return [n for n in names if len({repr(s.settings.get(n)) for s in self.subjects}) > 1]
 
     @property
-    def shared(self) -> dict[str, Any]:
+    def shared(self) -> dict[str, object]:
         varied = self.varied
         return {k: v for k, v in self.subjects[0].settings.items() if k not in varied}
 
     def table(self, settings: list[str]) -> Table:
         """Charts and warnings refer to a subject by the number in its first column."""
         figures = list(dict.fromkeys(name for subject in self.subjects for name in subject.figures))
-        return [["#", "name", *settings, *figures]] + [
+        rows = [
             [
                 number,
                 subject.name,
                 *map(subject.settings.get, settings),
-                *(subject.figures.get(name, {}).get("value") for name in figures),
+                *(subject.figures.get(name, ABSENT).value for name in figures),
             ]
             for number, subject in enumerate(self.subjects, self.first_number)
         ]
+        return [["#", "name", *settings, *figures], *rows]
 
     @property
     def warnings(self) -> list[str]:

@@ -4,91 +4,125 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypedDict, TypeVar
 
 from axs_core.recipe.credentials import redact_named
 from axs_core.review.figures import are_equal
-from axs_core.review.lockfile import Lockfile
+from axs_core.review.lockfile import Lock, RecipeVersion, Source
 from axs_core.store.entry import Entry
 
-Record = dict[str, Any]
-Rows = list[dict[str, Any]]
+_Record = TypeVar("_Record", Source, RecipeVersion)
 
 
-def diff(first: Lockfile, second: Lockfile, entries: list[Entry], most_rows: int) -> dict[str, Any]:
-    """The responses are compared too, if `entries` holds the result behind each side."""
-    locks = first, second
-    figures = [{name: f["value"] for name, f in lock["figures"].items()} for lock in locks]
-    responses = list(map(_responses, entries)) if len(entries) == 2 else [{}, {}]
-    shared = [key for key in responses[0] if key in responses[1]]
-    rows = [row for key in shared if (row := _unequal(key, responses[0][key], responses[1][key]))]
-    return {
-        "differences": [*differences(*locks), *_compare("figure", *figures)],
-        "rows_compared": len(shared),
-        "rows_that_differ": len(rows),
-        "rows": rows[:most_rows],
-    }
+class Difference(TypedDict):
+    kind: str  # setting, input, values, recipe, package, hardware or figure
+    name: str
+    first: object
+    second: object
 
 
-def differences(first: Lockfile, second: Lockfile) -> Rows:
+class UnequalResponse(TypedDict):
+    row: str
+    first: str
+    second: str
+
+
+class Responses(TypedDict):
+    """How the responses of two accuracy runs differ."""
+
+    rows_compared: int
+    rows_that_differ: int
+    rows: list[UnequalResponse]  # The first few of those that differ.
+
+
+class Diff(Responses):
+    """What `diff` returns without the gate."""
+
+    names: list[str]
+    differences: list[Difference]
+
+
+def differences(first: Lock, second: Lock) -> list[Difference]:
     """Every difference except those between figures."""
-    sources = [lock["inputs"] | lock["dependencies"] for lock in (first, second)]
-    pins = [
-        {
-            f"{role} {k}": v
-            for role, known in some.items()
-            for k, v in known.get("pinned", {}).items()
-        }
-        for some in sources
-    ]
+    sources = first.inputs | first.dependencies, second.inputs | second.dependencies
     return [
-        *_compare("setting", *(redact_named("", lock["parameters"]) for lock in (first, second))),
-        *_compare_records("input", sources[0], sources[1], _checksums),
-        *_compare("input", pins[0], pins[1]),
-        *_compare_records("values", sources[0], sources[1], _values),
-        *_compare_records("recipe", first["recipes"], second["recipes"], _versions),
-        *_compare("package", first["packages"], second["packages"]),
-        *_compare("hardware", first["hardware"], second["hardware"]),
+        *_compare("setting", *(redact_named("", lock.parameters) for lock in (first, second))),
+        *_compare_records("input", *sources, _checksum),
+        *_compare("input", *map(_pins, sources)),
+        *_compare_records("values", *sources, _values),
+        *_compare_records("recipe", first.recipes, second.recipes, _version),
+        *_compare("package", first.packages, second.packages),
+        *_compare("hardware", first.hardware, second.hardware),
     ]
+
+
+def figure_differences(first: Lock, second: Lock) -> Iterator[Difference]:
+    values = ({name: f.value for name, f in lock.figures.items()} for lock in (first, second))
+    return _compare("figure", *values)
+
+
+def compare_responses(entries: list[Entry], most_rows: int) -> Responses:
+    """There is nothing to compare unless `entries` holds a result for each side."""
+    first, second = map(_responses, entries) if len(entries) == 2 else ({}, {})
+    shared = [key for key in first if key in second]
+    rows = [
+        UnequalResponse(row=key, first=first[key], second=second[key])
+        for key in shared
+        if first[key] != second[key]
+    ]
+    return {"rows_compared": len(shared), "rows_that_differ": len(rows), "rows": rows[:most_rows]}
+
+
+def _compare(
+    kind: str, first: Mapping[str, object], second: Mapping[str, object]
+) -> Iterator[Difference]:
+    for name in {**first, **second}:
+        if not are_equal(first.get(name), second.get(name)):
+            yield {"kind": kind, "name": name, "first": first.get(name), "second": second.get(name)}
 
 
 def _compare_records(
-    kind: str, first: Lockfile, second: Lockfile, summarize: Callable[[Record, Record], Any]
-) -> Iterator[dict[str, Any]]:
-    """Two records are compared by the fields that both have, since an older lock has fewer."""
+    kind: str,
+    first: dict[str, _Record],
+    second: dict[str, _Record],
+    summarize: Callable[[_Record, _Record], object],
+) -> Iterator[Difference]:
+    """Records of different kinds have different fields, so each is summarized beside the other."""
     return _compare(
         kind,
-        {name: summarize(known, second.get(name, {})) for name, known in first.items()},
-        {name: summarize(known, first.get(name, {})) for name, known in second.items()},
+        {name: summarize(record, second.get(name, {})) for name, record in first.items()},
+        {name: summarize(record, first.get(name, {})) for name, record in second.items()},
     )
 
 
-def _checksums(known: Record, other: Record) -> Any:
+def _checksum(source: Source, other: Source) -> object:
     def differs_in(key: str) -> bool:
-        return None not in (known.get(key), other.get(key)) and known[key] != other[key]
+        values = source.get(key), other.get(key)
+        return None not in values and values[0] != values[1]
 
-    if "output" in known:
-        return known["output"]
-    if known.get("checksum") and known["checksum"] == other.get("checksum"):
-        return known["checksum"]  # The files are the same, even if their names differ.
-    key = next(filter(differs_in, ("sha256", "checksum", "links")), "sha256")
-    return known.get(key)
-
-
-def _values(known: Record, other: Record) -> Any:
-    return known.get("values") if "values" in other else None
+    if "output" in source:
+        return source["output"]
+    if source.get("checksum") and source["checksum"] == other.get("checksum"):
+        return source["checksum"]  # The files are the same, even if their names differ.
+    return source.get(next(filter(differs_in, ("sha256", "checksum", "links")), "sha256"))
 
 
-def _versions(known: Record, other: Record) -> str:
-    keys = (key for key in ("revision", "fingerprint") if key in known and key in other)
-    return f"{known.get('version')} ({str(known.get(next(keys, ''), 'unknown'))[:12]})"
+def _pins(sources: dict[str, Source]) -> dict[str, object]:
+    return {
+        f"{role} {name}": value
+        for role, source in sources.items()
+        for name, value in source.get("pinned", {}).items()
+    }
 
 
-def _compare(kind: str, first: dict[str, Any], second: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    for name in first | second:
-        if not are_equal(first.get(name), second.get(name)):
-            yield {"kind": kind, "name": name, "first": first.get(name), "second": second.get(name)}
+def _values(source: Source, other: Source) -> str | None:
+    return source.get("values") if "values" in other else None
+
+
+def _version(recipe: RecipeVersion, other: RecipeVersion) -> str:
+    keys = (key for key in ("revision", "fingerprint") if key in recipe and key in other)
+    return f"{recipe.get('version')} ({str(recipe.get(next(keys, ''), 'unknown'))[:12]})"
 
 
 def _responses(entry: Entry) -> dict[str, str]:
@@ -100,7 +134,3 @@ def _responses(entry: Entry) -> dict[str, str]:
     ids = Counter(str(record.get("id")) for record in records)
     key = "id" if len(ids) == len(records) and "None" not in ids else "row"
     return {str(record[key]): record["response"] for record in records}
-
-
-def _unequal(key: str, first: str, second: str) -> dict[str, Any] | None:
-    return None if first == second else {"row": key, "first": first, "second": second}

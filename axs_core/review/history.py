@@ -10,8 +10,8 @@ from itertools import groupby
 
 from axs_core.recipe.request import LABEL
 from axs_core.review.comparison import Report, Subject
-from axs_core.review.figures import Figure, direction_of, is_number
-from axs_core.review.repeats import REPEAT, combined, order_of, values_of
+from axs_core.review.figures import Direction, Figure, direction_of, is_number
+from axs_core.review.repeats import REPEAT, combined
 from axs_core.review.text_formats import Table, brief, shown
 
 _REPEAT = LABEL + REPEAT
@@ -30,12 +30,12 @@ class Sample:
     @property
     def height(self) -> float:
         """Its value, or the rank of a value such as VALID."""
-        value = self.figure["value"]
-        return float(value if is_number(value) else order_of(self.figure).index(value))
+        value = self.figure.value
+        return value if is_number(value) else self.figure.ranking.index(value)
 
     @property
     def spread(self) -> tuple[float, float]:
-        numbers = [value for value in values_of(self.figure) if is_number(value)] or [self.height]
+        numbers = self.figure.numbers or [self.height]
         return min(numbers), max(numbers)
 
 
@@ -47,7 +47,7 @@ class History:
     series: dict[str, list[Sample]]  # By the settings that tell the series apart.
 
     @property
-    def better(self) -> str | None:
+    def better(self) -> Direction | None:
         return direction_of(*(samples[-1].figure for samples in self.series.values()))
 
 
@@ -67,7 +67,9 @@ def histories_of(report: Report) -> list[History]:
 
 def history_table(histories: list[History]) -> Table:
     """For Markdown, where a row of bars stands in for a chart."""
-    table: Table = [["figure", "better", "from", "to", "first", "previous", "latest", "trend"]]
+    table: list[list[object]] = [
+        ["figure", "better", "from", "to", "first", "previous", "latest", "trend"]
+    ]
     for history in histories:
         for caption, samples in history.series.items():
             table.append(
@@ -75,7 +77,7 @@ def history_table(histories: list[History]) -> Table:
                     f"{history.name} ({caption})" if caption else history.name,
                     history.better,
                     *(f"{samples[end].time:%Y-%m-%d}" for end in (0, -1)),
-                    *(samples[place].figure["value"] for place in (0, -2, -1)),
+                    *(samples[place].figure.value for place in (0, -2, -1)),
                     _bars([sample.height for sample in samples[-_MOST_BARS:]]),
                 ]
             )
@@ -85,15 +87,19 @@ def history_table(histories: list[History]) -> Table:
 def _series(part: Report) -> Iterable[tuple[str, list[Subject]]]:
     subjects = sorted((s for s in part.subjects if s.finished), key=lambda s: s.finished)
     varied = [name for name in part.varied if name != _REPEAT]
-    clocks = [n for n in varied if n.startswith(LABEL) and _marks_time(n, subjects)]
-    telling = [n for n in varied if n not in clocks and not _is_renamed(n, clocks, subjects)]
+    time_labels = [n for n in varied if n.startswith(LABEL) and _marks_time(n, subjects)]
+    distinct = [
+        n
+        for n in varied
+        if n not in time_labels and not _changes_with_time(n, time_labels, subjects)
+    ]
     series: dict[str, list[Subject]] = {}
     for subject in subjects:
-        series.setdefault(repr([subject.settings.get(n) for n in telling]), []).append(subject)
+        series.setdefault(repr([subject.settings.get(n) for n in distinct]), []).append(subject)
     captions: set[str] = set()
     for members in series.values():
         settings = members[0].settings
-        caption = ", ".join(f"{n}={brief(settings[n])}" for n in telling if n in settings)
+        caption = ", ".join(f"{n}={brief(settings[n])}" for n in distinct if n in settings)
         caption += f" #{len(captions) + 1}" if caption in captions else ""
         captions.add(caption)
         yield caption, members
@@ -105,13 +111,14 @@ def _marks_time(name: str, subjects: list[Subject]) -> bool:
     return 2 * sum(count > 1 for count in runs.values()) < len(runs)
 
 
-def _is_renamed(name: str, clocks: list[str], subjects: list[Subject]) -> bool:
+def _changes_with_time(name: str, time_labels: list[str], subjects: list[Subject]) -> bool:
     """Whether it is a path or a URL that changes with the date, such as each night's checkpoint."""
     values = {
-        (repr([s.settings.get(c) for c in clocks]), str(s.settings.get(name))) for s in subjects
+        (repr([s.settings.get(c) for c in time_labels]), str(s.settings.get(name)))
+        for s in subjects
     }
     is_one_at_a_time = len(values) == len({time for time, _ in values})
-    return bool(clocks) and is_one_at_a_time and all("/" in value for _, value in values)
+    return bool(time_labels) and is_one_at_a_time and all("/" in value for _, value in values)
 
 
 def _samples(subjects: list[Subject]) -> dict[str, list[Sample]]:
@@ -119,7 +126,7 @@ def _samples(subjects: list[Subject]) -> dict[str, list[Sample]]:
     for repeats in _batches(subjects):
         time = datetime.fromisoformat(repeats[-1].finished)
         for name, figure in combined([subject.figures for subject in repeats]).items():
-            if is_number(figure["value"]) or figure["value"] in order_of(figure):
+            if is_number(figure.value) or figure.value in figure.ranking:
                 samples.setdefault(name, []).append(Sample(time, _labels(repeats[0]), figure))
     return samples
 

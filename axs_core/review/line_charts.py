@@ -1,87 +1,103 @@
-"""Line charts, drawn by matplotlib and put into the page as SVG elements."""
+"""Line charts: one figure against another, or against time."""
 
 from __future__ import annotations
 
-import io
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
-from typing import Any
-from xml.etree.ElementTree import Element, fromstring
+from xml.etree.ElementTree import Element
 
-from axs_core.review.figures import Figure
-from axs_core.review.text_formats import printable
+from axs_core.review.charts import ROW, WIDTH, add, canvas, cut
 
-_INK = "#010203"  # A placeholder for the page's text colour, which is light or dark.
-COLOURS = ("#3b82f6", "#f59e0b", "#10b981", "#ef4444", "#8b5cf6", "#06b6d4", "#ec4899", "#84cc16")
-_STYLE = {
-    **dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor"), _INK),
-    **dict.fromkeys(("xtick.color", "ytick.color", "grid.color"), _INK),
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "grid.alpha": 0.12,
-    "font.size": 9,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "axs",
-    "text.parse_math": False,
-}
-_SPAN_FOR_LOG_SCALE = 30
-_MOST_IN_LEGEND = 16
+_COLOURS = ("#3b82f6", "#f59e0b", "#10b981", "#ef4444", "#8b5cf6", "#06b6d4", "#ec4899", "#84cc16")
+_LEFT, _RIGHT, _TOP = 76, 500, 14
+_RATIO_FOR_LOG_SCALE = 30
 
 
 @dataclass(frozen=True)
 class Point:
-    figure: Figure
-    place: float  # Orders the points of one line.
-    note: str = ""
+    x: float
+    y: float
+    tooltip: str
+    label: str = ""  # Written beside it.
+    spread: tuple[float, float] | None = None  # The lowest and highest y of its repeats.
 
 
-def draw_lines(parent: Element, series: dict[str, list[Point]]) -> None:
-    import matplotlib  # Imported here because that takes half a second.
-    from matplotlib.figure import Figure as Canvas
+@dataclass(frozen=True)
+class Axis:
+    ticks: dict[float, str]  # The labels, by value. The axis runs from the lowest to the highest.
+    name: str = ""
+    is_log: bool = False
 
-    with matplotlib.rc_context(_STYLE):
-        rows = min(len(series), _MOST_IN_LEGEND)
-        canvas = Canvas(figsize=(5.8, 3 + 0.17 * rows), layout="constrained")
-        _plot(axes := canvas.subplots(), series)
-        if any(series):
-            names = [printable(name)[:80] for name in series][:_MOST_IN_LEGEND]
-            canvas.legend(axes.lines[:rows], names, loc="outside lower left", frameon=False)
-        canvas.savefig(text := io.StringIO(), format="svg", transparent=True)
-    parent.append(_for_html(fromstring(text.getvalue().replace(_INK, "currentColor"))))
+    @classmethod
+    def from_zero(cls, values: Sequence[float], name: str) -> Axis:
+        """About five round ticks, which cover 0 and the values."""
+        low, high = min(0, *values), max(0, *values)
+        least_step = (high - low or 1) / 6
+        unit = 10.0 ** math.floor(math.log10(least_step))
+        step = next(unit * n for n in (1, 2, 5, 10, 20) if unit * n >= least_step)
+        counts = range(math.floor(low / step), math.ceil(high / step) + 1)
+        return cls({n * step: _tick(n * step) for n in counts}, name)
 
+    @classmethod
+    def linear_or_log(cls, values: Sequence[float], name: str) -> Axis:
+        """A log scale has its ticks at the values, leaving out those that would overlap."""
+        low, high = min(values), max(values)
+        if low <= 0 or high / low < _RATIO_FOR_LOG_SCALE:
+            return cls.from_zero(values, name)
+        ticks, least_ratio = [low], (high / low) ** 0.09
+        for value in sorted(values):
+            if ticks[-1] * least_ratio <= value <= high / least_ratio:
+                ticks.append(value)
+        return cls({value: _tick(value) for value in (*ticks, high)}, name, is_log=True)
 
-def _plot(axes: Any, series: dict[str, list[Point]]) -> None:
-    for points, colour in zip(series.values(), cycle(COLOURS)):
-        points = sorted(points, key=lambda point: point.place)
-        places = [(point.figure["x"], point.figure["value"]) for point in points]
-        axes.plot(*zip(*places, strict=True), marker="o", markersize=4, color=colour, gid="line")
-        for point, place in zip(points, places, strict=True):
-            axes.annotate(point.note, place, xytext=(4, 4), textcoords="offset points", size=8)
-    figures = [point.figure for points in series.values() for point in points]
-    xs, lowest = sorted({f["x"] for f in figures}), min(f["value"] for f in figures)
-    if xs[0] > 0 and xs[-1] / xs[0] >= _SPAN_FOR_LOG_SCALE:
-        axes.set_xscale("log")
-        axes.minorticks_off()
-        axes.set_xticks(xs[:: len(xs) // 10 + 1])
-    elif xs[0] >= 0:
-        axes.set_xlim(0, 1.1 * xs[-1] or 1)
-    axes.set_ylim(min(lowest, 0), 1.1 * max(f["value"] for f in figures) or 1)
-    for axis, key in ((axes.xaxis, "x_name"), (axes.yaxis, "y_name")):
-        axis.set_label_text(printable(str(figures[0].get(key) or "")))
-        axis.set_major_formatter(
-            lambda value, _: f"{value:,.6g}" if value < 1e6 else f"{value:,.0f}"
-        )
+    def pixel(self, value: float, start: float, end: float) -> float:
+        scale = math.log if self.is_log else float
+        low, high = scale(min(self.ticks)), scale(max(self.ticks))
+        share = (scale(value) - low) / (high - low) if high > low else 0.5
+        return round(start + share * (end - start), 1)
 
 
-def _for_html(svg: Element) -> Element:
-    """Removes namespaces, metadata, and the style sheet, which would affect the whole page."""
-    for element in list(svg.iter()):
-        element.tag = element.tag.rpartition("}")[2]
-        element.attrib = {name.rpartition("}")[2]: value for name, value in element.attrib.items()}
-    for element in list(svg.iter()):
-        element[:] = [child for child in element if child.tag not in ("metadata", "style")]
-        if element.get("id") == "line":
-            element.attrib = {"class": "line"}
-    svg.attrib = {"viewBox": svg.attrib["viewBox"], "width": "560", "role": "img"}
-    return svg
+def draw_lines(
+    parent: Element, lines: Mapping[str, Sequence[Point]], across: Axis, up: Axis, height: int
+) -> None:
+    """The lines that have a name are listed in a legend."""
+    bottom = _TOP + height
+
+    def x(value: float) -> float:
+        return across.pixel(value, _LEFT, _RIGHT)
+
+    def y(value: float) -> float:
+        return up.pixel(value, bottom, _TOP)
+
+    legend_y = bottom + ROW * (2 if across.name else 1)
+    svg = canvas(parent, WIDTH, legend_y + ROW * sum(map(bool, lines)) + 10)
+    for value, text in up.ticks.items():
+        add(svg, "line", x1=_LEFT, x2=_RIGHT, y1=y(value), y2=y(value), class_="rule")
+        add(svg, "text", text, x=_LEFT - 8, y=y(value) + 4, text_anchor="end")
+    for value, text in across.ticks.items():
+        add(svg, "line", x1=x(value), x2=x(value), y1=_TOP, y2=bottom, class_="rule")
+        add(svg, "text", text, x=x(value), y=bottom + 18, text_anchor="middle")
+    add(svg, "text", across.name, x=(_LEFT + _RIGHT) / 2, y=bottom + 36, text_anchor="middle")
+    upright = f"translate(10 {_TOP + height / 2}) rotate(-90)"
+    add(svg, "text", up.name, transform=upright, text_anchor="middle")
+
+    for (name, points), colour in zip(lines.items(), cycle(_COLOURS)):
+        line = add(svg, "g", class_="line", stroke=colour, fill=colour)
+        add(line, "polyline", points=" ".join(f"{x(p.x)},{y(p.y)}" for p in points), fill="none")
+        for point in points:
+            if point.spread:
+                low, high = map(y, point.spread)
+                add(line, "line", x1=x(point.x), x2=x(point.x), y1=low, y2=high, class_="spread")
+            add(add(line, "circle", cx=x(point.x), cy=y(point.y), r=3), "title", point.tooltip)
+            if point.label:
+                add(svg, "text", point.label, x=x(point.x) + 5, y=y(point.y) - 5)
+        if name:
+            legend_y += ROW
+            add(line, "rect", x=_LEFT, y=legend_y - 5, width=12, height=2)
+            add(svg, "text", cut(name, 80), x=_LEFT + 18, y=legend_y)
+
+
+def _tick(value: float) -> str:
+    return f"{value:,.6g}" if value < 1e6 else f"{value:,.0f}"

@@ -6,20 +6,27 @@ import base64
 import hashlib
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
 from axs_core.review.charts import add, draw_bars, draw_graph
 from axs_core.review.comparison import Report, Subject
 from axs_core.review.figures import Figure, is_number
-from axs_core.review.history import histories_of
-from axs_core.review.line_charts import Point, draw_lines
+from axs_core.review.history import History, Sample, histories_of
+from axs_core.review.line_charts import Axis, Point, draw_lines
 from axs_core.review.rankings import Ranking
 from axs_core.review.text_formats import Table, brief, shown
-from axs_core.review.time_charts import draw_history
 
 _BEST_DRAWN = 20
+_CURVE_HEIGHT, _HISTORY_HEIGHT = 230, 120
+
+
+@dataclass(frozen=True)
+class _CurvePoint:
+    place: float  # Orders the points of one line, which may bend back.
+    point: Point
+    figure: Figure
 
 
 def as_html(report: Report) -> str:
@@ -75,9 +82,12 @@ def _add_table(parent: Element, rows: Table) -> None:
 
 def _add_ranking(parent: Element, ranking: Ranking, own: set[str]) -> None:
     """The chart shows the report's own results and the best of the others."""
-    ranked = [row for row in ranking.ordered if is_number(row.get(ranking.by))]
-    drawn = (row for place, row in enumerate(ranked) if place < _BEST_DRAWN or row["name"] in own)
-    bars = [(shown(row.get("label", row["name"])), {"value": row[ranking.by]}) for row in drawn]
+    ranked = [(row, v) for row in ranking.ordered if is_number(v := row.get(ranking.by))]
+    bars = [
+        (shown(row.get("label", row["name"])), Figure(value))
+        for place, (row, value) in enumerate(ranked)
+        if place < _BEST_DRAWN or row["name"] in own
+    ]
     add(parent, "h2", shown(ranking.title))
     if bars:
         draw_bars(add(parent, "div"), {ranking.by: bars})
@@ -86,21 +96,44 @@ def _add_ranking(parent: Element, ranking: Ranking, own: set[str]) -> None:
 
 def _add_charts(parent: Element, report: Report) -> None:
     bars: dict[str, dict[str, list[tuple[str, Figure]]]] = {}
-    lines: dict[str, dict[str, list[Point]]] = {}
+    curves: dict[str, dict[str, list[_CurvePoint]]] = {}
     varied = report.varied
     for subject, label in zip(report.subjects, _labels(report), strict=True):
         for name, figure in subject.figures.items():
-            if not (figure.get("chart") and is_number(figure["value"])):
+            if not (figure.chart and is_number(figure.value)):
                 continue
-            if figure.get("x") is None:
-                bars.setdefault(figure["chart"], {}).setdefault(name, []).append((label, figure))
+            if figure.x is None:
+                bars.setdefault(figure.chart, {}).setdefault(name, []).append((label, figure))
             else:
-                series, point = _on_line(subject, label, figure, varied)
-                lines.setdefault(figure["chart"], {}).setdefault(series, []).append(point)
+                line, point = _on_curve(subject, label, figure, figure.x, varied)
+                curves.setdefault(figure.chart, {}).setdefault(line, []).append(point)
     for title, groups in sorted(bars.items(), key=lambda chart: sum(map(len, chart[1].values()))):
         draw_bars(_section(parent, title), groups)
-    for title, curves in lines.items():
-        draw_lines(_section(parent, title), curves)
+    for title, lines in curves.items():
+        _draw_curves(_section(parent, title), lines)
+
+
+def _on_curve(
+    subject: Subject, label: str, figure: Figure, x: float, varied: list[str]
+) -> tuple[str, _CurvePoint]:
+    """The line's name, and the point. Results that differ only in `along` share a line."""
+    place = x
+    if is_number(setting := subject.settings.get(str(figure.along))):
+        others = [name for name in varied if name != figure.along and name in subject.settings]
+        label = ", ".join(f"{name}={brief(subject.settings[name])}" for name in others)
+        place = setting
+    tooltip = f"{shown(figure.value)} at {shown(x)}"
+    point = Point(x, figure.number, tooltip, label="" if place == x else shown(place))
+    return ": ".join(filter(None, [label, shown(figure.series)])), _CurvePoint(place, point, figure)
+
+
+def _draw_curves(parent: Element, curves: dict[str, list[_CurvePoint]]) -> None:
+    ordered = {name: sorted(curve, key=lambda p: p.place) for name, curve in curves.items()}
+    every = [each for curve in curves.values() for each in curve]
+    across = Axis.linear_or_log([each.point.x for each in every], shown(every[0].figure.x_name))
+    up = Axis.from_zero([each.point.y for each in every], shown(every[0].figure.y_name))
+    lines = {name: [each.point for each in curve] for name, curve in ordered.items()}
+    draw_lines(parent, lines, across, up, _CURVE_HEIGHT)
 
 
 def _add_histories(parent: Element, report: Report) -> None:
@@ -109,33 +142,44 @@ def _add_histories(parent: Element, report: Report) -> None:
     add(parent, "h2", "Over time")
     charts = add(parent, "div", class_="charts")
     for history in histories:
-        section = add(charts, "section")
+        section = add(charts, "section", class_="history")
         aim = f" ({history.better} is better)" if history.better in ("higher", "lower") else ""
         add(section, "h3", shown(history.name) + aim)
-        draw_history(section, history)
+        _draw_history(section, history)
 
 
-def _on_line(subject: Subject, label: str, figure: Figure, varied: list[str]) -> tuple[str, Point]:
-    """Results that differ only in the setting `along` share a line."""
-    point, along = Point(figure, figure["x"]), figure.get("along")
-    if is_number(place := subject.settings.get(str(along))):
-        others = [name for name in varied if name != along and name in subject.settings]
-        label = ", ".join(f"{name}={brief(subject.settings[name])}" for name in others)
-        point = Point(figure, float(str(place)), "" if place == figure["x"] else shown(place))
-    return ": ".join(filter(None, [label, shown(figure.get("series"))])), point
+def _draw_history(parent: Element, history: History) -> None:
+    samples = [sample for series in history.series.values() for sample in series]
+    times = sorted(sample.time for sample in samples)
+    across = Axis(
+        {time.timestamp(): f"{time:%Y-%m-%d %H:%M} UTC" for time in (times[0], times[-1])}
+    )
+    if any(is_number(sample.figure.value) for sample in samples):
+        low, high = min(s.spread[0] for s in samples), max(s.spread[1] for s in samples)
+        up = Axis({level: f"{level:.5g}" for level in (low, (low + high) / 2, high)})
+    else:
+        up = Axis({rank: shown(v) for s in samples for rank, v in enumerate(s.figure.ranking)})
+    lines = {name: list(map(_point_in_time, series)) for name, series in history.series.items()}
+    draw_lines(parent, lines, across, up, _HISTORY_HEIGHT)
+
+
+def _point_in_time(sample: Sample) -> Point:
+    low, high = sample.spread
+    value = shown(sample.figure.value) + (f" ({shown(low)} to {shown(high)})" if high > low else "")
+    tooltip = ", ".join(filter(None, [value, f"{sample.time:%Y-%m-%d %H:%M}", sample.labels]))
+    spread = (low, high) if high > low else None
+    return Point(sample.time.timestamp(), sample.height, tooltip, spread=spread)
 
 
 def _labels(report: Report) -> Iterator[str]:
     """Each subject's number, and the settings that distinguish it within its charts."""
-    charts = [
-        frozenset(f.get("chart") for f in s.figures.values()) - {None} for s in report.subjects
-    ]
-    telling = {}
+    charts = [frozenset(f.chart for f in s.figures.values()) - {None} for s in report.subjects]
+    distinct = {}
     for own in set(charts):
         peers = [s for s, theirs in zip(report.subjects, charts, strict=True) if own & theirs]
-        telling[own] = replace(report, subjects=peers).varied
+        distinct[own] = replace(report, subjects=peers).varied
     for number, (subject, own) in enumerate(zip(report.subjects, charts, strict=True), 1):
-        values = (brief(subject.settings.get(name)) for name in telling[own])
+        values = (brief(subject.settings.get(name)) for name in distinct[own])
         yield " ".join([f"#{number}", *filter(None, values)])
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from axs_core.errors import AxsError
 from axs_core.resolve.provenance import provenance_of
@@ -16,12 +15,12 @@ from axs_core.store.entry import Entry
 class Ranking:
     title: str
     by: str  # The column that orders it, highest first.
-    rows: dict[str, dict[str, Any]] = field(default_factory=dict)  # By their entries' names.
+    rows: dict[str, dict[str, object]] = field(default_factory=dict)  # By their entries' names.
 
     @property
-    def ordered(self) -> list[dict[str, Any]]:
-        def place(row: dict[str, Any]) -> float:
-            return -row[self.by] if is_number(row.get(self.by)) else float("inf")
+    def ordered(self) -> list[dict[str, object]]:
+        def place(row: dict[str, object]) -> float:
+            return -value if is_number(value := row.get(self.by)) else float("inf")
 
         return sorted(self.rows.values(), key=place)
 

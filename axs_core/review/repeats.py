@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 import statistics
 from collections import Counter
-from typing import Any
+from dataclasses import replace
 
 from axs_core.language.query import Condition, Query
 from axs_core.produce.deep import measurements_behind
 from axs_core.resolve.exact_search import finished_at
 from axs_core.resolve.matching import matches
 from axs_core.resolve.provenance import Origin, provenance_of
-from axs_core.review.figures import Figure, Figures, is_number
+from axs_core.review.figures import ABSENT, Figure, Figures, Value, is_number
 from axs_core.store.entry import Entry
 
 REPEAT = "repeat"  # Results that differ only in this label are repeats of one measurement.
@@ -40,7 +40,7 @@ def repeats_of(entry: Entry) -> list[Entry]:
     return sorted(newest.values(), key=finished_at) or [entry]
 
 
-def shared_by_repeats(repeats: list[Entry]) -> list[str]:
+def shared_measurement_warnings(repeats: list[Entry]) -> list[str]:
     """A warning for each measurement that several of these repeats were made from."""
     uses = Counter(name for each in repeats for name in measurement_times(each))
     return [
@@ -68,14 +68,11 @@ def combined(repeats: list[Figures]) -> Figures:
     figures = {}
     for name in dict.fromkeys(name for repeat in repeats for name in repeat):
         each = [repeat[name] for repeat in repeats if name in repeat]
-        values = [repeat.get(name, {}).get("value") for repeat in repeats]
-        limited = {"client_limited": True} if any(f.get("client_limited") for f in each) else {}
-        figures[name] = each[0] | limited | {"value": _typical(values, each[0]), "values": values}
+        values = [repeat.get(name, ABSENT).value for repeat in repeats]
+        is_limited = any(figure.client_limited for figure in each)
+        typical = _typical(values, each[0])
+        figures[name] = replace(each[0], value=typical, values=values, client_limited=is_limited)
     return figures
-
-
-def values_of(figure: Figure) -> list[Any]:
-    return list(figure.get("values") or [figure.get("value")])
 
 
 def could_be_noise(old: list[float], new: list[float]) -> bool:
@@ -93,7 +90,7 @@ def _last_active(entry: Entry) -> str:
     return record.get("finished") or record["started"] if record else ""
 
 
-def _conditions(origin: Origin) -> list[Any]:
+def _conditions(origin: Origin) -> list[object]:
     """Everything but the repeat number that could make two results differ."""
     record = origin.record
     return [
@@ -101,24 +98,16 @@ def _conditions(origin: Origin) -> list[Any]:
         record["parameters"],
         record["recipe"]["revision"] or record["recipe"]["fingerprint"],
         {name: known["sha256"] for name, known in record["inputs"].items()},
-        {name: known["checksum"] for name, known in record.get("entries", {}).items()},
-        record.get("probes", {}),
+        {name: known["checksum"] for name, known in record["entries"].items()},
+        record["probes"],
     ]
 
 
-def _typical(values: list[Any], figure: Figure) -> Any:
+def _typical(values: list[Value], figure: Figure) -> Value:
     """The median of numbers. Of ranked values such as VALID and INVALID, the worst."""
-    if numbers := [value for value in values if is_number(value)]:
+    if numbers := list(filter(is_number, values)):
         return statistics.median(numbers)
     present = [value for value in values if value is not None]
-    order = order_of(figure)
-    if ranked := [value for value in present if value in order]:
-        return (max if figure.get("better") == "lower" else min)(ranked, key=order.index)
+    if ranked := [value for value in figure.ranking if value in present]:
+        return ranked[-1 if figure.better == "lower" else 0]
     return present[0]
-
-
-def order_of(figure: Figure) -> list[Any]:
-    """The values of a figure that is not a number, from the lowest to the highest, if known."""
-    if isinstance(figure.get("value"), bool):
-        return [False, True]
-    return figure["order"] if isinstance(figure.get("order"), list) else []

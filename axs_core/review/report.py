@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from axs_core.errors import AxsError, NoAnswer, UsageError
 from axs_core.resolve.exact_search import finished_at
@@ -97,7 +96,7 @@ def _subject(entry: Entry, survey: Survey, left_out: list[str]) -> Subject:
     )
 
 
-def _place(subject: Subject) -> list[Any]:
+def _place(subject: Subject) -> list[tuple[int, float, str]]:
     """The sort key: by kind and then by settings, with numbers in numeric order."""
     values = [subject.kind, *subject.settings.values()]
     return [(0, value, "") if is_number(value) else (1, 0, str(value)) for value in values]

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 from axs_core.errors import AxsError, NoAnswer, UsageError
 from axs_core.language.query import Query
@@ -15,11 +14,19 @@ from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import redacted
 from axs_core.resolve.notices import state_warnings
 from axs_core.resolve.search import Search
-from axs_core.review import gate
-from axs_core.review.differences import diff
-from axs_core.review.figures import Figures, direction_of, figures_of
-from axs_core.review.lockfile import Lockfile, describe, read_lock, sources_of_figures
-from axs_core.review.repeats import REPEAT, combined, repeats_of, shared_by_repeats
+from axs_core.review.differences import (
+    Diff,
+    Responses,
+    compare_responses,
+    differences,
+    figure_differences,
+)
+from axs_core.review.figures import ABSENT, Figures, direction_of, figures_of
+from axs_core.review.gate_result import GateResult
+from axs_core.review.judge import gate_warnings, judge
+from axs_core.review.lockfile import Lock, read_lock
+from axs_core.review.locking import describe, with_results
+from axs_core.review.repeats import REPEAT, combined, repeats_of, shared_measurement_warnings
 from axs_core.review.tolerances import Tolerance, checked_tolerance, with_tolerances
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
@@ -31,7 +38,7 @@ from axs_core.upkeep.survey import Survey
 @dataclass(frozen=True)
 class Side:
     name: str
-    lock: Lockfile  # Its settings and inputs are those of the first result. It has all the figures.
+    lock: Lock  # Its settings and inputs are those of the first result. It has all the figures.
     entries: list[Entry] = field(default_factory=list)  # Empty for a lock file.
 
     @classmethod
@@ -40,7 +47,7 @@ class Side:
 
     @classmethod
     def of_result(cls, entry: Entry) -> Side:
-        return cls(str(entry.get_name()), describe(entry) | sources_of_figures([entry]), [entry])
+        return cls(str(entry.get_name()), with_results(describe(entry), [entry]), [entry])
 
     @classmethod
     def of_repeats(cls, store: Store, selection: Selection) -> Side:
@@ -52,60 +59,71 @@ class Side:
         for entry in entries:
             _require_finished(entry)
         for repeats in points.values():
-            store.reporter.warn_or_fail(*shared_by_repeats(repeats))
+            store.reporter.warn_or_fail(*shared_measurement_warnings(repeats))
         figures = {
             f"{point}: {name}" if point else name: figure
             for point, repeats in points.items()
             for name, figure in combined(list(map(figures_of, repeats))).items()
         }
         name = f"{selection} ({len(entries)} results)" if entries[1:] else entries[0].get_name()
-        lock = describe(entries[0]) | sources_of_figures(entries) | {"figures": figures}
+        lock = replace(with_results(describe(entries[0]), entries), figures=figures)
         return cls(str(name), lock, entries)
 
 
-def is_lock_path(side: Any) -> bool:
+def is_lock_path(side: object) -> bool:
     """No query or entry name looks like this."""
     if not isinstance(side, str) or "=" in side:
         return isinstance(side, os.PathLike) or (isinstance(side, str) and os.path.isfile(side))
     return "/" in side or side.endswith((".json", ".lock"))
 
 
-def compared(first: Side, second: Side, most_rows: int) -> dict[str, Any]:
-    sides = first, second
-    entries = [side.entries[0] for side in sides if side.entries]
-    return {"names": [first.name, second.name]} | diff(first.lock, second.lock, entries, most_rows)
+def diff(first: Side, second: Side, most_rows: int) -> Diff:
+    locks = first.lock, second.lock
+    return {
+        "names": [first.name, second.name],
+        "differences": [*differences(*locks), *figure_differences(*locks)],
+        **_responses(first, second, most_rows),
+    }
 
 
-def gated(
+def gate(
     store: Store, old: Side, new: Side, most_rows: int, tolerance: Tolerance | None
-) -> dict[str, Any]:
-    if (shared := _on_both_sides(old, new, "results")) or old.name == new.name:
+) -> GateResult:
+    if (shared := _in_both(old.lock.results, new.lock.results)) or old.name == new.name:
         raise UsageError(
             f"{shared[0] if shared else old.name} is on both sides of the gate",
             "Measure again under a new label, such as label.night=2031-05-17, and gate that.",
         )
-    store.reporter.warn_or_fail(*(doubts := _doubts(Survey(store), old, new)))
-    measured = new.lock["figures"]
-    baseline = _with_todays_directions(old, measured)
-    baseline = with_tolerances(baseline, None, checked_tolerance(old.lock.get("speed_tolerance")))
-    outcome = gate.judge(with_tolerances(baseline, tolerance), measured)
-    if old.lock["hardware"] != new.lock["hardware"] and any(
-        figure.get("hardware_bound") for figure in baseline.values()
-    ):
-        outcome["warnings"].append("the speeds were measured on different hardware")
-    found = compared(old, new, most_rows)
-    found["differences"] = [row for row in found["differences"] if row["kind"] != "figure"]
-    return found | outcome | {"error": None, "warnings": [*doubts, *outcome["warnings"]]}
+    store.reporter.warn_or_fail(*(warnings := _warnings(Survey(store), old, new)))
+    measured = new.lock.figures
+    baseline = _with_new_directions(old, measured)
+    baseline = with_tolerances(baseline, None, checked_tolerance(old.lock.speed_tolerance))
+    baseline = with_tolerances(baseline, tolerance)
+    rows = judge(baseline, measured, is_gate=True)
+    warnings += gate_warnings(rows, baseline, measured)
+    if old.lock.hardware != new.lock.hardware and any(f.hardware_bound for f in baseline.values()):
+        warnings.append("the speeds were measured on different hardware")
+    return GateResult(
+        is_gate=True,
+        rows=rows,
+        differences=differences(old.lock, new.lock),
+        warnings=warnings,
+        names=[old.name, new.name],
+        responses=_responses(old, new, most_rows),
+    )
 
 
-def _with_todays_directions(old: Side, measured: Figures) -> Figures:
-    """The newer result knows best, except that the user may have edited a lock file."""
-    figures: Figures = old.lock["figures"]
+def _responses(first: Side, second: Side, most_rows: int) -> Responses:
+    return compare_responses([*first.entries[:1], *second.entries[:1]], most_rows)
+
+
+def _with_new_directions(old: Side, measured: Figures) -> Figures:
+    """The new result's directions win, except over a lock file, which the user may have edited."""
     if not old.entries:
-        return figures
+        return old.lock.figures
     return {
-        name: figure | {"better": direction_of(measured.get(name, {}), figure)}
-        for name, figure in figures.items()
+        name: replace(figure, better=direction_of(measured.get(name, ABSENT), figure))
+        for name, figure in old.lock.figures.items()
     }
 
 
@@ -132,23 +150,23 @@ def _repeats_by_point(store: Store, query: Query) -> dict[str, list[Entry]]:
     return found
 
 
-def _doubts(survey: Survey, old: Side, new: Side) -> list[str]:
+def _warnings(survey: Survey, old: Side, new: Side) -> list[str]:
     """A baseline is expected to be stale, since it was made by older code."""
     for entry in [*old.entries, *new.entries]:
         _require_finished(entry)
-    doubts = survey.doubts(new.entries)
+    warnings = survey.doubts(new.entries)
     for entry in old.entries:
         if damage := survey.inspection.damage(entry):
-            doubts += state_warnings(entry, "damaged", damage.reason)
-    return doubts + [
+            warnings += state_warnings(entry, "damaged", damage.reason)
+    return warnings + [
         f"both sides were made from the same measurement, {name}. --deep+ measures again"
-        for name in _on_both_sides(old, new, "measurements")
+        for name in _in_both(old.lock.measurements, new.lock.measurements)
     ]
 
 
-def _on_both_sides(old: Side, new: Side, section: str) -> list[str]:
-    before, after = (side.lock.get(section, {}) for side in (old, new))
-    return sorted(name for name, _ in before.items() & after.items())
+def _in_both(old: dict[str, str], new: dict[str, str]) -> list[str]:
+    """The names that have the same finishing time on both sides."""
+    return sorted(name for name, _ in old.items() & new.items())
 
 
 def _require_finished(entry: Entry) -> None:

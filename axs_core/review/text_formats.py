@@ -6,14 +6,14 @@ import csv
 import io
 import os
 import re
-from typing import Any
+from collections.abc import Sequence
 
 from axs_core.store.files import cannot_write
 
-Table = list[list[Any]]  # Its first row holds the headings.
+Table = Sequence[Sequence[object]]  # Its first row holds the headings.
 
 
-def shown(value: Any) -> str:
+def shown(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:.7g}"
     if isinstance(value, str) and re.fullmatch(r"[0-9a-f]{40,64}", value):
@@ -34,7 +34,7 @@ def printable(text: str) -> str:
     )
 
 
-def markdown_text(value: Any) -> str:
+def markdown_text(value: object) -> str:
     return re.sub(r"[\\`*\[\]<>|&~$@#]|\b_|_\b|:(?=//)|(?<=www)\.", r"\\\g<0>", shown(value))
 
 
@@ -44,7 +44,7 @@ def markdown_table(table: Table) -> str:
 
 
 def csv_table(table: Table) -> str:
-    def inert(cell: Any) -> Any:  # Keeps a spreadsheet from running text as a formula.
+    def inert(cell: object) -> object:  # Keeps a spreadsheet from running text as a formula.
         is_formula = isinstance(cell, str) and re.match(r"[\t\r]|\s*[=+\-@]", cell)
         return f"'{cell}" if is_formula else cell
 

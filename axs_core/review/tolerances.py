@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
 
 from axs_core.errors import UsageError, did_you_mean
 from axs_core.review.figures import Figures, is_named_by, is_number
@@ -11,10 +11,12 @@ from axs_core.review.figures import Figures, is_named_by, is_number
 Tolerance = float | str | dict[str, float]
 
 
-def checked_tolerance(tolerance: Any) -> float | None:
-    if tolerance is not None and not (is_number(tolerance) and tolerance >= 0):
+def checked_tolerance(tolerance: object) -> float | None:
+    if tolerance is None:
+        return None
+    if not (is_number(tolerance) and tolerance >= 0):
         raise UsageError(f"a tolerance is a fraction such as 0.2, not {tolerance!r}")
-    return None if tolerance is None else float(tolerance)
+    return float(tolerance)
 
 
 def with_tolerances(
@@ -25,12 +27,10 @@ def with_tolerances(
     A name wins over `for_speeds`, which wins over a bare number.
     """
     parsed = _parsed(given)
-    numbers = [
-        n for n, f in figures.items() if is_number(f["value"]) and f.get("tolerance") is not None
-    ]
+    numbers = [n for n, f in figures.items() if is_number(f.value) and f.tolerance is not None]
     new = {name: tolerance for pattern, tolerance in parsed if not pattern for name in numbers}
     if for_speeds is not None:
-        new |= {name: for_speeds for name in numbers if figures[name].get("hardware_bound")}
+        new |= {name: for_speeds for name in numbers if figures[name].hardware_bound}
     for pattern, tolerance in (item for item in parsed if item[0]):
         if not (names := [name for name in figures if is_named_by(name, pattern)]):
             raise UsageError(
@@ -38,14 +38,14 @@ def with_tolerances(
                 did_you_mean(pattern, figures) or f"Its figures are {', '.join(figures)}.",
             )
         new |= dict.fromkeys(names, tolerance)
-    return figures | {name: figures[name] | {"tolerance": value} for name, value in new.items()}
+    return figures | {name: replace(figures[name], tolerance=value) for name, value in new.items()}
 
 
 def _parsed(given: Tolerance | None) -> list[tuple[str, float | None]]:
     """Each pattern, which is empty for a bare number, and its tolerance."""
     if given is None:
         return []
-    items: list[tuple[str, Any]] = [("", given)]
+    items: list[tuple[str, object]] = [("", given)]
     if isinstance(given, dict):
         items = list(given.items())
     elif isinstance(given, str):

@@ -13,6 +13,7 @@ from paced import paced_server
 from support import installed, wait_until
 
 from axs_core.review.comparison import Report, Subject
+from axs_core.review.figures import Figure
 from axs_core.review.page import as_html
 from programs.endpoint.call import Call
 from programs.llm.system import Prompt
@@ -62,7 +63,8 @@ def test_a_report_joins_the_tests_that_differ_only_in_their_load():
         )
         verdict = {"validity": "INVALID" if concurrency > 64 else "VALID", "failed_requests": 0}
         figures = {
-            f["name"]: f for f in figures_of(times | rates | verdict, "concurrency", concurrency)
+            f["name"]: Figure.from_json(f)
+            for f in figures_of(times | rates | verdict, "concurrency", concurrency)
         }
         return Subject("x", "load_test", {"concurrency": concurrency, "$<b>": length}, figures, [])
 

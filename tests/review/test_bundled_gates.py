@@ -103,4 +103,4 @@ def test_the_directions_for_old_results_are_those_that_the_programs_state():
     stated = accuracy_figures(dict.fromkeys(names, 1), None, {}) + figures_of(Ones(), "load", 1)
     for figure in stated:
         for name in (figure["name"], f"Server.{figure['name']}"):
-            assert figures._bundled_fields(name)["better"] == figure["better"], name
+            assert figures._bundled_defaults(name)["better"] == figure["better"], name

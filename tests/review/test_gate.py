@@ -12,7 +12,9 @@ import yaml
 from support import ROOT, Axs, write
 
 from axs_core import api
-from axs_core.review.gate import judge
+from axs_core.review.figures import Figure
+from axs_core.review.gate_result import GateResult
+from axs_core.review.judge import gate_warnings, judge
 from axs_core.review.repeats import combined
 
 PROGRAM = """
@@ -84,6 +86,7 @@ def night(axs):
         (HIGHER, [1], [True], "missing"),
         (HIGHER, [True], [False], "worse"),
         (HIGHER, [False], [True], "better"),
+        (HIGHER, [True], [0, 1], "changed"),
         ({"tolerance": 0}, ["a"], ["b"], "changed"),
         ({"tolerance": 0}, ["a"], ["a", "b"], "changed"),
         (VALIDITY, ["VALID"], ["INVALID"], "worse"),
@@ -99,19 +102,39 @@ def night(axs):
 )
 def test_verdicts(fields, old, new, verdict):
     def side(values):
-        return combined([{} if v is None else {"x": fields | {"value": v}} for v in values])
+        repeats = [{} if v is None else {"x": Figure(v, **fields)} for v in values]
+        return combined(repeats) | {"steady": Figure(1, **HIGHER)}
 
-    steady = {"steady": HIGHER | {"value": 1}}
-    outcome = judge(side(old) | steady, side(new) | steady)
-    assert verdicts(outcome)["x"] == verdict
-    assert outcome["passed"] == (verdict not in ("worse", "changed", "missing"))
+    result = GateResult(True, judge(side(old), side(new), is_gate=True))
+    assert result.rows[0].verdict == verdict
+    assert result.passed == (verdict not in ("worse", "changed", "missing"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_reproduced"),
+    [
+        (100, [110], True),
+        (100, [111], False),  # The gate would pass this improvement.
+        (100, [100, 10, 101], True),
+        (100, [100, None, 100], False),
+        (100, [None], False),
+        (1, [True], False),
+        ("null", ["null"], True),
+        (math.inf, [math.inf], True),
+    ],
+)
+def test_without_the_gate_a_figure_must_be_unchanged(old, new, is_reproduced):
+    measured = combined([{} if v is None else {"x": Figure(v)} for v in new])
+    rows = judge({"x": Figure(old, **HIGHER)}, measured, is_gate=False)
+    assert GateResult(False, rows).passed == is_reproduced
 
 
 def test_a_gate_that_compares_nothing_fails_and_a_weak_pass_warns():
-    assert not judge({"x": {"value": 1}}, {"x": {"value": 1}})["passed"]
-    invalid = {"validity": VALIDITY | {"value": "INVALID"}}
-    outcome = judge(invalid, invalid)
-    assert outcome["passed"] and "validity is INVALID" in outcome["warnings"][0]
+    ungated, invalid = {"x": Figure(1)}, {"validity": Figure("INVALID", **VALIDITY)}
+    assert not GateResult(True, judge(ungated, ungated, is_gate=True)).passed
+    rows = judge(invalid, invalid, is_gate=True)
+    [warning] = gate_warnings(rows, invalid, invalid)
+    assert GateResult(True, rows).passed and "INVALID" in warning
 
 
 def test_diff_fails_only_with_the_gate_and_only_for_the_worse(axs, night):
