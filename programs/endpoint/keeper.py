@@ -37,7 +37,7 @@ exec 9<&0
 def main() -> None:
     slot, kind, argv = Path(sys.argv[1]), sys.argv[2], sys.argv[3:]
     session = slot.with_name("open")
-    with _scrubbed_log() as log:
+    with _masked_log() as log:
         if kind == "container":
             container, remove = _create_container(argv, log)
             server = _start([argv[0], "start", "--attach", container], log)
@@ -51,7 +51,7 @@ def main() -> None:
 
 
 @contextmanager
-def _scrubbed_log() -> Iterator[IO[bytes]]:
+def _masked_log() -> Iterator[IO[bytes]]:
     """Yield a pipe to this process's output. axs masks the secrets in all that passes through."""
     python = os.environ.get("AXS_PYTHON", sys.executable)
     scrubber = subprocess.Popen([python, "-m", "axs_core.produce.scrub"], stdin=subprocess.PIPE)

@@ -14,10 +14,12 @@ def main() -> None:
     request = read_request_to_check()
     if sys.argv[1] == "server":
         from programs.endpoint.address import Address
-        from programs.endpoint.survey import glance, survey
+        from programs.endpoint.survey import quick_survey, survey
 
         address = Address(with_credentials(request, "endpoint_url"))
-        facts = (survey if request.get("__making") else glance)(address, request["served_model"])
+        facts = (survey if request.get("__making") else quick_survey)(
+            address, request["served_model"]
+        )
         print(*(f"{name}: {value}" for name, value in facts.items()), sep="\n")
     elif sys.argv[1] == "container":
         from programs.endpoint.containers import find_image

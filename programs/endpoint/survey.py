@@ -25,7 +25,7 @@ _KEY_USED = "needed"
 _REFUSED: ModelCards = {}  # In place of the list of models.
 
 
-def glance(address: Address, requested: str | None) -> dict[str, str]:
+def quick_survey(address: Address, requested: str | None) -> dict[str, str]:
     """Return the facts that the server gives at once, to compare with a stored result's."""
     pages = _Requests(address, [MODELS, *page_paths()]).answers(_LOOKUP_SECONDS)
     facts = _facts(dict(pages), requested)

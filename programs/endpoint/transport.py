@@ -208,7 +208,7 @@ class Pool:
         is_recent = time.monotonic() < self._last_connected_at + _CONNECT_SECONDS
         return is_recent or bool(self.connections)
 
-    def _patience(self) -> float:
+    def _connect_timeout(self) -> float:
         """How long to wait for a handshake before starting another.
 
         The kernel pauses for a second after an ignored attempt, and then for longer and longer,
@@ -223,7 +223,7 @@ class Pool:
     async def _connect(self) -> None:
         is_burst = len(self.unanswered) + len(self._waiting) >= _BURST
         try:
-            connection = await self._open(self._patience())
+            connection = await self._open(self._connect_timeout())
         except OSError as error:
             is_overflow = isinstance(error, TimeoutError) or (
                 is_burst and isinstance(error, ConnectionResetError)

@@ -122,7 +122,7 @@ class Results:
 
 def figures_of(performance: LoadVerdict, axis: str, load: float) -> list[Figure]:
     """`axis` is the parameter that sets the load. A report joins tests that differ only in it."""
-    is_drawn = performance["validity"] == "VALID"  # Any other appears only in tables.
+    is_drawn = performance["validity"] == "VALID"  # An INVALID test appears only in tables.
     per_user = performance["tokens_per_second_per_user"]
     timed = partial(figure, hardware_bound=True)
     figures = [

@@ -13,7 +13,7 @@ from completions import Completions
 
 import programs
 from programs.endpoint.address import Address
-from programs.endpoint.survey import glance, survey
+from programs.endpoint.survey import quick_survey, survey
 from programs.protocol import Failure
 
 USES = itertools.count()  # For the values that change with every request.
@@ -75,10 +75,12 @@ def server():
 def test_each_fact_changes_with_the_server_and_not_with_use(server, kind, count):
     server.pages = {"/version": 404} | kind()
     before = survey(Address(server.url), None)
-    assert "?" not in before.values() and glance(Address(server.url), None) == before | {"key": "?"}
+    assert "?" not in before.values() and quick_survey(Address(server.url), None) == before | {
+        "key": "?"
+    }
     for fact in ("weights", "version", "settings", "start")[:count]:
         server.pages |= kind(**{fact: 2})
-        assert glance(Address(server.url), None)[fact] not in (before[fact], "?")
+        assert quick_survey(Address(server.url), None)[fact] not in (before[fact], "?")
 
 
 def test_replicas_hide_only_the_facts_on_which_they_differ(server):
@@ -91,17 +93,18 @@ def test_only_the_requested_model_of_a_hosted_api_counts(server):
     server.pages = {"/v1/models": lambda: {"data": [{"id": next(USES)}, {"id": server.model}]}}
     before = survey(Address(server.url), "tiny")
     assert (
-        glance(Address(server.url), "tiny") == before | {"key": "?"} and before["model"] == "tiny"
+        quick_survey(Address(server.url), "tiny") == before | {"key": "?"}
+        and before["model"] == "tiny"
     )
     server.model = "big"
-    assert glance(Address(server.url), "tiny")["model"] == "no tiny"
+    assert quick_survey(Address(server.url), "tiny")["model"] == "no tiny"
     with pytest.raises(Failure, match="Set served_model"):
         survey(Address(server.url), "tiny")
 
 
 def test_a_slow_page_is_unknown_to_a_lookup_but_awaited_before_a_measurement(server):
     server.pages = {"/version": lambda: time.sleep(1) or {"version": "7"}, "/metrics": 503}
-    facts = glance(Address(server.url), None)
+    facts = quick_survey(Address(server.url), None)
     assert (facts["model"], facts["version"], facts["start"]) == ("tiny", "?", "?")
     assert survey(Address(server.url), None)["version"] == "7"
 
@@ -110,13 +113,13 @@ def test_a_slow_page_is_unknown_to_a_lookup_but_awaited_before_a_measurement(ser
 def test_a_gateway_that_shows_nothing_is_not_another_server(server, status):
     server.pages = {"/version": status, "/v1/models": status}
     with pytest.raises(Failure):
-        glance(Address(server.url), None)
+        quick_survey(Address(server.url), None)
 
 
 def test_a_server_that_now_wants_a_key_does_not_pass_for_the_same(server):
     assert survey(Address(server.url), None)["key"] == "none"
     server.pages = {"/v1/models": 401}
-    assert glance(Address(server.url), None)["key"] == "needed"
+    assert quick_survey(Address(server.url), None)["key"] == "needed"
 
 
 def test_a_silent_server_does_not_hold_up_a_lookup():

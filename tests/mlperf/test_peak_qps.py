@@ -73,7 +73,7 @@ def test_a_search_that_missed_the_peak_gives_no_rate(monkeypatch, most, client_l
         "axs": lambda *_: run,
         "write_result": lambda result, *_, **__: results.append(result),
         "Search.server": lambda search: search._bisect(1),
-        "Search._shortening": lambda *_: {},
+        "Search._trial_overrides": lambda *_: {},
         "Search._try": attempt,
     }.items():
         monkeypatch.setattr(f"programs.load.peak_qps.{name}", stand_in)

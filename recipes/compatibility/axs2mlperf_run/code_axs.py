@@ -2,6 +2,8 @@ from __future__ import annotations
 
 import os
 
+from axs_core.kernel import Kernel
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -10,7 +12,7 @@ if TYPE_CHECKING:
     from axs_core.store.entry import Entry
 
 
-def find_score(scored_task: str, __entry__: Entry) -> Any:
+def find_score(scored_task: str, __entry__: Entry) -> Entry | None:
     dataset, tokenizer = _inputs(__entry__)
     if not (dataset and tokenizer):
         __entry__.throw(
@@ -19,7 +21,7 @@ def find_score(scored_task: str, __entry__: Entry) -> Any:
             "axs2mlperf stored are in `get accuracy_report`, but their token counts may be "
             "doubled, and mbxp too low."
         )
-    return __entry__.get_kernel().byquery(
+    return _kernel(__entry__).byquery(
         [
             "scored",
             ["task", scored_task],
@@ -47,7 +49,7 @@ def _inputs(run: Entry) -> tuple[str | None, str | None]:
 
 def _official_openorca(run: Entry) -> str | None:
     name = "open_orca_gpt4_tokenized_llama.sampled_24576.pkl"
-    for entry in run.get_kernel().all_byquery("downloaded,dataset_name=openorca"):
+    for entry in _kernel(run).all_byquery("downloaded,dataset_name=openorca"):
         for path in (entry.call("get_path"), entry.get_path(name)):
             if entry.is_complete and os.path.isfile(path):
                 return str(path)
@@ -56,3 +58,9 @@ def _official_openorca(run: Entry) -> str | None:
 
 def _existing(path: object, test: Callable[[str], bool]) -> str | None:
     return path if isinstance(path, str) and test(path) else None
+
+
+def _kernel(entry: Entry) -> Kernel:
+    kernel = entry.get_kernel()
+    assert isinstance(kernel, Kernel)
+    return kernel

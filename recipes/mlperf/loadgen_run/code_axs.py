@@ -3,6 +3,8 @@ from __future__ import annotations
 import json
 import os
 
+from axs_core.kernel import Kernel
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -10,7 +12,7 @@ if TYPE_CHECKING:
     from axs_core.store.entry import Entry
 
 
-def find_score(task: str, loadgen_mode: str, __entry__: Entry, scorer: str = "axs") -> Any:
+def find_score(task: str, loadgen_mode: str, __entry__: Entry, scorer: str = "axs") -> Entry | None:
     """Return the entry that scores this run's log. Scoring never modifies the run."""
     run = __entry__
     if loadgen_mode != "AccuracyOnly":
@@ -19,7 +21,7 @@ def find_score(task: str, loadgen_mode: str, __entry__: Entry, scorer: str = "ax
         run.throw(f"{run} was never finished, so it has no score.")
     copies = ["inference", "mxeval"] if scorer == "reference" else ["livecodebench", "prm800k"]
     options = run.slice("category", "sandbox", *(f"{name}_path" for name in copies), safe=True)
-    return run.get_kernel().byquery(
+    return _kernel(run).byquery(
         [
             "scored",
             ["scorer", scorer],
@@ -41,10 +43,10 @@ def find_responses(loadgen_mode: str, __entry__: Entry) -> str | None:
     return str(__entry__["score"].get_path("responses.jsonl")) if is_scored else None
 
 
-def find_scores(__entry__: Entry) -> Any:
+def find_scores(__entry__: Entry) -> list[Entry]:
     """Return the existing scores, to share with the run, since scoring needs large packages."""
     log = __entry__.get_path("mlperf_log_accuracy.json")
-    scores = __entry__.get_kernel().all_byquery(["scored", ["accuracy_log_path", log]])
+    scores = _kernel(__entry__).all_byquery(["scored", ["accuracy_log_path", log]])
     return [score for score in scores if score.is_complete]
 
 
@@ -64,7 +66,7 @@ def find_dataset_name(__entry__: Entry) -> Any:
 
 def find_benchmark_name(task: str, __entry__: Entry) -> Any:
     """Return the benchmark's folder name in a submission, or None if no round has the task."""
-    own, kernel = __entry__.own_data(), __entry__.get_kernel()
+    own, kernel = __entry__.own_data(), _kernel(__entry__)
     rounds = kernel.all_byquery(["mlperf_round", ["round_name", own.get("seeds_of_round")]])
     benchmarks = rounds[0]["benchmarks"] if rounds else {}
     if task not in benchmarks:
@@ -89,8 +91,10 @@ def find_input(role: str, __entry__: Entry) -> Any:
         return None
     if role in provenance["dependencies"]:
         name = provenance["dependencies"][role]["name"]
-        source = __entry__.get_kernel().byname(name)
-        return (source or __entry__.throw(f"its {role}, {name}, has been removed")).call("get_path")
+        source = _kernel(__entry__).byname(name)
+        if source is None:
+            return __entry__.throw(f"its {role}, {name}, has been removed")
+        return source.call("get_path")
     return need["path"]
 
 
@@ -99,13 +103,13 @@ def _need(run: Entry, role: str) -> dict[str, Any]:
         return json.load(file).get(role) or {}
 
 
-def find_ranking(__entry__: Entry) -> Any:
+def find_ranking(__entry__: Entry) -> dict[str, object] | None:
     """Rank this run among imported results for its task and scenario, by speed per accelerator."""
     own = __entry__.own_data()
     if not (own.get("performance_dict") or {}).get("tokens_per_second"):
         return None
     task, scenario = __entry__["task"], __entry__["loadgen_scenario"]
-    imported = __entry__.get_kernel().all_byquery(
+    imported = _kernel(__entry__).all_byquery(
         ["imported", ["task", task], ["loadgen_scenario", scenario]]
     )
     is_edge = own.get("category") == "edge"
@@ -157,4 +161,11 @@ def metric(name: str, __entry__: Entry, kind: str | None = None) -> Any:
     """Score the responses with a metric from Hugging Face's evaluate, given by name or path."""
     score = __entry__.call("find_score", [], {"scorer": "axs"})
     query = ["evaluated", ["responses_path", score.get_path("responses.jsonl")], ["metric", name]]
-    return __entry__.get_kernel().byquery([*query, kind and ["kind", kind]])["scores"]
+    evaluated = _kernel(__entry__).byquery([*query, kind and ["kind", kind]])
+    return None if evaluated is None else evaluated["scores"]
+
+
+def _kernel(entry: Entry) -> Kernel:
+    kernel = entry.get_kernel()
+    assert isinstance(kernel, Kernel)
+    return kernel
