@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import difflib
 import json
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from programs.entries import suggestion
 from programs.fetch.tokenizer_files import read_json_object
 from programs.llm.tokenizers import Tokenizer
 from programs.protocol import Failure
@@ -57,7 +57,9 @@ def build_config(
     defaults = kind().to_dict()
     known = {*defaults, *kind.attribute_map, *(defaults.get("rope_parameters") or ())}
     if unknown := sorted(fields.keys() - known):
-        raise Failure(f"a {model_type} model has no {unknown[0]}.{suggestion(unknown[0], known)}")
+        close = difflib.get_close_matches(unknown[0].lower(), known, n=1)
+        hint = f"Did you mean {close[0]}?" if close else f"Use one of {', '.join(sorted(known))}."
+        raise Failure(f"a {model_type} model has no {unknown[0]}. {hint}")
     rope = {name: stated.pop(name) for name in ("rope_theta", "rope_type") if name in fields}
     is_from_file = bool(folder and (folder / "config.json").is_file())
     if not is_from_file:
