@@ -4,16 +4,48 @@ from __future__ import annotations
 
 import difflib
 import json
-import math
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
-from typing import Any, TypedDict
+from types import NoneType, UnionType
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    TypedDict,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
+
+import msgspec
+from msgspec import Meta
 
 from programs.protocol import Failure, Request
 
-KEYS_OF_ANY_ENTRY = ("tags", "summary", "aliases")
+T = TypeVar("T")
+Whole = Annotated[int, Meta(ge=0)]
+Count = Annotated[int, Meta(ge=1)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommonKeys:
+    """The base of each entry's schema. scripts/write_schemas.py publishes each key's comment."""
+
+    tags: tuple[str, ...] = ()  # What kind of entry this is: task, system or mlperf_round.
+    summary: str = ""  # A one-line description.
+    aliases: tuple[Any, ...] = ()  # Other names for it.
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a file or folder comes from."""
+
+    query: str | None = None  # A query that gives it.
+    path: str | None = None  # Its path, relative to the entry.
 
 
 class NamedEntry(TypedDict):
@@ -47,22 +79,25 @@ class Value:
     def error(self, message: str) -> Failure:
         return Failure(f"{self.file}, line {self._find()[0]}: {message}")
 
-    def fields(self, known: Collection[str]) -> dict[str, Value]:
-        """Read a mapping that may have only the `known` keys, in any letter case.
+    def at(self, key: str) -> Value:
+        """The value of a key in any letter case, which is not given if there is no such key."""
+        keys = self.raw if isinstance(self.raw, dict) else {}
+        return self._part(key, next((v for k, v in keys.items() if k.lower() == key.lower()), None))
 
-        The result has every known key. For one that was omitted, `is_given` is false.
-        """
-        spellings = {key.lower(): key for key in known}
-        found: dict[str, Value] = {}
+    def fields(self, known: Collection[str]) -> dict[str, Value]:
+        """Return the value of each known key, and refuse any other key."""
+        unused = {key.lower() for key in known}
         for key, value in self.mapping().items():
-            if key.lower() not in spellings:
+            if key.lower() not in map(str.lower, known):
                 raise value.error(f"unknown key {key!r}. {suggestion(key, known)}")
-            if found.setdefault(spellings[key.lower()], value) is not value:
+            if key.lower() not in unused:
                 raise value.error(f"{key} is given twice. Keep one.")
-        return {key: found.get(key, self._part(key, None)) for key in known}
+            unused.remove(key.lower())
+        return {key: self.at(key) for key in known}
 
     def mapping(self) -> dict[str, Value]:
-        self._require(isinstance(self.raw, dict | None), "a mapping, such as {KEY: VALUE}")
+        if not isinstance(self.raw, dict | None):
+            raise self._refusal("a mapping, such as {KEY: VALUE}")
         return {key: self._part(key, item) for key, item in (self.raw or {}).items()}
 
     def items(self) -> list[Value]:
@@ -71,12 +106,12 @@ class Value:
             return [self._part(number, item) for number, item in enumerate(self.raw)]
         return [self] if self.is_given else []
 
-    def text(self, default: str | None = None) -> str:
-        value = default if self.raw is None else self.raw
-        self._require(type(value) in (str, int, float), "text. Put it in quotes")
-        if type(self.raw) is float and (written := self._find()[1]) not in (None, str(value)):
-            raise self.error(f"{written} would be read as {value}. Put it in quotes.")
-        return str(value)
+    def text(self) -> str:
+        if type(self.raw) not in (str, int, float):
+            raise self._refusal("text. Put it in quotes")
+        if type(self.raw) is float and (written := self._find()[1]) not in (None, str(self.raw)):
+            raise self.error(f"{written} would be read as {self.raw}. Put it in quotes.")
+        return str(self.raw)
 
     def path(self) -> Path:
         """Read a path that must exist. A relative path starts from the entry's folder."""
@@ -84,49 +119,59 @@ class Value:
             raise self.error(f"there is no {path}. Create it, or correct this path.")
         return path
 
-    def optional_text(self) -> str | None:
-        return self.text() if self.is_given else None
+    def read(self, schema: type[T]) -> T:
+        """Read a dataclass, one value at a time, since msgspec's errors omit a mapping's keys."""
+        types = get_type_hints(schema, include_extras=True)
+        # An omitted key has the class's default. If there is none, reading it gives the error.
+        values = {
+            k: v for k, v in self.fields(types).items() if v.is_given or not hasattr(schema, k)
+        }
+        return schema(**{key: value.read_as(types[key]) for key, value in values.items()})
 
-    def choice(self, choices: Collection[str], default: str | None = None) -> str:
-        value = self.text(default).lower()
-        self._require(value in choices, f"one of {', '.join(choices)}")
+    def read_as(self, kind: Any) -> object:
+        origin, parts = get_origin(kind), get_args(kind)
+        if origin in (Union, UnionType):  # The form for a mapping is listed last.
+            parts = tuple(part for part in parts if part is not NoneType)
+            return self.read_as(parts[-1] if isinstance(self.raw, dict) else parts[0])
+        if is_dataclass(kind) and isinstance(kind, type):
+            return self.read(kind)
+        if origin is tuple:
+            return tuple(item.read_as(parts[0]) for item in self.items())
+        if origin is dict:
+            values = self.mapping()
+            if names := get_args(parts[0]):
+                written = set(map(str.lower, values))
+                values = {k: v for k, v in self.fields(names).items() if k.lower() in written}
+            return {key: value.read_as(parts[1]) for key, value in values.items()}
+        if origin is Literal:
+            if choice := {part.lower(): part for part in parts}.get(self.text().lower()):
+                return choice
+            hint = suggestion(self.text(), parts)
+            raise self._refusal(f"one of {', '.join(parts)}", hint if hint.endswith("?") else "")
+        return self.text() if kind is str else self._scalar(kind)
+
+    def _scalar(self, kind: object) -> object:
+        """Accept yes and no, and a number in quotes. A whole number does not become a float."""
+        value = self.raw
+        if isinstance(value, str) and re.fullmatch(r"-?(0|[1-9]\d{0,30})(\.\d+)?", value):
+            value = json.loads(value)
+        elif isinstance(value, str):
+            value = {"yes": True, "no": False}.get(value.lower(), value)
+        try:
+            msgspec.convert(value, kind)
+        except msgspec.ValidationError:
+            raise self._refusal(_described(kind)) from None
         return value
 
-    def whole(self, least: int, default: int | None = None) -> int:
-        value = self._as_number(default)
-        self._require(type(value) is int and value >= least, f"a whole number, {least} or more")
-        return int(value or 0)
-
-    def optional_whole(self, least: int) -> int | None:
-        return self.whole(least) if self.is_given else None
-
-    def number(self, default: float | None = None, least: float = -math.inf) -> float:
-        value = self._as_number(default)
-        wanted = "a number" if least == -math.inf else f"a number, {least:g} or more"
-        self._require(type(value) in (int, float) and (value or 0) >= least, wanted)
-        return value or 0
-
-    def flag(self, default: bool) -> bool:
-        value = {"yes": True, "no": False}.get(str(self.raw).lower(), self.raw)
-        self._require(isinstance(value, bool | None), "true or false")
-        return default if value is None else value
-
-    def _as_number(self, default: float | None) -> Any:
-        """Accept a number in quotes as well as a plain one."""
-        if isinstance(self.raw, str) and re.fullmatch(r"-?(0|[1-9]\d{0,30})(\.\d+)?", self.raw):
-            return json.loads(self.raw)
-        return default if self.raw is None else self.raw
-
-    def _part(self, key: str | int, raw: Any) -> Value:
+    def _part(self, key: str | int, raw: object) -> Value:
         return Value(raw, self.file, (*self.keys, key))
 
-    def _require(self, is_valid: bool, wanted: str) -> None:
-        if not is_valid:
-            name = ".".join(key for key in self.keys if isinstance(key, str))
-            found = "is missing or empty" if self.raw is None else f"is {self.raw!r:.60}"
-            raise self.error(f"{name} {found}, and must be {wanted}.")
+    def _refusal(self, wanted: str, hint: str = "") -> Failure:
+        name = ".".join(key for key in self.keys if isinstance(key, str))
+        found = "is missing or empty" if self.raw is None else f"is {self.raw!r:.60}"
+        return self.error(f"{name} {found}, and must be {wanted}. {hint}".strip())
 
-    def _find(self) -> tuple[int, Any]:
+    def _find(self) -> tuple[int, object]:
         """The value's line in the file, and what is written there."""
         import yaml
 
@@ -142,6 +187,14 @@ class Value:
             start, node = places[0]
             line = start.start_mark.line
         return line + 1, node and node.value
+
+
+def _described(kind: object) -> str:
+    schema = msgspec.json.schema(kind)
+    names = {"boolean": "true or false", "integer": "a whole number", "number": "a number"}
+    limits = {"minimum": "{} or more", "exclusiveMinimum": "above {}", "maximum": "at most {}"}
+    stated = [text.format(schema[key]) for key, text in limits.items() if key in schema]
+    return ", ".join([names[schema["type"]], *stated])
 
 
 def suggestion(word: str, known: Collection[str]) -> str:

@@ -1,11 +1,13 @@
-"""The content of a validated `recipe.yaml`. docs/recipes.md describes each field.
+"""A `recipe.yaml` as the index caches it. schema.py describes the keys as they are written.
 
-Import this module only under TYPE_CHECKING: importing `typing` would slow down a cached lookup.
+Only the readers import this module at run time, since it would slow down a cached lookup.
 """
 
 from __future__ import annotations
 
-from typing import Any, Literal, TypedDict
+from typing import Literal, TypedDict
+
+from axs_core.recipe.schema import CaseOptions, FigureKeys, ParameterOptions
 
 Command = Literal["check", "run", "adopt", "outputs"]
 Switch = Literal["exclusive", "resumable"]
@@ -30,33 +32,16 @@ class Additions(TypedDict):
     requirements: list[str]
 
 
-class ParameterSpec(TypedDict, total=False):
+class ParameterSpec(ParameterOptions, total=False):
     type: str
-    help: str
-    default: Any  # Absent if the parameter is required.
-    choices: list[Any]
-    aliases: dict[str, Any]
-    min: float
-    pinned_by: str
-    unset_means: str
-    same_as: str  # The parameter for which this is another name. The other fields are copies.
-    identity: bool
-    detected: bool
-    secret: bool
     masked: bool  # The name suggests a secret, and the recipe does not set `secret` either way.
-    or_name: bool
-    when_read: bool
     entry: EntrySpec
 
 
-class NeedCase(TypedDict, total=False):
+class NeedCase(CaseOptions, total=False):
     """One case of a dependency: a query, a path, or the key of a named entry that holds either."""
 
-    when: str
-    query: str
-    path: str
     from_entry: str
-    adding: str
     stated_at: list[str]  # If an entry declared the case: its file, then the parts of the key.
 
 
@@ -66,7 +51,7 @@ class ProbeSpec(TypedDict):
     service: list[str]  # If it asks a running service: the parameters that say which one.
 
 
-class RecipeSpec(TypedDict):
+class RecipeSpec(Additions):
     summary: str
     provides: list[str]
     version: int
@@ -74,9 +59,7 @@ class RecipeSpec(TypedDict):
     auto_update: bool
     sources: list[str]  # Absolute paths.
     included: list[str]  # The paths of the files that `include` brought in.
-    parameters: dict[str, ParameterSpec]
     needs: dict[str, list[NeedCase]]
-    requirements: list[str]
     check: list[str]
     probes: dict[str, ProbeSpec]
     acceptable: bool
@@ -90,5 +73,5 @@ class RecipeSpec(TypedDict):
     exclusive: bool | str  # A string is a condition on the parameters.
     resumable: bool | str
     measurement: bool | None  # Whether --deep+ makes it again. None if the recipe does not say.
-    figures: dict[str, dict[str, Any]]  # Each figure's fields, by name or a pattern such as loss_*.
+    figures: dict[str, FigureKeys]
     download_size: int | None

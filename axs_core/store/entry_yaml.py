@@ -16,7 +16,7 @@ _JSON_NUMBER = r"-?(0|[1-9][0-9]{0,100})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?"
 
 
 def read_entry_yaml(path: str) -> dict[str, Any]:
-    data: dict[str, Any] = {}
+    data: dict[str, object] = {}
     for written, node in read_yaml(path).mapping("an entry").items():
         key = written.lower() if written.lower() in _OUR_KEYS else written
         if key in data:
@@ -34,8 +34,8 @@ def read_entry_yaml(path: str) -> dict[str, Any]:
 
 def _tags(node: Node) -> list[str]:
     """Read tags from a list, or from comma-separated text."""
-    items = [] if node.value is None else node.one_or_more()
-    tags = [tag.strip() for item in items for tag in item.text("a tag").split(",") if tag.strip()]
+    texts = [item.text("a tag") for item in node.items()]
+    tags = [tag.strip() for text in texts for tag in text.split(",") if tag.strip()]
     for tag in tags:
         try:
             is_tag = [condition.op for condition in Query.parse(tag)] == [TAG]
@@ -49,7 +49,7 @@ def _tags(node: Node) -> list[str]:
     return tags
 
 
-def _value(node: Node) -> Any:
+def _value(node: Node) -> object:
     """A scalar is text unless JSON would read it as something else, so `no` and `010` are text."""
     if isinstance(node.value, list):
         return [_value(item) for item in node.value]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import codecs
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import reduce
+from typing import TypeVar
 
 import yaml
 
-from axs_core.errors import AxsError, did_you_mean
+from axs_core.errors import AxsError, UsageError
 
+T = TypeVar("T")
 MAX_BYTES = 256_000
 MAX_DEPTH = 16
 _NULLS = ("", "~", "null")
@@ -32,31 +34,30 @@ class Node:
             raise self.error(f"{what} must be text", "Put it in quotes if it holds { [ or : .")
         return self.value
 
-    def items(self, what: str) -> list[Node]:
-        if not isinstance(self.value, list):
-            raise self.error(f"{what} must be a list", 'Write it as ["one", "two"].')
-        return self.value
-
-    def one_or_more(self) -> list[Node]:
-        return self.value if isinstance(self.value, list) else [self]
-
     def mapping(self, what: str) -> dict[str, Node]:
         if not isinstance(self.value, dict | None):
             raise self.error(f"{what} must be a mapping of `key: value` lines")
         return self.value or {}
 
-    def fields(self, what: str, known: Collection[str]) -> dict[str, Node]:
-        """Read a mapping whose keys must be among `known`, in any letter case."""
-        found: dict[str, Node] = {}
-        for key, node in self.mapping(what).items():
-            if key.lower() not in known:
-                hint = did_you_mean(key, known) or f"The keys are {', '.join(known)}."
-                if node.value is None and " " in key:
-                    hint = "Inside { }, put text that holds a comma in quotes."
-                raise node.error(f"unknown key {key!r} in {what}", hint)
-            if found.setdefault(key.lower(), node) is not node:
-                raise node.error(f"{key} is given twice in {what}", "Keep one.")
-        return found
+    def items(self) -> list[Node]:
+        """A single item is treated as a list of one."""
+        return self.value if isinstance(self.value, list) else [] if self.value is None else [self]
+
+    def at(self, key: str) -> Node:
+        """The value of a key in any letter case. An absent one is empty, and has this line."""
+        children = self.value if isinstance(self.value, dict) else {}
+        matches = (child for name, child in children.items() if name.lower() == key.lower())
+        return children.get(key) or next(matches, Node(None, self.path, self.line))
+
+    def read(self, parse: Callable[[str], T], what: str = "the value") -> T:
+        """Parse this text, and add the file and line to any refusal."""
+        try:
+            return parse(self.text(what))
+        except UsageError as error:
+            raise self.error(error.message, error.hint) from None
+
+    def read_each(self, parse: Callable[[str], T]) -> list[T]:
+        return [item.read(parse) for item in self.items()]
 
 
 def read_yaml(path: str) -> Node:
@@ -65,8 +66,7 @@ def read_yaml(path: str) -> Node:
             raw = file.read(MAX_BYTES + 1)
         if len(raw) > MAX_BYTES:
             raise AxsError(f"{path} is over the limit of {MAX_BYTES // 1000} kB")
-        is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        events = yaml.parse(raw.decode("utf-16" if is_utf16 else "utf-8-sig"), yaml.SafeLoader)
+        events = yaml.parse(raw, yaml.SafeLoader)
         documents = [
             _read_node(next(events), events, path, 0)
             for event in events
@@ -74,8 +74,9 @@ def read_yaml(path: str) -> Node:
         ]
     except OSError as error:
         raise AxsError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeError as error:
-        raise AxsError(f"{path} is not UTF-8 text: {error}", "Save it as UTF-8.") from None
+    except yaml.reader.ReaderError as error:
+        problem = f"{error.reason} at position {error.position}"
+        raise AxsError(f"{path} is not UTF-8 text: {problem}", "Save it as UTF-8.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise AxsError(
@@ -123,8 +124,4 @@ def _read_node(
 
 def place_in(path: str, *keys: str) -> str:
     """The file and line of a nested key, or of its nearest parent if the key is absent."""
-    node = read_yaml(path)
-    for key in keys:
-        children = node.value.items() if isinstance(node.value, dict) else ()
-        node = next((child for name, child in children if name.lower() == key.lower()), node)
-    return f"{path}, line {node.line}"
+    return f"{path}, line {reduce(Node.at, keys, read_yaml(path)).line}"

@@ -1,20 +1,50 @@
-"""A round of MLPerf Inference, from its entry. docs/extending.md describes each field."""
+"""A round of MLPerf Inference, from its entry."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, astuple, dataclass
+from typing import Annotated
 
-from programs.entries import KEYS_OF_ANY_ENTRY, Value
+from msgspec import Meta
+
+from programs.entries import CommonKeys, Source, Value, Whole
 from programs.protocol import Failure, Request
 
 SEED_NAMES = ("qsl_rng_seed", "sample_index_rng_seed", "schedule_rng_seed")
 FOLDER_NAME = re.compile(r"[A-Za-z0-9][\w.+-]{0,99}", re.ASCII)
-_KEYS = (
-    *(*KEYS_OF_ANY_ENTRY, "round_name", "seeds", "benchmarks", "min_duration_s"),
-    *("submissions", "layout", "checker"),
-)
-_LAYOUT = {"code": "src", "measurements": "results", "compliance": "results"}
+
+
+@dataclass(frozen=True)
+class Seeds:
+    """LoadGen's random seeds, each below 2^64."""
+
+    qsl: Whole  # Chooses the samples to load.
+    sample_index: Whole  # Chooses their order.
+    schedule: Whole  # Chooses when queries arrive.
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The folders of a submission."""
+
+    code: str = "src"  # The folder for code.
+    measurements: str = "results"  # The folder for each run's settings.
+    compliance: str = "results"  # The folder for compliance tests.
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoundKeys(CommonKeys):
+    """One edition of a benchmark, with its own seeds and tasks."""
+
+    round_name: str  # The name to give as mlperf_round=.
+    seeds: tuple[Whole, ...] | Seeds  # LoadGen's three random seeds.
+    # The tasks, or each task's names in a submission with the usual one first.
+    benchmarks: tuple[str, ...] | dict[str, tuple[str, ...]]
+    min_duration_s: Annotated[float, Meta(ge=0)] = 600  # The shortest submittable performance run.
+    submissions: bool = True  # false if the round only supplies seeds.
+    layout: Layout = Layout()  # Where a submission keeps each kind of file.
+    checker: str | Source | None = None  # A checkout of mlcommons/inference that knows this round.
 
 
 @dataclass(frozen=True)
@@ -50,30 +80,27 @@ def round_of(request: Request) -> Round | None:
 
 
 def read_round(entry: Value) -> Round:
-    fields = entry.fields(_KEYS)
-    layout = fields["layout"].fields(_LAYOUT)
+    keys = entry.read(RoundKeys)
+    seeds = astuple(keys.seeds) if isinstance(keys.seeds, Seeds) else keys.seeds
+    if len(seeds) != len(SEED_NAMES) or max(seeds) >= 2**64:
+        raise entry.at("seeds").error(
+            "seeds must give three whole numbers below 2^64: qsl, sample_index, schedule."
+        )
+    layout = entry.at("layout")
     return Round(
-        name=fields["round_name"].text(),
-        seeds=_seeds(fields["seeds"]),
-        benchmarks=_benchmarks(fields["benchmarks"]),
-        min_duration_ms=round(1000 * fields["min_duration_s"].number(default=600, least=0)),
-        takes_submissions=fields["submissions"].flag(True),
-        layout={kind: _folder(layout[kind], usual) for kind, usual in _LAYOUT.items()},
-        checker=fields["checker"],
+        name=keys.round_name,
+        seeds=seeds,
+        benchmarks=_benchmarks(entry.at("benchmarks")),
+        min_duration_ms=round(1000 * keys.min_duration_s),
+        takes_submissions=keys.submissions,
+        layout={kind: _folder(layout.at(kind), name) for kind, name in asdict(keys.layout).items()},
+        checker=entry.at("checker"),
     )
 
 
 def share_of_reference(benchmark: str) -> float:
     """The fraction of each reference score that a closed-division result must reach."""
     return 0.999 if benchmark.endswith("-99.9") else 0.99
-
-
-def _seeds(seeds: Value) -> tuple[int, ...]:
-    keys = [name.removesuffix("_rng_seed") for name in SEED_NAMES]
-    given = list(seeds.fields(keys).values()) if isinstance(seeds.raw, dict) else seeds.items()
-    if len(given) != len(keys) or any(seed.whole(0) >= 2**64 for seed in given):
-        raise seeds.error(f"seeds must give three whole numbers below 2^64: {', '.join(keys)}.")
-    return tuple(seed.whole(0) for seed in given)
 
 
 def _benchmarks(benchmarks: Value) -> dict[str, list[str]]:
@@ -87,8 +114,8 @@ def _benchmarks(benchmarks: Value) -> dict[str, list[str]]:
     }
 
 
-def _folder(value: Value, default: str | None = None) -> str:
-    if not FOLDER_NAME.fullmatch(name := value.text(default)):
+def _folder(value: Value, default: str = "") -> str:
+    if not FOLDER_NAME.fullmatch(name := value.text() if value.is_given else default):
         raise value.error(
             f"{name!r} is used as a folder name in a submission, so it may contain only letters, "
             "digits and the characters . _ + -"

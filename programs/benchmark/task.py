@@ -1,21 +1,20 @@
-"""A task, once its entry has been read. docs/extending.md describes each field."""
+"""A task, once its entry has been read. task_keys.py describes what the entry holds."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import get_args
 
+from programs.benchmark.task_keys import CountName, TaskOptions
+from programs.benchmark.task_keys import ReferenceProgram as ReferenceProgram
 from programs.entries import Value
 from programs.figures import Direction
 from programs.llm.system import Sampling
 from programs.protocol import Failure
 
-COUNTS = ("gen_len", "gen_num", "gen_tok_len", "tokens_per_sample", "num-samples")
+COUNTS: tuple[str, ...] = get_args(CountName)
 TOTALS = tuple(name for name in COUNTS if name != "tokens_per_sample")
-COMPLIANCE_TESTS = ("TEST06", "TEST07", "TEST09")
-# How a second response to a row is treated: ignored, counted in gen_num, or also scored.
-REPEATED_SAMPLES = ("ignored", "counted", "scored")
 Bounds = tuple[float | None, float | None]
 # {name} is replaced with a column's value, and {{name}} is a literal {name}.
 PLACEHOLDER = re.compile(r"\{\{([^{}]+)\}\}|\{(\w(?:[\w -]*\w)?)\}")
@@ -69,73 +68,29 @@ class MetricUse:
         return ".py" in self.name or ":" in self.name
 
 
-@dataclass(frozen=True)
-class ReferenceProgram:
-    """MLCommons' own programs for the task, and their quirks."""
-
-    folder: str
-    dtype: str | None
-    tokenizes_text: bool
-    offline_prompt_tokens: int | None
-    server_drops_first_token: bool
-
-    def script_in(self, checkout: str | Path, name: str) -> Path:
-        script = Path(checkout, self.folder, name)
-        if not script.is_file():
-            raise Failure(
-                f"there is no {script}. inference_path must be a checkout of mlcommons/inference."
-            )
-        return script
-
-
-@dataclass(frozen=True)
-class Task:
+@dataclass(frozen=True, kw_only=True)
+class Task(TaskOptions):
     name: str
     entry: Value
-    published_as: str | None
-    reference_program: ReferenceProgram | None
     names_a_tokenizer: bool
-    # The model's parameter count, used to predict memory use before the download.
-    weight_count: int | None
-    quantized_weights: dict[str, int]  # How many of them are stored with each `quant_method`.
-    architecture: dict[str, int]  # Values of its config.json, which no quantisation changes.
-
-    sample_count: int | None  # The size of the official dataset, if the task has one.
-    dataset_md5s: tuple[str, ...] | None
+    quantized_weights: dict[str, int]
+    architecture: dict[str, int]
     columns: Columns
-    kinds: tuple[str, ...]
-    kind_is_substring: bool
     requires_target: bool
-
-    prompt: str
     uses_chat_template: bool
     is_harmony: bool
-    repeats_bos: bool
-    max_prompt_tokens: int | None
-    min_new_tokens: int
-    max_new_tokens: int
-    demo_max_new_tokens: int | None
-    beams: int
     sampling: Sampling | None
-    allows_sampling: bool
     stops: tuple[StopText, ...]
-    keeps_end_token: bool
-
     scenarios: dict[str, Scenario]
-    measures_tokens: bool
-
-    # Whether scoring obeys the tokenizer's clean_up_tokenization_spaces, as transformers 4 did.
-    cleans_up_spaces: bool
     metrics: tuple[MetricUse, ...]
-    references: dict[str, float]
-    targets: dict[str, Bounds]
-    stated_targets: dict[str, Value]
-    better: dict[str, Direction]  # By the name of a score.
+    better: dict[str, Direction]
     stated_directions: dict[str, Value]
-    counts: tuple[str, ...]  # The counts that accuracy_dict lists after the scores.
+    counts: tuple[str, ...]
     decimals: dict[str, int]
-    repeats: dict[str, int]  # How many times each question appears, by the row's kind.
-    repeated_samples: str  # One of REPEATED_SAMPLES.
+    repeats: dict[str, int]
+    references: dict[str, float] = field(default_factory=dict)
+    targets: dict[str, Bounds] = field(default_factory=dict)
+    stated_targets: dict[str, Value] = field(default_factory=dict)
 
     # Variants of the task for the edge category, performance runs and each compliance test.
     edge: Task | None = None

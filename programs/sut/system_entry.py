@@ -1,20 +1,29 @@
-"""A system, as its entry describes it. docs/extending.md describes each field."""
+"""A system, as its entry describes it."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from programs.entries import KEYS_OF_ANY_ENTRY, Value
+from programs.entries import CommonKeys, Value
 from programs.fetch.checkpoint import require_tokenizer, weight_files
 from programs.fetch.shards import require_whole_shards
 from programs.protocol import Request
 from programs.user_code import UserFunction
 
-_KEYS = (
-    *(*KEYS_OF_ANY_ENTRY, "framework", "code", "recipe", "remote"),
-    *("parameters", "requirements", "sources"),
-)
+
+@dataclass(frozen=True, kw_only=True)
+class SystemKeys(CommonKeys):
+    """A system under test. It takes either `code` or `recipe`."""
+
+    framework: str  # The name to give as framework=.
+    code: str | None = None  # The Python file that defines load(settings).
+    recipe: str | None = None  # The name of a separate recipe that makes this system's runs.
+    remote: bool = False  # true if the model runs somewhere else, so only its tokenizer is needed.
+    parameters: dict[str, Any] | None = None  # The values that a query can set, as in a recipe.
+    requirements: tuple[str, ...] = ()  # The pip requirements of its code.
+    sources: tuple[str, ...] = ()  # Files and folders outside this folder that hold its code.
 
 
 @dataclass(frozen=True)
@@ -43,18 +52,17 @@ class SystemEntry:
 def system_of(request: Request) -> SystemEntry:
     entry = Value.named_by(request, "framework")
     assert entry is not None
-    fields = entry.fields(_KEYS)
-    code = fields["code"]
-    if code.is_given == fields["recipe"].is_given:
+    keys, code = entry.read(SystemKeys), entry.at("code")
+    if (keys.code is None) == (keys.recipe is None):
         raise code.error(
             "a system needs either `code: FILE.py` or its own `recipe`. Give exactly one."
         )
-    for source in fields["sources"].items():
+    for source in entry.at("sources").items():
         source.path()
     return SystemEntry(
-        name=fields["framework"].text(),
+        name=keys.framework,
         entry=entry,
         load=UserFunction.named_in(code, "load") if code.is_given else None,
-        is_remote=fields["remote"].flag(False),
-        parameters=list(fields["parameters"].mapping()),
+        is_remote=keys.remote,
+        parameters=list(keys.parameters or ()),
     )

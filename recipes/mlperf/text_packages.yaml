@@ -3,6 +3,7 @@
 requirements:
   - huggingface-hub==2.8.0
   - jinja2>=3.1 # For chat templates. transformers does not require it.
+  - msgspec==0.23.0
   - nltk==3.10.4
   - numpy==2.4.6
   - pandas==3.1.2

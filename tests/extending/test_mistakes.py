@@ -5,7 +5,7 @@ from own_work import RUN
 from support import ROOT
 
 from axs_core.recipe.reader import RecipeReader
-from programs.benchmark.task_reader import KEYS
+from programs.benchmark.task_keys import TaskKeys
 
 TASK, SYSTEM, ROUND = (f"{name}/entry.yaml" for name in ("support", "echo", "autumn"))
 MISTAKES = [
@@ -97,7 +97,7 @@ def test_each_key_of_a_task_counts_for_a_run_or_is_known_not_to():
     needs = {
         c["from_entry"] for cases in spec["needs"].values() for c in cases if "from_entry" in c
     }
-    assert set(KEYS) - counted - {key.split(".")[1] for key in needs} == {
+    assert set(TaskKeys.__dataclass_fields__) - counted - {key.split(".")[1] for key in needs} == {
         *("tags", "summary", "aliases", "task_name", "published_as", "reference_program"),
         *("tokenizer", "metrics", "references", "targets", "requires_target", "counts"),
         *(

@@ -145,7 +145,7 @@ def test_a_recipe_compiled_by_another_axs_is_read_again(axs):
     for folder in ("axs_core", "recipes"):
         shutil.copytree(ROOT / folder, other / folder, ignore=shutil.ignore_patterns("__pycache__"))
     reader = other / "axs_core/recipe/reader.py"
-    reader.write_text(reader.read_text().replace('"int", default=1)', '"int", default=9)'))
+    reader.write_text(reader.read_text().replace('"included":', '"version": 9, "included":'))
     axs.recipe("maker", "provides: thing")
     version = ("byname", "maker", ",", "dig", "_recipe.version")
     assert (axs(*version, env={"PYTHONPATH": other}), axs(*version)) == (9, 1)
