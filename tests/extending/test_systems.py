@@ -148,7 +148,7 @@ def test_a_response_ends_where_the_task_says_whatever_the_engine_does(respond):
     [
         ([], "no token"),
         ("text", "'t', which is not a token id"),
-        ([1.0], "no token id"),
+        ([1.0], "not a token id"),
         (None, "must yield"),
     ],
 )
