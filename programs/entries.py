@@ -108,7 +108,7 @@ class Value:
 
     def text(self) -> str:
         if type(self.raw) not in (str, int, float):
-            raise self._refusal("text. Put it in quotes")
+            raise self._refusal("text", "Put it in quotes." if self.is_given else "")
         if type(self.raw) is float and (written := self._find()[1]) not in (None, str(self.raw)):
             raise self.error(f"{written} would be read as {self.raw}. Put it in quotes.")
         return str(self.raw)
@@ -122,13 +122,12 @@ class Value:
     def read(self, schema: type[T]) -> T:
         """Read a dataclass, one value at a time, since msgspec's errors omit a mapping's keys."""
         types = get_type_hints(schema, include_extras=True)
+        values = self.fields(types)
         # An omitted key has the class's default. If there is none, reading it gives the error.
-        values = {
-            k: v for k, v in self.fields(types).items() if v.is_given or not hasattr(schema, k)
-        }
-        return schema(**{key: value.read_as(types[key]) for key, value in values.items()})
+        keys = [key for key in types if values[key].is_given or not hasattr(schema, key)]
+        return schema(**{key: values[key].read_as(types[key]) for key in keys})
 
-    def read_as(self, kind: Any) -> object:
+    def read_as(self, kind: object) -> object:
         origin, parts = get_origin(kind), get_args(kind)
         if origin in (Union, UnionType):  # The form for a mapping is listed last.
             parts = tuple(part for part in parts if part is not NoneType)
@@ -198,5 +197,6 @@ def _described(kind: object) -> str:
 
 
 def suggestion(word: str, known: Collection[str]) -> str:
-    close = difflib.get_close_matches(word.lower(), known, n=1)
-    return f"Did you mean {close[0]}?" if close else f"Use one of {', '.join(known)}."
+    spellings = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower(), spellings, n=1)
+    return f"Did you mean {spellings[close[0]]}?" if close else f"Use one of {', '.join(known)}."

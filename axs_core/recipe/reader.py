@@ -12,7 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from axs_core.errors import UsageError, did_you_mean
 from axs_core.language.query import PRESET, TAG, Query
 from axs_core.recipe.parameter_reader import checked_name, known_parameter, read_parameters
-from axs_core.recipe.parameters import Parameter
+from axs_core.recipe.parameters import BOOLEANS
 from axs_core.recipe.schema import AdditionKeys, CaseKeys, RecipeKeys, decode, known_keys
 from axs_core.recipe.spec import Additions, NeedCase, ProbeSpec, RecipeSpec
 from axs_core.recipe.templates import BUILT_IN_NAMES, placeholders
@@ -139,8 +139,9 @@ class _Scope:
 
     def switch(self, text: str) -> bool | str:
         """Read a setting that is true, false, or conditions on the parameters."""
-        as_bool = Parameter("a value that is not a condition", {"type": "bool"}).convert
-        return as_bool(text) if text.isalnum() else self.conditions(text)
+        if text.isalnum() and text.lower() not in BOOLEANS:
+            raise UsageError(f"{text!r} is neither true, false nor a condition, such as NAME=VALUE")
+        return BOOLEANS[text.lower()] if text.isalnum() else self.conditions(text)
 
     def probe(self, node: Node) -> ProbeSpec:
         return {

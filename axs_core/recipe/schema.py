@@ -147,8 +147,9 @@ def _fields(schema: type) -> dict[str, inspect.Field]:
     return {field.encode_name: field for field in record.fields}
 
 
-def _needs_value(field: inspect.Field) -> bool:
-    return field.required or bool(getattr(field.type, "min_length", 0))
+def _is_omitted(node: Node, field: inspect.Field) -> bool:
+    is_command = isinstance(field.type, inspect.ListType) and field.type.min_length
+    return node.value is None and not (field.required or is_command)
 
 
 def _plain(node: Node, kind: inspect.Type, name: str) -> object:
@@ -162,9 +163,7 @@ def _plain(node: Node, kind: inspect.Type, name: str) -> object:
         case inspect.StructType(cls=record) | inspect.TypedDictType(cls=record):
             given, fields = known_keys(node, record, name), _fields(record)
             if isinstance(kind, inspect.StructType):  # An empty value stands for the default.
-                given = {
-                    k: v for k, v in given.items() if v.value is not None or _needs_value(fields[k])
-                }
+                given = {k: v for k, v in given.items() if not _is_omitted(v, fields[k])}
             for key in (key for key, field in fields.items() if field.required):
                 if key not in given:
                     raise node.error(f"{name} has no `{key}`", "Add it.")

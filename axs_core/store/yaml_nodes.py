@@ -79,10 +79,10 @@ def read_yaml(path: str) -> Node:
         raise AxsError(f"{path} is not UTF-8 text: {problem}", "Save it as UTF-8.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise AxsError(
-            f"{path}, line {line}: not valid YAML: {error.problem}",
-            "Indent with spaces, and put text that holds ${...}, @ or a colon in quotes.",
-        ) from None
+        hint = "Indent with spaces, and put text that holds ${...}, @ or a colon in quotes."
+        if ":\N{NO-BREAK SPACE}".encode() in raw:  # As in text copied from a web page.
+            hint = "A colon is followed by a no-break space. Replace it with an ordinary space."
+        raise AxsError(f"{path}, line {line}: not valid YAML: {error.problem}", hint) from None
     except (yaml.YAMLError, ValueError) as error:
         raise AxsError(f"{path} is not valid YAML: {error}") from None
     documents = [document for document in documents if document.value is not None]

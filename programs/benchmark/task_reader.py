@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import fields, replace
+from functools import partial
 from typing import get_args
 
 from programs.benchmark.task import (
@@ -59,10 +60,7 @@ def read_task(entry: Value) -> Task:
     if bool(kinds) != bool(columns.kind):
         place = entry.at("kinds" if kinds else "columns")
         raise place.error("`kinds` and `columns.kind` go together. Give both, or neither.")
-    metrics = tuple(
-        _metric(*pair, kinds)
-        for pair in zip(keys.metrics, entry.at("metrics").items(), strict=True)
-    )
+    metrics = tuple(map(partial(_metric, kinds), keys.metrics, entry.at("metrics").items()))
     # Built-in metrics need a target. A user's metric needs one only if the task names it.
     names_target = "target" in map(str.lower, entry.at("columns").mapping())
     needs_target = any(names_target or not use.is_users for use in metrics)
@@ -80,9 +78,7 @@ def read_task(entry: Value) -> Task:
         uses_chat_template=keys.chat_template,
         is_harmony=keys.harmony,
         sampling=Sampling(**vars(sampling)) if sampling and sampling.temperature else None,
-        stops=tuple(
-            _stop(*pair, kinds) for pair in zip(keys.stop, entry.at("stop").items(), strict=True)
-        ),
+        stops=tuple(map(partial(_stop, kinds), keys.stop, entry.at("stop").items())),
         scenarios=_scenarios(keys, entry, keys.measures_tokens),
         metrics=metrics,
         better=keys.better or {},
@@ -211,14 +207,14 @@ def _require_kind(kind: str | None, place: Value, kinds: tuple[str, ...]) -> Non
         raise place.at("kind").error(f"the task has no kind {kind}. {advice}")
 
 
-def _metric(keys: str | MetricKeys, place: Value, kinds: tuple[str, ...]) -> MetricUse:
+def _metric(kinds: tuple[str, ...], keys: str | MetricKeys, place: Value) -> MetricUse:
     if isinstance(keys, str):
         return MetricUse(keys, None, place)
     _require_kind(keys.kind, place, kinds)
     return MetricUse(keys.name, keys.kind, place.at("name"), keys.into)
 
 
-def _stop(stop: str | StopKeys, place: Value, kinds: tuple[str, ...]) -> StopText:
+def _stop(kinds: tuple[str, ...], stop: str | StopKeys, place: Value) -> StopText:
     keys = StopKeys(stop) if isinstance(stop, str) else stop
     _require_kind(keys.kind, place, kinds)
     if not keys.text or "\\n" in keys.text:

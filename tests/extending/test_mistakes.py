@@ -36,7 +36,7 @@ MISTAKES = [
         "must be def brevity(rows, responses)",
     ),
     (SYSTEM, "code:", "cod:", 3, "Did you mean code?"),
-    (SYSTEM, "type: int", "type: integer", 5, "must be one of str, int"),
+    (SYSTEM, "type: int", "type: integer", 5, "Did you mean int?"),
     (SYSTEM, "skip:", "max_new_tokens:", 5, "Give the parameter another name"),
     (SYSTEM, "tags: [system]", "tags: [sytem]", 2, "entry needs `tags: [system]`"),
     ("echo/system.py", "def load", "def start", 3, "Add def load(settings)"),

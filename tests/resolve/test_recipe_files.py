@@ -65,6 +65,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
         (HEAD + "parameters:\n  n: {type: int, default: x}", "line 4: n must be a whole number"),
         (HEAD + "parameters:\n  n: {choices: [a], default: b}", "line 4: n must be one of a"),
         (HEAD + "parameters:\n  python: {}", "line 4: 'python' cannot be used"),
+        (HEAD + "parameters:\n  n: {identity: }", "line 4: identity must be"),
+        (HEAD + "version:\xa02\nsummary: a", "line 4: not valid YAML.*\n.*no-break space"),
         (HEAD + "parameters:\n\tn: {}", "line 4: not valid YAML"),
         (HEAD + "needs:\n  a: x,n=${b.n}\n  b: x", r"line 4: \$\{b.n\} is not a parameter"),
         (HEAD + "needs:\n  a: {when: m=1, query: x}", "line 4: m=1 does not test a parameter"),
