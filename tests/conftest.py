@@ -1,5 +1,7 @@
 import os
 import signal
+import sys
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -30,6 +32,15 @@ HEAVY_FIXTURES = {"tiny_tokenizer", "smol"}
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="run only the core, which needs no torch")
     parser.addoption("--not-quick", action="store_true", help="run what --quick leaves out")
+    parser.addoption("--cold", action="store_true", help="start every process without fork servers")
+
+
+def pytest_configure(config):
+    """xdist's workers inherit the fork servers' folder. The servers end when it is deleted."""
+    if sys.platform == "linux" and not (hasattr(config, "workerinput") or config.option.cold):
+        folder = tempfile.TemporaryDirectory(prefix="axs-forks-")
+        os.environ["TEST_FORK_FOLDER"] = folder.name
+        config.add_cleanup(folder.cleanup)
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -40,6 +51,8 @@ def pytest_ignore_collect(collection_path, config):
 
 
 def pytest_collection_modifyitems(config, items):
+    # The longest tests, which have their own time limit, go first. At the end they would run alone.
+    items.sort(key=lambda item: not item.get_closest_marker("timeout"))
     if (quick := config.getoption("quick")) or config.getoption("not_quick"):
         config.hook.pytest_deselected(items=[item for item in items if is_quick(item) != quick])
         items[:] = [item for item in items if is_quick(item) == quick]

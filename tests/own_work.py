@@ -1,6 +1,5 @@
 """A user's folder, outside the work collection, with a task, a metric, a system and a round."""
 
-import os
 import textwrap
 
 from support import json_lines, write
@@ -13,10 +12,7 @@ ROWS = [
     {"Question": "maybe so", "Answer": "never"},
 ]
 # The echo system needs none of these, and transformers would spend seconds of each run on them.
-WITHOUT_TORCH = """
-import sys
-sys.modules.update(dict.fromkeys(["torch", "torchao", "sklearn", "scipy"]))
-"""
+UNNEEDED = "torch torchao sklearn scipy"
 FILES = {
     "support/rows.jsonl": json_lines(ROWS),
     "support/entry.yaml": """\
@@ -68,8 +64,7 @@ class OwnWork:
         for name, text in FILES.items():
             self.write(name, text)
         axs.env["AXS_OFFLINE"] = "1"
-        site = write(axs.home / "site/sitecustomize.py", WITHOUT_TORCH).parent
-        axs.env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(site), os.getenv("PYTHONPATH")]))
+        axs.env["TEST_HIDDEN"] = UNNEEDED
         axs("attach", self.folder)
 
     def write(self, name, text):

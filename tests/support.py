@@ -114,6 +114,12 @@ def _index_suffix(work_collection):
     return f"{zlib.crc32(os.fsencode(work_collection)):08x}"
 
 
+def with_forks(env):
+    """Lets axs and its programs skip their imports. See startup/fork_client.py."""
+    folder = os.environ.get("TEST_FORK_FOLDER")
+    return {"TEST_FORK_SERVERS": folder, **env} if folder else env
+
+
 class Axs:
     def __init__(self, home, command=(sys.executable, "-m", "axs_core"), work="work"):
         self.home = home
@@ -140,6 +146,7 @@ class Axs:
         return limited
 
     def start(self, *words, env=None, **options):
+        """A process that starts from nothing, as its programs do, and that a test may signal."""
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
         options.setdefault("stdin", subprocess.DEVNULL)
         return Process(
@@ -149,8 +156,9 @@ class Axs:
             **options,
         )
 
-    def run(self, *words, status=0, timeout=300, **options):
-        with self.start(*words, **options) as child:
+    def run(self, *words, status=0, timeout=300, env=None, cold=False, **options):
+        env = env or {}
+        with self.start(*words, env=env if cold else with_forks(env), **options) as child:
             stdout, stderr = child.communicate(timeout=timeout)
         assert child.returncode == status, stderr
         return subprocess.CompletedProcess(child.args, child.returncode, stdout, stderr)

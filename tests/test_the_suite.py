@@ -1,10 +1,12 @@
-"""The suite's own guards, each in a pytest run of its own."""
+"""The suite's own guards, and its fork servers."""
 
 import os
+import signal
 import subprocess
 import sys
 
-from support import ROOT, is_alive, write
+import pytest
+from support import ROOT, is_alive, wait_until, with_forks, write
 
 SKIPS = """
 import pytest
@@ -64,3 +66,24 @@ def test_in_the_background_an_interrupt_arrives_and_a_hung_test_is_stopped(tmp_p
     printed = run_pytest(tmp_path, "-p", "conftest", shell_setup="trap '' INT")
     assert "1 failed, 1 passed" in printed and "test_that_hangs - Failed: Timeout" in printed
     assert not is_alive((tmp_path / "pid").read_text())
+
+
+@pytest.mark.skipif("TEST_FORK_FOLDER" not in os.environ, reason="there are no fork servers")
+def test_a_fork_stands_for_its_client(axs):
+    program = """
+        result["parent"] = open(f"/proc/{os.getppid()}/cmdline").read()
+        result["given"] = [os.environ.get("GIVEN"), os.umask(0)]
+        time.sleep(int(os.environ.get("SLEEP", 0)))
+        """
+    axs.recipe("job", "provides: job\nparameters: {n: {type: int}}", program)
+    forked = axs("byquery", "job,n=1", ",", "own_data", env={"GIVEN": "a"}, umask=0o027)
+    cold = axs("byquery", "job,n=2", ",", "own_data", env={"GIVEN": "a"}, umask=0o027, cold=True)
+    assert "fork_server.py" in forked["parent"] and "fork_server.py" not in cold["parent"]
+    assert forked["given"] == cold["given"] == ["a", 0o027]
+
+    for count, number, status in ((3, signal.SIGINT, 130), (4, signal.SIGKILL, -9)):
+        with axs.start("byquery", f"job,n={count}", env=with_forks({"SLEEP": 600})) as child:
+            (pid,) = wait_until(lambda count=count: axs.starts("job")[count - 1 :])
+            child.send_signal(number)
+            assert child.wait(60) == status
+        wait_until(lambda pid=pid: not is_alive(pid))
