@@ -35,14 +35,25 @@ from axs_core.store.listing import PLAIN_FOLDER_DEPTH, holds_entries, is_entry
 from axs_core.store.store import default_work_path
 from axs_core.upkeep import catalog, explanation, garbage, integrity, plan, removal
 from axs_core.upkeep.acceptance import accept_all
+from axs_core.upkeep.plan import Plan
+from axs_core.upkeep.rows import (
+    AcceptedRow,
+    EntryRow,
+    Explanation,
+    GarbageRow,
+    RecipeRow,
+    SweepSummary,
+    TransferRow,
+    UpdateRow,
+    VerifiedRow,
+)
 from axs_core.upkeep.selection import Selection
 from axs_core.upkeep.survey import STATES, Survey
 from axs_core.upkeep.update import targets_of, update_all
 
 __all__ = ["Axs", "AxsError", "Entry", "Executor", "NoAnswer", "UsageError"]
 
-QueryText = str | list[Any]
-Rows = list[dict[str, Any]]
+QueryText = str | Sequence[object]
 StrPath = str | os.PathLike[str]
 
 
@@ -76,7 +87,7 @@ class Axs:
         *,
         fresh: bool = False,
         executor: Executor | None = None,
-        **values: Any,
+        **values: object,
     ) -> Entry:
         """Return the entry that answers the query, and make it first if there is none."""
         search = self._search(query, values)
@@ -85,11 +96,11 @@ class Axs:
                 return sweep.answer_through(self._kernel, search.query, executor, fresh)
             return resolve_or_build(search, fresh=fresh)
 
-    def find(self, query: QueryText, /, **values: Any) -> Entry | None:
+    def find(self, query: QueryText, /, **values: object) -> Entry | None:
         """Return the entry that answers the query, or None. Nothing is made."""
         return existing_answer(self._search(query, values))
 
-    def all_byquery(self, query: QueryText, /, **values: Any) -> builtins.list[Entry]:
+    def all_byquery(self, query: QueryText, /, **values: object) -> builtins.list[Entry]:
         """Return every entry that passes the query as a plain filter."""
         self._work()
         entries = list(self._kernel.all_byquery(parsed := _query(query, values)))
@@ -109,7 +120,7 @@ class Axs:
             )
         return self._kernel.bypath(located).attach(self._work())
 
-    def recipes(self, text: str = "") -> Rows:
+    def recipes(self, text: str = "") -> builtins.list[RecipeRow]:
         return catalog.describe_recipes(self._kernel, text)
 
     def list(
@@ -119,8 +130,8 @@ class Axs:
         *,
         state: str | None = None,
         show: Sequence[str] = (),
-        **values: Any,
-    ) -> Rows:
+        **values: object,
+    ) -> builtins.list[EntryRow]:
         if state is not None:
             state = Parameter("state", {"choices": STATES}).convert(state)
         self._work()
@@ -129,15 +140,15 @@ class Axs:
         chosen = [entry for entry in entries if not state or survey.state(entry)[0] == state]
         if show:
             self._kernel.reporter.warn_or_fail(*survey.doubts(chosen))
-        rows = [catalog.describe_entry(e, survey) | catalog.values_of(e, show) for e in chosen]
+        rows = [catalog.describe_entry(entry, survey) for entry in chosen]
+        for row, entry in zip(rows, chosen, strict=True) if show else ():
+            row["values"] = catalog.values_of(entry, show)
         for path in map(str, show if rows else ()):
             if all(row["values"][path] is None for row in rows):
                 self._kernel.reporter.warn(f"none of these entries has a value for {path}")
         return rows
 
-    def plan(
-        self, query: QueryText = "", /, *, update: bool = False, **values: Any
-    ) -> dict[str, Any]:
+    def plan(self, query: QueryText = "", /, *, update: bool = False, **values: object) -> Plan:
         """Show what the query would make. With `update`, show what `update` would make."""
         if not _switch("update", update):
             return plan.plan(self._kernel, "", [self._search(query, values)], updating=False)
@@ -145,28 +156,28 @@ class Axs:
         targets = targets_of(self._kernel, selection)
         return plan.plan(self._kernel, str(selection) or "everything", targets, updating=True)
 
-    def update(self, query: QueryText = "", /, **values: Any) -> Rows:
+    def update(self, query: QueryText = "", /, **values: object) -> builtins.list[UpdateRow]:
         """Remake the stale or damaged results that match, starting with their dependencies."""
         return update_all(self._kernel, self._select(query, **values))
 
-    def accept(self, query: QueryText, /, **values: Any) -> Rows:
+    def accept(self, query: QueryText, /, **values: object) -> builtins.list[AcceptedRow]:
         """Record that the present changes to a stale result's inputs do not matter."""
         return accept_all(self._kernel, self._select(query, **values))
 
-    def prepare(self, query: QueryText, /, **values: Any) -> Rows:
+    def prepare(self, query: QueryText, /, **values: object) -> builtins.list[EntryRow]:
         """Make the query's dependencies, and fetch what its program will ask for later."""
         preparation = Preparation(self._kernel)
         preparation.prepare(self._request(query, values, "prepare"))
         survey, roles = Survey(self._kernel), preparation.roles
-        return [{"need": role} | catalog.describe_entry(e, survey) for e, role in roles.items()]
+        return [catalog.describe_entry(e, survey) | {"need": role} for e, role in roles.items()]
 
-    def adopt(self, query: QueryText, path: StrPath, /, **values: Any) -> Entry:
+    def adopt(self, query: QueryText, path: StrPath, /, **values: object) -> Entry:
         located = Parameter("the path", {"type": "path"}).convert(os.fspath(path))
         return RecipeRun(
             self._request(query, values, "adopt files for"), Builder(self._kernel)
         ).adopt(located)
 
-    def why(self, entry: Entry | str) -> dict[str, Any]:
+    def why(self, entry: Entry | str) -> Explanation:
         entry = self._named(entry) if isinstance(entry, str) else entry
         return explanation.explain(entry, Survey(self._kernel))
 
@@ -175,19 +186,21 @@ class Axs:
         found = entry if isinstance(entry, Entry) else self._select(entry).latest_attempt()
         return explanation.log_of(found)
 
-    def stale(self, query: QueryText = "", /, **values: Any) -> Rows:
+    def stale(self, query: QueryText = "", /, **values: object) -> builtins.list[EntryRow]:
         return integrity.stale(self._kernel, self._select(query, **values).every())
 
-    def verify(self, query: QueryText = "", /, **values: Any) -> Rows:
+    def verify(self, query: QueryText = "", /, **values: object) -> builtins.list[VerifiedRow]:
         selection = self._select(query, **values)
         return integrity.verify(self._kernel, selection.every(), is_everything=not str(selection))
 
-    def gc(self, *, superseded: bool = False, yes: bool = False) -> Rows:
+    def gc(self, *, superseded: bool = False, yes: bool = False) -> builtins.list[GarbageRow]:
         self._work()
         options = _switch("yes", yes), _switch("superseded", superseded)
         return garbage.collect_garbage(self._kernel, *options)
 
-    def remove(self, query: QueryText, /, *, yes: bool = False, **values: Any) -> Rows:
+    def remove(
+        self, query: QueryText, /, *, yes: bool = False, **values: object
+    ) -> builtins.list[EntryRow]:
         """List the results that pass a plain filter; with `yes`, delete them."""
         is_confirmed, selection = _switch("yes", yes), self._select(query, **values)
         return removal.remove_matches(self._kernel, selection, lambda _: is_confirmed)
@@ -270,7 +283,7 @@ class Axs:
         )
         return dict(sides.diff(one, other, most_rows))
 
-    def report(self, query: QueryText, path: StrPath, /, **values: Any) -> None:
+    def report(self, query: QueryText, path: StrPath, /, **values: object) -> None:
         report.write_report(self._kernel, self._select(query, **values), _located(path))
 
     def sweep(
@@ -280,26 +293,30 @@ class Axs:
         *,
         fresh: bool = False,
         executor: Executor | None = None,
-        **values: Any,
-    ) -> dict[str, Any]:
+        **values: object,
+    ) -> SweepSummary:
         self._work()
         grid = _query(query, values)
         with requested(self._is_deep, grid, fresh, self._kernel):
             return sweep.sweep(self._kernel, grid, executor or Executor(), fresh)
 
-    def export(self, query: QueryText, path: StrPath, *, dependencies: bool = True) -> Rows:
+    def export(
+        self, query: QueryText, path: StrPath, *, dependencies: bool = True
+    ) -> builtins.list[TransferRow]:
         return transfer.export(self._kernel, self._packing(query, dependencies), _located(path))
 
-    def import_(self, path: StrPath, *, trust: bool = False) -> Rows:
+    def import_(self, path: StrPath, *, trust: bool = False) -> builtins.list[TransferRow]:
         return transfer.import_archive(self._kernel, _located(path), _switch("trust", trust))
 
-    def push(self, query: QueryText, url: StrPath, *, dependencies: bool = True) -> Rows:
+    def push(
+        self, query: QueryText, url: StrPath, *, dependencies: bool = True
+    ) -> builtins.list[TransferRow]:
         remote = transfer.open_remote(os.fspath(url))
         return transfer.push(self._kernel, self._packing(query, dependencies), remote)
 
     def pull(
         self, query: QueryText, url: StrPath, *, dependencies: bool = True, trust: bool = False
-    ) -> Rows:
+    ) -> builtins.list[TransferRow]:
         options = _switch("dependencies", dependencies), _switch("trust", trust)
         return transfer.pull(
             self._kernel, self._select(query), transfer.open_remote(os.fspath(url)), *options
@@ -344,15 +361,15 @@ class Axs:
         self._kernel.forget_results()
         return self._kernel.work_collection()
 
-    def _select(self, query: QueryText, /, **values: Any) -> Selection:
+    def _select(self, query: QueryText, /, **values: object) -> Selection:
         self._work()
         is_text = isinstance(query, str) and not values
         return Selection(self._kernel, str(query) if is_text else _query(query, values))
 
-    def _search(self, query: QueryText, values: dict[str, Any]) -> Search:
+    def _search(self, query: QueryText, values: dict[str, object]) -> Search:
         return Search(self._work(), _query(query, values))
 
-    def _request(self, query: QueryText, values: dict[str, Any], verb: str) -> Request:
+    def _request(self, query: QueryText, values: dict[str, object], verb: str) -> Request:
         """For the commands that need the recipe which would make the answer."""
         search = self._search(query, values)
         if request := search.refreshed().request:
@@ -363,19 +380,19 @@ class Axs:
         raise no_answer(search.root, search.query, declined=[])
 
 
-def _switch(name: str, value: Any) -> bool:
+def _switch(name: str, value: object) -> bool:
     if not isinstance(value, bool):
         message = f"{name} takes no value, and was given {value!r}"
         raise UsageError(message, f"Write --{name}+ or --{name}-.")
     return value
 
 
-def _located(path: Any) -> str:
+def _located(path: object) -> str:
     if isinstance(path, bool) or path == "":
         raise UsageError("a path is missing", "Write --option=PATH.")
     return os.path.abspath(os.path.expanduser(str(path)))
 
 
-def _query(query: QueryText, values: dict[str, Any]) -> Query:
+def _query(query: QueryText, values: dict[str, object]) -> Query:
     extra = [[k, os.fspath(v) if isinstance(v, os.PathLike) else v] for k, v in values.items()]
     return Query([*Query.parse(query), *Query.parse(extra)]) if extra else Query.parse(query)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from functools import partial
-from typing import Any
 
 from axs_core.batch.executor import Executor
 from axs_core.batch.local import LocalRunner
 from axs_core.batch.slurm import SlurmRunner
 from axs_core.batch.worker import outcome_of, require_measurement
 from axs_core.errors import AxsError
-from axs_core.language.query import Query
+from axs_core.language.query import Condition, Query
 from axs_core.produce import deep
 from axs_core.produce.builder import Builder, can_answer
 from axs_core.produce.chain import in_use
@@ -28,9 +27,10 @@ from axs_core.resolve.value_tests import without_value_tests
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
 from axs_core.upkeep.grid import Point, expand
+from axs_core.upkeep.rows import SweepSummary
 
 
-def sweep(store: Store, query: Query, executor: Executor, fresh: bool) -> dict[str, Any]:
+def sweep(store: Store, query: Query, executor: Executor, fresh: bool) -> SweepSummary:
     points, runner = expand(store, query), _runner(store, executor)
     with in_use(store):  # Keep `gc` from deleting dependencies before their first point starts.
         later: list[Query] = []
@@ -45,7 +45,9 @@ def sweep(store: Store, query: Query, executor: Executor, fresh: bool) -> dict[s
             store.reporter.note(f"{point.state}: {point.label} ({count} of {len(missing)})")
     states = [point.state for point in points]
     return {
-        **{state: states.count(state) for state in ("made", "cached", "failed")},
+        "made": states.count("made"),
+        "cached": states.count("cached"),
+        "failed": states.count("failed"),
         "points": [
             {"point": p.label, "state": p.state, "name": p.name, "error": p.error} for p in points
         ],
@@ -121,7 +123,7 @@ def _plan(search: Search, builder: Builder) -> RecipeRun | None:
 
 def _make_shared_needs(productions: dict[Point, RecipeRun]) -> None:
     """Make shared dependencies first and locally, so no job holds a GPU waiting for a download."""
-    users: dict[frozenset[Any], list[tuple[Point, str]]] = defaultdict(list)
+    users: dict[frozenset[Condition], list[tuple[Point, str]]] = defaultdict(list)
     for point, production in productions.items():
         for name, query in production.first_needs().items():
             users[frozenset(query)].append((point, name))

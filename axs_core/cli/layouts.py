@@ -4,30 +4,43 @@ from __future__ import annotations
 
 import sys
 import textwrap
+from collections import Counter
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
 
 from rich.text import Text
 
 from axs_core.cli.drawing import Branch, print_table, print_tree, safe, state_text
 from axs_core.errors import plain
+from axs_core.produce.planner import Node
 from axs_core.reporter import format_duration, format_size
+from axs_core.store.entry import Entry
+from axs_core.upkeep.plan import Plan
+from axs_core.upkeep.rows import (
+    EntryRow,
+    Explanation,
+    GarbageRow,
+    ParameterRow,
+    RecipeRow,
+    SweepSummary,
+    TransferRow,
+    UpdateRow,
+    VerifiedRow,
+)
 
-Rows = list[dict[str, Any]]
 
-
-def show_recipes(rows: Rows) -> None:
+def show_recipes(rows: list[RecipeRow]) -> None:
     for number, (kind, some) in enumerate(groupby(rows, itemgetter("kind"))):
         if number:
             print()
-        cells = [[row["name"], _query(row), row["summary"]] for row in some]
-        print_table([kind.upper(), "QUERY", "SUMMARY"], cells)
+        headings = [kind.upper(), "QUERY", "SUMMARY"]
+        print_table(headings, [[row["name"], _query(row), row["summary"]] for row in some])
     print("\n`axs recipes NAME` shows a recipe's parameters.", file=sys.stderr)
 
 
-def show_recipes_in_full(rows: Rows) -> None:
+def show_recipes_in_full(rows: list[RecipeRow]) -> None:
     for number, row in enumerate(rows):
         if number:
             print()
@@ -41,7 +54,7 @@ def show_recipes_in_full(rows: Rows) -> None:
                 print(f"      {line}")
 
 
-def show_entries(rows: Rows) -> None:
+def show_entries(rows: list[EntryRow]) -> None:
     if not rows:
         print("No entry matches. `axs list` with no query shows every entry.", file=sys.stderr)
         return
@@ -49,14 +62,32 @@ def show_entries(rows: Rows) -> None:
     print_table(
         ["NAME", "STATE", "SIZE", "AGE", *(chosen or ["QUERY"])],
         [
-            [row["name"], state_text(row["state"]), format_size(row["size"]), age(row["modified"])]
-            + ([str(row["values"][path]) for path in chosen] or [row["query"] or ""])
+            [
+                *(row["name"], state_text(row["state"]), format_size(row["size"])),
+                age(row["modified"]) if row["modified"] else "",
+                *([str(row["values"][path]) for path in chosen] or [row["query"] or ""]),
+            ]
             for row in rows
         ],
     )
 
 
-def show_prepared(rows: Rows) -> None:
+def show_attached(folder: Entry) -> None:
+    members = folder.store.readable(folder, (), thorough=True) if folder.is_collection else [folder]
+    kinds = Counter(
+        "recipe" if entry.is_recipe else next(iter(entry.own_data().get("tags") or ()), "entry")
+        for entry in members
+        if not entry.is_collection
+    )
+    counts = [f"{count} {kind if count == 1 else _plural(kind)}" for kind, count in kinds.items()]
+    print(safe(f"Attached {folder.name}: {', '.join(counts) or 'nothing yet'}."))
+
+
+def _plural(kind: str) -> str:
+    return "entries" if kind == "entry" else f"{kind}s"
+
+
+def show_prepared(rows: list[EntryRow]) -> None:
     if not rows:
         print("This query has no dependencies to prepare.", file=sys.stderr)
         return
@@ -65,16 +96,17 @@ def show_prepared(rows: Rows) -> None:
     )
 
 
-def show_stale(rows: Rows) -> None:
+def show_stale(rows: list[EntryRow]) -> None:
     if not rows:
         print("Nothing is out of date.", file=sys.stderr)
         return
     print_table(
-        ["NAME", "STATE", "WHY"], [[r["name"], state_text(r["state"]), r["reason"]] for r in rows]
+        ["NAME", "STATE", "WHY"],
+        [[r["name"], state_text(r["state"]), str(r["reason"])] for r in rows],
     )
 
 
-def show_verification(rows: Rows) -> None:
+def show_verification(rows: list[VerifiedRow]) -> None:
     if not rows:
         print("There is nothing to verify.", file=sys.stderr)
         return
@@ -93,7 +125,7 @@ def show_verification(rows: Rows) -> None:
     )
 
 
-def show_garbage(rows: Rows) -> None:
+def show_garbage(rows: list[GarbageRow]) -> None:
     if not rows:
         print("There is nothing to delete.", file=sys.stderr)
         return
@@ -107,7 +139,7 @@ def show_garbage(rows: Rows) -> None:
     print(f"\n{outcome}, {size} in total.", file=sys.stderr)
 
 
-def show_removed(rows: Rows) -> None:
+def show_removed(rows: list[EntryRow]) -> None:
     print_table(
         ["NAME", "STATE", "SIZE", "NEEDED BY"],
         [
@@ -122,32 +154,32 @@ def show_removed(rows: Rows) -> None:
     )
 
 
-def show_updated(rows: Rows) -> None:
+def show_updated(rows: list[UpdateRow]) -> None:
     if rows:
         print_table(["STATE", "NAME"], [[state_text(r["state"]), r["name"]] for r in rows])
     if not any(row["state"] == "made" for row in rows):
         print("Nothing is out of date.", file=sys.stderr)
 
 
-def show_sweep(summary: dict[str, Any]) -> None:
+def show_sweep(summary: SweepSummary) -> None:
     print_table(
         ["POINT", "STATE", "RESULT"],
         [
-            [p["point"], state_text(p["state"]), (p["error"] or p["name"]).replace("\n", ". ")]
+            [p["point"], state_text(p["state"]), str(p["error"] or p["name"]).replace("\n", ". ")]
             for p in summary["points"]
         ],
     )
     print("\n{made} made, {cached} cached, {failed} failed".format_map(summary))
 
 
-def show_moved(rows: Rows) -> None:
+def show_moved(rows: list[TransferRow]) -> None:
     print_table(
         ["STATE", "SIZE", "NAME", "REMARKS"],
         [[r["state"], format_size(r["size"]), r["name"], "; ".join(r["remarks"])] for r in rows],
     )
 
 
-def show_plan(plan: dict[str, Any]) -> None:
+def show_plan(plan: Plan) -> None:
     print_tree(_plan_branch("", plan))
     known, unknown = plan["total_download_size"], plan["downloads_of_unknown_size"]
     sizes = [format_size(known)] if known else []
@@ -159,7 +191,7 @@ def show_plan(plan: dict[str, Any]) -> None:
         print(f"That does not fit: the work collection has {format_size(plan['free_space'])} free.")
 
 
-def _plan_branch(role: str, node: dict[str, Any]) -> Branch:
+def _plan_branch(role: str, node: Node) -> Branch:
     title = Text.assemble(
         _role(role), state_text(node["state"]), "  ", safe(node["query"] or node["path"])
     )
@@ -173,21 +205,25 @@ def _plan_branch(role: str, node: dict[str, Any]) -> Branch:
         lines.append(
             f"by {node['recipe']}" + (f", downloading {format_size(size)}" if size else "")
         )
-        defaults = {k: v for k, v in node.get("parameters", {}).items() if k not in node["query"]}
+        defaults = {
+            k: v for k, v in node.get("parameters", {}).items() if k not in str(node["query"])
+        }
         lines += [f"with {_pairs(defaults)}"] if defaults else []
         lines += node.get("settings", [])
     return Branch(title, lines, [_plan_branch(*need) for need in node["needs"].items()])
 
 
-def show_explanation(explanation: dict[str, Any]) -> None:
+def show_explanation(explanation: Explanation) -> None:
     print_tree(_explanation_branch("", explanation))
 
 
-def _explanation_branch(role: str, node: dict[str, Any]) -> Branch:
+def _explanation_branch(role: str, node: Explanation) -> Branch:
     facts = [("because", node.get("reason")), ("query", node.get("query"))]
     if recipe := node.get("recipe"):
         code = (
-            f"revision {recipe['revision']}" if recipe["revision"] else recipe["fingerprint"][:12]
+            f"revision {recipe['revision']}"
+            if recipe["revision"]
+            else f"{recipe['fingerprint']:.12}"
         )
         how = "adopted for" if node["adopted"] else "made by"
         facts += [
@@ -223,7 +259,7 @@ def _explanation_branch(role: str, node: dict[str, Any]) -> Branch:
     )
 
 
-def _period(node: dict[str, Any]) -> str:
+def _period(node: Explanation) -> str:
     started = datetime.fromisoformat(node["started"])
     text = f"{started.astimezone():%Y-%m-%d %H:%M:%S %Z} on {node['host']}"
     if not node["finished"]:
@@ -236,7 +272,7 @@ def _role(role: str) -> Text:
     return Text(f"{plain(role)}: " if role else "", "bold")
 
 
-def _pairs(values: dict[str, Any]) -> str:
+def _pairs(values: Mapping[str, object]) -> str:
     return ", ".join(f"{name}={value}" for name, value in values.items())
 
 
@@ -244,12 +280,12 @@ def age(moment: str) -> str:
     return format_duration((datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds())
 
 
-def _query(recipe: dict[str, Any]) -> str:
+def _query(recipe: RecipeRow) -> str:
     required = [f"{p['name']}=..." for p in recipe["parameters"] if p["required"]]
     return ",".join([recipe["provides"][0], *required])
 
 
-def _default(parameter: dict[str, Any]) -> str:
+def _default(parameter: ParameterRow) -> str:
     if parameter["required"] or parameter["detected"]:
         return "required" if parameter["required"] else "detected"
     return "optional" if parameter["default"] is None else f"default {parameter['default']}"

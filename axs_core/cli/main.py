@@ -12,6 +12,7 @@ from axs_core import __version__
 from axs_core.cli.commands import CommandKernel
 from axs_core.cli.options import READS, entry_given_by, read_flag, steps_of, vet_options
 from axs_core.cli.output import Output
+from axs_core.cli.table import COMMANDS
 from axs_core.cli.words import parse_pipeline
 from axs_core.errors import AxsError, NoAnswer, ProgramFailed, plain
 from axs_core.language.pipeline import run_pipeline
@@ -109,7 +110,12 @@ def _run(words: list[str], flags: set[str]) -> int:
         if (first := steps[0][2]) is None or first.prints_none:
             _print(None, "json" in flags)
         raise
-    _print(result, "json" in flags)
+    if steps and steps[-1][2] is COMMANDS["attach"] and "json" not in flags:
+        from axs_core.cli.layouts import show_attached
+
+        show_attached(result)
+    else:
+        _print(result, "json" in flags)
     if kernel.failure:
         raise kernel.failure
     return 0

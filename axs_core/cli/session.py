@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import builtins
 import sys
 from collections.abc import Sequence
 from typing import Any
 
-from axs_core.api import Axs, QueryText, Rows
+from axs_core.api import Axs, QueryText
 from axs_core.batch.executor import Executor
 from axs_core.cli.output import output_of
 from axs_core.errors import NoAnswer
 from axs_core.kernel import Kernel
 from axs_core.store.entry import Entry
 from axs_core.upkeep.removal import remove_matches
+from axs_core.upkeep.rows import EntryRow, Explanation, SweepSummary
 
 
 class Session(Axs):
@@ -36,12 +38,12 @@ class Session(Axs):
         *,
         state: str | None = None,
         show: Sequence[str] = (),
-        **values: Any,
-    ) -> Rows:
+        **values: object,
+    ) -> builtins.list[EntryRow]:
         paths = show.split(",") if isinstance(show, str) else show
         return super().list(query, state=state, show=paths, **values)
 
-    def why_of_answer(self, query: QueryText) -> dict[str, Any]:
+    def why_of_answer(self, query: QueryText) -> Explanation:
         return self.why(self._select(query).record())
 
     def lock_to(
@@ -67,12 +69,14 @@ class Session(Axs):
         deep: bool = False,
         executor: str = "local",
         **resources: Any,
-    ) -> dict[str, Any]:
+    ) -> SweepSummary:
         session = Session(self._kernel, deep=deep)
         return session.sweep(query, fresh=fresh, executor=Executor(executor, **resources))
 
-    def remove_after_asking(self, query: QueryText, *, yes: bool = False) -> Rows:
-        def confirm(rows: Rows) -> bool:
+    def remove_after_asking(
+        self, query: QueryText, *, yes: bool = False
+    ) -> builtins.list[EntryRow]:
+        def confirm(rows: list[EntryRow]) -> bool:
             if yes or not (sys.stdin.isatty() and sys.stdout.isatty()):
                 return yes
             output_of(rows, "show_removed").show()

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from axs_core.reporter import Reporter
+    from axs_core.upkeep.rows import EntryRow, SweepSummary, VerifiedRow
 
     ExitRule = Callable[[Any, Reporter], AxsError | None]
 
@@ -71,19 +72,19 @@ class Command:
         return {name: value for name, _, value in pairs}
 
 
-def _if_any_is_stale(rows: list[dict[str, Any]], reporter: Reporter) -> AxsError | None:
+def _if_any_is_stale(rows: list[EntryRow], reporter: Reporter) -> AxsError | None:
     if not (reporter.strict and rows):
         return None
     return AxsError(f"{len(rows)} results are out of date", "`axs update` makes them again.")
 
 
-def _if_any_is_damaged(rows: list[dict[str, Any]], _: Reporter) -> AxsError | None:
+def _if_any_is_damaged(rows: list[VerifiedRow], _: Reporter) -> AxsError | None:
     if not (damaged := sum(row["ok"] is False for row in rows)):
         return None
     return AxsError(f"{damaged} of {len(rows)} entries are damaged", "`axs stale` says what to do.")
 
 
-def _if_not_confirmed(rows: list[dict[str, Any]], _: Reporter) -> AxsError | None:
+def _if_not_confirmed(rows: list[EntryRow], _: Reporter) -> AxsError | None:
     if all(row["deleted"] for row in rows):
         return None
     return AxsError("nothing was removed", f"Add --yes+ to remove these {len(rows)}.")
@@ -100,7 +101,7 @@ def _if_comparison_failed(data: dict[str, Any], _: Reporter) -> AxsError | None:
     return AxsError(headline(result), f"The new results are in {kept}" if kept else "")
 
 
-def _if_any_point_failed(summary: dict[str, Any], _: Reporter) -> AxsError | None:
+def _if_any_point_failed(summary: SweepSummary, _: Reporter) -> AxsError | None:
     if not summary["failed"]:
         return None
     return AxsError(

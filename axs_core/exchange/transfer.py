@@ -6,7 +6,6 @@ import hashlib
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from axs_core.errors import AxsError, NoAnswer, UsageError
@@ -22,7 +21,8 @@ from axs_core.recipe.credentials import redact
 from axs_core.store.entry import Entry
 from axs_core.store.files import MAX_DATA_BYTES
 from axs_core.store.store import Store
-from axs_core.upkeep.catalog import Rows, is_nameable
+from axs_core.upkeep.catalog import is_nameable
+from axs_core.upkeep.rows import TransferRow
 from axs_core.upkeep.selection import Selection, refuse_gaps
 
 
@@ -44,7 +44,7 @@ def open_remote(url: str) -> Remote:
     return Folder(os.path.abspath(path))
 
 
-def export(store: Store, packing: Packing, path: str) -> Rows:
+def export(store: Store, packing: Packing, path: str) -> list[TransferRow]:
     if re.search(r"(?i)(/-|\.(t?gz|bz2|xz|zst|zip))$", path):
         raise UsageError(
             f"cannot write {path}: an export is an uncompressed tar file",
@@ -58,7 +58,7 @@ def export(store: Store, packing: Packing, path: str) -> Rows:
     return [_row(m, "copied", packing.remarks[m.name]) for m in packing.manifests]
 
 
-def push(store: Store, packing: Packing, remote: Remote) -> Rows:
+def push(store: Store, packing: Packing, remote: Remote) -> list[TransferRow]:
     """Send each entry's manifest after its files, so that no one finds an incomplete entry."""
     rows = []
     with _meter(store, "push", packing.manifests) as meter:
@@ -113,7 +113,7 @@ def _sizes(manifest: Manifest) -> dict[str, int]:
     return {name: file["size"] for name, file in manifest.files.items()}
 
 
-def import_archive(store: Store, path: str, trust: bool) -> Rows:
+def import_archive(store: Store, path: str, trust: bool) -> list[TransferRow]:
     archive = Archive(path)
     manifests = {key: _read_manifest(archive, key) for key in archive.keys(MANIFESTS)}
     needed = {key for p in manifests.values() if not p.accompanies for key in p.needs}
@@ -123,7 +123,7 @@ def import_archive(store: Store, path: str, trust: bool) -> Rows:
 
 def pull(
     store: Store, selection: Selection, remote: Remote, dependencies: bool, trust: bool
-) -> Rows:
+) -> list[TransferRow]:
     left_out = []
 
     def read(key: str) -> Manifest | None:
@@ -189,7 +189,7 @@ def _in_order(
 
 def _receive(
     store: Store, source: Source, manifests: list[Manifest], wanted: list[str], trust: bool
-) -> Rows:
+) -> list[TransferRow]:
     names = [m.name for m in manifests if m.holds_code or is_nameable(store, m.data)]
     if names and not trust:
         raise AxsError(
@@ -202,7 +202,7 @@ def _receive(
             "Have it renamed; or, if you trust where it came from, add --trust+.",
         )
     wanted_keys = set(wanted)
-    rows: list[dict[str, Any]] = []
+    rows: list[TransferRow] = []
     gaps: list[str] = []
     with _meter(store, "fetch", manifests) as meter, in_use(store):
         unpacking = Unpacking(store, source, meter)
@@ -211,7 +211,7 @@ def _receive(
             if manifest.key in wanted_keys:
                 store.keep(entry)
                 gaps += conflicts if state == KEPT else ()
-            rows.append(_row(manifest, state, conflicts) | {"name": entry.get_name()})
+            rows.append(_row(manifest, state, conflicts) | {"name": str(entry.name)})
     store.settle_index()
     refuse_gaps("the rest was fetched, but not all", gaps)
     store.reporter.warn_or_fail(*(conflict for row in rows for conflict in row["remarks"]))
@@ -230,5 +230,5 @@ def _meter(store: Store, task: str, manifests: list[Manifest]) -> Meter:
     return Meter(store.reporter, task, sum(manifest.size for manifest in manifests))
 
 
-def _row(manifest: Manifest, state: str, remarks: list[str]) -> dict[str, Any]:
+def _row(manifest: Manifest, state: str, remarks: list[str]) -> TransferRow:
     return {"name": manifest.name, "state": state, "size": manifest.size, "remarks": remarks}

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from axs_core.errors import AxsError, NoAnswer, UsageError
 from axs_core.language.query import Condition, Query
@@ -34,7 +34,24 @@ from axs_core.resolve.value_tests import without_value_tests
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
 
-Node = dict[str, Any]  # Its `state` is cached, given, to make, repeated or unknown.
+
+class Details(TypedDict, total=False):
+    entry: str  # If it is cached.
+    warning: str
+    path: str  # If it is given.
+    recipe: str | None  # The rest are for what is to be made.
+    parameters: dict[str, object]
+    settings: list[str]
+    download_size: int | None
+    needs: dict[str, Node]
+    replaces: str
+    reason: str
+    is_certain: bool
+
+
+class Node(Details):
+    query: str | None
+    state: str  # One of cached, given, to make, repeated and unknown.
 
 
 class Planner:
@@ -80,15 +97,17 @@ class Planner:
         if inspection.is_current(entry, search.asked(entry)):
             state, reason = inspection.state(entry, search.asked(entry))
             self.doubts += state_warnings(entry, state, reason)
-            warning = {"warning": f"it is {state}: {reason}"} if reason else {}
+            details = Details(entry=str(entry.name))
+            if reason:
+                details["warning"] = f"it is {state}: {reason}"
             shown = search.request.query if search.request else search.query
-            return _node(shown, "cached", entry=entry.get_name(), **warning), entry
+            return _node(shown, "cached", **details), entry
         if search.request is None:
             return self.visit(remaking_of(entry))
 
         self.remakes.append(remake := Remake.of(entry, search, inspection))
         if path := adopted_before(entry):
-            how = {"recipe": "adopting again", "settings": [path], "download_size": 0}
+            how: Details = {"recipe": "adopting again", "settings": [path], "download_size": 0}
             return _node(search.request.query, "to make", **how), None
         request = replacing(entry, without_value_tests(search)[0].request or search.request)
         causes = inspection.causes(entry, search.asked(entry))
@@ -217,7 +236,7 @@ class Planner:
         query = environment_query(requirements)
         if interpreter := find_interpreter(self._store, requirements):
             entry = interpreter.entry
-            return {"python": _node(query, "cached", entry=entry.get_name())} if entry else {}
+            return {"python": _node(query, "cached", entry=str(entry.name))} if entry else {}
         if any(planned.issuperset(requirements) for planned in self._requirements):
             return {"python": _node(query, "repeated", recipe="python_env")}
         self._requirements.append(set(requirements))
@@ -247,8 +266,9 @@ def adopted_before(last: Entry | None) -> str | None:
     return path if is_users and os.path.exists(path) else None
 
 
-def _node(query: Query | None, state: str, **details: Any) -> Node:
-    return {"query": query and str(redacted(query)), "state": state, "needs": {}} | details
+def _node(query: Query | None, state: str, **details: Unpack[Details]) -> Node:
+    details.setdefault("needs", {})
+    return {"query": None if query is None else str(redacted(query)), "state": state, **details}
 
 
 def replacing(entry: Entry, request: Request) -> Request:

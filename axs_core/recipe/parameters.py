@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from axs_core.recipe.named_entries import EntryChoices
     from axs_core.recipe.spec import ParameterSpec
 
-TYPES = ["str", "int", "float", "bool", "path", "list"]
 BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
 )

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _READER_SOURCES = [
     os.path.join(os.path.dirname(__file__), name)
     for name in (
+        "schema.py",
         "reader.py",
         "parameter_reader.py",
         "parameters.py",

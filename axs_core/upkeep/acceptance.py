@@ -15,12 +15,12 @@ from axs_core.resolve.staleness import Cause
 from axs_core.store.entry import Entry
 from axs_core.store.files import read_object, write_object
 from axs_core.store.store import Store
-from axs_core.upkeep.catalog import Rows
+from axs_core.upkeep.rows import AcceptedRow
 from axs_core.upkeep.selection import Selection
 from axs_core.upkeep.survey import Survey
 
 
-def accept_all(store: Store, selection: Selection) -> Rows:
+def accept_all(store: Store, selection: Selection) -> list[AcceptedRow]:
     """Accept the changes to every selected result, or to none."""
     if not str(selection):
         raise UsageError("accept needs a query or a name", "`axs stale` lists what is stale.")
@@ -37,7 +37,7 @@ def accept_all(store: Store, selection: Selection) -> Rows:
             write_object(entry.data_file(), data)
             entry.reload_if_changed()
     return [
-        {"entry": entry.name, "accepted": [cause.reason for cause in causes]}
+        {"entry": str(entry.name), "accepted": [cause.reason for cause in causes]}
         for entry, causes in changes.items()
     ]
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from operator import itemgetter
-from typing import Any
 
 from axs_core.errors import AxsError
 from axs_core.language.expressions import evaluate
@@ -23,14 +22,13 @@ from axs_core.resolve.typos import refuse_typos_in_filter
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
 from axs_core.store.terms import RECIPE, RULES
+from axs_core.upkeep.rows import EntryRow, ParameterRow, RecipeRow
 from axs_core.upkeep.survey import Survey
 
-Rows = list[dict[str, Any]]
 
-
-def describe_recipes(store: Store, text: str) -> list[dict[str, Any]]:
+def describe_recipes(store: Store, text: str) -> list[RecipeRow]:
     """Each recipe, classic rule and nameable entry whose name, query or summary holds `text`."""
-    described: dict[Any, dict[str, Any]] = {}
+    described: dict[Entry | Rule, RecipeRow] = {}
     for rule in rules_in(store.work_collection(), RULES, thorough=True):
         described[rule.advertiser if rule.advertiser.is_recipe else rule] = _describe_rule(rule)
     rows = list(described.values())
@@ -49,7 +47,7 @@ def entry_parameters(store: Store) -> list[tuple[Recipe, str, EntryChoices]]:
     return [(r, name, p.entries) for r in recipes for name, p in r.parameters.items() if p.entries]
 
 
-def is_nameable(store: Store, data: dict[str, Any]) -> bool:
+def is_nameable(store: Store, data: dict[str, object]) -> bool:
     """Whether a recipe's parameter can name this entry, as it can a task or a system.
 
     Such an entry controls what recipes run, so it is treated as code.
@@ -58,8 +56,8 @@ def is_nameable(store: Store, data: dict[str, Any]) -> bool:
     return is_written and any(choices.admits(data) for *_, choices in entry_parameters(store))
 
 
-def _describe_nameable_entries(store: Store) -> list[dict[str, Any]]:
-    rows: dict[Entry, dict[str, Any]] = {}
+def _describe_nameable_entries(store: Store) -> list[RecipeRow]:
+    rows: dict[Entry, RecipeRow] = {}
     for _, parameter, choices in entry_parameters(store):
         for entry in choices.all():
             try:
@@ -78,12 +76,12 @@ def _describe_nameable_entries(store: Store) -> list[dict[str, Any]]:
     return sorted(rows.values(), key=itemgetter("kind", "name"))
 
 
-def _describe_rule(rule: Rule) -> dict[str, Any]:
+def _describe_rule(rule: Rule) -> RecipeRow:
     entry = rule.advertiser
     recipe = recipe_of(entry).for_query([]) if entry.is_recipe else None
     summary = entry.own_data().get("summary")
     return {
-        "name": entry.get_name(),
+        "name": str(entry.name),
         "kind": "recipe",
         "summary": summary if isinstance(summary, str) else "",
         "provides": [str(query) for query in (recipe.provides if recipe else [rule.conditions])],
@@ -94,10 +92,17 @@ def _describe_rule(rule: Rule) -> dict[str, Any]:
     }
 
 
-def _describe_parameter(parameter: Parameter) -> dict[str, Any]:
-    fields = ("name", "type", "required", "default", "choices", "identity", "detected", "help")
-    described = {field: getattr(parameter, field) for field in fields}
-    return described | ({"default": None} if parameter.secret or parameter.masked else {})
+def _describe_parameter(parameter: Parameter) -> ParameterRow:
+    return {
+        "name": parameter.name,
+        "type": parameter.type,
+        "required": parameter.required,
+        "default": None if parameter.secret or parameter.masked else parameter.default,
+        "choices": parameter.choices,
+        "identity": parameter.identity,
+        "detected": parameter.detected,
+        "help": parameter.help,
+    }
 
 
 def user_entries(store: Store, query: Query) -> list[Entry]:
@@ -138,27 +143,27 @@ def remarks_on(entry: Entry, survey: Survey) -> list[str]:
     return remarks + [f"a change was accepted: {r}" for r in survey.inspection.accepted(entry)]
 
 
-def describe_entry(entry: Entry, survey: Survey) -> dict[str, Any]:
+def describe_entry(entry: Entry, survey: Survey) -> EntryRow:
     state, reason = survey.state(entry)
     made_for = evaluate(entry.own_data().get("__query"), entry)
     return {
-        "name": entry.get_name(),
+        "name": str(entry.name),
         "state": state,
         "reason": reason,
         "size": size_of(entry.directory) if not entry.is_bare_file() else 0,
         "modified": _modified(entry).isoformat(timespec="seconds"),
         "query": made_for if isinstance(made_for, str | None) else str(Query.parse(made_for)),
-        "path": entry.path,
+        "path": str(entry.path),
     }
 
 
-def values_of(entry: Entry, paths: Sequence[str]) -> dict[str, Any]:
+def values_of(entry: Entry, paths: Sequence[str]) -> dict[str, object]:
     """Read the values at these paths. One that does not apply to the entry is None."""
-    values = dict.fromkeys(map(str, paths))
+    values: dict[str, object] = dict.fromkeys(map(str, paths))
     for path in values if entry.is_complete else ():
         with suppress(AxsError):
             values[path] = entry.dig(path)
-    return {"values": values} if values else {}
+    return values
 
 
 def size_of(directory: str) -> int:

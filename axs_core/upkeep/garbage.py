@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 from axs_core.language.query import Query
 from axs_core.produce.chain import IN_USE, lock_of, lock_path
@@ -29,8 +28,9 @@ from axs_core.store.files import delete_tree, read_object
 from axs_core.store.locks import if_free, is_held
 from axs_core.store.store import TRASH_FOLDER, Store
 from axs_core.upkeep.additions import additions_to, last_written, was_relabelled
-from axs_core.upkeep.catalog import Rows, size_of, user_entries
+from axs_core.upkeep.catalog import size_of, user_entries
 from axs_core.upkeep.loss import holds_work, replacement_of, would_be_made_again
+from axs_core.upkeep.rows import GarbageRow
 from axs_core.upkeep.survey import Survey
 from axs_core.upkeep.usage import companions_of, names_in
 
@@ -47,7 +47,7 @@ class _Garbage:
     replacement: Entry | None = None  # It inherits this result's protection from `gc`.
 
 
-def collect_garbage(store: Store, delete: bool, superseded: bool = False) -> Rows:
+def collect_garbage(store: Store, delete: bool, superseded: bool = False) -> list[GarbageRow]:
     """List or delete garbage inside the work collection.
 
     Anything that a kept entry uses is kept.
@@ -65,12 +65,17 @@ def collect_garbage(store: Store, delete: bool, superseded: bool = False) -> Row
         return [_dispose(item, delete) for item in inside]
 
 
-def _dispose(item: _Garbage, delete: bool) -> dict[str, Any]:
-    name = os.path.basename(item.path)
-    row = {"name": name, "reason": item.reason, "size": size_of(item.path), "path": item.path}
-    row["additions"] = additions_to(item.entry) if item.entry else []
+def _dispose(item: _Garbage, delete: bool) -> GarbageRow:
+    row: GarbageRow = {
+        "name": os.path.basename(item.path),
+        "reason": item.reason,
+        "size": size_of(item.path),
+        "path": item.path,
+        "additions": additions_to(item.entry) if item.entry else [],
+        "deleted": False,
+    }
     if not delete:
-        return row | {"deleted": False}
+        return row
     with if_free(item.lock) as is_free:
         if item.entry:
             was_complete = item.entry.is_complete

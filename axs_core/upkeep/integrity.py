@@ -12,17 +12,25 @@ from axs_core.resolve.provenance import provenance_of
 from axs_core.store.entry import Entry
 from axs_core.store.files import write_object
 from axs_core.store.store import Store
-from axs_core.upkeep.catalog import Rows, describe_entry
+from axs_core.upkeep.catalog import describe_entry, size_of
+from axs_core.upkeep.rows import EntryRow, VerifiedRow
 from axs_core.upkeep.survey import Survey
 
 
-def stale(store: Store, entries: list[Entry]) -> Rows:
+def stale(store: Store, entries: list[Entry]) -> list[EntryRow]:
     """List the stale and damaged entries. Unreadable results are included, since they may match."""
     survey = Survey(store)
     rows = [describe_entry(e, survey) for e in entries if survey.needs_update(e)]
     return rows + [
-        dict.fromkeys(("size", "modified", "query"))
-        | {"name": entry.get_name(), "state": "damaged", "reason": reason, "path": entry.path}
+        EntryRow(
+            name=str(entry.name),
+            state="damaged",
+            reason=reason,
+            size=size_of(entry.directory),
+            modified=None,
+            query=None,
+            path=str(entry.path),
+        )
         for entry, reason in unreadable_results(store).items()
     ]
 
@@ -35,11 +43,11 @@ def unreadable_results(store: Store) -> dict[Entry, str]:
     }
 
 
-def verify(store: Store, entries: list[Entry], is_everything: bool) -> Rows:
-    """Read every file again. `ok` is None for an entry that has no checksums to compare."""
+def verify(store: Store, entries: list[Entry], is_everything: bool) -> list[VerifiedRow]:
+    """Read every file again."""
     unreadable = store.unreadable if is_everything else unreadable_results(store)
-    rows = [
-        {"name": entry.get_name(), "ok": False, "files": 0, "problems": [cause]}
+    rows: list[VerifiedRow] = [
+        {"name": str(entry.name), "ok": False, "files": 0, "problems": [cause]}
         for entry, cause in unreadable.items()
     ]
     for entry in entries:
@@ -49,7 +57,7 @@ def verify(store: Store, entries: list[Entry], is_everything: bool) -> Rows:
         if record:
             _record_verdict(entry, record["finished"], [d.reason for d in found if d.is_in_a_file])
         ok, files = (not problems, len(record["files"])) if record else (None, 0)
-        rows.append({"name": entry.get_name(), "ok": ok, "files": files, "problems": problems})
+        rows.append({"name": str(entry.name), "ok": ok, "files": files, "problems": problems})
     survey = Survey(store)
     store.reporter.warn_or_fail(
         *survey.doubts([e for e in entries if survey.state(e)[0] == "stale"])

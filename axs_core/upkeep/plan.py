@@ -12,7 +12,14 @@ from axs_core.store.entry import Entry
 from axs_core.store.store import Store
 
 
-def plan(store: Store, title: str, targets: Sequence[Search | Entry], updating: bool) -> Node:
+class Plan(Node):
+    entries_to_make: int
+    total_download_size: int
+    downloads_of_unknown_size: int
+    free_space: int
+
+
+def plan(store: Store, title: str, targets: Sequence[Search | Entry], updating: bool) -> Plan:
     """Return the plan as a tree. Several targets get a common root, whose `state` is selection."""
     planner = Planner(store, {}, later=[])
     nodes: list[Node] = []
@@ -21,9 +28,12 @@ def plan(store: Store, title: str, targets: Sequence[Search | Entry], updating: 
         nodes.append(planner.visit(search if nodes else search.refreshed())[0])
     Allowance(updating, store.reporter.strict).admit(planner.remakes, title)
     needs = {str(number): node for number, node in enumerate(nodes, 1)}
-    root = nodes[0] if len(nodes) == 1 else {"query": title, "state": "selection", "needs": needs}
+    root: Node = (
+        nodes[0] if len(nodes) == 1 else {"query": title, "state": "selection", "needs": needs}
+    )
     to_make = [node for node in _nodes_of(root) if node["state"] == "to make"]
-    return root | {
+    return {
+        **root,
         "entries_to_make": len(to_make),
         "total_download_size": sum(node["download_size"] or 0 for node in to_make),
         "downloads_of_unknown_size": sum(node["download_size"] is None for node in to_make),

@@ -10,7 +10,8 @@ from axs_core.resolve.exact_search import finished_at
 from axs_core.resolve.provenance import provenance_of
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
-from axs_core.upkeep.catalog import Rows, describe_entry, user_entries
+from axs_core.upkeep.catalog import describe_entry, user_entries
+from axs_core.upkeep.rows import EntryRow
 from axs_core.upkeep.selection import Selection, refuse_gaps
 from axs_core.upkeep.survey import Survey
 from axs_core.upkeep.usage import users_by_name
@@ -35,12 +36,14 @@ class Dependents:
 
 def _has_as_need(user: Entry, entry: Entry) -> bool:
     if record := provenance_of(user):
-        used = [*record["dependencies"].values(), *record.get("entries", {}).values()]
+        used = [*record["dependencies"].values(), *record["entries"].values()]
         return any(known["name"] == entry.name for known in used)
     return f"'byname', {entry.name!r}" in repr(user.own_data())
 
 
-def remove_matches(store: Store, selection: Selection, confirm: Callable[[Rows], bool]) -> Rows:
+def remove_matches(
+    store: Store, selection: Selection, confirm: Callable[[list[EntryRow]], bool]
+) -> list[EntryRow]:
     """Remove the matches that a recipe or a rule made, if they are inside the work collection."""
     if not str(selection):
         raise UsageError("remove needs a query or a name", "`axs gc` deletes what is unused.")
@@ -66,7 +69,7 @@ def remove_matches(store: Store, selection: Selection, confirm: Callable[[Rows],
         for entry in entries
     ]
     if is_confirmed := confirm(rows):
-        # Newest last, because the outcome of the last one removed is saved.
+        # Newest last, because the output of the last one removed is saved.
         for entry in sorted(entries, key=finished_at):
             entry.delete()
         refuse_gaps(f"only {len(entries)} of the results were removed", kept)

@@ -13,8 +13,8 @@ from axs_core.resolve.provenance import was_requested
 from axs_core.resolve.search import Search
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store
-from axs_core.upkeep.catalog import Rows
 from axs_core.upkeep.integrity import unreadable_results
+from axs_core.upkeep.rows import UpdateRow
 from axs_core.upkeep.selection import Selection
 from axs_core.upkeep.survey import Survey
 
@@ -29,7 +29,7 @@ def targets_of(store: Store, selection: Selection) -> list[Search | Entry]:
     return [*stale]
 
 
-def update_all(store: Store, selection: Selection) -> Rows:
+def update_all(store: Store, selection: Selection) -> list[UpdateRow]:
     """Return a row for each entry that was made, then one for each that was already current."""
     builder, answers, failures = Builder(store, updating=True), [], []
     with in_use(store):
@@ -54,8 +54,8 @@ def update_all(store: Store, selection: Selection) -> Rows:
         raise AxsError(f"{len(lost)} results cannot be read, so their queries are not known", cause)
     made = list(builder.made.values())
     current = dict.fromkeys(str(entry.name) for entry in answers if entry.name not in made)
-    return [{"name": name, "state": "made"} for name in made] + [
-        {"name": name, "state": "current"} for name in current
+    return [UpdateRow(name=name, state="made") for name in made] + [
+        UpdateRow(name=name, state="current") for name in current
     ]
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import get_args
 
 from programs.benchmark.task_keys import CountName, TaskOptions
-from programs.benchmark.task_keys import ReferenceProgram as ReferenceProgram
 from programs.entries import Value
 from programs.figures import Direction
 from programs.llm.system import Sampling

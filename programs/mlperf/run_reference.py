@@ -16,7 +16,7 @@ from pathlib import Path
 
 from programs.benchmark.pickles import write_frame
 from programs.benchmark.prompts import has_ids_of, stops_of
-from programs.benchmark.task import ReferenceProgram
+from programs.benchmark.task_keys import ReferenceProgram
 from programs.endpoint.servers import stop_idle_servers
 from programs.mlperf.requests import RunRequest
 from programs.mlperf.run import Run
