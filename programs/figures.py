@@ -2,18 +2,42 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Literal, NotRequired, TypedDict, Unpack
 
-Figure = dict[str, Any]
 Direction = Literal["higher", "lower", "neither"]  # "neither" means that any change is bad.
 DIRECTIONS: tuple[Direction, ...] = ("higher", "lower", "neither")
 SPEED_TOLERANCE, LATENCY_TOLERANCE = 0.1, 0.25
 
 
-def figure(name: str, value: Any, better: Direction | None, **fields: Any) -> list[Figure]:
+class Fields(TypedDict, total=False):
+    """docs/recipes.md describes these. Those that are None are left out of the result."""
+
+    tolerance: float | None
+    hardware_bound: bool
+    order: list[str]
+    minimum: float | None
+    maximum: float | None
+    chart: str | None
+    x: float | None
+    x_name: str
+    y_name: str
+    series: str
+    along: str
+
+
+class Figure(Fields):
+    name: str
+    value: float | str
+    better: NotRequired[Direction]
+
+
+def figure(
+    name: str, value: float | str | None, better: Direction | None, **fields: Unpack[Fields]
+) -> list[Figure]:
     """Returns a list, so that a figure with no value adds nothing to the result."""
     given = {k: field for k, field in {"better": better, **fields}.items() if field is not None}
-    return [] if value is None else [{"name": name, "value": value, **given}]
+    # mypy cannot follow keys through a comprehension. The signature has checked them.
+    return [] if value is None else [{"name": name, "value": value, **given}]  # type: ignore[typeddict-item]
 
 
 def validity_figure(validity: str) -> list[Figure]:
