@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element
 from axs_core.review.charts import ROW, WIDTH, add, canvas, cut
 
 _COLOURS = ("#3b82f6", "#f59e0b", "#10b981", "#ef4444", "#8b5cf6", "#06b6d4", "#ec4899", "#84cc16")
-_LEFT, _RIGHT, _TOP = 76, 500, 14
+_LEFT, _RIGHT, _TOP = 76, 490, 14
 _RATIO_FOR_LOG_SCALE = 30
 
 
