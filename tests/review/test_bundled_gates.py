@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 from own_work import RUN, OwnWork
-from support import FIXTURES, Axs, write
+from support import FIXTURES, write
 
 from axs_core.review import figures
 from programs.load.results import figures_of
@@ -24,8 +24,8 @@ def directions(axs, query):
     return {figure["name"]: figure.get("better") for figure in axs.get(query, "figures")}
 
 
-def verdicts(outcome):
-    return {row["name"]: row["verdict"] for row in outcome["figures"]}
+def verdicts(result):
+    return {row["name"]: row["verdict"] for row in result["figures"]}
 
 
 def test_a_task_states_the_direction_of_its_own_metric(axs, own):
@@ -43,7 +43,7 @@ def test_a_task_states_the_direction_of_its_own_metric(axs, own):
 
 def test_a_lock_of_ones_own_task_and_system_reproduces_in_a_fresh_clone(axs, own):
     axs("byquery", RUN, ",", "lock", "ours/run.lock.json")
-    clone = Axs(axs.home / "clone")
+    clone = type(axs)(axs.home / "clone")
     for name in ("ours", "tokenizer"):
         shutil.copytree(axs.home / name, clone.home / name)
     shutil.rmtree(own.folder)
@@ -85,9 +85,9 @@ def test_results_and_locks_from_before_figures_had_directions(axs):
         del figure["better"]
     for factor, verdict in ((0.5, "better"), (4, "worse")):
         lock["figures"]["tokens_per_second"]["value"] *= factor
-        write(axs.home / "timed.json", lock)
-        outcome = axs("diff", "timed.json", timed, "--gate+", status=int(verdict == "worse"))
-        assert verdicts(outcome)["tokens_per_second"] == verdict
+        write(axs.home / "timed.json", lock | {"format": 1})
+        result = axs("diff", "timed.json", timed, "--gate+", status=int(verdict == "worse"))
+        assert verdicts(result)["tokens_per_second"] == verdict
 
 
 def test_the_directions_for_old_results_are_those_that_the_programs_state():

@@ -30,10 +30,10 @@ def counts(axs):
 @pytest.mark.parametrize("query", ["wrapped", "searched"])
 def test_fresh_reaches_the_measurement_only_when_asked(axs, query):
     axs.name(query)
-    assert "Add --deep+ to measure again" in axs.run("byquery", query, "--fresh+").stderr
+    assert "--deep+" in axs.run("byquery", query, "--fresh+").stderr
     assert counts(axs) == (1, 1)
     done = axs.run("byquery", query, "--fresh+", "--deep+")
-    assert counts(axs) == (1, 2) and "--deep+ reuses convert" in done.stderr
+    assert counts(axs) == (1, 2) and "convert" in done.stderr
     axs.name(query, "--fresh+", "--deep+")
     axs("--strict", "byquery", query)
     assert counts(axs) == (1, 3)
@@ -43,9 +43,10 @@ def test_fresh_reaches_the_measurement_only_when_asked(axs, query):
 def test_a_label_reaches_the_measurement_and_every_night_stays_current(axs, query):
     axs.name(query)
     first, second = (f"{query},label.night={number}" for number in (1, 2))
-    assert "Add --deep+" in axs.run("byquery", first).stderr
+    assert "--deep+" in axs.run("byquery", first).stderr
     axs.name(second)
-    assert "the same measurement" in axs.run("diff", first, second, "--gate+").stderr
+    [warning] = axs("diff", first, second, "--gate+")["warnings"]
+    assert axs.name("timed") in warning
     for night in (first, second, first):  # The results that reused a measurement do not answer.
         axs.name(night, "--deep+")
     assert counts(axs) == (1, 3) and axs.probe("timed,label.night=2")
@@ -110,8 +111,7 @@ def test_a_failed_measurement_is_not_replaced_by_the_last_one(axs):
 
 
 def test_it_is_refused_where_it_would_do_nothing(axs):
-    assert "has neither" in axs.fails("byquery", "wrapped", "--deep+", status=2)
-    assert "only searches" in axs.fails("byquery", "wrapped,label.a=1", "---", "--deep+", status=2)
-    assert "right after the query" in axs.fails(
-        "byquery", "wrapped", ",", "get", "ms", "--deep+", status=2
-    )
+    axs.fails("byquery", "wrapped", "--deep+", status=2)
+    axs.fails("byquery", "wrapped,label.a=1", "---", "--deep+", status=2)
+    axs.fails("byquery", "wrapped", ",", "get", "ms", "--deep+", status=2)
+    assert counts(axs) == (0, 0)

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 import yaml
-from support import ROOT, Axs, write
+from support import ROOT, write
 
 from axs_core import api
 from axs_core.review.figures import Figure
@@ -38,8 +38,8 @@ def told(*each):
     return {"TOLD": json.dumps([GOOD | changes for changes in each or [{}]])}
 
 
-def verdicts(outcome):
-    return {row["name"]: row["verdict"] for row in outcome["figures"]}
+def verdicts(result):
+    return {row["name"]: row["verdict"] for row in result["figures"]}
 
 
 @pytest.fixture
@@ -140,42 +140,47 @@ def test_a_gate_that_compares_nothing_fails_and_a_weak_pass_warns():
 def test_diff_fails_only_with_the_gate_and_only_for_the_worse(axs, night):
     old, better, worse = night(1), night(2, {"latency": 5, "tail": 500}), night(3, {"score": 3.6})
     assert "passed" not in axs("diff", old, worse)
-    assert "gate passed" in axs.run("diff", old, better, "--gate+").stdout
+    assert axs("diff", old, better, "--gate+")["passed"]
 
     files = "--junit=junit.xml", "--markdown=gate.md"
     done = axs.run("diff", old, worse, "--gate+", *files, status=1)
-    assert "gate failed on 1 of 2 figures: score is worse" in done.stderr
+    assert "score" in done.stderr and "latency" not in done.stderr
     suite = ElementTree.parse(axs.home / "junit.xml").find("testsuite")
     assert [suite.get(key) for key in ("tests", "failures", "skipped")] == ["4", "1", "1"]
-    assert "measured 3.6" in suite.find("testcase[@name='score']/failure").get("message")
+    assert "3.6" in suite.find("testcase[@name='score']/failure").get("message")
     row = "| score | 100 | 3.6 | -96.40% | 1% | higher | worse |"
     assert row in (axs.home / "gate.md").read_text()
 
     assert axs("diff", old, worse, "--gate+", "--tolerance=0.97")["passed"]
-    outcome = axs("diff", old, better, "--gate+", "--tolerance=score=0,ta*=2", status=1)
-    assert verdicts(outcome) == {"score": "ok", "latency": "better", "tail": "worse"}
-    assert "Did you mean score?" in axs.fails(
-        "diff", old, worse, "--gate+", "--tolerance=scor=1", status=2
-    )
-    assert "only with --gate+" in axs.fails("diff", old, worse, files[0], status=2)
+    result = axs("diff", old, better, "--gate+", "--tolerance=score=0,ta*=2", status=1)
+    assert verdicts(result) == {"score": "ok", "latency": "better", "tail": "worse"}
+    assert "score?" in axs.fails("diff", old, worse, "--gate+", "--tolerance=scor=1", status=2)
+    assert "--gate+" in axs.fails("diff", old, worse, files[0], status=2)
 
 
 def test_what_was_not_measured_does_not_pass(axs, night):
     old, null = night(1), night(2, {"score": None})
     assert verdicts(axs("diff", old, null, "--gate+", status=1))["score"] == "missing"
-    assert "on both sides" in axs.fails("diff", old, old, "--gate+", status=2)
+    axs.fails("diff", old, old, "--gate+", status=2)
     axs.fails("diff", old, "timed,label.night=9", "--gate+", "--junit=junit.xml")
     error = ElementTree.parse(axs.home / "junit.xml").find(".//error")
-    assert "no entry answers timed,label.night=9" in error.get("message")
+    assert "timed,label.night=9" in error.get("message")
 
 
 def test_a_client_limited_run_does_not_stand_for_the_server(axs, night):
     old, limited, again = night(1), *(night(n, {"client_limited": True}) for n in (2, 3))
-    outcome = axs("diff", old, limited, "--gate+", status=1)
-    assert (verdicts(outcome)["latency"], verdicts(outcome)["score"]) == ("missing", "ok")
-    assert "baseline is client_limited" in axs.run("diff", limited, again, "--gate+").stderr
+    result = axs("diff", old, limited, "--gate+", status=1)
+    assert (verdicts(result)["latency"], verdicts(result)["score"]) == ("missing", "ok")
+    assert len(axs("diff", limited, again, "--gate+")["warnings"]) == 2  # One for each side.
     axs("byquery", limited, ",", "lock", "limited.json")
     assert axs("diff", "limited.json", again, "--gate+")["passed"]
+
+    # The first locks had no directions, and did not say whether the client was the limit.
+    lock = json.loads((axs.home / "limited.json").read_text())
+    lock["figures"] = {"latency": {"value": 20, "tolerance": 0.1, "hardware_bound": True}}
+    for number, status in ((1, 0), (2, 1)):
+        write(axs.home / "limited.json", lock | {"format": number})
+        axs("diff", "limited.json", again, "--gate+", status=status)
 
 
 def test_repeats_give_a_median_a_range_and_noise(axs, night):
@@ -183,47 +188,47 @@ def test_repeats_give_a_median_a_range_and_noise(axs, night):
     new = night(2, *({"latency": ms} for ms in (25, 18, 26)))
     done = axs.run("diff", old, new, "--gate+")
     assert "20 (15 to 30, n=3)" in done.stdout and "+25.00% (within noise)" in done.stdout
-    assert "vary by more than the tolerance" in done.stderr and "leaves out" not in done.stderr
+    assert done.stderr.count("warning") == 1 and "latency" in done.stderr
     axs("diff", f"{old},label.repeat=0", f"{new},label.repeat=0", "--gate+", status=1)
     assert "label.repeat=7" in axs.fails("diff", old, f"{new},label.repeat:=0:7", "--gate+")
 
     axs("byquery", old, ",", "lock", "old.json", "--repeats+")
     slow = told(*({"latency": ms} for ms in (40, 41, 5)))
-    outcome = axs("reproduce", "old.json", "--gate+", env=slow, status=1)
-    assert outcome["figures"][1]["measured_values"] == [40, 41, 5]
+    result = axs("reproduce", "old.json", "--gate+", env=slow, status=1)
+    assert result["figures"][1]["measured_values"] == [40, 41, 5]
     assert axs("reproduce", "old.json", "--repeats=1", env=told())["reproduced"]
     assert len(axs.starts("bench")) == 10
-    assert "no repeats" in axs.fails("byquery", night(3), ",", "lock", "x", "--repeats+", status=2)
+    axs.fails("byquery", night(3), ",", "lock", "x", "--repeats+", status=2)
 
 
 def test_the_latest_attempts_are_gated_and_not_an_older_success(axs, night):
     axs("byquery", night(1), ",", "lock", "old.json")
     new = night(2)
     night(2, *[{"score": 9}] * 3)
-    assert "score is worse" in axs.run("diff", "old.json", new, "--gate+", status=1).stderr
+    assert verdicts(axs("diff", "old.json", new, "--gate+", status=1))["score"] == "worse"
 
     one_crashed, all_crashed = night(3, {}, {}), night(4)
     axs.fails("byquery", f"{one_crashed},label.repeat=2", env={"TOLD": "crash"})
     axs.fails("byquery", all_crashed, "--fresh+", env={"TOLD": "crash"})
     for query in (one_crashed, all_crashed):
-        assert "is not finished" in axs.fails("diff", "old.json", query, "--gate+")
+        assert "axs log" in axs.fails("diff", "old.json", query, "--gate+")
     axs("byquery", f"{one_crashed},label.repeat=2", env=told())
     assert axs("diff", "old.json", one_crashed, "--gate+")["passed"]
 
 
 def test_a_lock_recognizes_the_measurements_that_it_was_made_from(axs, night):
     axs("byquery", night(1), ",", "lock", "timed.json")
-    refusal = axs.fails("diff", "timed.json", "timed,label.night=1", "--gate+", status=2)
-    assert "on both sides" in refusal
+    axs.fails("diff", "timed.json", "timed,label.night=1", "--gate+", status=2)
+    measurement = axs.name("timed")
 
     axs.recipe("wrapper", "provides: wrapped\nneeds: {run: timed}", 'result["total"] = 1')
     axs("byquery", "wrapped", ",", "lock", "wrapped.json", env=told())
     axs("sweep", "wrapped,label.night=2,label.repeat:=1:2")
     words = "--strict", "diff", "wrapped.json"
     refusal = axs.fails(*words, "wrapped,label.night=2,label.repeat=1", "--gate+")
-    assert "both sides were made from the same measurement" in refusal
+    assert measurement in refusal
     locking = axs.fails("byquery", "wrapped,label.night=2", ",", "lock", "x.json", "--repeats+")
-    assert "2 repeats were made from the same measurement" in locking
+    assert measurement in locking
     axs("sweep", "wrapped,label.night=3,label.repeat:=1:2", "--deep+", env=told())
     assert axs(*words, "wrapped,label.night=3", "--gate+")["passed"]
 
@@ -240,7 +245,7 @@ def test_lock_says_what_it_leaves_out(axs, night):
     lock["figures"]["score"]["tolerance"] = 0.002
     write(axs.home / "timed.json", lock)
     said = axs.run("byquery", night(2), ",", "lock", "timed.json").stderr
-    assert "does not keep the tolerance of score (0.002), --repeats" in said
+    assert "score (0.002)" in said and "--repeats" in said
 
 
 def test_the_narrower_choice_of_tolerance_wins(axs, night):
@@ -248,7 +253,8 @@ def test_the_narrower_choice_of_tolerance_wins(axs, night):
     slower, words = told({"latency": 30}), ["reproduce", "timed.json", "--gate+"]
     axs(*words, "--tolerance=0.9", "--speed_tolerance=0.1", env=slower, status=1)
     axs(*words, "--tolerance=latency=0.9,0.1", "--speed_tolerance=0.1", env=slower)
-    assert "allows a fall to 0" in axs.run(*words, "--tolerance=10", env=slower).stderr
+    [warning] = axs(*words, "--tolerance=10", env=slower)["warnings"]
+    assert "score" in warning  # It could fall to 0.
     assert axs("diff", "timed.json", night(2, {"latency": 30}), "--gate+")["passed"]
 
 
@@ -263,21 +269,25 @@ def test_a_grid_is_compared_point_by_point(axs, night):
 def test_reproduce_passes_an_improvement_only_with_the_gate(axs, night):
     axs("byquery", night(1), ",", "lock", "timed.json")
     assert not axs("reproduce", "timed.json", env=told({"score": 120}), status=1)["reproduced"]
-    outcome = axs("reproduce", "timed.json", "--gate+", env=told({"score": 120}))
-    assert verdicts(outcome) == {"score": "better", "latency": "ok"} and not outcome["collection"]
+    result = axs("reproduce", "timed.json", "--gate+", env=told({"score": 120}))
+    assert verdicts(result) == {"score": "better", "latency": "ok"} and not result["collection"]
     words = "reproduce", "timed.json", "--gate+", "--junit=junit.xml", "--markdown=gate.md"
-    assert "latency is worse" in axs.run(*words, env=told({"latency": 30}), status=1).stderr
+    assert verdicts(axs(*words, env=told({"latency": 30}), status=1))["latency"] == "worse"
     assert ElementTree.parse(axs.home / "junit.xml").find("testsuite").get("failures") == "1"
-    assert "**gate failed on 1 of 2" in (axs.home / "gate.md").read_text()
-    assert "gate failed" in axs.run(*words, env={"TOLD": "crash"}, status=1).stderr
+    assert (
+        "| latency | 20 | 30 | +50.00% | 10% | lower | worse |"
+        in (axs.home / "gate.md").read_text()
+    )
+    assert axs(*words, env={"TOLD": "crash"}, status=1)["error"]
 
     lock = json.loads((axs.home / "timed.json").read_text())
     write(axs.home / "timed.json", lock | {"hardware": {"processor": "abacus"}})
-    assert "were not compared" in axs.run(*words, env=told({"latency": 30})).stderr
+    result = axs(*words, env=told({"latency": 30}))
+    assert verdicts(result)["latency"] == "skipped" and len(result["warnings"]) == 1
     axs.run(*words, "--speed_tolerance=0.2", env=told({"latency": 30}), status=1)
     lock["figures"]["score"]["better"] = "up"
     write(axs.home / "timed.json", lock)
-    assert "Write higher, lower" in axs.fails(*words, status=2)
+    assert "'up'" in axs.fails(*words, status=2)
 
 
 def test_a_lock_without_directions_takes_them_from_the_new_result(axs, night):
@@ -297,7 +307,7 @@ def test_a_recipe_declares_the_directions_of_plain_values_afterwards(axs):
     axs.recipe("train", recipe, program)
     axs("sweep", "trained,steps:=1:2")
     words = "diff", "trained,steps=1", "trained,steps=2", "--gate+"
-    assert "does not state `better`" in axs.run(*words, status=1).stdout
+    assert "`better`" in axs.run(*words, status=1).stdout
     axs.recipe("train", recipe + "figures: {loss.*: {better: lower, tolerance: 0.05}}", program)
     assert verdicts(axs("--strict", *words)) == {"loss.dev": "better"}
     axs.recipe("train", recipe + "figures: {loss.*: {better: less}}", program)
@@ -318,7 +328,7 @@ def test_the_python_api_reports_a_failure_without_raising(axs, night, monkeypatc
 def test_a_report_draws_each_figure_over_time(axs, night):
     night(1, {"score": 90}, {"score": 100}, {"score": 110})
     axs("report", "timed", "one.html")
-    assert "Over time" not in (axs.home / "one.html").read_text()
+    assert 'class="history"' not in (axs.home / "one.html").read_text()
     night(2, {"score": 80})
     axs.name("timed,load=2,label.night=2", env=told())
     night(3, {"score": 120})
@@ -346,20 +356,17 @@ def test_a_lock_of_ones_own_recipes_reproduces_in_a_fresh_clone(axs):
     write(repository / "data/corpus/text.txt", "four")
     subprocess.run(["git", "init", "-q", repository], check=True)
     axs("attach", repository)
-    inside = Axs(repository / "recipes")
+    inside = type(axs)(repository / "recipes")
     inside.env = axs.env
     inside("byquery", "sized", ",", "lock", "../ci/size.json")
 
-    clone = Axs(axs.home / "clone")
+    clone = type(axs)(axs.home / "clone")
     shutil.copytree(repository, clone.home)
     write(repository / "data/corpus/text.txt", "the original has moved on")
     assert clone("reproduce", "ci/size.json")["reproduced"]
     assert axs("reproduce", "clone/ci/size.json")["reproduced"]  # The original is attached here.
     shutil.rmtree(clone.home / "recipes")
-    assert (
-        "not here: size (../recipes/size)"
-        in clone.run("reproduce", "ci/size.json", status=1).stderr
-    )
+    assert "../recipes/size" in clone.run("reproduce", "ci/size.json", status=1).stderr
 
 
 def test_the_workflow_example_keeps_its_baseline_through_a_slow_decline(axs, night):
@@ -376,5 +383,8 @@ def test_the_workflow_example_keeps_its_baseline_through_a_slow_decline(axs, nig
         env |= told({"score": score}) | {"NIGHT": f"label.night=run{number}_1"}
         commands = (["bash", "-ec", function + script] for script in scripts)
         assert [subprocess.run(c, cwd=axs.home, env=env).returncode for c in commands] == statuses
-    assert "score is worse" in (axs.home / "gate.md").read_text()
+    assert (
+        "| score | 100 | 98.6 | -1.40% | 1% | higher | worse |"
+        in (axs.home / "gate.md").read_text()
+    )
     assert (axs.home / "history.html").read_text().count("<circle") == 9

@@ -25,8 +25,9 @@ def test_equal_figures_from_another_input_are_no_reproduction(axs, source):
     axs("byquery", "job", ",", "lock", "a.lock")
     axs("reproduce", "a.lock")
     rows.write_text("xyz")
-    done = axs.run("reproduce", "a.lock", "--junit=j.xml", status=1)
-    assert "the figures agree, but the input" in done.stderr
+    result = axs("reproduce", "a.lock", "--junit=j.xml", status=1)
+    assert result["other_inputs"] == [accepted.partition("=")[0].rstrip(".")]
+    assert [row["verdict"] for row in result["figures"]] == ["ok"]
     assert 'failures="1"' in (axs.home / "j.xml").read_text()
     assert axs("reproduce", "a.lock", f"--changes={accepted}")["reproduced"]
 
@@ -67,7 +68,8 @@ def test_nested_values_and_those_beside_a_file_are_figures(axs, report, figure):
     axs.recipe("job", "provides: job", program)
     axs("byquery", "job", ",", "lock", "a.lock")
     axs("reproduce", "a.lock")
-    assert "1 of 2 figures" in axs.run("reproduce", "a.lock", env={"K": 99}, status=1).stderr
+    rows = axs("reproduce", "a.lock", env={"K": 99}, status=1)["figures"]
+    assert [row["name"] for row in rows if row["verdict"] != "ok"] == [figure] and len(rows) == 2
     axs.name("job,label.x=1", env={"K": 99})
     assert [d["name"] for d in axs("diff", "job", "job,label.x=1")["differences"]] == [figure]
 

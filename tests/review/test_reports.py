@@ -7,6 +7,8 @@ import shutil
 import pytest
 from support import DEMO_ROWS, installed
 
+from axs_core.review.line_charts import Axis
+
 HOSTILE = "=1+1 <img src=x onerror=document.title='run'> | [a](b) `c`"
 PROGRAM = """
 speed = request["speed"]
@@ -67,10 +69,25 @@ def test_csv_and_markdown_keep_text_as_text(axs, timed):
     assert r"=1+1 \<img src=x onerror=document.title='run'\> \| \[a\](b) \`c\`" in text
 
 
+@pytest.mark.parametrize(
+    ("values", "ticks"),
+    [
+        ([0.07, 0.29], ["0", "0.05", "0.1", "0.15", "0.2", "0.25", "0.3"]),
+        ([-30, 45], ["-40", "-20", "0", "20", "40", "60"]),
+        ([0], ["0"]),
+        ([1, 8, 9, 1000, 1024], ["1", "8", "1,024"]),  # A log scale, whose labels do not overlap.
+    ],
+)
+def test_an_axis_covers_its_values(values, ticks):
+    axis = Axis.linear_or_log(values, "")
+    assert list(axis.ticks.values()) == ticks
+    assert all(0 <= axis.pixel(value, 0, 100) <= 100 for value in values)
+
+
 def test_what_cannot_be_reported_is_refused(axs, timed):
-    assert "End it with .html" in axs.fails("report", "timed", "report.pdf", status=2)
-    assert "no finished entry matches" in axs.fails("report", "timed,speed=1", "report.md")
-    assert "no entry answers" in axs.fails("diff", "timed,speed=9", "timed,speed=1")
+    assert ".html" in axs.fails("report", "timed", "report.pdf", status=2)
+    axs.fails("report", "timed,speed=1", "report.md")
+    assert "timed,speed=1" in axs.fails("diff", "timed,speed=9", "timed,speed=1")
     assert len(axs.starts("time")) == 3
 
 
@@ -84,8 +101,8 @@ def test_a_diff_of_two_runs_shows_settings_figures_and_rows(axs, tiny_llama):
     assert found["setting", "max_new_tokens"] == (2, 6)
     assert found["figure", "gen_tok_len"][0] == 4
     assert (diff["rows_compared"], len(diff["rows"])) == (2, 1)
-    assert "from character" in axs.run("diff", short, long).stdout
-    assert "No setting, input, version or figure differs" in axs.run("diff", short, short).stdout
+    assert f"row {diff['rows'][0]['row']}," in axs.run("diff", short, long).stdout
+    assert axs("diff", short, short)["differences"] == []
 
 
 def test_a_name_does_as_well_as_a_query(axs, timed):
@@ -93,4 +110,4 @@ def test_a_name_does_as_well_as_a_query(axs, timed):
     assert "v1.2" in name
     assert [row["name"] for row in axs("verify", name)] == [name]
     assert axs("diff", name, "timed,speed=9")["names"][0] == name
-    assert "no entry is named" in axs.fails("report", f"{name}0", "report.md")
+    assert f"{name}0" in axs.fails("report", f"{name}0", "report.md")

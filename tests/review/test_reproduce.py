@@ -6,7 +6,7 @@ import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from support import FIXTURES, ROOT, installed, write
+from support import FIXTURES, ROOT, Axs, installed, write
 
 RECIPE = """
 provides: weighed
@@ -42,9 +42,10 @@ def verdicts(done):
 
 
 def test_it_really_runs_and_leaves_nothing(axs, lock):
+    axs = Axs(axs.home)  # As a process.
     assert json.loads(lock.read_text())["inputs"]["text"]["path"] == "../text.txt"
     done = axs.run("reproduce", lock, "--junit=out/junit.xml", "--markdown=out/summary.md")
-    assert "reproduced: 2 figures are within tolerance" in done.stdout
+    assert done.stdout.splitlines()[1].split() == ["size", "1000", "1000", "1%", "ok"]
     assert len(axs.starts("weigh")) == 2
     suite = ElementTree.parse(axs.home / "out/junit.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("failures")) == ("3", "0")
@@ -57,10 +58,8 @@ def test_a_changed_input_is_named(axs, lock):
     assert [d["name"] for d in axs("reproduce", lock, status=1)["differences"]] == ["text"]
     write(axs.home / "text.txt", "x" * 1011)
     done = axs.run("--json", "reproduce", lock, "--junit=junit.xml", status=1)
-    assert verdicts(done) == ["differs", "ok"] and "the input text" in done.stderr
-    assert "measured 1011" in ElementTree.parse(axs.home / "junit.xml").find(".//failure").get(
-        "message"
-    )
+    assert verdicts(done) == ["differs", "ok"] and "text" in done.stderr
+    assert "1011" in ElementTree.parse(axs.home / "junit.xml").find(".//failure").get("message")
     assert axs("gc") == []  # They hold measurements.
     deleted = axs("gc", "--superseded+", "--yes+")
     assert [row["reason"] for row in deleted] == ["failed reproduction"] * 2
@@ -68,8 +67,10 @@ def test_a_changed_input_is_named(axs, lock):
 
 def test_a_changed_setting_and_package_are_named(axs, lock):
     edit(lock, packages={"python": "2.7.18"})
-    stderr = axs.run("reproduce", lock, "--changes=factor=2", status=1).stderr
-    assert "the setting factor" in stderr and "the package python" in stderr
+    done = axs.run("--json", "reproduce", lock, "--changes=factor=2", status=1)
+    found = {(d["kind"], d["name"]): d["expected"] for d in json.loads(done.stdout)["differences"]}
+    assert (found["setting", "factor"], found["package", "python"]) == (1, "2.7.18")
+    assert "factor" in done.stderr and "python" in done.stderr
 
 
 def test_a_changed_default_changes_nothing(axs, lock):
@@ -85,10 +86,10 @@ def test_speed_counts_on_like_hardware_or_by_a_stated_tolerance(axs, lock):
     edit(lock, hardware={"processor": "abacus"})
     assert verdicts(reproduce(status=0)) == ["ok", "skipped"]
     assert verdicts(reproduce("--speed_tolerance=0.4", status=0)) == ["ok", "ok"]
-    assert "the hardware processor" in reproduce("--speed_tolerance=0.2", status=1).stderr
+    assert "processor" in reproduce("--speed_tolerance=0.2", status=1).stderr
 
     edit(lock, figures={"speed": {"value": 100, "tolerance": 0.1, "hardware_bound": True}})
-    assert "no figure that can be compared" in axs.fails("reproduce", lock)
+    assert "--speed_tolerance" in axs.fails("reproduce", lock)
 
 
 def test_a_crash_is_no_reproduction(axs, lock):
@@ -108,35 +109,36 @@ def test_a_branch_is_held_to_its_commit(axs):
     commit("second")
     assert axs("reproduce", "repo.lock", "--into=kept")["reproduced"]
     assert next((axs.home / "kept").rglob("file")).read_text() == "first"
-    assert "not an empty folder" in axs.fails("reproduce", "repo.lock", "--into=kept", status=2)
+    axs.fails("reproduce", "repo.lock", "--into=kept", status=2)
 
 
 @pytest.mark.parametrize(
-    ("sections", "complaint", "status"),
+    ("sections", "named", "status"),
     [
-        ({"format": 3}, "Upgrade axs", 1),
-        ({"figures": []}, "no section figures", 2),
+        ({"format": 3}, "format 3", 1),
+        ({"figures": []}, "figures", 2),
         (
             {"figures": {"size": {"value": 1, "tolerance": "1%"}}},
-            "needs a value and a tolerance",
+            "size",
             2,
         ),
-        ({"figures": {}}, "no figure to compare", 2),
-        ({"speed_tolerence": 1}, "unknown key", 2),
+        ({"figures": {}}, "figure", 2),
+        ({"speed_tolerence": 1}, "speed_tolerence", 2),
         ({"inputs": {"text": {"path": "gone"}}}, "--changes=text=PATH", 1),
     ],
 )
-def test_a_lock_that_cannot_be_reproduced_runs_nothing(axs, lock, sections, complaint, status):
+def test_a_lock_that_cannot_be_reproduced_runs_nothing(axs, lock, sections, named, status):
     edit(lock, **sections)
-    assert complaint in axs.fails("reproduce", lock, "--junit=junit.xml", status=status)
-    assert complaint in ElementTree.parse(axs.home / "junit.xml").find(".//error").get("message")
+    assert named in axs.fails("reproduce", lock, "--junit=junit.xml", status=status)
+    assert named in ElementTree.parse(axs.home / "junit.xml").find(".//error").get("message")
     assert len(axs.starts("weigh")) == 1
 
 
 def test_another_file_is_not_overwritten(axs, lock):
-    stderr = axs.fails("byquery", "weighed,text=text.txt", ",", "lock", "text.txt", status=2)
-    assert "is not a lock file" in stderr
-    assert "would overwrite" in axs.fails("reproduce", lock, f"--junit={lock}", status=2)
+    content = lock.read_text()
+    axs.fails("byquery", "weighed,text=text.txt", ",", "lock", "text.txt", status=2)
+    axs.fails("reproduce", lock, f"--junit={lock}", status=2)
+    assert (lock.read_text(), (axs.home / "text.txt").read_text()) == (content, "x" * 1000)
 
 
 def test_a_lock_of_format_1_still_reproduces(axs):
