@@ -6,9 +6,9 @@ from collections import defaultdict
 from functools import cache
 from importlib import metadata
 
+from golden.recipes import BUNDLED
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-from revisions import BUNDLED
 from support import ROOT
 
 _OF_AXS = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]

@@ -1,62 +1,84 @@
-"""Records that the bundled programs' present code has been judged against their revisions.
+"""Compares what each bundled recipe gives with the golden file of its revision.
 
-    python tests/revisions.py
-
-Run it once you have raised the `revision` of each recipe whose results would now differ.
+It first records the cases that the file lacks. It never changes a recorded output. If one differs,
+mend the code, or raise the recipe's `revision` and run this again. If you changed a case's own
+input, delete that case from its file first.
 """
 
-import ast
-import hashlib
-import json
+import argparse
+import importlib
+import sys
+import traceback
+from collections import defaultdict
 
-from sources import SOURCES, modules_behind
-from support import FIXTURES, ROOT
+from golden import files, timing
+from golden.bench import UNAVAILABLE, open_bench
+from golden.recipes import BUNDLED
 
-from axs_core.recipe.reader import RecipeReader
-from axs_core.store.entry_yaml import read_entry_yaml
-
-DECISIONS = FIXTURES / "revisions.json"
-BUNDLED = {
-    path.parent.name: RecipeReader().read(str(path))
-    for path in sorted(ROOT.glob("recipes/*/*/recipe.yaml"))
-}
-# Results of version 0.1.0 have no record of their task or round, so only a revision can reach them.
-_ENTRIES = [
-    read_entry_yaml(str(path)) | {"summary": None}
-    for path in sorted(ROOT.glob("recipes/mlperf/*/*/entry.yaml"))
-]
+GROUPS = ("settings", "scores", "runs", "load", "submissions", "models", "downloads")
+WITHOUT_OUTPUTS = {"python_env": "pip decides what it holds, and the result records each version"}
+TIMING = files.FOLDER.with_name("timing.yaml")
 
 
-def program_of(spec):
-    return spec["run"][spec["run"].index("${programs}") + 1]
+def outputs_of(groups):
+    """Each recipe's outputs by case, and the traceback of each function that failed."""
+    outputs, failures = defaultdict(dict), []
+    with open_bench() as bench:
+        modules = (importlib.import_module(f"golden.{group}") for group in groups)
+        for produce in (produce for module in modules for produce in module.CASES):
+            try:
+                for recipe, case, output in produce(bench):
+                    outputs[recipe][case] = output
+            except Exception as error:
+                failures.append(traceback.format_exc() + getattr(error, "log_tail", ""))
+    return outputs, failures
 
 
-def _words(source):
-    """Its syntax tree, without comments, docstrings or layout."""
-    tree = ast.parse(source)
-    for node in list(ast.walk(tree)):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
-            node
-        ):
-            del node.body[0]
-    for node in ast.walk(tree):
-        values = [
-            value for _, value in ast.iter_fields(node) if isinstance(value, str | int | float)
-        ]
-        yield [type(node).__name__, *values]
+def problems_of(recipe, path, outputs, is_complete):
+    """With `is_complete`, every recorded case must be among the outputs."""
+    golden = files.read(path)
+    if new := [case for case in outputs if case not in golden and outputs[case] is not UNAVAILABLE]:
+        yield f"{path.name} lacks {new}. Run: python tests/revisions.py"
+    if is_complete and (gone := [case for case in golden if case not in outputs]):
+        yield f"Nothing makes {gone} any more. If that is intended, delete them from {path.name}."
+    changes = [
+        line
+        for case, output in outputs.items()
+        if case in golden and output is not UNAVAILABLE
+        for line in files.differences(golden[case], output, f"  {case}")
+    ]
+    if changes:
+        advice = (
+            "Mend the code, or raise the recipe's `revision` and run: python tests/revisions.py"
+        )
+        yield "\n".join([f"{recipe} no longer gives what {path.name} holds. {advice}", *changes])
 
 
-def present_state():
-    code = {}
-    for name, spec in BUNDLED.items():
-        if spec["revision"] is not None:
-            modules = sorted(modules_behind(program_of(spec)))
-            parts = [spec["run"], spec["requirements"], [list(_words(SOURCES[m])) for m in modules]]
-            parts += [_ENTRIES] if "task" in spec["parameters"] else []
-            digest = hashlib.sha256(json.dumps(parts).encode()).hexdigest()
-            code[name] = {"revision": spec["revision"], "code": digest[:16]}
-    return code
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; by default all")
+    parser.add_argument("--check", action="store_true", help="record nothing")
+    parser.add_argument(
+        "--accept-timing", action="store_true", help="only renew the checksums of the timing code"
+    )
+    options = parser.parse_args()
+    if unknown := set(options.groups) - set(GROUPS):
+        parser.error(f"there is no group {min(unknown)}. Choose from {', '.join(GROUPS)}.")
+    if options.accept_timing:
+        TIMING.write_text(files.as_text(timing.checksums()))
+        return 0
+
+    outputs, problems = outputs_of(options.groups or GROUPS)
+    is_complete = not (options.groups or problems)
+    for recipe, spec in BUNDLED.items():
+        path = files.path_of(recipe, spec["revision"])
+        made = {case: value for case, value in outputs[recipe].items() if value is not UNAVAILABLE}
+        if not options.check and (added := files.add_new_cases(path, made)):
+            print(f"{path.name}: recorded {len(added)} new")
+        problems += problems_of(recipe, path, outputs[recipe], is_complete)
+    print(*problems, sep="\n")
+    return 1 if problems else 0
 
 
 if __name__ == "__main__":
-    DECISIONS.write_text(json.dumps(present_state(), indent=4) + "\n")
+    sys.exit(main())

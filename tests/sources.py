@@ -31,14 +31,3 @@ def imports_of(module, source, at_run_time=False):
             case ast.Attribute() if ast.unparse(node).startswith("axs_core."):
                 yield ast.unparse(node)
         pending += ast.iter_child_nodes(node)
-
-
-def modules_behind(program, left_out=()):
-    """The program's module, and all of ours that it imports, however indirectly."""
-    found, pending = set(), [f"programs.{program}"]
-    for module in pending:
-        if module in SOURCES and module not in found and not module.startswith(left_out):
-            found.add(module)
-            names = list(imports_of(module, SOURCES[module]))
-            pending += [*names, *(name.rpartition(".")[0] for name in names)]
-    return found

@@ -1,0 +1,63 @@
+"""Load tests, latency profiles and rate searches: what they send, and which figures they give."""
+
+from golden.runs import echo_system, last_requests, requests_in, served
+
+LENGTHS = "latency_profile,input_lengths:=4:9,output_lengths:=2:5,repeats=2"
+
+
+def _sent(bench):
+    """The requests, without those that only ask what the server supports."""
+    return [body for body in bench.server.bodies if body.get("cache_salt", "0") != "0"]
+
+
+def load_tests(bench):
+    queries = {
+        "concurrency": "task=llama2,profile=demo,concurrency=1,request_count=3",
+        "rate": "task=chat,input_length=6,output_length=3,request_rate=200,request_count=3,"
+        "warmup_requests=1,ttft_limit_ms=1000000",
+    }
+    for case, query in queries.items():
+        bench.server.bodies.clear()
+        test = bench.make(f"load_test,{query}", **served(bench))
+        output = {
+            "requests": last_requests(bench, len(_sent(bench))),
+            "figures": test.figure_names(),
+        }
+        yield "load_test", case, output
+
+
+def latency_profiles(bench):
+    systems = {
+        "latency_profile_openai": served(bench),
+        "latency_profile": {"model_path": bench.model, "device": "cpu"},
+        "latency_profile_system": echo_system(bench),
+    }
+    for recipe, system in systems.items():
+        bench.server.bodies.clear()
+        profile = bench.make(LENGTHS, **system)
+        yield recipe, "figures", profile.figure_names()
+        if bench.server.bodies:
+            yield recipe, "requests", requests_in(_sent(bench))
+
+
+def rate_searches(bench):
+    """No trial can miss these limits, so the rates do not depend on the machine's speed."""
+    query = "peak_qps,task=chat,input_length=4,output_length=2,start_qps=1000,max_trials=2,"
+    query += "trial_duration_s=0.1,loadgen_ttft_latency=1000000,loadgen_tpot_latency=1000000"
+    search = bench.make(query, **echo_system(bench))
+    trials = [
+        {key: trial[key] for key in ("qps", "validity", "full")} for trial in search["trials"]
+    ]
+    yield "peak_qps", "no limit is reached", trials
+
+    from programs.load.trials import next_rate
+
+    for capacity in (0.3, 37):
+        verdicts, rate = {}, 4
+        while rate:
+            verdicts[rate] = rate <= capacity
+            rate = next_rate(verdicts, 0.05)
+        yield "peak_qps", f"rates for a capacity of {capacity}", list(verdicts)
+
+
+CASES = [load_tests, latency_profiles, rate_searches]

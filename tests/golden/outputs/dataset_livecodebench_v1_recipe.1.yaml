@@ -1,0 +1,3 @@
+source:
+- https://huggingface.co/datasets/livecodebench/code_generation_lite/resolve/0fe84c3912ea0c4d4a78037083943e8f0c4dd505
+- test.jsonl=2bd02b38beb48e8c46b5b9987095d999ff38cd8efc255ea5d58974317c48f63f

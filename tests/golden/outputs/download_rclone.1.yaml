@@ -1,0 +1,3 @@
+a folder:
+  top/a.txt: alpha
+  top/sub/b.txt: beta

@@ -1,0 +1,2 @@
+a file:
+  a.txt: alpha

@@ -1,0 +1,17 @@
+Offline:
+  task: llama2
+  submitter: Acme
+  accuracy_dict:
+    rouge1: 44.5
+    gen_num: 24576
+  performance_dict:
+    scenario: Offline
+    validity: VALID
+    sample_count: 3
+    samples_per_second: 1327.25
+    tokens_per_second: 9290.78
+    ttft_p99_ns: null
+    tpot_p99_ns: null
+    latency_p90_ns: null
+    invalid_because: []
+  repeat_query: loadgen_output,task=llama2,framework=torch,loadgen_scenario=Offline,dtype=bfloat16,mlperf_round=v6.1,loadgen_mode=PerformanceOnly,loadgen_min_duration_s=0.0,loadgen_min_query_count=3,loadgen_target_qps=1

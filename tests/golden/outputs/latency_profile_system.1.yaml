@@ -1,0 +1,13 @@
+figures:
+- latency_ms 4+2
+- latency_ms 4+5
+- latency_ms 9+2
+- latency_ms 9+5
+- tpot_ms 4+2
+- tpot_ms 4+5
+- tpot_ms 9+2
+- tpot_ms 9+5
+- ttft_ms 4+2
+- ttft_ms 4+5
+- ttft_ms 9+2
+- ttft_ms 9+5

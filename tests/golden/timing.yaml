@@ -1,0 +1,16 @@
+programs/endpoint/call.py: 899ddc05ffb3fd89
+programs/endpoint/client.py: 7d15f4ee06274bdb
+programs/endpoint/system.py: 0cd79b674d1f666d
+programs/endpoint/transport.py: 658ca0327dafb1f6
+programs/endpoint/wire.py: a282783dd425a7b8
+programs/endpoint/worker.py: 3e9e0c32dd96808c
+programs/endpoint/workers.py: d95567ffe9f858b2
+programs/load/driver.py: 8ad4d7d0b173d762
+programs/load/local.py: 15ee7da020f3d2b9
+programs/load/results.py: a4949f66a07974ae
+programs/mlperf/harness.py: a54392653850e1f4
+programs/sut/user_system.py: 81c976fed6aa7f30
+programs/sut/c/avx2.h: af7adde2eb348f6f
+programs/sut/c/avx512.h: 391a0850fd9b850e
+programs/sut/c/kernels.c: 3939d0496e47cf30
+programs/sut/c/panels.h: 4d2da50a6ddd6058
