@@ -54,8 +54,8 @@ class Searches(Builtins):
     @built_in()
     def byquery(
         self,
-        query: Any,
-        produce_if_not_found: Any = True,
+        query: object,
+        produce_if_not_found: object = True,
         parent_recursion: bool = False,
         fresh: bool = False,
         *,
@@ -71,7 +71,7 @@ class Searches(Builtins):
         return self._answer(query, produce_if_not_found, parent_recursion, fresh, deep)
 
     def _answer(
-        self, query: Any, produce: Any, inherited: bool, fresh: bool, deep: bool
+        self, query: object, produce: object, inherited: bool, fresh: bool, deep: bool
     ) -> Entry | None:
         if isinstance(produce, str):
             raise UsageError(
@@ -96,12 +96,12 @@ class Searches(Builtins):
         return entry
 
     @built_in()
-    def byqueries(self, *queries: Any, produce_if_not_found: bool = True) -> list[Entry | None]:
+    def byqueries(self, *queries: object, produce_if_not_found: bool = True) -> list[Entry | None]:
         """Run `byquery` on each query, and return the list of entries."""
         return [self.byquery(query, produce_if_not_found) for query in queries]
 
     @built_in()
-    def show_matching_rules(self, query: Any) -> list[str]:
+    def show_matching_rules(self, query: object) -> list[str]:
         """List the rules that could make the query's result, in the order that they are tried."""
         search = Search(self._search_root(), Query.parse(query))
         return [str(rule) for rule in search.rules(thorough=True)]
@@ -109,8 +109,8 @@ class Searches(Builtins):
     @built_in()
     def all_byquery(
         self,
-        query: Any,
-        pipeline: list[Any] | None = None,
+        query: object,
+        pipeline: list[object] | None = None,
         template: str | None = None,
         parent_recursion: bool = False,
     ) -> Any:
@@ -145,7 +145,7 @@ class KernelEntry(Entry, Searches):
         request = Request(recipe, Query([*recipe.provides[0], *conditions]), self.store)
         return resolve_or_build(Search.of(request), fresh=fresh)
 
-    def upgraded(self, record: dict[str, Any]) -> Any:
+    def upgraded(self, record: dict[str, object]) -> Any:
         from axs_core.resolve.upgrade import upgraded_record
 
         return upgraded_record(self, record)

@@ -32,7 +32,9 @@ class CommandAction(Action):
         self.defaults = dict.fromkeys([*optional, *self.keyword_only], _NOT_GIVEN)
         self.takes_spare_positionals = self.takes_any_option = False
 
-    def _run(self, receiver: CommandKernel | CommandEntry, *args: Any, **options: Any) -> Any:
+    def _run(
+        self, receiver: CommandKernel | CommandEntry, *args: object, **options: object
+    ) -> object:
         from axs_core.cli.session import Session
 
         command, kernel = self.command, receiver.get_kernel()
@@ -130,7 +132,7 @@ class CommandKernel(Kernel):
     def byquery(
         self,
         query: Any,
-        produce_if_not_found: Any = True,
+        produce_if_not_found: object = True,
         parent_recursion: bool = False,
         fresh: bool = False,
         *,

@@ -24,7 +24,6 @@ from axs_core.store.store import default_work_path
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
 
     from axs_core.store.entry import Entry
 
@@ -149,7 +148,7 @@ def _reporter(quiet: bool) -> Reporter:
     return TerminalReporter()
 
 
-def _print(result: Any, as_json: bool) -> None:
+def _print(result: object, as_json: bool) -> None:
     if as_json:
         print(json.dumps(_for_json(to_references(result)), indent=2))
     elif isinstance(result, Output):
@@ -159,7 +158,7 @@ def _print(result: Any, as_json: bool) -> None:
         print(plain(text) if sys.stdout.isatty() else text)
 
 
-def _for_json(value: Any) -> Any:
+def _for_json(value: object) -> object:
     if isinstance(value, dict):
         return {k if isinstance(k, str) else str(k): _for_json(v) for k, v in value.items()}
     if isinstance(value, list | tuple):

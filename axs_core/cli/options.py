@@ -38,7 +38,7 @@ def read_flag(word: str) -> str:
     return flag
 
 
-def steps_of(pipeline: list[Any]) -> Iterator[tuple[Step | None, Step, Command | None]]:
+def steps_of(pipeline: list[object]) -> Iterator[tuple[Step | None, Step, Command | None]]:
     """Yields the previous step, each step, and that step's command if it is one."""
     for before, step in zip([None, *pipeline], pipeline, strict=False):
         if step and isinstance(step, list):
@@ -46,7 +46,7 @@ def steps_of(pipeline: list[Any]) -> Iterator[tuple[Step | None, Step, Command |
             yield previous, step, (ENTRY_COMMANDS if previous else COMMANDS).get(step[0])
 
 
-def vet_options(kernel: CommandKernel, pipeline: list[Any], flags: set[str]) -> list[Any]:
+def vet_options(kernel: CommandKernel, pipeline: list[object], flags: set[str]) -> list[object]:
     """Add flags that were typed after an action to `flags`. Returns the pipeline to run."""
     for previous, step, command in steps_of(pipeline):
         name, args, named = step[:3]
@@ -77,7 +77,7 @@ def _names_taken_by(kernel: CommandKernel, name: str) -> set[str]:
 
 
 def _first_mistake(
-    kernel: CommandKernel, command: Command, options: dict[str, Any]
+    kernel: CommandKernel, command: Command, options: dict[str, object]
 ) -> UsageError | None:
     known = command.options
     # An argument may also be given by its name.
@@ -111,7 +111,7 @@ def _may_have_its_own(kernel: CommandKernel, previous: Step, name: str) -> bool:
     return False
 
 
-def entry_given_by(kernel: CommandKernel, action: str, args: list[Any]) -> Entry | None:
+def entry_given_by(kernel: CommandKernel, action: str, args: list[object]) -> Entry | None:
     """The entry that a step would return, if it exists already. Nothing is made."""
     try:
         match action, args:

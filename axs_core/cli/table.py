@@ -90,7 +90,7 @@ def _if_not_confirmed(rows: list[EntryRow], _: Reporter) -> AxsError | None:
     return AxsError("nothing was removed", f"Add --yes+ to remove these {len(rows)}.")
 
 
-def _if_comparison_failed(data: dict[str, Any], _: Reporter) -> AxsError | None:
+def _if_comparison_failed(data: dict[str, object], _: Reporter) -> AxsError | None:
     from axs_core.review.gate_formats import headline
     from axs_core.review.gate_result import GateResult
 

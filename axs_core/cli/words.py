@@ -34,7 +34,7 @@ _OPTION = (
 )
 
 
-def parse_pipeline(words: list[str]) -> list[Any]:
+def parse_pipeline(words: list[str]) -> list[object]:
     pipeline: list[Any] = []
     step: list[str] = []
     for word in words:
@@ -66,7 +66,7 @@ def _parse_separator(word: str) -> int | str:
     return int(word[1:]) if word[1:].isdecimal() else word[1:]
 
 
-def _parse_step(words: list[str]) -> list[Any]:
+def _parse_step(words: list[str]) -> list[object]:
     label = record_label = None
     if ":" in words[0] and (labels := re.fullmatch(_LABEL, words[0])):
         label, record_label = labels[1] or None, labels[2]
@@ -89,7 +89,7 @@ def _parse_step(words: list[str]) -> list[Any]:
     return [action, args, named, label, record_label]
 
 
-def _parse_word(word: str) -> tuple[str, Any]:
+def _parse_word(word: str) -> tuple[str, object]:
     if word.startswith("--"):
         return _parse_option(word)
     if word.startswith("^") and (call := re.fullmatch(_CALL, word)):
@@ -98,7 +98,7 @@ def _parse_word(word: str) -> tuple[str, Any]:
     return "", coerce(word)
 
 
-def _parse_option(word: str) -> tuple[str, Any]:
+def _parse_option(word: str) -> tuple[str, object]:
     option = re.fullmatch(_OPTION, word)
     if not option or (option["json"] and option["form"]):
         raise UsageError(
@@ -114,7 +114,7 @@ def _parse_option(word: str) -> tuple[str, Any]:
     return option["key"], [option["mark"], option["action"], value] if option["mark"] else value
 
 
-def _parse_value(form: str, text: str, word: str) -> Any:
+def _parse_value(form: str, text: str, word: str) -> object:
     if form == "#":
         return ["^^", "substitute", text]
     if len(form) < 2:
@@ -127,7 +127,7 @@ def _parse_value(form: str, text: str, word: str) -> Any:
     return {coerce(key): coerce(value) for key, value in pairs}
 
 
-def _parse_json(text: str, key: str) -> Any:
+def _parse_json(text: str, key: str) -> object:
     try:
         value = json.loads(text)
         if not nests_too_deep(value):
@@ -139,5 +139,5 @@ def _parse_json(text: str, key: str) -> Any:
     raise UsageError(f"the value of ---{key} nests more than {MAX_NESTING} levels deep")
 
 
-def _split(text: str, delimiter: str) -> list[Any]:
+def _split(text: str, delimiter: str) -> list[object]:
     return [coerce(item) for item in text.split(delimiter)]

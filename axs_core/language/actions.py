@@ -9,7 +9,7 @@ from axs_core.errors import NoAnswer
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, ParamSpec, TypeVar
+    from typing import ParamSpec, TypeVar
 
     P = ParamSpec("P")
     T = TypeVar("T")
@@ -26,7 +26,7 @@ class Action:
 
     def __init__(
         self,
-        function: Callable[..., Any],
+        function: Callable[..., object],
         built_in: bool = False,
         remembered: bool = True,
         injected: tuple[str, ...] = (),

@@ -41,7 +41,7 @@ class Builtins(Receiver):
                 return default_value
             raise _NoSuchParameter(self, param_name, missing) from None
 
-    def __setitem__(self, name: str, value: Any) -> None:
+    def __setitem__(self, name: str, value: object) -> None:
         self.own_data()[name] = value
         self._mark_modified()
 
@@ -74,7 +74,7 @@ class Builtins(Receiver):
         self.memo = Memo()
 
     @built_in()
-    def noop(self, value: Any) -> Any:
+    def noop(self, value: object) -> Any:
         """The argument itself, to start a pipeline with.
 
         axs noop red-green , split -
@@ -82,7 +82,7 @@ class Builtins(Receiver):
         return value
 
     @built_in()
-    def nested_calls(self, value: Any) -> Any:
+    def nested_calls(self, value: object) -> Any:
         """Evaluate the formulas in a value once more.
 
         axs nested_calls --:=AS^IS:^^:get:colour --colour=teal
@@ -90,7 +90,7 @@ class Builtins(Receiver):
         return evaluate(value, self)
 
     @built_in()
-    def enumerate(self, *values: Any) -> dict[int, Any]:
+    def enumerate(self, *values: object) -> dict[int, Any]:
         """The arguments by their positions, which shows where a step's input lands.
 
         axs noop tea ,1 enumerate first last
@@ -148,7 +148,7 @@ class Builtins(Receiver):
         raise self.attr(exception_class)(message) if exception_class else AxsError(str(message))
 
     @built_in()
-    def substitute(self, template: Any, times: int = 1) -> Any:
+    def substitute(self, template: object, times: int = 1) -> Any:
         """Replace each #{path}# in a string, or throughout a list or dict.
 
         axs substitute 'hello #{who}#' --who=world
@@ -157,7 +157,7 @@ class Builtins(Receiver):
             template = self._substitute_once(template)
         return template
 
-    def _substitute_once(self, template: Any) -> Any:
+    def _substitute_once(self, template: object) -> object:
         if isinstance(template, str):
             if whole := re.fullmatch(_ANCHOR, template):
                 return self.dig(whole[1], safe=True)
@@ -198,7 +198,7 @@ class Builtins(Receiver):
         return run_pipeline(self, pipeline, data)
 
     @built_in(remembered=True)
-    def func(self, function_name: str, /, *args: Any, **keywords: Any) -> Any:
+    def func(self, function_name: str, /, *args: object, **keywords: object) -> Any:
         """Call a Python function: a built-in, or a dotted name to import.
 
         axs func os.path.join a b

@@ -47,9 +47,9 @@ class Call:
     def __init__(
         self,
         action_name: str,
-        args: Any = None,
-        named: Mapping[str, Any] | None = None,
-        exports: Mapping[str, Any] | None = None,
+        args: object = None,
+        named: Mapping[str, object] | None = None,
+        exports: Mapping[str, object] | None = None,
     ) -> None:
         self.action_name = action_name
         self.args = [] if args is None else args
@@ -58,7 +58,7 @@ class Call:
         self.inserted: tuple[int, Any] | None = None
         self.record: Record | None = None
 
-    def run(self, start: Any, owner: Receiver, data: Mapping[str, Any]) -> Any:
+    def run(self, start: object, owner: Receiver, data: Mapping[str, object]) -> Any:
         """Call the action on `start`, with the pipeline's `data` in scope.
 
         `owner` runs the pipeline.
@@ -73,7 +73,7 @@ class Call:
             return self._run_action(target, name, data)
         return self._run_method(target, name, owner, data)
 
-    def _run_action(self, receiver: Receiver, name: str, data: Mapping[str, Any]) -> Any:
+    def _run_action(self, receiver: Receiver, name: str, data: Mapping[str, object]) -> object:
         action = receiver.require_action(name)
         options = {key: value for key, value in self.named.items() if action.is_option(key)}
         named = {key: value for key, value in self.named.items() if key not in options}
@@ -110,7 +110,9 @@ class Call:
                 return compute()
             return receiver.memo.recall((name, freeze(args), freeze(options), scope.key), compute)
 
-    def _run_method(self, value: Any, name: str, owner: Receiver, data: Mapping[str, Any]) -> Any:
+    def _run_method(
+        self, value: object, name: str, owner: Receiver, data: Mapping[str, object]
+    ) -> object:
         method = getattr(value, name, None)
         if not callable(method):
             raise UsageError(
@@ -122,7 +124,7 @@ class Call:
             keywords = {key: evaluate(item, owner) for key, item in self.named.items()}
         return method(*args, **keywords)
 
-    def _evaluate_args(self, receiver: Receiver, shift: int = 0) -> list[Any]:
+    def _evaluate_args(self, receiver: Receiver, shift: int = 0) -> list[object]:
         evaluated = evaluate(self.args, receiver)
         args = evaluated if type(evaluated) is list else [evaluated]
         if self.inserted:
@@ -134,13 +136,13 @@ class Call:
 _NOT_RECORDED = ("__entry__", RECORD_ENTRY)
 
 
-def _with_data(receiver: Receiver, scope: Scope, data: Mapping[str, Any]) -> Scope:
+def _with_data(receiver: Receiver, scope: Scope, data: Mapping[str, object]) -> Scope:
     """Add pipeline data to the scope unevaluated. It is evaluated each time it is read."""
     plain = {key: value for key, value in data.items() if not is_edit(key)}
     return _with_edits(receiver, scope, plain, data)
 
 
-def _with_named(receiver: Receiver, scope: Scope, named: Mapping[str, Any]) -> Scope:
+def _with_named(receiver: Receiver, scope: Scope, named: Mapping[str, object]) -> Scope:
     """Evaluate named arguments, then add them to the scope.
 
     Each can read the others, and the value that it overrides.
@@ -153,7 +155,7 @@ def _with_named(receiver: Receiver, scope: Scope, named: Mapping[str, Any]) -> S
 
 
 def _with_edits(
-    receiver: Receiver, scope: Scope, level: dict[str, Any], source: Mapping[str, Any]
+    receiver: Receiver, scope: Scope, level: dict[str, object], source: Mapping[str, object]
 ) -> Scope:
     for key, operand in source.items():
         if is_edit(key) and edited_name(key) not in scope.overrides:
@@ -163,8 +165,8 @@ def _with_edits(
 
 
 def _bind(
-    receiver: Receiver, name: str, action: Action, args: list[Any], options: dict[str, Any]
-) -> dict[str, Any]:
+    receiver: Receiver, name: str, action: Action, args: list[object], options: dict[str, object]
+) -> dict[str, object]:
     """Positionals fill the signature first, then options, then the scope, then defaults."""
     if len(args) > len(action.positional) and not action.takes_spare_positionals:
         raise UsageError(

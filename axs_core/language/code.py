@@ -54,5 +54,5 @@ def load_functions(path: str) -> dict[str, Any]:
     }
 
 
-def _unwrap(value: Any) -> Any:
+def _unwrap(value: object) -> object:
     return getattr(value, "__wrapped__", value) if callable(value) else value

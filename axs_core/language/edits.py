@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from axs_core.language.receiver import Receiver
 
 
-def is_edit(key: Any) -> bool:
+def is_edit(key: object) -> bool:
     return isinstance(key, str) and ("." in key or key.endswith("+"))
 
 

@@ -29,7 +29,7 @@ def evaluate(value: Any, receiver: Receiver) -> Any:
     return {key: evaluate(item, receiver) for key, item in value.items()}
 
 
-def _evaluate_call(call: list[Any], caller: Receiver) -> Any:
+def _evaluate_call(call: list[object], caller: Receiver) -> object:
     match call + [None] * (5 - len(call)):
         case [mark, str(action), args, dict() | None as named, list() | None as exports]:
             callee = caller if mark == "^^" else caller.get_kernel()

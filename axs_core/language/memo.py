@@ -36,7 +36,7 @@ class Memo:
     def __init__(self) -> None:
         self._results: dict[Hashable, list[tuple[set[Definition], set[Definition], Any]]] = {}
 
-    def recall(self, key: Hashable, compute: Callable[[], Any]) -> Any:
+    def recall(self, key: Hashable, compute: Callable[[], object]) -> Any:
         in_progress = being_evaluated.get()
         for consulted, skipped, result in self._results.get(key, ()):
             if consulted & in_progress == skipped:

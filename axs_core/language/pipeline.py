@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 
 
 def run_pipeline(
-    owner: Receiver, pipeline: Any, data: Mapping[str, Any] | None = None, strict: bool = False
+    owner: Receiver,
+    pipeline: object,
+    data: Mapping[str, object] | None = None,
+    strict: bool = False,
 ) -> Any:
     """Return the last step's result. Raises NoAnswer if that step found nothing.
 

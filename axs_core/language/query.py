@@ -77,7 +77,7 @@ class Condition:
     def sets_value(self) -> bool:
         return self.op in _SETTERS
 
-    def holds(self, value: Any) -> bool:
+    def holds(self, value: object) -> bool:
         if self.op == PRESET:
             raise UsageError(f"the preset {self} cannot be used here", "Write out its query.")
         try:
@@ -111,7 +111,7 @@ class Condition:
     def __hash__(self) -> int:
         return hash(self._meaning())
 
-    def _meaning(self) -> tuple[Any, ...]:
+    def _meaning(self) -> tuple[object, ...]:
         return self.key, self.op, freeze(self.value)
 
 
@@ -120,7 +120,7 @@ class Query:
 
     __slots__ = ("_source", "conditions")
 
-    def __init__(self, conditions: Iterable[Condition], source: Any = None) -> None:
+    def __init__(self, conditions: Iterable[Condition], source: object = None) -> None:
         self.conditions = tuple(conditions)
         self._source = source
 
@@ -130,7 +130,7 @@ class Query:
         return str(self) if self._source is None else self._source
 
     @classmethod
-    def parse(cls, source: Any, in_rule: bool = False) -> Query:
+    def parse(cls, source: object, in_rule: bool = False) -> Query:
         if isinstance(source, Query):
             return source
         items = _items_in(source) if isinstance(source, str) else source or []
@@ -162,7 +162,7 @@ class Query:
     def mentions(self, key: str) -> bool:
         return any(c.key == key for c in self)
 
-    def holds(self, value_of: Callable[[str], Any]) -> bool:
+    def holds(self, value_of: Callable[[str], object]) -> bool:
         return all(c.holds(value_of(c.key)) for c in self)
 
     def refuse_contradictions(self) -> None:
@@ -258,7 +258,7 @@ def literal_text(condition: Condition) -> str | None:
     return unquote(condition.text)
 
 
-def _parse_item(item: Any) -> Condition:
+def _parse_item(item: object) -> Condition:
     match item:
         case str():
             return parse_condition(item.strip())
@@ -272,7 +272,7 @@ def _parse_item(item: Any) -> Condition:
     )
 
 
-def _format_value(value: Any, delimiters: str = ",") -> str:
+def _format_value(value: object, delimiters: str = ",") -> str:
     text = str(value)
     ambiguous = coerce(text) != text or text != text.strip() or text[:1] in "=>"
     ambiguous = ambiguous or any(delimiter in text for delimiter in delimiters)

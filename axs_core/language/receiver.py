@@ -89,7 +89,7 @@ class Receiver:
             return None
 
     @built_in()
-    def dig(self, key_path: Any, safe: bool = False, safe_value: Any = None) -> Any:
+    def dig(self, key_path: object, safe: bool = False, safe_value: object = None) -> Any:
         """Follow a dotted path through dicts, lists and entries. `.NAME` starts at the entry NAME.
 
         axs dig prices.tea.1 '---prices={"tea": [3, 4]}'
@@ -103,7 +103,11 @@ class Receiver:
 
     @built_in()
     def slice(
-        self, *names: Any, safe: bool = False, skip_missing: bool = False, plantable: bool = False
+        self,
+        *names: object,
+        safe: bool = False,
+        skip_missing: bool = False,
+        plantable: bool = False,
     ) -> Any:
         """Several parameters as a dict. An item {new_name: path} renames one.
 
@@ -119,7 +123,7 @@ class Receiver:
                         raise
         return [part for pair in found.items() for part in pair] if plantable else found
 
-    def descend(self, value: Any, key_path: Any) -> Any:
+    def descend(self, value: object, key_path: object) -> Any:
         steps = list(key_path) if isinstance(key_path, list) else str(key_path).split(".")
         if len(steps) > 1 and steps[0] == "":
             value = self.get_kernel().call("byname", [steps[1]])
@@ -131,7 +135,7 @@ class Receiver:
         return value
 
     @staticmethod
-    def is_receiver(value: Any) -> bool:
+    def is_receiver(value: object) -> bool:
         return isinstance(value, Receiver)
 
     def lineage(self, heirs: tuple[Receiver, ...] = ()) -> Iterator[Receiver]:
@@ -147,8 +151,8 @@ class Receiver:
             yield from parent.lineage((*heirs, self))
 
     def _definitions(
-        self, name: str, overrides: Mapping[str, Any]
-    ) -> Iterator[tuple[Receiver | None, Any]]:
+        self, name: str, overrides: Mapping[str, object]
+    ) -> Iterator[tuple[Receiver | None, object]]:
         if name in overrides:
             yield None, overrides[name]
         for holder in [self] if str(name).startswith("_") else self.lineage():
@@ -184,7 +188,7 @@ class Receiver:
         return {name: action for name in names if (action := self.find_action(name))}
 
 
-def item_of(container: Any, step: Any, key_path: Any) -> Any:
+def item_of(container: Any, step: Any, key_path: object) -> Any:
     """One step of a path into plain data. Digits index a list, or a dict with integer keys."""
     index = int(step) if str(step).removeprefix("-").isdecimal() else None
     if isinstance(container, dict):

@@ -14,7 +14,7 @@ from axs_core.language.values import freeze
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Hashable, Iterator, Mapping
-    from typing import Any, TypeVar
+    from typing import TypeVar
 
     from axs_core.errors import NoAnswer
     from axs_core.language.calls import Record
@@ -30,12 +30,12 @@ class Scope:
 
     __slots__ = ("_key", "overrides", "record")
 
-    def __init__(self, overrides: Mapping[str, Any], record: Record | None) -> None:
+    def __init__(self, overrides: Mapping[str, object], record: Record | None) -> None:
         self.overrides = overrides
         self.record = record
         self._key: Hashable | None = None
 
-    def extended(self, overrides: Mapping[str, Any]) -> Scope:
+    def extended(self, overrides: Mapping[str, object]) -> Scope:
         """Add overrides beneath these: the outermost call wins."""
         added = {name: value for name, value in overrides.items() if name not in self.overrides}
         return Scope({**self.overrides, **added}, self.record) if added else self

@@ -38,21 +38,21 @@ def coerce(text: str) -> int | float | str:
     return text
 
 
-def is_call(value: Any) -> bool:
+def is_call(value: object) -> bool:
     return type(value) is list and bool(value) and _is_one_of(value[0], CALL_MARKS)
 
 
-def is_escaped(value: Any) -> bool:
+def is_escaped(value: object) -> bool:
     if type(value) is list:
         return bool(value) and _is_one_of(value[0], (ESCAPE,))
     return type(value) is dict and len(value) == 1 and ESCAPE in value
 
 
-def _is_one_of(value: Any, marks: tuple[str, ...]) -> bool:
+def _is_one_of(value: object, marks: tuple[str, ...]) -> bool:
     return type(value) is str and value in marks
 
 
-def escape(value: Any) -> Any:
+def escape(value: object) -> Any:
     """Return a value that evaluates to `value`. Data that contains no formula is unchanged."""
     if is_call(value) or is_escaped(value):
         return [ESCAPE, *value] if type(value) is list else {ESCAPE: value}
@@ -63,7 +63,7 @@ def escape(value: Any) -> Any:
     return value
 
 
-def copy_data(value: Any) -> Any:
+def copy_data(value: object) -> Any:
     """Copy lists and dicts, and share everything else, entries included."""
     if type(value) is list:
         return [copy_data(item) for item in value]
@@ -72,7 +72,7 @@ def copy_data(value: Any) -> Any:
     return value
 
 
-def nests_too_deep(value: Any) -> bool:
+def nests_too_deep(value: object) -> bool:
     level = [value]
     for _ in range(MAX_NESTING + 1):
         containers = [item for item in level if isinstance(item, list | dict)]
@@ -99,11 +99,11 @@ def freeze(value: Any) -> object:
     return type(value), value
 
 
-def is_among(value: Any, candidates: Iterable[Any]) -> bool:
+def is_among(value: object, candidates: Iterable[object]) -> bool:
     """Whether a candidate has the same type and value, so that 0 does not equal false."""
     return any(_kind(other) is _kind(value) and value == other for other in candidates)
 
 
-def _kind(value: Any) -> type:
+def _kind(value: object) -> type:
     """Count subclasses of int, such as a failed command's exit status, as int. bool is not one."""
     return int if isinstance(value, int) and not isinstance(value, bool) else type(value)

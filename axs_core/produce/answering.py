@@ -12,14 +12,12 @@ from axs_core.resolve.resolver import find
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from axs_core.resolve.search import Search
     from axs_core.store.entry import Entry
 
 
 def resolve_or_build(
-    search: Search, extras: dict[str, Any] | None = None, fresh: bool = False
+    search: Search, extras: dict[str, object] | None = None, fresh: bool = False
 ) -> Entry:
     """Return the entry that answers, making it if necessary. Raise NoAnswer if none can be made."""
     if not search.query:

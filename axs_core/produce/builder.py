@@ -73,7 +73,7 @@ class Builder:
         return self.ready(search) or self.make(search)
 
     def make(
-        self, search: Search, extras: dict[str, Any] | None = None, fresh: bool = False
+        self, search: Search, extras: dict[str, object] | None = None, fresh: bool = False
     ) -> Entry:
         """Make the entry that `ready` did not find. Raise NoAnswer if no rule produces one."""
         plain, tests = without_value_tests(search)

@@ -111,7 +111,7 @@ class Invocation:
             if need and need.entry and "__format" not in need.entry.own_data()
         }
 
-    def check(self, data: dict[str, Any]) -> tuple[list[str], list[Query]]:
+    def check(self, data: dict[str, object]) -> tuple[list[str], list[Query]]:
         """Run the recipe's check. Return the lines that it has to show, and its `later` queries."""
         if not (argv := self.argv("check")):
             return [], []
@@ -178,7 +178,7 @@ class Invocation:
 
 
 @contextmanager
-def _private_file(data: dict[str, Any]) -> Iterator[str]:
+def _private_file(data: dict[str, object]) -> Iterator[str]:
     """Yield a path to the data. On Linux it has no name on disk, so a kill leaves nothing."""
     descriptors = os.path.realpath("/proc/self/fd")
     has_proc = os.path.isdir(descriptors)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 from axs_core.errors import AxsError, NoAnswer, UsageError
 from axs_core.language.query import Condition, Query
@@ -63,7 +63,7 @@ class Planner:
     def __init__(
         self,
         store: Store,
-        checked: dict[str, dict[str, Any]],
+        checked: dict[str, dict[str, object]],
         later: list[Query] | None = None,
     ) -> None:
         self._store = store

@@ -9,7 +9,6 @@ import os
 import shlex
 import time
 from contextlib import suppress
-from typing import Any
 
 from axs_core.errors import AxsError, NoAnswer, Outdated, ProgramFailed
 from axs_core.language.query import Query
@@ -43,7 +42,7 @@ class RecipeRun:
     """`checked` is the input that the recipe's check was given when the request was planned."""
 
     def __init__(
-        self, request: Request, supplier: Supplier, checked: dict[str, Any] | None = None
+        self, request: Request, supplier: Supplier, checked: dict[str, object] | None = None
     ) -> None:
         self._request = request
         self._store = request.store

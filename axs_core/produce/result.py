@@ -157,7 +157,7 @@ class Result:
         }
         return {name: reported[key] for name, key in keys.items() if reported.get(key) is not None}
 
-    def _data(self, reported: dict[str, Any], completed: str | bool) -> dict[str, Any]:
+    def _data(self, reported: dict[str, object], completed: str | bool) -> dict[str, Any]:
         request, recipe = self.request, self.request.recipe
         values = escape(
             recipe.fixed_values | request.stored_values | request.other_names | reported

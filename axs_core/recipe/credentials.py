@@ -94,12 +94,12 @@ def masked(secret: Any) -> str:
     return text if not text or is_mask(text) else MASK + fingerprint(text)[:10]
 
 
-def is_mask(value: Any) -> bool:
+def is_mask(value: object) -> bool:
     """Whether the whole value is a mask. It need not have a hash."""
     return isinstance(value, str) and value.rstrip("0123456789abcdef") == MASK
 
 
-def holds_mask(value: Any) -> bool:
+def holds_mask(value: object) -> bool:
     """Whether a part of the value is a mask that was stored in place of a secret."""
     text = str(value)
     return MASK in text and bool(re.search(r"\*{3}[0-9a-f]{10}|://\S*[?&#][\w-]+=\*{3}", text))
@@ -134,7 +134,7 @@ def redact_named(name: str, value: Any) -> Any:
     return MASK if name in WITHHELD_NAMES and isinstance(value, str) else masked(value)
 
 
-def without_withheld(value: Any) -> Any:
+def without_withheld(value: object) -> object:
     """Remove the user and signature from a value that is a URL. Other text stays as it is."""
     if isinstance(value, list):
         return list(map(without_withheld, value))
@@ -143,7 +143,7 @@ def without_withheld(value: Any) -> Any:
     return value
 
 
-def secrets_in(name: str, value: Any) -> Iterator[str]:
+def secrets_in(name: str, value: object) -> Iterator[str]:
     """Yield the strings that `redact_named` would hide, except for user names."""
     if isinstance(value, dict | list):
         pairs = value.items() if isinstance(value, dict) else ((name, item) for item in value)

@@ -11,8 +11,6 @@ from axs_core.store.terms import wanted_by
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from axs_core.recipe.spec import EntrySpec, NeedCase
     from axs_core.store.entry import Entry
     from axs_core.store.store import Store
@@ -27,7 +25,7 @@ class EntryChoices:
         self._query = Query.parse(spec["query"])
         self.kind = self._query.tags[0]
 
-    def admits(self, data: dict[str, Any]) -> bool:
+    def admits(self, data: dict[str, object]) -> bool:
         is_named = isinstance(dig(data, self.spec["named_by"]), str | int | float)
         return is_named and _passes(data, self._query)
 
@@ -96,7 +94,7 @@ class EntryChoices:
         return [entry for entry in entries if self.admits(entry.own_data())]
 
 
-def dig(data: Any, path: str | list[str]) -> Any:
+def dig(data: object, path: str | list[str]) -> object:
     """Follow a path of keys, ignoring letter case. Return None if a key is missing."""
     for step in path.split(".") if isinstance(path, str) else path:
         items = data.items() if isinstance(data, dict) else ()
@@ -137,7 +135,7 @@ def place_of(entry: Entry, *keys: str) -> str:
     return place_in(entry.data_file(), *keys)
 
 
-def _passes(data: dict[str, Any], query: Query) -> bool:
+def _passes(data: dict[str, object], query: Query) -> bool:
     """For `key:item`, a mapping counts as the list of its keys, in any letter case."""
     for condition in query:
         value = dig(data, condition.key)

@@ -39,7 +39,7 @@ class Need:
     def path(self) -> str:
         return str(self.entry.call("get_path")) if self.entry else self._path
 
-    def described(self) -> dict[str, Any]:
+    def described(self) -> dict[str, object]:
         """Return the dependency as it appears in request.json."""
         if self.entry is None:
             return {"path": self.path}
@@ -57,7 +57,7 @@ class Needs:
         self.met: dict[str, Need | None] = {}
 
     @property
-    def constants(self) -> dict[str, Any]:
+    def constants(self) -> dict[str, object]:
         recipe = self.request.recipe
         programs = os.path.join(BUNDLE, "programs")
         places = {"python": self.python, "recipe": recipe.directory, "programs": programs}
@@ -86,7 +86,7 @@ class Needs:
         }
         return {"__entries": described} if described else {}
 
-    def request_data(self) -> dict[str, Any]:
+    def request_data(self) -> dict[str, object]:
         """Return the content of request.json, without the dependencies that are not made yet."""
         described = {
             name: need and need.described()

@@ -59,7 +59,7 @@ class Parameter:
         entries = self.entries
         return list(map(entries.name_of, entries.all())) if entries else self._choices
 
-    def value_in(self, condition: Condition) -> Any:
+    def value_in(self, condition: Condition) -> object:
         """Return the value that a condition sets or compares with, parsed from its typed text."""
         if condition.op == ":=" and self.type == "list" and condition.text is not None:
             return self.convert([list_item(item) for item in split_unquoted(condition.text, ":")])
@@ -102,7 +102,7 @@ class Parameter:
             return list(map(masked, value)) if isinstance(value, list) else masked(value)
         return redact(value)
 
-    def _as_type(self, value: Any) -> Any:
+    def _as_type(self, value: object) -> Any:
         if self.type == "list":
             return [list_item(value)] if isinstance(value, str) else _only(list, value)
         if self.type == "bool":
@@ -153,17 +153,17 @@ def names_of(name: str, parameters: dict[str, Parameter]) -> list[str]:
     return [own, *(other for other, parameter in parameters.items() if parameter.same_as == own)]
 
 
-def list_item(text: str) -> Any:
+def list_item(text: str) -> object:
     """Return a number if that is lossless: 3 and 2.5 are numbers, but 3.10 and 007 stay text."""
     number = coerce(text)
     return number if str(number) == text else unquote(text)
 
 
-def _only(kind: type, value: Any) -> Any:
+def _only(kind: type, value: object) -> object:
     return value if isinstance(value, kind) else None
 
 
-def in_spelling_of(fixed_values: dict[str, Any], condition: Condition) -> Condition:
+def in_spelling_of(fixed_values: dict[str, object], condition: Condition) -> Condition:
     """Respell a condition that gives one of the recipe's fixed values in another letter case."""
     fixed = fixed_values.get(condition.key)
     if condition.op in ("=", "===") and isinstance(fixed, str):

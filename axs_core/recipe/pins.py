@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 PINS_FILE = ".pins.json"
 
 
-def pinned_values(store: Store, recipe: str, values: dict[str, Any]) -> dict[str, Any]:
+def pinned_values(store: Store, recipe: str, values: dict[str, object]) -> dict[str, object]:
     """Return the pinned replacements for values that can move, such as a commit for a branch."""
     for pin in _read(store).get("entries", ()):
         if pin["recipe"] == recipe and all(

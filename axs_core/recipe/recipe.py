@@ -15,7 +15,6 @@ from axs_core.store.files import RECIPE_FILE
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from typing import Any
 
     from axs_core.language.query import Condition
     from axs_core.recipe.spec import Additions, ParameterSpec, RecipeSpec
@@ -106,7 +105,7 @@ def _compile(entry: Entry) -> Recipe:
     return Recipe(str(entry.name), entry.directory, spec, entry.store)
 
 
-def entry_data(spec: RecipeSpec) -> dict[str, Any]:
+def entry_data(spec: RecipeSpec) -> dict[str, object]:
     """Return the data of the entry that represents a recipe."""
     required = [f"{key}." for key, p in spec["parameters"].items() if is_required(p)]
     return {

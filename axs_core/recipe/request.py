@@ -46,7 +46,7 @@ class Earlier:
     def __init__(
         self,
         secrets: Sequence[str] = (),
-        labels_of_needs: dict[str, dict[str, Any]] | None = None,
+        labels_of_needs: dict[str, dict[str, object]] | None = None,
         entry_values: dict[str, str] | None = None,
         unset: Sequence[str] = (),
     ) -> None:
@@ -128,12 +128,12 @@ class Request:
         return [fill(part, self.values.get) for part in template.split(".")]
 
     @property
-    def program_values(self) -> dict[str, Any]:
+    def program_values(self) -> dict[str, object]:
         """The stored parameters as they appear in request.json, where they are not masked."""
         return {name: without_withheld(self.values[name]) for name in self.stored_values}
 
     @property
-    def other_names(self) -> dict[str, Any]:
+    def other_names(self) -> dict[str, object]:
         """The stored values under their parameters' other names."""
         pairs = ((name, p.same_as) for name, p in self.recipe.parameters.items() if p.same_as)
         return {name: self.stored_values[own] for name, own in pairs if own in self.stored_values}
@@ -149,7 +149,7 @@ class Request:
         ]
 
     @property
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> dict[str, object]:
         """The parameters that decide the result, in a form that survives moving the collection."""
         return {
             name: self.portable(name, value)
@@ -158,7 +158,7 @@ class Request:
         }
 
     @property
-    def reading_values(self) -> dict[str, Any]:
+    def reading_values(self) -> dict[str, object]:
         """The parameters that affect how the result is read, but not how it is made."""
         return {k: v for k, v in self.values.items() if self.recipe.parameters[k].when_read}
 
@@ -227,7 +227,7 @@ class Request:
             value = value.replace(secret, mask)
         return value
 
-    def portable(self, name: str, value: Any) -> Any:
+    def portable(self, name: str, value: object) -> object:
         if self.recipe.parameters[name].type == "path" and isinstance(value, str):
             inside = relative_if_inside(value, self.store.work_path)
             return value if inside == value else f"./{inside}"
@@ -368,7 +368,7 @@ class Request:
         return Condition(key, "=", stored)
 
 
-def with_labels(query: Query, labels: dict[str, Any]) -> Query:
+def with_labels(query: Query, labels: dict[str, object]) -> Query:
     """Add the labels that the query does not mention."""
     added = [Condition(LABEL + name, "=", value) for name, value in labels.items()]
     return Query([*query, *(c for c in added if not query.mentions(c.key))]) if added else query

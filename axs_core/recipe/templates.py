@@ -65,7 +65,7 @@ def _fill_value(template: Any, lookup: Lookup) -> Any:
     return lookup(template[2:-1]) if _is_whole(template) else fill(template, lookup)
 
 
-def _as_text(value: Any) -> str:
+def _as_text(value: object) -> str:
     if value is None:
         return ""
     return value if isinstance(value, str) else json.dumps(value)

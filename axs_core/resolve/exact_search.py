@@ -23,7 +23,6 @@ from axs_core.store.terms import wanted_by
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
 
     from axs_core.store.entry import Entry
 
@@ -112,14 +111,14 @@ class ExactSearch:
             return condition.holds(value)
         return condition.holds(value if value == condition.value else parameter.stored(value))
 
-    def _upgraded_values(self, entry: Entry) -> dict[str, Any]:
+    def _upgraded_values(self, entry: Entry) -> dict[str, object]:
         if entry.own_data().get("__format", ENTRY_FORMAT) == ENTRY_FORMAT:
             return {}
         from axs_core.resolve.upgrade import values_as_stored_today
 
         return values_as_stored_today(entry, self._request)
 
-    def _value(self, entry: Entry, name: str) -> Any:
+    def _value(self, entry: Entry, name: str) -> object:
         """An entry made before a parameter existed counts as having its default."""
         parameter = self._recipe.parameters[name]
         if name in (upgraded := self._upgraded_values(entry)):

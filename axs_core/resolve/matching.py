@@ -15,13 +15,12 @@ from axs_core.store.terms import RECIPE, wanted_by
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
 
     from axs_core.recipe.recipe import Recipe
     from axs_core.store.entry import Entry
 
 
-def tested_value(entry: Entry, key: str, inherited: bool = False) -> Any:
+def tested_value(entry: Entry, key: str, inherited: bool = False) -> object:
     """The value that a condition on `key` tests: the entry's own value, or None."""
     name, *steps = key.split(".")
     if not inherited and (
@@ -51,7 +50,7 @@ def satisfies(entry: Entry, query: Query, inherited: bool = False) -> bool:
     return True
 
 
-def _is_same_secret(condition: Condition, value: Any) -> bool:
+def _is_same_secret(condition: Condition, value: object) -> bool:
     """Either side may be masked already."""
     asked = redact_named(condition.key, literal_text(condition) or condition.value)
     return bool(asked == (value if asked == MASK else redact_named(condition.key, value)))

@@ -139,7 +139,7 @@ def files_checksum(entry: Entry, record: Provenance) -> str:
     return text_digest(json.dumps(own))
 
 
-def comparable_values(entry: Entry) -> dict[str, Any]:
+def comparable_values(entry: Entry) -> dict[str, object]:
     """The values that its program reported, except those that only say where its files are from."""
     try:
         reported = reported_values(entry)

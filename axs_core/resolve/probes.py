@@ -18,7 +18,6 @@ from axs_core.recipe.templates import fill
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
 
     from axs_core.recipe.request import Request
     from axs_core.resolve.provenance import Origin
@@ -114,12 +113,12 @@ def _question(request: Request, name: str) -> str:
     )
 
 
-def _input(request: Request) -> dict[str, Any]:
+def _input(request: Request) -> dict[str, object]:
     values = {key: without_withheld(value) for key, value in request.stored_values.items()}
     return Needs(request).request_data() | values
 
 
-def _argv(request: Request, name: str, data: dict[str, Any]) -> list[str]:
+def _argv(request: Request, name: str, data: dict[str, object]) -> list[str]:
     return [fill(word, data.get) for word in request.recipe.spec["probes"][name]["run"]]
 
 

@@ -46,7 +46,7 @@ def was_requested(entry: Entry) -> bool:
     return record is None or record["is_requested"]
 
 
-def reported_values(entry: Entry) -> dict[str, Any]:
+def reported_values(entry: Entry) -> dict[str, object]:
     """What its program wrote to result.json. Raises AxsError if that cannot be read."""
     try:
         reported = read_object(entry.get_path(RESULT_FILE))
@@ -78,12 +78,12 @@ def seconds_taken(entry: Entry) -> float:
     return ended - seconds_since_epoch(record["started"]) + record.get("earlier_seconds", 0)
 
 
-def pinning_labels(labels: Mapping[str, Any]) -> dict[str, Any]:
+def pinning_labels(labels: Mapping[str, object]) -> dict[str, object]:
     """The labels that name one state of a service: all but the one that counts repeats."""
     return {name: value for name, value in labels.items() if name != "repeat"}
 
 
-def is_pinned_by(asked: Query | Mapping[str, Any]) -> bool:
+def is_pinned_by(asked: Query | Mapping[str, object]) -> bool:
     """Whether a query, or the labels of a result, name one state of a service."""
     if isinstance(asked, Query):
         named = (c for c in asked if c.key.startswith(LABEL) and not c.holds(None))
@@ -176,7 +176,7 @@ class Origin:
         return self.record["labels"]
 
     @property
-    def labels_of_needs(self) -> dict[str, dict[str, Any]]:
+    def labels_of_needs(self) -> dict[str, dict[str, object]]:
         """The labels that `--deep+` added to the query of each need."""
         return self.record["deep"]["labels_of_needs"] if "deep" in self.record else {}
 
@@ -198,7 +198,7 @@ class Origin:
     def had_default(self, name: str) -> bool:
         return name in self.record["defaults"]
 
-    def stands_in_for(self, name: str, value: Any) -> bool:
+    def stands_in_for(self, name: str, value: object) -> bool:
         """Whether this value and its own are two ways to say the same: one of them is unset."""
         meant = self.record["unset_means"].get(name)
         own = self.record["parameters"].get(name)
@@ -227,7 +227,7 @@ class Origin:
         earlier = Earlier(self.record["secrets"], self.labels_of_needs, entry_values, unset)
         return Request(recipe, Query([*recipe.provides[0], *conditions]), self.store, earlier)
 
-    def _value(self, name: str, recipe: Recipe) -> Any:
+    def _value(self, name: str, recipe: Recipe) -> object:
         value = self.record["parameters"][name]
         if recipe.parameters[name].type != "path" or not str(value).startswith("./"):
             return value

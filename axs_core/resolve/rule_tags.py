@@ -72,5 +72,5 @@ class RuleTags:
         return tags if stamps == " ".join(self._stamps[path] for path in files) else None
 
 
-def _holds_a_call(value: Any) -> bool:
+def _holds_a_call(value: object) -> bool:
     return is_call(value) or (isinstance(value, list) and any(map(_holds_a_call, value)))

@@ -16,8 +16,6 @@ from axs_core.store.terms import RECIPE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from axs_core.recipe.named_entries import EntryChoices
     from axs_core.store.entry import Entry
 
@@ -25,7 +23,7 @@ if TYPE_CHECKING:
 class Rule:
     """One item of an entry's `_producer_rules`: [conditions, pipeline, extras?, exports?]."""
 
-    def __init__(self, advertiser: Entry, source: Any) -> None:
+    def __init__(self, advertiser: Entry, source: object) -> None:
         if not isinstance(source, list) or not 2 <= len(source) <= 4:
             raise AxsError(f"a rule must be [conditions, pipeline, extras, exports], not {source}")
         self.advertiser = advertiser

@@ -108,7 +108,7 @@ def upgraded_record(entry: Entry, stored: Stored) -> Provenance:
     return record
 
 
-def values_as_stored_today(entry: Entry, request: Request) -> dict[str, Any]:
+def values_as_stored_today(entry: Entry, request: Request) -> dict[str, object]:
     """The parameters of a result that would be stored differently now, if it was this request.
 
     Format 1 dropped more as secret, such as a URL's page_token. Such a value is None.

@@ -51,7 +51,7 @@ def load_entry_yaml(database: Database, path: str) -> dict[str, Any]:
     return data
 
 
-def _read_entry(path: str, stamps: dict[str, str]) -> dict[str, Any]:
+def _read_entry(path: str, stamps: dict[str, str]) -> dict[str, object]:
     from axs_core.store.entry_yaml import read_entry_yaml
 
     stamps[path] = stamp(path)

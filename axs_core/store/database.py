@@ -66,7 +66,7 @@ class Database:
         self._path = None
         self._connection = _connect(":memory:")
 
-    def rows(self, statement: str, *parameters: Any) -> list[Any]:
+    def rows(self, statement: str, *parameters: object) -> list[Any]:
         return self._connection.execute(statement, parameters).fetchall()
 
     @contextmanager

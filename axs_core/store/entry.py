@@ -32,7 +32,7 @@ def timestamp() -> str:
     return time.strftime("%Y.%m.%d_%Hh%Mm%Ss")
 
 
-def to_references(value: Any) -> Any:
+def to_references(value: object) -> Any:
     """Replace each entry by the formula that finds it again."""
     if isinstance(value, Entry):
         return value.reference()
@@ -63,7 +63,7 @@ class Entry(StoredEntry):
 
     @built_in()
     def save(
-        self, new_path: str | None = None, on_collision: str = "force", completed: Any = None
+        self, new_path: str | None = None, on_collision: str = "force", completed: object = None
     ) -> Self:
         """Write the entry, and list it in its collection.
 
@@ -163,7 +163,7 @@ class Entry(StoredEntry):
 
     @built_in()
     def attached_entry(
-        self, name: str | None = None, own_data: dict[str, Any] | None = None
+        self, name: str | None = None, own_data: dict[str, object] | None = None
     ) -> Entry:
         """A new entry that `save` will put into this collection.
 
@@ -209,7 +209,7 @@ class Entry(StoredEntry):
         paths = [f"{self.path}/{RECIPE_FILE}", *([] if is_made else [f"{self.path}/{ENTRY_YAML}"])]
         return next(filter(os.path.exists, paths), None)
 
-    def upgraded(self, record: dict[str, Any]) -> Any:
+    def upgraded(self, record: dict[str, object]) -> Any:
         """A hook for subclasses, which reads a record of another format."""
         raise NotImplementedError
 
@@ -228,7 +228,7 @@ class Entry(StoredEntry):
             self.store.modified.add(self)
         self.forget_results()
 
-    def _was_planted(self, key: str, stored: dict[str, Any]) -> bool:
+    def _was_planted(self, key: str, stored: dict[str, object]) -> bool:
         """Whether the user added this key: neither the provenance nor result.json mentions it."""
         try:
             reported = read_object(self.get_path(RESULT_FILE))

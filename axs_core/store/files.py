@@ -72,7 +72,7 @@ def read_object(path: str) -> dict[str, Any]:
     return data
 
 
-def write_object(path: str, data: dict[str, Any]) -> None:
+def write_object(path: str, data: dict[str, object]) -> None:
     """Replace `path` atomically: even after a crash, readers see the old file or the new one."""
     from axs_core.store.permissions import make_folders, share
 

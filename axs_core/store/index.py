@@ -14,7 +14,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
     from collections.abc import Callable, Iterable, Iterator, Sequence
-    from typing import Any
 
     from axs_core.store.database import Database
     from axs_core.store.listing import Listing
@@ -262,7 +261,7 @@ def _member_terms(listing: Listing, path: str) -> set[int]:
         return found | {terms.BROKEN}
 
 
-def _read_data(path: str) -> dict[str, Any]:
+def _read_data(path: str) -> dict[str, object]:
     try:
         return read_object(_data_file(path))
     except FileNotFoundError:

@@ -57,7 +57,7 @@ def _folders_in(path: str, limit: int | None = None) -> list[str]:
         return []
 
 
-def collection_data(contained_entries: Any) -> dict[str, Any]:
+def collection_data(contained_entries: object) -> dict[str, Any]:
     return {
         "_parent_entries": [["^", "core_collection"]],
         "tags": ["collection"],
@@ -170,7 +170,7 @@ class Listing:
         self._collection.own_data()["contained_entries"] = listed
         self._collection.forget_results()
 
-    def _listed(self) -> dict[str, Any] | None:
+    def _listed(self) -> dict[str, object] | None:
         listed = self._collection.own_data().get("contained_entries")
         if isinstance(listed, list):
             with without_overrides():
@@ -181,7 +181,7 @@ class Listing:
             return None
         raise AxsError(f'contained_entries of {self._collection} must be a dict or "auto"')
 
-    def _path_of(self, name: str, formula: Any) -> str:
+    def _path_of(self, name: str, formula: object) -> str:
         if isinstance(formula, str):
             return formula
         self.has_formulas = True

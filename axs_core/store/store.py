@@ -108,7 +108,7 @@ class Store(Builtins):
 
     @built_in()
     def fresh_entry(
-        self, entry_path: str | None = None, own_data: dict[str, Any] | None = None
+        self, entry_path: str | None = None, own_data: dict[str, object] | None = None
     ) -> Entry:
         """A new entry, in memory until it is saved."""
         entry = self._entry_class(self, data=copy_data(own_data or {}))
@@ -248,7 +248,7 @@ class Store(Builtins):
             self._entries[real_path] = self._entry_class(self, real_path)
         return self._entries[real_path]
 
-    def ensure_collection(self, path: str, contained_entries: Any) -> None:
+    def ensure_collection(self, path: str, contained_entries: object) -> None:
         data_file = os.path.join(path, DATA_FILE)
         if not is_entry(path, (DATA_FILE, ENTRY_YAML)):
             from axs_core.store.locks import LOCK_FOLDER, FileLock

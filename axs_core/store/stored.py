@@ -38,7 +38,7 @@ READABLE_FORMATS = range(1, ENTRY_FORMAT + 1)
 
 class StoredEntry(Builtins):
     def __init__(
-        self, store: Store, path: str | None = None, data: dict[str, Any] | None = None
+        self, store: Store, path: str | None = None, data: dict[str, object] | None = None
     ) -> None:
         super().__init__()
         self.store = store
@@ -191,22 +191,22 @@ class StoredEntry(Builtins):
         known: T = self._derived[derive]
         return known
 
-    def read_with(self, values: dict[str, Any]) -> None:
+    def read_with(self, values: dict[str, object]) -> None:
         """Override these parameters in this process, until another query returns the entry."""
         if values != self._reading_values:
             self._reading_values = values
             self.forget_results()
 
     def _definitions(
-        self, name: str, overrides: Mapping[str, Any]
-    ) -> Iterator[tuple[Receiver | None, Any]]:
+        self, name: str, overrides: Mapping[str, object]
+    ) -> Iterator[tuple[Receiver | None, object]]:
         if name in self._reading_values:
             overrides = {**self._reading_values, **overrides}
         if self.own_data().get(name, ...) is None and name not in overrides:
             overrides = {**self._values_when_unset(name), **overrides}
         return super()._definitions(name, overrides)
 
-    def _values_when_unset(self, name: str) -> dict[str, Any]:
+    def _values_when_unset(self, name: str) -> dict[str, object]:
         """How to read a null parameter: as its program reported, or by a parent's `when_unset`."""
         data = self.own_data()
         reported = data["__provenance"].get("unset_means", {}) if "__loose_key" in data else {}
@@ -235,7 +235,7 @@ class StoredEntry(Builtins):
             )
         return data
 
-    def _load_data(self, stored: dict[str, Any]) -> None:
+    def _load_data(self, stored: dict[str, object]) -> None:
         # A result holds plain data, so keys such as `a.b` are not applied as edits.
         edits = [] if "__format" in stored else [key for key in stored if is_edit(key)]
         self._data = data = {key: value for key, value in stored.items() if key not in edits}

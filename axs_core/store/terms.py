@@ -76,7 +76,7 @@ def _formula_term(key: str) -> int:
     return _term(f"#formula={key}")
 
 
-def value_term(key: str, value: Any) -> int | None:
+def value_term(key: str, value: object) -> int | None:
     return _scalar_term(key, value) if isinstance(value, str | int | float) else None
 
 

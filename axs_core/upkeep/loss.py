@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
-from typing import Any
 
 from axs_core.errors import AxsError
 from axs_core.recipe.recipe import Recipe
@@ -63,7 +62,7 @@ def replacement_of(entry: Entry, survey: Survey) -> Entry | None:
     return other if is_replacement else None
 
 
-def _circumstances(entry: Entry) -> list[Any]:
+def _circumstances(entry: Entry) -> list[object]:
     record, recipe = provenance_of(entry), _recipe_of(entry)
     assert record is not None
     detected = [p.name for p in recipe.parameters.values() if p.detected] if recipe else []

@@ -7,7 +7,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
-from typing import Any
 
 from axs_core.errors import AxsError, MissingParent, NoAnswer
 from axs_core.language.query import Query
@@ -174,14 +173,14 @@ def refuse_gaps(outcome: str, gaps: Iterable[str]) -> None:
         raise AxsError("\n  ".join([f"{outcome}:", *listed[:_MAX_GAPS_LISTED], *more]))
 
 
-def _own_value(entry: Entry, key: str) -> Any:
+def _own_value(entry: Entry, key: str) -> object:
     try:
         return tested_value(entry, key)
     except MissingParent:
         return None
 
 
-def _key(axes: list[str], value_of: Callable[[str], Any]) -> tuple[int | None, ...]:
+def _key(axes: list[str], value_of: Callable[[str], object]) -> tuple[int | None, ...]:
     return tuple(value_term(axis, value_of(axis)) for axis in axes)
 
 

@@ -5,5 +5,5 @@ from typing import Any
 from axs_core.language.values import coerce
 
 
-def to_num_or_not_to_num(word: Any) -> Any:
+def to_num_or_not_to_num(word: object) -> Any:
     return coerce(word) if isinstance(word, str) else word

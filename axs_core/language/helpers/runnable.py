@@ -19,11 +19,11 @@ class Runnable(Builtins):
 
     def __init__(
         self,
-        own_functions: Any = None,
+        own_functions: object = None,
         kernel: Receiver | None = None,
         *,
         name: str | None = None,
-        own_data: dict[str, Any] | None = None,
+        own_data: dict[str, object] | None = None,
         parent_objects: Sequence[Receiver] | None = None,
     ) -> None:
         super().__init__()

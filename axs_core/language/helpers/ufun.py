@@ -19,7 +19,7 @@ def load_json(path: str) -> Any:
         return json.load(file)
 
 
-def save_json(data: Any, path: str, indent: int | None = None) -> str:
+def save_json(data: object, path: str, indent: int | None = None) -> str:
     """Write `data` and return the text written."""
     text = json.dumps(data, indent=indent)
     with open(path, "w", encoding="utf-8") as file:
@@ -27,7 +27,7 @@ def save_json(data: Any, path: str, indent: int | None = None) -> str:
     return text
 
 
-def join_with(items: Iterable[Any], sep: str = " ") -> str:
+def join_with(items: Iterable[object], sep: str = " ") -> str:
     return sep.join(map(str, items))
 
 
@@ -41,7 +41,7 @@ def rematch(text: str, regex: str, grab: int | list[str] = 1) -> Any:
     return match[grab] if match.re.groups or grab == 0 else True
 
 
-def is_in(candidate: Any, iterable: Iterable[Any]) -> bool:
+def is_in(candidate: object, iterable: Iterable[object]) -> bool:
     return is_among(candidate, iterable)
 
 

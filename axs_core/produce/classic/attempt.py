@@ -30,7 +30,7 @@ _LINES_SHOWN = 20
 
 
 def _noticing(name: str) -> Callable[..., Any]:
-    def method(self: FailedStatus, *others: Any) -> Any:
+    def method(self: FailedStatus, *others: object) -> object:
         self.was_looked_at = True
         return getattr(int, name)(self, *others)
 
@@ -75,7 +75,7 @@ current_attempt: ContextVar[Attempt | None] = ContextVar("attempt", default=None
 
 
 def run_command(
-    entry: StoredEntry, command: str | list[Any], env: dict[str, Any] | None, **options: Any
+    entry: StoredEntry, command: str | list[object], env: dict[str, Any] | None, **options: Any
 ) -> tuple[int, str, str]:
     """Text goes through the shell, and a list does not. Returns the status, stdout and stderr."""
     attempt = current_attempt.get() or Attempt((), [])
@@ -118,8 +118,11 @@ def refuse_unsupported_keys(entry: StoredEntry) -> None:
 
 
 def run_bundled(
-    entry: StoredEntry, module: str, request: dict[str, Any], env: dict[str, Any] | None = None
-) -> dict[str, Any]:
+    entry: StoredEntry,
+    module: str,
+    request: dict[str, object],
+    env: dict[str, object] | None = None,
+) -> dict[str, object]:
     """Have one of the programs that come with axs do a core entry's work. Returns its result."""
     attempt = current_attempt.get() or Attempt((), [])
     argv = [sys.executable, os.path.join(BUNDLE, "programs"), module]

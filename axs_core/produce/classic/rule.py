@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from axs_core.errors import AxsError, NoAnswer
 from axs_core.language.expressions import evaluate
@@ -29,7 +29,7 @@ CLASSIC_NEEDS = "__needs"
 _SHORTEST_SOUGHT_SECRET = 6  # A shorter one may be part of any text.
 
 
-def run_rule(search: Search, rule: Rule, extras: dict[str, Any], fresh: bool) -> Entry | None:
+def run_rule(search: Search, rule: Rule, extras: dict[str, object], fresh: bool) -> Entry | None:
     """The rule's product, marked complete; or None if the rule declines."""
     root, store, query = search.root, search.store, search.query
     query.refuse_contradictions()
@@ -68,7 +68,7 @@ def _hiding_secrets(store: Store, query: Query) -> Iterator[None]:
     hidden = [(a, b) for a, b in zip(query, redacted(query), strict=True) if a is not b]
     outer = store.before_saving
 
-    def hide(value: Any, key: str = "") -> Any:
+    def hide(value: object, key: str = "") -> object:
         if key == "__query" and isinstance(value, str | list) and not is_call(value):
             return str(redacted(Query.parse(value)))
         if isinstance(value, dict):
@@ -109,9 +109,9 @@ def _pipeline_data(
     root: Entry,
     rule: Rule,
     query: Query,
-    extras: dict[str, Any] | None = None,
-    exports: list[Any] | None = None,
-) -> dict[str, Any]:
+    extras: dict[str, object] | None = None,
+    exports: list[object] | None = None,
+) -> dict[str, object]:
     """Later parts beat earlier ones."""
     return {
         **rule.advertiser.slice(*exports or []),
@@ -125,7 +125,7 @@ def _pipeline_data(
     }
 
 
-def _shorthand_data(root: Entry, rule: Rule, query: Query) -> dict[str, Any]:
+def _shorthand_data(root: Entry, rule: Rule, query: Query) -> dict[str, object]:
     expansions = {c.value: Query.parse(c.text) for c in rule.conditions if c.op == SHORTHAND}
     if not expansions:
         return {}
@@ -139,7 +139,7 @@ def _shorthand_data(root: Entry, rule: Rule, query: Query) -> dict[str, Any]:
     }
 
 
-def _complete(product: Any, rule: Rule, search: Search, used: list[str]) -> Entry:
+def _complete(product: object, rule: Rule, search: Search, used: list[str]) -> Entry:
     query, inherited = search.query, search.inherited
     if not isinstance(product, type(rule.advertiser)):
         raise AxsError(f"the rule of {rule} gave {product!r:.200} instead of an entry")

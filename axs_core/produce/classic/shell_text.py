@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from axs_core.errors import AxsError
 from axs_core.language.query import Query
@@ -65,7 +64,7 @@ def _quoting(command: str) -> list[str]:
     return states[:restart] + [""] * len(states)
 
 
-def _texts(value: Any) -> Iterator[str]:
+def _texts(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     for item in (
