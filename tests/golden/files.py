@@ -49,6 +49,8 @@ def differences(golden, present, place):
         case list(), list() if len(golden) == len(present):
             for number, pair in enumerate(zip(golden, present, strict=True)):
                 yield from differences(*pair, f"{place} / {number}")
+        case str(), str() if "\n" in golden and golden.splitlines() != present.splitlines():
+            yield from differences(golden.splitlines(), present.splitlines(), place)
         case float(), float() if abs(golden - present) <= 1e-12 * abs(golden):
             pass  # A sum's last digit depends on the version of Python.
         case _ if golden != present:
