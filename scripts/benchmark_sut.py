@@ -1,6 +1,6 @@
 """Offline tokens/s of the torch system under LoadGen, beside its peers on the same rows.
 
-    python scripts/benchmark_sut.py [--dataset FILE] [--rows 48] [--llama-server URL] [--vllm PYTHON]
+    python scripts/benchmark_sut.py [--dataset FILE] [--llama-server URL] [--vllm PYTHON]
 
 Each peer runs in whichever of float32 and bfloat16 is faster for it on this machine, by a short
 trial. Run it with the mlperf extra installed, and nothing else at work on the machine.

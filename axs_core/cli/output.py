@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from axs_core.errors import UsageError
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -11,6 +13,12 @@ class Output:
     """Plain data for `--json` and the next step, which otherwise prints as a table or a tree."""
 
     layout = ""  # The layout function, by name, because its module is slow to import.
+
+    def lock(self, *_: object, **__: object) -> None:
+        raise UsageError(
+            "only a result can be locked, not a command's output",
+            "Run `axs byquery QUERY , lock FILE`. Add --repeats+ to include its repeats.",
+        )
 
     def show(self) -> None:
         from axs_core.cli import layouts, review_layouts

@@ -116,8 +116,7 @@ class Call:
         method = getattr(value, name, None)
         if not callable(method):
             raise UsageError(
-                f"cannot call {name} on {value!r:.200}: "
-                f"it is not an entry, and a {type(value).__name__} has no such method"
+                f"cannot call {name} on {value!r:.200}: it is not an entry, and has no such method"
             )
         with entered(owner, _with_data(owner, scope_of(owner), data)):
             args = self._evaluate_args(owner)

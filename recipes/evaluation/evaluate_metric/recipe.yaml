@@ -1,5 +1,6 @@
 summary: Score a run's responses with a metric from Hugging Face's evaluate library.
 provides: evaluated
+revision: 1
 include: ../../mlperf/text_packages.yaml
 requirements: [evaluate==0.4.6]
 parameters:
@@ -23,6 +24,3 @@ parameters:
 run: ["${python}", "${programs}", scoring.metric]
 adopt: false
 auto_update: true
-sources:
-  - ../../../programs/scoring/metric.py
-  - ../../../programs/figures.py
