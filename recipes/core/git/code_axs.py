@@ -125,7 +125,7 @@ def pull(repo_path: str, __entry__: Entry) -> Entry:
     """Bring this entry's repository up to date."""
     from axs_core.produce.classic.attempt import run_bundled
 
-    request = {"job": "pull", "target": os.path.abspath(repo_path)}
+    request: dict[str, object] = {"job": "pull", "target": os.path.abspath(repo_path)}
     run_bundled(__entry__, "fetch.classic", request, __entry__.get("env"))
     return __entry__
 
