@@ -24,7 +24,8 @@ if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
-# What --quick runs: the tests in these places that use none of these fixtures.
+# What --quick runs: the tests in these places that use none of these fixtures, and have
+# no time limit of their own.
 CORE = ["language", "store", "resolve", "cli", "test_architecture.py"]
 HEAVY_FIXTURES = {"tiny_tokenizer", "smol"}
 
@@ -51,8 +52,9 @@ def pytest_ignore_collect(collection_path, config):
 
 
 def pytest_collection_modifyitems(config, items):
-    # The longest tests, which have their own time limit, go first. At the end they would run alone.
-    items.sort(key=lambda item: not item.get_closest_marker("timeout"))
+    items.sort(
+        key=is_long, reverse=True
+    )  # At the end, a long test would leave the other cores idle.
     if (quick := config.getoption("quick")) or config.getoption("not_quick"):
         config.hook.pytest_deselected(items=[item for item in items if is_quick(item) != quick])
         items[:] = [item for item in items if is_quick(item) == quick]
@@ -64,8 +66,12 @@ def is_core(path):
     return path.name != "test_faults.py" and any(map(path.is_relative_to, places))
 
 
+def is_long(item):
+    return item.get_closest_marker("timeout") is not None
+
+
 def is_quick(item):
-    return is_core(item.path) and HEAVY_FIXTURES.isdisjoint(item.fixturenames)
+    return is_core(item.path) and not is_long(item) and HEAVY_FIXTURES.isdisjoint(item.fixturenames)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -69,6 +69,11 @@ def write(path, content):
     return path
 
 
+def mentions(message, *names):
+    """Whether it holds each name as a whole word, however the rest is worded."""
+    return all(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", message) for name in names)
+
+
 def json_lines(rows):
     return "".join(json.dumps(row) + "\n" for row in rows)
 

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from paced import paced_server
-from support import ROOT, write
+from support import ROOT, with_forks, write
 
 README, TUTORIAL = ROOT / "README.md", ROOT / "docs/tutorial.md"
 # The tests run inside what these set up. test_installation.py installs the wheel.
@@ -45,7 +45,7 @@ def test_the_readme_and_the_tutorial(axs, smol, url):
     subprocess.run(
         ["bash", "-eux", "manual.sh"],
         cwd=axs.home,
-        env=axs.env,
+        env=with_forks(axs.env),
         stdin=subprocess.DEVNULL,
         check=True,
     )

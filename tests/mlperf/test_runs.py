@@ -9,7 +9,7 @@ from array import array
 
 import pandas
 import pytest
-from support import DEMO_ROWS, demo_rows, wait_until
+from support import DEMO_ROWS, FIXTURES, demo_rows, wait_until
 from web import STORAGE
 
 BASE = "loadgen_output,task=mixtral,framework=torch"
@@ -20,10 +20,11 @@ def logged(run):
     return json.loads((run / "mlperf_log_accuracy.json").read_text())
 
 
-def test_the_demo(axs, smol):
+def test_the_demo_reproduces_its_lock(axs, smol):
     query = f"{BASE},loadgen_mode=AccuracyOnly,loadgen_scenario=Offline,profile=demo"
-    first = axs.run("--json", "byquery", query, ",", "get", "accuracy_dict")
-    scores = json.loads(first.stdout)
+    first = axs.run("reproduce", FIXTURES / "demo.lock.json", f"--into={axs.work}", cold=True)
+    again = axs.run("--json", "byquery", query, ",", "get", "accuracy_dict")
+    scores = json.loads(again.stdout)
     assert list(scores) == KEYS.split()
     assert scores["gen_num"] == 24
     assert scores["rouge1"] > 30 and scores["gsm8k"] > 0 and scores["mbxp"] >= 50
@@ -33,8 +34,6 @@ def test_the_demo(axs, smol):
     notices = [line for line in first.stderr.splitlines() if not line.startswith("  ")]
     assert [line for line in notices if len(line) > 110] == []
 
-    again = axs.run("--json", "byquery", query, ",", "get", "accuracy_dict")
-    assert again.stdout == first.stdout
     assert "making" not in again.stderr
     assert "submittable" not in first.stderr + again.stderr
     assert axs.get(query, "not_submittable_because")[-1] == "it is the demo"

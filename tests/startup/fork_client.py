@@ -88,7 +88,7 @@ def _libraries(program, request):
 
 def _connect(channel, server):
     with open("/proc/self/limits") as limits, open("/proc/self/status") as status:
-        inherited = ("Uid", "Gid", "SigBlk", "SigIgn", "Cpus_allowed", "CapEff")
+        inherited = ("Uid", "Gid", "SigBlk", "SigIgn", "Cpus_allowed", "CapEff", "Seccomp")
         state = [limits.read(), *(line for line in status if line.startswith(inherited))]
     state += [item for item in sorted(os.environ.items()) if item[0].startswith(READ_ON_IMPORT)]
     state += [sys.executable, os.readlink("/proc/self/ns/mnt"), server]

@@ -117,9 +117,9 @@ class World:
         entries = self.api()._kernel.all_byquery("__format=1,__completed+")
         return self.random.choice(sorted(entries, key=lambda e: e.get_name())) if entries else None
 
-    def ask(self, query, expected, **options):
+    def ask(self, query, expected, api=None, **options):
         """The invariant: an answer is an empty collection's, unless a change was accepted."""
-        api, before = self.api(), self.starts()
+        api, before = api or self.api(), self.starts()
         try:
             entry = api.byquery(query, **options) if options else api.find(query)
         except Outdated:
@@ -130,10 +130,11 @@ class World:
                 assert self.has_accepted and api.why(entry)["accepted"]
 
     def check(self):
+        api = self.api()
         for index in range(NODES):
             for n in (None, 1, 2):
                 query = f"node{index}" if n is None else f"node{index},n={n}"
-                self.ask(query, self.expected(index, n))
+                self.ask(query, self.expected(index, n), api)
 
     def step_ask(self):
         self.ask(*self.any_query(), fresh=False)
