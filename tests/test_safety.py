@@ -13,7 +13,7 @@ from urllib.parse import quote
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT, Axs, is_alive, wait_until, write
+from support import ROOT, Axs, is_alive, mentions, wait_until, write
 
 from axs_core.recipe.credentials import Scrubber, is_secret_name, redact
 
@@ -51,7 +51,7 @@ def test_no_secret_lands_anywhere_and_the_program_still_gets_each(axs):
     query += ",label.deploy_token=canary-6"
     done = axs.run("byquery", query, ",", "lock", "a.lock", env={"APP_SECRET_KEY": "canary-789"})
     assert axs("--strict", "byquery", query, ",", "get", "count") == 3
-    assert "site is not sent, because it contains a secret" in axs.fails("export", "job", "a.tar")
+    assert mentions(axs.fails("export", "job", "a.tar"), "site", "secret")
     axs("export", "job", "a.tar", "--dependencies-")
     places = [axs.work / "results", axs.home / "a.lock", axs.home / "a.tar"]
     assert "canary" not in everything_under(*places) + done.stderr

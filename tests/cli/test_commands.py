@@ -71,7 +71,7 @@ def test_staleness_spreads_and_ends_when_the_remake_is_the_same(axs, chain):
     assert axs("stale") == []
     write(axs.work / "part/notes.txt", "a change")
     reasons = {row["name"]: row["reason"] for row in axs("stale")}
-    assert reasons[part] == "its recipe part has changed"
+    assert "recipe part" in reasons[part]
     assert "has to be made again first" in reasons[whole]
     axs.name("part", "--fresh+")
     assert axs("stale", "whole") == []

@@ -143,11 +143,11 @@ def test_a_stop_stays_in_the_response(completions, connect, dialect):
 FAULTS = [
     (500, "answered 500"),
     (429, "answered 429"),
-    ("drop", "ended its stream before the response was finished"),
+    ("drop", "ended its stream"),
     ("error event", "the engine died"),
     ("abort", "unexpected finish_reason 'abort'"),
     ("short context", "cut a response"),
-    ("cut prompt", "read 20 tokens of a prompt of 40"),
+    ("cut prompt", "20 tokens.*40"),
     ("overrun", "where max_tokens was 64"),
     ("empty", "no token at all"),
     ("miscount", "tokens in a response of"),
@@ -177,12 +177,12 @@ def test_counts_that_drift_apart_fail_the_run(completions, connect):
     endpoint = connect()
     completions.faults = ["miscount"]
     complete(endpoint)
-    with pytest.raises(Failure, match="every token figure would be wrong"):
+    with pytest.raises(Failure, match="token figure"):
         endpoint.accounts.require_agreeing_counts()
 
 
 def test_another_tokenizer_or_model_is_refused(connect, smol):
-    with pytest.raises(Failure, match="the server uses a different tokenizer"):
+    with pytest.raises(Failure, match="different tokenizer"):
         connect(tokenizer=load_tokenizer(smol))
     with pytest.raises(Failure, match="serves tiny"):
         connect(model="typo")

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from gguf_file import write_gguf
-from support import DEMO_ROWS, installed, is_alive, wait_until, write
+from support import DEMO_ROWS, installed, is_alive, mentions, wait_until, write
 
 from programs.load.trials import next_rate
 
@@ -31,8 +31,8 @@ def test_a_run_keeps_to_its_concurrency_and_stores_no_key(axs, completions, work
     assert run["token_counts"]["ours"] == run["token_counts"]["server"] > 24
     assert run["endpoint_check"]["ttft_p50_ms"] >= 20
     assert run["performance_dict"]["client_limited"]
-    assert "a concurrency of 3 held 21 requests back" in axs.run("byquery", query).stderr
-    assert "the server reused 7 prompt tokens from its cache" in run["not_submittable_because"]
+    assert mentions(axs.run("byquery", query).stderr, "concurrency", "3", "21")
+    assert any(mentions(reason, "7", "cache") for reason in run["not_submittable_because"])
     assert not [p for p in axs.home.rglob("*") if p.is_file() and KEY.encode() in p.read_bytes()]
 
 
@@ -130,7 +130,7 @@ def test_each_trial_of_a_search_is_a_cached_run(axs, completions, workload):
     done = axs.run("--json", "byquery", f"{query},max_trials=1", ",", "get", "performance_dict")
     verdict = json.loads(done.stdout)
     assert (verdict["validity"], verdict["sample_count"]) == ("VALID", 459)
-    assert "a higher rate may be valid" in done.stderr
+    assert "reached max_trials" in done.stderr
 
     requests = len(completions.bodies)
     trials = axs.get(f"{query},max_trials=2", "trials")

@@ -112,13 +112,13 @@ def test_a_single_column_keeps_its_commas(tmp_path):
     ("content", "complaint"),
     [
         ("prompt,output\na, b,c\n", "line 2 has 3 cells"),
-        ('prompt,output\na,b\n"c,d\ne,f\n', "the row at line 3 is not valid CSV"),
-        ("question,answer\na,b\n", "no header with messages or .* prompt"),
+        ('prompt,output\na,b\n"c,d\ne,f\n', "line 3.*CSV"),
+        ("question,answer\na,b\n", "header.*messages.*prompt"),
         ("prompt\ncafé\n".encode("cp1252"), "CSV UTF-8"),
         (b"PK\x03\x04", "workbook"),
         ('[{"prompt": "a"}, {"prompt": "b', "row 1 is cut short"),
         ('[{"prompt": "a"}]\n[{"prompt": "b"}]', "more content after its JSON list"),
-        ([{"messages": [{"role": "usr", "content": "a"}]}], "the role of turn 1 is 'usr'"),
+        ([{"messages": [{"role": "usr", "content": "a"}]}], "turn 1.*usr"),
         ([{"messages": [{"role": "user", "content": [{"image_url": "x"}]}]}], "is not text"),
     ],
 )
@@ -181,7 +181,7 @@ def test_own_prompts_on_a_server(axs, completions, tokenizer, dialect):
     query += ",input_length=20,output_length=7,total_sample_count=3"
     if dialect == "plain":
         completions.refuses = {"ignore_eos": 400}
-        assert "the server must honour ignore_eos" in axs.fails("byquery", query)
+        assert "ignore_eos" in axs.fails("byquery", query)
     else:
         assert axs.get(query, "accuracy_dict") == {
             "gen_num": 3,

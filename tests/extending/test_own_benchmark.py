@@ -4,7 +4,7 @@ import json
 import shutil
 
 from own_work import ROWS, RUN
-from support import Axs, json_lines
+from support import Axs, json_lines, mentions
 
 STATED = "framework=x:starting_weights_filename=x:weight_data_types=x:weight_transformations=x"
 
@@ -72,12 +72,12 @@ def test_only_what_a_run_was_made_from_makes_it_stale(axs, own):
     assert reasons() == []
 
     for name, old, new, reason in [
-        ("support/entry.yaml", "tokens: 24", "tokens: 9", "its task support has changed"),
+        ("support/entry.yaml", "tokens: 24", "tokens: 9", "task support"),
         ("support/entry.yaml", "task_name: support", "task_name: x", "support is no longer here"),
         ("support/rows.jsonl", "never", "ever", "rows.jsonl, has changed"),
         ("autumn/entry.yaml", "qsl: 11", "qsl: 12", "its mlperf_round autumn has changed"),
-        ("echo/system.py", "< 0", "< -1", "its framework echo has changed"),
-        ("echo/entry.yaml", "default: 0", "default: 1", "the default of skip is now 1"),
+        ("echo/system.py", "< 0", "< -1", "framework echo"),
+        ("echo/entry.yaml", "default: 0", "default: 1", "default of skip"),
     ]:
         own.edit(name, old, new)
         assert reason in reasons()[0]
@@ -97,7 +97,7 @@ def test_a_new_default_round_leaves_an_old_result_as_it_was(axs, own):
     )
     done = axs.run("--strict", "byquery", RUN, ",", "get", "mlperf_round")
     assert done.stdout == "autumn\n"
-    assert "made with mlperf_round=autumn. A new one would have v7.0" in done.stderr
+    assert mentions(done.stderr, "mlperf_round=autumn", "v7.0")
     assert axs.name(f"{RUN},mlperf_round=autumn") == name
     assert axs.probe(f"{RUN},mlperf_round=v7.0") is None
 

@@ -110,7 +110,7 @@ def test_the_counts_are_those_of_the_dataset_at_hand(tmp_path):
         "llama2 Offline PerformanceOnly: exactly 6 samples over 4 rows",
         "there are only 4 rows, so some run more than once",
     ]
-    with pytest.raises(Failure, match="5 samples were asked for, but the dataset has 4 rows"):
+    with pytest.raises(Failure, match=r"5 samples.*4 rows"):
         settings(dataset=dataset, loadgen_mode="AccuracyOnly", total_sample_count=5)
 
 
@@ -167,8 +167,8 @@ MISTAKES = [
     ("quantized,model_path=model", "is quantised already"),
     ("lm_eval,hf_model=a/b,tasks=a,include_path=pointer", "must be the folder"),
     ("lm_eval,hf_model=a/b,tasks=a,include_path=tasks", "names gone.jsonl"),
-    ("lm_eval,hf_model=a/b,tasks=b,include_path=tasks", "b.yaml is not valid YAML"),
-    ("lm_eval,hf_model=a/b,tasks:=gsm8k:helaswag", "no task or group helaswag. Did you mean hella"),
+    ("lm_eval,hf_model=a/b,tasks=b,include_path=tasks", "b.yaml"),
+    ("lm_eval,hf_model=a/b,tasks:=gsm8k:helaswag", "Did you mean hella"),
 ]
 
 

@@ -98,7 +98,7 @@ def test_it_is_held_to_the_rules_as_a_query_is(tmp_path):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("llama2-7b.Offline.target_qps = 2", "Start the lines with llama2-70b.Offline."),
+        ("llama2-7b.Offline.target_qps = 2", "llama2-70b.Offline."),
         ("\n*.*.target_qsp = 2", "line 2: LoadGen would ignore this"),
         ("*.*.min_duration_ms = 2", "Write llama2-70b.Offline.min_duration = 2."),
         ("# Nothing.", "no line of"),

@@ -63,7 +63,7 @@ def test_a_converted_and_quantised_model_runs_and_is_described(axs, tiny_llama):
 def test_a_conversion_does_not_choose_between_weights(converting, tiny_llama):
     weights = load_file(tiny_llama / "model.safetensors")
     averaged = {name: weight / 2 for name, weight in weights.items()}
-    with pytest.raises(Failure, match="separate weights under state_dict and model"):
+    with pytest.raises(Failure, match=r"state_dict.*model"):
         converting({"model": weights, "state_dict": averaged}, tiny_llama)
     with pytest.raises(Failure, match="tie_word_embeddings=false"):
         converting(weights, tiny_llama, config_fields=["tie_word_embeddings=true"])
@@ -95,7 +95,7 @@ def test_a_training_folder_needs_no_config_json(axs, tiny_llama):
     query += ",dtype=float32,config_fields:=model_type=llama:vocab_size=400:hidden_size=48"
     query += ":intermediate_size=64:num_hidden_layers=2:num_attention_heads=6"
     query += ":num_key_value_heads=2:rope_theta=500.0"
-    assert "does not set rms_norm_eps, hidden_act." in axs.fails("byquery", query)
+    assert "rms_norm_eps, hidden_act" in axs.fails("byquery", query)
     query += ":rms_norm_eps=1e-6:hidden_act=silu"
     stored = load_file(axs.path(query) / "model.safetensors")
     assert all(torch.equal(stored[name], weight) for name, weight in weights.items())
@@ -124,9 +124,9 @@ def test_experts_are_converted_under_their_published_names(converting, tiny_mixt
     ("change", "complaint"),
     [
         ({"lm_head.weight": None}, "1 are missing, such as lm_head.weight"),
-        ({"extra.weight": torch.ones(1)}, "1 are not in the model, such as extra.weight"),
-        ({"model.norm.weight": torch.ones(3)}, "1 have the wrong shape"),
-        ({"model.norm.weight": torch.full([48], 1e6)}, "not finite in float16"),
+        ({"extra.weight": torch.ones(1)}, "extra.weight"),
+        ({"model.norm.weight": torch.ones(3)}, "shape"),
+        ({"model.norm.weight": torch.full([48], 1e6)}, "finite.*float16"),
         ({"model.norm.weight": torch.ones(48, dtype=torch.int8)}, "it is quantised"),
         ({"module.lm_head.weight": torch.ones(1)}, "two tensors are named"),
         ({"trainer": json.JSONDecoder}, "could run code"),

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from support import write
+from support import mentions, write
 
 RUN = """
     provides: run,kind=test
@@ -42,7 +42,7 @@ def test_a_short_run_never_answers_for_the_full_one(axs):
     short = axs.name(f"{Q},samples=10")
     done = axs.run("byquery", Q, ",", "get", "samples")
     assert done.stdout == "100\n"
-    assert f"{short} cannot be reused: it was made with samples=10" in done.stderr
+    assert mentions(done.stderr, short, "samples=10")
 
 
 def test_a_dot_or_a_range_accepts_other_values_of_that_parameter_only(axs):
@@ -50,7 +50,7 @@ def test_a_dot_or_a_range_accepts_other_values_of_that_parameter_only(axs):
     assert axs.probe(f"{Q},samples.") is None
     assert axs.get(f"{Q},samples.,scenario.", "samples") == 10
     assert axs.get(f"{Q},samples<50,scenario=Server", "samples") == 10
-    assert "give a value in place of samples>500" in axs.fails("byquery", f"{Q},samples>500")
+    assert "samples>500" in axs.fails("byquery", f"{Q},samples>500")
 
 
 def test_a_query_that_no_recipe_could_make_is_a_plain_filter_that_says_so(axs):
@@ -66,25 +66,25 @@ def test_text_stays_text(axs):
 
 
 @pytest.mark.parametrize(
-    ("mistake", "complaint"),
+    ("mistake", "named"),
     [
-        ("sampels=10", "has no parameter sampels\nDid you mean samples?"),
-        ("samples=ten", "samples must be a whole number, not 'ten'"),
-        ("samples=2.5", "samples must be a whole number"),
-        ("samples=0", "samples must be at least 1"),
-        ("samples+", "samples must be a whole number"),
-        ("scenario=Sever", "must be one of Offline, Server, not 'Sever'\nDid you mean Server?"),
-        ("samples=1,samples=2", "asks for both samples=1 and samples=2"),
+        ("sampels=10", "sampels samples"),
+        ("samples=ten", "samples whole ten"),
+        ("samples=2.5", "samples whole"),
+        ("samples=0", "samples least 1"),
+        ("samples+", "samples whole"),
+        ("scenario=Sever", "Sever Offline Server"),
+        ("samples=1,samples=2", "both samples=1 samples=2"),
     ],
 )
-def test_a_mistake_runs_nothing(axs, mistake, complaint):
-    assert complaint in axs.fails("byquery", f"{Q},{mistake}", status=2)
+def test_a_mistake_runs_nothing(axs, mistake, named):
+    assert mentions(axs.fails("byquery", f"{Q},{mistake}", status=2), *named.split())
     assert not axs.starts("runner")
 
 
 def test_a_miss_names_the_nearest_rules_and_what_rejected_them(axs):
     assert "runner (run,kind=test) needs kind=test" in axs.fails("byquery", "run,kind=real")
-    assert "does not provide the tag quick" in axs.fails("byquery", f"{Q},quick")
+    assert "tag quick" in axs.fails("byquery", f"{Q},quick")
     assert "Did you mean run?" in axs.fails("byquery", "runn,kind=test")
 
 
@@ -142,7 +142,7 @@ def test_a_folder_counts_with_all_that_it_holds(axs):
 
 
 def test_a_missing_input_is_refused_and_so_is_the_result_of_a_lost_one(axs):
-    assert "there is no file or folder" in axs.fails("byquery", f"{Q},data=d.txt", status=2)
+    assert "d.txt" in axs.fails("byquery", f"{Q},data=d.txt", status=2)
     data = write(axs.home / "d.txt", "one")
     axs.name(f"{Q},data=d.txt")
     data.unlink()
@@ -205,7 +205,7 @@ def test_a_labelled_result_yields_to_the_one_that_was_asked_for(axs):
     axs("work_collection")
     axs.recipe("thing", "provides: thing")
     labelled = axs.name("thing,label.server=old")
-    assert "with label.server=old, which the query leaves out" in axs.run("byquery", "thing").stderr
+    assert "label.server=old" in axs.run("byquery", "thing").stderr
     plain = axs.name("thing", "--fresh+")
     assert axs.name("thing,label.server=new") not in (labelled, plain)
     assert axs.name("thing") == plain

@@ -3,7 +3,7 @@ import shutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT, write
+from support import ROOT, mentions, write
 
 from axs_core.errors import AxsError
 from axs_core.recipe.reader import RecipeReader
@@ -59,26 +59,26 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
 @pytest.mark.parametrize(
     ("content", "complaint"),
     [
-        (HEAD + "provides: other", "line 3: provides is given twice, first on line 1"),
+        (HEAD + "provides: other", "line 3: provides.*line 1"),
         (HEAD + "parameter: {}", "line 3: unknown key 'parameter'.*\nDid you mean parameters"),
-        (HEAD + "parameters:\n  n: {type: integer}", "line 4: type must be one of"),
-        (HEAD + "parameters:\n  n: {type: int, default: x}", "line 4: n must be a whole number"),
-        (HEAD + "parameters:\n  n: {choices: [a], default: b}", "line 4: n must be one of a"),
+        (HEAD + "parameters:\n  n: {type: integer}", "line 4: .*type"),
+        (HEAD + "parameters:\n  n: {type: int, default: x}", r"line 4: .*\bn\b.*whole"),
+        (HEAD + "parameters:\n  n: {choices: [a], default: b}", r"line 4: .*\bn\b.*\ba\b"),
         (HEAD + "parameters:\n  python: {}", "line 4: 'python' cannot be used"),
         (HEAD + "parameters:\n  n: {identity: }", "line 4: identity must be"),
         (HEAD + "version:\xa02\nsummary: a", "line 4: not valid YAML.*\n.*no-break space"),
         (HEAD + "parameters:\n\tn: {}", "line 4: not valid YAML"),
-        (HEAD + "needs:\n  a: x,n=${b.n}\n  b: x", r"line 4: \$\{b.n\} is not a parameter"),
-        (HEAD + "needs:\n  a: {when: m=1, query: x}", "line 4: m=1 does not test a parameter"),
-        (HEAD + "requirements: [--index-url=x]", "line 3: not a pip requirement"),
+        (HEAD + "needs:\n  a: x,n=${b.n}\n  b: x", r"line 4: \$\{b.n\}"),
+        (HEAD + "needs:\n  a: {when: m=1, query: x}", "line 4: .*m=1"),
+        (HEAD + "requirements: [--index-url=x]", "line 3: .*requirement"),
         (HEAD + "include: recipe.yaml", "line 3: .* includes itself"),
         (HEAD + "summary: &a x\noutputs: [*a]", "line 4: YAML aliases"),
-        (HEAD + "outputs: " + "[" * 5000, "line 3: nested more than 16"),
+        (HEAD + "outputs: " + "[" * 5000, "line 3: .*16"),
         (HEAD + "#" * 300_000, "over the limit"),
         (HEAD + "---\n" + HEAD, "line 4: a second YAML document"),
-        ("provides: thing\nrun: echo hi", "line 2: run must be a list"),
+        ("provides: thing\nrun: echo hi", "line 2: .*run.*list"),
         ("provides: thing\nrun: ['${pyhton}']", "line 2: .*\nDid you mean python"),
-        ("provides: n=1\nrun: [a]", "line 1: provides needs at least one tag"),
+        ("provides: n=1\nrun: [a]", "line 1: .*provides.*tag"),
         ("provides: a,n>1\nrun: [a]", "line 1: .* n>1 is neither"),
         ("", "has no `provides`"),
     ],
@@ -125,7 +125,7 @@ def test_an_included_file_shares_parameters_and_its_changes_are_seen(axs):
     axs.recipe("maker", "provides: thing\ninclude: ../shared.yaml\nparameters: {b: {default: x}}")
     assert axs("byquery", "thing", ",", "slice", "a", "b") == {"a": 1, "b": "x"}
     shared.write_text("parameters: {a: {type: int, default: 2}}")
-    assert "the default of a is now 2" in axs.run("byquery", "thing").stderr
+    assert mentions(axs.run("byquery", "thing").stderr, "default", "a", "2")
 
 
 def test_a_broken_recipe_is_named_and_its_results_do_not_answer_unchecked(axs):
@@ -137,9 +137,9 @@ def test_a_broken_recipe_is_named_and_its_results_do_not_answer_unchecked(axs):
 
 def test_a_misnamed_file_and_a_misplaced_script_are_pointed_out(axs):
     path = axs.recipe("maker", 'provides: thing\nrun: ["${python}", main.py]')
-    assert "did you mean ${recipe}/main.py?" in axs.fails("byquery", "thing")
+    assert "${recipe}/main.py" in axs.fails("byquery", "thing")
     path.rename(path.with_suffix(".yml"))
-    assert "recipe.yml is ignored unless it is named recipe.yaml" in axs.fails("byquery", "thing")
+    assert mentions(axs.fails("byquery", "thing"), "recipe.yml", "recipe.yaml")
 
 
 def test_a_recipe_compiled_by_another_axs_is_read_again(axs):

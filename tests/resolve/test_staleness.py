@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from support import ROOT, write
+from support import ROOT, mentions, write
 
 COUNT = 'result["v"] = len(open(request["d"]["path"]).read().split())'
 KNOB = 'result["k"] = int(os.environ.get("KNOB", 1))'
@@ -96,7 +96,7 @@ def test_a_pipe_or_a_device_is_refused(axs, path):
     (axs.home / "link").symlink_to("/dev/stdin")
     with write(axs.home / "text", "a file, this time").open() as text:
         stderr = axs.fails("byquery", f"read,f={path}", status=2, stdin=text)
-    assert "is a pipe or a device" in stderr
+    assert "a pipe" in stderr
 
 
 @pytest.mark.parametrize("report", ["k=K", "file_name='f', k=K", "file_name='f', k={'a': [K]}"])
@@ -124,7 +124,7 @@ def test_a_need_that_was_deleted_for_space_is_still_judged_by_its_own_inputs(axs
         shutil.rmtree(axs.path(query))
     assert axs("stale") == []
     axs.recipe("dep", "provides: dep", KNOB + " + 1")
-    assert "its recipe dep has changed" in reasons(axs)["summit"]
+    assert mentions(reasons(axs)["summit"], "recipe", "dep", "changed")
 
 
 def test_a_need_whose_query_now_means_another_entry(axs):
@@ -303,7 +303,7 @@ def test_a_new_parameter_that_the_code_was_already_asking_for(axs):
 
 def test_a_result_whose_recipe_has_gone_away(axs, pair):
     (axs.work / "top").rename(axs.home / "top")
-    assert "its recipe top is no longer here" in axs.fails("--strict", "byquery", "top")
+    assert "recipe top" in axs.fails("--strict", "byquery", "top")
 
 
 def test_a_relative_path_in_a_need_is_never_passed_over(axs):

@@ -1,7 +1,7 @@
 """A mistake is refused whatever is cached, and before anything is made."""
 
 import pytest
-from support import write
+from support import with_forks, write
 
 TOY = """
     provides: toy
@@ -79,7 +79,7 @@ def test_a_mistake_in_a_deep_need_is_found_before_anything_is_made(
     axs.recipe("big", "provides: big")
     axs.recipe("middle", f"provides: middle\nneeds:\n  b: big\n  x: {need}")
     axs.recipe("top", "provides: top\nneeds: {b: big, m: middle}")
-    with axs.start(command, "top") as child:
+    with axs.start(command, "top", env=with_forks({})) as child:
         assert complaint in child.communicate()[1]
     assert child.returncode in (1, 2)
     assert not axs.starts("big")

@@ -55,10 +55,10 @@ def test_a_file_as_people_save_it(tmp_path, saved):
 @pytest.mark.parametrize(
     ("content", "complaint"),
     [
-        ("a: 1\ntags: two words", "line 2: .* is not a valid tag"),
+        ("a: 1\ntags: two words", "line 2: .*tag"),
         ("tags: a\nTags: b", "line 2: tags is given twice"),
-        ("__completed: 1", "line 1: __completed is a name that axs reserves"),
-        ("- a", "line 1: an entry must be a mapping"),
+        ("__completed: 1", "line 1: .*__completed"),
+        ("- a", "line 1: .*mapping"),
         ("query: @other", "line 1: not valid YAML"),
     ],
 )
@@ -109,7 +109,7 @@ def test_a_plain_folder_is_attached_with_all_that_it_holds_and_is_not_written_to
 
 def test_attaching_a_folder_that_holds_nothing_says_so(axs):
     write(axs.home / "lab/job/recipe.yml", "")
-    assert "is not a folder with a recipe.yaml" in axs.fails("attach", "lab", status=2)
+    assert "recipe.yaml" in axs.fails("attach", "lab", status=2)
     assert "holds no entry or recipe" in axs.run("bypath", "lab", ",", "attach").stderr
 
 

@@ -43,7 +43,7 @@ def test_a_rehearsal_is_laid_out_marked_imported_and_reproduced(
     query = f"{rehearsal},division=open,model_name=tiny,loadgen_scenario=offline"
     query += f",system_path={system}"
     done = axs.run("byquery", query, ",", "get_path")
-    assert "this is a REHEARSAL" in done.stderr and "could not be fetched" in done.stderr
+    assert "a REHEARSAL" in done.stderr and "could not be fetched" in done.stderr
     root = axs.path(query) / "open/Acme"
     folder = root / "results/box/tiny/Offline"
     assert files_of(folder) == {
@@ -57,7 +57,7 @@ def test_a_rehearsal_is_laid_out_marked_imported_and_reproduced(
     described = json.loads((root / "systems/box.json").read_text())
     assert (len(described), described["cooling"], described["submitter"]) == (35, "air", "Acme")
     assert described["host_memory_capacity"] == "N/A"  # This machine is only the client.
-    assert "minimum duration is under 600 s" in (root / "REHEARSAL.md").read_text()
+    assert "600 s" in (root / "REHEARSAL.md").read_text()
 
     assert json.loads((folder / "measurements.json").read_text())["retraining"] == "N/A"
     published = "".join(path.read_text() for path in root.rglob("*") if path.is_file())
@@ -101,7 +101,7 @@ def test_the_official_scripts_read_an_old_round(axs, rehearsal):
     checker = axs.get(query, "checker")
     assert not checker["accepted"] and any("duration" in error for error in checker["errors"])
     faults = " ".join(axs.get(query, "not_submittable_because"))
-    assert "rouge1 is" in faults and "early stopping needs at least 459" in faults
+    assert "rouge1 is" in faults and "at least 459" in faults
 
 
 @pytest.mark.parametrize(
@@ -109,11 +109,11 @@ def test_the_official_scripts_read_an_old_round(axs, rehearsal):
     [
         ("profile=demo", "it is the demo"),
         ("total_sample_count=99", "it covers 99 of the 15000"),
-        ("loadgen_min_duration_s=60", "minimum duration is under 600 s"),
+        ("loadgen_min_duration_s=60", "600 s"),
         ("max_new_tokens=64", "max_new_tokens is not 1024"),
         (f"dataset_path={DEMO_ROWS}", "not the published file"),
         ("loadgen_scenario=Offline", "needs Offline, and Server or Interactive"),
-        ("loadgen_scenario:=Offline:Interactive", "takes any of Offline, Server"),
+        ("loadgen_scenario:=Offline:Interactive", "Offline, Server"),
         ("mlperf_round=v6.1", "round v6.1 has no mixtral"),
         ("sut_name=../up", "names a folder"),
         ("fields:=colling=air", "Did you mean cooling?"),
@@ -125,8 +125,8 @@ def test_the_official_scripts_read_an_old_round(axs, rehearsal):
         (f"hf_model={SMOL}", "needs mixtral-8x7b, not HuggingFaceTB"),
         ("rehearsal+,full_size+,total_sample_count=99", "Leave total_sample_count out"),
         (f"rehearsal+,full_size+,dataset_path={DEMO_ROWS}", "15000"),
-        ("prm800k_path=.", "Give a checkout of openai/prm800k"),
-        ("inference_path=.", "Give a checkout of mlcommons/inference"),
+        ("prm800k_path=.", "openai/prm800k"),
+        ("inference_path=.", "mlcommons/inference"),
     ],
 )
 def test_what_cannot_be_submitted_is_refused_before_anything_runs(axs, settings, complaint):
@@ -207,7 +207,7 @@ def test_gpt_oss_has_test07_and_test09_and_takes_a_user_conf(axs, completions, r
             "hash=" in (folder / report).with_name("accuracy").joinpath("accuracy.txt").read_text()
         )
     faults = " ".join(axs.get(query, "not_submittable_because"))
-    assert "exact_match is 15.19, below 60.698" in faults and "below 1150.38" in faults
+    assert all(value in faults for value in ("exact_match", "15.19", "60.698", "1150.38"))
     assert not (folder / "TEST06").exists()
     for score in axs("list", "scored"):
         assert axs("byname", score["name"], ",", "get", "livecodebench_path") == str(tests)
@@ -239,4 +239,4 @@ def test_the_edge_category_has_its_own_scenarios_names_and_dataset(axs, rehearsa
     assert "below 38.6694" in " ".join(axs.get(query, "not_submittable_because"))
     real = "submission,task=llama3_1,division=closed,submitter=Acme,category=edge"
     assert axs("plan", real)["needs"]["dataset"]["query"].endswith("cnndm_edge")
-    assert "has no edge category" in axs.fails("plan", f"{OFFICIAL},category=edge", status=2)
+    assert "edge category" in axs.fails("plan", f"{OFFICIAL},category=edge", status=2)

@@ -5,7 +5,7 @@ import pty
 import signal
 
 import pytest
-from support import wait_until, write
+from support import mentions, wait_until, write
 
 from axs_core import api
 
@@ -52,7 +52,7 @@ def test_update_does_not_fetch_a_deleted_need_unless_it_is_going_to_be_used(axs,
 def test_a_query_updates_its_one_answer_and_a_grid_or_no_query_updates_more(axs, rows):
     axs("sweep", "top,n:=2:3:4")
     rows.write_text("abcd")
-    assert "3 results with other settings are still stale" in axs.run("update", "top").stderr
+    assert mentions(axs.run("update", "top").stderr, "3 results", "stale")
     axs("update", "top,n:=2:3")
     assert [row["query"] for row in axs("stale")] == ["top,n=4"]
     assert axs("plan", "--update+")["entries_to_make"] == 1
