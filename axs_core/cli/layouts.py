@@ -17,6 +17,7 @@ from axs_core.errors import plain
 from axs_core.produce.planner import Node
 from axs_core.reporter import format_duration, format_size
 from axs_core.store.entry import Entry
+from axs_core.upkeep.catalog import entry_parameters
 from axs_core.upkeep.plan import Plan
 from axs_core.upkeep.rows import (
     EntryRow,
@@ -73,18 +74,18 @@ def show_entries(rows: list[EntryRow]) -> None:
 
 
 def show_attached(folder: Entry) -> None:
-    members = folder.store.readable(folder, (), thorough=True) if folder.is_collection else [folder]
-    kinds = Counter(
-        "recipe" if entry.is_recipe else next(iter(entry.own_data().get("tags") or ()), "entry")
-        for entry in members
-        if not entry.is_collection
-    )
-    counts = [f"{count} {kind if count == 1 else _plural(kind)}" for kind, count in kinds.items()]
-    print(safe(f"Attached {folder.name}: {', '.join(counts) or 'nothing yet'}."))
+    store = folder.store
+    members = store.readable(folder, (), thorough=True) if folder.is_collection else [folder]
+    nameable = [choices for *_, choices in entry_parameters(store)]
 
+    def kind_of(entry: Entry) -> str:
+        kinds = (choices.kind for choices in nameable if choices.admits(entry.own_data()))
+        return "recipe" if entry.is_recipe else next(kinds, "other")
 
-def _plural(kind: str) -> str:
-    return "entries" if kind == "entry" else f"{kind}s"
+    counts = Counter(kind_of(entry) for entry in members if not entry.is_collection)
+    kinds = sorted(counts, key=lambda kind: (kind == "other", kind))
+    found = ", ".join(f"{counts[kind]} {kind}{'s' * (counts[kind] > 1)}" for kind in kinds)
+    print(safe(f"Attached {folder.name}: {found or 'nothing yet'}."))
 
 
 def show_prepared(rows: list[EntryRow]) -> None:

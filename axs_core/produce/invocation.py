@@ -18,6 +18,7 @@ from axs_core.produce.later import is_later_line, later_query
 from axs_core.produce.machine import Claim, machine_for
 from axs_core.produce.policy import UPDATE_VARIABLE
 from axs_core.produce.program import Program
+from axs_core.produce.result import now
 from axs_core.produce.session import session
 from axs_core.recipe.credentials import (
     SECRET_PREFIX,
@@ -125,13 +126,15 @@ class Invocation:
         shown = scrub("\n".join(line for line in lines if not is_later_line(line)))
         return shown.splitlines(), [later_query(x, recipe) for x in lines if is_later_line(x)]
 
-    def run(self, argv: list[str], directory: str, lock: FileLock) -> None:
+    def run(self, argv: list[str], directory: str, lock: FileLock) -> str:
+        """Return the time at which the program started, after any wait for the machine."""
         log_path = os.path.join(directory, LOG_FILE)
         with (
             self._machine() as (claims, claim_variables),
             session() as shared,
             open(log_path, "a", encoding="utf-8") as log,
         ):
+            started = now()
             share(log_path)
             environment = self._environment() | claim_variables | shared
             umask = umask_for(directory)
@@ -150,6 +153,7 @@ class Invocation:
                             f"did you mean ${{recipe}}/{word}?"
                         )
                 raise
+        return started
 
     def _environment(self) -> dict[str, str]:
         return {

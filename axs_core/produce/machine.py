@@ -124,16 +124,33 @@ class _Register:
         while True:
             with self._guard():
                 claims = [claim if c.name == claim.name else c for c in self._claims()]
-                holders = obstacles(claim, claims)
+                holders = obstacles(claim, claims) or self._measurements_ahead(claim, claims)
                 is_new = time.monotonic() - started < _COURTESY_SECONDS
                 if not (holders or (is_new and _is_behind_another(claim, claims))):
                     claim.is_running = True
                     self._write(claim)
                     return
+                self._write(claim)  # This shows that it is still waiting, and not suspended.
                 jobs = self._described(holders, claims)
             if jobs:
                 on_wait(jobs)
             time.sleep(pause := min(1.5 * pause, _MAX_PAUSE_SECONDS))
+
+    def _measurements_ahead(self, claim: Claim, claims: list[Claim]) -> list[Claim]:
+        """A new job queues behind a waiting measurement, which might otherwise never start.
+
+        Work that a running job may be waiting for does not queue, since that could deadlock.
+        """
+        if claim.parents or any(other.awaits in claim.making for other in claims):
+            return []
+        return [
+            other
+            for other in claims
+            if other.is_exclusive
+            and other.name < claim.name
+            and not (other.is_running or other.awaits)
+            and time.time() - self._path(other).stat().st_mtime < _COURTESY_SECONDS
+        ]
 
     def _described(self, holders: list[Claim], claims: list[Claim]) -> str:
         """Name the innermost programs, each with the outermost job that it works for."""
@@ -162,11 +179,14 @@ class _Register:
         return claims
 
     def _write(self, claim: Claim) -> None:
-        path = self._folder / f"{claim.name}.json"
+        path = self._path(claim)
         try:
             path.write_text(json.dumps(asdict(claim)))
         except OSError as error:
             raise cannot_write(str(path), error) from None
+
+    def _path(self, claim: Claim) -> Path:
+        return self._folder / f"{claim.name}.json"
 
     def _guard(self) -> FileLock:
         return FileLock(str(self._folder / "guard"))

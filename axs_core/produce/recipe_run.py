@@ -18,7 +18,7 @@ from axs_core.produce.interpreter import Interpreter, environment_query, interpr
 from axs_core.produce.invocation import Invocation
 from axs_core.produce.needs import Supplier, meet, obtain_all
 from axs_core.produce.policy import MAX_SECONDS_UNASKED
-from axs_core.produce.result import Result, Resumed
+from axs_core.produce.result import Result, Resumed, now
 from axs_core.produce.workspace import claim_directory, move_into, results_collection
 from axs_core.recipe.needs import Needs
 from axs_core.recipe.request import Request, refuse_streams
@@ -217,8 +217,7 @@ class RecipeRun:
                 os.unlink(os.path.join(directory, RESULT_FILE))
             with self._invocation.request_file(directory, more):
                 try:
-                    if argv:
-                        self._invocation.run(argv, directory, lock)
+                    began = self._invocation.run(argv, directory, lock) if argv else now()
                 finally:
                     share_contents(directory)
             if change := service_change_since(request, probes):
@@ -227,7 +226,9 @@ class RecipeRun:
                 results = self._store.work_collection()
                 directory = move_into(results, directory, self._classic_name())
                 result.moved_to(directory)
-            finished = result.finished(self._invocation.outputs(), self._invocation.scrubber())
+            finished = result.finished(
+                began, self._invocation.outputs(), self._invocation.scrubber()
+            )
             write_object(os.path.join(directory, DATA_FILE), finished)
         except ProgramFailed as failure:
             if request.recipe.spec["classic_name"]:

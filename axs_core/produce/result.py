@@ -104,7 +104,7 @@ class Result:
     def unfinished(self) -> dict[str, Any]:
         return self._data({}, completed=False)
 
-    def finished(self, required: list[str], scrubber: Scrubber) -> dict[str, Any]:
+    def finished(self, started: str, required: list[str], scrubber: Scrubber) -> dict[str, Any]:
         """Check the program's outputs, flush them to disk, and return the entry's final data."""
         reported = self._read_report(scrubber)
         for name in filter(None, required):
@@ -131,7 +131,7 @@ class Result:
         self._check_report(reported)
         time.sleep(YOUNG_FILE_NS / 1e9)  # Wait until every file is old enough to have a stamp.
         files = {name: self._describe_file(name, known_digests.get(name)) for name in names}
-        self._record["finished"] = now()
+        self._record["started"], self._record["finished"] = started, now()
         self._record["files"] = files
         self._record["caveats"] = [self._read_caveat(caveat) for caveat in caveats]
         self._record["unset_means"] = self._unset_means(reported)

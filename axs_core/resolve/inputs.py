@@ -76,6 +76,11 @@ def was_made_here(origin: Origin) -> bool:
     return origin.record["recipe"]["collection"] == _collection_mark(origin.store)
 
 
+def is_imported(origin: Origin) -> bool:
+    """Whether it is known to have been made in another collection."""
+    return bool(origin.record["recipe"]["collection"]) and not was_made_here(origin)
+
+
 def _collection_mark(store: Store) -> str:
     """Identify the work collection by path and inode.
 

@@ -6,6 +6,8 @@ be current, and must have the output that the result was made from.
 
 from __future__ import annotations
 
+import os
+
 from axs_core.errors import AxsError
 from axs_core.language.scope import setting
 from axs_core.recipe.fingerprints import depends_on_unrecorded
@@ -130,6 +132,8 @@ class Comparison:
             if request:
                 yield from self._resolve_needs_again(Needs(request))
             for name, path in self._paths.items():
+                if inputs.is_imported(origin) and not os.path.exists(path):
+                    continue  # It was never here, so nothing has changed.
                 if change := inputs.path_change(record["inputs"][name], path, origin.store):
                     yield self._changed_path(name, path, change)
             for role, search in self._searches.items():

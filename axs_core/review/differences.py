@@ -102,7 +102,8 @@ def _checksum(source: Source, other: Source) -> object:
         return None not in values and values[0] != values[1]
 
     if "output" in source:
-        return source["output"]
+        lines, others = source["output"].split("\n"), other.get("output", "").split("\n")
+        return "; ".join(line for line in lines if line not in others)
     if source.get("checksum") and source["checksum"] == other.get("checksum"):
         return source["checksum"]  # The files are the same, even if their names differ.
     return source.get(next(filter(differs_in, ("sha256", "checksum", "links")), "sha256"))

@@ -219,6 +219,15 @@ def test_a_recipes_source_is_not_removed_by_a_slip(axs, chain):
     assert not (axs.work / "part").exists()
 
 
+def test_attach_counts_what_it_found(axs):
+    write(axs.home / "bench/a/recipe.yaml", "provides: a\nrun: ['true']")
+    for name in "bc":
+        write(axs.home / f"bench/{name}/entry.yaml", "tags: rows")
+    write(axs.home / "bench/d/entry.yaml", "tags: [task]\ntask_name: d")
+    assert axs.run("attach", "bench").stdout == "Attached bench: 1 recipe, 1 task, 2 others.\n"
+    assert axs("attach", "bench") == ["^", "byname", "bench"]
+
+
 def test_prepare_protects_a_dependency_that_was_there_already(axs, spare_part):
     axs.name("whole")
     axs("prepare", "whole")

@@ -119,6 +119,17 @@ def test_a_need_that_was_made_again_alike_goes_along_in_place_of_the_old(axs, th
     assert there("--strict", "byquery", "job", ",", "get_name") == axs.name("job")
 
 
+def test_an_input_that_was_never_sent_counts_only_where_it_exists(axs, there):
+    axs.recipe("count", "provides: counted\nparameters: {text: {type: path}}", "result['v'] = 1")
+    axs.name(f"counted,text={(text := write(axs.home / 'text', 'a'))}")
+    axs("export", "counted", archive := axs.home / "a.tar")
+    there("import", archive)
+    text.unlink()
+    assert (axs.states("counted"), there.get("counted", "v")) == (["stale"], 1)
+    text.write_text("b")
+    assert there.states("counted") == ["stale"]
+
+
 def test_a_result_that_cannot_be_read_is_a_gap(axs, toy):
     write(axs.path("toy,n=2") / "data_axs.json", "")
     assert "cannot be read" in axs.fails("report", "toy", "r.csv")

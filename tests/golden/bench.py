@@ -68,7 +68,8 @@ class Result:
         return [json.loads(line) for line in self.text(name).splitlines()]
 
     def figure_names(self):
-        return sorted(figure["name"] for figure in self["figures"])
+        """There is no speed for each user if all the tokens happened to arrive in one read."""
+        return sorted({f["name"] for f in self["figures"]} - {"tokens_per_second_per_user"})
 
 
 @contextmanager

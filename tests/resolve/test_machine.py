@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+from datetime import UTC, datetime
 
 import pytest
 from support import wait_until
@@ -75,6 +76,21 @@ def test_a_job_holds_the_machine_only_for_its_measurement(axs, stage):
             assert not stage.has_started("late")
             stage.release("run")
             assert late.wait(20) == job.wait(20) == 0
+
+
+def test_new_jobs_do_not_overtake_a_waiting_measurement_nor_does_its_wait_count(axs, stage):
+    stage.release("run", "late")
+    with axs.start("byquery", "step,n=first") as first:
+        wait_until(lambda: stage.has_started("first"))
+        with axs.start("byquery", "step,n=run,timed+") as run:
+            reason_for_waiting(run)
+            with axs.start("byquery", "step,n=late") as late:
+                assert "n=run" in reason_for_waiting(late)
+                stage.release("first")
+                assert first.wait(20) == run.wait(20) == late.wait(20) == 0
+    run, late = (axs("why", f"step,n={n}") for n in ("run,timed+", "late"))
+    ended = datetime.fromtimestamp(axs.get("step,n=first", "span")[1], UTC)
+    assert ended < datetime.fromisoformat(run["started"]) and run["started"] < late["started"]
 
 
 @pytest.mark.parametrize("whole", [False, True])

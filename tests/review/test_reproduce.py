@@ -1,4 +1,4 @@
-"""Locks, on a recipe that takes no time. scripts/test reproduces the demo's."""
+"""Locks, on a recipe that takes no time. mlperf/test_runs.py reproduces the demo's."""
 
 import json
 import shutil

@@ -9,7 +9,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -31,18 +31,18 @@ _LINES_SHOWN = 20
 
 def _noticing(name: str) -> Callable[..., Any]:
     def method(self: FailedStatus, *others: object) -> object:
-        self.was_looked_at = True
+        self.was_checked = True
         return getattr(int, name)(self, *others)
 
     return method
 
 
 class FailedStatus(int):
-    """To the language a failed command is just a number. This one knows if anyone tested it."""
+    """A failed command's exit status, which records whether it was checked."""
 
     command = ""
     output = ""  # The end of what was captured.
-    was_looked_at = False
+    was_checked = False
 
     __eq__, __ne__, __bool__ = _noticing("__eq__"), _noticing("__ne__"), _noticing("__bool__")
     __lt__, __le__ = _noticing("__lt__"), _noticing("__le__")
@@ -67,7 +67,7 @@ class Attempt:
 
     def refuse_dropped_failures(self) -> None:
         for failure in self.failures:
-            if not failure.was_looked_at:
+            if not failure.was_checked:
                 raise failure.as_error()
 
 
@@ -120,7 +120,7 @@ def refuse_unsupported_keys(entry: StoredEntry) -> None:
 def run_bundled(
     entry: StoredEntry,
     module: str,
-    request: dict[str, object],
+    request: Mapping[str, object],
     env: dict[str, object] | None = None,
 ) -> dict[str, object]:
     """Have one of the programs that come with axs do a core entry's work. Returns its result."""

@@ -16,7 +16,6 @@ concurrency:
   - latency_p99_ms
   - samples_per_second
   - tokens_per_second
-  - tokens_per_second_per_user
   - tpot_p50_ms
   - tpot_p99_ms
   - ttft_p50_ms
