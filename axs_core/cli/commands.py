@@ -175,8 +175,8 @@ class CommandKernel(Kernel):
     def _all_matches(self, query: Query, inherited: bool) -> list[Entry]:
         is_announced, self.announces_matches = self.announces_matches, False
         found = super()._all_matches(query, inherited)
-        if is_announced and any("__format" in entry.own_data() for entry in found):
+        if is_announced:
             from axs_core.upkeep.catalog import vetted_matches
 
-            return vetted_matches(self, query, found)
+            return vetted_matches(self, query, found, inherited)
         return found

@@ -66,7 +66,13 @@ def _after_refusing_typos(search: Search) -> Entry | None:
     """Nothing answers. A typo must not pass for that, since a script would make the result."""
     from axs_core.resolve.value_tests import failed_tests, without_value_tests
 
-    if search.request is None or search.request.recipe.spec["classic_name"]:
+    if search.request is None:
+        from axs_core.resolve.typos import refuse_typos_in_filter
+
+        if not search.inherited:
+            refuse_typos_in_filter(search.store, search.query, [])
+        return None
+    if search.request.recipe.spec["classic_name"]:
         return None  # A classic rule takes any key.
     plain, tests = without_value_tests(search)
     if not tests:

@@ -105,6 +105,9 @@ class ExactSearch:
 
     def _passes(self, entry: Entry, condition: Condition) -> bool:
         if (parameter := self._recipe.parameters.get(condition.key)) is None:
+            data, name = entry.own_data(), condition.key.partition(".")[0]
+            if "__format" in data and name not in data and name != "label":
+                return False  # It is a typo, or a value that is worked out when it is read.
             return satisfies(entry, Query([condition]))
         value = self._value(entry, condition.key)
         if condition.op not in ("=", "!="):

@@ -52,7 +52,7 @@ class Inspection:
             # Adopted files take the place of any earlier result, even if they have changed.
             if self.is_current(entry, search.asked(entry)) or self.change_to_adopted(entry):
                 return _after_checking_typos(search, entry)
-            if search.request or not self.is_replaced(entry):
+            if not (search.tests_values and self.is_replaced(entry)):
                 outdated = outdated or entry
         return outdated and _after_checking_typos(search, outdated)
 

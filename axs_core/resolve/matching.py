@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from axs_core.recipe.recipe import Recipe
     from axs_core.store.entry import Entry
 
+_TRUTHS = {"true": True, "false": False}
+
 
 def tested_value(entry: Entry, key: str, inherited: bool = False) -> object:
     """The value that a condition on `key` tests: the entry's own value, or None."""
@@ -45,6 +47,9 @@ def satisfies(entry: Entry, query: Query, inherited: bool = False) -> bool:
             elif is_typed and condition.text and isinstance(value, str):
                 # A recipe declared this value to be text, so note=3.10 means "3.10".
                 condition = Condition(condition.key, condition.op, literal_text(condition))
+            elif is_typed and isinstance(value, bool):
+                asked = _TRUTHS.get(str(condition.value).lower(), condition.value)
+                condition = Condition(condition.key, condition.op, asked)
         if not condition.holds(value):
             return False
     return True

@@ -25,6 +25,7 @@ def refuse_doubtful_filter(search: Search, entry: Entry) -> None:
         from axs_core.resolve.ambiguity import refuse_ambiguous_filter
         from axs_core.resolve.typos import refuse_typos_in_filter
 
-        refuse_typos_in_filter(search.store, search.query, [entry])
+        if not search.inherited:
+            refuse_typos_in_filter(search.store, search.query, [entry])
         if entry.is_complete:
             refuse_ambiguous_filter(search, entry)

@@ -75,6 +75,14 @@ class Search:
         own = (c for c in Query.parse(record["query"]) if not c.key.startswith(LABEL))
         return Query([*self.query, *own])
 
+    @property
+    def tests_values(self) -> bool:
+        """Whether a result may pass the query, and its remake fail it."""
+        if self.request is None:
+            return True
+        settings = {*self.request.recipe.parameters, *self.request.recipe.fixed_values}
+        return not all(c.is_tag or c.key in settings or c.key.startswith(LABEL) for c in self.query)
+
     def rules(self, thorough: bool = False) -> list[Rule]:
         if thorough:
             return best_first(rules_in(self.root, RULES, thorough), self.query)

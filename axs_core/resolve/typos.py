@@ -1,13 +1,16 @@
-"""Catches typos in plain filters, where a condition such as `dtyp!=float32` matches every entry."""
+"""Catches conditions of a plain filter that would match all results or none, such as `dtyp!=x`."""
 
 from __future__ import annotations
 
-from axs_core.errors import UsageError, did_you_mean
+from contextlib import suppress
+from itertools import chain, islice
+
+from axs_core.errors import MissingParent, UsageError, did_you_mean
 from axs_core.language.query import Query
 from axs_core.recipe.recipe import recipe_of
 from axs_core.resolve.matching import matches, tested_value
 from axs_core.resolve.rules import rules_in
-from axs_core.store.terms import RECIPE
+from axs_core.store.terms import RULES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,26 +21,54 @@ if TYPE_CHECKING:
     from axs_core.store.entry import Entry
     from axs_core.store.store import Store
 
+_EXAMPLES = 100
+
 
 def refuse_typos_in_filter(store: Store, query: Query, found: Sequence[Entry]) -> None:
-    negative = [c for c in query if not c.is_tag and c.holds(None)]
-    if not negative or not any("__format" in entry.own_data() for entry in found):
-        return  # For classic entries, a missing key simply means unset.
-    root, tags = store.work_collection(), set(query.tags)
-    recipes = [recipe_of(rule.advertiser) for rule in rules_in(root, RECIPE, thorough=False)]
-    recipes = [recipe for recipe in recipes if tags.issubset(recipe.tags)]
-    for condition in negative:
+    """For classic entries, a missing key simply means unset."""
+    suspects = [c for c in query if not c.is_tag and (c.holds(None) or not found)]
+    if not suspects or (found and not any("__format" in entry.own_data() for entry in found)):
+        return
+    root, tags = store.work_collection(), Query(c for c in query if c.is_tag)
+    results = (e for e in matches(root, tags, False) if "__format" in e.own_data())
+    if not (examples := [*found[:_EXAMPLES], *islice(results, _EXAMPLES)]):
+        return
+    rules = rules_in(root, RULES, thorough=False)
+    classic_tags = {t for r in rules if not r.advertiser.is_recipe for t in r.conditions.tags}
+    if not found and (not tags or classic_tags.intersection(query.tags)):
+        return  # The entry that is wanted may have any key, once it is made.
+    recipes = [recipe_of(rule.advertiser) for rule in rules if rule.advertiser.is_recipe]
+    recipes = [recipe for recipe in recipes if set(query.tags).issubset(recipe.tags)]
+    for condition in suspects:
         key = condition.key
         if declared := [recipe.parameters[key] for recipe in recipes if key in recipe.parameters]:
             _refuse_value_that_none_takes(condition, declared)
-        elif not any(key in recipe.fixed_values for recipe in recipes):
-            of_this_kind = matches(root, Query(c for c in query if c.is_tag), thorough=False)
-            if not any(_has(entry, key) for group in (found, of_this_kind) for entry in group):
-                known = {name for entry in found[:100] for name in entry.own_data()}
-                message = f"no entry of this kind has {key}, so {condition} matches all of them"
-                if not key.startswith("label.") and (guess := did_you_mean(key, known - {key})):
-                    raise UsageError(message, guess)
-                store.reporter.warn_or_fail(message)
+        elif not any(key in recipe.fixed_values for recipe in recipes) and not any(
+            _has(entry, key) for entry in chain(found, matches(root, tags, False))
+        ):
+            _refuse_absent_key(condition, examples)
+
+
+def _refuse_absent_key(condition: Condition, examples: list[Entry]) -> None:
+    name, is_negative = condition.key.partition(".")[0], condition.holds(None)
+    known = {key for entry in examples for key in entry.own_data()}
+    outcome = f"so {condition} matches {'all' if is_negative else 'none'} of them"
+    if name not in known and any(_inherits(entry, name) for entry in examples):
+        raise UsageError(
+            f"{name} is not stored in these results, but worked out when it is read, {outcome}",
+            f"Use `axs list --show={condition.key}`, or `all_byquery` with --parent_recursion+.",
+        )
+    message = f"no entry of this kind has {condition.key}, {outcome}"
+    if name not in (*known, "label") and (guess := did_you_mean(name, known)):
+        raise UsageError(message, guess)
+    if is_negative:
+        examples[0].store.reporter.warn_or_fail(message)
+
+
+def _inherits(entry: Entry, name: str) -> bool:
+    with suppress(MissingParent):
+        return name in entry
+    return False
 
 
 def _has(entry: Entry, key: str) -> bool:

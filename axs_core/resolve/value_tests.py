@@ -14,7 +14,7 @@ from axs_core.recipe.fingerprints import code_texts
 from axs_core.recipe.recipe import Recipe
 from axs_core.recipe.request import LABEL, Request
 from axs_core.resolve.inspection import Inspection
-from axs_core.resolve.matching import tested_value
+from axs_core.resolve.matching import satisfies, tested_value
 from axs_core.resolve.search import Search
 from axs_core.store.entry import Entry
 
@@ -52,7 +52,7 @@ def failed_tests(entry: Entry, tests: list[Condition]) -> list[str]:
         if value is None
         else f"{Condition(test.key, '=', value)} instead of {test}"
         for test, value in values
-        if not test.holds(value)
+        if not satisfies(entry, Query([test]), inherited=True)
     ]
 
 

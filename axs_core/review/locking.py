@@ -111,6 +111,9 @@ def write_lock(entry: Entry, path: str, speed_tolerance: float | None, with_repe
         repeats=len(entries) if with_repeats else None,
         own_entries=own_paths,
     )
+    if not lock.figures:
+        hint = "Report a figure, or correct the names under `figures` in its recipe."
+        raise AxsError(f"cannot lock {entry}: it has no figure with a tolerance", hint)
     if (former := lock_to_replace(path)) and (lost := ", ".join(_lost_choices(former, lock))):
         entry.store.reporter.warn(f"the new {os.path.basename(path)} does not keep {lost}")
     write_object(path, lock.as_json())

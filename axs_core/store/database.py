@@ -16,7 +16,7 @@ else:
 
 DatabaseError = sqlite3.Error
 
-_LAYOUT = 2  # Increase this whenever the schema, or the terms that terms.py derives, change.
+_LAYOUT = 3  # Increase this whenever the schema, or the terms that terms.py derives, change.
 _BUSY_SECONDS = 3
 # Paths and names are blobs because a file name need not be valid UTF-8.
 _SCHEMA = """

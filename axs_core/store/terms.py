@@ -82,9 +82,9 @@ def value_term(key: str, value: object) -> int | None:
 
 @lru_cache(maxsize=4096)
 def _scalar_term(key: str, value: str | int | float) -> int:
-    """Values that could be taken as equal share a term: 1, 1.0, True and "1"; "a" and "A"."""
+    """Values that may be equal share a term: 1, 1.0, True, "1" and "true"; "a" and "A"."""
     if isinstance(value, str):
-        value = coerce(value.casefold())
+        value = {"true": 1, "false": 0}.get(value.casefold(), coerce(value.casefold()))
     if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
         value = int(value)
     return _term(f"{key}={value}")

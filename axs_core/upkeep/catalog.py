@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from operator import itemgetter
@@ -14,7 +14,7 @@ from axs_core.language.query import Query
 from axs_core.recipe.named_entries import EntryChoices
 from axs_core.recipe.parameters import Parameter
 from axs_core.recipe.recipe import Recipe, additions_of, recipe_of
-from axs_core.resolve.matching import matches
+from axs_core.resolve.matching import Filter, matches
 from axs_core.resolve.presets import expand_presets
 from axs_core.resolve.provenance import provenance_of
 from axs_core.resolve.rules import Rule, rules_in
@@ -120,20 +120,39 @@ def user_entries(store: Store, query: Query) -> list[Entry]:
     ]
 
 
-def vetted_matches(store: Store, query: Query, entries: list[Entry]) -> list[Entry]:
+def vetted_matches(
+    store: Store, query: Query, entries: list[Entry], inherited: bool = False
+) -> list[Entry]:
     """The matches of a user's `all_byquery`, whose values will be read with no sign of their state.
 
     An outdated result is left out if another has replaced it, and is an error otherwise.
     """
-    refuse_typos_in_filter(store, expand_presets(store, query), entries)
+    query = expand_presets(store, query)
+    if not inherited:
+        refuse_typos_in_filter(store, query, entries)
     survey = Survey(store)
     results = [entry for entry in entries if provenance_of(entry)]
-    if outdated := survey.doubts(list(filter(survey.needs_update, results))):
+    judged = dict.fromkeys([*results, *_left_out_by_their_values(store, query)])
+    if outdated := survey.doubts(list(filter(survey.needs_update, judged))):
         more = f" So are {len(outdated) - 1} more." if outdated[1:] else ""
         raise AxsError(outdated[0] + more, "`axs list` and `axs remove` also take such results.")
     superseded = {entry for entry in results if survey.state(entry)[0] == "superseded"}
     store.reporter.warn_or_fail(*survey.doubts([e for e in results if e not in superseded]))
     return [entry for entry in entries if entry not in superseded]
+
+
+def _left_out_by_their_values(store: Store, query: Query) -> Iterator[Entry]:
+    """The results whose settings pass the query, if it also tests what they report."""
+    tags = Query(condition for condition in query if condition.is_tag)
+    if not tags or len(tags) == len(query):
+        return
+    for entry in matches(store.work_collection(), tags, thorough=False):
+        if entry.is_complete and (record := provenance_of(entry)):
+            asked = Query.parse(record["query"])
+            keys = {"tags", "label", *record["parameters"], *asked.values}
+            settings = Query(c for c in query if c.key.partition(".")[0] in keys)
+            if len(settings) < len(query) and Filter(settings).passes(entry):
+                yield entry
 
 
 def remarks_on(entry: Entry, survey: Survey) -> list[str]:

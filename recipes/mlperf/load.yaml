@@ -3,6 +3,7 @@ include: [workload.yaml, text_packages.yaml]
 measurement: true
 exclusive: true
 adopt: false
+reports: [performance_dict]
 parameters:
   request_rate:
     type: float

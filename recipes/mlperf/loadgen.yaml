@@ -8,7 +8,7 @@ exclusive: loadgen_mode=PerformanceOnly
 check: ["${python}", "${programs}", mlperf.check]
 outputs: [user.conf, mlperf_log_detail.txt, mlperf_log_summary.txt, mlperf_log_accuracy.json]
 
-reports: [submittable]
+reports: [submittable, accuracy_dict, accuracy_verdict, performance_dict]
 parameters:
   loadgen_mode:
     choices: [AccuracyOnly, PerformanceOnly]

@@ -41,6 +41,40 @@ def test_a_condition_on_a_reported_value_ends_alike_cold_and_warm(axs, toy, test
     assert len(axs.starts("toy")) == 1
 
 
+@pytest.fixture
+def summed(axs):
+    """`total` and `big` are reported, and `double` is inherited."""
+    write(axs.work / "base/entry.yaml", "double: 2")
+    yaml = "provides: summed\nparents: [base]\nparameters: {f: {type: path}}"
+    axs.recipe(
+        "summed", yaml, "result.update(total=(n := int(open(request['f']).read())), big=n > 9)"
+    )
+    write(axs.home / "f", "50")
+    axs.name("summed,f=f")
+
+
+def test_a_filter_does_not_misread_what_results_report(axs, summed):
+    assert [len(axs("list", f"summed,big{test}")) for test in ("=true", "!=True", "=false")] == [
+        1,
+        0,
+        0,
+    ]
+    axs.fails("byquery", "summed,f=f,big!=true")
+    for test in ("double-", "double>1", "totl>20"):
+        for command in (["remove", f"summed,{test}", "--yes+"], ["all_byquery", f"summed,{test}"]):
+            axs.fails(*command, status=2)
+    assert len(axs("all_byquery", "summed,double>1", "--parent_recursion+")) == 1
+
+
+def test_a_stale_value_neither_selects_a_result_nor_excludes_it(axs, summed):
+    write(axs.home / "f", "1")
+    axs.fails("all_byquery", "summed,total<20")
+    assert axs.get("summed,f=f", "total") == 1
+    assert axs.probe("summed,f=f,total>20") is None
+    axs.fails("accept", "summed,f=f,total>20")
+    assert [len(axs("all_byquery", f"summed,total{sign}20")) for sign in "<>"] == [1, 0]
+
+
 def test_a_condition_on_a_detected_value_is_not_passed_by_making_it(axs, toy):
     for _ in range(2):
         assert "has device=cpu instead of device!=cpu" in axs.fails("byquery", "toy,device!=cpu")
