@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import importlib.util
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +15,12 @@ from typing import Any
 
 from programs.entries import Value, suggestion
 from programs.protocol import Failure
+
+_STARTED, _IMPORTED_AT_START = time.time(), frozenset(sys.modules)
+_LIBRARY_FOLDERS = (
+    *("site-packages", "dist-packages"),
+    *(".cache", ".triton", "torchinductor_", "torch_extensions", "transformers_modules"),
+)
 
 
 @dataclass(frozen=True)
@@ -88,7 +95,7 @@ def undeclared_code_warnings(entry: Value) -> list[str]:
     untracked = sorted(
         str(file.resolve())
         for file in files
-        if not {"site-packages", "dist-packages"} & set(file.parts)
+        if not _is_installed_or_generated(file)
         and not any(map(file.resolve().is_relative_to, covered))
     )
     message = (
@@ -101,9 +108,14 @@ _loaded: list[Path] = []
 
 
 def _imported_modules() -> list[ModuleType]:
-    """Python itself loads sitecustomize, so that is not the user's code."""
-    modules = (module for name, module in list(sys.modules.items()) if name != "sitecustomize")
+    modules = (m for name, m in list(sys.modules.items()) if name not in _IMPORTED_AT_START)
     return [module for module in modules if isinstance(module, ModuleType)]
+
+
+def _is_installed_or_generated(file: Path) -> bool:
+    """Libraries such as torch and transformers write modules into caches and temporary folders."""
+    is_new = not file.exists() or file.stat().st_mtime > _STARTED
+    return is_new or any(part.startswith(_LIBRARY_FOLDERS) for part in file.parts)
 
 
 @cache

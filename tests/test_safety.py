@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from urllib.parse import quote
@@ -126,8 +127,10 @@ def open_folder():
     """With a copy of axs, and a Python, that any user can run."""
     python = "/usr/bin/python3"
     is_usable = os.path.exists(python) and os.geteuid() == 0
-    if not is_usable or subprocess.call([python, "-c", "from typing import Self"]):
-        pytest.skip("it takes root, and Python 3.11 or later as /usr/bin/python3")
+    is_the_same = f"import sys; sys.exit(sys.version_info[:2] != {sys.version_info[:2]})"
+    if not is_usable or subprocess.call([python, "-c", is_the_same]):
+        pytest.skip("it takes root, and this version of Python as /usr/bin/python3")
+    import msgspec
     import packaging
     import rich
     import yaml
@@ -135,7 +138,7 @@ def open_folder():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name).resolve()
         folder.chmod(0o755)
-        packages = [Path(module.__file__).parent for module in (packaging, rich, yaml)]
+        packages = [Path(module.__file__).parent for module in (msgspec, packaging, rich, yaml)]
         for source in (ROOT / "axs_core", ROOT / "recipes", *packages):
             shutil.copytree(source, folder / "code" / source.name)
         yield folder

@@ -6,11 +6,13 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 from own_work import RUN
-from support import ROOT, wait_until
+from support import ROOT, wait_until, write
 
+from programs import user_code
 from programs.entries import Value
 from programs.llm.system import Prompt
 from programs.protocol import Failure
@@ -170,3 +172,18 @@ def test_an_engine_that_exits_on_another_thread_fails_the_run(axs, own):
     own.edit("echo/system.py", "yield from", "raise SystemExit(0)\n        yield from")
     own.add("echo/system.py", "Echo.concurrency = 3")
     assert "SystemExit" in axs.fails("byquery", RUN)
+
+
+def test_only_a_users_own_undeclared_module_is_refused(tmp_path, monkeypatch):
+    entry = Value({}, tmp_path / "system/entry.yaml")
+    monkeypatch.setattr(user_code, "_IMPORTED_AT_START", frozenset(sys.modules))
+    for place, is_old, is_refused in [
+        ("generated", False, False),
+        (".cache/kernels", True, False),
+        ("lib", True, True),
+    ]:
+        module = sys.modules["a_module"] = ModuleType("a_module")
+        module.__file__ = str(path := write(tmp_path / place / "a_module.py", ""))
+        os.utime(path, (0, 0) if is_old else None)
+        assert bool(user_code.undeclared_code_warnings(entry)) == is_refused
+        del sys.modules["a_module"]
