@@ -16,7 +16,6 @@ from typing import Any
 from programs.entries import Value, suggestion
 from programs.protocol import Failure
 
-_STARTED, _IMPORTED_AT_START = time.time(), frozenset(sys.modules)
 _LIBRARY_FOLDERS = (
     *("site-packages", "dist-packages"),
     *(".cache", ".triton", "torchinductor_", "torch_extensions", "transformers_modules"),
@@ -108,18 +107,25 @@ _loaded: list[Path] = []
 
 
 def _imported_modules() -> list[ModuleType]:
-    modules = (m for name, m in list(sys.modules.items()) if name not in _IMPORTED_AT_START)
-    return [module for module in modules if isinstance(module, ModuleType)]
+    modules = (module for module in list(sys.modules.values()) if isinstance(module, ModuleType))
+    return [module for module in modules if id(module) not in _before_users_code()[1]]
+
+
+@cache
+def _before_users_code() -> tuple[float, set[int]]:
+    """The time at which the user's first module was loaded, and the ids of the modules then."""
+    return time.time(), set(map(id, sys.modules.values()))
 
 
 def _is_installed_or_generated(file: Path) -> bool:
     """Libraries such as torch and transformers write modules into caches and temporary folders."""
-    is_new = not file.exists() or file.stat().st_mtime > _STARTED
+    is_new = not file.exists() or file.stat().st_mtime > _before_users_code()[0]
     return is_new or any(part.startswith(_LIBRARY_FOLDERS) for part in file.parts)
 
 
 @cache
 def _module_at(path: Path) -> ModuleType:
+    _before_users_code()
     sys.dont_write_bytecode = True  # The module's folder is an input, so it must not change.
     # Like a script, the module can import the files beside it.
     sys.path.insert(0, str(path.parent))

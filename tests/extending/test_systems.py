@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 from types import ModuleType
 
@@ -176,7 +177,8 @@ def test_an_engine_that_exits_on_another_thread_fails_the_run(axs, own):
 
 def test_only_a_users_own_undeclared_module_is_refused(tmp_path, monkeypatch):
     entry = Value({}, tmp_path / "system/entry.yaml")
-    monkeypatch.setattr(user_code, "_IMPORTED_AT_START", frozenset(sys.modules))
+    before = time.time() - 60, set(map(id, sys.modules.values()))
+    monkeypatch.setattr(user_code, "_before_users_code", lambda: before)
     for place, is_old, is_refused in [
         ("generated", False, False),
         (".cache/kernels", True, False),
