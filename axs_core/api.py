@@ -139,7 +139,7 @@ class Axs:
         survey = Survey(self._kernel)
         chosen = [entry for entry in entries if not state or survey.state(entry)[0] == state]
         if show:
-            self._kernel.reporter.warn_or_fail(*survey.doubts(chosen))
+            self._kernel.reporter.warn_or_fail(*survey.warnings(chosen))
         rows = [catalog.describe_entry(entry, survey) for entry in chosen]
         for row, entry in zip(rows, chosen, strict=True) if show else ():
             row["values"] = catalog.values_of(entry, show)
@@ -279,7 +279,7 @@ class Axs:
                 f"both sides are {one.entries[0]}; `axs list` gives the names"
             )
         self._kernel.reporter.warn_or_fail(
-            *Survey(self._kernel).doubts([*one.entries, *other.entries])
+            *Survey(self._kernel).warnings([*one.entries, *other.entries])
         )
         return dict(sides.diff(one, other, most_rows))
 

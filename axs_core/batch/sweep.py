@@ -21,7 +21,7 @@ from axs_core.recipe.credentials import redact
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import redacted
 from axs_core.resolve.notices import announce_answer, no_answer
-from axs_core.resolve.resolver import refuse_doubtful_filter
+from axs_core.resolve.resolver import check_filter
 from axs_core.resolve.search import Search
 from axs_core.resolve.value_tests import without_value_tests
 from axs_core.store.entry import Entry
@@ -90,7 +90,7 @@ def _plan_points(
             search = deep.labelled(Search(store.work_collection(), point.query))
             entry = None if fresh else inspection.answer(search)  # `expand` has checked the index.
             if entry and can_answer(entry, search, inspection):
-                refuse_doubtful_filter(search, entry)
+                check_filter(search, entry)
                 announce_answer(entry, search, inspection)
                 verdict = outcome_of(partial(require_measurement, entry))
                 point.settle({"name": entry.get_name()} | verdict, "cached")
@@ -118,7 +118,7 @@ def _plan(search: Search, builder: Builder) -> RecipeRun | None:
     if not search.rules():
         raise no_answer(search.root, search.query, declined=[])
     request = without_value_tests(search)[0].request
-    return builder.production(request) if request else None
+    return builder.planned_run(request) if request else None
 
 
 def _make_shared_needs(productions: dict[Point, RecipeRun]) -> None:

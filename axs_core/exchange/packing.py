@@ -57,7 +57,7 @@ class Packing:
         # A superseded dependency is sent together with its replacement, so it needs no warning.
         judged = [e for e in packed if e in self._asked_for or survey.state(e)[0] != "superseded"]
         omissions = (f"{name}: {text}" for name, texts in self.remarks.items() for text in texts)
-        store.reporter.warn_or_fail(*omissions, *survey.doubts(judged))
+        store.reporter.warn_or_fail(*omissions, *survey.warnings(judged))
         for entry in packed:
             self.remarks[str(entry.get_name())][:0] = remarks_on(entry, survey)
 

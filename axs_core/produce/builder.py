@@ -99,7 +99,7 @@ class Builder:
                 return entry
         raise no_answer(search.root, search.query, declined=rules)
 
-    def production(self, request: Request) -> RecipeRun:
+    def planned_run(self, request: Request) -> RecipeRun:
         """Plan the request, and raise before fetching anything if a part of it cannot be made."""
         self._plan(request.store, request.query, lambda planner: planner.visit_request(request))
         return RecipeRun(request, self, self._checked[Planner.key_of(request)])
@@ -115,7 +115,7 @@ class Builder:
         visit(planner)
         self.allowance.admit(planner.remakes, str(query))
         if store.reporter.strict:
-            store.reporter.warn_or_fail(*planner.doubts)
+            store.reporter.warn_or_fail(*planner.warnings)
 
     def _tested(self, entry: Entry, tests: list[Condition]) -> Entry:
         if failures := failed_tests(entry, tests):
@@ -124,7 +124,7 @@ class Builder:
 
     def _produce(self, request: Request, fresh: bool) -> Entry:
         search = Search.of(request)
-        entry, is_new = self.production(request).make(fresh)
+        entry, is_new = self.planned_run(request).make(fresh)
         if is_new:
             self.made[entry.directory] = str(entry.name)
         if is_new and deep.current() is None:
@@ -167,7 +167,8 @@ class Builder:
 
     def _update(self, search: Search) -> Entry | None:
         """Bring the existing answer up to date, starting with its dependencies, if there is one."""
-        tried: set[str] = set()
+        tried: set[str] = set()  # The roles of the dependencies that have been updated.
+        remade: set[str] = set()  # The matches of a plain filter that have been.
         while entry := find(search, inspection := Inspection()):
             if can_answer(entry, search, inspection):
                 announce_answer(entry, search, inspection)
@@ -176,10 +177,12 @@ class Builder:
                 return None
             remake = Remake.of(entry, search, inspection)
             if (request := search.request) is None:
+                if remake.name in remade:  # Its own query finds nothing wrong with it.
+                    raise Outdated(str(remake), "To get it as it was measured, name its labels.")
                 with self._explaining(remake):
                     again = remaking_of(entry)
-                if self.obtain(again) is entry and not can_answer(entry, search, Inspection()):
-                    raise Outdated(str(remake), "To get it as it was measured, name its labels.")
+                self.obtain(again)
+                remade.add(remake.name)
                 continue  # What has replaced it may not pass the filter.
             request = replacing(entry, request)
             self.allowance.admit([remake])

@@ -26,7 +26,7 @@ from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import matches, redacted
 from axs_core.resolve.notices import announce_outranked_recipe, no_answer, state_warnings
 from axs_core.resolve.provenance import Origin, provenance_of
-from axs_core.resolve.resolver import refuse_doubtful_filter
+from axs_core.resolve.resolver import check_filter
 from axs_core.resolve.search import Search, search_for
 from axs_core.resolve.services import refuse_label_of_another_state
 from axs_core.resolve.staleness import Cause
@@ -73,8 +73,8 @@ class Planner:
         self._chain: list[Link] = []
         self._requirements: list[set[str]] = []  # One set for each environment to be built.
         self._has_classic_rule = False
-        self._warnings: set[str] = set()  # The plan shows each only once.
-        self.doubts: list[str] = []  # Warnings about the cached entries that would be used.
+        self._shown: set[str] = set()  # The warnings of checks, each of which is shown once.
+        self.warnings: list[str] = []  # Warnings about the cached entries that would be used.
         self.remakes: list[Remake] = []  # The stale and damaged results that would be replaced.
 
     @staticmethod
@@ -93,10 +93,10 @@ class Planner:
         entry = None if entry and deep.is_too_old(entry) else entry
         if entry is None:
             return self._visit_missing(search)
-        refuse_doubtful_filter(search, entry)
+        check_filter(search, entry)
         if inspection.is_current(entry, search.asked(entry)):
             state, reason = inspection.state(entry, search.asked(entry))
-            self.doubts += state_warnings(entry, state, reason)
+            self.warnings += state_warnings(entry, state, reason)
             details = Details(entry=str(entry.name))
             if reason:
                 details["warning"] = f"it is {state}: {reason}"
@@ -150,10 +150,10 @@ class Planner:
             invocation = Invocation(needs)
             self._checked[key] = data = needs.request_data()
             settings, later = invocation.check(data | {"__awaits_environment": "python" in nodes})
-            settings = [line for line in settings if line not in self._warnings]
+            settings = [line for line in settings if line not in self._shown]
             for line in settings:
                 if line.startswith("warning: "):
-                    self._warnings.add(line)
+                    self._shown.add(line)
                     self._store.reporter.warn(line.removeprefix("warning: "))
             if self._later is not None:
                 self._later += later

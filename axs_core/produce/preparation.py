@@ -48,7 +48,7 @@ class Preparation:
             self._make_needs(request, prefix=f"{request.recipe.name}.")
 
     def _make_needs(self, request: Request, prefix: str) -> None:
-        production = self._builder.production(request)
+        production = self._builder.planned_run(request)
         for role, entry in production.prepare().items():
             self._keep(prefix + role, entry)
         self._later += production.later_queries()

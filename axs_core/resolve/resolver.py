@@ -15,11 +15,11 @@ def find(search: Search, inspection: Inspection | None = None) -> Entry | None:
     inspection = inspection or Inspection()
     entry = inspection.answer(search) or inspection.answer(search, thorough=True)
     if entry:
-        refuse_doubtful_filter(search, entry)
+        check_filter(search, entry)
     return entry
 
 
-def refuse_doubtful_filter(search: Search, entry: Entry) -> None:
+def check_filter(search: Search, entry: Entry) -> None:
     """An entry that no recipe made keeps KRAI's rule: the first match answers."""
     if search.request is None and "__format" in entry.own_data():
         from axs_core.resolve.ambiguity import refuse_ambiguous_filter

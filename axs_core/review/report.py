@@ -38,7 +38,7 @@ def write_report(store: Store, selection: Selection, path: str) -> None:
             f"a report takes {MAX_RESULTS} results at most, and the query matches {len(entries)}",
             "Narrow the query.",
         )
-    store.reporter.warn_or_fail(*survey.doubts(entries))
+    store.reporter.warn_or_fail(*survey.warnings(entries))
     subjects = sorted((_subject(entry, survey, left_out) for entry in entries), key=_place)
     needs = _needs(entries) if suffix.startswith(".htm") else {}
     rankings = [] if suffix == ".csv" else rankings_of(entries)

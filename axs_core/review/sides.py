@@ -154,7 +154,7 @@ def _warnings(survey: Survey, old: Side, new: Side) -> list[str]:
     """A baseline is expected to be stale, since it was made by older code."""
     for entry in [*old.entries, *new.entries]:
         _require_finished(entry)
-    warnings = survey.doubts(new.entries)
+    warnings = survey.warnings(new.entries)
     for entry in old.entries:
         if damage := survey.inspection.damage(entry):
             warnings += state_warnings(entry, "damaged", damage.reason)

@@ -133,11 +133,11 @@ def vetted_matches(
     survey = Survey(store)
     results = [entry for entry in entries if provenance_of(entry)]
     judged = dict.fromkeys([*results, *_left_out_by_their_values(store, query)])
-    if outdated := survey.doubts(list(filter(survey.needs_update, judged))):
+    if outdated := survey.warnings(list(filter(survey.needs_update, judged))):
         more = f" So are {len(outdated) - 1} more." if outdated[1:] else ""
         raise AxsError(outdated[0] + more, "`axs list` and `axs remove` also take such results.")
     superseded = {entry for entry in results if survey.state(entry)[0] == "superseded"}
-    store.reporter.warn_or_fail(*survey.doubts([e for e in results if e not in superseded]))
+    store.reporter.warn_or_fail(*survey.warnings([e for e in results if e not in superseded]))
     return [entry for entry in entries if entry not in superseded]
 
 

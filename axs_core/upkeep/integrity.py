@@ -60,7 +60,7 @@ def verify(store: Store, entries: list[Entry], is_everything: bool) -> list[Veri
         rows.append({"name": str(entry.name), "ok": ok, "files": files, "problems": problems})
     survey = Survey(store)
     store.reporter.warn_or_fail(
-        *survey.doubts([e for e in entries if survey.state(e)[0] == "stale"])
+        *survey.warnings([e for e in entries if survey.state(e)[0] == "stale"])
     )
     return rows
 

@@ -41,7 +41,7 @@ class Survey:
         """Whether the entry is stale or damaged, and nothing has superseded it."""
         return self.state(entry)[0] in ("stale", "damaged")
 
-    def doubts(self, entries: list[Entry]) -> list[str]:
+    def warnings(self, entries: list[Entry]) -> list[str]:
         """The warnings to give before the values of these entries are used."""
         return [doubt for entry in entries for doubt in state_warnings(entry, *self.state(entry))]
 
