@@ -169,14 +169,16 @@ class World:
         planned, before = self.api().plan(query, update=True)["entries_to_make"], self.starts()
         self.api().update(query)
         after = self.starts()
-        assert len(after) - len(before) <= planned
+        # An acceptance lapses if the stale dependency that it excused is made again.
+        assert self.has_accepted or len(after) - len(before) <= planned
         assert self.api().find(query)
         self.ask(query, expected)
         self.api().update(query)
         assert self.starts() == after
 
     def step_update_everything(self):
-        self.api().update()
+        for _ in range(NODES if self.has_accepted else 1):
+            self.api().update()
         assert self.api().stale() == []
 
     def step_edit_a_file(self):
