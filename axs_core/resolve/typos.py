@@ -6,17 +6,17 @@ from contextlib import suppress
 from itertools import chain, islice
 
 from axs_core.errors import MissingParent, UsageError, did_you_mean
-from axs_core.language.query import Query
+from axs_core.language.query import Condition, Query
 from axs_core.recipe.recipe import recipe_of
 from axs_core.resolve.matching import matches, tested_value
 from axs_core.resolve.rules import rules_in
+from axs_core.store.stored import READABLE_FORMATS
 from axs_core.store.terms import RULES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from axs_core.language.query import Condition
     from axs_core.recipe.parameters import Parameter
     from axs_core.store.entry import Entry
     from axs_core.store.store import Store
@@ -30,7 +30,9 @@ def refuse_typos_in_filter(store: Store, query: Query, found: Sequence[Entry]) -
     if not suspects or (found and not any("__format" in entry.own_data() for entry in found)):
         return
     root, tags = store.work_collection(), Query(c for c in query if c.is_tag)
-    results = (e for e in matches(root, tags, False) if "__format" in e.own_data())
+    # Naming the format lets the index pass over classic entries, of which there may be many.
+    by_format = (Query([*tags, Condition("__format", "=", n)]) for n in READABLE_FORMATS)
+    results = chain.from_iterable(matches(root, each, False) for each in by_format)
     if not (examples := [*found[:_EXAMPLES], *islice(results, _EXAMPLES)]):
         return
     rules = rules_in(root, RULES, thorough=False)
