@@ -135,7 +135,7 @@ class Packing:
         self.remarks[str(entry.get_name())] += _left_behind(entry, scan, {*names, own_file})
         recorded = record["files"] if record else {}
         files = {name: self._describe_file(entry, name, recorded.get(name)) for name in names}
-        if record and record.get("adopted"):
+        if record and record["adopted"]:
             files = _move_adopted_inside(data, files)
         is_listed = os.path.dirname(entry.directory) == self._store.work_path
         return Manifest(str(entry.get_name()), data, files, is_listed)

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from axs_core.store.store import Store
 
 LABEL = "label."
+REPEAT = "repeat"  # Results that differ only in this label are repeats of one measurement.
 _MAX_QUERY_SHOWN = 84  # Characters. With its prefix, the line fits in 100 columns.
 _COMPARISONS = ("<", "<=", ">", ">=", ":", "!:", ".", "!.")
 
@@ -161,6 +162,14 @@ class Request:
     def reading_values(self) -> dict[str, object]:
         """The parameters that affect how the result is read, but not how it is made."""
         return {k: v for k, v in self.values.items() if self.recipe.parameters[k].when_read}
+
+    @property
+    def value_conditions(self) -> list[Condition]:
+        """The conditions that are not on a tag, setting or label: tests of values, or typos."""
+        settings = {*self.recipe.parameters, *self.recipe.fixed_values}
+        return [
+            c for c in self.query if not (c.is_tag or c.key in settings or c.key.startswith(LABEL))
+        ]
 
     @property
     def input_paths(self) -> dict[str, str]:

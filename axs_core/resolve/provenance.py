@@ -9,7 +9,7 @@ from axs_core.language.expressions import evaluate
 from axs_core.language.query import Condition, Query
 from axs_core.recipe.credentials import redact_named
 from axs_core.recipe.recipe import recipe_of
-from axs_core.recipe.request import LABEL, Earlier, Request
+from axs_core.recipe.request import LABEL, REPEAT, Earlier, Request
 from axs_core.store.files import RESULT_FILE, read_object
 from axs_core.store.stored import ENTRY_FORMAT
 
@@ -80,7 +80,7 @@ def seconds_taken(entry: Entry) -> float:
 
 def pinning_labels(labels: Mapping[str, object]) -> dict[str, object]:
     """The labels that name one state of a service: all but the one that counts repeats."""
-    return {name: value for name, value in labels.items() if name != "repeat"}
+    return {name: value for name, value in labels.items() if name != REPEAT}
 
 
 def is_pinned_by(asked: Query | Mapping[str, object]) -> bool:

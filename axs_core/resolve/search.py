@@ -78,10 +78,7 @@ class Search:
     @property
     def tests_values(self) -> bool:
         """Whether a result may pass the query, and its remake fail it."""
-        if self.request is None:
-            return True
-        settings = {*self.request.recipe.parameters, *self.request.recipe.fixed_values}
-        return not all(c.is_tag or c.key in settings or c.key.startswith(LABEL) for c in self.query)
+        return self.request is None or bool(self.request.value_conditions)
 
     def rules(self, thorough: bool = False) -> list[Rule]:
         if thorough:

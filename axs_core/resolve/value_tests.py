@@ -12,7 +12,7 @@ from axs_core.errors import did_you_mean
 from axs_core.language.query import Condition, Query
 from axs_core.recipe.fingerprints import code_texts
 from axs_core.recipe.recipe import Recipe
-from axs_core.recipe.request import LABEL, Request
+from axs_core.recipe.request import Request
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import satisfies, tested_value
 from axs_core.resolve.search import Search
@@ -23,15 +23,10 @@ _ORDERINGS = ("<", "<=", ">", ">=")
 
 def without_value_tests(search: Search) -> tuple[Search, list[Condition]]:
     """Split the query. A condition that may be a mistyped parameter stays, and is refused later."""
-    if (request := search.request) is None:
+    if (request := search.request) is None or not (others := request.value_conditions):
         return search, []
     recipe = request.recipe
     known = {*recipe.parameters, *recipe.fixed_values}
-    others = [
-        c for c in request.query if not (c.is_tag or c.key in known or c.key.startswith(LABEL))
-    ]
-    if not others:
-        return search, []
     query = Query(c for c in request.asked if c not in others)
     plain = Search.of(Request(recipe, query, search.store))
     existing = Inspection().answer(plain)

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 
-from axs_core.recipe.request import LABEL
+from axs_core.recipe.request import LABEL, REPEAT
 from axs_core.review.comparison import Report, Subject
 from axs_core.review.figures import Direction, Figure, direction_of, is_number
-from axs_core.review.repeats import REPEAT, combined
+from axs_core.review.repeats import combined
 from axs_core.review.text_formats import Table, brief, shown
 
 _REPEAT = LABEL + REPEAT

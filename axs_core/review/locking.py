@@ -10,6 +10,7 @@ from pathlib import Path
 from axs_core.errors import AxsError, UsageError
 from axs_core.language.query import Query
 from axs_core.produce.workspace import RESULTS
+from axs_core.recipe.request import REPEAT
 from axs_core.recipe.templates import placeholders
 from axs_core.resolve.exact_search import finished_at
 from axs_core.resolve.notices import state_warnings
@@ -21,7 +22,6 @@ from axs_core.review import own_entries
 from axs_core.review.figures import direction_of, figures_of, missing_figures
 from axs_core.review.lockfile import Lock, RecipeVersion, Source, lock_to_replace, with_values
 from axs_core.review.repeats import (
-    REPEAT,
     combined,
     measurement_times,
     repeats_of,

@@ -9,13 +9,13 @@ from dataclasses import replace
 
 from axs_core.language.query import Condition, Query
 from axs_core.produce.deep import measurements_behind
+from axs_core.recipe.request import REPEAT
 from axs_core.resolve.exact_search import finished_at
 from axs_core.resolve.matching import matches
-from axs_core.resolve.provenance import Origin, provenance_of
+from axs_core.resolve.provenance import Origin, pinning_labels, provenance_of
 from axs_core.review.figures import ABSENT, Figure, Figures, Value, is_number
 from axs_core.store.entry import Entry
 
-REPEAT = "repeat"  # Results that differ only in this label are repeats of one measurement.
 _ONE_SIDED_95_PERCENT = 1.645
 
 
@@ -94,7 +94,7 @@ def _conditions(origin: Origin) -> list[object]:
     """Everything but the repeat number that could make two results differ."""
     record = origin.record
     return [
-        {name: value for name, value in origin.labels.items() if name != REPEAT},
+        pinning_labels(origin.labels),
         record["parameters"],
         record["recipe"]["revision"] or record["recipe"]["fingerprint"],
         {name: known["sha256"] for name, known in record["inputs"].items()},

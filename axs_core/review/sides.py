@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from axs_core.errors import AxsError, NoAnswer, UsageError
 from axs_core.language.query import Query
-from axs_core.recipe.request import LABEL
+from axs_core.recipe.request import LABEL, REPEAT
 from axs_core.resolve.exact_search import unasked_labels
 from axs_core.resolve.inspection import Inspection
 from axs_core.resolve.matching import redacted
@@ -26,7 +26,7 @@ from axs_core.review.gate_result import GateResult
 from axs_core.review.judge import gate_warnings, judge
 from axs_core.review.lockfile import Lock, read_lock
 from axs_core.review.locking import describe, with_results
-from axs_core.review.repeats import REPEAT, combined, repeats_of, shared_measurement_warnings
+from axs_core.review.repeats import combined, repeats_of, shared_measurement_warnings
 from axs_core.review.tolerances import Tolerance, checked_tolerance, with_tolerances
 from axs_core.store.entry import Entry
 from axs_core.store.store import Store

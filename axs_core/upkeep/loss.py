@@ -22,7 +22,7 @@ def would_be_made_again(entry: Entry, survey: Survey) -> bool:
     if not (origin and recipe and recipe.spec["measurement"] is False):
         return False
     return (
-        not origin.record.get("adopted")
+        not origin.record["adopted"]
         and not _source_can_change(entry, origin, recipe)
         and all(os.path.exists(origin.input_path(name)) for name in origin.record["inputs"])
         and survey.inspection.is_current(entry)
@@ -66,7 +66,7 @@ def _circumstances(entry: Entry) -> list[object]:
     record, recipe = provenance_of(entry), _recipe_of(entry)
     assert record is not None
     detected = [p.name for p in recipe.parameters.values() if p.detected] if recipe else []
-    return [record["host"], record.get("hardware"), *map(entry.own_data().get, detected)]
+    return [record["host"], record["hardware"], *map(entry.own_data().get, detected)]
 
 
 def _recipe_of(entry: Entry) -> Recipe | None:

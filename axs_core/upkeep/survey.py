@@ -78,7 +78,7 @@ class Survey:
         ours, theirs = provenance_of(entry), provenance_of(other)
         assert ours is not None and theirs is not None
         is_current = self.inspection.is_current
-        if ours.get("is_host_specific") and ours["host"] != theirs["host"]:
+        if ours["is_host_specific"] and ours["host"] != theirs["host"]:
             return not (is_current(entry) or is_from_another_host(other)) and is_current(other)
         return is_current(other)
 

@@ -62,7 +62,7 @@ def names_in(entry: Entry) -> set[str]:
     if origin := Origin.of(entry):
         data = {key: value for key, value in data.items() if key not in ("tags", "__query")}
         whole += [known["name"] for known in origin.record["dependencies"].values()]
-        whole += [known["name"] for known in origin.record.get("entries", {}).values()]
+        whole += [known["name"] for known in origin.record["entries"].values()]
         whole += [
             part for i in origin.record["inputs"].values() for part in i["path"].split(os.sep)
         ]
